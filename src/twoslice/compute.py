@@ -37,11 +37,17 @@ def kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and that only other kernels may call.
 
-    It counts no references, which makes a call cheap, and needs no slow-to-compile way in from
-    Python. It is cached as a part of its callers.
+    It counts no references and is inlined, since passing a tuple of arrays can cost more than the
+    work. It needs no slow-to-compile way in from Python, and is cached as a part of its callers.
     """
     bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(function, error_model="numpy", **bare)
+    return numba.njit(function, error_model="numpy", forceinline=True, **bare)
+
+
+@inner_kernel
+def unsigned(index: int) -> int:
+    """The same index, which the compiler need not check for counting from the end."""
+    return index & (2**62 - 1)
 
 
 def available_cores() -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.model.network import Network
 
 NO_SLOT = -1
@@ -43,8 +43,8 @@ def row_of(network: Network, part: int, base: int, variable: int, values: Floats
     row = 0
     for position in range(network.given_count[part, variable]):
         offset = network.given[part, variable, position]
-        row = row * network.states[offset] + int(values[base + offset])
-    return row + network.first_row[part, variable]
+        row = row * network.states[offset] + int(values[unsigned(base + offset)])
+    return unsigned(row + network.first_row[part, variable])
 
 
 @inner_kernel
@@ -56,10 +56,10 @@ def absorb_step(
     A discrete value of NaN is summed out, and must have no children.
     """
     means, covariance, shared, slopes, gradient, hessian = state
-    derivatives = len(gradient)
+    derivatives, part, base = len(gradient), unsigned(part), unsigned(base)
     log_likelihood = 0.0
     for index in range(len(network.states)):
-        variable = network.order[part, index]
+        variable = unsigned(network.order[part, index])
         row, value = row_of(network, part, base, variable, values), values[base + variable]
         if network.states[variable]:
             if not math.isnan(value):
@@ -70,8 +70,8 @@ def absorb_step(
 
         mean, uncertain = network.intercepts[row], False
         for position in range(network.input_count[part, variable]):
-            parent = base + network.inputs[part, variable, position]
-            if slots[parent] == NO_SLOT:
+            parent = unsigned(base + network.inputs[part, variable, position])
+            if slots[parent] <= NO_SLOT:
                 mean += network.weights[row, position] * values[parent]
             else:
                 mean += network.weights[row, position] * means[slots[parent]]
@@ -88,8 +88,8 @@ def absorb_step(
         for k in range(derivatives):
             slopes[-1, k] = 0
         for position in range(network.input_count[part, variable]):
-            slot = slots[base + network.inputs[part, variable, position]]
-            if slot != NO_SLOT:
+            slot = slots[unsigned(base + network.inputs[part, variable, position])]
+            if slot > NO_SLOT:
                 weight = network.weights[row, position]
                 for i in range(live):
                     shared[i] += weight * covariance[slot, i]
@@ -97,12 +97,12 @@ def absorb_step(
                     slopes[-1, k] += weight * slopes[slot, k]
         explained = 0.0
         for position in range(network.input_count[part, variable]):
-            slot = slots[base + network.inputs[part, variable, position]]
-            if slot != NO_SLOT:
+            slot = slots[unsigned(base + network.inputs[part, variable, position])]
+            if slot > NO_SLOT:
                 explained += network.weights[row, position] * shared[slot]
         variance = network.deviations[row] ** 2 + max(explained, 0.0)
 
-        if own != NO_SLOT:
+        if own > NO_SLOT:
             means[own] = mean
             for i in range(live):
                 covariance[own, i] = covariance[i, own] = shared[i]

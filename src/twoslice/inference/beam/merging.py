@@ -10,6 +10,9 @@ from twoslice.inference.beam.branching import Branches
 from twoslice.inference.beam.mixture import Mixture, blend, empty_mixture
 
 FAR = 16.0  # a branch this distant is as good as lost, however much further it is
+NEGLIGIBLE = 1e-11
+# Where merging approximates anyway, so much of the tolerance may go on light branches.
+LIGHT_SHARE = 0.005
 
 
 class Layer(NamedTuple):
@@ -21,6 +24,7 @@ class Layer(NamedTuple):
     mixture: Mixture  # its weights sum to one
     log_likelihood: float
     exact: bool
+    negligible: float  # the backward pass skips a branch with no more probability than this
 
 
 @kernel
@@ -40,7 +44,8 @@ def merge(branches: Branches, tolerance: float) -> Layer:
         for variable in range(states.shape[1]):
             merged.states[target, variable] = states[leader, variable]
     shares = log_weights - log_totals[targets]
-    return Layer(branches, targets, shares, merged, log_likelihood, exact)
+    negligible = max(NEGLIGIBLE, 0.0 if exact else LIGHT_SHARE * tolerance / len(targets))
+    return Layer(branches, targets, shares, merged, log_likelihood, exact, negligible)
 
 
 @inner_kernel

@@ -18,7 +18,6 @@ from twoslice.inference.beliefs import MEAN, VARIANCE, mixed
 from twoslice.inference.kalman import NO_SLOT, row_of
 from twoslice.model.network import Network
 
-NEGLIGIBLE = 1e-11
 # Beyond these, a branch is too unlike its component for the quadratic to reach it.
 MOST_FAVOURED, LEAST_DETERMINANT = 4.0, 0.05
 
@@ -46,9 +45,10 @@ def divide_future(layer: Layer, future: Future) -> tuple[Future, Floats]:
     shift, system = np.empty((dimension + 2, dimension)), np.empty((dimension, 2 * dimension + 1))
     totals = np.zeros(len(future.masses))
     for index, target in enumerate(targets):
-        if future.masses[target] > NEGLIGIBLE:
-            shares[index] += _move_future(layer, future, index, own, shift, system)
         own.masses[index] = math.exp(shares[index])
+        if future.masses[target] * own.masses[index] > layer.negligible:
+            shares[index] += _move_future(layer, future, index, own, shift, system)
+            own.masses[index] = math.exp(shares[index])
         totals[target] += own.masses[index]
     log_totals = np.log(totals)
     for index, target in enumerate(targets):
@@ -136,15 +136,32 @@ def step_back(
 
     It fills `posteriors`, a row of zeros, in which variable v begins at `columns[v]` if at all.
     """
-    network, size = plan.network, evidence.shape[1]
-    parts, sources = layer.branches.mixture, layer.branches.sources
     scene = set_scene(plan, evidence, step, past.means.shape[1])
-    earlier = no_future(past)
-    earlier.masses[:] = total = 0.0
-    scratch = np.empty(past.means.shape[1])
+    earlier, scratch = no_future(past), np.empty(past.means.shape[1])
+    earlier.masses[:] = 0
+    total = _retrace(plan.network, scene, past, layer, own, earlier, columns, posteriors, scratch)
+    earlier.masses[:] /= total
+    return earlier
+
+
+@inner_kernel
+def _retrace(
+    network: Network,
+    scene: Scene,
+    past: Mixture,
+    layer: Layer,
+    own: Future,
+    earlier: Future,
+    columns: Ints,
+    posteriors: Floats,
+    scratch: Floats,
+) -> float:
+    """Add each branch to `earlier` and to the posteriors. Returns their probability."""
+    parts, sources = layer.branches.mixture, layer.branches.sources
+    size, total = len(network.states), 0.0
     for index, source in enumerate(sources):
         mass = own.masses[index]
-        if not mass > NEGLIGIBLE:
+        if not mass > layer.negligible:
             continue
         total += mass
         earlier.masses[source] += mass
@@ -164,8 +181,7 @@ def step_back(
                 state.hessian,
             )
         _count(network, scene, gradient, hessian, mass / total, columns, posteriors)
-    earlier.masses[:] /= total
-    return earlier
+    return total
 
 
 @inner_kernel
