@@ -85,10 +85,9 @@ def _key_column(table: Table, role: str, chosen: str | None, taken: str | None) 
 
 
 def _date_column(table: Table, others: set[str | None]) -> str | None:
-    rows = table.frame.head(3).to_dict("list")
-    dated = [
-        name for name, cells in rows.items() if name not in others and any(map(is_date, cells))
-    ]
+    unknown = [name for name in table.frame if name not in others]
+    rows = table.frame.head(3)[unknown].to_dict("list") if unknown else {}
+    dated = [name for name, cells in rows.items() if any(map(is_date, cells))]
     if len(dated) > 1:
         warn(f"{listing(dated)} all hold dates, so rows are taken in order; choose with --time")
     return dated[0] if len(dated) == 1 else None

@@ -49,7 +49,8 @@ class Table:
                 raise InputError(f"--{option}: no column is named {column!r}; {hint}")
 
     def without(self, columns: Iterable[str]) -> "Table":
-        return replace(self, frame=self.frame.drop(columns=list(columns)))
+        dropped = list(columns)
+        return replace(self, frame=self.frame.drop(columns=dropped)) if dropped else self
 
 
 def source_name(data: Data) -> str:
@@ -130,6 +131,7 @@ def _named(table: Table) -> Table:
             names[index], dropped[index] = f"column {index + 1}", False
         elif not all(unnamed[:index]) and not is_missing(column).all():
             raise InputError(f"column {index + 1} has values, but no name")
-    frame = frame.set_axis(names, axis=1).loc[:, ~dropped]
+    if any(unnamed):
+        frame = frame.set_axis(names, axis=1).loc[:, ~dropped]
     check_distinct("the header has", frame.columns)
     return replace(table, frame=frame)
