@@ -113,7 +113,8 @@ def _pigs(runs: pd.DataFrame) -> Finding:
         return Finding(claim, "Pigs was not run.", Verdict.UNTESTED)
     measured = f"{pigs.sum()} of {len(pigs)} runs pass the budget that stands in for its day."
     if (own.status == "ok").any():
-        measured += f" The largest finished run took {own.tests[own.status == 'ok'].max():,} tests."
+        most = own.tests[own.status == "ok"].max()
+        measured += f" The largest finished run took {most:,.0f} tests."
     return Finding(claim, measured, holds(pigs.all()))
 
 

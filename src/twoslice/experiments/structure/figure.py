@@ -25,7 +25,8 @@ def accuracy_against_time(runs: pd.DataFrame) -> Figure:
         panel.set_ylim(-4, 104)
         log_axis(panel.xaxis)
         panel.tick_params(axis="x", labelsize="small")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    entries = panels[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=4, fontsize="small", columnspacing=1)
     figure.suptitle("The transition graph: one point for each network. A time-out scores 0.")
     return figure
 
