@@ -45,7 +45,7 @@ def importance_beliefs(
     Drawing a compound variable is drawing its classes in turn, so the blocks only enter the tally.
     """
     key = new_key(rng)
-    tally = empty_tally(network, bounds)
+    tally, empty = empty_tally(network, bounds), empty_tally(network, bounds)
     batch = max(1, min(BATCH, MAX_BATCH_CELLS // evidence.size))
     pilot = min(samples, max(LEAST_PILOT, samples // PILOT_SHARE))
     counted = _tally_samples(tally, network, evidence, bounds, key, np.arange(pilot), batch)
@@ -58,13 +58,14 @@ def importance_beliefs(
     pieces = max(1, min(MAX_PIECES, fitting, rest, rest * evidence.size // LEAST_PIECE_CELLS))
 
     def run(piece: int) -> Tally:
-        part = empty_tally(network, bounds)
+        part = Tally(*map(np.copy, empty))
         first, last = pilot + rest * piece // pieces, pilot + rest * (piece + 1) // pieces
         for span in spans(first, last, screened):
             numbers = np.arange(span.start, span.stop)
             if floors is not None:
                 numbers = survivors(network, evidence, key, numbers, floors)
-            _tally_samples(part, network, evidence, bounds, key, numbers, batch)
+            if len(numbers):
+                _tally_samples(part, network, evidence, bounds, key, numbers, batch)
         return part
 
     for part in parallel_map(run, range(pieces), threads):

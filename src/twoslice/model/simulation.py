@@ -47,5 +47,5 @@ def draw_sequences(
     """Every variable's values, shape (sequences, length, variables)."""
     nothing = np.full((length, len(network.states)), np.nan)
     values = np.empty((nothing.size, sequences))
-    sample_forward(network, nothing, new_key(rng), np.arange(values.shape[1]), values)
+    sample_forward(network, nothing, new_key(rng), np.arange(sequences), values)
     return values.T.reshape(sequences, *nothing.shape)

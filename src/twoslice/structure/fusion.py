@@ -34,6 +34,7 @@ def fuse(
     incoming = incoming_matrix(subgraphs) & ~required.T | required
     candidates = candidates[~(required | required.T)[tuple(candidates.T)]]
     z = critical_z(alpha)
+    nearby = _possible_parents(incoming, candidates, past)
     seen: set[bytes] = set()
     while True:
         a, b = candidates.T
@@ -42,13 +43,12 @@ def fuse(
         if arcs.tobytes() in seen:
             return Pdag(size, [*arcs.tolist(), *rules.required])
         seen.add(arcs.tobytes())
-        nearby = _possible_parents(incoming, candidates, past)
         kept = _sweep(matrix, rows, z, penalty, past, candidates, incoming, forbidden, nearby)
         candidates = candidates[kept]
 
 
 def _possible_parents(incoming: Bools, pairs: Ints, past: int) -> Lists:
-    """Within the later slice, during one sweep. The search for cycles looks at no others."""
+    """Within the later slice, in any sweep. The search for cycles looks at no others."""
     possible = incoming.copy()
     a, b = pairs.T
     possible[a, b] = possible[b, a] = True

@@ -17,7 +17,7 @@ from twoslice.structure.search.rounds import search
 METHODS = ("search", "pef", "pc")
 DEFAULT_ALPHA = {"pef": 0.05, "pc": 0.0001}
 DEFAULT_FUSION_ALPHA = 0.001
-DEFAULT_MAX_TESTS = 20_000_000_000  # about a minute of one core
+DEFAULT_MAX_TESTS = 20_000_000_000  # a minute or two of one core
 
 
 class Graph(NamedTuple):

@@ -73,9 +73,9 @@ def anneal(
         _put(chain.held, node, choose(memory, node, chain.available[node], held))
         anticipate(memory, graph, node, held)
 
-    draws = np.empty(2 * len(active))
+    draws, numbers = np.empty(2 * len(active)), np.arange(2 * len(active))
     for sweep, temperature in enumerate(temperatures):
-        fill_uniform(key, sweep, np.arange(len(draws)), draws)
+        fill_uniform(key, sweep, numbers, draws)
         for index, node in enumerate(active):
             _reinsert(chain, contacts, memory, node, temperature, draws[2 * index : 2 * index + 2])
         # Places are drawn between others, and would in time run out of digits.
