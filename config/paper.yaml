@@ -39,7 +39,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     variables: [100, 300, 1000]
     learners:
       [search, pef, pc, flop, andrey-xges, andrey-xges-base, andrey-boss, andrey-pc, causal-learn-pc, pgmpy-hill-climbing]
-    seconds: 120 # the time limit
+    seconds: 240 # the time limit: over 50 times what search takes, on a slow core too
   robustness: { variables: 1000, seeds: 3 }
   scaling:
     network: alarm
