@@ -67,6 +67,10 @@ onstart:
         fcntl.lockf(HELD[0], fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise WorkflowError(f"another run is writing to {OUT}") from None
+    if workflow.local_exec:
+        # Its limit on jobs a second adds a wake-up a second for each job that ends. Late in a run,
+        # those take half a core from the jobs that are timed.
+        workflow.scheduler.job_rate_limiter = None
 
 
 rule compile_kernels:
