@@ -1,5 +1,5 @@
-finished: '2026-12-26T09:22:13+00:00'
-commit: ef596f4077afa35a6ea0d86552c101ff14bc41e8
+finished: '2026-12-26T12:24:33+00:00'
+commit: 7be14d2ab1f211f3e62752f09a4b6f5581acd467
 processor: Intel(R) Xeon(R) Processor @ 2.00GHz
 cores: 2
 memory_mb: 25273
@@ -46,7 +46,7 @@ config:
       variables: [100, 300, 1000]
       learners: [search, pef, pc, flop, andrey-xges, andrey-xges-base, andrey-boss,
         andrey-pc, causal-learn-pc, pgmpy-hill-climbing]
-      seconds: 120
+      seconds: 240
     robustness: {variables: 1000, seeds: 3}
     scaling:
       network: alarm
