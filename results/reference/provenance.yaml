@@ -1,5 +1,5 @@
-finished: '2026-12-26T12:24:33+00:00'
-commit: 7be14d2ab1f211f3e62752f09a4b6f5581acd467
+finished: '2026-12-26T12:44:46+00:00'
+commit: 0cb9733cf37c008def101741cb42a5ca5bf215d0
 processor: Intel(R) Xeon(R) Processor @ 2.00GHz
 cores: 2
 memory_mb: 25273
