@@ -23,6 +23,8 @@ def messages_for(column):
         (TABLE.a.mask(ROWS == 7, -9999), "edges of 'x', such as -9999"),
         (TABLE.a.mask(ROWS == 0, 999).mask(ROWS % 3 == 1), "edges of 'x', such as 999"),
         (TABLE.a.mask((ROWS > 300) & (ROWS < 600), 0.5), "a quarter of the rows in 'x'"),
+        (ROWS + 30 * (ROWS > 100), "'x' counts up with some skips"),
+        (20240101 + ROWS % 28 + ROWS // 28 * 100, "'x' counts up with some skips"),
         (ROWS % 20, "'x' counts up and starts again"),
         (ROWS % 50 * 0.1 + 1, "'x' counts up and starts again"),
     ],
@@ -38,3 +40,7 @@ def test_an_oddity_is_named(column, expected):
 )
 def test_skew_trends_switches_and_rare_events_are_no_oddity(column):
     assert messages_for(column) == []
+
+
+def test_a_running_total_is_no_counter():
+    assert messages_for(np.exp(TABLE.a).cumsum()) == []

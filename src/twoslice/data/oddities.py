@@ -5,7 +5,7 @@ from operator import call
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats, parallel_map
+from twoslice.compute import Floats, Ints, parallel_map
 from twoslice.data.transitions import Transitions
 from twoslice.errors import listing, warn
 
@@ -33,6 +33,8 @@ def warn_of_oddities(steps: Transitions, threads: int) -> None:
             f"one value lasts for over a quarter of the rows in {listing(stuck)}; "
             "if a sensor was stuck, empty those cells"
         )
+    for index in _skipping_counters(values, steps.later):
+        warn(f"{names[index]!r} counts up with some skips; if it is the time, give it as --time")
     if steps.sequences[-1] == 0:
         for index in _restarting_counters(values):
             warn(
@@ -53,6 +55,14 @@ def _sticks(column: Floats) -> bool:
     lengths = np.diff(np.flatnonzero(np.r_[True, column[1:] != column[:-1], True]))
     long = lengths.max() > max(LONG_STRETCH, len(column) // 4)
     return long and len(np.unique(column)) > MANY_VALUES
+
+
+def _skipping_counters(values: Floats, later: Ints) -> list[int]:
+    def counts(rises: Floats) -> bool:
+        return rises.min() > 0 and 0.5 < np.isclose(rises, rises.min(), atol=0).mean() < 1
+
+    suspects = np.flatnonzero((values[later[:SAMPLE]] > values[later[:SAMPLE] - 1]).all(axis=0))
+    return [i for i in suspects.tolist() if counts(values[later, i] - values[later - 1, i])]
 
 
 def _restarting_counters(values: Floats) -> list[int]:
