@@ -116,7 +116,9 @@ def decode(
         path[span], posteriors[span] = found.path[rows], found.posteriors[rows]
         unsettled.append(not found.settled)
         count = evidence.size - np.count_nonzero(np.isnan(evidence))
-        misfits.append(found.log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1)
+        # A sampler that has collapsed finds even the model's own data improbable.
+        if not found.effective_samples < FEW_EFFECTIVE_SAMPLES:
+            misfits.append(found.log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1)
         return _Summary(
             found.log_joint, found.log_evidence, found.exact, "ok", found.effective_samples
         )
