@@ -12,7 +12,7 @@ import numpy as np
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.model.network import Network
 
-NO_SLOT = -1
+NO_SLOT = -1  # tested with > and <=, which tell the compiler that a slot is not negative
 
 
 class Filter(NamedTuple):

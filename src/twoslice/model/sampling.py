@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.model.network import Network
 from twoslice.stats.draws import fill_normal_quantiles, fill_uniform
 
@@ -36,7 +36,7 @@ def survivors(
     for step, floor in enumerate(floors):
         _sample_step(network, evidence, step, key, numbers[:count], values, log_weights, scratch)
         for sample in range(count - 1, -1, -1):
-            if log_weights[np.uint64(sample)] < floor:
+            if log_weights[unsigned(sample)] < floor:
                 count -= 1
                 numbers[sample], log_weights[sample] = numbers[count], log_weights[count]
                 for cell in range(len(values)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.stats.independence import DETERMINED
 
 
@@ -116,4 +116,4 @@ def _separate(matrix: Floats, node: int, neighbours: Ints, weakest: Floats, sets
 @inner_kernel
 def _gather(row: Floats, columns: Ints, out: Floats) -> None:
     for index in range(len(columns)):
-        out[index] = row[np.uint64(columns[index])]  # unsigned, to skip the check for wrapping
+        out[index] = row[unsigned(columns[index])]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel
+from twoslice.compute import Floats, Ints, kernel, unsigned
 from twoslice.inference.beliefs import IMPOSSIBLE, Solution, UndecodableError
 from twoslice.model.network import NO_CLASS, Network, class_is_chain
 
@@ -68,7 +68,7 @@ def _weigh_classes(network: Network, evidence: Floats, weights: Floats) -> float
             first += network.first_row[part, variable]
             value, inputs = values[base + variable], network.input_count[part, variable]
             for label in range(classes):
-                row = np.uint64(first + label * stride)
+                row = unsigned(first + label * stride)
                 if network.states[variable]:
                     weights[step, label] += network.log_probabilities[row, int(value)]
                     continue
