@@ -4,11 +4,12 @@ Kernels release the interpreter lock and run on plain threads. Callers cut their
 whose results do not depend on the thread count, and combine the results in order.
 """
 
+import gc
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -23,6 +24,8 @@ from twoslice.errors import check_count
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Piece = TypeVar("Piece")
@@ -74,6 +77,17 @@ def _blas() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401 (it brings a second BLAS, which must be loaded to be found)
 
     return ThreadpoolController()
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """A graph's many short-lived sets would set off full collections, which stop every thread."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, OBJECTS_BETWEEN_COLLECTIONS), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)
 
 
 def progress_bar(task: str, total: int | None = None, unit: str = "part") -> tqdm:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import one_blas_thread, parallel_map, thread_count
+from twoslice.compute import one_blas_thread, parallel_map, rare_collections, thread_count
 from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import split_sequences
 from twoslice.data.table import Data, read_table, source_name
@@ -89,7 +89,7 @@ def learn(
         check_steps(steps, stability)
     known = read_knowledge(knowledge, steps.names, class_column, columns)
     warn_of_oddities(steps, threads)
-    with at(source_name(data)), one_blas_thread():
+    with at(source_name(data)), one_blas_thread(), rare_collections():
         return _learn(steps, learner, known, stability, threads)
 
 
