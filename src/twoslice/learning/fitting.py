@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from twoslice.compute import Bools, Floats, Ints, kernel, parallel_map, spans
+from twoslice.compute import Bools, Floats, Ints, kernel, parallel_map, spans, unsigned
 from twoslice.graph.pdag import Pdag
 
 # What the class changes: nothing, the intercept, or every parameter.
@@ -201,10 +201,15 @@ def _sum_products(
     for index, row in enumerate(rows):
         for i in range(1, width):
             for node in range(nodes):
-                cells[i, node] = flat[np.uint64(row * size + offsets[i, node])] - shifts[i, node]
+                cells[i, node] = flat[unsigned(row * size + offsets[i, node])] - shifts[i, node]
         own = sums[groups[index]]
         for i in range(width):
-            for j in range(width):
+            for j in range(i + 1):
                 for node in range(nodes):
                     own[i, j, node] += cells[i, node] * cells[j, node]
+    for group in range(count):
+        for i in range(width):
+            for j in range(i):
+                for node in range(nodes):
+                    sums[group, j, i, node] = sums[group, i, j, node]
     return sums.transpose(0, 3, 1, 2)

@@ -10,7 +10,7 @@ import numpy as np
 from twoslice.compute import Floats, Ints, kernel, one_blas_thread, parallel_map, spans
 from twoslice.stats.independence import DETERMINED
 
-BLOCK = 256
+BLOCK = 384  # columns at most; wider blocks multiply faster, but give fewer threads work
 TILE = 32  # rows that are transposed together
 MOST_IN_DOUBLE = 12_000  # columns; a larger matrix is stored in single precision
 DETERMINED_IN_SINGLE = 1e-6
@@ -58,10 +58,11 @@ def measure(values: Floats, slices: Sequence[Ints], threads: int = 1) -> Moments
     size = len(slices) * width
     matrix = np.empty((size, size), _precision(size))
     means, deviations = np.empty(size), np.empty(size)
+    equal = math.ceil(width / math.ceil(width / BLOCK))
     parts = [
         (rows, own, slice(index * width + own.start, index * width + own.stop))
         for index, rows in enumerate(slices)
-        for own in spans(0, width, BLOCK)
+        for own in spans(0, width, equal)
     ]
 
     def standardise(part: tuple[Ints, slice, slice]) -> tuple[slice, Floats]:
