@@ -59,6 +59,10 @@ def test_a_killed_run_resumes_to_the_same_tables(resumed):
     assert finished_trials(again).isdisjoint(finished_trials(killed))
 
 
+def test_the_scheduler_leaves_the_cores_to_the_jobs(resumed):
+    assert "may slow the timed jobs" not in resumed[2]
+
+
 def test_a_changed_number_is_not_the_same(resumed, tmp_path):
     copy = shutil.copytree(resumed[0] / "results/smoke", tmp_path / "copy")
     table = pd.read_csv(file := copy / "tables/decoding_table1.csv")

@@ -70,6 +70,8 @@ onstart:
     if workflow.local_exec:
         # Its limit on jobs a second adds a wake-up a second for each job that ends. Late in a run,
         # those take half a core from the jobs that are timed.
+        if not hasattr(workflow.scheduler, "job_rate_limiter"):
+            logger.warning("this Snakemake's scheduler may slow the timed jobs")
         workflow.scheduler.job_rate_limiter = None
 
 
