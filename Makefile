@@ -31,7 +31,7 @@ conda: smoke
 	$(BIN)/python tests/workflow/sameness.py results/smoke results/smoke-$@
 
 test: .venv/dev.installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
