@@ -53,6 +53,21 @@ def test_a_pair_never_tested_makes_no_collider(method):
     assert not edges.oriented.any()
 
 
+@pytest.mark.parametrize("method", ["search", "pc"])  # fusion can miss it with no rule too
+@pytest.mark.parametrize("lag", [0, 1])
+@pytest.mark.parametrize("confounded", [False, True])
+def test_a_collider_of_a_forbidden_pair_keeps_its_direction(method, lag, confounded):
+    values = np.random.default_rng(0).standard_normal((3000, 2, 4))
+    cause, other, effect, common = np.moveaxis(values, 2, 0)
+    cause += confounded * common
+    other[:, 1] += confounded * common[:, 1 - lag]
+    effect[:, 1] += cause[:, 1 - lag] + other[:, 1]
+    known = rules(f"forbid x0 x1 {lag}", f"forbid x1 x0 {lag}")
+    edges = twoslice.learn(values, method=method, knowledge=known).edges
+    causes = edges.query("graph == 'transition' and target == 'x2' and oriented")
+    assert set(zip(causes.source, causes.lag, strict=True)) == {("x0", lag), ("x1", 0)}
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_star_is_any_variable(method, tmp_path):
     (tmp_path / "rules.csv").write_text(

@@ -5,6 +5,7 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from twoslice.compute import Bools, Ints, parallel_map
 from twoslice.graph.equivalence import arcs_on_cycles, complete_pattern
@@ -31,6 +32,9 @@ class Skeleton(NamedTuple):
     tests: int
     complete: bool
 
+    def links(self) -> tuple[Edge, ...]:
+        return tuple((a, b) for a, b in np.argwhere(np.triu(self.adjacent)).tolist())
+
 
 def pc_stable(
     correlations: Correlations,
@@ -45,12 +49,13 @@ def pc_stable(
     A level that would pass `max_tests` is not begun, and the last finished level is oriented.
     """
     skeleton = find_skeleton(correlations, alpha, max_tests, past, threads, rules)
+    if len(rules.forbidden):
+        skeleton = _separate_forbidden(skeleton, correlations, alpha, max_tests, past, threads)
     return Estimate(orient(skeleton, past, rules), skeleton.tests, skeleton.complete)
 
 
 def orient(skeleton: Skeleton, past: int = 0, rules: Rules = NO_RULES) -> Pdag:
-    links = [(a, b) for a, b in np.argwhere(np.triu(skeleton.adjacent)).tolist()]
-    linked = Pdag(len(skeleton.adjacent), links=links)
+    linked = Pdag(len(skeleton.adjacent), links=skeleton.links())
     pattern = complete_pattern(linked, _colliding(skeleton), past, rules.directions(linked))
     # Forbidden directions alone can force a cycle.
     for arc in set(arcs_on_cycles(pattern)).difference(rules.required):
@@ -92,8 +97,37 @@ def find_skeleton(
         a, b, found = (each[~required[a, b]] for each in (a, b, found))
         adjacent[a, b] = adjacent[b, a] = False
         separator[a, b] = separator[b, a] = len(sets) + np.arange(len(found))
-        sets = np.vstack([np.pad(sets, [(0, 0), (0, 1)], constant_values=-1), found])
+        sets = np.vstack([_padded(sets, level), found])
     return Skeleton(adjacent, separator, sets, tests, complete)
+
+
+def _separate_forbidden(
+    skeleton: Skeleton,
+    correlations: Correlations,
+    alpha: float,
+    max_tests: float,
+    past: int,
+    threads: int,
+) -> Skeleton:
+    """A forbidden pair needs a separating set too, to tell if a common neighbour is a collider."""
+    later = csr_array(skeleton.adjacent[past:])
+    untested = (later.T @ later).toarray() & (skeleton.separator == NOT_SEPARATED)
+    rules = Rules(skeleton.links(), ~(untested | skeleton.adjacent))
+    more = find_skeleton(correlations, alpha, max_tests - skeleton.tests, past, threads, rules)
+    width = max(skeleton.sets.shape[1], more.sets.shape[1])
+    sets = [_padded(each.sets, width) for each in (skeleton, more)]
+    found = more.separator != NOT_SEPARATED
+    return Skeleton(
+        skeleton.adjacent,
+        np.where(found, len(skeleton.sets) + more.separator, skeleton.separator),
+        np.vstack(sets),
+        skeleton.tests + more.tests,
+        skeleton.complete and more.complete,
+    )
+
+
+def _padded(sets: Ints, width: int) -> Ints:
+    return np.pad(sets, [(0, 0), (0, width - sets.shape[1])], constant_values=-1)
 
 
 def _test_level(
