@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -163,6 +166,29 @@ def test_a_size_that_cannot_fit_is_refused_with_the_figure(monkeypatch):
 @pytest.mark.filterwarnings("ignore")
 def test_other_base_learners(name):
     assert transition_edges(twoslice.learn(TABLE, method="pef", base_learner=name)) == TRUE
+
+
+CLIMB = """
+import numpy as np
+from twoslice.stats.correlation import correlate
+from twoslice.structure.base_learners import estimate_with
+
+values = np.random.default_rng(2).normal(size=(200, 5))
+for column in range(1, 5):
+    values[:, column] += values[:, column - 1] + column % 2 * values[:, column - 2]
+print(estimate_with("pgmpy-hill-climbing", correlate(values), 0.05, 0).graph)
+"""
+
+
+def test_hill_climbing_breaks_ties_alike_in_every_process():
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", CLIMB], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    )
+    assert first.startswith(b"Pdag(5")
+    assert first == second
 
 
 def test_a_spent_budget_is_reported():

@@ -53,12 +53,20 @@ def _outside(name: str, data: Floats, alpha: float) -> Pdag:
         from causallearn.search.ScoreBased.GES import ges
 
         return from_causal_learn(ges(data)["G"].graph)
-    from pgmpy.causal_discovery import HillClimbSearch
+    return equivalence_class(_climb(pd.DataFrame(data)))
 
-    climber = HillClimbSearch("bic-g", return_type="dag", show_progress=False)
-    found = climber.fit(pd.DataFrame(data).add_prefix("x")).causal_graph_
-    arcs = [(int(a[1:]), int(b[1:])) for a, b in found.edges]
-    return equivalence_class(Pdag(data.shape[1], arcs))
+
+def _climb(table: pd.DataFrame) -> Pdag:
+    """pgmpy breaks ties in a set's order, which only numbered nodes keep from run to run."""
+    from pgmpy.causal_discovery import HillClimbSearch
+    from pgmpy.structure_score import BICGauss
+
+    numbered, named = BICGauss(table), BICGauss(table.add_prefix("x"))  # its formulas need names
+    numbered.local_score = lambda node, parents: named.local_score(
+        f"x{node}", tuple(f"x{parent}" for parent in parents)
+    )
+    climber = HillClimbSearch(numbered, return_type="dag", show_progress=False)
+    return Pdag(table.shape[1], climber.fit(table).causal_graph_.edges)
 
 
 def from_causal_learn(marks: Ints) -> Pdag:
