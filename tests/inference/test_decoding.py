@@ -160,6 +160,11 @@ def test_grouping_says_where_it_does_not_apply():
         (TABLE, {"method": "grouped", "belief": "vmp", "samples": 5}, "does not use --samples"),
         (TABLE, {"method": "grouped", "group": 0}, "--group must be"),
         (twoslice.simulate(SEASON, 200), {"method": "grouped", "group": 40}, "lower --group"),
+        (
+            twoslice.simulate(SEASON, 40).assign(phenomenon="absent"),
+            {"known_labels": True},
+            r"2\^40 class sequences",
+        ),
         (TABLE.head(5).assign(time=[0, 1, 2, 3, 1e9]), {}, "gaps such as that before row 4"),
     ],
 )

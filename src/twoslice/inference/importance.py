@@ -58,7 +58,7 @@ def importance_beliefs(
     pieces = max(1, min(MAX_PIECES, fitting, rest, rest * evidence.size // LEAST_PIECE_CELLS))
 
     def run(piece: int) -> Tally:
-        part = Tally(*map(np.copy, empty))  # quicker, and threads wait for each other here
+        part = Tally(*map(np.copy, empty))  # holds the interpreter less than building one
         first, last = pilot + rest * piece // pieces, pilot + rest * (piece + 1) // pieces
         for span in spans(first, last, screened):
             numbers = np.arange(span.start, span.stop)

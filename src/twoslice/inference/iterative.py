@@ -16,8 +16,8 @@ def decode_iterative(
     first = update(evidence, bounds)
     fixed = evidence.copy()
     path = fixed[:, network.target]
-    for fixed_so_far in range(shown.sum()):
-        marginals = (update(fixed, bounds) if fixed_so_far else first).blocks
+    for turn in range((np.isnan(path) & shown).sum()):
+        marginals = (update(fixed, bounds) if turn else first).blocks
         step = np.where(np.isnan(path) & shown, entr(marginals).sum(axis=1), np.inf).argmin()
         path[step] = marginals[step].argmax()
     return pool(np.nan_to_num(path).astype(np.int64), network.states, [first])

@@ -111,7 +111,12 @@ def check_length(decoder: Beam | Decoder, plan: Plan, evidence: Floats) -> None:
         )
     group, classes = decoder.group_for(steps), class_count(network)
     digits = np.log(steps - group + 1) + group * np.log(classes)
-    if decoder.method == "grouped" and digits > math.log(MAX_WINDOW_ENTRIES) + 1e-9:
+    if decoder.method != "iterative" and digits > math.log(MAX_WINDOW_ENTRIES) + 1e-9:
+        if decoder.method == "exact":
+            raise InputError(
+                f"the exact method holds all {classes}^{steps} class sequences, even with known "
+                f"labels, and its limit is {MAX_WINDOW_ENTRIES:,}; use {instead}"
+            )
         raise InputError(
             f"{steps - group + 1:,} windows of {classes}^{group} class combinations pass the "
             f"limit of {MAX_WINDOW_ENTRIES:,} entries; lower --group"
