@@ -73,6 +73,7 @@ def test_a_file_as_users_save_it_is_the_clean_one(read, text):
         (CLEAN + "2,1,2\n", "line 4 and line 5 have the same time"),
         (CLEAN.replace("a,b", "a,a"), "'a' more than once"),
         ("time,a\n3,1\n2,1\n1,1\n", "oldest first"),
+        ("time,a\n" + "".join(f"{t},1\n" for t in (2, 5, 7, 1, 6, 3, 4, 8)), "oldest first"),
         ("day,a\n01/02/2024,1\n01/03/2024,2\n", "day or the month first"),
     ],
 )

@@ -110,9 +110,11 @@ def _without_margins(table: Table, keys: list[str], time: str | None) -> Table:
 
 def _count_restarts(positions: Floats) -> Ints:
     back = np.diff(positions, prepend=positions[0]) < 0
-    if 2 * back.sum() >= len(back):
+    # Shuffled rows go back about every other time, and sequences usually share their times.
+    shuffled = 4 * back.sum() >= len(back) and pd.Index(positions).is_unique
+    if shuffled or 2 * back.sum() >= len(back):
         raise InputError(
-            "time mostly goes backwards; sort the rows oldest first, or name the column that "
+            "time often goes backwards; sort the rows oldest first, or name the column that "
             "tells sequences apart with --sequence"
         )
     return back.cumsum()
