@@ -2,12 +2,32 @@ import gc
 from contextlib import suppress
 
 import pytest
+import scipy.linalg  # noqa: F401 (it loads the second BLAS)
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from twoslice.compute import rare_collections
+from twoslice.compute import one_blas_thread, rare_collections
 
 
 def collections():
     return sum(generation["collections"] for generation in gc.get_stats())
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+@pytest.mark.parametrize(
+    ("setting", "state"), [(rare_collections, gc.get_threshold), (one_blas_thread, blas_threads)]
+)
+def test_of_two_overlapping_calls_the_last_to_end_undoes_a_setting(setting, state):
+    with threadpool_limits(2, "blas"):
+        before, first = state(), setting()
+        first.__enter__()
+        during = state()
+        with setting():
+            first.__exit__(None, None, None)
+            assert state() == during
+        assert state() == before != during
 
 
 def test_short_lived_sets_set_off_no_collection():

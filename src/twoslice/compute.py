@@ -9,8 +9,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache, wraps
+from threading import Lock
 from typing import Any, TypeVar
 
 import numba
@@ -27,6 +28,7 @@ Bools = NDArray[np.bool_]
 
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
+Setting = Callable[[], AbstractContextManager[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -67,6 +69,30 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
+def _process_wide(setting: Setting) -> Setting:
+    """Callers on several threads share the setting, and the last to leave undoes it."""
+    lock, undo, users = Lock(), ExitStack(), 0
+
+    @contextmanager
+    @wraps(setting)
+    def use() -> Iterator[None]:
+        nonlocal users
+        with lock:
+            if not users:
+                undo.enter_context(setting())
+            users += 1
+        try:
+            yield
+        finally:
+            with lock:
+                users -= 1
+                if not users:
+                    undo.close()
+
+    return use
+
+
+@_process_wide
 def one_blas_thread() -> AbstractContextManager[Any]:
     """BLAS's own threads would change the last bits, and compete with ours."""
     return _blas().limit(limits=1, user_api="blas")
@@ -79,6 +105,7 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@_process_wide
 @contextmanager
 def rare_collections() -> Iterator[None]:
     """A graph's many short-lived sets would set off full collections, which stop every thread."""
