@@ -13,6 +13,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::Deprec
 def test_a_graph_survives_graphml(tmp_path):
     learned = twoslice.learn(chain_table().rename(columns={"b": "<b>"}))
     networkx.write_graphml(twoslice.to_networkx(learned), tmp_path / "graph.graphml")
+    with pytest.raises(twoslice.InputError, match="not a Model"):
+        twoslice.to_networkx(learned.model)
     graph = networkx.read_graphml(tmp_path / "graph.graphml")
     assert (set(graph.edges), "d" in graph) == ({("a[t-1]", "<b>"), ("<b>", "c")}, True)
     assert (

@@ -17,6 +17,8 @@ def to_networkx(learned: Learned, graph: str = "transition") -> Any:
     """A DiGraph, which `networkx.write_graphml` takes. A lagged source is named `x[t-1]`."""
     import networkx
 
+    if not isinstance(learned, Learned):
+        raise InputError(f"expected the result of twoslice.learn, not a {type(learned).__name__}")
     check_choice("graph", graph, ("initial", "transition"))
     result = networkx.DiGraph()
     result.add_nodes_from(learned.model.variables)
