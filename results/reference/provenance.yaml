@@ -1,6 +1,6 @@
-finished: '2026-12-26T12:44:46+00:00'
-commit: 0cb9733cf37c008def101741cb42a5ca5bf215d0
-processor: Intel(R) Xeon(R) Processor @ 2.00GHz
+finished: '2026-12-26T17:41:00+00:00'
+commit: 675bf99054192a2fc7f6d84adad8a090b7a20dab
+processor: AMD EPYC
 cores: 2
 memory_mb: 25273
 system: Linux x86_64
