@@ -17,7 +17,8 @@ decoding:
   speed: { groups: [1, 2], repetitions: 2 }
 
 benchmarks:
-  peers: { variables: [30], learners: [search, pc, flop, andrey-pc], seconds: 60 }
+  # Two smoke runs must agree, and FLOP takes no seed.
+  peers: { variables: [30], learners: [search, pc, andrey-boss, andrey-pc], seconds: 60 }
   robustness: { variables: 30, seeds: 1 }
   scaling: { variables: [50, 100], threads_at: 50, repetitions: 1 }
   base_learners: { networks: [asia], variables: 8, seeds: 1 }

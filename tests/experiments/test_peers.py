@@ -1,11 +1,16 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from twoslice import InputError
 from twoslice.experiments.benchmarks.adapters import LEARNERS
 from twoslice.experiments.structure.instances import generate
-from twoslice.experiments.structure.learners import score_edges
+from twoslice.experiments.structure.learners import PAPER_SAMPLE, score_edges
+
+SMOKE = yaml.safe_load((Path(__file__).parents[2] / "config/smoke.yaml").read_text())
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -22,6 +27,14 @@ def test_every_peers_edges_come_back_with_their_lags_and_directions(name):
     true = {(2, 3, 1), (3, 0, 0), (1, 0, 0), (5, 5, 1), (5, 4, 0)}
     assert set(found.itertuples(index=False, name=None)) == true
     assert np.all(edges.get("oriented", True))
+
+
+@pytest.mark.parametrize("name", SMOKE["benchmarks"]["peers"]["learners"])
+def test_the_peers_of_a_smoke_run_repeat_themselves(name):
+    values = generate("alarm", 0, 30, *PAPER_SAMPLE).values
+    first = LEARNERS[name](values)
+    for _ in range(3):
+        pd.testing.assert_frame_equal(LEARNERS[name](values), first)
 
 
 @pytest.mark.parametrize(
