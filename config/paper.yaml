@@ -38,7 +38,8 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     network: alarm
     variables: [100, 300, 1000]
     learners:
-      [search, pef, pc, flop, andrey-xges, andrey-xges-base, andrey-boss, andrey-pc, causal-learn-pc, pgmpy-hill-climbing]
+      [search, pef, pc, flop, flop-restarts, andrey-xges, andrey-xges-base, andrey-boss, andrey-pc,
+       causal-learn-pc, pgmpy-hill-climbing]
     seconds: 240 # the time limit: over 50 times what search takes, on a slow core too
   robustness: { variables: 1000, seeds: 3 }
   scaling:
@@ -46,7 +47,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     variables: [100, 300, 1000, 3000, 10000]
     threads_at: 1000 # variables; every network is timed at this size
     threads: [1, 2, 4, 8, 16, 32, 64, 96] # those that the machine lacks are left out
-    repetitions: 7
+    repetitions: 15
   base_learners: { networks: [asia, child], variables: 40, seeds: 2 }
   beam_speed: { samples: 100000, repetitions: 10, steps: 1000000 }
   real_data:

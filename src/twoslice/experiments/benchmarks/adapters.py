@@ -18,12 +18,12 @@ from twoslice.structure.base_learners import from_causal_learn
 from twoslice.structure.methods import DEFAULT_ALPHA
 
 
-def flop(values: Floats) -> pd.DataFrame:
-    """It takes no knowledge, so time orients its result. With no restarts, it stops early."""
+def flop(values: Floats, restarts: int) -> pd.DataFrame:
+    """It takes no knowledge, so time orients its result, and no seed, so its result varies."""
     import flopsearch
 
     pairs = transitions(values)
-    marks = flopsearch.flop(pairs, _in_log_rows(pairs), restarts=0)
+    marks = flopsearch.flop(pairs, _in_log_rows(pairs), restarts=restarts)
     size = values.shape[2]
     marks[:size, :size] = 0
     arcs = {(a, b) for a, b in np.argwhere(marks).tolist()}
@@ -82,7 +82,8 @@ def pgmpy_hill_climbing(values: Floats) -> pd.DataFrame:
 
 LEARNERS: dict[str, Learner] = {
     **{method: partial(ours, method=method) for method in ("search", "pef", "pc")},
-    "flop": flop,
+    "flop": partial(flop, restarts=0),
+    "flop-restarts": partial(flop, restarts=20),  # as in its own example
     "andrey-xges": partial(andrey, method="xges"),
     "andrey-xges-base": partial(andrey, method="xges", extended_search=False),
     "andrey-boss": partial(andrey, method="boss", seed=0),

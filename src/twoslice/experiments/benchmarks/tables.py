@@ -16,9 +16,10 @@ def peers(runs: pd.DataFrame) -> Table:
         f"Peers on the paper's {runs.network.iloc[0].title()} instance: one seed, timed once on "
         "one thread. Each has our penalty or level, and knowledge of time; FLOP takes none, so "
         "time orients its result. Our seconds are a whole learn, with both graphs and the model; "
-        "a peer's are its knowledge and the transition graph. FLOP has no restarts, and xges-base "
-        "no extended search: their quickest settings. A time-out shows the limit, and larger "
-        "sizes are then not run.",
+        "a peer's are its knowledge and the transition graph. FLOP takes no seed either, so its "
+        "F1 can differ by several points between runs. flop has no restarts, flop-restarts has 20, "
+        "and xges-base has no extended search. A time-out shows the limit, and larger sizes are "
+        "then not run.",
         runs.sort_values("variables", kind="stable"),
         variables=("Variables", 0),
         method=("Method", 0),
