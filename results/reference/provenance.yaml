@@ -1,5 +1,5 @@
-finished: '2026-12-26T17:41:00+00:00'
-commit: 675bf99054192a2fc7f6d84adad8a090b7a20dab
+finished: '2026-12-26T20:35:03+00:00'
+commit: e354fea96937a36bb092d9fad4e2b1acb1c8cd42
 processor: AMD EPYC
 cores: 2
 memory_mb: 25273
@@ -44,8 +44,8 @@ config:
     peers:
       network: alarm
       variables: [100, 300, 1000]
-      learners: [search, pef, pc, flop, andrey-xges, andrey-xges-base, andrey-boss,
-        andrey-pc, causal-learn-pc, pgmpy-hill-climbing]
+      learners: [search, pef, pc, flop, flop-restarts, andrey-xges, andrey-xges-base,
+        andrey-boss, andrey-pc, causal-learn-pc, pgmpy-hill-climbing]
       seconds: 240
     robustness: {variables: 1000, seeds: 3}
     scaling:
@@ -53,7 +53,7 @@ config:
       variables: [100, 300, 1000, 3000, 10000]
       threads_at: 1000
       threads: [1, 2, 4, 8, 16, 32, 64, 96]
-      repetitions: 7
+      repetitions: 15
     base_learners:
       networks: [asia, child]
       variables: 40
