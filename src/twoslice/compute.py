@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache, wraps
 from threading import Lock
 from typing import Any, TypeVar
@@ -150,7 +151,9 @@ def parallel_map(
             waiting.clear()
 
     with progress_bar(task, len(waiting)) as bar, ThreadPoolExecutor(threads) as pool:
-        helpers = [pool.submit(work) for _ in range(min(threads, len(waiting)) - 1)]
+        helpers = [
+            pool.submit(copy_context().run, work) for _ in range(min(threads, len(waiting)) - 1)
+        ]
         work()
     for helper in helpers:
         helper.result()

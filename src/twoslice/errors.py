@@ -4,8 +4,11 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from numbers import Integral, Real
+
+ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 
 
 class InputError(ValueError):
@@ -18,6 +21,19 @@ class ResultWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, ResultWarning, stacklevel=3)
+
+
+def option(keyword: str, value: object = None) -> str:
+    """An option as the user would write it: `--max-tests 5` in a shell, `max_tests=5` in Python."""
+    if not ON_COMMAND_LINE.get():
+        return f"{keyword}=" if value is None else f"{keyword}={value!r}"
+    flag = "--" + keyword.removesuffix("_column").replace("_", "-")
+    return flag if value is None or value is True else f"{flag} {value}"
+
+
+def options(**values: object) -> str:
+    separator = " " if ON_COMMAND_LINE.get() else ", "
+    return separator.join(option(keyword, value) for keyword, value in values.items())
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
@@ -38,25 +54,27 @@ def nearest(name: object, known: Collection[str]) -> str:
     return f"the choices are {listing(known)}" if known else "there are none"
 
 
-def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+def check_choice(keyword: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"--{option} must be one of {listing(choices)}, not {value!r}")
+        raise InputError(f"{option(keyword)} must be one of {listing(choices)}, not {value!r}")
 
 
-def check_count(option: str, value: object, least: int = 1) -> None:
+def check_count(keyword: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"--{option} must be a whole number of at least {least}, not {value!r}")
+        raise InputError(
+            f"{option(keyword)} must be a whole number of at least {least}, not {value!r}"
+        )
 
 
-def check_level(option: str, value: object) -> None:
+def check_level(keyword: str, value: object) -> None:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"--{option} must be a number between 0 and 1, not {value!r}")
+        raise InputError(f"{option(keyword)} must be a number between 0 and 1, not {value!r}")
 
 
-def check_unused(user: str, **options: object) -> None:
-    for option, value in options.items():
+def check_unused(user: str, **given: object) -> None:
+    for keyword, value in given.items():
         if value is not None:
-            raise InputError(f"{user} does not use --{option.replace('_', '-')}")
+            raise InputError(f"{user} does not use {option(keyword)}")
 
 
 def check_distinct(what: str, names: Iterable[object]) -> None:

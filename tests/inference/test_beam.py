@@ -196,7 +196,7 @@ def test_twenty_hidden_variables_are_refused_with_a_method_that_works():
     )
     table = twoslice.simulate(model, 5)
     for method in ("beam", "exact"):
-        with pytest.raises(InputError, match=r"about 10\^\d+.*use --method grouped --belief vmp"):
+        with pytest.raises(InputError, match=r"about 10\^\d+.*use method='grouped', belief='vmp'"):
             twoslice.decode(model, table, method=method)
     assert (
         twoslice.decode(model, table, method="grouped", belief="vmp").sequences.status.item()

@@ -153,13 +153,13 @@ def test_grouping_says_where_it_does_not_apply():
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (twoslice.simulate(SEASON, 200), {}, r"about 10\^120 histories.*use --method"),
+        (twoslice.simulate(SEASON, 200), {}, r"about 10\^120 histories.*use method="),
         (TABLE.add_suffix("s"), {"ignore": ["sequences", "times", "seasons"]}, "did you mean"),
         (TABLE.assign(phenomenon="presnt"), {}, "'phenomenon', row 0.*did you mean 'present'"),
-        (TABLE, {"group": 2}, "--method exact does not use --group"),
-        (TABLE, {"method": "grouped", "belief": "vmp", "samples": 5}, "does not use --samples"),
-        (TABLE, {"method": "grouped", "group": 0}, "--group must be"),
-        (twoslice.simulate(SEASON, 200), {"method": "grouped", "group": 40}, "lower --group"),
+        (TABLE, {"group": 2}, "method='exact' does not use group="),
+        (TABLE, {"method": "grouped", "belief": "vmp", "samples": 5}, "does not use samples="),
+        (TABLE, {"method": "grouped", "group": 0}, "group= must be"),
+        (twoslice.simulate(SEASON, 200), {"method": "grouped", "group": 40}, "lower group="),
         (
             twoslice.simulate(SEASON, 40).assign(phenomenon="absent"),
             {"known_labels": True},

@@ -106,20 +106,20 @@ def test_many_variables_and_few_steps_end_with_a_warning(learn):
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (TABLE.assign(note="fine"), {}, "column 'note', row 0: 'fine' is not a number.*--ignore"),
+        (TABLE.assign(note="fine"), {}, "column 'note', row 0: 'fine' is not a number.*ignore="),
         (TABLE.assign(a=TABLE.a.mask(TABLE.index == 7, np.inf)), {}, "'a', row 7: 'inf'"),
         (TABLE.assign(a=1e200 * TABLE.a), {}, "'a' are too large"),
         (TABLE.rename(columns={"a": "b[t-1]"}), {}, "another meaning"),
         (TABLE.assign(a=1, b=1, c=1, d=1), {}, "no column varies"),
         (TABLE, {"class_column": "a"}, "2 to 100 different labels, and has 1,200"),
         (TABLE, {"class_column": "time"}, "is the sequence, the time, or ignored"),
-        (TABLE.head(12), {"stability": 5}, "--stability takes 20 or more"),
+        (TABLE.head(12), {"stability": 5}, "stability= takes 20 or more"),
         (TABLE.assign(time=TABLE.time.clip(1)), {}, "row 0 and row 1 have the same time"),
         (TABLE.head(4), {}, "5 or more pairs"),
         (TABLE[["time"]], {}, "no column of values"),
         (np.zeros((5, 5)), {}, "shape"),
         (TABLE, {"ignore": "A"}, "did you mean 'a'"),
-        (TABLE, {"threads": 0}, "--threads"),
+        (TABLE, {"threads": 0}, "threads="),
     ],
 )
 def test_bad_input_names_its_cause(learn, data, options, message):
@@ -130,13 +130,13 @@ def test_bad_input_names_its_cause(learn, data, options, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "ges"}, "--method must be one of"),
-        ({"alpha": 0.1}, "--method search does not use --alpha"),
-        ({"base_learner": "search"}, "does not use --base-learner"),
-        ({"method": "pef", "base_learner": "search", "alpha": 0.1}, "does not use --alpha"),
-        ({"method": "pc", "fusion_alpha": 0.1}, "does not use --fusion-alpha"),
-        ({"method": "pef", "alpha": 5}, "--alpha must be a number between"),
-        ({"method": "pef", "max_tests": 0.5}, "--max-tests"),
+        ({"method": "ges"}, "method= must be one of"),
+        ({"alpha": 0.1}, "method='search' does not use alpha="),
+        ({"base_learner": "search"}, "does not use base_learner="),
+        ({"method": "pef", "base_learner": "search", "alpha": 0.1}, "does not use alpha="),
+        ({"method": "pc", "fusion_alpha": 0.1}, "does not use fusion_alpha="),
+        ({"method": "pef", "alpha": 5}, "alpha= must be a number between"),
+        ({"method": "pef", "max_tests": 0.5}, "max_tests="),
     ],
 )
 def test_bad_options_are_refused(options, message):
@@ -192,7 +192,7 @@ def test_hill_climbing_breaks_ties_alike_in_every_process():
 
 
 def test_a_spent_budget_is_reported():
-    with pytest.warns(twoslice.ResultWarning, match="raise --max-tests"):
+    with pytest.warns(twoslice.ResultWarning, match="raise max_tests="):
         assert not twoslice.learn(TABLE, method="pc", max_tests=1).complete
 
 

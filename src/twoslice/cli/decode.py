@@ -17,7 +17,7 @@ MOST_FAILURES_SHOWN = 5
 
 def decode(
     model: options.ModelFile,
-    data: options.DataFile,
+    data: options.DataFiles,
     out: options.OutFolder,
     method: Annotated[
         str,
@@ -52,12 +52,14 @@ def decode(
     sequence: options.SequenceColumn = None,
     time: options.TimeColumn = None,
     ignore: options.Ignored = None,
+    even: options.Even = False,
+    encoding: options.Encoding = None,
     threads: options.Threads = None,
     seed: options.Seed = 0,
 ) -> None:
     """Decode the most probable classes, and write steps.csv, sequences.csv and steps.png in DIR."""
     with reporting():
-        check_outputs([out / name for name in OUTPUTS], [model, data])
+        check_outputs([out / name for name in OUTPUTS], [model, *data])
         with computing():
             loaded = twoslice.load_model(model)
             decoded = twoslice.decode(
@@ -73,6 +75,8 @@ def decode(
                 sequence=sequence,
                 time=time,
                 ignore=ignore or (),
+                even=even,
+                encoding=encoding,
                 threads=threads,
                 seed=seed,
             )

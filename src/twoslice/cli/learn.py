@@ -20,7 +20,7 @@ OUTPUTS = EDGES, CANDIDATES, MODEL, PICTURE = (
 
 
 def learn(
-    data: options.DataFile,
+    data: options.DataFiles,
     out: options.OutFolder,
     method: Annotated[
         str,
@@ -62,12 +62,14 @@ def learn(
     sequence: options.SequenceColumn = None,
     time: options.TimeColumn = None,
     ignore: options.Ignored = None,
+    even: options.Even = False,
+    encoding: options.Encoding = None,
     threads: options.Threads = None,
     seed: options.Seed = 0,
 ) -> None:
     """Learn a network, and write edges.csv, candidates.csv, model.yaml and graph.png in DIR."""
     with reporting():
-        check_outputs([out / name for name in OUTPUTS], filter(None, [data, knowledge]))
+        check_outputs([out / name for name in OUTPUTS], filter(None, [*data, knowledge]))
         with computing():
             learned = twoslice.learn(
                 data,
@@ -82,6 +84,8 @@ def learn(
                 sequence=sequence,
                 time=time,
                 ignore=ignore or (),
+                even=even,
+                encoding=encoding,
                 threads=threads,
                 seed=seed,
             )

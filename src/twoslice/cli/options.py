@@ -5,8 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DataFile = Annotated[
-    Path, Argument(metavar="DATA", help="A CSV, TSV or Parquet table with a row for each step.")
+DataFiles = Annotated[
+    list[Path],
+    Argument(
+        metavar="DATA...",
+        help="A CSV, TSV, Excel or Parquet table with a row for each step. "
+        "Several files are separate sequences.",
+    ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file (YAML).")]
 OutFolder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
@@ -20,6 +25,13 @@ TimeColumn = Annotated[
 ]
 Ignored = Annotated[
     list[str] | None, Option(metavar="COL", help="A column to leave out. Repeat for more.")
+]
+Even = Annotated[
+    bool, Option("--even", help="Take the rows as equally spaced, whatever their times.")
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="That of text tables, such as cp1252.  [default: utf-8]"),
 ]
 Threads = Annotated[
     int | None,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from twoslice.errors import InputError, ResultWarning
+from twoslice.errors import ON_COMMAND_LINE, InputError, ResultWarning
 
 SOME_FAILED, BAD_INPUT = 1, 2
 
@@ -17,6 +17,7 @@ SOME_FAILED, BAD_INPUT = 1, 2
 @contextmanager
 def reporting() -> Iterator[None]:
     """Print warnings as they come, and turn bad input into one message and an exit status."""
+    token = ON_COMMAND_LINE.set(True)
     with warnings.catch_warnings():
         warnings.simplefilter("always", ResultWarning)
         warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
@@ -25,6 +26,8 @@ def reporting() -> Iterator[None]:
         except InputError as error:
             complain(f"error: {error}")
             raise typer.Exit(BAD_INPUT) from None
+        finally:
+            ON_COMMAND_LINE.reset(token)
 
 
 @contextmanager

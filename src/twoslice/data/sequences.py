@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from itertools import pairwise
+from os import PathLike
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,8 @@ from twoslice.compute import Floats, Ints
 from twoslice.data.clock import Clock, read_clock, skipped_steps
 from twoslice.data.dates import is_date
 from twoslice.data.spelling import unescaped
-from twoslice.data.table import Table, as_text, is_missing
-from twoslice.errors import InputError, listing, warn
+from twoslice.data.table import Data, Table, as_text, is_missing, read_table, source_name
+from twoslice.errors import InputError, at, listing, warn
 
 
 class Sequences(NamedTuple):
@@ -23,9 +24,32 @@ class Sequences(NamedTuple):
     times: pd.Series
     starts: Ints  # sequence i is rows `starts[i]:starts[i + 1]`
     skipped: Ints  # how many steps are missing just before each row
+    columns: set[str]  # all that the source has
 
     def spans(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
+
+
+def read_sequences(
+    data: Data,
+    sequence: str | None = None,
+    time: str | None = None,
+    ignore: str | Iterable[str] = (),
+    even: bool = False,
+    encoding: str | None = None,
+    variables: Collection[str] = (),
+    class_column: str | None = None,
+) -> Sequences:
+    """`variables`, a model's, are never taken for the time, whatever they hold."""
+    if isinstance(data, list) and len(data) == 1 and isinstance(data[0], str | PathLike):
+        data = data[0]
+    table, kept = read_table(data, encoding=encoding), list(filter(None, [class_column]))
+    with at(source_name(data)):
+        table.check_columns("class", kept)
+        sequences = split_sequences(table, sequence, time, ignore, [*variables, *kept])
+        if class_column is not None and class_column not in sequences.table.frame:
+            raise InputError(f"--class: {class_column!r} is the sequence, the time, or ignored")
+    return sequences
 
 
 def split_sequences(
@@ -36,6 +60,7 @@ def split_sequences(
     variables: Collection[str] = (),
 ) -> Sequences:
     """`variables` are never taken for dates, whatever they hold."""
+    columns = set(table.frame.columns)
     ignored = [ignore] if isinstance(ignore, str) else list(map(str, ignore))
     table.check_columns("ignore", ignored)
     table = table.without(set(ignored) - {sequence, time})
@@ -69,7 +94,7 @@ def split_sequences(
             raise InputError(f"{rows} have the same time, {times[row]}{hint}")
         skipped[follows] = skipped_steps(steps[follows])
     starts = np.append(np.flatnonzero(~follows), len(order))
-    return Sequences(table.without(keys), labels, times, starts, skipped)
+    return Sequences(table.without(keys), labels, times, starts, skipped, columns)
 
 
 def _key_column(table: Table, role: str, chosen: str | None, taken: str | None) -> str | None:

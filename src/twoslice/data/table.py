@@ -1,7 +1,7 @@
 """Whatever users pass as data, as one kind of table."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -19,7 +19,7 @@ from twoslice.data.text import read_text
 from twoslice.errors import InputError, at, check_distinct, nearest
 from twoslice.files import PathName, reading
 
-Data: TypeAlias = pd.DataFrame | Floats | PathName
+Data: TypeAlias = pd.DataFrame | Floats | PathName | Sequence[pd.DataFrame | Floats | PathName]
 PARQUET = (".parquet", ".pq")
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
 UNNAMED = r"|Unnamed: \d+"  # the second is pandas' name for the first
@@ -55,10 +55,12 @@ class Table:
 
 def source_name(data: Data) -> str:
     """What messages call the data."""
+    if isinstance(data, list) and len(data) == 1 and isinstance(data[0], str | PathLike):
+        return str(data[0])
     return str(data) if isinstance(data, str | PathLike) else "data"
 
 
-def read_table(data: Data, name: str = "data") -> Table:
+def read_table(data: Data, name: str = "data", encoding: str | None = None) -> Table:
     """Messages call the table by its path, or else by `name`."""
     if isinstance(data, str | PathLike):
         with reading(data) as path, at(path):

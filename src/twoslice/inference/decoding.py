@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints, parallel_map, thread_count
-from twoslice.data.sequences import split_sequences
-from twoslice.data.table import Data, read_table, source_name
-from twoslice.errors import InputError, at, check_count, counted, warn
+from twoslice.data.sequences import read_sequences
+from twoslice.data.table import Data, source_name
+from twoslice.errors import InputError, at, check_count, counted, option, warn
 from twoslice.inference.beam.plan import make_plan
 from twoslice.inference.beliefs import UndecodableError
 from twoslice.inference.evidence import check_overlap, read_variables, unroll
@@ -63,6 +63,8 @@ def decode(
     sequence: str | None = None,
     time: str | None = None,
     ignore: str | Iterable[str] = (),
+    even: bool = False,
+    encoding: str | None = None,
     threads: int | None = None,
     seed: int = 0,
 ) -> Decoded:
@@ -76,12 +78,11 @@ def decode(
     threads = thread_count(threads)
     check_count("seed", seed, least=0)
     if known_labels and model.class_variable is None:
-        raise InputError("--known-labels needs a model with a class")
+        raise InputError(f"{option('known_labels', True)} needs a model with a class")
     plan = make_plan(compile_model(model), choose_effort(effort))
     check_applies(decoder, model, plan.network)
-    table = read_table(data)
+    sequences = read_sequences(data, sequence, time, ignore, even, encoding, model.variables)
     with at(source_name(data)):
-        sequences = split_sequences(table, sequence, time, ignore, model.variables)
         check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)
         values, classes = read_variables(model, sequences.table, known_labels)
         spans, labels = sequences.spans(), sequences.labels.iloc[sequences.starts[:-1]].tolist()
@@ -141,7 +142,7 @@ def _warn_of_approximations(effective_samples: pd.Series, unsettled: int) -> Non
         warn(
             f"in {few:,} of {total:,} sequences fewer than {FEW_EFFECTIVE_SAMPLES} samples carry "
             f"the weight (at worst {effective_samples.min():.1f}), so the answer is unreliable; "
-            "use --method beam"
+            f"use {option('method', 'beam')}"
         )
     if unsettled:
         warn(f"in {unsettled:,} of {total:,} sequences vmp ran out of sweeps before it settled")

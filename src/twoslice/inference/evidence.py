@@ -8,7 +8,7 @@ from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Table
 from twoslice.data.values import numbers, state_numbers
-from twoslice.errors import InputError, listing, nearest, warn
+from twoslice.errors import InputError, listing, nearest, option, warn
 from twoslice.model.model import Model
 
 MAX_CELLS = 200_000_000  # steps × variables, in one sequence
@@ -34,7 +34,7 @@ def read_variables(model: Model, table: Table, known_labels: bool = False) -> Re
         if name in columns:
             values[:, index] = state_numbers(table, name, states)
     given = {name: index for index, name in enumerate(model.continuous) if name in columns}
-    advice = "correct or empty it, or leave the column out with --ignore"
+    advice = f"correct or empty it, or leave the column out with {option('ignore')}"
     values[:, len(model.discrete) :][:, list(given.values())] = numbers(table, list(given), advice)
     classes = np.full(len(values), np.nan)
     if model.class_variable is not None and not known_labels:
@@ -64,11 +64,15 @@ def check_overlap(model: Model, columns: list[str], known_labels: bool = False) 
     known, present = set(model.variables), set(columns)
     others = [name for name in columns if name not in known]
     if known_labels and model.class_variable not in present:
-        raise InputError(f"--known-labels needs the class column, {model.class_variable!r}")
+        raise InputError(
+            f"{option('known_labels', True)} needs the class column, {model.class_variable!r}"
+        )
     if not known_labels and not (known & present) - {model.class_variable}:
         readings = [name for name in model.variables if name != model.class_variable]
         if not readings:
-            raise InputError("the model has only its class, so it needs --known-labels")
+            raise InputError(
+                f"the model has only its class, so it needs {option('known_labels', True)}"
+            )
         expected = [name for name in readings if name in model.observed] or readings
         hint = f"; for {others[0]!r}, {nearest(others[0], expected)}" if others else ""
         raise InputError(

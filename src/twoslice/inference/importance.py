@@ -3,6 +3,7 @@
 import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel, parallel_map, spans
+from twoslice.errors import option
 from twoslice.inference.beliefs import (
     LOG_NEGLIGIBLE,
     SCALE,
@@ -70,9 +71,8 @@ def importance_beliefs(
 
     for part in parallel_map(run, range(pieces), threads):
         add_tally(tally, network.states, part)
-    beliefs = normalised(
-        tally, f"none of {samples:,} samples fits the evidence; raise --samples or use --belief vmp"
-    )
+    advice = f"raise {option('samples')} or use {option('belief', 'vmp')}"
+    beliefs = normalised(tally, f"none of {samples:,} samples fits the evidence; {advice}")
     return beliefs._replace(
         log_evidence=beliefs.log_evidence - np.log(samples),
         effective_samples=tally.weights[TOTAL] ** 2 / tally.weights[SQUARES],

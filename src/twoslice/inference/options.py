@@ -7,7 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats
-from twoslice.errors import InputError, check_choice, check_count, check_unused, listing
+from twoslice.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_unused,
+    listing,
+    option,
+    options,
+)
 from twoslice.inference.beam.plan import MAX_BRANCHES, MAX_NUMBERS, Plan, extent, is_within_reach
 from twoslice.inference.exact import check_size
 from twoslice.inference.methods import Decoder
@@ -37,14 +45,14 @@ def choose_decoder(
 ) -> Beam | Decoder:
     check_choice("method", method, METHODS)
     if method in ("beam", "exact"):
-        check_unused(f"--method {method}", belief=belief, group=group, samples=samples)
+        check_unused(option("method", method), belief=belief, group=group, samples=samples)
     if method == "beam":
         return Beam(online)
-    check_unused(f"--method {method}", effort=effort, online=online or None)
+    check_unused(option("method", method), effort=effort, online=online or None)
     if method == "exact":
         return Decoder(method)
     if method == "iterative":
-        check_unused("--method iterative", group=group)
+        check_unused(option("method", method), group=group)
     decoder = Decoder(
         method,
         DEFAULT_BELIEF if belief is None else belief,
@@ -53,7 +61,7 @@ def choose_decoder(
     )
     check_choice("belief", decoder.belief, BELIEFS)
     if decoder.belief != "is":
-        check_unused(f"--belief {belief}", samples=samples)
+        check_unused(option("belief", belief), samples=samples)
     check_count("group", decoder.group)
     check_count("samples", decoder.samples)
     return decoder
@@ -63,7 +71,9 @@ def choose_effort(effort: float | None) -> float:
     if effort is None:
         return 1.0
     if not isinstance(effort, Real) or not EFFORTS[0] <= effort <= EFFORTS[1]:
-        raise InputError(f"--effort must be from {EFFORTS[0]} to {EFFORTS[1]}, not {effort!r}")
+        raise InputError(
+            f"{option('effort')} must be from {EFFORTS[0]} to {EFFORTS[1]}, not {effort!r}"
+        )
     return float(effort)
 
 
@@ -74,7 +84,7 @@ def check_applies(decoder: Beam | Decoder, model: Model, network: Network) -> No
         others = dict.fromkeys(parent for parent in parents if parent.name != name)
         raise InputError(
             f"the grouped method needs a class with no parent but its own past, and {name!r} has "
-            f"{listing(others)}; use --method beam"
+            f"{listing(others)}; use {option('method', 'beam')}"
         )
 
 
@@ -98,7 +108,8 @@ def check_length(decoder: Beam | Decoder, plan: Plan, evidence: Floats) -> None:
         check_reach(plan, evidence)
         return
     network, steps = plan.network, len(evidence)
-    instead = "--method beam" if is_within_reach(plan, evidence) else _mean_field(network)
+    beam = option("method", "beam")
+    instead = beam if is_within_reach(plan, evidence) else _mean_field(network)
     if decoder.belief == "exact":
         check_size(network, evidence, instead)
     most = MAX_CELLS // evidence.shape[1]
@@ -107,7 +118,7 @@ def check_length(decoder: Beam | Decoder, plan: Plan, evidence: Floats) -> None:
     if steps > most:
         raise InputError(
             f"has {steps:,} steps, and the {decoder.method} method takes at most {most:,} here; "
-            "split it, or use --method beam"
+            f"split it, or use {beam}"
         )
     group, classes = decoder.group_for(steps), class_count(network)
     digits = np.log(steps - group + 1) + group * np.log(classes)
@@ -119,9 +130,9 @@ def check_length(decoder: Beam | Decoder, plan: Plan, evidence: Floats) -> None:
             )
         raise InputError(
             f"{steps - group + 1:,} windows of {classes}^{group} class combinations pass the "
-            f"limit of {MAX_WINDOW_ENTRIES:,} entries; lower --group"
+            f"limit of {MAX_WINDOW_ENTRIES:,} entries; lower {option('group')}"
         )
 
 
 def _mean_field(network: Network) -> str:
-    return f"--method {'grouped' if class_is_chain(network) else 'iterative'} --belief vmp"
+    return options(method="grouped" if class_is_chain(network) else "iterative", belief="vmp")

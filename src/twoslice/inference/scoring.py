@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from twoslice.data.sequences import split_sequences
-from twoslice.data.table import Data, Table, read_table, source_name
+from twoslice.data.sequences import read_sequences
+from twoslice.data.table import Data, Table, source_name
 from twoslice.data.values import state_numbers
 from twoslice.errors import InputError, at
 from twoslice.inference.beam.decoder import log_joint
@@ -27,6 +27,8 @@ def score_path(
     sequence: str | None = None,
     time: str | None = None,
     ignore: str | Iterable[str] = (),
+    even: bool = False,
+    encoding: str | None = None,
 ) -> float:
     """log p(labels, evidence), with every other hidden variable summed out; -inf if impossible.
 
@@ -38,9 +40,10 @@ def score_path(
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list of states, one for each row, not {labels!r}")
     plan = make_plan(compile_model(model), choose_effort(effort))
-    table = read_table(one_sequence)
+    sequences = read_sequences(
+        one_sequence, sequence, time, ignore, even, encoding, model.variables
+    )
     with at(source_name(one_sequence)):
-        sequences = split_sequences(table, sequence, time, ignore, model.variables)
         if len(spans := sequences.spans()) > 1:
             raise InputError(f"score_path takes one sequence, and there are {len(spans):,}")
         check_overlap(model, sequences.table.frame.columns.tolist())

@@ -10,7 +10,7 @@ import pandas as pd
 
 from twoslice.data.spelling import unescaped
 from twoslice.data.table import Table, as_text, read_table
-from twoslice.errors import InputError, at, listing, nearest
+from twoslice.errors import InputError, at, listing, nearest, option
 from twoslice.files import PathName
 from twoslice.structure.rules import NO_RULES, Rules
 
@@ -41,7 +41,9 @@ class Knowledge(NamedTuple):
             return NO_RULES
         size, number = len(names), {name: index for index, name in enumerate(names)}
         if lost := sorted({name for edge in self.required for name in edge[:2]} - set(names)):
-            raise InputError(f"--knowledge requires edges at {listing(lost)}, which can have none")
+            raise InputError(
+                f"{option('knowledge')} requires edges at {listing(lost)}, which can have none"
+            )
         where = {ANY: slice(None)} | number
         forbidden = np.zeros((slices, size, slices, size), dtype=bool)
         for _, rule, source, target, lag in self.between_readings:
@@ -63,11 +65,12 @@ def read_knowledge(
     names: list[str],
     class_column: str | None,
     others: set[str],
+    encoding: str | None = None,
 ) -> Knowledge:
     """Forbidding an edge at one of the `others`, the ignored columns, is no error."""
     if given is None or (isinstance(given, pd.DataFrame) and given.empty):
         return Knowledge()
-    table = read_table(given, "knowledge")
+    table = read_table(given, "knowledge", encoding)
     with at("knowledge" if isinstance(given, pd.DataFrame) else given):
         rules = list(_parse(table, [*names, *filter(None, [class_column])], others))
         between = tuple(rule for rule in rules if class_column not in (rule.source, rule.target))

@@ -11,10 +11,10 @@ import pandas as pd
 
 from twoslice.compute import one_blas_thread, parallel_map, rare_collections, thread_count
 from twoslice.data.oddities import warn_of_oddities
-from twoslice.data.sequences import split_sequences
-from twoslice.data.table import Data, read_table, source_name
+from twoslice.data.sequences import read_sequences
+from twoslice.data.table import Data, source_name
 from twoslice.data.transitions import Transitions, find_transitions
-from twoslice.errors import InputError, at, check_count, listing, warn
+from twoslice.errors import InputError, at, check_count, listing, option, warn
 from twoslice.files import PathName
 from twoslice.graph.pdag import Pdag
 from twoslice.learning.assembly import assemble
@@ -61,6 +61,8 @@ def learn(
     sequence: str | None = None,
     time: str | None = None,
     ignore: str | Iterable[str] = (),
+    even: bool = False,
+    encoding: str | None = None,
     threads: int | None = None,
     seed: int = 0,
 ) -> Learned:
@@ -73,21 +75,19 @@ def learn(
     threads = thread_count(threads)
     check_count("stability", stability, least=0)
     class_column = None if class_column is None else str(class_column)
-    table = read_table(data)
-    columns = set(table.frame.columns)
+    sequences = read_sequences(
+        data, sequence, time, ignore, even, encoding, class_column=class_column
+    )
+    columns = sequences.columns
     with at(source_name(data)):
-        table.check_columns("class", filter(None, [class_column]))
-        sequences = split_sequences(table, sequence, time, ignore, [class_column or ""])
-        if class_column is not None and class_column not in sequences.table.frame:
-            raise InputError(f"--class: {class_column!r} is the sequence, the time, or ignored")
         rows, variables = sequences.table.frame.shape
         check_size(method, variables - (class_column is not None), rows)
         steps = find_transitions(sequences, class_column)
-        del table, sequences  # at 10,000 variables, each copy of the data counts
+        del sequences  # at 10,000 variables, each copy of the data counts
         if steps.labels:
             check_size(method, len(steps.names), rows, len(steps.labels.states))
         check_steps(steps, stability)
-    known = read_knowledge(knowledge, steps.names, class_column, columns)
+    known = read_knowledge(knowledge, steps.names, class_column, columns, encoding)
     warn_of_oddities(steps, threads)
     with at(source_name(data)), one_blas_thread(), rare_collections():
         return _learn(steps, learner, known, stability, threads)
@@ -118,7 +118,7 @@ def _learn(
     if not complete:
         warn(
             f"PC-Stable stopped before it would pass {learner.max_tests:,} tests, so some edges "
-            "may be indirect; raise --max-tests or lower --alpha"
+            f"may be indirect; raise {option('max_tests')} or lower {option('alpha')}"
         )
 
     labels, readings, chain = steps.labels, task.readings, None

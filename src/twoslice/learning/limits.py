@@ -5,7 +5,7 @@ from pathlib import Path
 import psutil
 
 from twoslice.data.transitions import Transitions
-from twoslice.errors import InputError, listing
+from twoslice.errors import InputError, listing, option
 from twoslice.model.model import is_reserved
 from twoslice.stats.correlation import matrix_bytes
 
@@ -46,10 +46,10 @@ def check_steps(steps: Transitions, resamples: int) -> None:
     if reserved := [name for name in names if is_reserved(name)]:
         raise InputError(
             f"in a model, the name {listing(reserved)} would have another meaning; "
-            "rename the column, or leave it out with --ignore"
+            f"rename the column, or leave it out with {option('ignore')}"
         )
     count = len(steps.labelled(steps.later))
-    least, user = (LEAST_RESAMPLED, "--stability") if resamples else (LEAST_ROWS, "it")
+    least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")
     if count < least:
         labelled = " with a label on the second" if steps.labels else ""
         raise InputError(

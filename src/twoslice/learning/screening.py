@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from twoslice.compute import Bools, Floats, one_blas_thread
-from twoslice.errors import listing, warn
+from twoslice.errors import listing, option, warn
 from twoslice.stats.correlation import Correlations
 
 REDUNDANT = 1e-6  # the share of a column's variance that others leave
@@ -23,7 +23,7 @@ def usable_variables(names: list[str], pairs: Correlations, deviations: Floats) 
     if counters.any():
         warn(
             f"left without edges, as their own past fixes them: {listing(labels[counters])}; "
-            "give a counter as --time, and an identifier as --sequence"
+            f"give a counter as {option('time')}, and an identifier as {option('sequence')}"
         )
     usable = ~(stuck | counters)
     later = Correlations(pairs.matrix[size:, size:], pairs.rows)

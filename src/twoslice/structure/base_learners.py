@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
-from twoslice.errors import InputError
+from twoslice.errors import InputError, option
 from twoslice.graph.equivalence import arcs_on_cycles, equivalence_class
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
@@ -27,7 +27,9 @@ RIDGE = 1e-9
 
 def check_installed(name: str) -> None:
     if find_spec(PACKAGES[name]) is None:
-        raise InputError(f"--base-learner {name} needs {PACKAGES[name]}; install the extra `peers`")
+        raise InputError(
+            f"{option('base_learner', name)} needs {PACKAGES[name]}; install the extra `peers`"
+        )
 
 
 def estimate_with(

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from twoslice.errors import check_choice, check_count, check_level, check_unused
+from twoslice.errors import check_choice, check_count, check_level, check_unused, option
 from twoslice.graph.equivalence import equivalence_class, extend_to_dag
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
@@ -66,17 +66,19 @@ def choose_learner(
     check_choice("method", method, METHODS)
     check_count("seed", seed, least=0)
     if method != "pef":
-        check_unused(f"--method {method}", base_learner=base_learner)
+        check_unused(option("method", method), base_learner=base_learner)
     elif base_learner not in (None, "pc"):
-        check_choice("base-learner", base_learner, PACKAGES)
+        check_choice("base_learner", base_learner, PACKAGES)
         level = None if base_learner == "causal-learn-pc" else alpha
-        check_unused(f"--base-learner {base_learner}", alpha=level, max_tests=max_tests)
+        check_unused(option("base_learner", base_learner), alpha=level, max_tests=max_tests)
         check_installed(str(base_learner))
     if method == "search":
-        check_unused("--method search", alpha=alpha, fusion_alpha=fusion_alpha, max_tests=max_tests)
+        check_unused(
+            option("method", method), alpha=alpha, fusion_alpha=fusion_alpha, max_tests=max_tests
+        )
         return Learner(method, seed=seed)
     if method == "pc":
-        check_unused("--method pc", fusion_alpha=fusion_alpha)
+        check_unused(option("method", method), fusion_alpha=fusion_alpha)
     if isinstance(max_tests, float) and max_tests.is_integer():
         max_tests = int(max_tests)  # as in 1e9
     learner = Learner(
@@ -88,6 +90,6 @@ def choose_learner(
         base_learner or "pc",
     )
     check_level("alpha", learner.alpha)
-    check_level("fusion-alpha", learner.fusion_alpha)
-    check_count("max-tests", learner.max_tests)
+    check_level("fusion_alpha", learner.fusion_alpha)
+    check_count("max_tests", learner.max_tests)
     return learner
