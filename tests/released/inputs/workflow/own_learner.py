@@ -1,0 +1,5 @@
+import twoslice
+
+
+def learn(values):
+    return twoslice.learn(values, method="pc").edges
