@@ -7,6 +7,7 @@ dependencies:
   - matplotlib-base=3.11
   - numba=0.68
   - numpy=2.4
+  - openpyxl=3
   - pandas=3
   - psutil=7
   - pyarrow>=17

@@ -3,10 +3,18 @@ from pathlib import Path
 
 import pytest
 
-from twoslice.experiments.sources import kernel_hash
-
 ROOT = Path(__file__).parent.parent
-os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache" / "numba" / kernel_hash()))
+os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache" / "numba"))
+# Otherwise what a test runs would depend on the tests before it.
+os.environ["TWOSLICE_COMPILE"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiling_is_announced_already():
+    """Or the first test to compile would find the announcement among its messages."""
+    from twoslice.compute.kernels import announce_compiling
+
+    announce_compiling(cached=True)
 
 
 @pytest.fixture

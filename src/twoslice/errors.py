@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+_TOLD: ContextVar[set[str] | None] = ContextVar("told", default=None)
 
 
 class InputError(ValueError):
@@ -20,7 +21,20 @@ class ResultWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    if (told := _TOLD.get()) is not None:
+        if message in told:
+            return
+        told.add(message)
     warnings.warn(message, ResultWarning, stacklevel=3)
+
+
+@contextmanager
+def each_warning_once() -> Iterator[None]:
+    token = _TOLD.set(set())
+    try:
+        yield
+    finally:
+        _TOLD.reset(token)
 
 
 def option(keyword: str, value: object = None) -> str:

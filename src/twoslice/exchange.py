@@ -9,8 +9,10 @@ import yaml
 
 from twoslice.errors import InputError, check_choice, check_count
 from twoslice.learning.learn import Learned
-from twoslice.model.file import parse_model
+from twoslice.model.file import SUM_TOLERANCE, parse_model
 from twoslice.model.model import FORMAT, Categorical, Model, Parent, check_model
+
+PGMPY_TOLERANCE = 0.01 + 1e-5  # on a sum of probabilities
 
 
 def to_networkx(learned: Learned, graph: str = "transition") -> Any:
@@ -94,6 +96,11 @@ def from_pgmpy(
     return parse_model(yaml.safe_dump(document, sort_keys=False))
 
 
+def _is_rounded(total: float) -> bool:
+    """Whether pgmpy takes such a sum, as of 0.333 three times, and a model file does not."""
+    return SUM_TOLERANCE < abs(total - 1) <= PGMPY_TOLERANCE
+
+
 def _rows(table: Any, states: dict[str, list[str]]) -> Iterator[dict[str, Any]]:
     parents = [Parent(str(node[0]), table.variable[1] - node[1]) for node in table.variables[1:]]
     for parent in parents:
@@ -106,7 +113,8 @@ def _rows(table: Any, states: dict[str, list[str]]) -> Iterator[dict[str, Any]]:
             raise InputError(f"{node[0]!r} has the states {known} in one table, {names} in another")
     order = [own.index(state) for state in states[str(table.variable[0])]]
     for given, column in zip(product(*theirs), table.get_values()[order].T, strict=True):
+        total = column.sum()
         yield {
             "given": dict(zip(map(str, parents), given, strict=True)),
-            "probabilities": column.tolist(),
+            "probabilities": (column / total if _is_rounded(total) else column).tolist(),
         }

@@ -155,7 +155,7 @@ def test_noise_gives_an_empty_graph_and_says_so():
 
 
 def test_a_size_that_cannot_fit_is_refused_with_the_figure(monkeypatch):
-    monkeypatch.setattr("twoslice.learning.limits.free_memory", lambda: 2**30)
+    monkeypatch.setattr("twoslice.compute.memory.free_memory", lambda: 2**30)
     with pytest.raises(InputError, match=r"need about 1.9 GiB of memory, and 1.0 GiB is free"):
         twoslice.learn(np.zeros((1, 10, 10_000)))
 

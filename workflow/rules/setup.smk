@@ -15,10 +15,11 @@ SOURCE = str((ROOT / "src").resolve())
 sys.path.insert(0, SOURCE)
 
 from twoslice import InputError
+from twoslice.compute.memory import free_memory
 from twoslice.experiments.config import check_config
 from twoslice.experiments.plugins import load_function
-from twoslice.experiments.provenance import memory_mb, real_cores
-from twoslice.experiments.sources import code_hash, file_hash, folder_hash, kernel_hash
+from twoslice.experiments.provenance import real_cores
+from twoslice.experiments.sources import code_hash, file_hash, folder_hash
 
 real_data = config.get("benchmarks", {}).get("real_data", {})
 real_data["folder"] = real_data.get("folder") or os.environ.get("TWOSLICE_DATA")
@@ -40,16 +41,26 @@ TRIAL_CODE = {
 }
 REPORT_CODE = folder_hash("experiments")
 
-# The library starts its own threads, as many as a script asks for. BLAS must start none.
+# The library starts its own threads, as many as a script asks for. BLAS must start none, and
+# Snakemake sets each of these to a job's threads.
+BLAS_THREADS = [
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "GOTO", "MKL")),
+    "VECLIB_MAXIMUM_THREADS",
+]
+EXPORTS = dict.fromkeys(BLAS_THREADS, "1") | {
+    "TWOSLICE_COMPILE": "1",  # no timing is of interpreted kernels
+    "NUMBA_CACHE_DIR": ".cache/numba",
+    "MPLBACKEND": "agg",
+    "PYTHONPATH": SOURCE,
+}
 shell.prefix(
-    f"set -euo pipefail; export NUMBA_CACHE_DIR=.cache/numba/{kernel_hash()} OMP_NUM_THREADS=1 "
-    f"PYTHONPATH={shlex.quote(SOURCE)}; "
+    f"set -euo pipefail; export {shlex.join(f'{name}={value}' for name, value in EXPORTS.items())}; "
 )
 
 # Snakemake accepts --cores 96 on any machine. Timed jobs must not share a core, or run out of
 # memory, so the real limits hold too, unless --resources sets others.
 CORES = real_cores()
-for resource, limit in {"real_cores": CORES, "mem_mb": memory_mb()}.items():
+for resource, limit in {"real_cores": CORES, "mem_mb": free_memory() // 10**6}.items():
     if resource not in workflow.resource_settings.resources:
         workflow.register_resource(resource, limit)
 

@@ -6,6 +6,7 @@ import typer
 
 from twoslice.cli.decode import decode
 from twoslice.cli.learn import learn
+from twoslice.cli.process import prepare_process
 from twoslice.cli.simulate import simulate
 
 app = typer.Typer(
@@ -34,3 +35,4 @@ def main(
     ] = False,
 ) -> None:
     """Learn the structure of dynamic Bayesian networks, and decode class sequences."""
+    prepare_process()

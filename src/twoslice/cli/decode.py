@@ -7,9 +7,9 @@ from typer import Exit, Option
 
 import twoslice
 from twoslice.cli import options
-from twoslice.cli.reporting import SOME_FAILED, check_outputs, complain, computing, reporting
+from twoslice.cli.reporting import SOME_FAILED, complain, computing, reporting
 from twoslice.errors import counted
-from twoslice.files import writing
+from twoslice.outputs import check_outputs, write_files
 
 OUTPUTS = STEPS, SEQUENCES, PICTURE = "steps.csv", "sequences.csv", "steps.png"
 MOST_FAILURES_SHOWN = 5
@@ -84,10 +84,13 @@ def decode(
         from twoslice.pictures.steps import draw_steps
         from twoslice.pictures.style import save_picture
 
-        with writing(out) as scratch:
-            write_table(decoded.steps, scratch / STEPS)
-            write_table(decoded.sequences, scratch / SEQUENCES)
-            save_picture(partial(draw_steps, loaded, decoded), scratch / PICTURE)
+        write_files(
+            {
+                out / STEPS: partial(write_table, decoded.steps),
+                out / SEQUENCES: partial(write_table, decoded.sequences),
+                out / PICTURE: partial(save_picture, partial(draw_steps, loaded, decoded)),
+            }
+        )
     sequences = decoded.sequences
     failed = sequences[sequences.status != "ok"]
     for row in failed.head(MOST_FAILURES_SHOWN).itertuples():

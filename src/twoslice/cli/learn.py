@@ -8,8 +8,8 @@ from typer import Option
 
 import twoslice
 from twoslice.cli import options
-from twoslice.cli.reporting import check_outputs, computing, reporting
-from twoslice.files import writing
+from twoslice.cli.reporting import computing, reporting
+from twoslice.outputs import check_outputs, write_files
 
 OUTPUTS = EDGES, CANDIDATES, MODEL, PICTURE = (
     "edges.csv",
@@ -69,7 +69,7 @@ def learn(
 ) -> None:
     """Learn a network, and write edges.csv, candidates.csv, model.yaml and graph.png in DIR."""
     with reporting():
-        check_outputs([out / name for name in OUTPUTS], filter(None, [*data, knowledge]))
+        check_outputs([out / name for name in OUTPUTS], [*data, *filter(None, [knowledge])])
         with computing():
             learned = twoslice.learn(
                 data,
@@ -93,9 +93,13 @@ def learn(
         from twoslice.pictures.graph import draw_graph
         from twoslice.pictures.style import save_picture
 
-        with writing(out) as scratch:
-            write_table(learned.edges, scratch / EDGES)
-            write_table(learned.candidates, scratch / CANDIDATES)
-            learned.model.save(scratch / MODEL)
-            save_picture(partial(draw_graph, learned.model, learned.edges), scratch / PICTURE)
+        draw = partial(draw_graph, learned.model, learned.edges)
+        write_files(
+            {
+                out / EDGES: partial(write_table, learned.edges),
+                out / CANDIDATES: partial(write_table, learned.candidates),
+                out / MODEL: learned.model.save,
+                out / PICTURE: partial(save_picture, draw),
+            }
+        )
     print(f"{learned.summary}\nWrote {', '.join(OUTPUTS)} in {out}")

@@ -1,5 +1,6 @@
 """`twoslice simulate`"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,25 +8,29 @@ from typer import Option
 
 import twoslice
 from twoslice.cli import options
-from twoslice.cli.reporting import check_outputs, computing, reporting
+from twoslice.cli.reporting import computing, reporting
 from twoslice.errors import counted
-from twoslice.files import writing
+from twoslice.outputs import check_outputs, is_stream, write_files
 
 
 def simulate(
     model: options.ModelFile,
     length: Annotated[int, Option(metavar="T", help="The steps in each sequence.")],
-    out: Annotated[Path, Option(metavar="FILE", help="Ends in .csv, .tsv or .parquet.")],
+    out: Annotated[
+        Path,
+        Option(metavar="FILE", help="Ends in .csv, .tsv, .csv.gz or .parquet; or is /dev/stdout."),
+    ],
     sequences: Annotated[int, Option(metavar="N", help="How many sequences.")] = 1,
     seed: options.Seed = 0,
 ) -> None:
     """Draw sequences from a model, and write its class and observed variables."""
-    from twoslice.data.output import write_table
-
     with reporting():
+        from twoslice.data.output import check_format, write_table
+
+        check_format(out)
         check_outputs([out], [model])
         with computing():
             table = twoslice.simulate(twoslice.load_model(model), length, sequences, seed=seed)
-        with writing(out.parent) as scratch:
-            write_table(table, scratch / out.name)
-    print(f"Wrote {counted(sequences, 'sequence')} of {counted(length, 'step')} to {out}")
+        write_files({out: partial(write_table, table)})
+    if not is_stream(out):  # the table may have gone to the standard output
+        print(f"Wrote {counted(sequences, 'sequence')} of {counted(length, 'step')} to {out}")

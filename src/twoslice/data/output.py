@@ -7,16 +7,41 @@ from pandas.api.types import is_bool_dtype, is_string_dtype
 
 from twoslice.data.spelling import escaped
 from twoslice.data.table import PARQUET
+from twoslice.errors import InputError
+
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
+# A CSV under such a name would open as a damaged file. Any other name gets a CSV.
+OTHER_FORMATS = {
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers", ".json", ".jsonl", ".xml", ".html"),
+    *(".feather", ".arrow", ".orc", ".npy", ".npz", ".pkl", ".pickle", ".h5", ".hdf5", ".nc"),
+    *(".mat", ".rds", ".rdata", ".rda", ".dta", ".sav", ".db", ".sqlite", ".yaml", ".yml"),
+    *(".png", ".pdf", ".tar", ".tgz", ".zst", ".lz4", ".7z"),
+}
+
+
+def check_format(path: Path) -> None:
+    ending, compression = _endings(path)
+    if ending in OTHER_FORMATS or (compression and ending in PARQUET):
+        raise InputError(
+            f"{path}: tables are not written in that format; "
+            "end the name in .csv, .tsv, .csv.gz or .parquet"
+        )
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """The name's ending picks Parquet, TSV or CSV."""
-    if path.suffix.lower() in PARQUET:
+    """The name's ending picks Parquet, TSV or CSV, and any compression."""
+    ending, compression = _endings(path)
+    if ending in PARQUET:
         table.to_parquet(path, index=False)
         return
-    delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+    delimiter = "\t" if ending == ".tsv" else ","
     text = pd.DataFrame({escaped(key): _spelt(cells) for key, cells in table.items()})
-    text.to_csv(path, sep=delimiter, index=False, lineterminator="\n", compression=None)
+    text.to_csv(path, sep=delimiter, index=False, lineterminator="\n", compression=compression)
+
+
+def _endings(path: Path) -> tuple[str, str | None]:
+    compression = COMPRESSIONS.get(path.suffix.lower())
+    return Path(path.stem if compression else path).suffix.lower(), compression
 
 
 def _spelt(column: pd.Series) -> pd.Series:

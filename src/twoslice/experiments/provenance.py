@@ -26,17 +26,13 @@ def usable_threads(counts: list[int], granted: int) -> list[int]:
     return [count for count in counts if count <= min(granted, real_cores())]
 
 
-def memory_mb() -> int:
-    return psutil.virtual_memory().total // 10**6
-
-
 def provenance(config: dict[str, Any], snakemake_version: str) -> dict[str, Any]:
     return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "commit": _commit(),
         "processor": _processor(),
         "cores": real_cores(),
-        "memory_mb": memory_mb(),
+        "memory_mb": psutil.virtual_memory().total // 10**6,
         "system": f"{platform.system()} {platform.machine()}",
         "versions": {"python": platform.python_version(), "snakemake": snakemake_version}
         | {name: version(name) for name in LIBRARIES + PEERS if list(distributions(name=name))},

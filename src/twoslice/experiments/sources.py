@@ -35,13 +35,9 @@ def file_hash(function: Callable[..., object]) -> str:
     return _digest([Path(file)] if file else [])
 
 
-def kernel_hash() -> str:
-    """Names numba's cache, which by itself misses an edit to a kernel in another file."""
-    return _digest(file for file in PACKAGE.rglob("*.py") if b"kernel\n" in file.read_bytes())
-
-
 def _file(module: str) -> Path:
-    return PACKAGE / f"{module.replace('.', '/')}.py"
+    path = PACKAGE / module.replace(".", "/")
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
 
 
 def _digest(files: Iterable[Path]) -> str:

@@ -50,7 +50,7 @@ class Solution(NamedTuple):
     log_evidence: float
     exact: bool
     effective_samples: float = math.nan
-    settled: bool = True
+    doubts: tuple[str, ...] = ()  # reasons to distrust it, each to end a warning
 
 
 # From evidence and bounds. The network and any settings are already bound.

@@ -1,14 +1,17 @@
 """From a model and a user's table to class sequences and posteriors."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats, Ints, parallel_map, thread_count
+from twoslice.compute import Floats, Ints, parallel_map, run_job, thread_count
+from twoslice.compute.memory import check_memory
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.errors import InputError, at, check_count, counted, option, warn
@@ -31,6 +34,10 @@ from twoslice.stats.draws import generator
 
 FEW_EFFECTIVE_SAMPLES = 30
 MISFIT = 50  # nats for each reading: what lying ten deviations out costs
+MISFITTING = (
+    "the readings are far from all that the model expects, so the answer is unreliable; "
+    "check their units, and for codes such as -9999"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +96,16 @@ def decode(
         for label, span in zip(labels, spans, strict=True):
             with at(f"sequence {label}"):
                 check_length(decoder, plan, unroll(sequences, values, span).evidence)
+    _warn_of_gaps(sequences.skipped)
     columns = posterior_columns(model, np.isnan(np.einsum("ij->j", values)))
+    longest = max(int((sequences.skipped[span] + 1).sum()) for span in spans)
+    numbers = (len(values) + longest) * (len(columns.names) + len(model.variables))
+    check_memory(f"{len(values):,} rows and their posteriors", 8 * numbers)
     path, posteriors = np.empty(len(values), np.int64), np.empty((len(values), len(columns.names)))
     # Threads share the sequences if there are enough, and otherwise each one's samples.
     by_sequence = isinstance(decoder, Beam) or len(spans) >= 2 * threads
     outer, inner = (threads, 1) if by_sequence else (1, threads)
-    unsettled, misfits = [], []
+    doubts: dict[int, tuple[str, ...]] = {}
 
     def fill(index: int) -> _Summary:
         span = spans[index]
@@ -115,28 +126,27 @@ def decode(
             )
         rows = slice(None) if len(evidence) == len(times) else shown
         path[span], posteriors[span] = found.path[rows], found.posteriors[rows]
-        unsettled.append(not found.settled)
         count = evidence.size - np.count_nonzero(np.isnan(evidence))
         # A sampler that has collapsed finds even the model's own data improbable.
-        if not found.effective_samples < FEW_EFFECTIVE_SAMPLES:
-            misfits.append(found.log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1)
+        collapsed = found.effective_samples < FEW_EFFECTIVE_SAMPLES
+        misfit = found.log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1
+        doubts[index] = found.doubts + (MISFITTING,) * bool(misfit and not collapsed)
         return _Summary(
             found.log_joint, found.log_evidence, found.exact, "ok", found.effective_samples
         )
 
     task = "Sequences" * (len(spans) > 1)
-    summaries = pd.DataFrame(parallel_map(fill, range(len(spans)), outer, task))
+    summaries = pd.DataFrame(run_job(lambda: parallel_map(fill, range(len(spans)), outer, task)))
     summaries.insert(0, "sequence", labels)
     summaries.insert(1, "steps", np.diff(sequences.starts))
-    _warn_of_approximations(summaries.effective_samples, sum(unsettled))
-    _warn_of_data(sequences.skipped, sum(misfits), len(spans))
+    _warn_of_doubts(summaries.effective_samples, doubts.values())
     keys = {"sequence": sequences.labels, "time": sequences.times}
     steps = step_table(model, keys, path, columns, posteriors, values)
     readings = pd.DataFrame(values, columns=model.variables, copy=False)
     return Decoded(steps, summaries, _accuracy(path, classes), readings)
 
 
-def _warn_of_approximations(effective_samples: pd.Series, unsettled: int) -> None:
+def _warn_of_doubts(effective_samples: pd.Series, doubts: Iterable[tuple[str, ...]]) -> None:
     total = len(effective_samples)
     if few := (effective_samples < FEW_EFFECTIVE_SAMPLES).sum():
         warn(
@@ -144,19 +154,14 @@ def _warn_of_approximations(effective_samples: pd.Series, unsettled: int) -> Non
             f"the weight (at worst {effective_samples.min():.1f}), so the answer is unreliable; "
             f"use {option('method', 'beam')}"
         )
-    if unsettled:
-        warn(f"in {unsettled:,} of {total:,} sequences vmp ran out of sweeps before it settled")
+    for doubt, count in sorted(Counter(chain(*doubts)).items()):
+        warn(f"in {count:,} of {total:,} sequences {doubt}")
 
 
-def _warn_of_data(skipped: Ints, misfits: int, total: int) -> None:
+def _warn_of_gaps(skipped: Ints) -> None:
     if gaps := np.count_nonzero(skipped):
         steps = counted(int(skipped.sum()), "step")
         warn(f"time skips {steps} in {counted(int(gaps), 'gap')}, where all is taken as unobserved")
-    if misfits:
-        warn(
-            f"in {misfits:,} of {total:,} sequences the readings are far from all that the model "
-            "expects, so the answer is unreliable; check their units, and for codes such as -9999"
-        )
 
 
 def _accuracy(path: Ints, classes: Floats) -> float | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, stop_flag
 from twoslice.errors import InputError
 from twoslice.inference.beliefs import (
     IMPOSSIBLE,
@@ -58,7 +58,7 @@ def exact_beliefs(
     )
     choices = np.where(hidden, np.maximum(network.states, 1), 1).prod(axis=1)
     tally = empty_tally(network, bounds)
-    _enumerate(tally, network, evidence, bounds, choices, filters)
+    _enumerate(tally, network, evidence, bounds, choices, filters, stop_flag())
     if not smooth:
         tally.cells[:, network.states == 0] = np.nan
     return normalised(tally, IMPOSSIBLE)
@@ -124,7 +124,13 @@ def _assign_slots(tracked: Bools, smooth: bool) -> Ints:
 
 @kernel
 def _enumerate(
-    tally: Tally, network: Network, evidence: Floats, bounds: Ints, choices: Ints, filters: Filters
+    tally: Tally,
+    network: Network,
+    evidence: Floats,
+    bounds: Ints,
+    choices: Ints,
+    filters: Filters,
+    stop: Bools,
 ) -> None:
     steps, size = evidence.shape
     values, spread = evidence.ravel().copy(), np.zeros(evidence.size)
@@ -132,7 +138,7 @@ def _enumerate(
     log_weights = np.zeros(steps + 1)
     chosen = np.full(steps, -1)
     step = 0
-    while step >= 0:
+    while step >= 0 and not stop[0]:
         chosen[step] += 1
         if chosen[step] == choices[step]:
             chosen[step] = -1

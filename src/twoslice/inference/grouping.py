@@ -45,9 +45,9 @@ def _add_windows(windows: Floats, blocks: Floats, bounds: Ints, classes: int, le
         end = bounds[block + 1]
         own = blocks[block, : classes ** (end - bounds[block])]
         for start in range(bounds[block], min(end, len(windows))):
-            tail = own.reshape(-1, classes ** (end - start)).sum(axis=0)
+            tail = np.sum(own.reshape(-1, classes ** (end - start)), axis=0)
             head = np.ones(1)
             if start + length > end:
                 following = blocks[block + 1, : classes ** (bounds[block + 2] - end)]
-                head = following.reshape(classes ** (start + length - end), -1).sum(axis=1)
+                head = np.sum(following.reshape(classes ** (start + length - end), -1), axis=1)
             windows[start] += np.outer(tail, head).ravel()

@@ -1,7 +1,6 @@
 """The paper's baseline: fix the class of least entropy, update beliefs, and repeat."""
 
 import numpy as np
-from scipy.special import entr
 
 from twoslice.compute import Bools, Floats
 from twoslice.inference.beliefs import Answer, BeliefUpdate, pool, single_steps
@@ -12,6 +11,8 @@ def decode_iterative(
     network: Network, evidence: Floats, update: BeliefUpdate, shown: Bools
 ) -> Answer:
     """The posteriors are those of the first update, before any class is fixed."""
+    from scipy.special import entr  # slow to import, and no other decoder needs scipy
+
     bounds = single_steps(len(evidence))
     first = update(evidence, bounds)
     fixed = evidence.copy()

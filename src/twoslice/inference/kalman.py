@@ -9,10 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared, unsigned
 from twoslice.model.network import Network
 
 NO_SLOT = -1  # tested with > and <=, which tell the compiler that a slot is not negative
+# The filter finds a small variance as a difference of large ones. Past this ratio between them,
+# fewer than five of its digits are right.
+MOST_CANCELLATION = 1e11
+PRECISION_LOST = (
+    f"a hidden variable's variance is over {MOST_CANCELLATION:.0e} times a reading's, so rounding "
+    "may have spoilt the answer; lower the largest variances, such as that of a vague start"
+)
 
 
 class Filter(NamedTuple):
@@ -23,6 +30,15 @@ class Filter(NamedTuple):
     slopes: Floats  # (slots + 1, derivatives): of each slot's mean; the last row is scratch
     gradient: Floats  # (derivatives,): of the log-likelihood
     hessian: Floats
+
+
+def watching_precision(network: Network) -> Network:
+    """A copy for one sequence, to filter with and then to pass to `lost_precision`."""
+    return network._replace(widest=np.zeros_like(network.widest), cancellation=np.zeros(1))
+
+
+def lost_precision(network: Network) -> bool:
+    return bool(network.cancellation[0] > MOST_CANCELLATION)
 
 
 @kernel
@@ -95,12 +111,17 @@ def absorb_step(
                     shared[i] += weight * covariance[slot, i]
                 for k in range(derivatives):
                     slopes[-1, k] += weight * slopes[slot, k]
-        explained = 0.0
+        explained = widest = 0.0
         for position in range(network.input_count[part, variable]):
-            slot = slots[unsigned(base + network.inputs[part, variable, position])]
+            offset, weight = (
+                network.inputs[part, variable, position],
+                network.weights[row, position],
+            )
+            slot = slots[unsigned(base + offset)]
             if slot > NO_SLOT:
-                explained += network.weights[row, position] * shared[slot]
-        variance = network.deviations[row] ** 2 + max(explained, 0.0)
+                explained += weight * shared[slot]
+                widest += weight * weight * network.widest[offset]
+        variance = squared(network.deviations[row]) + max(explained, 0.0)
 
         if own > NO_SLOT:
             means[own] = mean
@@ -110,10 +131,12 @@ def absorb_step(
             for k in range(derivatives):
                 slopes[own, k] = slopes[-1, k]
             live = max(live, own + 1)
+            network.widest[variable] = max(network.widest[variable], variance)
             continue
 
         surprise, precision = value - mean, 1 / variance
-        log_likelihood -= 0.5 * (math.log(2 * math.pi * variance) + surprise**2 * precision)
+        network.cancellation[0] = max(network.cancellation[0], widest * precision)
+        log_likelihood -= 0.5 * (math.log(2 * math.pi * variance) + squared(surprise) * precision)
         for i in range(live):
             gain = shared[i] * precision
             if gain:

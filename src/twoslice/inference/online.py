@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats
+from twoslice.compute import Floats, run_job
 from twoslice.data.table import Table
-from twoslice.errors import InputError, at, nearest
+from twoslice.errors import InputError, at, nearest, warn
 from twoslice.inference.beam.lattice import filter_steps, starting_mixture
+from twoslice.inference.beam.mixture import Mixture
 from twoslice.inference.beam.plan import make_plan
 from twoslice.inference.beliefs import UndecodableError
 from twoslice.inference.evidence import read_variables, warn_of_absent
+from twoslice.inference.kalman import PRECISION_LOST, lost_precision
 from twoslice.inference.options import check_reach, choose_effort
-from twoslice.inference.report import finish_posteriors, posterior_columns
+from twoslice.inference.report import Columns, finish_posteriors, posterior_columns
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import NO_CLASS, compile_model
 
@@ -30,7 +32,7 @@ class OnlineDecoder:
         check_model(model)
         self._model, self._known_labels = model, known_labels
         self._plan = make_plan(compile_model(model), choose_effort(effort))
-        self._mixture = starting_mixture(self._plan)
+        self._mixture = run_job(lambda: starting_mixture(self._plan))
         self._previous = np.empty((0, len(model.variables)))
         self._hidden = np.zeros(len(model.variables), dtype=bool)
         self._columns = posterior_columns(model, self._hidden)
@@ -40,7 +42,7 @@ class OnlineDecoder:
         """Take in one step's readings, by variable; an absent, None or NaN one is missing.
 
         The row covers the class and every variable that has been missing so far. `time` is only
-        copied: pass `{}` for each skipped step. An `InputError` leaves the decoder as it was.
+        copied: pass `{}` for each skipped step. An error or Ctrl-C leaves the decoder as it was.
         """
         with at(f"step {self._steps}"):
             evidence = np.vstack([self._previous, self._read(readings)])
@@ -48,26 +50,28 @@ class OnlineDecoder:
             hidden, columns = self._hidden | np.isnan(evidence[-1]), self._columns
             if (hidden != self._hidden).any():
                 columns = posterior_columns(self._model, hidden)
-            posteriors = np.zeros((len(evidence), len(columns.names)))
-            try:
-                self._mixture, _, _ = filter_steps(
-                    self._plan,
-                    evidence,
-                    len(evidence) - 1,
-                    self._mixture,
-                    columns.starts,
-                    posteriors,
-                )
-            except UndecodableError as error:
-                raise InputError(str(error)) from None
+            was_precise = not lost_precision(self._plan.network)
+            mixture, posteriors = run_job(lambda: self._filter(evidence, columns))
+        if was_precise and lost_precision(self._plan.network):
+            warn(PRECISION_LOST)
         finish_posteriors(columns, posteriors, evidence)
         row = {"sequence": readings.get("sequence", 0), "time": readings.get("time", self._steps)}
         self._previous, self._hidden, self._columns = evidence[-1:], hidden, columns
-        self._steps += 1
+        self._mixture, self._steps = mixture, self._steps + 1
         if (name := self._model.class_variable) is not None:
             states = self._model.discrete[name]
             row[name] = states[posteriors[-1, : len(states)].argmax()]
         return row | dict(zip(columns.names, posteriors[-1].tolist(), strict=True))
+
+    def _filter(self, evidence: Floats, columns: Columns) -> tuple[Mixture, Floats]:
+        posteriors, step = np.zeros((len(evidence), len(columns.names))), len(evidence) - 1
+        try:
+            mixture, _, _ = filter_steps(
+                self._plan, evidence, step, self._mixture, columns.starts, posteriors
+            )
+        except UndecodableError as error:
+            raise InputError(str(error)) from None
+        return mixture, posteriors
 
     def _read(self, readings: Mapping[str, Any]) -> Floats:
         model, target = self._model, self._plan.network.target

@@ -5,14 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from twoslice.compute import run_job
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, Table, source_name
 from twoslice.data.values import state_numbers
-from twoslice.errors import InputError, at
+from twoslice.errors import InputError, at, warn
 from twoslice.inference.beam.decoder import log_joint
 from twoslice.inference.beam.plan import make_plan
 from twoslice.inference.evidence import check_overlap, read_variables, unroll
 from twoslice.inference.exact import label
+from twoslice.inference.kalman import PRECISION_LOST, lost_precision
 from twoslice.inference.options import check_reach, choose_effort
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
@@ -55,4 +57,7 @@ def score_path(
         path = np.full(len(evidence), np.nan)
         path[shown] = state_numbers(given, name, model.discrete[name])
     check_reach(plan, label(plan.network, evidence, path))
-    return log_joint(plan, evidence, path)
+    score = run_job(lambda: log_joint(plan, evidence, path))
+    if lost_precision(plan.network):
+        warn(PRECISION_LOST)
+    return score

@@ -7,6 +7,7 @@ from twoslice.inference.beam.plan import Plan
 from twoslice.inference.beliefs import Solution
 from twoslice.inference.evidence import Unrolled
 from twoslice.inference.exact import log_joint as exact_log_joint
+from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
 from twoslice.inference.methods import Decoder
 from twoslice.inference.options import Beam
 from twoslice.inference.report import Columns
@@ -21,11 +22,27 @@ def solve(
     rng: np.random.Generator,
     threads: int,
 ) -> Solution:
+    plan = plan._replace(network=watching_precision(plan.network))
+    if not isinstance(decoder, Beam):
+        found = _by_belief_update(decoder, plan, unrolled, columns, rng, threads)
+    elif decoder.online:
+        found = decode_online(plan, unrolled.evidence, columns)
+    else:
+        found = decode_beam(plan, *unrolled, columns)
+    if lost_precision(plan.network):
+        return found._replace(exact=False, doubts=(*found.doubts, PRECISION_LOST))
+    return found
+
+
+def _by_belief_update(
+    decoder: Decoder,
+    plan: Plan,
+    unrolled: Unrolled,
+    columns: Columns,
+    rng: np.random.Generator,
+    threads: int,
+) -> Solution:
     network, (evidence, shown) = plan.network, unrolled
-    if isinstance(decoder, Beam):
-        if decoder.online:
-            return decode_online(plan, evidence, columns)
-        return decode_beam(plan, evidence, shown, columns)
     answer = decoder.decode(network, evidence, rng, threads, shown)
     path = np.where(shown, answer.path, np.nan)
     if network.target == NO_CLASS:
@@ -41,5 +58,5 @@ def solve(
         answer.log_evidence,
         decoder.is_exact(network, len(evidence)),
         answer.effective_samples,
-        answer.settled,
+        () if answer.settled else ("vmp ran out of sweeps before it settled",),
     )

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel
+from twoslice.compute import Bools, Floats, Ints, kernel, squared, stop_flag
 from twoslice.inference.beliefs import MEAN, VARIANCE, Beliefs, UndecodableError, empty_tally
 from twoslice.inference.terms import Terms, unroll
 from twoslice.model.network import NO_CLASS, Network, class_count
@@ -39,7 +39,7 @@ def ascend(network: Network, evidence: Floats, bounds: Ints) -> tuple[Beliefs, F
         pairs[:] = np.roll(chain, 1, axis=0)[:, :, None] * chain[:, None, :]
 
     terms = unroll(network, len(evidence), len(state))
-    lower_bounds = _sweep(terms, network, evidence, bounds, marginals, cells, blocks)
+    lower_bounds = _sweep(terms, network, evidence, bounds, marginals, cells, blocks, stop_flag())
     if not np.isfinite(lower_bounds[-1]):
         raise UndecodableError("the evidence is too far out to compute")
     return Beliefs(blocks, cells, settled=len(lower_bounds) < MAX_SWEEPS), lower_bounds
@@ -54,6 +54,7 @@ def _sweep(
     marginals: Floats,
     cells: Floats,
     blocks: Floats,
+    stop: Bools,
 ) -> Floats:
     """Update every factor in turn, until the bound settles. `cells` is a view of `marginals`."""
     flat = cells.reshape(evidence.size, -1)
@@ -83,7 +84,7 @@ def _sweep(
         for term in range(len(chances)):
             bound += chances[term] * energies[term]
         lower_bounds[sweep] = bound
-        if sweep and not abs(bound - lower_bounds[sweep - 1]) > TOLERANCE * abs(bound):
+        if stop[0] or (sweep and not abs(bound - lower_bounds[sweep - 1]) > TOLERANCE * abs(bound)):
             return lower_bounds[: sweep + 1]
     return lower_bounds
 
@@ -115,12 +116,12 @@ def _update_continuous(
         variance = 1 / precision
         for entry in range(starts[cell], starts[cell + 1]):
             residuals[in_term[entry]] -= slope[entry] * gradient * variance
-            energies[in_term[entry]] -= 0.5 * slope[entry] ** 2 * variance
+            energies[in_term[entry]] -= 0.5 * squared(slope[entry]) * variance
         flat[cell, MEAN] -= gradient * variance
         flat[cell, VARIANCE] = variance
         entropy += 0.5 * math.log(2 * math.pi * math.e * variance)
     for term in range(len(energies)):
-        energies[term] -= 0.5 * residuals[term] ** 2
+        energies[term] -= 0.5 * squared(residuals[term])
     return entropy
 
 

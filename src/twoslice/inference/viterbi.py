@@ -21,7 +21,7 @@ def viterbi(windows: Floats, classes: int, length: int) -> Ints:
         reached = np.full(states, -np.inf)
         for state in range(states):
             # The first window counts whole, and the others given their state.
-            given = joint[state * classes : (state + 1) * classes].sum() if index else 1.0
+            given = np.sum(joint[state * classes : (state + 1) * classes]) if index else 1.0
             for code in range(state * classes, (state + 1) * classes):
                 if joint[code] > 0:
                     score = scores[state] + math.log(joint[code] / given)

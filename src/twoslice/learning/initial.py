@@ -3,7 +3,6 @@
 import numpy as np
 
 from twoslice.data.transitions import Transitions
-from twoslice.errors import warn
 from twoslice.learning.classes import learn_given_class, measure_by_class, orient_given_class
 from twoslice.learning.fitting import fit
 from twoslice.learning.forms import Form
@@ -16,8 +15,7 @@ LEAST_ROWS_OF_EACH_CLASS = 20
 def learn_initial(task: Task, steps: Transitions, form: Form | None) -> Slice:
     """With too few first rows, the readings start independently, as they are over all rows."""
     rows, rules = steps.labelled(steps.first), task.rules(INITIAL)
-    if shortage := _shortage(task, steps):
-        warn(f"there is no initial graph, as {shortage}; the model starts as any row might")
+    if initial_shortage(task, steps):
         graph, rows = only_required(task, INITIAL), steps.labelled(steps.present)
     elif form is None:
         graph = task.learner.learn(task.measure(rows, INITIAL).correlations, 0, rules, task.threads)
@@ -29,7 +27,8 @@ def learn_initial(task: Task, steps: Transitions, form: Form | None) -> Slice:
     return Slice(orient_given_class(graph, lines, rules) if form else graph, lines)
 
 
-def _shortage(task: Task, steps: Transitions) -> str:
+def initial_shortage(task: Task, steps: Transitions) -> str:
+    """Why no initial graph can be learned, or nothing."""
     rows = steps.labelled(steps.first)
     if len(rows) < LEAST_ROWS:
         return f"it takes the first rows of {LEAST_ROWS} or more sequences, not {len(rows)}"

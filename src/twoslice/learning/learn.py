@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import one_blas_thread, parallel_map, rare_collections, thread_count
+from twoslice.compute import one_blas_thread, parallel_map, rare_collections, run_job, thread_count
 from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
@@ -21,7 +21,7 @@ from twoslice.learning.assembly import assemble
 from twoslice.learning.classes import fit_chain
 from twoslice.learning.edges import edge_table
 from twoslice.learning.fitting import fit, stuck_within_class
-from twoslice.learning.initial import learn_initial
+from twoslice.learning.initial import initial_shortage, learn_initial
 from twoslice.learning.knowledge import Knowledge, read_knowledge
 from twoslice.learning.limits import check_size, check_steps
 from twoslice.learning.preparation import prepare
@@ -89,10 +89,11 @@ def learn(
         check_steps(steps, stability)
     known = read_knowledge(knowledge, steps.names, class_column, columns, encoding)
     warn_of_oddities(steps, threads)
-    with at(source_name(data)), one_blas_thread(), rare_collections():
-        return _learn(steps, learner, known, stability, threads)
+    with at(source_name(data)), rare_collections():
+        return run_job(lambda: _learn(steps, learner, known, stability, threads))
 
 
+@one_blas_thread()
 def _learn(
     steps: Transitions, learner: Learner, knowledge: Knowledge, resamples: int, threads: int
 ) -> Learned:
@@ -138,7 +139,15 @@ def _learn(
     slices = {"initial": initial, "transition": transition}
     edges = edge_table(task.names, slices, model.class_variable, counts / used)
     pairs = size * size + size * (size - 1) // 2
-    summary = summarise(steps, isolated.names, edges, candidates, chance * pairs, form)
+    summary = summarise(
+        steps,
+        isolated.names,
+        edges,
+        candidates,
+        chance * pairs,
+        form,
+        initial_shortage(task, steps),
+    )
     return Learned(
         edges, candidates, model, used, form.accuracy if form else None, complete, summary
     )

@@ -1,9 +1,6 @@
 """What `learn` refuses before it starts."""
 
-from pathlib import Path
-
-import psutil
-
+from twoslice.compute.memory import check_memory
 from twoslice.data.transitions import Transitions
 from twoslice.errors import InputError, listing, option
 from twoslice.model.model import is_reserved
@@ -22,23 +19,12 @@ def memory_needed(method: str, variables: int, rows: int, classes: int = 0) -> f
 
 
 def check_size(method: str, variables: int, rows: int, classes: int = 0) -> None:
-    needed, free = memory_needed(method, variables, rows, classes), free_memory()
-    size = (
-        f"{variables:,} variables and {rows:,} rows need about {needed / 2**30:,.1f} GiB of memory"
-    )
-    if needed > free:
-        raise InputError(f"{size}, and {free / 2**30:,.1f} GiB is free")
+    size = f"{variables:,} variables and {rows:,} rows"
+    check_memory(size, memory_needed(method, variables, rows, classes))
     if variables > MAX_VARIABLES[method]:
         raise InputError(
-            f"{size}, and the limit of {method} is {MAX_VARIABLES[method]:,} variables"
+            f"there are {size}, and the limit of {method} is {MAX_VARIABLES[method]:,} variables"
         )
-
-
-def free_memory() -> int:
-    """A container's limit counts too."""
-    free, file = psutil.virtual_memory().available, Path("/sys/fs/cgroup/memory.max")
-    limit = file.read_text().strip() if file.exists() else "max"
-    return free if limit == "max" else min(free, int(limit) - psutil.Process().memory_info().rss)
 
 
 def check_steps(steps: Transitions, resamples: int) -> None:

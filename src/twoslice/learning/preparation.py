@@ -25,7 +25,10 @@ class Prepared(NamedTuple):
 
 
 def prepare(steps: Transitions, learner: Learner, knowledge: Knowledge, threads: int) -> Prepared:
-    empty = fill_at_random(steps, learner.seed) if steps.empty_share else None
+    empty = None
+    if steps.empty_share:
+        steps = steps._replace(values=steps.values.copy())  # the job may have to start again
+        empty = fill_at_random(steps, learner.seed)
     moments = measure(steps.values, [steps.later - 1, steps.later], threads)
     whole = Task(steps.names, _readings(steps, moments), learner, knowledge, threads, empty)
     if empty is not None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from twoslice.compute import Floats, Ints, kernel, parallel_map
+from twoslice.compute import Floats, Ints, kernel, parallel_map, squared
 from twoslice.graph.pdag import Pdag
 from twoslice.learning.fitting import Lines
 from twoslice.learning.slices import Slice
@@ -121,7 +121,7 @@ def _best_rejected(
         regress_on(problem.matrix, node, size, parents, floor, work)
         own, left = strengths[node], max(work.variance[node], floor)
         for column in range(size):
-            square = work.covariance[column] ** 2 / (left * max(work.variance[column], floor))
+            square = squared(work.covariance[column]) / (left * max(work.variance[column], floor))
             if square > own[-1] and allowed[column]:
                 place = len(own) - 1
                 while place and own[place - 1] < square:

@@ -23,6 +23,7 @@ def summarise(
     candidates: pd.DataFrame,
     by_chance: float,
     form: Form | None,
+    initial_shortage: str,
 ) -> str:
     column = steps.labels.column if steps.labels else None
     among = edges[edges.source != column]
@@ -49,7 +50,9 @@ def summarise(
     lines += [
         f"Transition graph: {counted(len(transition), 'edge')} among the variables, "
         f"{transition.lag.sum():,} of them across time; expect {expected} by chance alone.",
-        f"Initial graph: {counted(len(among) - len(transition), 'edge')}.",
+        f"Initial graph: not learned, as {initial_shortage}; the model starts as any row might."
+        if initial_shortage
+        else f"Initial graph: {counted(len(among) - len(transition), 'edge')}.",
     ]
     if len(transition):
         lines.append("Strongest links, by partial correlation:")

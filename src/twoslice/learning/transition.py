@@ -5,11 +5,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
+from twoslice.compute.memory import free_memory
 from twoslice.data.transitions import Transitions
 from twoslice.learning.classes import measure_by_class, orient_given_class
 from twoslice.learning.fitting import fit
 from twoslice.learning.forms import Form, choose_form, form_rules, learn_form
-from twoslice.learning.limits import free_memory, memory_needed
+from twoslice.learning.limits import memory_needed
 from twoslice.learning.ranking import candidate_table
 from twoslice.learning.slices import TRANSITION, Slice, Task
 from twoslice.learning.stability import resample

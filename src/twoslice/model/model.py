@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from twoslice.errors import InputError
-from twoslice.files import PathName, writing
+from twoslice.files import PathName
+from twoslice.outputs import write_files
 
 FORMAT = 1
 PREVIOUS = "[t-1]"
@@ -107,8 +108,7 @@ class Model:
             default_flow_style=None,
             allow_unicode=True,
         )
-        with writing(Path(path).parent) as scratch:
-            (scratch / Path(path).name).write_text(text, encoding="utf-8")
+        write_files({Path(path): lambda draft: draft.write_text(text, encoding="utf-8")})
 
     def _rows(self, conditional: Conditional) -> Iterator[dict[str, Any]]:
         givens = combinations(conditional.given, self.discrete)

@@ -32,6 +32,9 @@ class Network(NamedTuple):
     weights: Floats  # (rows, most continuous parents)
     deviations: Floats
     log_peaks: Floats  # the log density at the mean
+    # The Kalman filter keeps these up to date, so that `kalman.lost_precision` can tell:
+    widest: Floats  # (variables,): the greatest variance that each has had while hidden
+    cancellation: Floats  # (1,): the greatest ratio of such a variance to a reading's prediction's
 
 
 def compile_model(model: Model) -> Network:
@@ -69,6 +72,8 @@ def compile_model(model: Model) -> Network:
         _padded([gaussian.weights for gaussian in gaussians]),
         np.sqrt(variances),
         -0.5 * (np.log(2 * np.pi) + np.log(variances)),
+        np.zeros(size),
+        np.zeros(1),
     )
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats
+from twoslice.compute import Floats, run_job
+from twoslice.compute.memory import check_memory
 from twoslice.errors import InputError, check_count, warn
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import Network, compile_model
@@ -11,6 +12,7 @@ from twoslice.model.sampling import sample_forward
 from twoslice.stats.draws import generator, new_key
 
 MAX_CELLS = 500_000_000
+BYTES_PER_VALUE = 24  # as drawn, in the order of the table, and in the table
 
 
 def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) -> pd.DataFrame:
@@ -22,7 +24,11 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
     cells = int(length) * int(sequences) * len(model.variables)
     if cells > MAX_CELLS:
         raise InputError(f"that would draw {cells:,} values, and the limit is {MAX_CELLS:,}")
-    values = draw_sequences(compile_model(model), length, sequences, generator(seed, "simulate"))
+    check_memory(f"{cells:,} values", BYTES_PER_VALUE * cells)
+    network = compile_model(model)
+    values = run_job(
+        lambda: draw_sequences(network, length, sequences, generator(seed, "simulate"))
+    )
     if not np.isfinite(values).all():
         _, step, variable = np.argwhere(~np.isfinite(values))[0]
         raise InputError(

@@ -37,7 +37,7 @@ def draw_steps(model: Model, decoded: Decoded) -> Figure:
     panels = figure.subplots(len(shown + hidden), sharex=True, squeeze=False)[:, 0]
     marker = "." if len(steps) <= FEW_STEPS else ""
     for panel, name in zip(panels, shown + hidden, strict=True):
-        panel.set_title(short(name), loc="left", fontsize="medium")
+        panel.set_title(short(name), loc="left", y=1, fontsize="medium")
         states = model.discrete.get(name)
         if name in shown:
             _reading(panel, readings[name], states, marker)

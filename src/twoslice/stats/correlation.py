@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel, one_blas_thread, parallel_map, spans
+from twoslice.compute import Floats, Ints, kernel, one_blas_thread, parallel_map, spans, squared
 from twoslice.stats.independence import DETERMINED
 
 BLOCK = 384  # columns at most; wider blocks multiply faster, but give fewer threads work
@@ -109,7 +109,7 @@ def _standardise(
         own = values[row, first : first + width]
         for column in range(width):
             shifted = own[column] - origin[column] - centre[column]
-            deviations[column] += (shifted * scale[column]) ** 2
+            deviations[column] += squared(shifted * scale[column])
     for column in range(width):
         scale[column] /= math.sqrt(deviations[column]) if extent[column] else 1.0
         deviations[column] = math.sqrt(deviations[column] / count) * extent[column]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, betaincinv
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
 from twoslice.stats.correlation import Correlations
 
 MOST_PARENTS = 128
@@ -131,7 +131,7 @@ def _include(
     work.slopes[count] = work.precisions[count] = 0
     for index in range(count + 1):
         work.slopes[index] += work.inverse[count, index] * shared
-        work.precisions[index] += work.inverse[count, index] ** 2
+        work.precisions[index] += squared(work.inverse[count, index])
 
     row, variance, covariance = work.factor[count], work.variance, work.covariance
     for column in range(columns):
@@ -162,7 +162,7 @@ def _strongest(work: Regression, allowed: Bools, floor: float) -> tuple[int, flo
     variance, covariance, gains = work.variance, work.covariance, work.gains
     for column in range(len(allowed)):
         usable = allowed[column] & (variance[column] > floor)
-        gains[column] = covariance[column] ** 2 / variance[column] if usable else 0.0
+        gains[column] = squared(covariance[column]) / variance[column] if usable else 0.0
     # Positive floats sort as their bits do, and only a maximum of integers vectorises.
     bits, top = gains.view(np.int64), 0
     for column in range(len(allowed)):
@@ -178,7 +178,7 @@ def _weakest(work: Regression, fixed: int, count: int) -> tuple[int, float]:
     """The place of the predictor whose loss would add least variance, and how much."""
     weakest, least = -1, math.inf
     for index in range(fixed, count):
-        loss = work.slopes[index] ** 2 / max(work.precisions[index], 1.0)
+        loss = squared(work.slopes[index]) / max(work.precisions[index], 1.0)
         if loss < least:
             weakest, least = index, loss
     return weakest, least
@@ -193,7 +193,7 @@ def _weakest_beside(work: Regression, fixed: int, count: int, new: int) -> tuple
     for index in range(fixed, count):
         entry = work.inverse[count, index]
         slope = work.slopes[index] + entry * work.covariance[new] * scale
-        loss = slope**2 / (work.precisions[index] + entry**2)
+        loss = squared(slope) / (work.precisions[index] + squared(entry))
         if loss < least:
             weakest, least = index, loss
     return weakest, least

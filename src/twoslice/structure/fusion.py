@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.sparse import csr_array
 
-from twoslice.compute import Bools, Floats, Ints, kernel
+from twoslice.compute import Bools, Floats, Ints, kernel, squared
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.independence import DETERMINED, critical_z, dependent, partial_correlation
@@ -98,7 +98,7 @@ def _sweep(
 def _fit_gained(matrix: Floats, rows: int, source: int, target: int, incoming: Bools) -> float:
     """Twice the log-likelihood that an arc adds. The RIC falls if this beats the penalty."""
     partial = partial_correlation(matrix, source, target, np.flatnonzero(incoming[target]))
-    return -rows * math.log(max(1 - partial**2, DETERMINED))
+    return -rows * math.log(max(1 - squared(partial), DETERMINED))
 
 
 @kernel

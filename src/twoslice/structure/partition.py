@@ -1,9 +1,7 @@
 """PEF's partition: modified hierarchical clustering (Algorithm 1 of the paper)."""
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 from scipy.sparse import csr_array
-from scipy.spatial.distance import squareform
 
 from twoslice.compute import Floats, Ints
 
@@ -13,6 +11,10 @@ MAX_CLUSTERS = 20
 
 def partition(matrix: Floats, max_clusters: int = MAX_CLUSTERS) -> list[Ints]:
     """Clusters of nodes, by average linkage on 1 - |correlation|."""
+    # These are slow to import, and only this method needs them.
+    from scipy.cluster.hierarchy import linkage
+    from scipy.spatial.distance import squareform
+
     if len(matrix) == 1:
         return [np.array([0])]
     distance = 1 - abs(matrix)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from twoslice.compute import Bools, Ints, parallel_map
+from twoslice.compute import Bools, Ints, parallel_map, stop_flag
 from twoslice.graph.equivalence import arcs_on_cycles, complete_pattern
 from twoslice.graph.pdag import Edge, Pdag
 from twoslice.stats.correlation import Correlations
@@ -149,7 +149,7 @@ def _test_level(
     pieces = [busiest_first[first::stride].copy() for first in range(stride)]
 
     def run(piece: Ints) -> None:
-        separate_nodes(correlations.matrix, piece, starts, neighbours, weakest, sets)
+        separate_nodes(correlations.matrix, piece, starts, neighbours, weakest, sets, stop_flag())
 
     parallel_map(run, pieces, threads)
 

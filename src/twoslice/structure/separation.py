@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared, unsigned
 from twoslice.stats.independence import DETERMINED
 
 
 @kernel
 def separate_nodes(
-    matrix: Floats, nodes: Ints, starts: Ints, neighbours: Ints, weakest: Floats, sets: Ints
+    matrix: Floats,
+    nodes: Ints,
+    starts: Ints,
+    neighbours: Ints,
+    weakest: Floats,
+    sets: Ints,
+    stop: Bools,
 ) -> None:
     """Run `_separate` on some nodes. Node i owns rows `starts[i]:starts[i + 1]` of the rest."""
     for node in nodes:
@@ -16,7 +22,7 @@ def separate_nodes(
         if sets.shape[1] == 1:
             _separate_by_one(matrix, node, neighbours[own], weakest[own], sets[own].ravel())
         else:
-            _separate(matrix, node, neighbours[own], weakest[own], sets[own])
+            _separate(matrix, node, neighbours[own], weakest[own], sets[own], stop)
 
 
 @kernel
@@ -37,14 +43,16 @@ def _separate_by_one(
         _gather(matrix[member], neighbours, shared)
         for j in range(len(neighbours)):
             scale = (1 - shared[j] * shared[j] - DETERMINED) * unexplained
-            squared = (with_node[j] - shared[j] * slope) ** 2
-            better = squared < weakest[j] * scale
-            weakest[j] = squared / scale if better else weakest[j]
+            numerator = squared(with_node[j] - shared[j] * slope)
+            better = numerator < weakest[j] * scale
+            weakest[j] = numerator / scale if better else weakest[j]
             best[j] = member if better else best[j]
 
 
 @kernel
-def _separate(matrix: Floats, node: int, neighbours: Ints, weakest: Floats, sets: Ints) -> None:
+def _separate(
+    matrix: Floats, node: int, neighbours: Ints, weakest: Floats, sets: Ints, stop: Bools
+) -> None:
     """For each neighbour, find the set of other neighbours that best separates it from the node.
 
     `weakest` holds the squared partial correlations to beat, and is lowered whenever `sets`,
@@ -64,7 +72,7 @@ def _separate(matrix: Floats, node: int, neighbours: Ints, weakest: Floats, sets
 
     members = np.full(level, -1)
     depth = 0
-    while depth >= 0:
+    while depth >= 0 and not stop[0]:
         members[depth] += 1
         member = members[depth]
         if member > count - level + depth:
@@ -100,15 +108,15 @@ def _separate(matrix: Floats, node: int, neighbours: Ints, weakest: Floats, sets
         for j in range(count):
             shared = covariance[depth, member, j]
             scale = (variance[depth, j] - shared * shared * precision - DETERMINED) * unexplained
-            better |= (with_node[depth, j] - shared * slope) ** 2 < weakest[j] * scale
+            better |= squared(with_node[depth, j] - shared * slope) < weakest[j] * scale
         if not better:
             continue
         for j in range(count):
             shared = covariance[depth, member, j]
             scale = (variance[depth, j] - shared * shared * precision - DETERMINED) * unexplained
-            squared = (with_node[depth, j] - shared * slope) ** 2
-            if squared < weakest[j] * scale:
-                weakest[j] = squared / scale
+            numerator = squared(with_node[depth, j] - shared * slope)
+            if numerator < weakest[j] * scale:
+                weakest[j] = numerator / scale
                 for position in range(level):
                     sets[j, position] = neighbours[members[position]]
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
+from twoslice.errors import option
 from twoslice.inference.beam.chain import decode_chain, is_plain_chain
 from twoslice.inference.beam.lattice import filter_steps, log_likelihood, smooth, starting_mixture
 from twoslice.inference.beam.plan import Plan, is_within_reach
@@ -17,6 +18,7 @@ from twoslice.model.network import NO_CLASS, class_count
 
 # Where following every history takes a few milliseconds, there is no reason to merge any.
 QUICK_WORK = 2e6
+SLIGHT = 0.01  # nats
 
 
 def decode_beam(plan: Plan, evidence: Floats, shown: Bools, columns: Columns) -> Solution:
@@ -33,8 +35,23 @@ def decode_beam(plan: Plan, evidence: Floats, shown: Bools, columns: Columns) ->
     if network.target == NO_CLASS:
         return found._replace(log_joint=found.log_evidence)
     joint = log_joint(plan, evidence, np.where(shown, found.path, np.nan))
-    # Two approximations must not make a path more than certain.
-    return found._replace(log_joint=joint, log_evidence=max(found.log_evidence, joint))
+    return _with_joint(found, joint)
+
+
+def _with_joint(found: Solution, joint: float) -> Solution:
+    """The evidence is at least as probable as any path with it.
+
+    The two come from separate passes, which merge differently. Where they contradict each other,
+    `log_evidence` is raised to `log_joint`, and the user is told of more than a slight change.
+    """
+    found = found._replace(log_joint=joint)
+    if joint > found.log_evidence + SLIGHT:
+        doubt = (
+            f"merging put log_evidence more than {SLIGHT} below log_joint, so it was raised to "
+            f"log_joint; raise {option('effort')}"
+        )
+        found = found._replace(exact=False, doubts=(doubt,))
+    return found._replace(log_evidence=max(found.log_evidence, joint))
 
 
 def decode_online(plan: Plan, evidence: Floats, columns: Columns) -> Solution:

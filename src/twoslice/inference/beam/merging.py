@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared
 from twoslice.inference.beam.branching import Branches
 from twoslice.inference.beam.mixture import Mixture, blend, empty_mixture
 
@@ -38,7 +38,7 @@ def merge(branches: Branches, tolerance: float) -> Layer:
         units[target] = max(units[target], log_weights[index])
     _blend_all(branches.mixture, targets, units, totals, merged)
     log_totals = units + np.log(totals)
-    log_likelihood = units.max() + math.log((totals * np.exp(units - units.max())).sum())
+    log_likelihood = units.max() + math.log(np.sum(totals * np.exp(units - units.max())))
     for target, leader in enumerate(leaders):
         merged.log_weights[target] = log_totals[target] - log_likelihood
         for variable in range(states.shape[1]):
@@ -112,7 +112,7 @@ def _gather(
     for index in range(first, end):
         distance = 0.0
         for i in range(len(precisions)):
-            distance += (means[index, i] - means[leader, i]) ** 2 * precisions[i]
+            distance += squared(means[index, i] - means[leader, i]) * precisions[i]
         if distance >= distances[index] < math.inf:
             continue
         for i in range(len(precisions)):

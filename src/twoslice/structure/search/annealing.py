@@ -146,16 +146,16 @@ def _explore(
 ) -> int:
     """Cost the slots on one side of the node's own. Returns the last one reached."""
     available, own = chain.available[node], _get(chain.held, node)
-    base, lowest = -own[2], 0.0
+    base, lowest, required = -own[2], 0.0, first_bits(memory.required[node])
     while 0 <= slot + step <= len(ranked):
         index = min(slot, slot + step)
         contact = ranked[index]
         other = contacts.others[contact]
         available ^= contacts.own_bits[contact]
         theirs = chain.available[other] ^ contacts.their_bits[contact]
-        if first_bits(memory.required[node]) & ~available:
+        if required & ~available:
             break
-        if first_bits(memory.required[other]) & ~theirs:
+        if memory.required[other] and first_bits(memory.required[other]) & ~theirs:
             break
         if not stands(own, available):
             own = choose(memory, node, available, own[0])

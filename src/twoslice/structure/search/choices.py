@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
 from twoslice.stats.selection import Regression, Score, new_regression, select
 from twoslice.structure.search.families import Families
 from twoslice.structure.search.problem import Problem
@@ -92,7 +92,7 @@ def anticipate(memory: Memory, graph: Families, node: int, held: int) -> None:
     columns = memory.lists.columns[node, : memory.lists.counts[node]]
     for index in range(1 + memory.required[node], len(columns)):
         if held >> index & 1 and graph.counts[columns[index]] > 1:
-            instead = held ^ 1 << index
+            instead = held ^ int(np.int64(1) << index)
             for grandparent in graph.parents[columns[index], : graph.counts[columns[index]]]:
                 for other in range(1, len(columns)):
                     instead |= (columns[other] == grandparent) << other
@@ -114,11 +114,11 @@ def _improve(memory: Memory, node: int, available: int, start: int) -> Choice:
 
     parents = wanted = 0
     for index in range(count):
-        parents |= 1 << chosen[index]
+        parents |= np.int64(1) << chosen[index]
     enough = work.variance[0] * -math.expm1(-score.penalty / score.rows)
     for index in range(1, width):
         variance = work.variance[index]
-        helps = (work.covariance[index] ** 2 > enough * variance) & (variance > score.floor)
+        helps = (squared(work.covariance[index]) > enough * variance) & (variance > score.floor)
         wanted |= helps << index
     return parents, wanted & ~available, value
 

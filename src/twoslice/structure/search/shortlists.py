@@ -96,7 +96,7 @@ def _fill(
         if size <= WIDTH:
             count = offer(node, everyone, 0.0, count)
         room = min(count, WIDTH - 1 - held)
-        for index, best in enumerate(np.argsort(ranks[:count])[:room]):
+        for index, best in enumerate(np.argsort(ranks[:count], kind="mergesort")[:room]):
             own[1 + held + index] = found[best]
         lists.counts[node] = width = 1 + held + room
         lists.held[node] = 0
@@ -122,7 +122,7 @@ def _contacts(lists: Shortlists, past: int) -> Contacts:
     for node in range(past, size):
         for index in range(1, lists.counts[node]):
             column = lists.columns[node, index]
-            listers[filled[column]], bits[filled[column]] = node, 1 << index
+            listers[filled[column]], bits[filled[column]] = node, np.int64(1) << index
             filled[column] += 1
 
     most = 2 * ends[-1]
@@ -140,6 +140,6 @@ def _contacts(lists: Shortlists, past: int) -> Contacts:
                 if entry_of[column] < starts[node]:
                     others[count], entry_of[column] = column, count
                     count += 1
-                own_bits[entry_of[column]] = 1 << index
+                own_bits[entry_of[column]] = np.int64(1) << index
         starts[node + 1] = count
     return Contacts(starts, others[:count], own_bits[:count], their_bits[:count])

@@ -1,4 +1,4 @@
-"""Array types, compiled kernels, and the threads that run them.
+"""The threads that share a job, and the process-wide settings that they need.
 
 Kernels release the interpreter lock and run on plain threads. Callers cut their work into pieces
 whose results do not depend on the thread count, and combine the results in order.
@@ -8,52 +8,25 @@ import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import copy_context
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cache, wraps
+from queue import SimpleQueue
 from threading import Lock
 from typing import Any, TypeVar
 
-import numba
-import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from twoslice.compute.jobs import check_stop, start_thread
 from twoslice.errors import check_count
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.integer[Any]]
-Bools = NDArray[np.bool_]
-
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_BLAS_IS_LIMITED = ContextVar("blas_is_limited", default=False)
 
 Setting = Callable[[], AbstractContextManager[Any]]
-Function = TypeVar("Function", bound=Callable[..., Any])
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
-
-
-def kernel(function: Function) -> Function:
-    # numpy's error model drops the check before each division, which would stop vectorisation.
-    return numba.njit(function, cache=True, nogil=True, error_model="numpy")
-
-
-def inner_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing, and that only other kernels may call.
-
-    It counts no references and is inlined, since passing a tuple of arrays can cost more than the
-    work. It needs no slow-to-compile way in from Python, and is cached as a part of its callers.
-    """
-    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(function, error_model="numpy", forceinline=True, **bare)
-
-
-@inner_kernel
-def unsigned(index: int) -> int:
-    """The same index, which the compiler need not check for counting from the end."""
-    return index & (2**62 - 1)
 
 
 def available_cores() -> int:
@@ -93,17 +66,31 @@ def _process_wide(setting: Setting) -> Setting:
     return use
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads would change the last bits, and compete with ours.
+
+    Some builds keep a limit for each thread, so the helpers of `parallel_map` set theirs too.
+    """
+    token = _BLAS_IS_LIMITED.set(True)
+    try:
+        with _blas_limit_restored():
+            _blas().limit(limits=1)
+            yield
+    finally:
+        _BLAS_IS_LIMITED.reset(token)
+
+
 @_process_wide
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """BLAS's own threads would change the last bits, and compete with ours."""
-    return _blas().limit(limits=1, user_api="blas")
+def _blas_limit_restored() -> AbstractContextManager[Any]:
+    return _blas().limit(limits=1)
 
 
 @cache
 def _blas() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401 (it brings a second BLAS, which must be loaded to be found)
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
 @_process_wide
@@ -145,16 +132,27 @@ def parallel_map(
                     index, piece = waiting.popleft()
                 except IndexError:
                     return
+                check_stop()
                 results[index] = function(piece)
                 bar.update()
         finally:
             waiting.clear()
 
-    with progress_bar(task, len(waiting)) as bar, ThreadPoolExecutor(threads) as pool:
-        helpers = [
-            pool.submit(copy_context().run, work) for _ in range(min(threads, len(waiting)) - 1)
-        ]
-        work()
-    for helper in helpers:
-        helper.result()
+    def help_out() -> None:
+        with one_blas_thread() if _BLAS_IS_LIMITED.get() else nullcontext():
+            work()
+
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+    helpers = 0
+    with progress_bar(task, len(waiting)) as bar:
+        try:
+            for _ in range(min(threads, len(waiting)) - 1):
+                start_thread(help_out, outcomes)
+                helpers += 1
+            work()
+        finally:
+            waiting.clear()
+            errors = [outcomes.get() for _ in range(helpers)]
+    for error in filter(None, errors):
+        raise error
     return [results[index] for index in range(len(results))]

@@ -1,0 +1,38 @@
+"""Settings of the whole process, which a command may change and a library may not."""
+
+import atexit
+import gc
+import io
+import os
+import sys
+
+from twoslice.errors import InputError
+
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+LEAST_ADDRESS_SPACE = 1.5 * 2**30  # bytes, for the libraries, their threads and the compiler
+
+
+def prepare_process() -> None:
+    """Call this before numpy or matplotlib is imported."""
+    # Pictures go to files, and a notebook's backend may not be installed here.
+    os.environ["MPLBACKEND"] = "agg"
+    # The work runs on our own threads. BLAS's would only take memory, and spin as they start.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that its encoding lacks
+    # Searching the libraries for garbage, as they load and at the exit, is a fifth of a small run.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
+def check_address_space() -> None:
+    """A library that cannot be mapped aborts or hangs as it loads, and raises no MemoryError."""
+    if sys.platform == "linux":
+        import resource
+
+        limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+        if 0 <= limit < LEAST_ADDRESS_SPACE:
+            raise InputError(
+                f"ulimit -v allows {limit // 1024} KiB of memory, and twoslice needs "
+                f"{LEAST_ADDRESS_SPACE // 1024:.0f} just to start"
+            )

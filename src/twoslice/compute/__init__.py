@@ -1,0 +1,33 @@
+"""How the numerical work runs: kernels, the jobs that call them, and their threads."""
+
+from twoslice.compute.arrays import Bools, Floats, Ints
+from twoslice.compute.jobs import run_job, stop_flag
+from twoslice.compute.kernels import inner_kernel, kernel, squared, unsigned
+from twoslice.compute.threads import (
+    available_cores,
+    one_blas_thread,
+    parallel_map,
+    progress_bar,
+    rare_collections,
+    spans,
+    thread_count,
+)
+
+__all__ = [
+    "Bools",
+    "Floats",
+    "Ints",
+    "available_cores",
+    "inner_kernel",
+    "kernel",
+    "one_blas_thread",
+    "parallel_map",
+    "progress_bar",
+    "rare_collections",
+    "run_job",
+    "spans",
+    "squared",
+    "stop_flag",
+    "thread_count",
+    "unsigned",
+]

@@ -1,0 +1,44 @@
+"""A digest of all that a kernel's machine code depends on, in whichever file that lies."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, get_args
+
+
+@cache
+def fingerprint(kernel: Any) -> str:
+    """Covers its code and options, and the kernels, constants and named tuples that it uses."""
+    function = kernel.function
+    parts = function.__code__, kernel.options, globals_used(function), function.__annotations__
+    return hashlib.sha256(_describe(parts).encode()).hexdigest()[:16]
+
+
+def globals_used(function: FunctionType) -> dict[str, Any]:
+    known = function.__globals__
+    return {name: known[name] for name in _names(function.__code__) if name in known}
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _describe(part: Any) -> str:
+    """The same text in every process."""
+    if isinstance(part, ModuleType):
+        return part.__name__
+    if hasattr(part, "__wrapped__"):
+        return fingerprint(part)
+    if isinstance(part, CodeType):
+        return _describe((part.co_code, part.co_consts, part.co_names, part.co_varnames))
+    if isinstance(part, type) and hasattr(part, "_fields"):
+        return _describe((repr(part), part.__annotations__))
+    if isinstance(part, dict):
+        return _describe(list(part.items()))
+    if isinstance(part, tuple | list):
+        return f"({', '.join(map(_describe, part))})"
+    return _describe(get_args(part)) if get_args(part) else repr(part)

@@ -1,0 +1,122 @@
+"""A job is the numerical part of a public function. It runs on a thread of its own.
+
+Python handles Ctrl-C on the main thread only: never during a kernel, and fatally while numba wraps
+a kernel's result. So the caller's thread just waits, and tells the job when to stop.
+
+Compiling takes about a minute, and a small job is done long before that as plain Python. So a job
+first interprets the kernels that are not compiled yet, and starts again if that proves slow.
+"""
+
+import builtins
+import os
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from threading import Thread
+from time import process_time
+from typing import Any, TypeVar
+
+import numpy as np
+
+from twoslice.compute.arrays import Bools
+from twoslice.errors import each_warning_once
+
+MOST_SECONDS_INTERPRETED = 5.0  # of processor time, in all of a process's jobs together
+POLL_SECONDS = 0.05
+BUILTINS = dict(vars(builtins))  # of the interpreted kernels
+
+Result = TypeVar("Result")
+
+
+class Stopped(BaseException):
+    """Ends an attempt. Like Ctrl-C, it passes through `except Exception`."""
+
+
+@dataclass
+class Attempt:
+    may_interpret: bool = False
+    stop: Bools = field(default_factory=lambda: np.zeros(1, dtype=bool))  # kernels can read it
+    interpreting_since: float | None = None
+
+    def seconds_interpreted(self) -> float:
+        return 0.0 if self.interpreting_since is None else process_time() - self.interpreting_since
+
+    def halt(self) -> None:
+        self.stop[0] = True
+        # Every long loop has a range within it. Checking there from the start would cost a third.
+        BUILTINS["range"] = _checked_range
+
+
+# Outside any job, as in the workflow's timed trials, kernels are compiled and nothing stops them.
+ATTEMPT = ContextVar("attempt", default=Attempt())  # noqa: B039 (it is never changed)
+_seconds_interpreted = 0.0
+
+
+def run_job(work: Callable[[], Result]) -> Result:
+    """`work` may run twice, so it must not change what it starts from."""
+    with each_warning_once():
+        if not os.environ.get("TWOSLICE_COMPILE") and _is_worth_interpreting(0):
+            try:
+                return _attempt(work, Attempt(may_interpret=True))
+            except Stopped:
+                pass
+        return _attempt(work, Attempt())
+
+
+def stop_flag() -> Bools:
+    """For a kernel that can run for minutes, which returns early once `stop[0]` is true."""
+    return ATTEMPT.get().stop
+
+
+def check_stop() -> None:
+    if ATTEMPT.get().stop[0]:
+        raise Stopped
+
+
+def _checked_range(*bounds: int) -> range:
+    check_stop()
+    return range(*bounds)
+
+
+def start_thread(work: Callable[[], object], outcomes: SimpleQueue[Any]) -> None:
+    """Run `work` as part of the caller's job, and put its result or exception in `outcomes`."""
+
+    def run() -> None:
+        try:
+            outcomes.put(work())
+        except BaseException as error:
+            outcomes.put(error)
+
+    try:
+        Thread(target=copy_context().run, args=[run], name="twoslice").start()
+    except RuntimeError as error:
+        raise MemoryError("no further thread can be started") from error
+
+
+def _attempt(work: Callable[[], Result], attempt: Attempt) -> Result:
+    global _seconds_interpreted
+    outcomes: SimpleQueue[Any] = SimpleQueue()
+    token = ATTEMPT.set(attempt)
+    try:
+        start_thread(work, outcomes)
+        while True:
+            try:
+                outcome = outcomes.get(timeout=POLL_SECONDS)
+                break
+            except Empty:
+                if (spent := attempt.seconds_interpreted()) and not _is_worth_interpreting(spent):
+                    attempt.halt()
+    except BaseException:
+        attempt.halt()
+        raise
+    finally:
+        ATTEMPT.reset(token)
+        _seconds_interpreted += attempt.seconds_interpreted()
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome
+
+
+def _is_worth_interpreting(more_seconds: float) -> bool:
+    return _seconds_interpreted + more_seconds < MOST_SECONDS_INTERPRETED

@@ -1,0 +1,73 @@
+"""How much memory this process may still take, under every limit that applies to it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from twoslice.errors import InputError
+
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+SMALL = 2**24  # bytes, for which it is not worth looking up the limits
+
+
+def check_memory(what: str, needed: float) -> None:
+    """`what` is the plural subject of the message."""
+    if needed > SMALL and needed > (free := free_memory()):
+        raise InputError(
+            f"{what} need about {_amount(needed)} of memory, and {_amount(free)} is free"
+        )
+
+
+def free_memory() -> int:
+    limits = [*_left_in_control_groups(), *_left_under_ulimit(), *_left_in_slurm_job()]
+    return max(0, min([psutil.virtual_memory().available, *limits]))
+
+
+def _amount(size: float) -> str:
+    return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{size / 2**20:,.0f} MiB"
+
+
+def _left_in_control_groups() -> Iterator[int]:
+    """Containers and Slurm set these limits, often on a group above the process's own."""
+    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        if not controllers:  # version 2
+            root, limit, usage = GROUPS, "memory.max", "anon"
+        elif "memory" in controllers.split(","):  # version 1
+            root, limit, usage = GROUPS / "memory", "memory.limit_in_bytes", "total_rss"
+        else:
+            continue
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents):
+            # A group may be hidden from a container, or have the limit "max".
+            with suppress(OSError, ValueError):
+                yield int((root / group / limit).read_text()) - _used(root / group, usage)
+
+
+def _used(group: Path, key: str) -> int:
+    """Cached files do not count, since they give way."""
+    with suppress(OSError, KeyError):
+        return int(dict(map(str.split, (group / "memory.stat").read_text().splitlines()))[key])
+    return psutil.Process().memory_info().rss
+
+
+def _left_under_ulimit() -> Iterator[int]:
+    if psutil.LINUX:
+        process = psutil.Process()
+        used = process.memory_info()
+        for resource, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
+                yield limit - taken
+
+
+def _left_in_slurm_job() -> Iterator[int]:
+    """Some sites enforce a job's memory by watching it, with no control group."""
+    per_node, per_cpu, cpus = (
+        int(value) if (value := os.environ.get(f"SLURM_{name}", "")).isdigit() else 0
+        for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
+    )
+    if mebibytes := per_node or per_cpu * cpus:
+        yield mebibytes * 2**20 - psutil.Process().memory_info().rss
