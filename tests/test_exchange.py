@@ -87,3 +87,22 @@ def test_each_of_pgmpys_tables_has_its_own_order_of_states():
 def test_a_hybrid_model_is_refused():
     with pytest.raises(twoslice.InputError, match="all discrete or all continuous"):
         twoslice.to_pgmpy(model_of(random_document(np.random.default_rng(0))), 2)
+
+
+@pytest.mark.parametrize(("third", "accepted"), [(0.333, True), (0.3, False)])
+def test_probabilities_that_pgmpy_accepts_are_normalised(third, accepted):
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DynamicBayesianNetwork
+
+    network = DynamicBayesianNetwork([(("die", 0), ("die", 1))])
+    network.add_cpds(
+        TabularCPD(("die", 0), 3, [[third]] * 3),
+        TabularCPD(("die", 1), 3, [[third] * 3] * 3, [("die", 0)], [3]),
+    )
+    if not accepted:
+        with pytest.raises(twoslice.InputError, match=r"sum to 0\.9, not 1"):
+            twoslice.from_pgmpy(network, "die")
+        return
+    table = pd.DataFrame({"die": ["0", "2"]})
+    decoded = twoslice.decode(twoslice.from_pgmpy(network, "die"), table, known_labels=True)
+    assert decoded.sequences.log_evidence.item() == pytest.approx(np.log(1 / 9))

@@ -116,9 +116,13 @@ def test_a_gaussian_hmm_gives_hmmlearns_answers(monkeypatch, route):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_the_chain_takes_discrete_readings_lags_and_known_labels(seed):
+def test_the_chain_takes_discrete_readings_lags_and_known_labels(monkeypatch, seed):
+    monkeypatch.setattr("twoslice.inference.beam.decoder.smooth", lambda *_: pytest.fail("lattice"))
     rng = np.random.default_rng(seed)
     document = random_document(rng, (3, 2), 2, density=0.5 + seed % 2 / 4)
+    for name in ("d1", "c0", "c1"):  # on this route, no reading depends on the previous class
+        rows = document["transition"][name]
+        rows[:] = [row for row in rows if row["given"].pop("d0[t-1]", "s0") == "s0"]
     model = model_of(document | {"observed": ["d1", "c0", "c1"]})
     table = twoslice.simulate(model, 6).assign(d0=lambda t: t.d0.where(t.time == 2))
     found, exact = (
@@ -179,6 +183,16 @@ def test_a_gap_is_summed_over():
     assert (
         twoslice.score_path(SEASON, table, found.steps.season) == found.sequences.log_joint.item()
     )
+
+
+@pytest.mark.parametrize(("excess", "warned"), [(0.001, False), (1.0, True)])
+def test_evidence_below_the_paths_probability_is_raised_to_it(monkeypatch, excess, warned):
+    table = twoslice.simulate(SEASON, 20)
+    joint = twoslice.decode(SEASON, table).sequences.log_evidence.item() + excess
+    monkeypatch.setattr("twoslice.inference.beam.decoder.log_joint", lambda *_: joint)
+    with told() as messages:
+        assert twoslice.decode(SEASON, table).sequences.log_evidence.item() == joint
+    assert ["so it was raised to log_joint" in each for each in messages] == [True] * warned
 
 
 def test_twenty_hidden_variables_are_refused_with_a_method_that_works():

@@ -20,8 +20,8 @@ def random_data(rng, columns, rows):
     return rng.standard_normal((rows, columns)) @ np.linalg.inv(np.eye(columns) - weights)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_small_graphs_reach_the_optimum_of_exhaustive_search(seed):
+def gap_to_the_optimum(seed):
+    """Of a small graph, against plain enumeration."""
     rng = np.random.default_rng(seed)
     past, later = [(0, 6), (0, 5), (3, 3), (0, 6), (4, 4), (0, 3)][seed % 6]
     rows = [60, 300, 3000][seed // 6 % 3]
@@ -32,10 +32,23 @@ def test_small_graphs_reach_the_optimum_of_exhaustive_search(seed):
         family_score(data, node, dag.parents[node], penalty) for node in range(past, dag.size)
     )
     assert not arcs_on_cycles(dag)
-    assert found == pytest.approx(best_score(data, past, penalty), abs=1e-6)
+    return found - best_score(data, past, penalty)
 
 
-def test_annealing_mostly_reaches_the_optimum_too(monkeypatch):
+@pytest.mark.parametrize("seed", range(60))
+def test_dynamic_programming_reaches_the_optimum(seed):
+    assert gap_to_the_optimum(seed) == pytest.approx(0, abs=1e-6)
+
+
+def test_annealing_reaches_the_optimum_of_small_graphs(monkeypatch):
+    monkeypatch.setattr("twoslice.structure.search.rounds.MOST_COLUMNS", 0)
+    gaps = np.array([gap_to_the_optimum(seed) for seed in range(60)])
+    print(np.sort(gaps))
+    assert gaps.min() > -1e-6
+    assert np.mean(gaps < 1e-6) >= 0.9
+
+
+def test_annealing_mostly_reaches_the_optimum_at_ten_columns(monkeypatch):
     rng, gaps = np.random.default_rng(0), []
     for _ in range(30):
         correlations = correlations_of(random_data(rng, 10, 2000))

@@ -63,6 +63,16 @@ def test_the_scheduler_leaves_the_cores_to_the_jobs(resumed):
     assert "may slow the timed jobs" not in resumed[2]
 
 
+def test_blas_gets_one_thread_however_many_a_job_has(tmp_path):
+    for name in ("config", "src", "workflow", "envs"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    rule = "rule show:\n    output: 'seen'\n    threads: 2\n    shell: 'env > {output}'\n"
+    (tmp_path / "Snakefile").write_text(f"{(ROOT / 'Snakefile').read_text()}\n{rule}")
+    snakemake(tmp_path, "--cores", "2", "--", "seen")
+    seen = (tmp_path / "seen").read_text().splitlines()
+    assert {f"{name}_NUM_THREADS=1" for name in ("OMP", "OPENBLAS", "MKL")} <= set(seen)
+
+
 def test_a_changed_number_is_not_the_same(resumed, tmp_path):
     copy = shutil.copytree(resumed[0] / "results/smoke", tmp_path / "copy")
     table = pd.read_csv(file := copy / "tables/decoding_table1.csv")

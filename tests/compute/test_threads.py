@@ -1,11 +1,12 @@
 import gc
-from contextlib import suppress
+import threading
+from contextlib import nullcontext, suppress
 
 import pytest
 import scipy.linalg  # noqa: F401 (it loads the second BLAS)
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from twoslice.compute import one_blas_thread, rare_collections
+from twoslice.compute import one_blas_thread, parallel_map, rare_collections
 
 
 def collections():
@@ -48,3 +49,21 @@ def test_a_programs_own_thresholds_come_back_after_an_error(chosen):
     left = gc.get_threshold()
     gc.set_threshold(*usual)
     assert left == chosen
+
+
+def test_each_helper_limits_a_blas_whose_limit_is_per_thread(monkeypatch):
+    """As in MKL, and in OpenBLAS built with OpenMP."""
+    own, together = threading.local(), threading.Barrier(3)
+
+    class Blas:
+        def limit(self, limits):
+            own.threads = limits
+            return nullcontext()
+
+    def limit_here(_):
+        together.wait(10)
+        return getattr(own, "threads", 8)
+
+    monkeypatch.setattr("twoslice.compute.threads._blas", Blas)
+    with one_blas_thread():
+        assert parallel_map(limit_here, range(3), 3) == [1, 1, 1]

@@ -1,0 +1,153 @@
+"""Where results go, and what is left when writing fails."""
+
+import gzip
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import chain_table
+from typer.testing import CliRunner
+
+import twoslice
+from twoslice.cli.app import app
+from twoslice.experiments.decoding.trials import paper_model
+
+SIMULATE = "simulate season.yaml --length 3 --out"
+COMMAND = "from twoslice.cli.app import app; app()"
+
+
+@pytest.fixture(autouse=True)
+def _folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paper_model("season").save("season.yaml")
+    chain_table().to_csv("chain.csv", index=False)
+
+
+@pytest.fixture
+def drawn():
+    table = twoslice.simulate(paper_model("season"), 3)
+    return table.to_csv(index=False, lineterminator="\n").encode()
+
+
+def run(command):
+    return CliRunner().invoke(app, command, catch_exceptions=False)
+
+
+def run_apart(command, code=COMMAND, **variables):
+    arguments = [sys.executable, "-c", code, *command.split()]
+    return subprocess.run(arguments, capture_output=True, env=os.environ | variables)
+
+
+def everything():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_link_is_written_through(drawn, exists):
+    Path("store").mkdir()
+    if exists:
+        Path("store/real.csv").write_text("old")
+    Path("link.csv").symlink_to("store/real.csv")
+    assert run(f"{SIMULATE} link.csv").exit_code == 0
+    assert Path("link.csv").is_symlink()
+    assert Path("store/real.csv").read_bytes() == drawn
+
+
+def test_a_named_pipe_is_sent_the_table(drawn):
+    os.mkfifo("pipe")
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(Path("pipe").read_bytes)
+        assert run(f"{SIMULATE} pipe").exit_code == 0
+    assert (received.result(), Path("pipe").is_fifo()) == (drawn, True)
+
+
+def test_the_standard_output_gets_the_table_and_nothing_else(drawn):
+    assert run_apart(f"{SIMULATE} /dev/stdout").stdout == drawn
+
+
+def test_a_name_that_says_gzip_gets_it(drawn):
+    assert run(f"{SIMULATE} drawn.csv.gz").exit_code == 0
+    assert gzip.decompress(Path("drawn.csv.gz").read_bytes()) == drawn
+
+
+@pytest.mark.parametrize("name", ["drawn.xlsx", "drawn.JSON", "drawn.parquet.gz", "drawn.tar.gz"])
+def test_a_format_that_is_not_written_is_refused(name):
+    result = run(f"{SIMULATE} {name}")
+    assert (result.exit_code, Path(name).exists()) == (2, False)
+    assert "end the name in .csv" in result.stderr
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("learn chain.csv --out out", "edges.csv"),
+        ("learn other.csv --knowledge chain.csv --out out", "candidates.csv"),
+        ("decode season.yaml other.csv chain.csv --out out", "steps.csv"),
+    ],
+)
+def test_no_input_is_overwritten_under_any_name(command, output, link):
+    Path("out").mkdir()
+    link(Path("out", output), Path("chain.csv").absolute())
+    before, result = everything(), run(command)
+    assert (result.exit_code, everything()) == (2, before)
+    assert "is an input, and would be overwritten" in result.stderr
+
+
+@pytest.mark.parametrize("earlier_run", [True, False])
+def test_if_one_move_fails_none_is_made(monkeypatch, earlier_run):
+    if earlier_run:
+        run("learn chain.csv --out out")
+    before, replace = everything(), Path.replace
+
+    def fail_at_the_model(draft, target):
+        if draft.name == "model.yaml":
+            raise OSError(5, "Input/output error")
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", fail_at_the_model)
+    result = run("learn chain.csv --ignore a --out out")
+    assert (result.exit_code, everything()) == (2, before)
+    assert "model.yaml: cannot be written: Input/output error" in result.stderr
+
+
+def terminated_in(function):
+    return (
+        "import os, pathlib, signal, twoslice.pictures.style\n"
+        f"real = {function}\n"
+        f"{function} = lambda *each: (real(*each), os.kill(os.getpid(), signal.SIGTERM))\n"
+        f"{COMMAND}"
+    )
+
+
+def test_sigterm_while_writing_leaves_the_old_files_and_nothing_else():
+    run("learn chain.csv --out out")
+    before, code = everything(), terminated_in("twoslice.pictures.style.save_picture")
+    done = run_apart("learn chain.csv --ignore a --out out", code)
+    assert (done.returncode, everything()) == (-signal.SIGTERM, before)
+
+
+def test_sigterm_between_two_moves_waits_for_the_rest():
+    run("learn chain.csv --ignore a --out out")
+    expected = everything()
+    run("learn chain.csv --out out")
+    done = run_apart("learn chain.csv --ignore a --out out", terminated_in("pathlib.Path.replace"))
+    assert (done.returncode, everything()) == (-signal.SIGTERM, expected)
+
+
+def test_a_notebooks_backend_and_a_narrow_pipe_do_no_harm():
+    chain_table().rename(columns={"b": "Δp"}).to_csv("greek.csv", index=False)
+    done = run_apart(
+        "learn greek.csv --out out",
+        MPLBACKEND="module://matplotlib_inline.backend_inline",
+        PYTHONIOENCODING="cp1252",
+    )
+    assert done.returncode == 0, done.stderr
+    assert rb"a[t-1] -> \u0394p" in done.stdout
+    assert "Δp" in set(pd.read_csv("out/edges.csv").target)
+    assert Path("out/graph.png").read_bytes()[1:4] == b"PNG"
