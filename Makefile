@@ -1,10 +1,12 @@
 PYTHON ?= python3.11
+NEWEST_PYTHON ?= python3.15
+CONSTRAINTS ?= envs/constraints.txt
 CORES ?= all
 BIN := .venv/bin
 SNAKEMAKE := PATH="$(CURDIR)/$(BIN):$$PATH" snakemake
 SMOKE := all benchmarks --configfile config/smoke.yaml
 
-.PHONY: quick paper smoke benchmarks reference slurm conda test lint
+.PHONY: quick paper smoke benchmarks reference slurm conda test test-lowest test-newest lint
 
 quick paper: .venv/workflow.installed
 	$(SNAKEMAKE) --cores $(CORES) --configfile config/$@.yaml
@@ -33,6 +35,20 @@ conda: smoke
 test: .venv/dev.installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
+# Each tests a copy of the project, so that its environment, kernels and results stay its own.
+test-lowest: .cache/test-lowest
+	grep -oE '[a-z-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $</lowest.txt
+	$(MAKE) -C $< test CONSTRAINTS=lowest.txt
+
+test-newest: .cache/test-newest
+	$(MAKE) -C $< test CONSTRAINTS= PYTHON=$(NEWEST_PYTHON)
+
+.PHONY: .cache/test-lowest .cache/test-newest
+.cache/test-lowest .cache/test-newest:
+	mkdir -p $@
+	rm -rf $@/*
+	git ls-files --cached --others --exclude-standard | tar -cf - -T - | tar -xf - -C $@
+
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -44,7 +60,7 @@ lint: .venv/dev.installed
 .venv/peers.installed .venv/slurm.installed: .venv/workflow.installed
 .venv/dev.installed: .venv/peers.installed
 
-.venv/%.installed: pyproject.toml envs/constraints.txt
+.venv/%.installed: pyproject.toml $(CONSTRAINTS)
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[$*]'
+	$(BIN)/pip install --quiet $(CONSTRAINTS:%=--constraint %) --editable '.[$*]'
 	touch $@
