@@ -54,7 +54,7 @@ def _beside_sampling(name: str, settings: BeamSpeed) -> Iterator[dict[str, Any]]
 
 
 def _beside_hmmlearn(settings: BeamSpeed) -> Iterator[dict[str, Any]]:
-    """hmmlearn has two implementations, and counts with the quicker."""
+    """hmmlearn has two implementations, and each of its times is the quicker one's."""
     from hmmlearn.hmm import GaussianHMM
 
     model, parameters = gaussian_hmm(STATES, SENSORS)
@@ -63,19 +63,21 @@ def _beside_hmmlearn(settings: BeamSpeed) -> Iterator[dict[str, Any]]:
     decode(model, table)  # loads the kernels
     for _ in range(min(settings.repetitions, 5)):
         decoded, seconds = timed(partial(decode, model, table, threads=1))
-        theirs = []
+        paths, wholes = [], []
         for implementation in ("log", "scaling"):
             peer = GaussianHMM(STATES, implementation=implementation)
             peer.startprob_, peer.transmat_, peer.means_, peer.covars_ = parameters
             (_, path), first = timed(partial(peer.decode, readings))
             chances, second = timed(partial(peer.predict_proba, readings))
-            theirs.append(first + second)
+            paths.append(first)
+            wholes.append(first + second)
         yield {
             "steps": settings.steps,
             "seconds": seconds,
-            "other_seconds": min(theirs),
+            "other_seconds": min(wholes),
             "differing_steps": np.count_nonzero(decoded.steps.state.astype(int) != path),
             "largest_difference": abs(decoded.steps.filter(like="p_") - chances).max().max(),
+            "other_path_seconds": min(paths),
         }
 
 

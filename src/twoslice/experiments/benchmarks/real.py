@@ -108,6 +108,19 @@ def _occupancy(folder: Path) -> Iterator[dict[str, Any]]:
         for name in TEST_FILES:
             value = _hmm_accuracy(pd.read_csv(training), pd.read_csv(folder / name), lags)
             yield {"case": name, "method": method, "value": value}
+    known = pd.read_csv(training)
+    threshold = best_threshold(known.Light, known.Occupancy)
+    for name in TEST_FILES:
+        test = pd.read_csv(folder / name)
+        value = np.mean((test.Light > threshold) == test.Occupancy)
+        yield {"case": name, "method": "One threshold on Light", "value": value}
+
+
+def best_threshold(readings: pd.Series, classes: pd.Series) -> float:
+    """With class 1 above it, it makes the fewest errors. It lies midway between two readings."""
+    errors = (2 * classes - 1).groupby(readings).sum().cumsum()  # less a constant
+    best = errors.iloc[:-1].argmin()
+    return float(errors.index[best] + errors.index[best + 1]) / 2
 
 
 def _hmm_accuracy(training: pd.DataFrame, test: pd.DataFrame, lags: int) -> float:

@@ -5,7 +5,6 @@ import pandas as pd
 from twoslice.experiments.structure.conditions import CONDITIONS
 from twoslice.experiments.tables import Table, plain_table
 
-SLOW_SAMPLER = 2e7  # sample-steps a second
 F1 = {"f1_adjacent": ("F1 Adj", 2), "f1_arrowhead_class": ("F1 Arr, classes", 2)}
 
 
@@ -18,8 +17,8 @@ def peers(runs: pd.DataFrame) -> Table:
         "time orients its result. Our seconds are a whole learn, with both graphs and the model; "
         "a peer's are its knowledge and the transition graph. FLOP takes no seed either, so its "
         "F1 can differ by several points between runs. flop has no restarts, flop-restarts has 20, "
-        "and xges-base has no extended search. A time-out shows the limit, and larger sizes are "
-        "then not run.",
+        "and xges-base has no extended search. A time-out shows the limit, which says nothing of "
+        "accuracy, and larger sizes are then not run.",
         runs.sort_values("variables", kind="stable"),
         variables=("Variables", 0),
         method=("Method", 0),
@@ -98,13 +97,14 @@ def beam(runs: pd.DataFrame) -> Table:
     others = {"hmm": "hmmlearn", "length": "–"}
     return plain_table(
         "A whole decode by beam on one thread, with no other job running: means. IS is the paper's "
-        "4-grouped sampler, also counted as if it did 20 million sample-steps a second. hmm is a "
-        "Gaussian HMM of 4 states and 3 sensors, beside hmmlearn's decode plus predict_proba. "
-        "length is one long sequence of the season model.",
+        "4-grouped sampler, as implemented here. hmm is a Gaussian HMM of 4 states and 3 sensors, "
+        "beside hmmlearn's decode plus predict_proba, and beside its decode, which gives the path "
+        "alone; ours always gives both. A ratio is the other's seconds over ours. length is one "
+        "long sequence of the season model.",
         numbers.assign(
             other=numbers.case.map(lambda case: others.get(case, "IS")),
             ratio=numbers.other_seconds / numbers.seconds,
-            slow_ratio=numbers.sample_steps / SLOW_SAMPLER / numbers.seconds,
+            ratio_path=numbers.other_path_seconds / numbers.seconds,
         ),
         case=("Case", 0),
         steps=("Steps", 0),
@@ -112,10 +112,11 @@ def beam(runs: pd.DataFrame) -> Table:
         other=("Beside", 0),
         other_seconds=("Its seconds", 3),
         ratio=("Ratio", 1),
-        slow_ratio=("Ratio at 2e7", 0),
         differing_steps=("Differing classes", 0),
         largest_difference=("Largest posterior difference", 10),
         peak_gib=("Peak (GiB)", 2),
+        other_path_seconds=("Its seconds, path alone", 3),
+        ratio_path=("Ratio, path alone", 2),
     )
 
 
@@ -160,7 +161,8 @@ def occupancy(runs: pd.DataFrame) -> Table:
     values = runs[runs.data == "occupancy"].pivot_table("value", "method", "case", sort=False)
     return plain_table(
         "Office occupancy (Candanedo and Feldheim, 2016): the share of minutes decoded right, "
-        "after training on datatraining.txt. Held-out is the figure that learn reports.",
+        "after training on datatraining.txt. Held-out is the figure that learn reports. The "
+        "threshold is the one with the fewest errors on datatraining.txt.",
         values.reset_index(),
         method=("Method", 0),
         **{case: (case, 3) for case in values},
