@@ -41,6 +41,18 @@ def holds(condition: bool) -> Verdict:
     return Verdict.HOLDS if condition else Verdict.FAILS
 
 
+def all_positive(differences: Iterable[Difference]) -> Verdict:
+    """One difference that is surely negative refutes the whole."""
+    verdicts = {difference.positive for difference in differences}
+    if Verdict.FAILS in verdicts:
+        return Verdict.FAILS
+    return Verdict.HOLDS if verdicts == {Verdict.HOLDS} else Verdict.INCONCLUSIVE
+
+
+def span(values: pd.Series, form: str) -> str:
+    return f"{values.min():{form}} to {values.max():{form}}"
+
+
 def paired(differences: pd.Series) -> Difference:
     margin = differences.sem() * stats.t.ppf(0.975, len(differences) - 1)
     return Difference(differences.mean(), margin)

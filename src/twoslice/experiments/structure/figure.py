@@ -10,6 +10,7 @@ PUBLISHED_NAMES = {"pc-plain": "PC-Stable (paper, 96 cores)", "pef": "PEF (paper
 
 
 def accuracy_against_time(runs: pd.DataFrame) -> Figure:
+    runs = runs[runs.status != "time-out"]
     ours, theirs = means(runs), only(published(runs.network.unique()), list(runs.network.unique()))
     figure = new_figure(9, 4.4)
     panels = figure.subplots(1, 2, sharey=True)
@@ -27,7 +28,7 @@ def accuracy_against_time(runs: pd.DataFrame) -> Figure:
         panel.tick_params(axis="x", labelsize="small")
     entries = panels[0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside lower center", ncols=4, fontsize="small", columnspacing=1)
-    figure.suptitle("The transition graph: one point for each network. A time-out scores 0.")
+    figure.suptitle("The transition graph: one point for each network. Our time-outs are left out.")
     return figure
 
 

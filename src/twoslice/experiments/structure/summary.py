@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from importlib.resources import files
 from itertools import product
+from math import nan
 
 import pandas as pd
 
@@ -35,19 +36,22 @@ def means(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def charged(runs: pd.DataFrame) -> pd.DataFrame:
-    """With each time-out as one day, as in the paper. Giving up early is not being quick."""
+    """With each time-out as one day, by the paper's rule. No verdict rests on it."""
     return runs.assign(seconds=runs.seconds.mask(runs.status == "time-out", ONE_DAY))
 
 
 def comparison(runs: pd.DataFrame, method: str = PEF, rival: str = BASELINE) -> pd.DataFrame:
-    """By network and measure: Wilcoxon's p-value, and the method that is significantly better."""
-    rows = []
-    for network, own in charged(runs).groupby("network", sort=False):
+    """By network and measure: Wilcoxon's p-value, and the method that is significantly better.
+
+    A time-out is no measurement, so a network on which either method has one is not tested.
+    """
+    rows, finished = [], finishing(runs[runs.method.isin([method, rival])])
+    for network, own in runs.groupby("network", sort=False):
         for measure in MEASURES:
             by_seed = own.pivot(index="seed", columns="method", values=measure)
             gain = (by_seed[method] - by_seed[rival]) * (-1 if measure == "seconds" else 1)
-            p_value = signed_rank(gain)
-            better = "" if p_value >= LEVEL else method if gain.mean() > 0 else rival
+            p_value = signed_rank(gain) if network in finished else nan
+            better = (method if gain.mean() > 0 else rival) if p_value < LEVEL else ""
             rows.append((network, measure, p_value, better))
     table = pd.DataFrame(rows, columns=["network", "measure", "p_value", "better"])
     return table.set_index(["network", "measure"])
@@ -60,9 +64,19 @@ def change(by_network: pd.DataFrame, measure: str, method: str = PEF) -> float:
 
 
 def finishing(runs: pd.DataFrame) -> list[str]:
-    """The networks on which the baseline never timed out."""
+    """The networks on which no run timed out."""
     timed_out = (runs.status == "time-out").groupby(runs.network, sort=False).any()
     return list(timed_out.index[~timed_out])
+
+
+def without_time_outs(runs: pd.DataFrame) -> pd.DataFrame:
+    """Every method loses those networks, so that all means are over the same."""
+    return runs[runs.network.isin(finishing(runs))]
+
+
+def beside_published(runs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Our means, and the paper's on the same networks."""
+    return means(runs), only(published(), list(runs.network.unique()))
 
 
 def only(by_network: pd.DataFrame, networks: list[str]) -> pd.DataFrame:

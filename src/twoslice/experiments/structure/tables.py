@@ -9,16 +9,15 @@ from twoslice.experiments.structure.summary import (
     MEASURES,
     PEF,
     SIZES,
+    beside_published,
     change,
     charged,
     comparison,
-    finishing,
-    means,
     of_the_paper,
-    only,
     published,
+    without_time_outs,
 )
-from twoslice.experiments.tables import Bold, Table, mean_and_deviation, number
+from twoslice.experiments.tables import Bold, Table, mean_and_deviation, number, plain_table
 
 PAPER_METHODS = (BASELINE, PEF, "pef-literal", "pc")
 
@@ -66,7 +65,8 @@ def accuracy_and_time(runs: pd.DataFrame) -> Table:
     return Table(
         f"Paper 1, Table 2. The transition graph: mean ± standard deviation over "
         f"{runs.seed.nunique()} seeds. Bold is better by Wilcoxon's signed-rank test at 99%. A "
-        "time-out scores 0; its seconds are those spent, and the test counts them as a day. Our "
+        "time-out of ours passed a budget of tests, and not the paper's day: it scores 0, its "
+        "seconds are those spent, and its network is not tested. Our "
         "seconds are of one core. Columns marked (paper) are the published values, from TETRAD on "
         "96 cores; as published, the deviations of F1 Arr repeat those of F1 Adj.",
         pd.DataFrame(numbers),
@@ -77,29 +77,36 @@ def accuracy_and_time(runs: pd.DataFrame) -> Table:
 
 def headline(runs: pd.DataFrame) -> Table:
     runs = of_the_paper(runs)
-    ours = means(runs)
-    theirs = only(published(), list(runs.network.unique()))
-    finished = finishing(runs)
+    finished = without_time_outs(runs)
     cases = [
-        ("F1 Adj", "f1_adjacent", ours, theirs),
-        ("F1 Arr", "f1_arrowhead", ours, theirs),
-        ("Run time, a time-out as one day", "seconds", means(charged(runs)), theirs),
-        (
-            "Run time, networks with no time-out",
-            "seconds",
-            *(only(each, finished) for each in (ours, theirs)),
-        ),
+        ("F1 Adj", "f1_adjacent", runs, "as 0"),
+        ("F1 Arr", "f1_arrowhead", runs, "as 0"),
+        ("Run time, a time-out as one day", "seconds", charged(runs), "as one day"),
+        ("Run time, networks with no time-out", "seconds", finished, "left out"),
+        ("F1 Adj, networks with no time-out", "f1_adjacent", finished, "left out"),
+        ("F1 Arr, networks with no time-out", "f1_arrowhead", finished, "left out"),
     ]
     changes = [
-        (name, change(own, measure), change(paper, measure)) if len(own) else (name, nan, nan)
-        for name, measure, own, paper in cases
+        (
+            name,
+            *(change(each, measure) if len(own) else nan for each in beside_published(own)),
+            rule,
+        )
+        for name, measure, own, rule in cases
     ]
-    return Table(
+    columns = {
+        "measure": ("Measure", 0),
+        "change_percent": ("Change (%)", 2),
+        "published_change_percent": ("Change (%, paper)", 2),
+        "time_outs": ("Time-outs", 0),
+    }
+    return plain_table(
         "Paper 1, headline. The change from pc-plain to pef in percent: a ratio of the means over "
-        "networks. The paper's column is computed in the same way from its Table 2.",
-        pd.DataFrame(changes, columns=["measure", "change_percent", "published_change_percent"]),
-        ["Measure", "Change (%)", "Change (%, paper)"],
-        [[name, number(found), number(claimed)] for name, found, claimed in changes],
+        "networks. The paper's column is computed in the same way from its Table 2, on the same "
+        "networks. Only the last three rows compare like with like. The first three follow the "
+        "paper's rule, but its time-out is a day, and ours a budget of tests.",
+        pd.DataFrame(changes, columns=list(columns)),
+        **columns,
     )
 
 
@@ -127,7 +134,8 @@ def other_learners(runs: pd.DataFrame) -> Table:
         "Ours, beside Table 2: search, and any learner in the config. Bold is better than pef by "
         "Wilcoxon's test at 99%; F1 Arr between classes is not tested. In F1 Arr, an unoriented "
         "row counts with the direction that it holds. The seconds of search are a whole learn on "
-        "one thread, with both graphs and the model.",
+        "one thread, with both graphs and the model. Table 2 says where the budget of tests cut "
+        "pef short.",
         pd.DataFrame(numbers),
         ["Network", "Method", *measures.values()],
         rows,
@@ -144,11 +152,14 @@ def ablation(runs: pd.DataFrame) -> Table:
         "structural_hamming_distance": "SHD",
         "seconds": "Seconds",
     }
-    everything = pd.concat([runs.assign(network="all"), runs])
+    finished = without_time_outs(runs).assign(network="no time-out")
+    everything = pd.concat([runs.assign(network="all"), runs, finished])
     groups = everything.groupby(["network", "method"], sort=False)
     numbers = groups[list(columns)].mean()
     return Table(
-        "Ablation (ours). Means over seeds. pc-plain does not know time; pc does, and has a "
+        "Ablation (ours). Means over seeds. Compare the methods by the last rows, over the "
+        "networks with no time-out: in All, a run that passed the budget of tests counts with an "
+        "F1 of 0 and the seconds that it spent. pc-plain does not know time; pc does, and has a "
         "stricter test; pef-literal is pef with the estimation step's edges within slice t left "
         "in. In F1 Arr, an unoriented edge is a miss for pc-plain and pc, while the others return "
         "a DAG, whose guessed directions count: compare them by F1 Arr between equivalence "
@@ -156,7 +167,12 @@ def ablation(runs: pd.DataFrame) -> Table:
         numbers.reset_index(),
         ["Network", "Method", *columns.values(), "Unfinished"],
         [
-            [network.title(), method, *map(number, numbers.loc[network, method]), _unfinished(own)]
+            [
+                network.capitalize(),
+                method,
+                *map(number, numbers.loc[network, method]),
+                _unfinished(own),
+            ]
             for (network, method), own in groups
         ],
     )

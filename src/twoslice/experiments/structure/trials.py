@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import comb
 
 from twoslice.experiments.config import Structure
 from twoslice.experiments.structure.instances import Instance, generate, transitions
@@ -13,7 +14,7 @@ from twoslice.experiments.timing import timed
 from twoslice.graph.equivalence import equivalence_class
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations, correlate
-from twoslice.structure.pc_stable import Estimate, find_skeleton, orient, pc_stable
+from twoslice.structure.pc_stable import Skeleton, find_skeleton, orient, pc_stable
 from twoslice.structure.pef import fuse_subgraphs, pef
 
 F1 = ("f1_adjacent", "f1_arrowhead")
@@ -27,6 +28,7 @@ class Outcome(NamedTuple):
     tests: int  # PC-Stable's alone
     status: str
     without_time: Pdag | None = None  # pef's subgraphs, fused with no knowledge of time
+    tests_left: float = np.nan  # at most, after a time-out
 
 
 def run_trial(network: str, seed: int, settings: Structure) -> pd.DataFrame:
@@ -58,6 +60,7 @@ def run_trial(network: str, seed: int, settings: Structure) -> pd.DataFrame:
             "nodes": past,
             "initial_edges": len(instance.initial.arcs()),
             "transition_edges": len(instance.transition.arcs()),
+            "tests_left": outcome.tests_left,
         }
         for outcome in _outcomes(correlations, past, settings)
     )
@@ -76,7 +79,7 @@ def warm_up(settings: Structure) -> None:
 
 def _outcomes(correlations: Correlations, past: int, settings: Structure) -> list[Outcome]:
     plain_pc = partial(pc_stable, alpha=settings.alpha, max_tests=settings.max_tests)
-    plain, plain_seconds = timed(lambda: _baseline(correlations, settings))
+    plain = _baseline(correlations, settings)
     fused, pef_seconds = timed(lambda: pef(correlations, plain_pc, settings.fusion_alpha, past))
     fair, fair_seconds = timed(
         lambda: pc_stable(correlations, settings.alpha_with_time, settings.max_tests, past)
@@ -85,25 +88,36 @@ def _outcomes(correlations: Correlations, past: int, settings: Structure) -> lis
     without_time = fuse_subgraphs(
         correlations, fused.clusters, fused.subgraphs.graph, settings.fusion_alpha, past=0
     )
-    plain_status = "ok" if plain.complete else "time-out"
     fused_class = equivalence_class(fused.dag, past)
     literal, literal_class = (
         _with_past(each, fused.subgraphs.graph, past) for each in (fused.dag, fused_class)
     )
     pef_cost = (pef_seconds, fused.subgraphs.tests, _status(fused.subgraphs.complete))
     return [
-        Outcome("pc-plain", plain.graph, plain.graph, plain_seconds, plain.tests, plain_status),
+        plain,
         Outcome("pef", fused.dag, fused_class, *pef_cost, without_time),
         Outcome("pef-literal", literal, literal_class, *pef_cost),
         Outcome("pc", fair.graph, fair.graph, fair_seconds, fair.tests, _status(fair.complete)),
     ]
 
 
-def _baseline(correlations: Correlations, settings: Structure) -> Estimate:
+def _baseline(correlations: Correlations, settings: Structure) -> Outcome:
     """As in the paper, a run that does not finish has no graph, and scores zero."""
-    skeleton = find_skeleton(correlations, settings.alpha, settings.max_tests)
-    graph = orient(skeleton) if skeleton.complete else Pdag(correlations.size)
-    return Estimate(graph, skeleton.tests, skeleton.complete)
+    skeleton, seconds = timed(
+        lambda: find_skeleton(correlations, settings.alpha, settings.max_tests)
+    )
+    if not skeleton.complete:
+        empty, left = Pdag(correlations.size), most_tests_left(skeleton)
+        return Outcome("pc-plain", empty, empty, seconds, skeleton.tests, "time-out", None, left)
+    graph, orienting = timed(lambda: orient(skeleton))
+    return Outcome("pc-plain", graph, graph, seconds + orienting, skeleton.tests, "ok")
+
+
+def most_tests_left(skeleton: Skeleton) -> float:
+    """What the levels after the last finished one would take, if they removed no edge."""
+    degrees = skeleton.adjacent.sum(axis=1)
+    levels = np.arange(skeleton.sets.shape[1] + 1, degrees.max())[:, None]
+    return float((comb(degrees, levels) * (degrees - levels)).sum())
 
 
 def _status(complete: bool) -> str:
