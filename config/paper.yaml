@@ -12,12 +12,12 @@ structure:
   alpha: 0.05 # pc-plain, alone and within pef's clusters
   fusion_alpha: 0.001
   alpha_with_time: 0.0001 # pc
-  max_tests: 6000000000 # in place of the paper's one day; only Pigs needs more
+  max_tests: 6000000000 # seconds of one core, far short of the paper's day; only Pigs needs more
 
 decoding:
   model_files: {} # your own, as name: file; each needs an entry in short.steps
   groups: [1, 2, 3, 4]
-  short: # Tables 1, 2 and 4
+  short: # Tables 1, 2 and 4; each softened season model gets three times the repetitions
     steps: { season: 9, finances: 7 }
     samples: 10000
     repetitions: 50
@@ -28,7 +28,7 @@ decoding:
       - { steps: 200, samples: 100000 }
     repetitions: 100
     iterative_below: 150 # steps
-  speed: # Fig. 6: the season model at the lengths of Table 3
+  speed: # Fig. 6: both models at the lengths of Table 3
     groups: [1, 4]
     threads: [1, 2, 4, 8, 16, 32] # those that the machine lacks are left out
     repetitions: 50

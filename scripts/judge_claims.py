@@ -1,6 +1,7 @@
 import pandas as pd
 
 from twoslice.experiments.decoding import claims as decoding
+from twoslice.experiments.decoding import conjecture, time_claims
 from twoslice.experiments.findings import findings_page
 from twoslice.experiments.jobs import log_to
 from twoslice.experiments.pages import save_page
@@ -9,11 +10,20 @@ from twoslice.experiments.structure import claims as structure
 log_to(snakemake.log[0])
 structure_runs = pd.read_csv(snakemake.input.structure)
 decoding_runs = pd.read_csv(snakemake.input.decoding)
+softening_runs = pd.read_csv(snakemake.input.softening)
 page = findings_page(
     snakemake.config["name"],
     structure.claims(structure_runs, pd.read_csv(snakemake.input.bases)),
     structure.notes(structure_runs),
-    decoding.claims(decoding_runs),
-    decoding.notes(decoding_runs),
+    [
+        *decoding.claims(decoding_runs),
+        *time_claims.claims(decoding_runs),
+        conjecture.claim(softening_runs),
+    ],
+    [
+        *decoding.notes(decoding_runs),
+        *time_claims.notes(decoding_runs),
+        *conjecture.notes(softening_runs),
+    ],
 )
 save_page(page, **snakemake.output)

@@ -1,4 +1,4 @@
-# Every table and figure, with its title in the report. A name begins with the topic of its runs.
+# Every table and figure, with its title in the report. A name begins with its topic.
 # A table's caption is computed with the table.
 tables:
   structure_table1: "Table 1: instance sizes"
@@ -14,6 +14,7 @@ tables:
   decoding_speed: The values of Fig. 6
   decoding_gap: The gap to the best known path
   decoding_models: Every model, short sequences
+  decoding_softening: What hurts IS on season
   peers_table: Peers
   robustness_table: Robustness
   scaling_table: Scaling with size
@@ -27,11 +28,15 @@ figures:
   structure_accuracy_time:
     title: Accuracy against time
     caption: >-
-      Each method's mean F1 and run time on each network. Hollow points are the paper's. In F1 Arr,
-      the unoriented edges of pc-plain and pc are misses; the others return a DAG.
+      Each method's mean F1 and run time on each network. Hollow points are the paper's, whose
+      time-out scores 0 at one day. In F1 Arr, the unoriented edges of pc-plain and pc are misses; the
+      others return a DAG.
   decoding_fig6:
     title: "Fig. 6: run time against cores"
     caption: IS on each number of cores that the machine has, beside VMP on one.
+  decoding_fig6_finances:
+    title: Fig. 6 for finances
+    caption: The same grid on the finances model, which the paper calls similar and does not show.
   decoding_gap_time:
     title: The gap against time
     caption: How much less probable each method's path is than the best known, and what it costs.

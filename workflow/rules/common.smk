@@ -33,11 +33,13 @@ def learner_code(wildcards):
 
 
 def topic_of(name):
-    """A table or figure is named after the runs that it comes from."""
+    """A table or figure is named after its topic."""
     return name.split("_")[0]
 
 
 def runs_behind(wildcards):
+    if wildcards.name == "decoding_softening":
+        return rules.soften_season.output
     return f"{OUT}/{topic_of(wildcards.name)}_runs.csv"
 
 

@@ -79,6 +79,32 @@ rule time_decoding:
         "../../scripts/time_decoding.py"
 
 
+rule soften_season:
+    """Decode the season model with its tables or its sensors changed, to see what hurts IS."""
+    input:
+        f"{OUT}/trials/decoding.compiled",
+    output:
+        f"{OUT}/softening_runs.csv",
+    log:
+        f"{OUT}/logs/soften_season.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=30,
+        real_cores=1,
+    params:
+        steps=DECODING.short.steps["season"],
+        # A difference between variants is noisier than one between methods on the same sequence.
+        repetitions=3 * DECODING.short.repetitions,
+        group=max(DECODING.groups),
+        samples=DECODING.short.samples,
+        code=code_hash("experiments.decoding.softening", "experiments/models"),
+    script:
+        "../../scripts/soften_season.py"
+
+
 rule score_short:
     """Add beam to the paper's methods, and score every path."""
     input:

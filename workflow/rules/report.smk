@@ -71,6 +71,7 @@ rule judge_claims:
     input:
         structure=f"{OUT}/structure_runs.csv",
         decoding=f"{OUT}/decoding_runs.csv",
+        softening=rules.soften_season.output[0],
         bases=f"{OUT}/bases_runs.csv",
     output:
         md=f"{OUT}/findings.md",

@@ -7,10 +7,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from twoslice.errors import InputError, check_distinct, nearest
 from twoslice.experiments.benchmarks.adapters import LEARNERS
+from twoslice.experiments.decoding.trials import PAPER_MODELS
 from twoslice.experiments.plugins import check_case, load_function
 from twoslice.experiments.structure.bases import base_network, stored_networks
 
-PAPER_MODELS = ("season", "finances")
 BUILT_IN = ("pc-plain", "pef", "pef-literal", "pc", "search")
 Item = TypeVar("Item")
 

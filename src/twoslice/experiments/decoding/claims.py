@@ -1,4 +1,4 @@
-"""The second paper's claims, judged by the runs."""
+"""The second paper's claims on accuracy, judged by the runs."""
 
 from collections.abc import Iterator
 
@@ -6,17 +6,15 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats
-from twoslice.experiments.config import PAPER_MODELS
-from twoslice.experiments.decoding.tables import ACCURACIES, DECODER, speed_summary
+from twoslice.experiments.decoding.tables import ACCURACIES, DECODER
+from twoslice.experiments.decoding.trials import PAPER_MODELS
 from twoslice.experiments.findings import Difference, Finding, Verdict, holds, paired
 from twoslice.stats.draws import generator
 
 SEQUENCE = ["model", "steps", "repetition"]
 RESAMPLES = 1000
 # Our readings of the paper's words, each stated in its finding.
-ORDERS_OF_MAGNITUDE, MUCH_QUICKER, CLOSE = 100, 5, 2
 SIMILAR, WELL, SLIGHT = 0.8, 0.5, 0.01
-PAPER_CORES, PAPER_SPEED_UP = 32, 25
 
 
 def claims(runs: pd.DataFrame) -> Iterator[Finding]:
@@ -25,13 +23,6 @@ def claims(runs: pd.DataFrame) -> Iterator[Finding]:
     yield from _short_accuracy(short)
     yield from _correlations(short)
     yield from _long_accuracy(long)
-    yield from _one_core(short, long)
-    yield from _many_cores(speed_summary(runs))
-    for claim in (
-        "IS suffers on season because of its extreme probabilities (a conjecture).",
-        "Fig. 6 is similar for finances.",
-    ):
-        yield Finding(claim, "No run tests it.", Verdict.UNTESTED)
 
 
 def notes(runs: pd.DataFrame) -> Iterator[str]:
@@ -44,21 +35,14 @@ def notes(runs: pd.DataFrame) -> Iterator[str]:
             for steps, (effective, samples) in medians.iterrows()
         )
         yield f"The median effective sample size of IS on {model} is {', '.join(sizes)}."
-    speed = speed_summary(runs).query("belief == 'is'").groupby("threads")
-    rates = speed.sample_steps_per_second.get_group(1) / 1e6
-    yield (
-        f"One core does {rates.min():.0f} to {rates.max():.0f} million IS sample-steps a second, "
-        "counting all the steps of samples that it gives up early."
-    )
-    for threads, gains in list(speed.speed_up)[1:]:
-        yield f"On {threads} cores it is {gains.min():.2f} to {gains.max():.2f} times as fast."
     longest = runs[(runs.experiment == "long") & (runs.steps == runs.steps.max())]
     for model, own in longest.groupby("model", sort=False):
         gaps = own.groupby(DECODER).gap.mean()
         yield (
             f"On {model} at T = {own.steps.max()}, `beam` is on average {gaps['beam'].item():.3f} "
             "nats behind the best known path, and the best of the paper's methods "
-            f"{gaps[gaps.index.isin(['grouped', 'iterative'], 'method')].min():.3f}."
+            f"{gaps[gaps.index.isin(['grouped', 'iterative'], 'method')].min():.3f}. "
+            "The paths are scored by `beam`'s own filter."
         )
     vmp = runs[runs.belief == "vmp"]
     yield f"VMP ran out of sweeps in {(~vmp.settled).sum()} of {len(vmp):,} runs."
@@ -172,62 +156,4 @@ def _long_accuracy(long: pd.DataFrame) -> Iterator[Finding]:
         f"On long sequences, grouping does not help IS (read as a gain under {SLIGHT}).",
         f"{where}: {sampling_text}.",
         shortfall.positive,
-    )
-
-
-def _one_core(short: pd.DataFrame, long: pd.DataFrame) -> Iterator[Finding]:
-    case = ["experiment", "model", "steps", "belief"]
-    grouped = pd.concat([short, long]).query("method == 'grouped'")
-    times = grouped.groupby([*case, "group"]).seconds
-    rises = times.median().groupby(case).diff().dropna() > 0
-    yield Finding(
-        "Run time always rises with D.",
-        f"The median time rises in {rises.sum()} of {len(rises)} steps to the next D.",
-        holds(rises.all()),
-    )
-
-    seconds = times.mean()
-    exact = short[short.method == "exact"].groupby("model").seconds.mean()
-    for belief, own in seconds["short"].groupby("belief"):
-        ratios = own.rdiv(exact, level="model")
-        yield Finding(
-            f"With {belief.upper()}, the method is orders of magnitude quicker than exact "
-            f"inference (read as {ORDERS_OF_MAGNITUDE} times, at every D).",
-            f"{ratios.min():,.0f} to {ratios.max():,.0f} times as quick as our exact inference, "
-            "which is not HUGIN.",
-            holds(ratios.min() >= ORDERS_OF_MAGNITUDE),
-        )
-
-    by_belief = seconds["long"].unstack("belief")
-    ratios = by_belief["is"] / by_belief["vmp"]
-    spans = (
-        f"{own.min():.1f} to {own.max():.1f} times on {name}"
-        for name, own in ratios.groupby("model")
-    )
-    yield Finding(
-        f"On one core and long sequences, VMP is much quicker than IS (read as {MUCH_QUICKER} "
-        "times, at every length and D).",
-        f"{'; '.join(spans)}.",
-        holds(ratios.min() >= MUCH_QUICKER),
-    )
-
-
-def _many_cores(speed: pd.DataFrame) -> Iterator[Finding]:
-    close = (
-        f"On {PAPER_CORES} cores, IS takes about as long as VMP (read as at most {CLOSE} times)."
-    )
-    scales = f"IS runs {PAPER_SPEED_UP} times as fast on {PAPER_CORES} cores as on one, at T = 200."
-    longest = speed[speed.steps == speed.steps.max()].set_index("group")
-    sampling = longest[longest.threads == PAPER_CORES]
-    if sampling.empty:
-        for claim in (close, scales):
-            yield Finding(claim, f"Timed on up to {speed.threads.max()} cores.", Verdict.UNTESTED)
-        return
-    ratio = (sampling.seconds / longest.seconds[longest.belief == "vmp"]).max()
-    yield Finding(
-        close, f"Up to {ratio:.1f} times as long, at the longest T.", holds(ratio <= CLOSE)
-    )
-    gain = sampling.speed_up.max()
-    yield Finding(
-        scales, f"Up to {gain:.1f} times, at the longest T.", holds(gain >= PAPER_SPEED_UP)
     )

@@ -1,5 +1,7 @@
 """The paper's Fig. 6, and our plot of the gap against time."""
 
+from functools import partial
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -7,8 +9,8 @@ from twoslice.experiments.decoding.tables import gap_summary, label, speed_summa
 from twoslice.experiments.figures import COLOURS, MARKERS, log_axis, new_figure, point_styles
 
 
-def time_against_cores(runs: pd.DataFrame) -> Figure:
-    summary = speed_summary(runs)
+def time_against_cores(runs: pd.DataFrame, model: str) -> Figure:
+    summary = speed_summary(runs, model)
     cores = sorted(summary.threads.unique())
     lengths = summary.groupby("steps")
     figure = new_figure(max(7, 3 * len(lengths)), 6)
@@ -33,7 +35,7 @@ def time_against_cores(runs: pd.DataFrame) -> Figure:
     panels[1, 0].set_ylabel("Speed-up of IS")
     handles = [*panels[0, 0].get_legend_handles_labels()[0], *ideal]
     figure.legend(handles=handles, loc="outside lower center", ncols=3)
-    figure.suptitle("Decoding one sequence of the season model")
+    figure.suptitle(f"Decoding one sequence of the {model} model")
     return figure
 
 
@@ -68,4 +70,8 @@ def gap_against_time(runs: pd.DataFrame) -> Figure:
     return figure
 
 
-FIGURES = {"decoding_fig6": time_against_cores, "decoding_gap_time": gap_against_time}
+FIGURES = {
+    "decoding_fig6": partial(time_against_cores, model="season"),
+    "decoding_fig6_finances": partial(time_against_cores, model="finances"),
+    "decoding_gap_time": gap_against_time,
+}

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from twoslice.experiments.decoding.trials import PAPER_MODELS
 from twoslice.experiments.findings import signed_rank
 from twoslice.experiments.tables import Table, mean_and_deviation, number, plain_table
 
@@ -82,8 +83,8 @@ def short_times(runs: pd.DataFrame) -> Table:
     )
 
 
-def speed_summary(runs: pd.DataFrame) -> pd.DataFrame:
-    own = runs[runs.experiment == "speed"]
+def speed_summary(runs: pd.DataFrame, model: str) -> pd.DataFrame:
+    own = runs[(runs.experiment == "speed") & (runs.model == model)]
     case = ["steps", "group", "belief"]
     summary = own.groupby([*case, "threads"], as_index=False)[["samples", "seconds"]].mean()
     drawn = summary.samples * summary.steps * summary.group.where(summary.group < summary.steps, 1)
@@ -94,14 +95,23 @@ def speed_summary(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def speed(runs: pd.DataFrame) -> Table:
-    numbers = speed_summary(runs)
+    numbers = pd.concat(speed_summary(runs, name).assign(model=name) for name in PAPER_MODELS)
     return Table(
-        "Paper 2, the values of Fig. 6. Mean time to decode one sequence of the season model, with "
+        "Paper 2, the values of Fig. 6, which shows season. Mean time to decode one sequence, with "
         "no other job running. A sample that is given up early counts with all its steps.",
         numbers,
-        ["T", "Method", "Threads", "Milliseconds", "Speed-up", "Million sample-steps a second"],
+        [
+            "Model",
+            "T",
+            "Method",
+            "Threads",
+            "Milliseconds",
+            "Speed-up",
+            "Million sample-steps a second",
+        ],
         [
             [
+                row.model.title(),
                 str(row.steps),
                 label("grouped", row.belief, row.group),
                 str(row.threads),
@@ -154,6 +164,24 @@ def own_models(runs: pd.DataFrame) -> Table:
     )
 
 
+def softening(runs: pd.DataFrame) -> Table:
+    own = runs.groupby("variant", sort=False)
+    return plain_table(
+        f"Ours. The season model at T = {runs.steps.max()}, with its discrete tables or its "
+        f"sensors changed: means over {runs.repetition.nunique()} sequences, which each variant "
+        f"draws from the same random numbers. D = {runs.group.max()}, and IS draws "
+        f"{runs.samples.max():,} samples for each partition. Likelihood ratios are to the "
+        "variant's own exact MAP. That of a random path shows how many paths come near it.",
+        own.mean().assign(effective_samples=own.effective_samples.median()).reset_index(),
+        variant=("Variant", 0),
+        least_probability=("Least probability", 3),
+        likelihood_ratio_is=("Ratio, IS", 3),
+        likelihood_ratio_vmp=("Ratio, VMP", 3),
+        likelihood_ratio_random=("Ratio, a random path", 3),
+        effective_samples=("Median effective samples", 1),
+    )
+
+
 def _cell(measure: str, value: float) -> str:
     return number(value, 1 if measure == "effective_samples" else 3)
 
@@ -166,4 +194,5 @@ TABLES = {
     "decoding_speed": speed,
     "decoding_gap": gaps,
     "decoding_models": own_models,
+    "decoding_softening": softening,
 }

@@ -1,8 +1,9 @@
 """Decoders on sequences drawn from the paper's two models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.resources import files
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from twoslice.model.network import compile_model
 from twoslice.model.simulation import draw_sequences
 from twoslice.stats.draws import generator
 
+PAPER_MODELS = ("season", "finances")
 EXACT = Decoder("exact", smooth=False)
 APPROXIMATE = ("is", "vmp")
 ITERATIVE_SHARE = 10  # the authors gave each of the baseline's rounds a tenth of the samples
@@ -65,24 +67,33 @@ def short_trials(case: Case, repetitions: int, groups: Sequence[int], samples: i
 def speed_trials(
     steps: int, repetitions: int, groups: Sequence[int], samples: int, threads: Sequence[int]
 ) -> pd.DataFrame:
-    """Thread counts take turns, so that a slow spell of the machine falls on all of them."""
+    """Models and thread counts take turns, so that a slow spell of the machine falls on all."""
     entries = [
         (paper_decoder("grouped", belief, group, samples), count)
         for group in groups
         for belief, counts in (("is", threads), ("vmp", [1]))
         for count in counts
     ]
-    return run_trials(Case("season", paper_model("season"), steps), repetitions, entries)
+    cases = (Case(name, paper_model(name), steps) for name in PAPER_MODELS)
+    turns = zip(*(_by_sequence(case, repetitions, entries) for case in cases), strict=True)
+    runs = pd.DataFrame(row for turn in turns for rows in turn for row in rows)
+    return pd.concat(own for _, own in runs.groupby("model", sort=False))
 
 
 def run_trials(
     case: Case, repetitions: int, entries: Sequence[tuple[Decoder, int]]
 ) -> pd.DataFrame:
     """A row for each sequence and each decoder with its threads."""
+    return pd.DataFrame(chain(*_by_sequence(case, repetitions, entries)))
+
+
+def _by_sequence(
+    case: Case, repetitions: int, entries: Sequence[tuple[Decoder, int]]
+) -> Iterator[list[dict[str, object]]]:
     network = compile_model(case.model)
     warm_up([decoder for decoder, _ in entries])
-    rows = []
     for repetition, (evidence, classes) in enumerate(case.sequences(repetitions)):
+        rows = []
         for decoder, threads in entries:
             rng = generator(
                 repetition, f"{case.name} {case.steps} {decoder.method} {decoder.group}"
@@ -104,7 +115,7 @@ def run_trials(
                     **describe(answer.path, classes),
                 }
             )
-    return pd.DataFrame(rows)
+        yield rows
 
 
 def warm_up(decoders: Sequence[Decoder]) -> None:
