@@ -9,6 +9,7 @@ import pytest
 from twoslice.experiments.decoding import claims as decoding
 from twoslice.experiments.decoding import conjecture, time_claims
 from twoslice.experiments.decoding.softening import ORIGINAL, UNIFORM
+from twoslice.experiments.decoding.tables import TABLES
 from twoslice.experiments.findings import paired
 from twoslice.experiments.structure import claims as structure
 from twoslice.experiments.structure.summary import comparison
@@ -163,3 +164,12 @@ def test_a_difference_within_its_interval_is_inconclusive():
     difference = paired(pd.Series([1.0, 2, 6]))
     assert difference == pytest.approx((3, 6.5724), abs=1e-4)
     assert difference.positive == "inconclusive"
+
+
+def test_each_model_has_its_own_table_of_fig_6(decoded):
+    decoded.loc[decoded.model == "finances", "seconds"] *= 2
+    season, finances = (
+        TABLES[name](decoded).numbers for name in ("decoding_speed", "decoding_speed_finances")
+    )
+    assert not season.duplicated(["steps", "group", "belief", "threads"]).any()
+    np.testing.assert_allclose(finances.seconds, 2 * season.seconds)

@@ -12,6 +12,7 @@ tables:
   decoding_table3: "Table 3: long sequences"
   decoding_table4: "Table 4: run times"
   decoding_speed: The values of Fig. 6
+  decoding_speed_finances: The values of Fig. 6 for finances
   decoding_gap: The gap to the best known path
   decoding_models: Every model, short sequences
   decoding_softening: What hurts IS on season

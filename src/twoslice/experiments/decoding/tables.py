@@ -4,7 +4,6 @@ from functools import partial
 
 import pandas as pd
 
-from twoslice.experiments.decoding.trials import PAPER_MODELS
 from twoslice.experiments.findings import signed_rank
 from twoslice.experiments.tables import Table, mean_and_deviation, number, plain_table
 
@@ -94,24 +93,15 @@ def speed_summary(runs: pd.DataFrame, model: str) -> pd.DataFrame:
     )
 
 
-def speed(runs: pd.DataFrame) -> Table:
-    numbers = pd.concat(speed_summary(runs, name).assign(model=name) for name in PAPER_MODELS)
+def speed(runs: pd.DataFrame, model: str) -> Table:
+    numbers = speed_summary(runs, model)
     return Table(
-        "Paper 2, the values of Fig. 6, which shows season. Mean time to decode one sequence, with "
-        "no other job running. A sample that is given up early counts with all its steps.",
+        f"Paper 2, the values of Fig. 6. Mean time to decode one sequence of the {model} model, "
+        "with no other job running. A sample that is given up early counts with all its steps.",
         numbers,
-        [
-            "Model",
-            "T",
-            "Method",
-            "Threads",
-            "Milliseconds",
-            "Speed-up",
-            "Million sample-steps a second",
-        ],
+        ["T", "Method", "Threads", "Milliseconds", "Speed-up", "Million sample-steps a second"],
         [
             [
-                row.model.title(),
                 str(row.steps),
                 label("grouped", row.belief, row.group),
                 str(row.threads),
@@ -191,7 +181,8 @@ TABLES = {
     "decoding_table2": partial(short_accuracy, model="finances", table=2),
     "decoding_table3": long_accuracy,
     "decoding_table4": short_times,
-    "decoding_speed": speed,
+    "decoding_speed": partial(speed, model="season"),
+    "decoding_speed_finances": partial(speed, model="finances"),
     "decoding_gap": gaps,
     "decoding_models": own_models,
     "decoding_softening": softening,
