@@ -30,7 +30,8 @@ def notes(runs: pd.DataFrame) -> Iterator[str]:
     )
     chance = runs.groupby("variant").likelihood_ratio_random.mean()
     yield (
-        "Either change also moves how hard the MAP is. A random path has a likelihood ratio of "
+        "Each variant draws its own sequences, so its tables also set how often the phenomenon "
+        "occurs, and how hard the MAP is. A random path has a likelihood ratio of "
         f"{chance[ORIGINAL]:.3f} on season, {chance[UNIFORM]:.3f} with uniform tables, and "
         f"{chance[NOISY]:.3f} with the noisier sensors."
     )

@@ -130,7 +130,7 @@ def _pigs(runs: pd.DataFrame) -> Finding:
     hours = pigs.tests_left * pigs.seconds / pigs.tests / 3600
     return Finding(
         claim,
-        f"It needs more time. The budget stops all {len(pigs)} runs, after "
+        f"Testing it takes a longer run. The budget stops all {len(pigs)} runs, after "
         f"{span(pigs.tests, '.1e')} tests and {span(pigs.seconds, ',.0f')} s of one core. That "
         "shows that Pigs needs more tests than the budget, and not that it needs a day. If no "
         f"more edges fell, {span(pigs.tests_left, '.1e')} tests would remain: an upper bound. At "
