@@ -82,8 +82,8 @@ def short_times(runs: pd.DataFrame) -> Table:
     )
 
 
-def speed_summary(runs: pd.DataFrame) -> pd.DataFrame:
-    own = runs[runs.experiment == "speed"]
+def speed_summary(runs: pd.DataFrame, model: str) -> pd.DataFrame:
+    own = runs[(runs.experiment == "speed") & (runs.model == model)]
     case = ["steps", "group", "belief"]
     summary = own.groupby([*case, "threads"], as_index=False)[["samples", "seconds"]].mean()
     drawn = summary.samples * summary.steps * summary.group.where(summary.group < summary.steps, 1)
@@ -93,11 +93,11 @@ def speed_summary(runs: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def speed(runs: pd.DataFrame) -> Table:
-    numbers = speed_summary(runs)
+def speed(runs: pd.DataFrame, model: str) -> Table:
+    numbers = speed_summary(runs, model)
     return Table(
-        "Paper 2, the values of Fig. 6. Mean time to decode one sequence of the season model, with "
-        "no other job running. A sample that is given up early counts with all its steps.",
+        f"Paper 2, the values of Fig. 6. Mean time to decode one sequence of the {model} model, "
+        "with no other job running. A sample that is given up early counts with all its steps.",
         numbers,
         ["T", "Method", "Threads", "Milliseconds", "Speed-up", "Million sample-steps a second"],
         [
@@ -154,6 +154,24 @@ def own_models(runs: pd.DataFrame) -> Table:
     )
 
 
+def softening(runs: pd.DataFrame) -> Table:
+    own = runs.groupby("variant", sort=False)
+    return plain_table(
+        f"Ours. The season model at T = {runs.steps.max()}, with its discrete tables or its "
+        f"sensors changed: means over {runs.repetition.nunique()} sequences, which each variant "
+        f"draws from the same random numbers. D = {runs.group.max()}, and IS draws "
+        f"{runs.samples.max():,} samples for each partition. Likelihood ratios are to the "
+        "variant's own exact MAP. That of a random path shows how many paths come near it.",
+        own.mean().assign(effective_samples=own.effective_samples.median()).reset_index(),
+        variant=("Variant", 0),
+        least_probability=("Least probability", 3),
+        likelihood_ratio_is=("Ratio, IS", 3),
+        likelihood_ratio_vmp=("Ratio, VMP", 3),
+        likelihood_ratio_random=("Ratio, a random path", 3),
+        effective_samples=("Median effective samples", 1),
+    )
+
+
 def _cell(measure: str, value: float) -> str:
     return number(value, 1 if measure == "effective_samples" else 3)
 
@@ -163,7 +181,9 @@ TABLES = {
     "decoding_table2": partial(short_accuracy, model="finances", table=2),
     "decoding_table3": long_accuracy,
     "decoding_table4": short_times,
-    "decoding_speed": speed,
+    "decoding_speed": partial(speed, model="season"),
+    "decoding_speed_finances": partial(speed, model="finances"),
     "decoding_gap": gaps,
     "decoding_models": own_models,
+    "decoding_softening": softening,
 }
