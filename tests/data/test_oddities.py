@@ -3,8 +3,7 @@ import pytest
 from helpers import chain_table, told
 
 from twoslice.data.oddities import warn_of_oddities
-from twoslice.data.sequences import split_sequences
-from twoslice.data.table import read_table
+from twoslice.data.sequences import read_sequences
 from twoslice.data.transitions import find_transitions
 
 TABLE = chain_table(1, 1000)[list("abcd")]
@@ -13,7 +12,7 @@ ROWS = TABLE.index
 
 def messages_for(column):
     with told() as messages:
-        warn_of_oddities(find_transitions(split_sequences(read_table(TABLE.assign(x=column)))), 2)
+        warn_of_oddities(find_transitions(read_sequences(TABLE.assign(x=column))), 2)
     return messages
 
 
@@ -25,6 +24,8 @@ def messages_for(column):
         (TABLE.a.mask((ROWS > 300) & (ROWS < 600), 0.5), "a quarter of the rows in 'x'"),
         (ROWS + 30 * (ROWS > 100), "'x' counts up with some skips"),
         (20240101 + ROWS % 28 + ROWS // 28 * 100, "'x' counts up with some skips"),
+        (2024 - ROWS, "'x' counts down"),
+        (1.7e9 - 60 * ROWS + TABLE.a, "'x' counts down"),
         (ROWS % 20, "'x' counts up and starts again"),
         (ROWS % 50 * 0.1 + 1, "'x' counts up and starts again"),
     ],

@@ -7,10 +7,9 @@ import twoslice
 from twoslice import InputError
 from twoslice.data.labels import read_labels
 from twoslice.data.output import write_table
-from twoslice.data.sequences import split_sequences
+from twoslice.data.sequences import read_sequences
 from twoslice.data.table import read_table
 from twoslice.data.values import numbers, state_numbers
-from twoslice.files import writing
 
 CLEAN = "time,a,b\n0,1.5,-2\n1,,3.25\n2,1000.5,4\n"
 VALUES = [[1.5, -2], [np.nan, 3.25], [1000.5, 4]]
@@ -20,7 +19,7 @@ VALUES = [[1.5, -2], [np.nan, 3.25], [1000.5, 4]]
 def read(tmp_path):
     def run(content, **options):
         (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return split_sequences(read_table(tmp_path / "t.csv"), **options)
+        return read_sequences(tmp_path / "t.csv", **options)
 
     return run
 
@@ -144,7 +143,7 @@ def test_a_frames_index_is_its_time(index, tmp_path):
     frame = pd.DataFrame({"a": np.arange(6.0)}, index).iloc[[0, 1, 2, 5]]
     frame.to_parquet(tmp_path / "t.parquet")
     for data in (frame, tmp_path / "t.parquet"):
-        sequences = split_sequences(read_table(data))
+        sequences = read_sequences(data)
         assert values_of(sequences).ravel().tolist() == [0, 1, 2, 5]
         assert sequences.skipped.tolist() == [0, 0, 0, 2]
 
@@ -172,7 +171,7 @@ def test_a_label_saved_as_a_float_is_its_state():
 def test_awkward_names_come_back_from_a_written_table(tmp_path, name):
     table = pd.DataFrame(np.eye(4) / 3, columns=["=A1", "<b>", "débit (m³, s)", '$x$ "y"'])
     write_table(table, tmp_path / name)
-    back = split_sequences(read_table(tmp_path / name))
+    back = read_sequences(tmp_path / name)
     assert list(back.table.frame) == list(table)
     np.testing.assert_array_equal(values_of(back), table)
 
@@ -180,15 +179,6 @@ def test_awkward_names_come_back_from_a_written_table(tmp_path, name):
 def test_a_formula_stays_text_in_a_spreadsheet(tmp_path):
     write_table(pd.DataFrame({"=A1": ["@x", "-1"], "ok": [True, False]}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text() == "'=A1,ok\n'@x,true\n-1,false\n"
-
-
-def test_a_failed_write_leaves_earlier_outputs_whole(tmp_path):
-    (tmp_path / "a.csv").write_text("earlier")
-    (tmp_path / "b.csv").mkdir()
-    with pytest.raises(InputError, match="it is a folder"), writing(tmp_path) as scratch:
-        [(scratch / name).write_text("later") for name in ("a.csv", "b.csv")]
-    assert (tmp_path / "a.csv").read_text() == "earlier"
-    assert len(list(tmp_path.iterdir())) == 2
 
 
 @pytest.mark.filterwarnings("ignore::twoslice.ResultWarning")

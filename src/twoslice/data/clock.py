@@ -4,46 +4,51 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_datetime64_any_dtype, is_timedelta64_dtype
+from pandas.api.types import is_datetime64_any_dtype, is_integer_dtype, is_timedelta64_dtype
 
 from twoslice.compute import Floats, Ints
+from twoslice.data.cells import as_text, is_numeric
 from twoslice.data.dates import compact_dates, date_positions, is_date, parse_dates
-from twoslice.data.table import Table, as_text
-from twoslice.data.values import is_numeric, numbers
-from twoslice.errors import at, warn
+from twoslice.data.table import Table
+from twoslice.data.values import numbers
+from twoslice.errors import at, option, warn
 
 GAP = 1.5  # times the median step
 JITTER = 0.25  # of the median step
+UNIX_SECONDS = (1e8, 5e9)  # from 1973 to 2128
+TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "µs": 1e6, "ns": 1e9}
 
 
 class Clock(NamedTuple):
     positions: Floats
+    unit: str  # steps in different files can be compared only if this is the same
     labels: pd.Series  # what outputs show
 
 
-def read_clock(table: Table, column: str) -> Clock:
-    cells = table.frame[column]
+def read_clock(table: Table, columns: list[str]) -> Clock:
+    """From one column, or from a date and a time of day."""
+    if len(columns) == 2:
+        return _date_and_time(table, *columns)
+    cells = table.frame[column := columns[0]]
     if is_timedelta64_dtype(cells):
-        return Clock(cells.dt.total_seconds().to_numpy(), cells)
-    if is_datetime64_any_dtype(cells):
-        return Clock(date_positions(cells), cells)
+        return Clock(cells.dt.total_seconds().to_numpy(), "seconds", cells)
     if isinstance(cells.dtype, pd.PeriodDtype):
-        return Clock(cells.astype("int64").to_numpy(float), cells)
-    text = as_text(cells)
-    if not is_date(text.iloc[0]):
-        advice = "times are numbers or dates, and --time names another column"
-        positions = numbers(table, [column], advice)[:, 0]
-        whole = (positions % 1 == 0).all() and abs(positions).max() < 2**53
-        labels = pd.Series(positions.astype(int) if whole else positions, cells.index)
-        if whole and (dates := compact_dates(labels.to_numpy())) is not None:
-            positions = date_positions(dates)
-        return Clock(positions, cells if is_numeric(cells.dtype) else labels)
-    with at(f"column {column!r}"):
-        dates = parse_dates(text)
-    if dates.isna().any():
-        row = dates.isna().argmax()
-        raise table.fault(column, row, f"{text.iloc[row]!r} is not a date like {text.iloc[0]!r}")
-    return Clock(date_positions(dates), cells)
+        return Clock(cells.astype("int64").to_numpy(float), cells.dtype.name, cells)
+    if not is_datetime64_any_dtype(cells) and not is_date(as_text(cells.head(1)).iloc[0]):
+        return _numbered(table, column)
+    dates = _dates(table, column)
+    if table.calendar is not None and (days := table.calendar.get_indexer(dates)).min() >= 0:
+        return Clock(days.astype(float), "business days", cells)
+    return Clock(*date_positions(dates), cells)
+
+
+def unix_unit(times: Floats) -> str | None:
+    """The unit in which all of these are plausible Unix times, if there is one."""
+    earliest, latest = UNIX_SECONDS
+    for unit, ticks in TICKS_PER_SECOND.items():
+        if earliest * ticks <= times.min() and times.max() <= latest * ticks:
+            return unit
+    return None
 
 
 def skipped_steps(steps: Floats) -> Ints:
@@ -53,6 +58,56 @@ def skipped_steps(steps: Floats) -> Ints:
     usual = np.quantile(steps, 0.5, method="lower")
     ratios = steps / usual
     if np.mean(abs(ratios - 1) <= JITTER) < 0.5:
-        warn("most time steps are uneven, and the model takes them as equal; consider resampling")
+        warn(
+            "most time steps are uneven, and the model takes them as equal; "
+            f"consider resampling, or {even_advice()}"
+        )
     # The cap keeps absurd gaps within integers; they are refused later.
     return np.where(ratios > GAP + 1e-9, np.rint(ratios.clip(2, 1e12)) - 1, 0).astype(np.int64)
+
+
+def even_advice() -> str:
+    return f"if each row is one step after the last whatever its time, use {option('even', True)}"
+
+
+def _numbered(table: Table, column: str) -> Clock:
+    cells = table.frame[column]
+    advice = f"times are numbers or dates, and {option('time')} names another column"
+    positions = numbers(table, [column], advice)[:, 0]
+    unit = f"Unix {unix}" if (unix := unix_unit(positions)) else "numbers"
+    if (positions % 1).any() or abs(positions).max() >= 2.0**63:
+        labels = pd.Series(positions, cells.index)
+    elif abs(positions).max() < 2**53:
+        labels = pd.Series(positions.astype(int), cells.index)
+        if (dates := compact_dates(labels.to_numpy())) is not None:
+            positions, unit = date_positions(dates)
+    else:  # a float would round off Unix nanoseconds
+        labels = pd.to_numeric(cells, errors="coerce").fillna(pd.Series(positions, cells.index))
+        if is_integer_dtype(labels):
+            positions = (labels - labels.min()).to_numpy(float)
+    return Clock(positions, unit, cells if is_numeric(cells.dtype) else labels)
+
+
+def _dates(table: Table, column: str) -> pd.Series:
+    if is_datetime64_any_dtype(cells := table.frame[column]):
+        return cells
+    with at(f"column {column!r}"):
+        dates = parse_dates(text := as_text(cells))
+    if dates.isna().any():
+        row = dates.isna().argmax()
+        raise table.fault(column, row, f"{text.iloc[row]!r} is not a date like {text.iloc[0]!r}")
+    return dates
+
+
+def _date_and_time(table: Table, date: str, time: str) -> Clock:
+    if table.frame[date].nunique() == 1:
+        return read_clock(table, [time])
+    days = _dates(table, date).dt.tz_localize(None)
+    if (days != days.dt.normalize()).any():  # the dates have their own times of day
+        return read_clock(table, [date])
+    since_midnight = table.frame[time]
+    if not is_timedelta64_dtype(since_midnight):
+        times = _dates(table, time)
+        since_midnight = times - times.dt.normalize()
+    dates = days + since_midnight.dt.as_unit("us")
+    return Clock(*date_positions(dates), dates)

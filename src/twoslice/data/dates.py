@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ _FORMATS = (*_DAYS, *_CLOCKS, *(f"{day} {clock}" for day in _DAYS for clock in _
 _ISO = r"\d{4}-\d\d(-\d\d([T ].+)?)?"
 _COMPACT = r"(18|19|20|21)\d\d(\d\d){1,5}"
 _QUARTER = r"\d{4}-?Q[1-4]"
+_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( [AaPp][Mm])?"
+_DISTANT_YEAR = r"(?:^|[^\d.:]|\d\.\d\d?\.)(?:0\d|1[0-6]|2[2-9])\d\d(?:\D|$)"
 
 
 def is_date(cell: object) -> bool:
@@ -28,15 +30,22 @@ def is_date(cell: object) -> bool:
     return bool(re.fullmatch(f"{_ISO}|{_QUARTER}", cell) or _formats_of(cell))
 
 
+def is_time_of_day(cell: object) -> bool:
+    if isinstance(cell, timedelta):
+        return timedelta(0) <= cell < timedelta(days=1)
+    return bool(re.fullmatch(_CLOCK, cell)) if isinstance(cell, str) else isinstance(cell, time)
+
+
 def parse_dates(cells: pd.Series) -> pd.Series:
     """Text in the format of its first cell. A cell that does not fit becomes NaT."""
     if cells.str.fullmatch(_QUARTER).all():
-        return pd.Series(pd.PeriodIndex(cells, freq="Q").to_timestamp(), cells.index)
-    readings = [
-        pd.to_datetime(cells, format=form, errors="coerce", utc=True)
-        for form in ([] if re.fullmatch(_ISO, cells.iloc[0]) else _formats_of(cells.iloc[0]))
-        or ["ISO8601"]
-    ]
+        months = {"1": "-01", "2": "-04", "3": "-07", "4": "-10"}
+        cells = cells.str[:4] + cells.str[-1].map(months).astype(cells.dtype)
+    first = cells.iloc[0]
+    if is_time_of_day(first):
+        return _parse_times_of_day(cells)
+    forms = [] if re.fullmatch(_ISO, first) else _formats_of(first)
+    readings = [_parse(cells, form) for form in forms or ["ISO8601"]]
     best = max(readings, key=pd.Series.count)
     for other in readings:
         if other.notna().all() and (other != best).any():
@@ -44,7 +53,7 @@ def parse_dates(cells: pd.Series) -> pd.Series:
                 f"{cells[other != best].iloc[0]!r} may have the day or the month first; "
                 "write dates as 2024-01-31"
             )
-    return best
+    return _in_one_century(best) if forms and "%y" in forms[0] else best
 
 
 def compact_dates(numbers: Ints) -> pd.Series | None:
@@ -52,19 +61,62 @@ def compact_dates(numbers: Ints) -> pd.Series | None:
     if not re.fullmatch(_COMPACT, first := str(numbers[0])):
         return None
     form = "%Y%m%d%H%M%S"[: len(first) - 2]
-    dates = pd.to_datetime(pd.Series(numbers).astype("str"), format=form, errors="coerce")
+    dates = pd.to_datetime(pd.Series(numbers).astype(str), format=form, errors="coerce")
     return dates if dates.notna().all() else None
 
 
-def date_positions(dates: pd.Series) -> Floats:
-    """Dates on a line: in months if they are monthly, which evens their steps, else in seconds."""
+def date_positions(dates: pd.Series) -> tuple[Floats, str]:
+    """Dates on a line, and its unit: months if they are monthly, which evens their steps."""
     # Local midnight can be either side of the month's end in UTC.
-    for shifted in (dates, dates + pd.Timedelta(days=2)):
+    for shifted in (dates, dates + np.timedelta64(2, "D")):
         months = (12 * shifted.dt.year + shifted.dt.month).to_numpy(float)
         days = shifted.dt.day
         if days.max() - days.min() <= 3 and len(np.unique(months)) == dates.nunique():
-            return months
-    return (dates - dates.min()).dt.total_seconds().to_numpy()
+            return months, "months"
+    ticks = dates.astype("int64").to_numpy()
+    # Unsigned, as three centuries of nanoseconds overflow a signed integer.
+    elapsed = (ticks - ticks.min()).view(np.uint64)
+    return elapsed / (np.timedelta64(1, "s") / np.timedelta64(1, dates.dt.unit)), "seconds"
+
+
+def _parse(cells: pd.Series, form: str) -> pd.Series:
+    dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
+    failed = cells[dates.isna()]
+    # pandas 2 parses to nanoseconds, which reach only from 1677 to 2262.
+    if len(distant := failed[failed.str.contains(_DISTANT_YEAR)]):
+        dates = dates.dt.as_unit("us").copy()  # pandas 2 would warn of writing to a view
+        dates[distant.index] = pd.array([_parse_one(cell, form) for cell in distant], dates.dtype)
+    return dates
+
+
+def _parse_one(cell: str, form: str) -> pd.Timestamp | None:
+    with suppress(ValueError):
+        found = pd.Timestamp(cell if form == "ISO8601" else datetime.strptime(cell, form))
+        return found.tz_convert("UTC") if found.tz else found.tz_localize("UTC")
+    return None
+
+
+def _parse_times_of_day(cells: pd.Series) -> pd.Series:
+    """In any mix of formats, as seconds and their fractions are often left out where zero."""
+    times = pd.Series(pd.NaT, cells.index, "datetime64[ns, UTC]")
+    for form in _CLOCKS:
+        unread = cells[times.isna()]
+        times[unread.index] = pd.to_datetime(unread, format=form, errors="coerce", utc=True)
+    return times
+
+
+def _in_one_century(dates: pd.Series) -> pd.Series:
+    """Two-digit years are read as 1969 to 2068, which tears apart a series that passes 1969."""
+    years = np.unique(dates.dt.year.dropna())
+    if len(years) < 2:
+        return dates
+    breaks, around = np.diff(years), years[0] + 100 - years[-1]
+    if breaks.max() > 2 * around:
+        torn = dates.dt.year > years[breaks.argmax()]
+        return dates.mask(torn, dates - pd.DateOffset(years=100))
+    if around <= breaks.min():
+        raise InputError("the two-digit years may be in either century; write all four digits")
+    return dates
 
 
 def _formats_of(cell: str) -> list[str]:

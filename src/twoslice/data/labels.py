@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Ints
+from twoslice.data.cells import as_text
 from twoslice.data.spelling import MISSING, composed, is_number, number_in, unescaped
-from twoslice.data.table import Table, as_text
-from twoslice.errors import InputError, listing, warn
+from twoslice.data.table import Table
+from twoslice.errors import InputError, listing, option, warn
 
 UNLABELLED = -1
 MOST_CLASSES = 100
@@ -29,7 +30,7 @@ def read_labels(table: Table, column: str) -> Labels:
     states = sorted({label for label in spelt if label is not None})
     if not 2 <= len(states) <= MOST_CLASSES:
         raise InputError(
-            f"--class: column {column!r} must have 2 to {MOST_CLASSES} different labels, "
+            f"{option('class_column', column)} must have 2 to {MOST_CLASSES} different labels, "
             f"and has {len(states):,}"
         )
     if all(map(is_number, states)):

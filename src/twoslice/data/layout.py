@@ -17,41 +17,41 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-class Layout(NamedTuple):
-    delimiter: str
-    header_line: int  # 0 if there is none
+class Header(NamedTuple):
+    line: int  # 0 if there is none
     names: list[str]  # "" where a column has none
 
 
-def split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[Line]:
-    """The lines that are not blank."""
+def split(
+    lines: Iterable[str], delimiter: str, start: int = 1, strict: bool = False
+) -> Iterator[Line]:
+    """The lines that are not blank, numbered from `start`."""
     trimmed = (line.strip(" \r\n") + "\n" for line in lines)
     reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    number = 1
+    number = start
     try:
         for cells in reader:
             if cells:
                 yield Line(number, cells)
-            number = reader.line_num + 1
+            number = reader.line_num + start
     except csv.Error as error:
         raise InputError(f"line {number}: a quotation mark is out of place ({error})") from error
 
 
-def find_layout(head: list[str]) -> Layout:
-    if any("\0" in line for line in head):
-        raise InputError("not UTF-8 text; save it as UTF-8 (CSV UTF-8)")
-    delimiter = _delimiter(head)
-    lines = [
-        Line(number, [cell.strip() for cell in cells]) for number, cells in split(head, delimiter)
-    ]
-    lines = [line for line in lines if any(line.cells)]
+def find_header(head: Iterable[Line], comments: Iterable[Line] = ()) -> Header:
+    """The `comments` lie above the `head`. One may name the columns, as NumPy's do."""
+    lines = _filled(head)
     if not lines:
         raise InputError("the file is empty")
     width, _ = _usual_width(lines)
-    header = _header(lines, width)
+    remarks = [
+        Line(number, cells[1:] if cells[0] == "#" and len(cells) > width else cells)
+        for number, cells in _filled(comments)
+    ]
+    header = _header(lines, width, [line for line in remarks if len(line.cells) == width])
     if header is None:
         warn(f"no line names the columns, so they are x0 to x{width - 1}")
-        return Layout(delimiter, 0, [f"x{index}" for index in range(width)])
+        return Header(0, [f"x{index}" for index in range(width)])
     body = [line.cells for line in lines if line.number > header.number]
     names = [unescaped(name) for name in header.cells]
     # R leaves out the name of its first column, which tells the rows apart.
@@ -59,12 +59,15 @@ def find_layout(head: list[str]) -> Layout:
         if len({row[0] for row in body}) < len(body):
             raise InputError(f"line {header.number} has {len(names)} names for {width} columns")
         names.insert(0, "")
-    return Layout(delimiter, header.number, names)
+    return Header(header.number, names)
 
 
-def _delimiter(head: list[str]) -> str:
+def find_delimiter(head: list[str]) -> str:
     def agreeing_lines(delimiter: str) -> int:
-        lines = list(split(head, delimiter))
+        try:
+            lines = list(split(head, delimiter))
+        except InputError:  # a wide line that is not split exceeds the limit of one cell
+            return 0
         width, count = _usual_width(lines)
         return count if width > 1 and 2 * count >= len(lines) else 0
 
@@ -76,13 +79,18 @@ def _delimiter(head: list[str]) -> str:
     return SPACES if spaced else max(DELIMITERS, key="".join(head).count)
 
 
+def _filled(lines: Iterable[Line]) -> list[Line]:
+    trimmed = (Line(number, [cell.strip() for cell in cells]) for number, cells in lines)
+    return [line for line in trimmed if any(line.cells)]
+
+
 def _usual_width(lines: list[Line]) -> tuple[int, int]:
     """The commonest number of cells, and how many lines have it. Later lines win a tie."""
     widths = Counter(len(line.cells) for line in reversed(lines))
     return widths.most_common(1)[0] if widths else (0, 0)
 
 
-def _header(lines: list[Line], width: int) -> Line | None:
+def _header(lines: list[Line], width: int, comments: list[Line]) -> Line | None:
     """The line with the most words, of those above the first numbers. The others are titles."""
     rows = [line.cells for line in lines if len(line.cells) == width]
     numeric = [
@@ -91,15 +99,21 @@ def _header(lines: list[Line], width: int) -> Line | None:
         if any(map(is_number, column[len(column) // 2 :]))
     ]
 
-    def is_data(cells: list[str]) -> bool:
-        held = [cells[index] for index in numeric] if len(cells) == width else []
-        return any(map(is_number, held)) and not any(map(is_word, held))
+    def among_numbers(cells: list[str]) -> list[str]:
+        return [cells[index] for index in numeric] if len(cells) == width else []
 
-    first_data = next((i for i, line in enumerate(lines) if is_data(line.cells)), len(lines))
+    def has_names(line: Line) -> bool:
+        return any(map(is_word, among_numbers(line.cells)))
+
+    def is_data(line: Line) -> bool:
+        return any(map(is_number, among_numbers(line.cells))) and not has_names(line)
+
+    first_data = next((i for i, line in enumerate(lines) if is_data(line)), len(lines))
     if first_data < len(lines) and _counts_columns(lines[first_data].cells, rows):
         return lines[first_data]
+    above = lines[:first_data]
     return max(
-        lines[:first_data],
+        above if any(map(has_names, above)) else [*comments, *above],
         key=lambda line: (sum(map(is_word, line.cells)), sum(map(bool, line.cells))),
         default=None,
     )

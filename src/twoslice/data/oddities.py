@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints, parallel_map
+from twoslice.data.clock import unix_unit
 from twoslice.data.transitions import Transitions
-from twoslice.errors import listing, warn
+from twoslice.errors import listing, option, warn
 
 SAMPLE = 64  # rows, which pick the columns worth reading whole
 FAR = 20  # times the range of a column's middle 80%
@@ -33,13 +34,23 @@ def warn_of_oddities(steps: Transitions, threads: int) -> None:
             f"one value lasts for over a quarter of the rows in {listing(stuck)}; "
             "if a sensor was stuck, empty those cells"
         )
+    _warn_of_counters(steps)
+
+
+def _warn_of_counters(steps: Transitions) -> None:
+    values, names, as_time = steps.values, steps.names, f"give it as {option('time')}"
     for index in _skipping_counters(values, steps.later):
-        warn(f"{names[index]!r} counts up with some skips; if it is the time, give it as --time")
+        warn(f"{names[index]!r} counts up with some skips; if it is the time, {as_time}")
+    for index in _falling_counters(values, steps.later):
+        warn(
+            f"{names[index]!r} counts down; if it is the time, every lagged edge is reversed, "
+            f"so sort the rows oldest first and {as_time}"
+        )
     if steps.sequences[-1] == 0:
         for index in _restarting_counters(values):
             warn(
                 f"{names[index]!r} counts up and starts again; "
-                "if it is the time within each of several sequences, give it as --time"
+                f"if it is the time within each of several sequences, {as_time}"
             )
 
 
@@ -63,6 +74,16 @@ def _skipping_counters(values: Floats, later: Ints) -> list[int]:
 
     suspects = np.flatnonzero((values[later[:SAMPLE]] > values[later[:SAMPLE] - 1]).all(axis=0))
     return [i for i in suspects.tolist() if counts(values[later, i] - values[later - 1, i])]
+
+
+def _falling_counters(values: Floats, later: Ints) -> list[int]:
+    def counts(column: Floats) -> bool:
+        falls = column[later - 1] - column[later]
+        even = np.isclose(falls, falls.min(), atol=0).mean() > 0.5
+        return falls.min() > 0 and bool(even or unix_unit(column[later]))
+
+    suspects = np.flatnonzero((values[later[:SAMPLE]] < values[later[:SAMPLE] - 1]).all(axis=0))
+    return [index for index in suspects.tolist() if counts(values[:, index])]
 
 
 def _restarting_counters(values: Floats) -> list[int]:

@@ -1,35 +1,42 @@
 """Whatever users pass as data, as one kind of table."""
 
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pandas.api.types import is_numeric_dtype
 
-from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.dates import is_date
-from twoslice.data.spelling import MISSING
-from twoslice.data.text import read_text
-from twoslice.errors import InputError, at, check_distinct, nearest
+from twoslice.compute import Floats, Ints
+from twoslice.data.cells import as_text, is_missing
+from twoslice.data.formats import PARQUET, WORKBOOKS, read_delimited, read_parquet, read_workbook
+from twoslice.data.frames import (
+    RowIndex,
+    business_calendar,
+    from_array,
+    index_to_columns,
+    name_columns,
+    unmerge_levels,
+)
+from twoslice.errors import InputError, at, nearest, option
 from twoslice.files import PathName, reading
 
-Data: TypeAlias = pd.DataFrame | Floats | PathName | Sequence[pd.DataFrame | Floats | PathName]
-PARQUET = (".parquet", ".pq")
-SPREADSHEETS = (".xlsx", ".xls", ".ods")
-UNNAMED = r"|Unnamed: \d+"  # the second is pandas' name for the first
+__all__ = ["PARQUET", "Data", "Source", "Table", "as_text", "read_table", "source_name"]
+
+Source: TypeAlias = pd.DataFrame | Floats | PathName
+Data: TypeAlias = Source | Sequence[Source]
 
 
 @dataclass(frozen=True)
 class Table:
     frame: pd.DataFrame  # indexed by the number that messages give a row
     unit: str = "row"
-    semicolons: bool = False  # then a comma within a number is decimal
+    name: str = "data"
+    delimiter: str | None = None  # "" for a sheet; None if the cells have types of their own
+    index: RowIndex = field(default_factory=RowIndex)
+    calendar: pd.DatetimeIndex | None = None  # business days, if the index has them
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.frame.index[row]}"
@@ -37,103 +44,89 @@ class Table:
     def fault(self, column: str, row: int, cause: str) -> InputError:
         return InputError(f"column {column!r}, {self.place(row)}: {cause}")
 
-    def take(self, rows: Ints) -> "Table":
+    def is_blank(self, row: int) -> bool:
+        return bool(is_missing(self.frame.iloc[row]).all())
+
+    def take(self, rows: Ints) -> Self:
         if np.array_equal(rows, np.arange(len(self.frame))):
             return self
         return replace(self, frame=self.frame.iloc[rows])
 
-    def check_columns(self, option: str, columns: Iterable[str]) -> None:
-        for column in columns:
-            if column not in self.frame:
-                hint = nearest(column, self.frame.columns.tolist())
-                raise InputError(f"--{option}: no column is named {column!r}; {hint}")
-
-    def without(self, columns: Iterable[str]) -> "Table":
-        dropped = list(columns)
+    def without(self, columns: Iterable[str]) -> Self:
+        """Those that it does not have are passed over."""
+        dropped = [name for name in columns if name in self.frame]
         return replace(self, frame=self.frame.drop(columns=dropped)) if dropped else self
+
+    def by_source(self) -> Iterator[tuple[Ints, "Table"]]:
+        """Each file's rows, and a table of those alone."""
+        yield np.arange(len(self.frame)), self
+
+
+def check_columns(keyword: str, chosen: Iterable[str], columns: Iterable[str]) -> None:
+    for column in chosen:
+        if column not in columns:
+            hint = nearest(column, list(columns))
+            raise InputError(f"{option(keyword, column)}: no column is named {column!r}; {hint}")
+
+
+def sources_of(data: Data) -> dict[str, Source]:
+    """Each table in the data, by what messages call it."""
+    if not isinstance(data, list | tuple) or _is_one_array(data):
+        return {_name(data, "data"): data}
+    if len(data) == 1:
+        return {_name(data[0], "data"): data[0]}
+    names = [_name(item, f"data[{position}]") for position, item in enumerate(data)]
+    if len(sources := dict(zip(names, data, strict=True))) < len(names):
+        raise InputError(f"{max(names, key=names.count)}: is given more than once")
+    return sources
 
 
 def source_name(data: Data) -> str:
     """What messages call the data."""
-    if isinstance(data, list) and len(data) == 1 and isinstance(data[0], str | PathLike):
-        return str(data[0])
-    return str(data) if isinstance(data, str | PathLike) else "data"
+    first, *others = sources_of(data)
+    return "data" if others else first
 
 
 def read_table(data: Data, name: str = "data", encoding: str | None = None) -> Table:
-    """Messages call the table by its path, or else by `name`."""
+    """Messages call the table by its path, or else by `name`. An unnamed index is left out."""
+    table = read_with_index(data, name, encoding)
+    return table.without(table.index.unnamed)
+
+
+def read_with_index(data: Data, name: str, encoding: str | None) -> Table:
     if isinstance(data, str | PathLike):
         with reading(data) as path, at(path):
-            return _named(_from_file(path))
+            return replace(_from_file(path, encoding), name=str(data))
     with at(name):
-        return _named(_from_frame(data if isinstance(data, pd.DataFrame) else _from_array(data)))
+        frame = data if isinstance(data, pd.DataFrame) else from_array(data)
+        return replace(_from_frame(frame), name=name)
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    return column.astype("str").fillna("").str.strip()
+def _name(source: object, otherwise: str) -> str:
+    return str(source) if isinstance(source, str | PathLike) else otherwise
 
 
-def is_missing(column: pd.Series) -> Bools:
-    if is_numeric_dtype(column):
-        return column.isna().to_numpy()
-    return as_text(column).str.lower().isin(MISSING).to_numpy()
-
-
-def _from_file(path: Path) -> Table:
-    if path.suffix.lower() in SPREADSHEETS:
-        raise InputError("spreadsheets are not read; save the sheet as CSV UTF-8")
-    if path.suffix.lower() in PARQUET:
-        try:
-            return _from_frame(pd.read_parquet(path))
-        except pa.ArrowException as error:
-            raise InputError("not a Parquet file, or a damaged one") from error
-    frame, layout = read_text(path)
-    return Table(frame, "line", semicolons=layout.delimiter == ";")
-
-
-def _from_frame(frame: pd.DataFrame) -> Table:
-    """Named levels of the index become columns, and so does an index of dates."""
-    dated = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)
-    levels = [
-        pd.Series(frame.index.get_level_values(level), name="" if name is None else name)
-        for level, name in enumerate(frame.index.names)
-        if name not in frame.columns and (name is not None or dated)
-    ]
-    frame = frame.reset_index(drop=True)
-    if levels:
-        frame = pd.concat([*levels, frame], axis=1)
-    return Table(frame.set_axis([str(name).strip() for name in frame.columns], axis=1))
-
-
-def _from_array(data: object) -> pd.DataFrame:
-    expected = "must be a DataFrame, a path, or numbers of shape (sequences, steps, variables)"
+def _is_one_array(items: Sequence[Any]) -> bool:
+    if any(isinstance(item, pd.DataFrame | str | PathLike) for item in items):
+        return False
     try:
-        values: Floats = np.ma.filled(np.ma.asarray(data, dtype=float), np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(expected) from error
-    if values.ndim != 3:
-        raise InputError(f"{expected}, not {values.shape}")
-    sequences, steps, variables = values.shape
-    index = pd.MultiIndex.from_product([range(sequences), range(steps)], names=["sequence", "time"])
-    names = [f"x{index}" for index in range(variables)]
-    return pd.DataFrame(values.reshape(len(index), variables), index, names, copy=False)
+        shapes = {np.shape(item) for item in items}
+    except ValueError:  # an item has rows of unequal length
+        return False
+    return all(len(shape) < 2 for shape in shapes) or [len(shape) for shape in shapes] == [2]
 
 
-def _named(table: Table) -> Table:
-    """Drop a saved index and empty margins. An index of dates stays, as the time."""
-    frame = table.frame
-    if frame.empty:
-        raise InputError("there are no rows of data")
-    names = frame.columns.tolist()
-    unnamed = [re.fullmatch(UNNAMED, name) is not None for name in names]
-    dropped = np.array(unnamed)
-    for index in np.flatnonzero(unnamed):
-        column = frame.iloc[:, index]
-        if is_date(column.iloc[0]):
-            names[index], dropped[index] = f"column {index + 1}", False
-        elif not all(unnamed[:index]) and not is_missing(column).all():
-            raise InputError(f"column {index + 1} has values, but no name")
-    if any(unnamed):
-        frame = frame.set_axis(names, axis=1).loc[:, ~dropped]
-    check_distinct("the header has", frame.columns)
-    return replace(table, frame=frame)
+def _from_file(path: Path, encoding: str | None) -> Table:
+    if path.suffix.lower() in PARQUET:
+        return _from_frame(read_parquet(path))
+    if path.suffix.lower() in WORKBOOKS:
+        frame, index = name_columns(read_workbook(path))
+        return Table(unmerge_levels(frame, index), delimiter="", index=index)
+    cells, delimiter = read_delimited(path, encoding)
+    frame, index = name_columns(cells)
+    return Table(frame, "line", delimiter=delimiter, index=index)
+
+
+def _from_frame(given: pd.DataFrame) -> Table:
+    frame, index = name_columns(*index_to_columns(given))
+    return Table(frame, index=index, calendar=business_calendar(given.index))

@@ -1,55 +1,66 @@
-"""A delimited text file as a table of text, indexed by line number."""
+"""Lines of cells as a table of text, indexed by line number."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from twoslice.data.layout import Layout, Line, find_layout, split
+from twoslice.data.cells import TEXT
+from twoslice.data.layout import Header, Line, find_delimiter, find_header, split
 from twoslice.errors import InputError, counted
 
 HEAD_LINES = 60
+HEAD_CHARACTERS = 16_000  # more, so that the rows outnumber a long preamble
 BATCH_CELLS = 2_000_000  # Python's strings take several times the memory of Arrow's
+COMMENT = r"\s*(#(?![0-9]|N/A)|$)"  # or a blank line
 
 
-def read_text(path: Path) -> tuple[pd.DataFrame, Layout]:
-    with path.open(encoding="utf-8-sig") as file:
-        head = list(islice(file, HEAD_LINES))
-        layout = find_layout(head)
-        lines = _body(split(chain(head, file), layout.delimiter, strict=True), layout)
-        width = len(layout.names)
-        numbers: list[int] = []
-        batches = []
-        while batch := list(islice(lines, 1 + BATCH_CELLS // width)):
-            numbers += (line.number for line in batch)
-            by_column = chain.from_iterable(zip(*(line.cells for line in batch), strict=True))
-            batches.append(pc.utf8_trim_whitespace(pa.array(list(by_column), pa.large_string())))
-    columns = {
-        index: pd.array(
-            pa.chunked_array(
-                [
-                    cells.slice(index * len(cells) // width, len(cells) // width)
-                    for cells in batches
-                ],
-                pa.large_string(),
-            ),
-            dtype="str",
-        )
-        for index in range(width)
-    }
-    return pd.DataFrame(columns, index=numbers).set_axis(layout.names, axis=1), layout
+def read_text(file: TextIO) -> tuple[pd.DataFrame, str]:
+    """The table, and what separates its cells."""
+    comments, line = [], file.readline().removeprefix("\ufeff")
+    while line and re.match(COMMENT, line):
+        comments.append(line)
+        line = file.readline()
+    head = [line, *islice(file, HEAD_LINES), *file.readlines(HEAD_CHARACTERS)]
+    if any("\0" in line for line in head):
+        raise UnicodeError("text has no null characters")
+    delimiter, start = find_delimiter(head), len(comments) + 1
+    # One at a time, as a quotation mark in a comment need not be closed.
+    remarks = [split([line], delimiter, number) for number, line in enumerate(comments, 1)]
+    header = find_header(split(head, delimiter, start), chain.from_iterable(remarks))
+    return tabulate(split(chain(head, file), delimiter, start, strict=True), header), delimiter
 
 
-def _body(lines: Iterator[Line], layout: Layout) -> Iterator[Line]:
+def tabulate(lines: Iterable[Line], header: Header) -> pd.DataFrame:
+    body, width = _body(lines, header), len(header.names)
+    numbers: list[int] = []
+    batches = []
+    while batch := list(islice(body, 1 + BATCH_CELLS // width)):
+        numbers += (line.number for line in batch)
+        by_column = chain.from_iterable(zip(*(line.cells for line in batch), strict=True))
+        batches.append(pc.utf8_trim_whitespace(pa.array(list(by_column), pa.large_string())))
+
+    def column(index: int) -> object:
+        pieces = [
+            cells.slice(index * len(cells) // width, len(cells) // width) for cells in batches
+        ]
+        return pd.array(pa.chunked_array(pieces, pa.large_string()), dtype=TEXT)
+
+    frame = pd.DataFrame({index: column(index) for index in range(width)}, index=numbers)
+    return frame.set_axis(header.names, axis=1)
+
+
+def _body(lines: Iterable[Line], header: Header) -> Iterator[Line]:
     """The lines below the header, each with a cell for each name."""
-    width = len(layout.names)
-    named = max(index + 1 for index, name in enumerate(layout.names) if name)
+    width = len(header.names)
+    named = max(index + 1 for index, name in enumerate(header.names) if name)
     for line in lines:
         number, cells = line
-        if number <= layout.header_line:
+        if number <= header.line:
             continue
         if len(cells) == width:
             yield line

@@ -6,15 +6,11 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
+from twoslice.data.cells import as_text, is_numeric
 from twoslice.data.labels import UNLABELLED, Labels, read_labels
 from twoslice.data.sequences import Sequences
-from twoslice.data.table import as_text
-from twoslice.data.values import is_numeric, numbers
-from twoslice.errors import InputError, warn
-
-NOT_A_VARIABLE = (
-    "correct it, leave the column out with --ignore, or give it as --class, --sequence or --time"
-)
+from twoslice.data.values import numbers
+from twoslice.errors import InputError, option, warn
 
 
 class Transitions(NamedTuple):
@@ -47,8 +43,12 @@ def find_transitions(sequences: Sequences, class_column: str | None = None) -> T
     ranks, _ = pd.factorize(keys, sort=True)
     order = np.argsort(ranks, kind="stable")
     table, ranks, skipped = sequences.table.take(order), ranks[order], sequences.skipped[order]
+    advice = (
+        f"correct it, leave the column out with {option('ignore')}, or give it as "
+        f"{option('class_column')}, {option('sequence')} or {option('time')}"
+    )
     # Sorting the array makes one copy of the data, where sorting the table would make two.
-    values = numbers(table, columns, NOT_A_VARIABLE).take(pd.Index(columns).get_indexer(names), 1)
+    values = numbers(table, columns, advice).take(pd.Index(columns).get_indexer(names), 1)
     empty = np.count_nonzero(np.isnan(values), axis=1)
     absent, begins = empty == len(names), np.diff(ranks, prepend=-1) > 0
     follows = ~(begins | absent | np.roll(absent, 1) | (skipped > 0))
@@ -63,5 +63,10 @@ def find_transitions(sequences: Sequences, class_column: str | None = None) -> T
         None if class_column is None else read_labels(table, class_column),
     )
     if found.gaps:
-        warn(f"no transition is taken across a gap in time; there are {found.gaps:,}")
+        if skipped.any():
+            where = sequences.locate_longest_gap()
+        else:
+            first = sequences.table.place(order[~(follows | begins | absent)].min())
+            where = f"an empty row is a gap, as before {first}"
+        warn(f"no transition is taken across a gap in time; there are {found.gaps:,}; {where}")
     return found

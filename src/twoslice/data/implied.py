@@ -1,0 +1,104 @@
+"""What an unnamed index or a column of Unix times implies about sequences and time."""
+
+import numpy as np
+import pandas as pd
+
+from twoslice.compute import Floats, Ints
+from twoslice.data.cells import as_text, comes_in_blocks, is_missing, is_name
+from twoslice.data.clock import read_clock, unix_unit
+from twoslice.data.dates import is_date, is_time_of_day
+from twoslice.data.table import Table
+from twoslice.data.values import numbers
+from twoslice.errors import InputError, option, warn
+
+FALLING = 0.75  # of the steps. In a shuffled index, half fall.
+FEW_STEPS = 50  # which may fall that often by chance
+
+
+def run_levels(table: Table) -> list[str]:
+    """The levels of the index that label runs, as `pd.concat` of a dict makes them."""
+    levels = {name: table.frame[name] for name in table.index.levels if name in table.frame}
+    if not levels:
+        return []
+    *outer, inner = levels
+    last = levels[inner]
+    if not outer:
+        # In a file, a named inner level looks like any other column.
+        saved = table.delimiter is not None and is_name(last.iloc[0]) and comes_in_blocks(last)
+        return [inner] * (saved and np.all(np.diff(pd.factorize(last)[0]) >= 0).item())
+    if any(is_date(levels[name].iloc[0]) for name in outer):
+        if is_time_of_day(last.iloc[0]):
+            outer = [name for name in outer if not is_date(levels[name].iloc[0])]
+        elif is_name(last.iloc[0]):  # a panel, by date and then by unit
+            outer = [name for name in levels if not is_date(levels[name].iloc[0])]
+    return [name for name in outer if _labels_runs(levels[name])]
+
+
+def dated_level(table: Table, levels: list[str], sequences: Ints) -> list[str]:
+    """The innermost of these levels, if it holds dates that can be the time."""
+    if not levels or not is_date((cells := table.frame[levels[-1]]).iloc[0]):
+        return []
+    if is_missing(cells).any():
+        return []
+    try:
+        positions = read_clock(table, levels[-1:]).positions
+    except InputError as error:
+        warn(f"{table.name}: the index is not taken for the time, so rows are in order: {error}")
+        return []
+    steps, _ = _steps(positions, sequences)
+    return levels[-1:] if steps.all() or _falls(steps) else []
+
+
+def unix_timestamp(table: Table, columns: list[str], sequences: Ints) -> list[str]:
+    """The first of these columns, if its Unix times only rise or only fall in each sequence."""
+    if not columns:
+        return []
+    try:
+        times = numbers(table, columns[:1], "")[:, 0]
+    except InputError:
+        return []
+    known = ~np.isnan(times)
+    if not known.any() or not unix_unit(times[known]):
+        return []
+    steps, owners = _steps(times[known], sequences[known])
+    rises, stays, falls = (
+        np.bincount(owners, kind) > 0 for kind in (steps > 0, steps == 0, steps < 0)
+    )
+    # Times that repeat or are missing do no harm as a reading, unless the rows are newest first.
+    clean = not stays.any() and all(map(table.is_blank, np.flatnonzero(~known).tolist()))
+    return columns[:1] if not (rises & falls).any() and (clean or falls.any()) else []
+
+
+def check_index_rises(table: Table, level: str, sequences: Ints) -> None:
+    """An index of numbers is no time, as filtering leaves holes in it. But it shows the order."""
+    positions = pd.to_numeric(as_text(table.frame[level]), errors="coerce").to_numpy(float)
+    known = np.isfinite(positions)
+    steps, _ = _steps(positions[known], sequences[known])
+    if _falls(steps):
+        raise InputError(
+            "the unnamed index counts down, so time may go backwards; sort the rows oldest first, "
+            f"or if they are already, leave the index out with {option('ignore', level)}"
+        )
+    restarts = positions[known][1:][steps < 0] if not sequences.any() else []
+    if len(restarts) and not any(restarts != positions[known][0]):
+        warn(
+            f"{table.name}: the unnamed index starts again, yet the rows are taken as one "
+            f"sequence; if they are separate runs, give it as {option('time', level)}"
+        )
+
+
+def _labels_runs(cells: pd.Series) -> bool:
+    repeats = 1 < cells.nunique() <= len(cells) / 2
+    return repeats and (is_name(cells.iloc[0]) or comes_in_blocks(cells))
+
+
+def _steps(positions: Floats, sequences: Ints) -> tuple[Floats, Ints]:
+    """The steps from each row to the next of its sequence, and the sequence of each."""
+    order = np.argsort(sequences, kind="stable")
+    within = np.diff(sequences[order]) == 0
+    return np.diff(positions[order])[within], sequences[order][1:][within]
+
+
+def _falls(steps: Floats) -> bool:
+    moves = steps[steps != 0]
+    return len(moves) > 1 and bool(np.mean(moves < 0) >= (FALLING if len(moves) > FEW_STEPS else 1))
