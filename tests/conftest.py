@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -15,6 +16,13 @@ def _compiling_is_announced_already():
     from twoslice.compute.kernels import announce_compiling
 
     announce_compiling(cached=True)
+
+
+@pytest.fixture(autouse=True)
+def _commands_leave_the_collector_as_it_was():
+    usual = gc.get_threshold()
+    yield
+    gc.set_threshold(*usual)
 
 
 @pytest.fixture

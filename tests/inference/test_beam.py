@@ -173,10 +173,10 @@ def test_empty_rows_at_the_end_are_a_forecast_even_of_many_discrete_sensors():
     np.testing.assert_allclose(steps.p_y7_1, [0, 0.1 + 0.7 * 0.1, 0.1 + 0.7 * 0.18])
 
 
+@pytest.mark.filterwarnings("ignore:time skips")
 def test_a_gap_is_summed_over():
     table = twoslice.simulate(SEASON, 7, seed=3).drop([2, 3])
-    with told():
-        found, exact = (twoslice.decode(SEASON, table, method=name) for name in ("beam", "exact"))
+    found, exact = (twoslice.decode(SEASON, table, method=name) for name in ("beam", "exact"))
     assert found.sequences.log_joint.item() == pytest.approx(
         exact.sequences.log_joint.item(), abs=0.01
     )
@@ -273,6 +273,17 @@ def test_an_hmm_with_gaps_is_exact():
     model, _ = gaussian_hmm(4, 1)
     table = twoslice.simulate(model, 300, 4).query("time % 10 < 5")
     assert twoslice.decode(model, table).sequences.exact.all()
+
+
+@pytest.mark.parametrize("function", ["decode", "score_path"])
+def test_a_row_a_year_late_is_named_before_any_work(monkeypatch, function):
+    monkeypatch.setattr("twoslice.compute.jobs._attempt", lambda *_: pytest.fail("it began"))
+    times = pd.date_range("2024-01-01", periods=99, freq="min").tolist()
+    table = pd.DataFrame({"time": [*times, pd.Timestamp("2025-01-01")], "temperature_sensor": 9.0})
+    table = table.reindex(columns=["time", *SEASON.observed])
+    labels = [[None] * 100] * (function == "score_path")
+    with pytest.raises(twoslice.ResultWarning, match="the longest is before row 99"):
+        getattr(twoslice, function)(SEASON, table, *labels)
 
 
 def test_too_large_a_covariance_is_refused(monkeypatch):

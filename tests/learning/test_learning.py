@@ -82,7 +82,8 @@ def test_no_transition_spans_two_sequences(learn):
 
 def test_one_long_sequence_has_no_initial_graph(learn):
     learned, messages = learn(chain_table(1, 1000).drop(columns=["sequence", "time"]))
-    assert "no initial graph" in messages
+    assert "Initial graph: not learned" in learned.summary
+    assert not messages
     assert transition_edges(learned) == TRUE
     assert len(learned.edges) == 2
     decoded = twoslice.decode(learned.model, twoslice.simulate(learned.model, 5))
@@ -117,7 +118,7 @@ def test_many_variables_and_few_steps_end_with_a_warning(learn):
         (TABLE.assign(time=TABLE.time.clip(1)), {}, "row 0 and row 1 have the same time"),
         (TABLE.head(4), {}, "5 or more pairs"),
         (TABLE[["time"]], {}, "no column of values"),
-        (np.zeros((5, 5)), {}, "shape"),
+        (np.zeros(5), {}, "shape"),
         (TABLE, {"ignore": "A"}, "did you mean 'a'"),
         (TABLE, {"threads": 0}, "threads="),
     ],

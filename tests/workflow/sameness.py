@@ -6,8 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 # Which thread counts are timed depends on the machine.
-TIMINGS = {"decoding_speed.csv", "threads_runs.csv", "threads_table.csv"}
-MEASURED = r"seconds|^ratio|slow_ratio|peak_gib"
+TIMINGS = {
+    "decoding_speed.csv",
+    "decoding_speed_finances.csv",
+    "threads_runs.csv",
+    "threads_table.csv",
+}
+MEASURED = r"seconds|^ratio|peak_gib"
 
 
 def untimed(file):

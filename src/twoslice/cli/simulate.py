@@ -27,8 +27,8 @@ def simulate(
     with reporting():
         from twoslice.data.output import check_format, write_table
 
-        check_format(out)
         check_outputs([out], [model])
+        check_format(out)
         with computing():
             table = twoslice.simulate(twoslice.load_model(model), length, sequences, seed=seed)
         write_files({out: partial(write_table, table)})

@@ -5,17 +5,15 @@ from pathlib import Path
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_string_dtype
 
+from twoslice.data.formats import ARCHIVES, BINARY, OTHER_SPREADSHEETS, PARQUET, WORKBOOKS
 from twoslice.data.spelling import escaped
-from twoslice.data.table import PARQUET
 from twoslice.errors import InputError
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 # A CSV under such a name would open as a damaged file. Any other name gets a CSV.
 OTHER_FORMATS = {
-    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers", ".json", ".jsonl", ".xml", ".html"),
-    *(".feather", ".arrow", ".orc", ".npy", ".npz", ".pkl", ".pickle", ".h5", ".hdf5", ".nc"),
-    *(".mat", ".rds", ".rdata", ".rda", ".dta", ".sav", ".db", ".sqlite", ".yaml", ".yml"),
-    *(".png", ".pdf", ".tar", ".tgz", ".zst", ".lz4", ".7z"),
+    *(*WORKBOOKS, *OTHER_SPREADSHEETS, *BINARY, *ARCHIVES),
+    *(".json", ".jsonl", ".xml", ".html", ".orc", ".yaml", ".yml", ".png", ".pdf", ".lz4"),
 }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
-from twoslice.data.cells import as_text, is_missing
+from twoslice.data.cells import is_missing
 from twoslice.data.formats import PARQUET, WORKBOOKS, read_delimited, read_parquet, read_workbook
 from twoslice.data.frames import (
     RowIndex,
@@ -22,8 +22,6 @@ from twoslice.data.frames import (
 )
 from twoslice.errors import InputError, at, nearest, option
 from twoslice.files import PathName, reading
-
-__all__ = ["PARQUET", "Data", "Source", "Table", "as_text", "read_table", "source_name"]
 
 Source: TypeAlias = pd.DataFrame | Floats | PathName
 Data: TypeAlias = Source | Sequence[Source]

@@ -14,7 +14,7 @@ from twoslice.compute import Floats, Ints, parallel_map, run_job, thread_count
 from twoslice.compute.memory import check_memory
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
-from twoslice.errors import InputError, at, check_count, counted, option, warn
+from twoslice.errors import InputError, at, check_count, option, warn
 from twoslice.inference.beam.plan import make_plan
 from twoslice.inference.beliefs import UndecodableError
 from twoslice.inference.evidence import check_overlap, read_variables, unroll
@@ -77,8 +77,8 @@ def decode(
 ) -> Decoded:
     """Find each sequence's most probable classes, and the posteriors of all that is hidden.
 
-    `data` is a DataFrame, a file's path, or an array of shape (sequences, steps, variables). The
-    options are those of `twoslice decode`. A sequence with no answer gets the cause as its status.
+    `data` is a DataFrame, a file's path, an array, or a list of these. The options are those of
+    `twoslice decode`. A sequence with no answer gets the cause as its status.
     """
     check_model(model)
     decoder = choose_decoder(method, belief, group, samples, effort, online)
@@ -96,7 +96,8 @@ def decode(
         for label, span in zip(labels, spans, strict=True):
             with at(f"sequence {label}"):
                 check_length(decoder, plan, unroll(sequences, values, span).evidence)
-    _warn_of_gaps(sequences.skipped)
+    if gaps := sequences.describe_gaps():
+        warn(gaps)
     columns = posterior_columns(model, np.isnan(np.einsum("ij->j", values)))
     longest = max(int((sequences.skipped[span] + 1).sum()) for span in spans)
     numbers = (len(values) + longest) * (len(columns.names) + len(model.variables))
@@ -156,12 +157,6 @@ def _warn_of_doubts(effective_samples: pd.Series, doubts: Iterable[tuple[str, ..
         )
     for doubt, count in sorted(Counter(chain(*doubts)).items()):
         warn(f"in {count:,} of {total:,} sequences {doubt}")
-
-
-def _warn_of_gaps(skipped: Ints) -> None:
-    if gaps := np.count_nonzero(skipped):
-        steps = counted(int(skipped.sum()), "step")
-        warn(f"time skips {steps} in {counted(int(gaps), 'gap')}, where all is taken as unobserved")
 
 
 def _accuracy(path: Ints, classes: Floats) -> float | None:

@@ -57,6 +57,8 @@ def score_path(
         path = np.full(len(evidence), np.nan)
         path[shown] = state_numbers(given, name, model.discrete[name])
     check_reach(plan, label(plan.network, evidence, path))
+    if gaps := sequences.describe_gaps():
+        warn(gaps)
     score = run_job(lambda: log_joint(plan, evidence, path))
     if lost_precision(plan.network):
         warn(PRECISION_LOST)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from twoslice.data.cells import as_text
 from twoslice.data.spelling import unescaped
-from twoslice.data.table import Table, as_text, read_table
+from twoslice.data.table import Table, read_table
 from twoslice.errors import InputError, at, listing, nearest, option
 from twoslice.files import PathName
 from twoslice.structure.rules import NO_RULES, Rules

@@ -68,8 +68,8 @@ def learn(
 ) -> Learned:
     """Learn the initial and the transition graph, rank the candidate edges, and fit a model.
 
-    `data` is a DataFrame, a file's path, or an array of shape (sequences, steps, variables). The
-    options are those of `twoslice learn`.
+    `data` is a DataFrame, a file's path, an array, or a list of these. The options are those of
+    `twoslice learn`.
     """
     learner = choose_learner(method, alpha, fusion_alpha, base_learner, max_tests, seed)
     threads = thread_count(threads)

@@ -3,8 +3,9 @@
 import json
 from importlib.resources import files
 
+from twoslice.data.cells import as_text
 from twoslice.data.spelling import composed
-from twoslice.data.table import Table, as_text, read_table
+from twoslice.data.table import Table, read_table
 from twoslice.errors import InputError, at
 from twoslice.files import reading
 from twoslice.graph.equivalence import arcs_on_cycles
