@@ -1,5 +1,5 @@
 PYTHON ?= python3.11
-NEWEST_PYTHON ?= python3.15
+NEWEST_PYTHON ?= python3.14
 CONSTRAINTS ?= envs/constraints.txt
 CORES ?= all
 BIN := .venv/bin

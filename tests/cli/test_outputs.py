@@ -118,7 +118,7 @@ def test_if_one_move_fails_none_is_made(monkeypatch, earlier_run):
 
 def terminated_in(function):
     return (
-        "import os, pathlib, signal, twoslice.pictures.style\n"
+        "import os, signal, twoslice.outputs, twoslice.pictures.style\n"
         f"real = {function}\n"
         f"{function} = lambda *each: (real(*each), os.kill(os.getpid(), signal.SIGTERM))\n"
         f"{COMMAND}"
@@ -132,11 +132,13 @@ def test_sigterm_while_writing_leaves_the_old_files_and_nothing_else():
     assert (done.returncode, everything()) == (-signal.SIGTERM, before)
 
 
-def test_sigterm_between_two_moves_waits_for_the_rest():
+def test_sigterm_during_the_moves_waits_for_the_rest():
     run("learn chain.csv --ignore a --out out")
     expected = everything()
     run("learn chain.csv --out out")
-    done = run_apart("learn chain.csv --ignore a --out out", terminated_in("pathlib.Path.replace"))
+    done = run_apart(
+        "learn chain.csv --ignore a --out out", terminated_in("twoslice.outputs._keep")
+    )
     assert (done.returncode, everything()) == (-signal.SIGTERM, expected)
 
 

@@ -19,6 +19,7 @@ VERSION_1 = {
 NESTED_VERSION_2 = {
     "own": "0::/pod/job/step\n",
     "pod/memory.max": 90 * MIB,
+    "pod/memory.stat": f"anon {40 * MIB}\n",
     "pod/job/memory.max": 30 * MIB,
     "pod/job/memory.stat": f"anon {10 * MIB}\nfile {15 * MIB}\n",
     "pod/job/step/memory.max": "max\n",
@@ -58,7 +59,7 @@ def test_a_slurm_jobs_limit_counts_without_a_control_group(monkeypatch, job):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce ulimit -v")
 @pytest.mark.parametrize(
     ("kibibytes", "message"),
-    [(400_000, "ulimit -v allows 400000 KiB"), (2_500_000, "need about 6.3 GiB of memory")],
+    [(400_000, "ulimit -v allows 400000 KiB"), (2_500_000, "need about 5.4 GiB of memory")],
 )
 def test_under_ulimit_the_command_gives_one_message(tmp_path, kibibytes, message):
     paper_model("season").save(tmp_path / "m.yaml")

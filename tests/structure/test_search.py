@@ -43,7 +43,6 @@ def test_dynamic_programming_reaches_the_optimum(seed):
 def test_annealing_reaches_the_optimum_of_small_graphs(monkeypatch):
     monkeypatch.setattr("twoslice.structure.search.rounds.MOST_COLUMNS", 0)
     gaps = np.array([gap_to_the_optimum(seed) for seed in range(60)])
-    print(np.sort(gaps))
     assert gaps.min() > -1e-6
     assert np.mean(gaps < 1e-6) >= 0.9
 
