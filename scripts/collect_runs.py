@@ -1,6 +1,6 @@
 import pandas as pd
 
-from twoslice.experiments.jobs import log_to
+from twoslice_experiments.jobs import log_to
 
 log_to(snakemake.log[0])
 runs = pd.concat(map(pd.read_csv, snakemake.input))

@@ -1,9 +1,9 @@
-from twoslice.experiments.config import check_config
-from twoslice.experiments.decoding import scoring
-from twoslice.experiments.decoding import trials as decoding
-from twoslice.experiments.jobs import log_to
-from twoslice.experiments.structure import learners
-from twoslice.experiments.structure import trials as structure
+from twoslice_experiments.config import check_config
+from twoslice_experiments.decoding import scoring
+from twoslice_experiments.decoding import trials as decoding
+from twoslice_experiments.jobs import log_to
+from twoslice_experiments.structure import learners
+from twoslice_experiments.structure import trials as structure
 
 log_to(snakemake.log[0])
 season = decoding.paper_model("season")

@@ -1,5 +1,5 @@
-from twoslice.experiments.decoding.trials import Case, paper_decoder, paper_model, run_trials
-from twoslice.experiments.jobs import log_to
+from twoslice_experiments.decoding.trials import Case, paper_decoder, paper_model, run_trials
+from twoslice_experiments.jobs import log_to
 
 log_to(snakemake.log[0])
 case, params = snakemake.wildcards, snakemake.params

@@ -1,5 +1,5 @@
-from twoslice.experiments.decoding.trials import Case, paper_model, short_trials
-from twoslice.experiments.jobs import log_to
+from twoslice_experiments.decoding.trials import Case, paper_model, short_trials
+from twoslice_experiments.jobs import log_to
 
 log_to(snakemake.log[0])
 name, params = snakemake.wildcards.model, snakemake.params

@@ -1,7 +1,7 @@
-from twoslice.experiments.decoding.drawing import draw_model
-from twoslice.experiments.decoding.trials import paper_model
-from twoslice.experiments.figures import save_figure
-from twoslice.experiments.jobs import log_to
+from twoslice_experiments.decoding.drawing import draw_model
+from twoslice_experiments.decoding.trials import paper_model
+from twoslice_experiments.figures import save_figure
+from twoslice_experiments.jobs import log_to
 
 log_to(snakemake.log[0])
 name = snakemake.wildcards.model

@@ -1,11 +1,11 @@
 import pandas as pd
 
-from twoslice.experiments.decoding import claims as decoding
-from twoslice.experiments.decoding import conjecture, time_claims
-from twoslice.experiments.findings import findings_page
-from twoslice.experiments.jobs import log_to
-from twoslice.experiments.pages import save_page
-from twoslice.experiments.structure import claims as structure
+from twoslice_experiments.decoding import claims as decoding
+from twoslice_experiments.decoding import conjecture, time_claims
+from twoslice_experiments.findings import findings_page
+from twoslice_experiments.jobs import log_to
+from twoslice_experiments.pages import save_page
+from twoslice_experiments.structure import claims as structure
 
 log_to(snakemake.log[0])
 structure_runs = pd.read_csv(snakemake.input.structure)

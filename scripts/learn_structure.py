@@ -1,6 +1,6 @@
-from twoslice.experiments.config import check_config
-from twoslice.experiments.jobs import log_to
-from twoslice.experiments.structure.trials import run_trial
+from twoslice_experiments.config import check_config
+from twoslice_experiments.jobs import log_to
+from twoslice_experiments.structure.trials import run_trial
 
 log_to(snakemake.log[0])
 settings = check_config(snakemake.config).structure

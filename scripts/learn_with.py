@@ -1,10 +1,10 @@
 import pandas as pd
 
-from twoslice.experiments.config import check_config
-from twoslice.experiments.jobs import log_to
-from twoslice.experiments.plugins import load_function
-from twoslice.experiments.structure.learners import ours, run_learner, warm_up
-from twoslice.experiments.structure.trials import instance_for
+from twoslice_experiments.config import check_config
+from twoslice_experiments.jobs import log_to
+from twoslice_experiments.plugins import load_function
+from twoslice_experiments.structure.learners import ours, run_learner, warm_up
+from twoslice_experiments.structure.trials import instance_for
 
 log_to(snakemake.log[0])
 settings = check_config(snakemake.config).structure

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import yaml
 
-from twoslice.experiments.jobs import log_to
-from twoslice.experiments.provenance import provenance
+from twoslice_experiments.jobs import log_to
+from twoslice_experiments.provenance import provenance
 
 log_to(snakemake.log[0])
 # Where the data lie is no setting, and names the user's own folders.

@@ -1,13 +1,13 @@
 from importlib import import_module
 
-from twoslice.experiments.config import check_config
-from twoslice.experiments.jobs import log_to
-from twoslice.experiments.provenance import usable_threads
+from twoslice_experiments.config import check_config
+from twoslice_experiments.jobs import log_to
+from twoslice_experiments.provenance import usable_threads
 
 # Some benchmarks start processes, which import this file.
 if __name__ == "__main__":
     log_to(snakemake.log[0])
-    benchmark = import_module(f"twoslice.experiments.benchmarks.{snakemake.wildcards.topic}")
+    benchmark = import_module(f"twoslice_experiments.benchmarks.{snakemake.wildcards.topic}")
     settings = getattr(check_config(snakemake.config).benchmarks, snakemake.params.section)
     if snakemake.wildcards.topic == "threads":
         threads = usable_threads(settings.threads, snakemake.threads)

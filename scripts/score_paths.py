@@ -1,8 +1,8 @@
 import pandas as pd
 
-from twoslice.experiments.decoding.scoring import add_beam_and_score
-from twoslice.experiments.decoding.trials import Case, paper_model
-from twoslice.experiments.jobs import log_to
+from twoslice_experiments.decoding.scoring import add_beam_and_score
+from twoslice_experiments.decoding.trials import Case, paper_model
+from twoslice_experiments.jobs import log_to
 
 log_to(snakemake.log[0])
 name, runs = snakemake.wildcards.model, pd.concat(map(pd.read_csv, snakemake.input.runs))

@@ -1,5 +1,5 @@
-from twoslice.experiments.decoding.softening import softening_trials
-from twoslice.experiments.jobs import log_to
+from twoslice_experiments.decoding.softening import softening_trials
+from twoslice_experiments.jobs import log_to
 
 log_to(snakemake.log[0])
 params = snakemake.params

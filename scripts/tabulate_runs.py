@@ -1,9 +1,9 @@
 import pandas as pd
 
-from twoslice.experiments.benchmarks import tables as benchmarks
-from twoslice.experiments.decoding import tables as decoding
-from twoslice.experiments.jobs import log_to
-from twoslice.experiments.structure import tables as structure
+from twoslice_experiments.benchmarks import tables as benchmarks
+from twoslice_experiments.decoding import tables as decoding
+from twoslice_experiments.jobs import log_to
+from twoslice_experiments.structure import tables as structure
 
 log_to(snakemake.log[0])
 tabulate = (structure.TABLES | decoding.TABLES | benchmarks.TABLES)[snakemake.wildcards.name]

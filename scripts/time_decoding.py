@@ -1,6 +1,6 @@
-from twoslice.experiments.decoding.trials import speed_trials
-from twoslice.experiments.jobs import log_to
-from twoslice.experiments.provenance import usable_threads
+from twoslice_experiments.decoding.trials import speed_trials
+from twoslice_experiments.jobs import log_to
+from twoslice_experiments.provenance import usable_threads
 
 log_to(snakemake.log[0])
 steps, params = int(snakemake.wildcards.steps), snakemake.params

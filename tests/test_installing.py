@@ -24,8 +24,8 @@ def test_the_wheel_works_outside_the_clone_and_without_snakemake(tmp_path):
     found = python(
         "import sys; sys.modules['snakemake'] = None\n"
         "import twoslice; [getattr(twoslice, name) for name in twoslice.__all__]\n"
-        "from twoslice.experiments.decoding.trials import paper_model\n"
-        "from twoslice.experiments.structure.bases import base_network, stored_networks\n"
+        "from twoslice_experiments.decoding.trials import paper_model\n"
+        "from twoslice_experiments.structure.bases import base_network, stored_networks\n"
         "print(twoslice.__file__, len(stored_networks()), base_network('alarm').size)\n"
         "print(paper_model('season').class_variable, len(paper_model('finances').discrete) > 0)",
         cwd=tmp_path,

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from twoslice.errors import InputError, ResultWarning
 
 if TYPE_CHECKING:
+    from twoslice.api.decode import Decoded, decode
+    from twoslice.api.learn import Learned, learn
+    from twoslice.api.online import OnlineDecoder
+    from twoslice.api.score_path import score_path
+    from twoslice.api.simulate import simulate
     from twoslice.exchange import from_pgmpy, to_networkx, to_pgmpy
-    from twoslice.inference.decoding import Decoded, decode
-    from twoslice.inference.online import OnlineDecoder
-    from twoslice.inference.scoring import score_path
-    from twoslice.learning.learn import Learned, learn
     from twoslice.model.file import load_model
     from twoslice.model.model import Model
-    from twoslice.model.simulation import simulate
 
 __all__ = [
     "Decoded",
@@ -37,15 +37,15 @@ __all__ = [
 
 # Imported on first use, so that `twoslice --help` waits for neither numba nor pandas.
 _HOMES = {
-    "Decoded": "inference.decoding",
-    "decode": "inference.decoding",
-    "OnlineDecoder": "inference.online",
-    "score_path": "inference.scoring",
-    "Learned": "learning.learn",
-    "learn": "learning.learn",
+    "Decoded": "api.decode",
+    "decode": "api.decode",
+    "OnlineDecoder": "api.online",
+    "score_path": "api.score_path",
+    "Learned": "api.learn",
+    "learn": "api.learn",
     "Model": "model.model",
     "load_model": "model.file",
-    "simulate": "model.simulation",
+    "simulate": "api.simulate",
     "from_pgmpy": "exchange",
     "to_networkx": "exchange",
     "to_pgmpy": "exchange",

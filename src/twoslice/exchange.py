@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import yaml
 
+from twoslice.api.learn import Learned
 from twoslice.errors import InputError, check_choice, check_count
-from twoslice.learning.learn import Learned
 from twoslice.model.file import SUM_TOLERANCE, parse_model
 from twoslice.model.model import FORMAT, Categorical, Model, Parent, check_model
 

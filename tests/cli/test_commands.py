@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import twoslice
 from twoslice.cli.app import app
-from twoslice.experiments.decoding.trials import paper_model
+from twoslice_experiments.decoding.trials import paper_model
 
 
 @pytest.fixture(autouse=True)

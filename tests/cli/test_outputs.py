@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 import twoslice
 from twoslice.cli.app import app
-from twoslice.experiments.decoding.trials import paper_model
+from twoslice_experiments.decoding.trials import paper_model
 
 SIMULATE = "simulate season.yaml --length 3 --out"
 COMMAND = "from twoslice.cli.app import app; app()"

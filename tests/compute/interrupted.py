@@ -11,8 +11,8 @@ from helpers import model_of
 from naive.models import random_document
 
 import twoslice
-from twoslice.experiments.decoding.trials import paper_model
-from twoslice.experiments.structure.instances import generate
+from twoslice_experiments.decoding.trials import paper_model
+from twoslice_experiments.structure.instances import generate
 
 SEASON = paper_model("season")
 

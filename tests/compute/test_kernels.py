@@ -13,9 +13,9 @@ from helpers import chain_table, told
 
 import twoslice
 from twoslice.compute import jobs, kernels
-from twoslice.experiments.benchmarks.beam import gaussian_hmm
-from twoslice.experiments.decoding.trials import paper_model
-from twoslice.experiments.structure.instances import generate
+from twoslice_experiments.benchmarks.beam import gaussian_hmm
+from twoslice_experiments.decoding.trials import paper_model
+from twoslice_experiments.structure.instances import generate
 
 ROOT = Path(__file__).parent.parent.parent
 SEASON = paper_model("season")

@@ -7,7 +7,7 @@ import pytest
 import twoslice
 from twoslice import InputError
 from twoslice.compute import memory
-from twoslice.experiments.decoding.trials import paper_model
+from twoslice_experiments.decoding.trials import paper_model
 
 MIB = 2**20
 VERSION_1 = {

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from twoslice.experiments.decoding import claims as decoding
-from twoslice.experiments.decoding import conjecture, time_claims
-from twoslice.experiments.decoding.softening import ORIGINAL, UNIFORM
-from twoslice.experiments.decoding.tables import TABLES
-from twoslice.experiments.findings import paired
-from twoslice.experiments.structure import claims as structure
-from twoslice.experiments.structure.summary import comparison
-from twoslice.experiments.structure.tables import ablation, headline
+from twoslice_experiments.decoding import claims as decoding
+from twoslice_experiments.decoding import conjecture, time_claims
+from twoslice_experiments.decoding.softening import ORIGINAL, UNIFORM
+from twoslice_experiments.decoding.tables import TABLES
+from twoslice_experiments.findings import paired
+from twoslice_experiments.structure import claims as structure
+from twoslice_experiments.structure.summary import comparison
+from twoslice_experiments.structure.tables import ablation, headline
 
 REFERENCE = Path(__file__).parents[2] / "results" / "reference"
 

@@ -3,11 +3,11 @@ import pytest
 from naive.graphs import is_acyclic
 from naive.regression import partial_correlation
 
-from twoslice.experiments.structure.bases import base_network
-from twoslice.experiments.structure.instances import generate
-from twoslice.experiments.structure.metrics import compare
-from twoslice.experiments.structure.summary import SIZES, published
 from twoslice.graph.pdag import Pdag
+from twoslice_experiments.structure.bases import base_network
+from twoslice_experiments.structure.instances import generate
+from twoslice_experiments.structure.metrics import compare
+from twoslice_experiments.structure.summary import SIZES, published
 
 TABLE_1 = published().loc["pef", SIZES]
 

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from twoslice import InputError
-from twoslice.experiments.benchmarks.adapters import LEARNERS
-from twoslice.experiments.structure.instances import generate
-from twoslice.experiments.structure.learners import PAPER_SAMPLE, score_edges
+from twoslice_experiments.benchmarks.adapters import LEARNERS
+from twoslice_experiments.structure.instances import generate
+from twoslice_experiments.structure.learners import PAPER_SAMPLE, score_edges
 
 SMOKE = yaml.safe_load((Path(__file__).parents[2] / "config/smoke.yaml").read_text())
 

@@ -7,10 +7,10 @@ import yaml
 from snakemake.utils import update_config
 
 from twoslice import InputError
-from twoslice.experiments import sources
-from twoslice.experiments.config import check_config
-from twoslice.experiments.decoding.trials import accuracies
-from twoslice.experiments.tables import Bold, Table
+from twoslice_experiments import sources
+from twoslice_experiments.config import check_config
+from twoslice_experiments.decoding.trials import accuracies
+from twoslice_experiments.tables import Bold, Table
 
 ROOT = Path(__file__).parents[2]
 

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from twoslice.experiments.benchmarks.real import best_threshold
-from twoslice.experiments.decoding.softening import ORIGINAL, noisier, softening_trials, tempered
-from twoslice.experiments.decoding.trials import Case, paper_model
-from twoslice.experiments.structure.trials import most_tests_left
 from twoslice.inference.exact import log_joint
 from twoslice.model.network import compile_model
 from twoslice.stats.correlation import correlate
-from twoslice.structure.pc_stable import find_skeleton
+from twoslice.structure.pc.stable import find_skeleton
+from twoslice_experiments.benchmarks.real import best_threshold
+from twoslice_experiments.decoding.softening import ORIGINAL, noisier, softening_trials, tempered
+from twoslice_experiments.decoding.trials import Case, paper_model
+from twoslice_experiments.structure.trials import most_tests_left
 
 
 @pytest.mark.parametrize(("budget", "left"), [(10, 140), (70, 80), (130, 20)])

@@ -8,16 +8,16 @@ from naive.enumeration import lower_bound, posterior
 from naive.models import random_document, random_evidence
 
 import twoslice
-from twoslice.experiments.decoding.trials import paper_decoder, paper_model, warm_up
-from twoslice.inference import importance
+from twoslice.api.simulate import draw_sequences
 from twoslice.inference.exact import exact_beliefs
-from twoslice.inference.grouping import partitions
-from twoslice.inference.importance import importance_beliefs
-from twoslice.inference.variational import ascend
+from twoslice.inference.paper import importance
+from twoslice.inference.paper.grouped import partitions
+from twoslice.inference.paper.importance import importance_beliefs
+from twoslice.inference.paper.variational import ascend
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import sample_forward, survivors
-from twoslice.model.simulation import draw_sequences
 from twoslice.stats.draws import new_key
+from twoslice_experiments.decoding.trials import paper_decoder, paper_model, warm_up
 
 
 def case(seed, steps, discrete=(3, 2), continuous=2, **options):

@@ -10,8 +10,8 @@ from naive.models import random_document, random_evidence
 
 import twoslice
 from twoslice import InputError
-from twoslice.experiments.benchmarks.beam import gaussian_hmm
-from twoslice.experiments.decoding.trials import paper_model
+from twoslice_experiments.benchmarks.beam import gaussian_hmm
+from twoslice_experiments.decoding.trials import paper_model
 
 SEASON = paper_model("season")
 POSTERIORS = "^(p|mean|sd)_"
@@ -20,7 +20,7 @@ POSTERIORS = "^(p|mean|sd)_"
 @pytest.fixture(autouse=True)
 def _no_enumeration(monkeypatch):
     """Short sequences would otherwise never reach the lattice."""
-    monkeypatch.setattr("twoslice.inference.beam.decoder.QUICK_WORK", 1)
+    monkeypatch.setattr("twoslice.inference.mixture.decoder.QUICK_WORK", 1)
 
 
 def with_holes(model, steps, sequences, share=0.15):
@@ -79,7 +79,7 @@ def test_the_default_effort_is_close_to_exact(model, steps):
 def test_segments_change_no_bit(monkeypatch, segment):
     table = with_holes(SEASON, 30, 2)
     whole = twoslice.decode(SEASON, table)
-    monkeypatch.setattr("twoslice.inference.beam.plan.SEGMENT", segment)
+    monkeypatch.setattr("twoslice.inference.mixture.plan.SEGMENT", segment)
     assert twoslice.decode(SEASON, table).steps.equals(whole.steps)
 
 
@@ -98,7 +98,7 @@ def test_a_gaussian_hmm_gives_hmmlearns_answers(monkeypatch, route):
     from hmmlearn.hmm import GaussianHMM
 
     if route == "lattice":
-        monkeypatch.setattr("twoslice.inference.beam.decoder.is_plain_chain", lambda *_: False)
+        monkeypatch.setattr("twoslice.inference.mixture.decoder.is_plain_chain", lambda *_: False)
     model, parameters = gaussian_hmm(4, 3)
     peer, table = GaussianHMM(4), twoslice.simulate(model, 3000)
     peer.startprob_, peer.transmat_, peer.means_, peer.covars_ = parameters
@@ -117,7 +117,9 @@ def test_a_gaussian_hmm_gives_hmmlearns_answers(monkeypatch, route):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_chain_takes_discrete_readings_lags_and_known_labels(monkeypatch, seed):
-    monkeypatch.setattr("twoslice.inference.beam.decoder.smooth", lambda *_: pytest.fail("lattice"))
+    monkeypatch.setattr(
+        "twoslice.inference.mixture.decoder.smooth", lambda *_: pytest.fail("lattice")
+    )
     rng = np.random.default_rng(seed)
     document = random_document(rng, (3, 2), 2, density=0.5 + seed % 2 / 4)
     for name in ("d1", "c0", "c1"):  # on this route, no reading depends on the previous class
@@ -189,7 +191,7 @@ def test_a_gap_is_summed_over():
 def test_evidence_below_the_paths_probability_is_raised_to_it(monkeypatch, excess, warned):
     table = twoslice.simulate(SEASON, 20)
     joint = twoslice.decode(SEASON, table).sequences.log_evidence.item() + excess
-    monkeypatch.setattr("twoslice.inference.beam.decoder.log_joint", lambda *_: joint)
+    monkeypatch.setattr("twoslice.inference.mixture.decoder.log_joint", lambda *_: joint)
     with told() as messages:
         assert twoslice.decode(SEASON, table).sequences.log_evidence.item() == joint
     assert ["so it was raised to log_joint" in each for each in messages] == [True] * warned
@@ -287,6 +289,6 @@ def test_a_row_a_year_late_is_named_before_any_work(monkeypatch, function):
 
 
 def test_too_large_a_covariance_is_refused(monkeypatch):
-    monkeypatch.setattr("twoslice.inference.beam.plan.MAX_NUMBERS", 10)
+    monkeypatch.setattr("twoslice.inference.mixture.plan.MAX_NUMBERS", 10)
     with pytest.raises(InputError, match="2 hidden continuous variables with memory, and 8 pairs"):
         twoslice.decode(SEASON, twoslice.simulate(SEASON, 5))

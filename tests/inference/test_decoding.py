@@ -6,7 +6,7 @@ from naive.models import random_document
 
 import twoslice
 from twoslice import InputError
-from twoslice.experiments.decoding.trials import paper_model
+from twoslice_experiments.decoding.trials import paper_model
 
 SEASON = paper_model("season")
 TABLE = twoslice.simulate(SEASON, 5, 6, seed=1)

@@ -2,7 +2,7 @@ import pytest
 from helpers import told
 
 import twoslice
-from twoslice.experiments.decoding.trials import paper_model
+from twoslice_experiments.decoding.trials import paper_model
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from helpers import chain_table, told, transition_edges
 
 import twoslice
 from twoslice import InputError
-from twoslice.experiments.structure.instances import generate
+from twoslice_experiments.structure.instances import generate
 
 TABLE = chain_table()
 METHODS = ["search", "pef", "pc"]

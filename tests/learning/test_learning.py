@@ -172,7 +172,7 @@ def test_other_base_learners(name):
 CLIMB = """
 import numpy as np
 from twoslice.stats.correlation import correlate
-from twoslice.structure.base_learners import estimate_with
+from twoslice.structure.pef.base_learners import estimate_with
 
 values = np.random.default_rng(2).normal(size=(200, 5))
 for column in range(1, 5):

@@ -7,11 +7,11 @@ from helpers import chain_table, told, transition_edges
 from naive.regression import partial_correlation
 
 import twoslice
-from twoslice.experiments.benchmarks.fitting import flipping_sensors
-from twoslice.experiments.structure.instances import generate
-from twoslice.experiments.structure.learners import ours, score_edges
-from twoslice.learning.classes import fit_chain
-from twoslice.learning.imputation import Regressions, _children, _sweep
+from twoslice.estimate.classes import fit_chain
+from twoslice.estimate.imputation import Regressions, _children, _sweep
+from twoslice_experiments.benchmarks.fitting import flipping_sensors
+from twoslice_experiments.structure.instances import generate
+from twoslice_experiments.structure.learners import ours, score_edges
 
 
 def learn(table, **options):

@@ -5,9 +5,9 @@ from helpers import chain_table, told
 from naive.regression import partial_correlation
 
 import twoslice
-from twoslice.experiments.benchmarks.real import _dream4, average_precision
-from twoslice.experiments.structure.instances import generate
 from twoslice.stats.selection import default_penalty
+from twoslice_experiments.benchmarks.real import _dream4, average_precision
+from twoslice_experiments.structure.instances import generate
 
 
 def test_every_pair_is_ranked_by_its_correlation_given_the_parents():

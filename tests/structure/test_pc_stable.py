@@ -8,7 +8,7 @@ from naive.graphs import compelled, population_correlations, random_dag, sample
 
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
-from twoslice.structure.pc_stable import find_skeleton, pc_stable
+from twoslice.structure.pc.stable import find_skeleton, pc_stable
 
 
 @pytest.mark.parametrize("seed", range(120))

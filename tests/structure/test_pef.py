@@ -7,11 +7,11 @@ from helpers import correlations_of
 from naive.graphs import is_acyclic, random_dag, sample
 
 from twoslice.graph.pdag import Pdag
-from twoslice.structure.candidates import candidate_edges
-from twoslice.structure.fusion import fuse
-from twoslice.structure.partition import partition
-from twoslice.structure.pc_stable import Estimate, pc_stable
-from twoslice.structure.pef import estimate_subgraphs, pef
+from twoslice.structure.pc.stable import Estimate, pc_stable
+from twoslice.structure.pef.cross_edges import candidate_edges
+from twoslice.structure.pef.fusion import fuse
+from twoslice.structure.pef.partition import partition
+from twoslice.structure.pef.stages import estimate_subgraphs, pef
 
 PC = partial(pc_stable, alpha=0.05)
 

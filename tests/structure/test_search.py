@@ -4,14 +4,14 @@ from helpers import correlations_of
 from naive.search import best_score, family_score
 from scipy.stats import pearsonr
 
-from twoslice.experiments.structure.conditions import generate_under
-from twoslice.experiments.structure.instances import generate
-from twoslice.experiments.structure.learners import ours, score_edges
 from twoslice.graph.equivalence import arcs_on_cycles
 from twoslice.stats.correlation import correlate
 from twoslice.stats.selection import chance, default_penalty
 from twoslice.structure.search.families import adopt_better, families_of
 from twoslice.structure.search.rounds import search
+from twoslice_experiments.structure.conditions import generate_under
+from twoslice_experiments.structure.instances import generate
+from twoslice_experiments.structure.learners import ours, score_edges
 
 
 def random_data(rng, columns, rows):

@@ -1,7 +1,7 @@
-# Experiments beyond the papers. A topic is a module of twoslice.experiments.benchmarks.
+# Experiments beyond the papers. A topic is a module of twoslice_experiments.benchmarks.
 
-from twoslice.experiments.structure.conditions import CONDITIONS
-from twoslice.structure.base_learners import PACKAGES
+from twoslice_experiments.structure.conditions import CONDITIONS
+from twoslice.structure.pef.base_learners import PACKAGES
 
 BENCHMARKS = SETTINGS.benchmarks
 CASES = {

@@ -16,10 +16,10 @@ sys.path.insert(0, SOURCE)
 
 from twoslice import InputError
 from twoslice.compute.memory import free_memory
-from twoslice.experiments.config import check_config
-from twoslice.experiments.plugins import load_function
-from twoslice.experiments.provenance import real_cores
-from twoslice.experiments.sources import code_hash, file_hash, folder_hash
+from twoslice_experiments.config import check_config
+from twoslice_experiments.plugins import load_function
+from twoslice_experiments.provenance import real_cores
+from twoslice_experiments.sources import code_hash, file_hash, folder_hash
 
 real_data = config.get("benchmarks", {}).get("real_data", {})
 real_data["folder"] = real_data.get("folder") or os.environ.get("TWOSLICE_DATA")

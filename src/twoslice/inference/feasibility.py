@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from twoslice.api.evidence import Unrolled
 from twoslice.compute import Floats
-from twoslice.inference.evidence import Unrolled
 from twoslice.model.model import Model
 from twoslice.model.network import Network
 

@@ -8,10 +8,10 @@ import numpy as np
 from twoslice.compute import Bools, Floats
 from twoslice.inference.beliefs import Answer, BeliefUpdate
 from twoslice.inference.exact import exact_beliefs
-from twoslice.inference.grouping import decode_grouped
-from twoslice.inference.importance import importance_beliefs
-from twoslice.inference.iterative import decode_iterative
-from twoslice.inference.variational import variational_beliefs
+from twoslice.inference.paper.grouped import decode_grouped
+from twoslice.inference.paper.importance import importance_beliefs
+from twoslice.inference.paper.iterative import decode_iterative
+from twoslice.inference.paper.variational import variational_beliefs
 from twoslice.model.network import NO_CLASS, Network
 
 

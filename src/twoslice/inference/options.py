@@ -16,9 +16,9 @@ from twoslice.errors import (
     option,
     options,
 )
-from twoslice.inference.beam.plan import MAX_BRANCHES, MAX_NUMBERS, Plan, extent, is_within_reach
 from twoslice.inference.exact import check_size
 from twoslice.inference.methods import Decoder
+from twoslice.inference.mixture.plan import MAX_BRANCHES, MAX_NUMBERS, Plan, extent, is_within_reach
 from twoslice.model.model import Model
 from twoslice.model.network import NO_CLASS, Network, class_count, class_is_chain
 

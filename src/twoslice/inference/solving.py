@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from twoslice.inference.beam.decoder import decode_beam, decode_online, log_joint
-from twoslice.inference.beam.plan import Plan
+from twoslice.api.evidence import Unrolled
+from twoslice.api.steps import Columns
 from twoslice.inference.beliefs import Solution
-from twoslice.inference.evidence import Unrolled
 from twoslice.inference.exact import log_joint as exact_log_joint
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
 from twoslice.inference.methods import Decoder
+from twoslice.inference.mixture.decoder import decode_beam, decode_online, log_joint
+from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.options import Beam
-from twoslice.inference.report import Columns
 from twoslice.model.network import NO_CLASS
 
 

@@ -7,7 +7,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from twoslice.inference.decoding import Decoded
+from twoslice.api.decode import Decoded
 from twoslice.model.model import Model
 from twoslice.pictures.style import COLOURS, short
 

@@ -8,9 +8,9 @@ from twoslice.graph.equivalence import equivalence_class, extend_to_dag
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.selection import chance, default_penalty
-from twoslice.structure.base_learners import PACKAGES, check_installed, estimate_with
-from twoslice.structure.pc_stable import pc_stable
-from twoslice.structure.pef import pef
+from twoslice.structure.pc.stable import pc_stable
+from twoslice.structure.pef.base_learners import PACKAGES, check_installed, estimate_with
+from twoslice.structure.pef.stages import pef
 from twoslice.structure.rules import Rules
 from twoslice.structure.search.rounds import search
 

@@ -1,0 +1,1 @@
+"""The public functions: they check their input, take tables in, and give tables out."""

@@ -1,0 +1,65 @@
+"""The probability of a path that the user gives."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from twoslice.api.evidence import check_overlap, read_variables, unroll
+from twoslice.compute import run_job
+from twoslice.data.sequences import read_sequences
+from twoslice.data.table import Data, Table, source_name
+from twoslice.data.values import state_numbers
+from twoslice.errors import InputError, at, warn
+from twoslice.inference.exact import label
+from twoslice.inference.kalman import PRECISION_LOST, lost_precision
+from twoslice.inference.mixture.decoder import log_joint
+from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.options import check_reach, choose_effort
+from twoslice.model.model import Model, check_model
+from twoslice.model.network import compile_model
+
+
+def score_path(
+    model: Model,
+    one_sequence: Data,
+    labels: Iterable[object],
+    *,
+    effort: float | None = None,
+    sequence: str | None = None,
+    time: str | None = None,
+    ignore: str | Iterable[str] = (),
+    even: bool = False,
+    encoding: str | None = None,
+) -> float:
+    """log p(labels, evidence), with every other hidden variable summed out; -inf if impossible.
+
+    There is a label for each row, in order of time as in `Decoded.steps`. None is summed out too.
+    """
+    check_model(model)
+    if (name := model.class_variable) is None:
+        raise InputError("score_path needs a model with a class")
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise InputError(f"labels must be a list of states, one for each row, not {labels!r}")
+    plan = make_plan(compile_model(model), choose_effort(effort))
+    sequences = read_sequences(
+        one_sequence, sequence, time, ignore, even, encoding, model.variables
+    )
+    with at(source_name(one_sequence)):
+        if len(spans := sequences.spans()) > 1:
+            raise InputError(f"score_path takes one sequence, and there are {len(spans):,}")
+        check_overlap(model, sequences.table.frame.columns.tolist())
+        evidence, shown = unroll(sequences, read_variables(model, sequences.table).values, spans[0])
+    with at("labels"):
+        given = Table(pd.DataFrame({name: list(labels)}, dtype=object))
+        if len(given.frame) != shown.sum():
+            raise InputError(f"there are {len(given.frame):,}, for {shown.sum():,} rows")
+        path = np.full(len(evidence), np.nan)
+        path[shown] = state_numbers(given, name, model.discrete[name])
+    check_reach(plan, label(plan.network, evidence, path))
+    if gaps := sequences.describe_gaps():
+        warn(gaps)
+    score = run_job(lambda: log_joint(plan, evidence, path))
+    if lost_precision(plan.network):
+        warn(PRECISION_LOST)
+    return score

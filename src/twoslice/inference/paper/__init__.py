@@ -1,0 +1,1 @@
+"""The second paper's decoders and belief updates."""

@@ -1,0 +1,1 @@
+"""PC-Stable, the first paper's baseline and its learner within each cluster."""

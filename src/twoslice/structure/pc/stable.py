@@ -1,0 +1,172 @@
+"""PC-Stable (Colombo and Maathuis, 2014) with Fisher's z test, to any depth."""
+
+import math
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from twoslice.compute import Bools, Ints, parallel_map, stop_flag
+from twoslice.graph.equivalence import arcs_on_cycles, complete_pattern
+from twoslice.graph.pdag import Edge, Pdag
+from twoslice.stats.correlation import Correlations
+from twoslice.stats.independence import critical_correlation, critical_z
+from twoslice.structure.pc.separation import separate_nodes
+from twoslice.structure.rules import NO_RULES, Rules
+
+PIECES_PER_THREAD = 16
+NOT_SEPARATED = -1
+
+
+class Estimate(NamedTuple):
+    graph: Pdag
+    tests: int = 0
+    complete: bool = True  # False if the budget of tests cut the search short
+
+
+class Skeleton(NamedTuple):
+    adjacent: Bools  # (nodes, nodes)
+    separator: Ints  # (nodes, nodes): a row of `sets`; NOT_SEPARATED if adjacent or never tested
+    sets: Ints  # (sets, largest size), padded with -1; the first is empty
+    tests: int
+    complete: bool
+
+    def links(self) -> tuple[Edge, ...]:
+        return tuple((a, b) for a, b in np.argwhere(np.triu(self.adjacent)).tolist())
+
+
+def pc_stable(
+    correlations: Correlations,
+    alpha: float,
+    max_tests: float = math.inf,
+    past: int = 0,
+    threads: int = 1,
+    rules: Rules = NO_RULES,
+) -> Estimate:
+    """The estimated equivalence class.
+
+    A level that would pass `max_tests` is not begun, and the last finished level is oriented.
+    """
+    skeleton = find_skeleton(correlations, alpha, max_tests, past, threads, rules)
+    if len(rules.forbidden):
+        skeleton = _separate_forbidden(skeleton, correlations, alpha, max_tests, past, threads)
+    return Estimate(orient(skeleton, past, rules), skeleton.tests, skeleton.complete)
+
+
+def orient(skeleton: Skeleton, past: int = 0, rules: Rules = NO_RULES) -> Pdag:
+    linked = Pdag(len(skeleton.adjacent), links=skeleton.links())
+    pattern = complete_pattern(linked, _colliding(skeleton), past, rules.directions(linked))
+    # Forbidden directions alone can force a cycle.
+    for arc in set(arcs_on_cycles(pattern)).difference(rules.required):
+        pattern.remove(*arc)
+    return pattern
+
+
+def find_skeleton(
+    correlations: Correlations,
+    alpha: float,
+    max_tests: float,
+    past: int = 0,
+    threads: int = 1,
+    rules: Rules = NO_RULES,
+) -> Skeleton:
+    z = critical_z(alpha)
+    tested = ~np.eye(correlations.size, dtype=bool)
+    tested[:past, :past] = False
+    forbidden, required = rules.forbidden_matrix(len(tested)), rules.required_matrix(len(tested))
+    required |= required.T
+    tested &= ~(forbidden & forbidden.T | required)
+    adjacent = tested & (abs(correlations.matrix) > critical_correlation(z, correlations.rows, 0))
+    separator = np.where(tested & ~adjacent, np.int32(0), np.int32(NOT_SEPARATED))
+    adjacent |= required
+    sets = np.empty((1, 0), np.int32)
+    tests = int(tested.sum()) // 2
+
+    for level in count(1):
+        degrees = adjacent.sum(axis=1)
+        # A later node's parents separate it from the past, so slice t needs no tests of its own.
+        nodes = past + np.flatnonzero(degrees[past:] > level)
+        critical = critical_correlation(z, correlations.rows, level)
+        needed = sum(math.comb(k, level) * (k - level) for k in degrees[nodes].tolist())
+        complete = not needed or critical == 1
+        if complete or tests + needed > max_tests:
+            break
+        tests += needed
+        a, b, found = _test_level(correlations, adjacent, nodes, level, critical, threads)
+        a, b, found = (each[~required[a, b]] for each in (a, b, found))
+        adjacent[a, b] = adjacent[b, a] = False
+        separator[a, b] = separator[b, a] = len(sets) + np.arange(len(found))
+        sets = np.vstack([_padded(sets, level), found])
+    return Skeleton(adjacent, separator, sets, tests, complete)
+
+
+def _separate_forbidden(
+    skeleton: Skeleton,
+    correlations: Correlations,
+    alpha: float,
+    max_tests: float,
+    past: int,
+    threads: int,
+) -> Skeleton:
+    """A forbidden pair needs a separating set too, to tell if a common neighbour is a collider."""
+    later = csr_array(skeleton.adjacent[past:])
+    untested = (later.T @ later).toarray() & (skeleton.separator == NOT_SEPARATED)
+    rules = Rules(skeleton.links(), ~(untested | skeleton.adjacent))
+    more = find_skeleton(correlations, alpha, max_tests - skeleton.tests, past, threads, rules)
+    width = max(skeleton.sets.shape[1], more.sets.shape[1])
+    sets = [_padded(each.sets, width) for each in (skeleton, more)]
+    found = more.separator != NOT_SEPARATED
+    return Skeleton(
+        skeleton.adjacent,
+        np.where(found, len(skeleton.sets) + more.separator, skeleton.separator),
+        np.vstack(sets),
+        skeleton.tests + more.tests,
+        skeleton.complete and more.complete,
+    )
+
+
+def _padded(sets: Ints, width: int) -> Ints:
+    return np.pad(sets, [(0, 0), (0, width - sets.shape[1])], constant_values=-1)
+
+
+def _test_level(
+    correlations: Correlations,
+    adjacent: Bools,
+    nodes: Ints,
+    level: int,
+    critical: float,
+    threads: int,
+) -> tuple[Ints, Ints, Ints]:
+    """The pairs that a set of `level` nodes separates, each with its set of highest p-value."""
+    owners, neighbours = np.divmod(np.flatnonzero(adjacent), len(adjacent))
+    starts = np.searchsorted(owners, np.arange(len(adjacent) + 1))
+    weakest = np.full(len(neighbours), critical**2)
+    sets = np.full((len(neighbours), level), -1, np.int32)
+
+    busiest_first = nodes[np.argsort(-np.diff(starts)[nodes])]
+    stride = min(len(nodes), threads * PIECES_PER_THREAD)
+    pieces = [busiest_first[first::stride].copy() for first in range(stride)]
+
+    def run(piece: Ints) -> None:
+        separate_nodes(correlations.matrix, piece, starts, neighbours, weakest, sets, stop_flag())
+
+    parallel_map(run, pieces, threads)
+
+    # Both ends of an edge may have found a set.
+    found = np.flatnonzero(sets[:, 0] >= 0)
+    found = found[np.argsort(weakest[found], kind="stable")]
+    low, high = np.sort([owners[found], neighbours[found]], axis=0)
+    _, best = np.unique(low * len(adjacent) + high, return_index=True)
+    return low[best], high[best], sets[found[best]]
+
+
+def _colliding(skeleton: Skeleton) -> set[Edge]:
+    """Arcs a -> node <- b, wherever a set without the node separated its neighbours a and b."""
+    arcs: set[Edge] = set()
+    for node, row in enumerate(skeleton.adjacent):
+        neighbours = np.flatnonzero(row)
+        separator = skeleton.separator[np.ix_(neighbours, neighbours)]
+        collides = (separator != NOT_SEPARATED) & (skeleton.sets[separator] != node).all(axis=2)
+        arcs.update((source, node) for source in neighbours[collides.any(axis=1)].tolist())
+    return arcs

@@ -1,0 +1,1 @@
+"""The first paper's method: partition, estimation and fusion (PEF)."""

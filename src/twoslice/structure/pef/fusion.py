@@ -1,0 +1,118 @@
+"""PEF's fusion, with knowledge of time (Algorithm 3 and Section 3.2.3 of the paper)."""
+
+import math
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from twoslice.compute import Bools, Floats, Ints, kernel, squared
+from twoslice.graph.pdag import Pdag
+from twoslice.stats.correlation import Correlations
+from twoslice.stats.independence import DETERMINED, critical_z, dependent, partial_correlation
+from twoslice.structure.pef.cross_edges import incoming_matrix
+from twoslice.structure.rules import NO_RULES, Rules
+
+# Equivalent directions score alike but for rounding, which must not choose between them.
+TIE = 1e-6
+
+Lists = tuple[Ints, Ints]  # where each node's list starts, and all the lists end to end
+
+
+def fuse(
+    correlations: Correlations,
+    subgraphs: Pdag,
+    candidates: Ints,
+    alpha: float,
+    past: int,
+    rules: Rules = NO_RULES,
+) -> Pdag:
+    """A DAG on the candidate pairs. The subgraphs' own arcs must be acyclic."""
+    matrix, rows = correlations
+    size = correlations.size
+    penalty = 2 * math.log(size) if size > math.sqrt(rows) else math.log(rows)
+    forbidden, required = rules.forbidden_matrix(size), rules.required_matrix(size)
+    incoming = incoming_matrix(subgraphs) & ~required.T | required
+    candidates = candidates[~(required | required.T)[tuple(candidates.T)]]
+    z = critical_z(alpha)
+    nearby = _possible_parents(incoming, candidates, past)
+    seen: set[bytes] = set()
+    while True:
+        a, b = candidates.T
+        arcs = np.vstack([candidates[incoming[b, a]], candidates[incoming[a, b], ::-1]])
+        # The paper stops at an unchanged graph. Its sweeps can also go round in a loop.
+        if arcs.tobytes() in seen:
+            return Pdag(size, [*arcs.tolist(), *rules.required])
+        seen.add(arcs.tobytes())
+        kept = _sweep(matrix, rows, z, penalty, past, candidates, incoming, forbidden, nearby)
+        candidates = candidates[kept]
+
+
+def _possible_parents(incoming: Bools, pairs: Ints, past: int) -> Lists:
+    """Within the later slice, in any sweep. The search for cycles looks at no others."""
+    possible = incoming.copy()
+    a, b = pairs.T
+    possible[a, b] = possible[b, a] = True
+    possible[:, :past] = False
+    sparse = csr_array(possible)
+    return sparse.indptr, sparse.indices
+
+
+@kernel
+def _sweep(
+    matrix: Floats,
+    rows: int,
+    z: float,
+    penalty: float,
+    past: int,
+    pairs: Ints,
+    incoming: Bools,
+    forbidden: Bools,
+    nearby: Lists,
+) -> Bools:
+    """Lines 4 to 22: decide each pair anew, in `incoming`. Returns which stay candidates."""
+    kept = np.zeros(len(pairs), np.bool_)
+    for index, (a, b) in enumerate(pairs):
+        was_backward = incoming[a, b] and not incoming[b, a]
+        incoming[a, b] = incoming[b, a] = False
+        if not dependent(matrix, rows, z, a, b, np.flatnonzero(incoming[a] | incoming[b])):
+            continue
+        kept[index] = True
+        forward = _fit_gained(matrix, rows, a, b, incoming)
+        if a < past:
+            incoming[b, a] = forward > penalty and not forbidden[b, a]
+            continue
+        backward = _fit_gained(matrix, rows, b, a, incoming)
+        if min(forward, backward) <= penalty:
+            continue
+        turn = was_backward if abs(forward - backward) < TIE else backward > forward
+        source, target = (b, a) if turn else (a, b)
+        for _ in range(2):
+            if not (forbidden[target, source] or _is_ancestor(incoming, nearby, target, source)):
+                incoming[target, source] = True
+                break
+            source, target = target, source
+    return kept
+
+
+@kernel
+def _fit_gained(matrix: Floats, rows: int, source: int, target: int, incoming: Bools) -> float:
+    """Twice the log-likelihood that an arc adds. The RIC falls if this beats the penalty."""
+    partial = partial_correlation(matrix, source, target, np.flatnonzero(incoming[target]))
+    return -rows * math.log(max(1 - squared(partial), DETERMINED))
+
+
+@kernel
+def _is_ancestor(incoming: Bools, nearby: Lists, ancestor: int, node: int) -> bool:
+    """Whether arcs within the later slice lead from `ancestor` to `node`."""
+    starts, parents = nearby
+    seen = np.zeros(len(incoming), np.bool_)
+    frontier = [node]
+    while frontier:
+        child = frontier.pop()
+        for parent in parents[starts[child] : starts[child + 1]]:
+            if incoming[child, parent] and not incoming[parent, child] and not seen[parent]:
+                if parent == ancestor:
+                    return True
+                seen[parent] = True
+                frontier.append(int(parent))
+    return False

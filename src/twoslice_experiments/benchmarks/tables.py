@@ -1,0 +1,179 @@
+"""The benchmarks' tables."""
+
+import pandas as pd
+
+from twoslice_experiments.structure.conditions import CONDITIONS
+from twoslice_experiments.tables import Table, plain_table
+
+F1 = {"f1_adjacent": ("F1 Adj", 2), "f1_arrowhead_class": ("F1 Arr, classes", 2)}
+
+
+def peers(runs: pd.DataFrame) -> Table:
+    ours = runs[runs.method == "search"].set_index("variables").seconds
+    runs = runs.assign(ratio=runs.seconds / runs.variables.map(ours))
+    return plain_table(
+        f"Peers on the paper's {runs.network.iloc[0].title()} instance: one seed, timed once on "
+        "one thread. Each has our penalty or level, and knowledge of time; FLOP takes none, so "
+        "time orients its result. Our seconds are a whole learn, with both graphs and the model; "
+        "a peer's are its knowledge and the transition graph. FLOP takes no seed either, so its "
+        "F1 can differ by several points between runs. flop has no restarts, flop-restarts has 20, "
+        "and xges-base has no extended search. A time-out shows the limit, which says nothing of "
+        "accuracy, and larger sizes are then not run.",
+        runs.sort_values("variables", kind="stable"),
+        variables=("Variables", 0),
+        method=("Method", 0),
+        **F1,
+        seconds=("Seconds", 2),
+        ratio=("× search", 1),
+        status=("Status", 0),
+    )
+
+
+def robustness(runs: pd.DataFrame) -> Table:
+    runs = runs.assign(shortfall=runs.f1_adjacent_true_order - runs.f1_adjacent)
+    names = runs.condition.map(lambda name: CONDITIONS[name].description)
+    everything = pd.concat([runs.assign(condition=names), runs.assign(condition="All")])
+    groups = everything.groupby("condition", sort=False)
+    return plain_table(
+        f"search on random graphs, each hard in one way: means over {runs.seed.nunique()} seeds. "
+        "True order: the same score, with each node choosing among its true predecessors from its "
+        "true parents on. The shortfall is from that, in the worst seed.",
+        groups.mean(numeric_only=True).assign(shortfall=groups.shortfall.max()).reset_index(),
+        condition=("Condition", 0),
+        **F1,
+        f1_adjacent_true_order=("F1 Adj, true order", 2),
+        shortfall=("Worst shortfall", 2),
+        seconds=("Seconds", 2),
+    )
+
+
+def scaling(runs: pd.DataFrame) -> Table:
+    return plain_table(
+        f"A whole learn on the {runs.network.iloc[0].title()} instance, with 5,000 transitions, on "
+        "one thread. The peak is the whole process's, with the data. Correlations: numpy, in "
+        "blocks.",
+        runs.assign(ratio=runs.seconds / runs.correlation_seconds),
+        variables=("Variables", 0),
+        **F1,
+        seconds=("Seconds", 2),
+        correlation_seconds=("Correlations (s)", 2),
+        ratio=("Ratio", 1),
+        peak_gib=("Peak (GiB)", 2),
+    )
+
+
+def threads(runs: pd.DataFrame) -> Table:
+    seconds = runs.pivot_table("seconds", ["network", "variables"], ["method", "threads"], "median")
+    one, corrcoef = seconds["learn", 1], seconds["corrcoef", 1]
+    more = {f"speed_up_{count}": one / own for count, own in seconds["learn"].items() if count > 1}
+    numbers = pd.DataFrame({"seconds": one, "corrcoef": corrcoef, "ratio": one / corrcoef, **more})
+    return plain_table(
+        "A whole learn beside numpy.corrcoef of its transitions: medians of "
+        f"{runs.repetition.nunique()} turns, with no other job running.",
+        numbers.reset_index(),
+        network=("Network", 0),
+        variables=("Variables", 0),
+        seconds=("One thread (s)", 2),
+        corrcoef=("corrcoef (s)", 2),
+        ratio=("Ratio", 1),
+        **{key: (f"Speed-up on {key.rpartition('_')[2]}", 2) for key in more},
+    )
+
+
+def bases(runs: pd.DataFrame) -> Table:
+    return plain_table(
+        "PEF with other base learners, each at its own defaults: means over "
+        f"{', '.join(runs.network.unique())} and {runs.seed.nunique()} seeds, at "
+        f"{runs.variables.max()} variables.",
+        runs.groupby("base_learner", sort=False).mean(numeric_only=True).reset_index(),
+        base_learner=("Base learner", 0),
+        **F1,
+        seconds=("Seconds", 2),
+    )
+
+
+def beam(runs: pd.DataFrame) -> Table:
+    numbers = runs.groupby(["case", "steps"], sort=False).mean().reset_index()
+    others = {"hmm": "hmmlearn", "length": "–"}
+    return plain_table(
+        "A whole decode by beam on one thread, with no other job running: means. IS is the paper's "
+        "4-grouped sampler, as implemented here. hmm is a Gaussian HMM of 4 states and 3 sensors, "
+        "beside hmmlearn's decode plus predict_proba, and beside its decode, which gives the path "
+        "alone; ours always gives both. A ratio is the other's seconds over ours. length is one "
+        "long sequence of the season model.",
+        numbers.assign(
+            other=numbers.case.map(lambda case: others.get(case, "IS")),
+            ratio=numbers.other_seconds / numbers.seconds,
+            ratio_path=numbers.other_path_seconds / numbers.seconds,
+        ),
+        case=("Case", 0),
+        steps=("Steps", 0),
+        seconds=("Seconds", 4),
+        other=("Beside", 0),
+        other_seconds=("Its seconds", 3),
+        ratio=("Ratio", 1),
+        differing_steps=("Differing classes", 0),
+        largest_difference=("Largest posterior difference", 10),
+        peak_gib=("Peak (GiB)", 2),
+        other_path_seconds=("Its seconds, path alone", 3),
+        ratio_path=("Ratio, path alone", 2),
+    )
+
+
+def fitting(runs: pd.DataFrame) -> Table:
+    return plain_table(
+        "learn on one thread, beside the same without the class or with every cell. class: 5,000 "
+        "rows in which the class flips the sign of some links and changes no mean, and 1,000 more "
+        "to decode. empty: the Child instance with 10% of cells empty.",
+        runs.assign(ratio=runs.seconds / runs.plain_seconds),
+        case=("Case", 0),
+        variables=("Variables", 0),
+        seconds=("Seconds", 2),
+        ratio=("× without", 1),
+        decode_seconds=("Decoding (s)", 3),
+        accuracy=("Accuracy", 3),
+        flipped=("Flipped", 0),
+        flipped_found=("Of them found", 0),
+        others_found=("Others found", 0),
+        f1_adjacent=("F1 Adj", 2),
+        plain_f1_adjacent=("F1 Adj, full", 2),
+    )
+
+
+def dream4(runs: pd.DataFrame) -> Table:
+    own = runs[runs.data == "dream4"]
+    values = own.pivot_table("value", "method", "case", sort=False)
+    seconds = own.groupby("method").seconds.mean()
+    return plain_table(
+        "DREAM4's networks, by genes and number (Marbach et al., 2010): average precision over "
+        "ordered pairs, each at its better lag. Seconds are of one thread, for one network. The "
+        "formula of learn's score was chosen partly on 100-gene networks 1 and 2, which favours it "
+        "there. PCMCI has partial correlation tests, and pc_alpha 0.05.",
+        values.assign(mean=values.mean(axis=1), seconds=seconds).reset_index(),
+        method=("Method", 0),
+        **{case: (case.replace("_", " genes, no. "), 3) for case in values},
+        mean=("Mean", 3),
+        seconds=("Seconds", 1),
+    )
+
+
+def occupancy(runs: pd.DataFrame) -> Table:
+    values = runs[runs.data == "occupancy"].pivot_table("value", "method", "case", sort=False)
+    return plain_table(
+        "Office occupancy (Candanedo and Feldheim, 2016): the share of minutes decoded right, "
+        "after training on datatraining.txt. Held-out is the figure that learn reports. The "
+        "threshold is the one with the fewest errors on datatraining.txt.",
+        values.reset_index(),
+        method=("Method", 0),
+        **{case: (case, 3) for case in values},
+    )
+
+
+TABLES = {
+    **{
+        f"{table.__name__}_table": table
+        for table in (peers, robustness, scaling, threads, bases, beam, fitting)
+    },
+    "real_dream4": dream4,
+    "real_occupancy": occupancy,
+}

@@ -1,0 +1,194 @@
+"""The workflow's config. `config/paper.yaml` explains each key."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from twoslice.errors import InputError, check_distinct, nearest
+from twoslice_experiments.benchmarks.adapters import LEARNERS
+from twoslice_experiments.decoding.trials import PAPER_MODELS
+from twoslice_experiments.plugins import check_case, load_function
+from twoslice_experiments.structure.bases import base_network, stored_networks
+
+BUILT_IN = ("pc-plain", "pef", "pef-literal", "pc", "search")
+Item = TypeVar("Item")
+
+
+def _distinct(items: list[Item]) -> list[Item]:
+    check_distinct("has", [item.steps if isinstance(item, Length) else item for item in items])
+    return items
+
+
+def _from_one(counts: list[int]) -> list[int]:
+    if 1 not in counts:
+        raise InputError("must include 1, which the others are compared with")
+    return sorted(counts)
+
+
+def _check_known(kind: str, name: str, known: Collection[str]) -> str:
+    if name not in known:
+        raise InputError(f"no {kind} is named {name!r}; {nearest(name, known)}")
+    return name
+
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")]
+Level = Annotated[float, Field(gt=0, lt=1)]
+Grid = Annotated[list[Item], Field(min_length=1), AfterValidator(_distinct)]
+Groups = Annotated[Grid[Annotated[Count, Field(le=12)]], AfterValidator(_from_one)]
+Stored = Annotated[
+    str, AfterValidator(lambda name: _check_known("network", name, stored_networks()))
+]
+Peer = Annotated[str, AfterValidator(lambda name: _check_known("learner", name, LEARNERS))]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, protected_namespaces=())
+
+
+class Structure(_Section):
+    networks: Grid[Name]
+    network_files: dict[Name, str]
+    learners: dict[Name, str]
+    seeds: Count
+    variables: Count
+    sequences: Annotated[Count, Field(ge=10)]
+    steps: Annotated[Count, Field(ge=2)]
+    alpha: Level
+    fusion_alpha: Level
+    alpha_with_time: Level
+    max_tests: Annotated[float, Field(ge=1)]
+
+    @property
+    def all_networks(self) -> list[str]:
+        return list(dict.fromkeys([*self.networks, *self.network_files]))
+
+    @model_validator(mode="after")
+    def _can_be_loaded(self) -> Self:
+        known = [*stored_networks(), *self.network_files]
+        for name in self.networks:
+            _check_known("network", name, known)
+        check_distinct("the networks have the name", known)
+        check_distinct("the learners have the name", [*BUILT_IN, *self.learners])
+        for name, file in self.network_files.items():
+            base_network(name, file)
+        for function in self.learners.values():
+            load_function(function)
+        return self
+
+
+class Short(_Section):
+    steps: dict[Name, Annotated[Count, Field(ge=3)]]  # at least one 3-tuple
+    samples: Count
+    repetitions: Count
+
+
+class Length(_Section):
+    steps: Annotated[Count, Field(ge=3)]
+    samples: Count
+
+
+class Long(_Section):
+    lengths: Grid[Length]
+    repetitions: Count
+    iterative_below: Count
+
+
+class Speed(_Section):
+    groups: Groups
+    threads: Annotated[Grid[Count], AfterValidator(_from_one)]
+    repetitions: Count
+
+
+class Decoding(_Section):
+    groups: Annotated[Groups, Field(min_length=2)]
+    short: Short
+    long: Long
+    speed: Speed
+    model_files: dict[Name, str]
+
+    @property
+    def models(self) -> list[str]:
+        return [*PAPER_MODELS, *self.model_files]
+
+    @model_validator(mode="after")
+    def _can_be_decoded(self) -> Self:
+        check_distinct("the models have the name", self.models)
+        for name in self.short.steps.keys() ^ set(self.models):
+            raise InputError(f"{name!r} needs both a model and an entry in short.steps")
+        for name, steps in self.short.steps.items():
+            check_case(name, self.model_files.get(name), steps)
+        return self
+
+
+class Peers(_Section):
+    network: Stored
+    variables: Grid[Count]
+    learners: Grid[Peer]
+    seconds: Count
+
+
+class Robustness(_Section):
+    variables: Annotated[Count, Field(ge=20)]
+    seeds: Count
+
+
+class Scaling(_Section):
+    network: Stored
+    variables: Grid[Count]
+    threads_at: Count
+    threads: Annotated[Grid[Count], AfterValidator(_from_one)]
+    repetitions: Count
+
+
+class BaseLearners(_Section):
+    networks: Grid[Stored]
+    variables: Count
+    seeds: Count
+
+
+class BeamSpeed(_Section):
+    samples: Count
+    repetitions: Count
+    steps: Annotated[Count, Field(ge=100)]
+
+
+class RealData(_Section):
+    folder: str | None
+    networks: Grid[Annotated[str, Field(pattern=r"^\d+_\d+$")]]
+    resamples: Count
+
+
+class Benchmarks(_Section):
+    peers: Peers
+    robustness: Robustness
+    scaling: Scaling
+    base_learners: BaseLearners
+    beam_speed: BeamSpeed
+    real_data: RealData
+
+
+def _not_reference(name: str) -> str:
+    if name == "reference":
+        raise InputError("results/reference/ holds the published copy; choose another name")
+    return name
+
+
+class Config(_Section):
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$"), AfterValidator(_not_reference)]
+    structure: Structure
+    decoding: Decoding
+    benchmarks: Benchmarks
+
+
+def check_config(config: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(config)
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, fault['loc']))}: "
+            + ("unknown key" if fault["type"] == "extra_forbidden" else fault["msg"])
+            for fault in error.errors()
+        )
+        raise InputError(f"config: {'; '.join(faults)}".replace("Value error, ", "")) from None

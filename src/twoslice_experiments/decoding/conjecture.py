@@ -1,0 +1,54 @@
+"""The second paper's conjecture on why IS is behind VMP on season, judged by changing the model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from twoslice_experiments.decoding.softening import NOISY, ORIGINAL, UNIFORM, least_probability
+from twoslice_experiments.decoding.trials import paper_model
+from twoslice_experiments.findings import Difference, Finding, all_positive, paired
+
+
+def claim(runs: pd.DataFrame) -> Finding:
+    gains = _gains(runs, UNIFORM)
+    return Finding(
+        "IS suffers on season because of its extreme probabilities (a conjecture; read as: with "
+        "uniform discrete tables, IS gains in likelihood ratio, against VMP, and in effective "
+        "sample size).",
+        f"At T = {runs.steps.max()} and D = {runs.group.max()}: {_listed(gains)}.",
+        all_positive(gains.values()),
+    )
+
+
+def notes(runs: pd.DataFrame) -> Iterator[str]:
+    gains = _gains(runs, NOISY)
+    yield (
+        "A rival explanation is that season's sensors are too precise for IS. By the same test "
+        f"({NOISY.lower()}): {_listed(gains)}. Verdict: {all_positive(gains.values())}. The "
+        "conjecture may mean such narrow densities too."
+    )
+    chance = runs.groupby("variant").likelihood_ratio_random.mean()
+    yield (
+        "Each variant draws its own sequences, so its tables also set how often the phenomenon "
+        "occurs, and how hard the MAP is. A random path has a likelihood ratio of "
+        f"{chance[ORIGINAL]:.3f} on season, {chance[UNIFORM]:.3f} with uniform tables, and "
+        f"{chance[NOISY]:.3f} with the noisier sensors."
+    )
+    season, finances = (least_probability(paper_model(name)) for name in ("season", "finances"))
+    yield f"The least probability in a table is {season:g} on season, and {finances:g} on finances."
+
+
+def _gains(runs: pd.DataFrame, variant: str) -> dict[str, Difference]:
+    """The ratio alone could rise by near-ties, and the lead alone by a worse VMP."""
+    runs = runs.set_index(["variant", "repetition"])
+    measures = {
+        "the likelihood ratio of IS": runs.likelihood_ratio_is,
+        "its lead over VMP": runs.likelihood_ratio_is - runs.likelihood_ratio_vmp,
+        "log2 of its effective sample size": np.log2(runs.effective_samples),
+    }
+    return {name: paired(each[variant] - each[ORIGINAL]) for name, each in measures.items()}
+
+
+def _listed(gains: dict[str, Difference]) -> str:
+    return ", ".join(f"{name} {gain}" for name, gain in gains.items())

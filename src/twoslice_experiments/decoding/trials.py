@@ -1,0 +1,141 @@
+"""Decoders on sequences drawn from the paper's two models."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from importlib.resources import files
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from twoslice.api.simulate import draw_sequences
+from twoslice.compute import Floats, Ints
+from twoslice.inference.methods import Decoder
+from twoslice.model.file import load_model, parse_model
+from twoslice.model.model import Model
+from twoslice.model.network import compile_model
+from twoslice.stats.draws import generator
+from twoslice_experiments.timing import timed
+
+PAPER_MODELS = ("season", "finances")
+EXACT = Decoder("exact", smooth=False)
+APPROXIMATE = ("is", "vmp")
+ITERATIVE_SHARE = 10  # the authors gave each of the baseline's rounds a tenth of the samples
+
+
+class Case(NamedTuple):
+    name: str
+    model: Model
+    steps: int
+
+    def sequences(self, count: int) -> list[tuple[Floats, Floats]]:
+        """The evidence and the true classes. Every method sees the same."""
+        network = compile_model(self.model)
+        hidden = [variable not in self.model.observed for variable in self.model.variables]
+        hidden[network.target] = True
+        drawn = draw_sequences(network, self.steps, count, generator(self.steps, self.name))
+        return [(np.where(hidden, np.nan, each.copy()), each[:, network.target]) for each in drawn]
+
+
+def paper_model(name: str, file: str | None = None) -> Model:
+    """One of the paper's, unless there is a file."""
+    if file:
+        return load_model(file)
+    return parse_model((files("twoslice") / "examples" / f"{name}.yaml").read_text("utf-8"))
+
+
+def paper_decoder(method: str, belief: str, group: int, samples: int) -> Decoder:
+    if method == "iterative":
+        samples = max(1, samples // ITERATIVE_SHARE)
+    return Decoder(method, belief, group, samples if belief == "is" else 0, smooth=False)
+
+
+def short_trials(case: Case, repetitions: int, groups: Sequence[int], samples: int) -> pd.DataFrame:
+    """Every method, beside the exact MAP."""
+    decoders = [
+        EXACT,
+        *(paper_decoder("iterative", belief, 1, samples) for belief in ("exact", *APPROXIMATE)),
+        *(paper_decoder("grouped", belief, d, samples) for belief in APPROXIMATE for d in groups),
+    ]
+    return run_trials(case, repetitions, [(decoder, 1) for decoder in decoders])
+
+
+def speed_trials(
+    steps: int, repetitions: int, groups: Sequence[int], samples: int, threads: Sequence[int]
+) -> pd.DataFrame:
+    """Models and thread counts take turns, so that a slow spell of the machine falls on all."""
+    entries = [
+        (paper_decoder("grouped", belief, group, samples), count)
+        for group in groups
+        for belief, counts in (("is", threads), ("vmp", [1]))
+        for count in counts
+    ]
+    cases = (Case(name, paper_model(name), steps) for name in PAPER_MODELS)
+    turns = zip(*(_by_sequence(case, repetitions, entries) for case in cases), strict=True)
+    runs = pd.DataFrame(row for turn in turns for rows in turn for row in rows)
+    return pd.concat(own for _, own in runs.groupby("model", sort=False))
+
+
+def run_trials(
+    case: Case, repetitions: int, entries: Sequence[tuple[Decoder, int]]
+) -> pd.DataFrame:
+    """A row for each sequence and each decoder with its threads."""
+    return pd.DataFrame(chain(*_by_sequence(case, repetitions, entries)))
+
+
+def _by_sequence(
+    case: Case, repetitions: int, entries: Sequence[tuple[Decoder, int]]
+) -> Iterator[list[dict[str, object]]]:
+    network = compile_model(case.model)
+    warm_up([decoder for decoder, _ in entries])
+    for repetition, (evidence, classes) in enumerate(case.sequences(repetitions)):
+        rows = []
+        for decoder, threads in entries:
+            rng = generator(
+                repetition, f"{case.name} {case.steps} {decoder.method} {decoder.group}"
+            )
+            answer, seconds = timed(partial(decoder.decode, network, evidence, rng, threads))
+            rows.append(
+                {
+                    "model": case.name,
+                    "steps": case.steps,
+                    "repetition": repetition,
+                    "method": decoder.method,
+                    "belief": decoder.belief,
+                    "group": decoder.group_for(case.steps),
+                    "samples": decoder.samples,
+                    "threads": threads,
+                    "seconds": seconds,
+                    "effective_samples": answer.effective_samples,
+                    "settled": answer.settled,
+                    **describe(answer.path, classes),
+                }
+            )
+        yield rows
+
+
+def warm_up(decoders: Sequence[Decoder]) -> None:
+    """Compile or load the kernels, so that no timing includes that."""
+    season = Case("season", paper_model("season"), 50)
+    network, rng = compile_model(season.model), generator(0, "warm-up")
+    ((evidence, _),) = season.sequences(1)
+    for decoder in decoders:
+        # Only on a long sequence does the sampler give up on samples.
+        steps = season.steps if decoder.belief == "is" else 3
+        decoder._replace(samples=100).decode(network, evidence[:steps], rng)
+
+
+def accuracies(path: Ints, reference: Floats | Ints) -> dict[str, float]:
+    """The share of the overlapping windows of 1, 2, 3 and all steps that match in full."""
+    sizes = {"hamming": 1, "tuple2": 2, "tuple3": 3, "zero_one": len(path)}
+    return {
+        name: float(sliding_window_view(path == reference, size).all(axis=1).mean())
+        for name, size in sizes.items()
+    }
+
+
+def describe(path: Ints, classes: Floats) -> dict[str, object]:
+    """The path is kept, for a later job to score."""
+    return {**accuracies(path, classes), "path": " ".join(map(str, path))}

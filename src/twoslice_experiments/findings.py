@@ -1,0 +1,89 @@
+"""A paper's claims beside our measurements."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+import pandas as pd
+from scipy import stats
+
+from twoslice_experiments.tables import markdown
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    FAILS = "does not hold"
+    INCONCLUSIVE = "inconclusive"
+    UNTESTED = "untested"
+
+
+class Finding(NamedTuple):
+    claim: str
+    measured: str
+    verdict: Verdict
+
+
+class Difference(NamedTuple):
+    """A mean of paired differences, and half the width of its 95% interval."""
+
+    mean: float
+    margin: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:+.3f} ± {self.margin:.3f}"
+
+    @property
+    def positive(self) -> Verdict:
+        return holds(self.mean > 0) if abs(self.mean) > self.margin else Verdict.INCONCLUSIVE
+
+
+def holds(condition: bool) -> Verdict:
+    return Verdict.HOLDS if condition else Verdict.FAILS
+
+
+def all_positive(differences: Iterable[Difference]) -> Verdict:
+    """One difference that is surely negative refutes the whole."""
+    verdicts = {difference.positive for difference in differences}
+    if Verdict.FAILS in verdicts:
+        return Verdict.FAILS
+    return Verdict.HOLDS if verdicts == {Verdict.HOLDS} else Verdict.INCONCLUSIVE
+
+
+def span(values: pd.Series, form: str) -> str:
+    return f"{values.min():{form}} to {values.max():{form}}"
+
+
+def paired(differences: pd.Series) -> Difference:
+    margin = differences.sem() * stats.t.ppf(0.975, len(differences) - 1)
+    return Difference(differences.mean(), margin)
+
+
+def signed_rank(differences: pd.Series) -> float:
+    """The p-value of Wilcoxon's two-sided test."""
+    return stats.wilcoxon(differences).pvalue if len(differences) > 1 and differences.any() else 1.0
+
+
+def findings_page(
+    name: str,
+    structure: Iterable[Finding],
+    structure_notes: Iterable[str],
+    decoding: Iterable[Finding],
+    decoding_notes: Iterable[str],
+) -> str:
+    def section(title: str, findings: Iterable[Finding], notes: Iterable[str]) -> str:
+        table = markdown(["The paper's claim", "Measured here", "Verdict"], findings)
+        return f"## {title}\n\n{table}\n" + "".join(f"- {note}\n" for note in notes)
+
+    introduction = (
+        f"# Findings\n\nComputed from the runs of the `{name}` config; `provenance.yaml` has its "
+        "settings and the machine. The claims are paraphrased, and their figures are the papers'. "
+        "A difference is a mean over paired runs ± its 95% interval, and is inconclusive if that "
+        "interval holds zero.\n"
+    )
+    return "\n".join(
+        [
+            introduction,
+            section("Paper 1: structure learning", structure, structure_notes),
+            section("Paper 2: MAP inference", decoding, decoding_notes),
+        ]
+    )

@@ -1,0 +1,35 @@
+"""Accuracy against time, for each method and network."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from twoslice_experiments.figures import log_axis, new_figure, point_styles
+from twoslice_experiments.structure.summary import MEASURES, means, only, published
+
+PUBLISHED_NAMES = {"pc-plain": "PC-Stable (paper, 96 cores)", "pef": "PEF (paper, 96 cores)"}
+
+
+def accuracy_against_time(runs: pd.DataFrame) -> Figure:
+    runs = runs[runs.status != "time-out"]
+    ours, theirs = means(runs), only(published(runs.network.unique()), list(runs.network.unique()))
+    figure = new_figure(9, 4.4)
+    panels = figure.subplots(1, 2, sharey=True)
+    for panel, measure in zip(panels, ("f1_adjacent", "f1_arrowhead"), strict=True):
+        for method, style in point_styles(runs.method.unique()).items():
+            own = ours.loc[method]
+            panel.plot(own.seconds, own[measure], label=f"{method} (ours, 1 core)", **style)
+            if method in PUBLISHED_NAMES:
+                paper, label = theirs.loc[method], PUBLISHED_NAMES[method]
+                hollow = {"fillstyle": "none", "markeredgewidth": 1.2}
+                panel.plot(paper.seconds, paper[measure], label=label, **style, **hollow)
+        panel.set(xscale="log", xlabel="Run time (s)", ylabel=f"{MEASURES[measure]} (%)")
+        panel.set_ylim(-4, 104)
+        log_axis(panel.xaxis)
+        panel.tick_params(axis="x", labelsize="small")
+    entries = panels[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=4, fontsize="small", columnspacing=1)
+    figure.suptitle("The transition graph: one point for each network. Our time-outs are left out.")
+    return figure
+
+
+FIGURES = {"structure_accuracy_time": accuracy_against_time}

@@ -1,0 +1,66 @@
+"""Trials of any learner that has the form of `twoslice.learn`.
+
+A learner takes an array of shape (sequences, steps, variables), and returns a table of `source`,
+`target` and `lag`, perhaps with `oriented` and `graph`, as in `edges.csv`.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from twoslice.api.learn import learn
+from twoslice.compute import Floats
+from twoslice.errors import InputError, ResultWarning
+from twoslice.graph.equivalence import equivalence_class
+from twoslice.graph.pdag import Pdag
+from twoslice_experiments.structure.instances import Instance, generate
+from twoslice_experiments.structure.metrics import compare
+from twoslice_experiments.timing import timed
+
+Learner = Callable[[Floats], pd.DataFrame]
+PAPER_SAMPLE = 1000, 6  # sequences and steps
+
+
+def ours(values: Floats, threads: int = 1, **options: Any) -> pd.DataFrame:
+    with warnings.catch_warnings(action="ignore", category=ResultWarning):
+        return learn(values, threads=threads, **options).edges
+
+
+def warm_up(learner: Learner) -> None:
+    """Compile or load what it needs, so that no timing includes that."""
+    learner(generate("cancer", 0, variables=10, sequences=200, steps=3).values)
+
+
+def run_learner(learner: Learner, instance: Instance) -> dict[str, Any]:
+    edges, seconds = timed(lambda: learner(instance.values))
+    return {"seconds": seconds, "status": "ok", **score_edges(edges, instance)}
+
+
+def score_edges(edges: pd.DataFrame, instance: Instance) -> dict[str, float]:
+    """An unoriented row counts with its direction against the DAG, and as a link in its class."""
+    size = instance.initial.size
+    if not isinstance(edges, pd.DataFrame) or {"source", "target", "lag"} - set(edges):
+        raise InputError("a learner must return a DataFrame of source, target and lag")
+    edges = edges[edges.graph == "transition"] if "graph" in edges else edges
+    sources, targets = (_numbers(edges[end], size, "x") for end in ("source", "target"))
+    arcs = list(zip(sources + size * (1 - _numbers(edges.lag, 2)), targets + size, strict=True))
+    if any(source == target for source, target in arcs):
+        raise InputError("a learner returned an edge from a variable to itself at lag 0")
+    found = Pdag(2 * size, arcs)
+    if "oriented" in edges:
+        oriented = [arc for arc, known in zip(arcs, edges.oriented, strict=True) if known]
+        found_class = Pdag(2 * size, oriented, arcs)
+    else:
+        found_class = equivalence_class(found, size)
+    return compare(
+        found, found_class, instance.transition, equivalence_class(instance.transition, size)
+    )
+
+
+def _numbers(column: pd.Series, limit: int, prefix: str = "") -> pd.Series:
+    numbers = pd.to_numeric(column.astype("str").str.removeprefix(prefix), errors="coerce")
+    for value in column[~numbers.isin(range(limit))]:
+        raise InputError(f"a learner returned the {column.name} {value!r}, not 0 to {limit - 1}")
+    return numbers.astype(int)

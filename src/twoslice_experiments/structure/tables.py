@@ -1,0 +1,192 @@
+"""The first paper's tables, and our ablation."""
+
+from math import nan
+
+import pandas as pd
+
+from twoslice_experiments.structure.summary import (
+    BASELINE,
+    MEASURES,
+    PEF,
+    SIZES,
+    beside_published,
+    change,
+    charged,
+    comparison,
+    of_the_paper,
+    published,
+    without_time_outs,
+)
+from twoslice_experiments.tables import Bold, Table, mean_and_deviation, number, plain_table
+
+PAPER_METHODS = (BASELINE, PEF, "pef-literal", "pc")
+
+
+def instance_sizes(runs: pd.DataFrame) -> Table:
+    ours = runs.groupby("network", sort=False)[SIZES].first().astype(int)
+    numbers = ours.join(published().loc[PEF, SIZES].add_prefix("published_"))
+    header = ["Nodes", "Initial edges", "Transition edges"]
+    return Table(
+        "Paper 1, Table 1. The size of each instance, which is the same for every seed.",
+        numbers.reset_index(),
+        ["Network", *header, *(f"{name} (paper)" for name in header)],
+        [
+            [network.title(), *(number(size, 0) for size in sizes)]
+            for network, sizes in numbers.iterrows()
+        ],
+    )
+
+
+def accuracy_and_time(runs: pd.DataFrame) -> Table:
+    theirs, tests = published(runs.network.unique()), comparison(runs)
+    numbers, rows = [], []
+    for (network, method), own in runs[runs.method.isin([BASELINE, PEF])].groupby(
+        ["network", "method"], sort=False
+    ):
+        record = {"network": network, "method": method, "unfinished": (own.status != "ok").sum()}
+        row, paper = [network.title(), method], theirs.loc[method, network]
+        for measure in MEASURES:
+            p_value, better = tests.loc[network, measure]
+            record |= {
+                measure: own[measure].mean(),
+                f"{measure}_sd": own[measure].std(),
+                f"{measure}_p_value": p_value,
+                f"published_{measure}": paper[measure],
+                f"published_{measure}_sd": paper[f"{measure}_sd"],
+            }
+            cell = mean_and_deviation(own[measure].mean(), own[measure].std())
+            row.append(Bold(cell) if better == method else cell)
+            row.append(mean_and_deviation(paper[measure], paper[f"{measure}_sd"]))
+        numbers.append(record)
+        rows.append([*row, _unfinished(own)])
+    header = [
+        name + whose for name in ("F1 Adj", "F1 Arr", "Seconds") for whose in ("", " (paper)")
+    ]
+    return Table(
+        f"Paper 1, Table 2. The transition graph: mean ± standard deviation over "
+        f"{runs.seed.nunique()} seeds. Bold is better by Wilcoxon's signed-rank test at 99%. A "
+        "time-out of ours passed a budget of tests, and not the paper's day: it scores 0, its "
+        "seconds are those spent, and its network is not tested. Our "
+        "seconds are of one core. Columns marked (paper) are the published values, from TETRAD on "
+        "96 cores; as published, the deviations of F1 Arr repeat those of F1 Adj.",
+        pd.DataFrame(numbers),
+        ["Network", "Method", *header, "Unfinished"],
+        rows,
+    )
+
+
+def headline(runs: pd.DataFrame) -> Table:
+    runs = of_the_paper(runs)
+    finished = without_time_outs(runs)
+    cases = [
+        ("F1 Adj", "f1_adjacent", runs, "as 0"),
+        ("F1 Arr", "f1_arrowhead", runs, "as 0"),
+        ("Run time, a time-out as one day", "seconds", charged(runs), "as one day"),
+        ("Run time, networks with no time-out", "seconds", finished, "left out"),
+        ("F1 Adj, networks with no time-out", "f1_adjacent", finished, "left out"),
+        ("F1 Arr, networks with no time-out", "f1_arrowhead", finished, "left out"),
+    ]
+    changes = [
+        (
+            name,
+            *(change(each, measure) if len(own) else nan for each in beside_published(own)),
+            rule,
+        )
+        for name, measure, own, rule in cases
+    ]
+    columns = {
+        "measure": ("Measure", 0),
+        "change_percent": ("Change (%)", 2),
+        "published_change_percent": ("Change (%, paper)", 2),
+        "time_outs": ("Time-outs", 0),
+    }
+    return plain_table(
+        "Paper 1, headline. The change from pc-plain to pef in percent: a ratio of the means over "
+        "networks. The paper's column is computed in the same way from its Table 2, on the same "
+        "networks. Only the last three rows compare like with like. The first three follow the "
+        "paper's rule, but its time-out is a day, and ours a budget of tests.",
+        pd.DataFrame(changes, columns=list(columns)),
+        **columns,
+    )
+
+
+def other_learners(runs: pd.DataFrame) -> Table:
+    measures = {
+        "f1_adjacent": "F1 Adj",
+        "f1_arrowhead": "F1 Arr",
+        "f1_arrowhead_class": "F1 Arr, classes",
+        "seconds": "Seconds",
+    }
+    numbers, rows = [], []
+    for method, all_own in runs[~runs.method.isin(PAPER_METHODS)].groupby("method", sort=False):
+        tests = comparison(runs, method, PEF)
+        for network, own in [*all_own.groupby("network", sort=False), ("all", all_own)]:
+            record, row = {"network": network, "method": method}, [network.title(), method]
+            for measure in measures:
+                p_value, better = tests.reindex([(network, measure)]).iloc[0]
+                mean, deviation = own[measure].mean(), own[measure].std()
+                record |= {measure: mean, f"{measure}_sd": deviation, f"{measure}_p_value": p_value}
+                cell = mean_and_deviation(mean, deviation)
+                row.append(Bold(cell) if better == method else cell)
+            numbers.append(record)
+            rows.append(row)
+    return Table(
+        "Ours, beside Table 2: search, and any learner in the config. Bold is better than pef by "
+        "Wilcoxon's test at 99%; F1 Arr between classes is not tested. In F1 Arr, an unoriented "
+        "row counts with the direction that it holds. The seconds of search are a whole learn on "
+        "one thread, with both graphs and the model. Table 2 says where the budget of tests cut "
+        "pef short.",
+        pd.DataFrame(numbers),
+        ["Network", "Method", *measures.values()],
+        rows,
+    )
+
+
+def ablation(runs: pd.DataFrame) -> Table:
+    columns = {
+        "f1_adjacent": "F1 Adj",
+        "precision_adjacent": "Precision Adj",
+        "recall_adjacent": "Recall Adj",
+        "f1_arrowhead": "F1 Arr",
+        "f1_arrowhead_class": "F1 Arr, classes",
+        "structural_hamming_distance": "SHD",
+        "seconds": "Seconds",
+    }
+    finished = without_time_outs(runs).assign(network="no time-out")
+    everything = pd.concat([runs.assign(network="all"), runs, finished])
+    groups = everything.groupby(["network", "method"], sort=False)
+    numbers = groups[list(columns)].mean()
+    return Table(
+        "Ablation (ours). Means over seeds. Compare the methods by the last rows, over the "
+        "networks with no time-out: in All, a run that passed the budget of tests counts with an "
+        "F1 of 0 and the seconds that it spent. pc-plain does not know time; pc does, and has a "
+        "stricter test; pef-literal is pef with the estimation step's edges within slice t left "
+        "in. In F1 Arr, an unoriented edge is a miss for pc-plain and pc, while the others return "
+        "a DAG, whose guessed directions count: compare them by F1 Arr between equivalence "
+        "classes. SHD is the structural Hamming distance between those.",
+        numbers.reset_index(),
+        ["Network", "Method", *columns.values(), "Unfinished"],
+        [
+            [
+                network.capitalize(),
+                method,
+                *map(number, numbers.loc[network, method]),
+                _unfinished(own),
+            ]
+            for (network, method), own in groups
+        ],
+    )
+
+
+def _unfinished(runs: pd.DataFrame) -> str:
+    counts = runs.status[runs.status != "ok"].value_counts()
+    return ", ".join(f"{count} {status}" for status, count in counts.items())
+
+
+TABLES = {
+    "structure_table1": instance_sizes,
+    "structure_table2": accuracy_and_time,
+    "structure_headline": headline,
+    "structure_learners": other_learners,
+    "structure_ablation": ablation,
+}
