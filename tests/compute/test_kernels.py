@@ -110,6 +110,19 @@ def test_a_slow_job_starts_again_compiled_and_says_so_once(tmp_path):
     assert second == ("-1.0", "")
 
 
+def test_every_process_looks_for_a_kernel_under_the_same_name(tmp_path):
+    code = (
+        "import gc, twoslice, twoslice.inference.paper.iterative\n"
+        "from twoslice.compute.fingerprint import fingerprint\n"
+        "from twoslice.compute.kernels import Kernel\n"
+        "[getattr(twoslice, name) for name in twoslice.__all__]\n"
+        "print(*sorted(fingerprint(each) for each in gc.get_objects() if type(each) is Kernel))"
+    )
+    first, second = (python(code, tmp_path, PYTHONHASHSEED=seed)[0].split() for seed in "12")
+    assert len(first) > 80
+    assert first == second
+
+
 def install(site):
     """As pip does: it replaces the files that it knows, and leaves numba's cache."""
     shutil.copytree(

@@ -1,5 +1,6 @@
 """A digest of all that a kernel's machine code depends on, in whichever file that lies."""
 
+import dis
 import hashlib
 from collections.abc import Iterator
 from functools import cache
@@ -21,7 +22,7 @@ def globals_used(function: FunctionType) -> dict[str, Any]:
 
 
 def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
