@@ -143,8 +143,8 @@ def install(site):
 )
 def test_an_upgrade_that_changes_a_callee_gives_the_new_result(tmp_path, file, old, new):
     code = (
-        "import numpy as np; from twoslice.stats.correlation import measure\n"
-        "print(measure(np.array([[0.0], [2.0]]), [np.arange(2)]).deviations[0])"
+        "import numpy as np; from twoslice.stats.correlation import correlate\n"
+        "print(correlate(np.array([[0.0], [2.0]])).deviations[0])"
     )
     install(tmp_path)
     assert python(code, tmp_path, PYTHONPATH=".")[0] == "1.0"

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from helpers import chain_table, told
 
+from twoslice.data.design import make_design
 from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
-from twoslice.data.transitions import find_transitions
 
 TABLE = chain_table(1, 1000)[list("abcd")]
 ROWS = TABLE.index
@@ -12,7 +12,7 @@ ROWS = TABLE.index
 
 def messages_for(column):
     with told() as messages:
-        warn_of_oddities(find_transitions(read_sequences(TABLE.assign(x=column))), 2)
+        warn_of_oddities(make_design(read_sequences(TABLE.assign(x=column))), 2)
     return messages
 
 

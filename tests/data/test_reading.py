@@ -158,7 +158,7 @@ def test_uneven_steps_and_a_missing_header_are_reported(read):
 
 def test_an_accent_is_one_label_however_it_is_saved():
     table = read_table(pd.DataFrame({"y": ["us\u00e9", "use\u0301", "neuf"] * 10}))
-    assert read_labels(table, "y").states == ("neuf", "us\u00e9")
+    assert tuple(read_labels(table, "y").categories) == ("neuf", "us\u00e9")
     assert state_numbers(table, "y", ["use\u0301", "neuf"])[:3].tolist() == [0, 0, 1]
 
 

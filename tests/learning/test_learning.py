@@ -177,7 +177,7 @@ from twoslice.structure.pef.base_learners import estimate_with
 values = np.random.default_rng(2).normal(size=(200, 5))
 for column in range(1, 5):
     values[:, column] += values[:, column - 1] + column % 2 * values[:, column - 2]
-print(estimate_with("pgmpy-hill-climbing", correlate(values), 0.05, 0).graph)
+print(estimate_with("pgmpy-hill-climbing", correlate(values), 0.05, 0).pattern)
 """
 
 

@@ -5,7 +5,7 @@ from helpers import chain_table, told
 from naive.regression import partial_correlation
 
 import twoslice
-from twoslice.stats.selection import default_penalty
+from twoslice.structure.scores import default_penalty
 from twoslice_experiments.benchmarks.real import _dream4, average_precision
 from twoslice_experiments.structure.instances import generate
 

@@ -27,7 +27,7 @@ def test_an_oracle_gives_the_true_class(past):
     for _ in range(100):
         arcs = random_dag(rng, 7, 0.35, past)
         oracle = Correlations(population_correlations(rng, 7, arcs), 10**18)
-        found = pc_stable(oracle, 0.01, past=past).graph
+        found = pc_stable(oracle, 0.01, past=past).pattern
         assert found.skeleton() == Pdag(7, arcs).skeleton()
         assert set(found.arcs()) == compelled(arcs, past)
 
@@ -35,7 +35,7 @@ def test_an_oracle_gives_the_true_class(past):
 def test_pairs_within_slice_t_are_never_tested_and_make_no_collider():
     # Nodes 0 and 1 are correlated, and both are parents of 2, which is the parent of 3.
     matrix = population_correlations(np.random.default_rng(0), 4, {(0, 1), (0, 2), (1, 2), (2, 3)})
-    found = pc_stable(Correlations(matrix, 10**18), 0.01, past=2).graph
+    found = pc_stable(Correlations(matrix, 10**18), 0.01, past=2).pattern
     assert found == Pdag(4, [(0, 2), (1, 2), (2, 3)])
 
 
@@ -47,9 +47,9 @@ def noisy():
 
 def test_neither_order_nor_threads_matter(noisy):
     order = np.random.default_rng(0).permutation(40)
-    shuffled = pc_stable(noisy.among(order), 0.05, threads=3).graph
+    shuffled = pc_stable(noisy.among(order), 0.05, threads=3).pattern
     arcs, links = (order[np.array(edges)].tolist() for edges in (shuffled.arcs(), shuffled.links()))
-    assert Pdag(40, arcs, links) == pc_stable(noisy, 0.05).graph
+    assert Pdag(40, arcs, links) == pc_stable(noisy, 0.05).pattern
 
 
 def test_the_budget_keeps_the_last_finished_level(noisy):

@@ -7,11 +7,12 @@ from helpers import correlations_of
 from naive.graphs import is_acyclic, random_dag, sample
 
 from twoslice.graph.pdag import Pdag
-from twoslice.structure.pc.stable import Estimate, pc_stable
-from twoslice.structure.pef.cross_edges import candidate_edges
+from twoslice.structure.pc.stable import pc_stable
+from twoslice.structure.pef.cross_edges import pairs_to_fuse
 from twoslice.structure.pef.fusion import fuse
 from twoslice.structure.pef.partition import partition
 from twoslice.structure.pef.stages import estimate_subgraphs, pef
+from twoslice.structure.rules import Graph
 
 PC = partial(pc_stable, alpha=0.05)
 
@@ -32,11 +33,11 @@ def test_fusion_is_algorithms_2_and_3(seed, past):
     data = sample(rng, size, random_dag(rng, size, 0.22), rows)
     correlations, cluster_of = correlations_of(data), rng.permutation(size) % 3
     clusters = [np.flatnonzero(cluster_of == label) for label in range(3)]
-    subgraphs = estimate_subgraphs(correlations, clusters, PC, 1).graph
+    subgraphs = estimate_subgraphs(correlations, clusters, PC, 1).pattern
     plain = {*subgraphs.arcs(), *subgraphs.links(), *(link[::-1] for link in subgraphs.links())}
 
-    candidates = candidate_edges(correlations, subgraphs, cluster_of, 0.01, past)
-    expected = naive.pef.candidate_edges(data, plain, cluster_of, 0.01, past)
+    candidates = pairs_to_fuse(correlations, subgraphs, cluster_of, 0.01, past)
+    expected = naive.pef.pairs_to_fuse(data, plain, cluster_of, 0.01, past)
     assert list(map(tuple, candidates.tolist())) == expected
     arcs = set(fuse(correlations, subgraphs, candidates, 0.01, past).arcs())
     assert arcs == naive.pef.fuse(data, plain, expected, 0.01, past)
@@ -51,9 +52,9 @@ def test_any_callable_is_a_base_learner_and_threads_do_not_matter():
 
     def no_edges(part):
         sizes.append(part.size)
-        return Estimate(Pdag(part.size))
+        return Graph(Pdag(part.size))
 
-    fused = pef(correlations, no_edges, 0.001)
-    assert sizes == list(map(len, fused.clusters))
-    assert not any({a, b} <= set(own) for a, b in fused.dag.arcs() for own in fused.clusters)
+    fused, clusters = pef(correlations, no_edges, 0.001), partition(correlations.matrix)
+    assert sizes == list(map(len, clusters))
+    assert not any({a, b} <= set(own) for a, b in fused.dag.arcs() for own in clusters)
     assert pef(correlations, PC, 0.001, threads=3).dag == pef(correlations, PC, 0.001).dag

@@ -6,12 +6,18 @@ from scipy.stats import pearsonr
 
 from twoslice.graph.equivalence import arcs_on_cycles
 from twoslice.stats.correlation import correlate
-from twoslice.stats.selection import chance, default_penalty
+from twoslice.structure.rules import NO_RULES
+from twoslice.structure.scores import chance, default_penalty
+from twoslice.structure.search import search
 from twoslice.structure.search.families import adopt_better, families_of
-from twoslice.structure.search.rounds import search
+from twoslice.structure.search.rounds import best_families
 from twoslice_experiments.structure.conditions import generate_under
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.learners import ours, score_edges
+
+
+def scored(correlations, past=0):
+    return best_families(correlations, past, NO_RULES, seed=0, threads=1)
 
 
 def random_data(rng, columns, rows):
@@ -27,7 +33,7 @@ def gap_to_the_optimum(seed):
     rows = [60, 300, 3000][seed // 6 % 3]
     data = random_data(rng, past + later, rows)[:, [*range(past), *past + rng.permutation(later)]]
     penalty = np.log(rows) + 2 * np.log(past + later)
-    dag = search(correlations_of(data), past, seed=seed).dag()
+    dag = search(correlations_of(data), past, seed=seed)
     found = sum(
         family_score(data, node, dag.parents[node], penalty) for node in range(past, dag.size)
     )
@@ -51,17 +57,17 @@ def test_annealing_mostly_reaches_the_optimum_at_ten_columns(monkeypatch):
     rng, gaps = np.random.default_rng(0), []
     for _ in range(30):
         correlations = correlations_of(random_data(rng, 10, 2000))
-        best = search(correlations).scores.sum()
+        best = scored(correlations).scores.sum()
         with monkeypatch.context() as patch:
             patch.setattr("twoslice.structure.search.rounds.MOST_COLUMNS", 0)
-            gaps.append(search(correlations).scores.sum() - best)
+            gaps.append(scored(correlations).scores.sum() - best)
     assert min(gaps) > -0.01
     assert np.mean(np.array(gaps) < 0.01) >= 0.8
 
 
 def test_each_family_is_scored_rightly_and_no_single_change_helps():
     data = random_data(np.random.default_rng(0), 25, 2000)
-    graph, penalty = search(correlations_of(data), past=8), default_penalty(2000, 25)
+    graph, penalty = scored(correlations_of(data), past=8), default_penalty(2000, 25)
     dag = graph.dag()
     for node in range(8, 25):
         own = family_score(data, node, dag.parents[node], penalty)

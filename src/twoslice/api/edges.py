@@ -1,40 +1,49 @@
-"""Learned slices as the rows of `edges.csv`."""
+"""The tables `edges` and `candidates`, in which the design's columns get their names back."""
 
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats
-from twoslice.estimate.regressions import SHARED
-from twoslice.estimate.slices import Slice
-
-COLUMNS = {
-    "graph": "str",
-    "source": "str",
-    "target": "str",
-    "lag": "int64",
-    "oriented": "bool",
-    "weight": "float64",
-    "strength": "float64",
-}
+from twoslice.compute import Ints
+from twoslice.data.design import Design
+from twoslice.estimate.statistics import FamilyStatistics
+from twoslice.graph.pdag import Pdag
 
 
-def edge_table(
-    names: list[str], slices: dict[str, Slice], class_column: str | None, shares: Floats
-) -> pd.DataFrame:
-    """A weight that the class changes is averaged by the classes' `shares`."""
-    size, rows = len(names), []
-    for key, (graph, lines) in slices.items():
-        past = graph.dag.size - size
-        targets = np.repeat(np.arange(size), np.diff(lines.starts)).tolist()
-        weights, strengths = (shares @ lines.weights).tolist(), lines.strengths.tolist()
-        for source, target, *rest in zip(
-            lines.sources.tolist(), targets, weights, strengths, strict=True
-        ):
-            oriented = past + source in graph.pattern.parents[past + target]
-            rows.append((key, names[source], names[target], int(source < 0), oriented, *rest))
-        for target in np.flatnonzero(lines.kinds != SHARED).tolist():
-            rows.append(
-                (key, class_column, names[target], 0, True, np.nan, lines.class_strengths[target])
-            )
-    table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+def edge_table(slices: dict[str, tuple[Pdag, FamilyStatistics]]) -> pd.DataFrame:
+    """From each slice's pattern and statistics. A weight that the class changes is averaged."""
+    design = slices["transition"][1].design
+    shares = np.bincount(design.classes[design.rows], minlength=len(design.states)) / len(
+        design.rows
+    )
+    tables = []
+    for name, (pattern, statistics) in slices.items():
+        design, fit = statistics.design, statistics.regressions
+        targets, affected = design.past + fit.targets, np.flatnonzero(fit.class_effects)
+        arcs = zip(fit.sources.tolist(), targets.tolist(), strict=True)
+        among_readings = _named(design, fit.sources, targets).assign(
+            oriented=np.array([source in pattern.parents[target] for source, target in arcs], bool),
+            weight=shares @ fit.weights,
+            strength=fit.strengths,
+        )
+        from_class = _named(design, design.past + affected, design.past + affected).assign(
+            source=design.class_column, oriented=True, strength=fit.class_strengths[affected]
+        )
+        for table in [among_readings, *[from_class] * bool(len(affected))]:
+            table.insert(0, "graph", name)
+            tables.append(table)
+    table = pd.concat(tables).astype({"graph": "str", "source": "str"})
     return table.sort_values(["graph", "source", "target", "lag"], ignore_index=True)
+
+
+def candidate_table(design: Design, pairs: pd.DataFrame) -> pd.DataFrame:
+    # Single precision makes ties of scores that differ only in their last bits.
+    order = np.lexsort((pairs.source, pairs.target, -pairs.score.to_numpy(np.float32)))
+    pairs = pairs.take(order).reset_index(drop=True)
+    return _named(design, pairs.source, pairs.target).join(pairs[["score", "stability"]])
+
+
+def _named(design: Design, sources: Ints, targets: Ints) -> pd.DataFrame:
+    names = pd.array(design.names, dtype="str").take(design.variables)
+    return pd.DataFrame(
+        {"source": names.take(sources), "target": names.take(targets), "lag": design.lags[sources]}
+    )

@@ -1,27 +1,28 @@
-"""A user's table of forbidden and required edges."""
+"""Reading a user's table of forbidden and required edges."""
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from twoslice.data.cells import as_text
+from twoslice.data.design import Design
 from twoslice.data.spelling import unescaped
 from twoslice.data.table import Table, read_table
-from twoslice.errors import InputError, at, listing, nearest, option
+from twoslice.errors import InputError, at, listing, nearest
 from twoslice.files import PathName
-from twoslice.structure.rules import NO_RULES, Rules
+from twoslice.structure.knowledge import ANY, Knowledge, NamedEdge
 
-ANY = "*"
 COLUMNS = ("rule", "source", "target", "lag")
 LAGS = {"0": [0], "0.0": [0], "1": [1], "1.0": [1], ANY: [0, 1]}
 MOST_REQUIRED = 48  # parents of one variable
 
 
-class _Rule(NamedTuple):
+class Statement(NamedTuple):
+    """A row of the table, at one lag."""
+
     place: str
     rule: str
     source: str
@@ -29,61 +30,26 @@ class _Rule(NamedTuple):
     lag: int
 
 
-class Knowledge(NamedTuple):
-    """`*` stands for any reading. Only a rule that names the class is about the class."""
-
-    between_readings: tuple[_Rule, ...] = ()
-    required: tuple[tuple[str, str, int], ...] = ()  # source, target, lag
-    class_changes: dict[str, bool] = {}  # noqa: RUF012 (a default, not a class variable)
-
-    def rules(self, names: list[str], slices: int) -> Rules:
-        """For the initial graph of these variables if `slices` is 1, or the transition graph."""
-        if not self.between_readings:
-            return NO_RULES
-        size, number = len(names), {name: index for index, name in enumerate(names)}
-        if lost := sorted({name for edge in self.required for name in edge[:2]} - set(names)):
-            raise InputError(
-                f"{option('knowledge')} requires edges at {listing(lost)}, which can have none"
-            )
-        where = {ANY: slice(None)} | number
-        forbidden = np.zeros((slices, size, slices, size), dtype=bool)
-        for _, rule, source, target, lag in self.between_readings:
-            if rule == "forbid" and lag < slices and source in where and target in where:
-                forbidden[-1, where[target], -1 - lag, where[source]] = True
-                if lag:  # for the learners that do not know time
-                    forbidden[0, where[source], 1, where[target]] = True
-        last = (slices - 1) * size
-        required = tuple(
-            (last - lag * size + number[source], last + number[target])
-            for source, target, lag in self.required
-            if lag < slices
-        )
-        return Rules(required, forbidden.reshape(slices * size, slices * size))
-
-
 def read_knowledge(
-    given: pd.DataFrame | PathName | None,
-    names: list[str],
-    class_column: str | None,
-    others: set[str],
-    encoding: str | None = None,
+    given: pd.DataFrame | PathName | None, design: Design, others: set[str], encoding: str | None
 ) -> Knowledge:
-    """Forbidding an edge at one of the `others`, the ignored columns, is no error."""
+    """Only a rule that names the class is about it. Rules may forbid edges at `others` too."""
     if given is None or (isinstance(given, pd.DataFrame) and given.empty):
         return Knowledge()
     table = read_table(given, "knowledge", encoding)
+    names, class_column = design.names, design.class_column
     with at("knowledge" if isinstance(given, pd.DataFrame) else given):
         rules = list(_parse(table, [*names, *filter(None, [class_column])], others))
         between = tuple(rule for rule in rules if class_column not in (rule.source, rule.target))
         required = _required(between, names)
-        _check_consistent(between, required)
-        changes = _class_changes(
-            [rule for rule in rules if class_column in rule[2:4]], names, class_column
-        )
-    return Knowledge(between, tuple(sorted(required)), changes)
+        forbidden = {rule[2:]: rule.place for rule in between if rule.rule == "forbid"}
+        _check_consistent(forbidden, required)
+        about_class = [rule for rule in rules if class_column in (rule.source, rule.target)]
+        targets = _class_targets(about_class, names, class_column)
+    return Knowledge(tuple(forbidden), tuple(sorted(required)), tuple(targets.items()))
 
 
-def _parse(table: Table, names: list[str], others: set[str]) -> Iterator[_Rule]:
+def _parse(table: Table, names: list[str], others: set[str]) -> Iterator[Statement]:
     columns = {name.lower(): name for name in table.frame}
     if absent := [name for name in COLUMNS if name not in columns]:
         raise InputError(f"the columns are {listing(COLUMNS)}, and {listing(absent)} is not there")
@@ -104,12 +70,12 @@ def _parse(table: Table, names: list[str], others: set[str]) -> Iterator[_Rule]:
                 )
         if rule == "require" and source == target != ANY and LAGS[lag] == [0]:
             raise table.fault("lag", row, f"{source!r} cannot be its own parent within a step")
-        yield from (_Rule(table.place(row), rule, source, target, each) for each in LAGS[lag])
+        yield from (Statement(table.place(row), rule, source, target, each) for each in LAGS[lag])
 
 
-def _required(rules: tuple[_Rule, ...], names: list[str]) -> dict[tuple[str, str, int], str]:
+def _required(rules: tuple[Statement, ...], names: list[str]) -> dict[NamedEdge, str]:
     """Each required edge, with the place of its rule."""
-    edges: dict[tuple[str, str, int], str] = {}
+    edges: dict[NamedEdge, str] = {}
     parents = dict.fromkeys(names, 0)
     for place, rule, *ends, lag in rules:
         choices = (names if end == ANY else [end] for end in ends)
@@ -122,8 +88,7 @@ def _required(rules: tuple[_Rule, ...], names: list[str]) -> dict[tuple[str, str
     return edges
 
 
-def _check_consistent(rules: tuple[_Rule, ...], required: dict[tuple[str, str, int], str]) -> None:
-    forbidden = {rule[2:]: rule.place for rule in rules if rule.rule == "forbid"}
+def _check_consistent(forbidden: dict[NamedEdge, str], required: dict[NamedEdge, str]) -> None:
     within: TopologicalSorter[str] = TopologicalSorter()
     for (source, target, lag), place in required.items():
         for edge in forbidden.keys() & product((source, ANY), (target, ANY), [lag]):
@@ -139,7 +104,7 @@ def _check_consistent(rules: tuple[_Rule, ...], required: dict[tuple[str, str, i
         raise InputError(f"the required edges form a cycle: {' -> '.join(error.args[1])}") from None
 
 
-def _class_changes(rules: list[_Rule], names: list[str], column: str | None) -> dict[str, bool]:
+def _class_targets(rules: list[Statement], names: list[str], column: str | None) -> dict[str, bool]:
     """The readings whose regression the class must, or must not, change."""
     changes: dict[str, bool] = {}
     for place, rule, source, target, lag in rules:

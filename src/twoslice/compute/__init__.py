@@ -8,7 +8,6 @@ from twoslice.compute.threads import (
     one_blas_thread,
     parallel_map,
     progress_bar,
-    rare_collections,
     spans,
     thread_count,
 )
@@ -23,7 +22,6 @@ __all__ = [
     "one_blas_thread",
     "parallel_map",
     "progress_bar",
-    "rare_collections",
     "run_job",
     "spans",
     "squared",

@@ -1,16 +1,15 @@
-"""The threads that share a job, and the process-wide settings that they need.
+"""The threads that share a job, and the limit on those of BLAS.
 
 Kernels release the interpreter lock and run on plain threads. Callers cut their work into pieces
 whose results do not depend on the thread count, and combine the results in order.
 """
 
-import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache, wraps
+from functools import cache
 from queue import SimpleQueue
 from threading import Lock
 from typing import Any, TypeVar
@@ -21,10 +20,10 @@ from tqdm import tqdm
 from twoslice.compute.jobs import check_stop, start_thread
 from twoslice.errors import check_count
 
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_BLAS_LOCK = Lock()
+_BLAS_LIMITS: list[Any] = []  # one for each caller; the first knows the limits from before
 _BLAS_IS_LIMITED = ContextVar("blas_is_limited", default=False)
 
-Setting = Callable[[], AbstractContextManager[Any]]
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
@@ -43,47 +42,24 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
-def _process_wide(setting: Setting) -> Setting:
-    """Callers on several threads share the setting, and the last to leave undoes it."""
-    lock, undo, users = Lock(), ExitStack(), 0
-
-    @contextmanager
-    @wraps(setting)
-    def use() -> Iterator[None]:
-        nonlocal users
-        with lock:
-            if not users:
-                undo.enter_context(setting())
-            users += 1
-        try:
-            yield
-        finally:
-            with lock:
-                users -= 1
-                if not users:
-                    undo.close()
-
-    return use
-
-
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """BLAS's own threads would change the last bits, and compete with ours.
 
-    Some builds keep a limit for each thread, so the helpers of `parallel_map` set theirs too.
+    Most builds have one limit for the process, so the last caller to leave restores it. Some keep
+    a limit for each thread, so every caller sets it, as do the helpers of `parallel_map`.
     """
+    with _BLAS_LOCK:
+        _BLAS_LIMITS.append(_blas().limit(limits=1))
     token = _BLAS_IS_LIMITED.set(True)
     try:
-        with _blas_limit_restored():
-            _blas().limit(limits=1)
-            yield
+        yield
     finally:
         _BLAS_IS_LIMITED.reset(token)
-
-
-@_process_wide
-def _blas_limit_restored() -> AbstractContextManager[Any]:
-    return _blas().limit(limits=1)
+        with _BLAS_LOCK:
+            limit = _BLAS_LIMITS.pop()
+            if not _BLAS_LIMITS:
+                limit.restore_original_limits()
 
 
 @cache
@@ -91,18 +67,6 @@ def _blas() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401 (it brings a second BLAS, which must be loaded to be found)
 
     return ThreadpoolController().select(user_api="blas")
-
-
-@_process_wide
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """A graph's many short-lived sets would set off full collections, which stop every thread."""
-    young, *older = gc.get_threshold()
-    gc.set_threshold(young and max(young, OBJECTS_BETWEEN_COLLECTIONS), *older)
-    try:
-        yield
-    finally:
-        gc.set_threshold(young, *older)
 
 
 def progress_bar(task: str, total: int | None = None, unit: str = "part") -> tqdm:

@@ -1,30 +1,22 @@
 """A column of class labels, for a model that has no states yet."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Ints
 from twoslice.data.cells import as_text
 from twoslice.data.spelling import MISSING, composed, is_number, number_in, unescaped
 from twoslice.data.table import Table
 from twoslice.errors import InputError, listing, option, warn
 
-UNLABELLED = -1
+UNLABELLED = -1  # as in pandas' codes
 MOST_CLASSES = 100
 FEW_ROWS = 10
 # "No fault" is often a class.
 _NO_LABEL = set(MISSING) - {"none", "-"}
 
 
-class Labels(NamedTuple):
-    column: str
-    states: tuple[str, ...]  # sorted, by value if they are numbers
-    codes: Ints  # (rows,): a position among the states, or UNLABELLED
-
-
-def read_labels(table: Table, column: str) -> Labels:
+def read_labels(table: Table, column: str) -> pd.Categorical:
+    """The categories are sorted, by value if they are numbers."""
     codes, found = pd.factorize(as_text(table.frame[column]))
     spelt = [None if label.lower() in _NO_LABEL else _spelling(label) for label in found]
     states = sorted({label for label in spelt if label is not None})
@@ -42,7 +34,7 @@ def read_labels(table: Table, column: str) -> Labels:
     counts = np.bincount(codes[codes != UNLABELLED])
     if rare := [state for state, count in zip(states, counts, strict=True) if count < FEW_ROWS]:
         warn(f"these classes have under {FEW_ROWS} rows, and lean on the others: {listing(rare)}")
-    return Labels(column, tuple(states), codes)
+    return pd.Categorical.from_codes(codes, states)
 
 
 def _spelling(label: str) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from twoslice.compute import Floats, Ints, parallel_map
 from twoslice.data.clock import unix_unit
-from twoslice.data.transitions import Transitions
+from twoslice.data.design import Design
 from twoslice.errors import listing, option, warn
 
 SAMPLE = 64  # rows, which pick the columns worth reading whole
@@ -16,8 +16,8 @@ LONG_STRETCH = 100  # rows, and a quarter of all
 MANY_VALUES = 20  # a column with fewer may be a switch, which can well stay put
 
 
-def warn_of_oddities(steps: Transitions, threads: int) -> None:
-    values, names = steps.values, steps.names
+def warn_of_oddities(design: Design, threads: int) -> None:
+    values, names = design.values, design.names
     sample = values[:: max(len(values) // SAMPLE, 1)]
     extremes = [lambda: np.fmin.reduce(values), lambda: np.fmax.reduce(values)]
     least, most = parallel_map(call, extremes, threads)
@@ -34,19 +34,19 @@ def warn_of_oddities(steps: Transitions, threads: int) -> None:
             f"one value lasts for over a quarter of the rows in {listing(stuck)}; "
             "if a sensor was stuck, empty those cells"
         )
-    _warn_of_counters(steps)
+    _warn_of_counters(design)
 
 
-def _warn_of_counters(steps: Transitions) -> None:
-    values, names, as_time = steps.values, steps.names, f"give it as {option('time')}"
-    for index in _skipping_counters(values, steps.later):
+def _warn_of_counters(design: Design) -> None:
+    values, names, as_time = design.values, design.names, f"give it as {option('time')}"
+    for index in _skipping_counters(values, design.rows):
         warn(f"{names[index]!r} counts up with some skips; if it is the time, {as_time}")
-    for index in _falling_counters(values, steps.later):
+    for index in _falling_counters(values, design.rows):
         warn(
             f"{names[index]!r} counts down; if it is the time, every lagged edge is reversed, "
             f"so sort the rows oldest first and {as_time}"
         )
-    if steps.sequences[-1] == 0:
+    if not design.sequences.any():
         for index in _restarting_counters(values):
             warn(
                 f"{names[index]!r} counts up and starts again; "

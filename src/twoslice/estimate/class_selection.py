@@ -1,122 +1,112 @@
-"""Choosing the form of a model with a class, by how well it decodes held-out stretches.
+"""Choosing among models with a class, by how well each decodes held-out stretches of rows.
 
-The form that fits best need not classify best: a reading's own past can explain away what the
+The model that fits best need not classify best: a reading's own past can explain away what the
 class does, and a reading that drifts can mislead.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints
-from twoslice.estimate.classes import ByClass, fit_chain, learn_given_class
-from twoslice.estimate.regressions import SHARED, Lines, gather, solve
-from twoslice.estimate.slices import TRANSITION, Task, only_required
+from twoslice.compute import Floats, Ints, kernel, squared
+from twoslice.data.design import Design
+from twoslice.data.labels import UNLABELLED
+from twoslice.estimate.class_chain import class_probabilities
+from twoslice.estimate.classes import (
+    DEPENDENCES,
+    ClassCorrelations,
+    learn_given_class,
+    orient_given_class,
+)
+from twoslice.estimate.regressions import UNAFFECTED, Regressions, fitted_residual
+from twoslice.estimate.statistics import gather
 from twoslice.inference.chain import viterbi
-from twoslice.structure.methods import Graph
-from twoslice.structure.rules import Rules
+from twoslice.structure.methods import Learner
+from twoslice.structure.rules import Graph
 
-FORMS = ("dynamic", "static", "independent")  # the readings have any edges, lag 0 only, or none
 FOLDS = 5
-SLACK = 0.005  # of accuracy, which a fuller form may lose and still be chosen
+SLACK = 0.005  # of accuracy, which a fuller model may lose and still be chosen
 
 
-class Form(NamedTuple):
-    name: str
+class Classifier(NamedTuple):
+    dependence: str  # one of DEPENDENCES
     graph: Graph
-    changes: Floats  # as `fit` takes them
+    class_edges: Floats  # for each reading: 1 if the class must change it, 0 if it must not, or NaN
     accuracy: float
 
 
-def choose_form(task: Task, later: Ints, measured: ByClass) -> Form:
-    tried: list[Form] = []
-    for name in FORMS:
-        graph = learn_form(task, later[task.readings.classes[later] >= 0], measured, name)
-        tried += _try_subsets(task, later, name, graph)
+def choose_classifier(
+    design: Design, learner: Learner, correlations: ClassCorrelations
+) -> Classifier:
+    """The design's rows without a label are decoded too, but not scored."""
+    tried: list[Classifier] = []
+    for dependence in DEPENDENCES:
+        graph = learn_given_class(design.labelled(), learner, correlations, dependence)
+        for class_edges, accuracy in _cross_validate(design, learner, graph):
+            tried.append(Classifier(dependence, graph, class_edges, accuracy))
         if tried[0].accuracy >= 1 - SLACK:
             break
-    best = max(form.accuracy for form in tried)
-    return next(form for form in tried if form.accuracy >= best - SLACK)
+    best = max(each.accuracy for each in tried)
+    chosen = next(each for each in tried if each.accuracy >= best - SLACK)
+    graph = orient_given_class(design.labelled(), learner, chosen.graph, chosen.class_edges)
+    return chosen._replace(graph=graph)
 
 
-def learn_form(task: Task, rows: Ints, measured: ByClass, name: str) -> Graph:
-    if name == "independent":
-        return only_required(task, TRANSITION)
-    return learn_given_class(task, rows, measured, form_rules(task, name))
-
-
-def form_rules(task: Task, name: str) -> Rules:
-    rules, size = task.rules(TRANSITION), len(task.names)
-    if name != "static":
-        return rules
-    forbidden = rules.forbidden_matrix(2 * size).copy()
-    forbidden[size:, :size] = forbidden[:size, size:] = True
-    return Rules(rules.required, forbidden & ~rules.required_matrix(2 * size))
-
-
-def _try_subsets(task: Task, later: Ints, name: str, graph: Graph) -> Iterator[Form]:
-    """With the class changing all the readings that it can, then the strongest half, and so on."""
-    readings, count = task.readings, task.readings.class_count
-    classes = readings.classes[later]
-    known = classes >= 0
+def _cross_validate(
+    design: Design, learner: Learner, graph: Graph
+) -> Iterator[tuple[Floats, float]]:
+    """Let the class change all the readings that it can, the strongest half, and so on."""
+    known = design.classes[design.rows] != UNLABELLED
     folds = np.maximum(known.cumsum() - 1, 0) * FOLDS // known.sum()
-    groups = (folds * count + classes)[known]
-    batches = gather(readings, graph.dag, later[known], groups, FOLDS * count, task.threads)
-
-    def trained(used: Bools) -> Lines:
-        sums = (each.sums.reshape(FOLDS, count, *each.sums.shape[1:])[used] for each in batches)
-        summed = [
-            each._replace(sums=own.sum(axis=0)) for each, own in zip(batches, sums, strict=True)
-        ]
-        return solve(readings, summed, task.changes())
-
-    whole, demanded = trained(np.ones(FOLDS, dtype=bool)), task.changes() == 1
-    ranked = np.lexsort((-whole.class_strengths, whole.kinds == SHARED, ~demanded))
-    affected = np.count_nonzero(whole.kinds != SHARED)
+    class_edges = learner.knowledge.class_edges(design)
+    parts = [
+        gather(design.take(known & (folds == fold)), graph.dag, class_edges, learner.threads)
+        for fold in range(FOLDS)
+    ]
+    whole, demanded = sum(parts[1:], parts[0]).regressions, class_edges == 1
+    ranked = np.lexsort((-whole.class_strengths, whole.class_effects == UNAFFECTED, ~demanded))
+    affected = np.count_nonzero(whole.class_effects)
     halves = {-(-affected // 2**power) for power in range(int(affected).bit_length() + 1)}
-    sizes = sorted({max(size, demanded.sum()) for size in halves}, reverse=True)
-    right = np.zeros(len(sizes))
+    sizes = np.array(sorted({max(size, demanded.sum()) for size in halves}, reverse=True))
+    included = np.argsort(ranked) < sizes[:, None]
+
+    # A filled cell was drawn knowing its row's label, and would give it away.
+    values = (
+        design.values if design.empty is None else np.where(design.empty, np.nan, design.values)
+    )
+    right, labels = np.zeros(len(sizes)), range(len(design.states))
     for fold in range(FOLDS):
-        rows, lines = later[folds == fold], trained(np.arange(FOLDS) != fold)
-        unseen = readings.classes.copy()
-        unseen[rows] = -1
-        chain = fit_chain(unseen, count, rows[:0], later[folds != fold])
-        evidence = _log_likelihoods(task, lines, rows, ranked, sizes)
-        for index, weights in enumerate(evidence):
-            right[index] += np.sum(_decode(weights, rows, *chain) == readings.classes[rows])
-    for size, hits in zip(sizes, right, strict=True):
-        changes = task.changes()
-        changes[ranked[size:]] = 0
-        yield Form(name, graph, changes, float(hits / known.sum()))
+        first, *others = parts[:fold] + parts[fold + 1 :]
+        rows, fit = design.rows[folds == fold], sum(others, first).regressions
+        unseen = design.classes.copy()
+        unseen[rows] = UNLABELLED
+        chain = class_probabilities(unseen, len(labels), rows[:0], design.rows[folds != fold])
+        by_class = [included @ _log_densities(fit, values, rows, label).T for label in labels]
+        for index, evidence in enumerate(np.stack(by_class, axis=-1)):
+            right[index] += np.sum(_best_classes(evidence, rows, chain) == design.classes[rows])
+    for readings, hits in zip(included, right, strict=True):
+        yield np.where(readings, class_edges, 0), float(hits / known.sum())
 
 
-def _log_likelihoods(
-    task: Task, lines: Lines, rows: Ints, ranked: Ints, sizes: list[int]
-) -> Floats:
-    """Shape (sizes, rows, classes): of the first so many of the ranked readings."""
-    values, size = task.readings.values, len(ranked)
-    pairs, counted = np.vstack([values[rows - 1].T, values[rows].T]), np.ones((size, len(rows)))
-    if task.filled is not None:
-        # A filled cell was drawn knowing its row's label, and would give it away.
-        filled = np.vstack([task.filled[rows - 1].T, task.filled[rows].T])
-        counted[filled[size:] | (abs(lines.matrix(0)) @ filled > 0)] = 0
-    included = (np.argsort(ranked) < np.array(sizes)[:, None]).astype(float)
-    by_class = []
-    for label, (intercepts, variances) in enumerate(
-        zip(lines.intercepts, lines.variances, strict=True)
-    ):
-        misses = pairs[size:] - lines.matrix(label) @ pairs - intercepts[:, None]
-        costs = misses**2 / variances[:, None] + np.log(variances)[:, None]
-        by_class.append(included @ (costs * counted))
-    return -0.5 * np.stack(by_class, axis=-1)
+@kernel
+def _log_densities(fit: Regressions, values: Floats, rows: Ints, label: int) -> Floats:
+    """Shape (rows, variables), but for a constant. It is 0 where a family has an empty cell."""
+    flat, result = values.ravel(), np.zeros((len(rows), values.shape[1]))
+    log_variances = np.log(fit.variances[label])
+    for index, row in enumerate(rows):
+        for variable, variance in enumerate(fit.variances[label]):
+            error = fitted_residual(fit, flat, row, variable, label)
+            if not math.isnan(error):
+                result[index, variable] = -(squared(error) / variance + log_variances[variable]) / 2
+    return result
 
 
-def _decode(weights: Floats, rows: Ints, first: Floats, transitions: Floats) -> Ints:
+def _best_classes(evidence: Floats, rows: Ints, chain: Floats) -> Ints:
     """Between two stretches stands a step in one more state, from which the chain starts afresh."""
     places = np.arange(len(rows)) + np.cumsum(np.diff(rows, prepend=-2) != 1)
-    padded = np.full((places[-1] + 1, len(first) + 1), -np.inf)
+    padded = np.full((places[-1] + 1, len(chain)), -np.inf)
     padded[:, -1] = 0
-    padded[places] = np.pad(weights, [(0, 0), (0, 1)], constant_values=-np.inf)
-    steps = np.pad(np.log(np.vstack([transitions, first])), [(0, 0), (0, 1)])
-    return viterbi(padded, steps)[0][places]
+    padded[places] = np.pad(evidence, [(0, 0), (0, 1)], constant_values=-np.inf)
+    return viterbi(padded, np.pad(np.log(chain), [(0, 0), (0, 1)]))[0][places]

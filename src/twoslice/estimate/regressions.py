@@ -3,155 +3,136 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from twoslice.compute import Bools, Floats, Ints, kernel, parallel_map, spans, unsigned
-from twoslice.graph.pdag import Pdag
+from twoslice.compute import Bools, Floats, Ints, inner_kernel
+from twoslice.data.design import Design
+from twoslice.model.model import Conditional, Gaussian, Parent
+from twoslice.stats.gaussian import residual
 
-# What the class changes: nothing, the intercept, or every parameter.
-SHARED, SHIFTED, SEPARATE = 0, 1, 2
+# What the class changes in a regression: nothing, the intercept, or every parameter.
+UNAFFECTED, SHIFTED, SEPARATE = 0, 1, 2
 RIDGE = 1e-12
 # Shares of a variable's variance over all rows. The second is for one that never moved.
 LEAST_VARIANCE, STUCK_VARIANCE = 1e-10, 1e-4
-PIECES = 8
 
 
-class Readings(NamedTuple):
-    values: Floats  # (rows, variables), with no NaN in the rows that are used
-    centres: Floats  # (variables,)
-    spreads: Floats  # (variables,): a variance, above zero
-    classes: Ints  # (rows,): 0 if there is no class, and negative if unknown
-    class_count: int
-
-
-class Lines(NamedTuple):
+class Regressions(NamedTuple):
     """Variable v has the edges `starts[v]:starts[v + 1]`."""
 
     starts: Ints
-    sources: Ints  # (edges,): a variable; less the number of variables if in the previous step
+    sources: Ints  # (edges,): a column of the design
+    offsets: Ints  # (edges,): where that column lies in the values
     weights: Floats  # (classes, edges)
     strengths: Floats  # (edges,): absolute partial correlations, given the class too
     intercepts: Floats  # (classes, variables)
     variances: Floats
-    kinds: Ints  # (variables,)
-    costs: Floats  # (variables,): the BIC of the chosen kind
+    class_effects: Ints  # (variables,): UNAFFECTED, SHIFTED or SEPARATE
     class_strengths: Floats  # (variables,): the root of the share of variance due to the class
+    scores: Floats  # (variables,): the BIC
 
-    def matrix(self, label: int) -> csr_array:
-        """Shape (variables, 2 × variables): the weights on the previous step, then on its own."""
-        size = len(self.kinds)
-        return csr_array((self.weights[label], self.sources + size, self.starts), (size, 2 * size))
+    @property
+    def targets(self) -> Ints:
+        """Each edge's variable."""
+        return np.repeat(np.arange(len(self.scores)), np.diff(self.starts))
 
+    def conditionals(self, design: Design) -> dict[str, Conditional]:
+        starts, weights = self.starts.tolist(), self.weights.tolist()
+        intercepts, variances = self.intercepts.T.tolist(), self.variances.T.tolist()
+        sources = (design.names[variable] for variable in design.variables[self.sources].tolist())
+        parents = list(map(Parent, sources, design.lags[self.sources].tolist()))
+        conditionals = {}
+        for node, name in enumerate(design.names):
+            edges = slice(starts[node], starts[node + 1])
+            given = (Parent(str(design.class_column), 0),) if self.class_effects[node] else ()
+            rows = tuple(
+                Gaussian(intercepts[node][label], tuple(own[edges]), variances[node][label])
+                for label, own in enumerate(weights if given else weights[:1])
+            )
+            conditionals[name] = Conditional(given, tuple(parents[edges]), rows)
+        return conditionals
 
-class Batch(NamedTuple):
-    """Variables with equally many parents."""
-
-    nodes: Ints
-    families: Ints  # (nodes, parents + 1): as in `Lines.sources`, and then the node
-    sums: Floats  # (groups, nodes, parents + 2, parents + 2): of products of 1 and the family
-
-
-def gather(
-    readings: Readings, dag: Pdag, rows: Ints, groups: Ints, count: int, threads: int = 1
-) -> list[Batch]:
-    """`groups` puts each of the rows in one of `count`."""
-    size = readings.values.shape[1]
-    past = dag.size - size
-    parents = [sorted(dag.parents[past + node]) for node in range(size)]
-    counts = np.array([len(own) for own in parents])
-
-    nodes = [np.flatnonzero(counts == width) for width in np.unique(counts)]
-    families = [np.array([[*parents[node], past + node] for node in own]) - past for own in nodes]
-
-    def add_up(span: slice) -> list[Floats]:
-        return [
-            _sum_products(readings.values, readings.centres, rows[span], groups[span], count, own)
-            for own in families
-        ]
-
-    parts = parallel_map(add_up, spans(0, len(rows), -(-len(rows) // PIECES)), threads)
-    sums = (np.sum(own, axis=0) for own in zip(*parts, strict=True))
-    return list(map(Batch, nodes, families, sums))
+    def stuck_within_class(self, design: Design) -> Bools:
+        """Shape (classes, variables)."""
+        floored = np.isclose(self.variances, STUCK_VARIANCE * design.scales**2, rtol=1e-9, atol=0)
+        return floored & (self.class_effects != UNAFFECTED)
 
 
-def fit(
-    readings: Readings, dag: Pdag, rows: Ints, changes: Floats | None = None, threads: int = 1
-) -> Lines:
-    """`changes` is 1 where the class must change a regression, 0 where it may not, else NaN."""
-    classes = readings.classes[rows]
-    return solve(
-        readings, gather(readings, dag, rows, classes, readings.class_count, threads), changes
-    )
+@inner_kernel
+def fitted_residual(fit: Regressions, flat: Floats, step: int, variable: int, label: int) -> float:
+    """`flat` is the design's values, flattened."""
+    first, end, base = fit.starts[variable], fit.starts[variable + 1], step * len(fit.scores)
+    weights, offsets = fit.weights[label, first:end], fit.offsets[first:end]
+    return residual(flat, base, variable, fit.intercepts[label, variable], weights, offsets)
 
 
-def solve(readings: Readings, batches: list[Batch], changes: Floats | None = None) -> Lines:
-    """From sums whose groups are the classes."""
-    size, classes = len(readings.centres), readings.class_count
+def regress(
+    design: Design, families: list[Ints], sums: list[Floats], class_edges: Floats
+) -> Regressions:
+    """The arguments are the fields of `FamilyStatistics`."""
+    size, classes = len(design.names), len(design.states)
     starts = np.zeros(size + 1, np.int64)
-    for batch in batches:
-        starts[batch.nodes + 1] = batch.families.shape[1] - 1
+    for columns in families:
+        starts[design.variables[columns[:, -1]] + 1] = columns.shape[1] - 1
     starts = starts.cumsum()
-    lines = Lines(
+    result = Regressions(
         starts,
-        np.empty(starts[-1], np.int64),
-        np.empty((classes, starts[-1])),
-        np.empty(starts[-1]),
-        np.empty((classes, size)),
-        np.empty((classes, size)),
-        np.empty(size, np.int64),
-        np.empty(size),
-        np.empty(size),
+        sources=np.empty(starts[-1], np.int64),
+        offsets=np.empty(starts[-1], np.int64),
+        weights=np.empty((classes, starts[-1])),
+        strengths=np.empty(starts[-1]),
+        intercepts=np.empty((classes, size)),
+        variances=np.empty((classes, size)),
+        class_effects=np.empty(size, np.int64),
+        class_strengths=np.empty(size),
+        scores=np.empty(size),
     )
-    for batch in batches:
-        _solve_batch(readings, batch, np.full(size, np.nan) if changes is None else changes, lines)
-    return lines
+    for columns, own_sums in zip(families, sums, strict=True):
+        _fill(result, design, columns, own_sums, class_edges)
+    return result._replace(offsets=design.offsets[result.sources])
 
 
-def _solve_batch(readings: Readings, batch: Batch, changes: Floats, lines: Lines) -> None:
-    nodes, families, sums = batch
-    classes, width = len(sums), families.shape[1] - 1
-    scales = np.sqrt(readings.spreads[families])
+def _fill(
+    result: Regressions, design: Design, columns: Ints, sums: Floats, class_edges: Floats
+) -> None:
+    """For families of one size: fit each effect that the class may have, and keep the best."""
+    classes, width, nodes = len(sums), columns.shape[1] - 1, design.variables[columns[:, -1]]
+    centres, scales = (each[design.variables[columns]] for each in (design.centres, design.scales))
     counts = sums[:, 0, 0, 0]
     rows, shares = counts.sum(), counts / counts.sum()
     means, scatter = _centred(sums, scales)
     overall, total = _centred(sums.sum(axis=0, keepdims=True), scales)
     means[counts == 0] = overall
     within = scatter.sum(axis=0, keepdims=True)
-    # A class with too few rows for its own regression borrows the rest from all classes.
-    borrowed = np.maximum(2 * (width + 2) - counts, 0)
-    options = [(overall, total, np.array([rows - 1]))]
+    fits = [_least_squares(overall, total, np.array([rows - 1]), classes)]
     if classes > 1:
+        # A class with too few rows for its own regression borrows the rest from all classes.
+        borrowed = np.maximum(2 * (width + 2) - counts, 0)
         own = scatter + borrowed[:, None, None, None] * within / rows
-        options += [
-            (means, within, np.array([rows - classes])),
-            (means, own, counts + borrowed - 1),
-        ]
-    fitted = [_regress(*option, classes) for option in options]
-    slopes, intercepts, variances, strengths = map(np.stack, zip(*fitted, strict=True))
+        fits.append(_least_squares(means, within, np.array([rows - classes]), classes))
+        fits.append(_least_squares(means, own, counts + borrowed - 1, classes))
+    slopes, intercepts, variances, strengths = map(np.stack, zip(*fits, strict=True))
 
-    parameters = np.array([width + 2, width + 1 + classes, classes * (width + 2)])[: len(fitted)]
-    misfit = np.einsum("k,okn->on", counts, np.log(variances))
-    costs = misfit + parameters[:, None] * np.log(rows)
-    costs[SHIFTED:] += 2 * np.log(len(readings.centres))  # as for any other edge
-    barred = np.where(np.arange(len(fitted))[:, None] == SHARED, 1, 0) == changes[nodes]
-    kinds = np.where(barred, np.inf, costs).argmin(axis=0)
+    parameters = np.array([width + 2, width + 1 + classes, classes * (width + 2)])[: len(fits)]
+    deviances = np.einsum("k,ekn->en", counts, np.log(variances))
+    scores = deviances + parameters[:, None] * np.log(rows)
+    scores[SHIFTED:] += 2 * np.log(len(design.names))  # as for any other edge
+    barred = np.where(np.arange(len(fits))[:, None] == UNAFFECTED, 1, 0) == class_edges[nodes]
+    effects = np.where(barred, np.inf, scores).argmin(axis=0)
 
-    def chosen(by_kind: Floats) -> Floats:
-        return by_kind[kinds, :, np.arange(len(nodes))].swapaxes(0, 1)
+    def chosen(by_effect: Floats) -> Floats:
+        return by_effect[effects, :, np.arange(len(nodes))].swapaxes(0, 1)
 
-    edges = lines.starts[nodes, None] + np.arange(width)
-    centres = readings.centres[families]
+    edges = result.starts[nodes, None] + np.arange(width)
     weights = chosen(slopes) * scales[:, -1:] / scales[:, :-1]
-    lines.sources[edges], lines.weights[:, edges] = families[:, :-1], weights
-    lines.strengths[edges] = np.sqrt(np.einsum("k,knp->np", shares, chosen(strengths) ** 2))
+    result.sources[edges], result.weights[:, edges] = columns[:, :-1], weights
+    result.strengths[edges] = np.sqrt(np.einsum("k,knp->np", shares, chosen(strengths) ** 2))
     shifts = centres[:, -1] - (weights * centres[:, :-1]).sum(axis=2)
-    lines.intercepts[:, nodes] = chosen(intercepts) * scales[:, -1] + shifts
-    lines.variances[:, nodes] = chosen(variances) * scales[:, -1] ** 2
-    picked = kinds, np.arange(len(nodes))
-    lines.kinds[nodes], lines.costs[nodes] = kinds, costs[picked]
-    lines.class_strengths[nodes] = np.sqrt(
-        -np.expm1((misfit[picked] - misfit[SHARED]).clip(max=0) / rows)
-    )
+    result.intercepts[:, nodes] = chosen(intercepts) * scales[:, -1] + shifts
+    result.variances[:, nodes] = chosen(variances) * scales[:, -1] ** 2
+    picked = effects, np.arange(len(nodes))
+    result.class_effects[nodes], result.scores[nodes] = effects, scores[picked]
+    gained = (deviances[picked] - deviances[UNAFFECTED]).clip(max=0)
+    result.class_strengths[nodes] = np.sqrt(-np.expm1(gained / rows))
 
 
 def _centred(sums: Floats, scales: Floats) -> tuple[Floats, Floats]:
@@ -162,7 +143,7 @@ def _centred(sums: Floats, scales: Floats) -> tuple[Floats, Floats]:
     return means, products - counts[..., None] * means[..., None] * means[..., None, :]
 
 
-def _regress(means: Floats, scatter: Floats, freedom: Floats, classes: int) -> list[Floats]:
+def _least_squares(means: Floats, scatter: Floats, freedom: Floats, classes: int) -> list[Floats]:
     """Slopes, intercepts, variances and strengths, each with a first axis of all classes."""
     width = scatter.shape[-1] - 1
     among, shared, total = scatter[..., :-1, :-1], scatter[..., :-1, -1], scatter[..., -1, -1]
@@ -172,44 +153,7 @@ def _regress(means: Floats, scatter: Floats, freedom: Floats, classes: int) -> l
     stuck = total < RIDGE * freedom
     left = (total - (slopes * shared).sum(axis=-1)) / freedom
     variances = np.maximum(left, np.where(stuck, STUCK_VARIANCE, LEAST_VARIANCE))
-    doubts = (variances * freedom)[..., None] * abs(precision.diagonal(axis1=-2, axis2=-1))
+    noise = (variances * freedom)[..., None] * abs(precision.diagonal(axis1=-2, axis2=-1))
     intercepts = means[..., -1] - (slopes * means[..., :-1]).sum(axis=-1)
-    parts = slopes, intercepts, variances, abs(slopes) / np.sqrt(slopes**2 + doubts)
+    parts = slopes, intercepts, variances, abs(slopes) / np.sqrt(slopes**2 + noise)
     return [np.broadcast_to(part, (classes, *part.shape[1:])) for part in parts]
-
-
-def stuck_within_class(readings: Readings, lines: Lines) -> Bools:
-    """Shape (classes, variables)."""
-    floored = np.isclose(lines.variances, STUCK_VARIANCE * readings.spreads, rtol=1e-9, atol=0)
-    return floored & (lines.kinds != SHARED)
-
-
-@kernel
-def _sum_products(
-    values: Floats, centres: Floats, rows: Ints, groups: Ints, count: int, families: Ints
-) -> Floats:
-    """The innermost loops run over the nodes, so that they vectorise."""
-    flat, size = values.ravel(), values.shape[1]
-    nodes, width = len(families), families.shape[1] + 1
-    cells, shifts = np.ones((width, nodes)), np.zeros((width, nodes))
-    offsets = np.zeros((width, nodes), np.int64)
-    for i in range(1, width):
-        for node in range(nodes):
-            offsets[i, node] = families[node, i - 1]
-            shifts[i, node] = centres[offsets[i, node]]
-    sums = np.zeros((count, width, width, nodes))
-    for index, row in enumerate(rows):
-        for i in range(1, width):
-            for node in range(nodes):
-                cells[i, node] = flat[unsigned(row * size + offsets[i, node])] - shifts[i, node]
-        own = sums[groups[index]]
-        for i in range(width):
-            for j in range(i + 1):
-                for node in range(nodes):
-                    own[i, j, node] += cells[i, node] * cells[j, node]
-    for group in range(count):
-        for i in range(width):
-            for j in range(i):
-                for node in range(nodes):
-                    sums[group, j, i, node] = sums[group, i, j, node]
-    return sums.transpose(0, 3, 1, 2)

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from twoslice.compute import Bools, Floats, one_blas_thread
+from twoslice.compute import Bools, one_blas_thread
+from twoslice.data.design import Design
 from twoslice.errors import listing, option, warn
 from twoslice.stats.correlation import Correlations
 
@@ -12,21 +13,21 @@ MOST_EXPLAINED = 8
 SPARE_ROWS = 20  # with fewer rows than this beyond the columns, chance makes some redundant
 
 
-def usable_variables(names: list[str], pairs: Correlations, deviations: Floats) -> Bools:
+def usable_variables(design: Design, correlations: Correlations) -> Bools:
     """Which variables may have edges. The others are named in warnings."""
-    size = len(names)
-    labels = np.array(names, dtype=object)
-    stuck = (deviations[:size] == 0) | (deviations[size:] == 0)
+    labels, past = np.array(design.names, dtype=object), design.past
+    stuck = np.bincount(design.variables, correlations.deviations == 0) > 0
     if stuck.any():
         warn(f"left without edges, as they are constant or empty: {listing(labels[stuck])}")
-    counters = 1 - pairs.matrix.diagonal(size) <= pairs.floor
+    with_present = correlations.matrix[np.arange(past), past + design.variables[:past]]
+    counters = np.bincount(design.variables[:past], 1 - with_present <= correlations.floor) > 0
     if counters.any():
         warn(
             f"left without edges, as their own past fixes them: {listing(labels[counters])}; "
             f"give a counter as {option('time')}, and an identifier as {option('sequence')}"
         )
     usable = ~(stuck | counters)
-    later = Correlations(pairs.matrix[size:, size:], pairs.rows)
+    later = Correlations(correlations.matrix[past:, past:], correlations.rows)
     later = later if usable.all() else later.among(np.flatnonzero(usable))
     usable[usable] = ~_redundant(labels[usable].tolist(), later)
     return usable
@@ -34,7 +35,7 @@ def usable_variables(names: list[str], pairs: Correlations, deviations: Floats) 
 
 def _redundant(names: list[str], correlations: Correlations) -> Bools:
     """The columns that are linear functions of earlier ones."""
-    matrix, rows = correlations
+    matrix, rows = correlations.matrix, correlations.rows
     ridge = 10 * correlations.floor
     if rows < len(names) + SPARE_ROWS:
         least = np.sqrt(1 - correlations.floor)

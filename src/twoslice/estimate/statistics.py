@@ -1,42 +1,108 @@
-"""Fitted regressions as a model."""
+"""The sufficient statistics of each variable's family, which is the variable and its parents."""
 
-from twoslice.data.labels import Labels
-from twoslice.estimate.classes import Chain
-from twoslice.estimate.regressions import SHARED, Lines
-from twoslice.model.model import Categorical, Conditional, Gaussian, Model, Parent
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
-Part = tuple[list[str], Lines]
+import numpy as np
 
+from twoslice.compute import Floats, Ints, kernel, parallel_map, spans, unsigned
+from twoslice.data.design import Design
+from twoslice.estimate.class_chain import class_conditionals
+from twoslice.estimate.regressions import Regressions, regress
+from twoslice.graph.pdag import Pdag
+from twoslice.model.model import Conditional, Model
 
-def assemble(
-    initial: list[Part], transition: list[Part], labels: Labels | None, chain: Chain | None
-) -> Model:
-    """Each slice comes in parts, which together cover the readings."""
-    column = labels.column if labels else None
-    first, later = (
-        {name: each for part in parts for name, each in _conditionals(*part, column).items()}
-        for parts in (initial, transition)
-    )
-    names = tuple(sorted(later))
-    if labels and chain:
-        first[labels.column] = Conditional((), (), (Categorical(tuple(chain.first.tolist())),))
-        rows = tuple(Categorical(tuple(row)) for row in chain.transitions.tolist())
-        later[labels.column] = Conditional((Parent(labels.column, 1),), (), rows)
-    discrete = {labels.column: labels.states} if labels else {}
-    return Model(column, names, discrete, names, (first, later))
+PIECES = 8  # of the rows; not the thread count, on which the sums must not depend
 
 
-def _conditionals(names: list[str], lines: Lines, column: str | None) -> dict[str, Conditional]:
-    starts, weights = lines.starts.tolist(), lines.weights.tolist()
-    intercepts, variances = lines.intercepts.T.tolist(), lines.variances.T.tolist()
-    parents = [Parent(names[source], int(source < 0)) for source in lines.sources.tolist()]
-    conditionals = {}
-    for node, (name, kind) in enumerate(zip(names, lines.kinds.tolist(), strict=True)):
-        edges = slice(starts[node], starts[node + 1])
-        given = () if column is None or kind == SHARED else (Parent(column, 0),)
-        rows = tuple(
-            Gaussian(intercepts[node][label], tuple(weights[label][edges]), variances[node][label])
-            for label in range(len(weights) if given else 1)
-        )
-        conditionals[name] = Conditional(given, tuple(parents[edges]), rows)
-    return conditionals
+@dataclass(frozen=True, eq=False)
+class FamilyStatistics:
+    """Sums over a design's rows, under each class. Those of different rows can be added.
+
+    Families of one size share an entry of the lists, so that numpy can solve them together.
+    """
+
+    design: Design
+    families: list[Ints]  # (families, size): the parents' columns, and then the variable's
+    sums: list[Floats]  # (classes, families, size + 1, size + 1): of products of 1 and the columns
+    class_edges: Floats  # (variables,): 1 if the class must change one, 0 if it must not, else NaN
+
+    def __add__(self, other: Self) -> Self:
+        return replace(self, sums=[a + b for a, b in zip(self.sums, other.sums, strict=True)])
+
+    @cached_property
+    def regressions(self) -> Regressions:
+        return regress(self.design, self.families, self.sums, self.class_edges)
+
+    def maximise(self, *others: Self) -> Model:
+        """The model that fits these statistics and those of the other slice and variables.
+
+        A variable with none for the transition keeps its initial distribution at every step.
+        """
+        initial: dict[str, Conditional] = {}
+        transition: dict[str, Conditional] = {}
+        for each in (self, *others):
+            (transition if each.design.past else initial).update(
+                each.regressions.conditionals(each.design)
+            )
+        names, discrete = tuple(sorted(initial)), {}
+        if (column := self.design.class_column) is not None:
+            initial[column], transition[column] = class_conditionals(self.design, column)
+            discrete[column] = self.design.states
+        return Model(column, names, discrete, names, (initial, initial | transition))
+
+
+def gather(
+    design: Design, dag: Pdag, class_edges: Floats | None = None, threads: int = 1
+) -> FamilyStatistics:
+    """Every row of the design must have a class."""
+    by_size: dict[int, list[list[int]]] = {}
+    for column in range(design.past, design.size):
+        family = [*sorted(dag.parents[column]), column]
+        by_size.setdefault(len(family), []).append(family)
+    families = [np.array(by_size[size]) for size in sorted(by_size)]
+    offsets = [design.offsets[own] for own in families]
+
+    def add_up(span: slice) -> list[Floats]:
+        rows, count = design.rows[span], len(design.states)
+        return [
+            _sum_products(design.values, design.centres, rows, design.classes, count, own)
+            for own in offsets
+        ]
+
+    pieces = spans(0, len(design.rows), -(-len(design.rows) // PIECES))
+    sums = [np.sum(own, axis=0) for own in zip(*parallel_map(add_up, pieces, threads), strict=True)]
+    unknown = np.full(len(design.names), np.nan)
+    return FamilyStatistics(design, families, sums, unknown if class_edges is None else class_edges)
+
+
+@kernel
+def _sum_products(
+    values: Floats, centres: Floats, rows: Ints, classes: Ints, count: int, families: Ints
+) -> Floats:
+    """`families` holds offsets. The innermost loops run over them, so that they vectorise."""
+    flat, size = values.ravel(), values.shape[1]
+    nodes, width = len(families), families.shape[1] + 1
+    cells, shifts = np.ones((width, nodes)), np.zeros((width, nodes))
+    offsets = np.zeros((width, nodes), np.int64)
+    for i in range(1, width):
+        for node in range(nodes):
+            offsets[i, node] = families[node, i - 1]
+            shifts[i, node] = centres[offsets[i, node] % size]
+    sums = np.zeros((count, width, width, nodes))
+    for row in rows:
+        for i in range(1, width):
+            for node in range(nodes):
+                cells[i, node] = flat[unsigned(row * size + offsets[i, node])] - shifts[i, node]
+        own = sums[classes[row]]
+        for i in range(width):
+            for j in range(i + 1):
+                for node in range(nodes):
+                    own[i, j, node] += cells[i, node] * cells[j, node]
+    for label in range(count):
+        for i in range(width):
+            for j in range(i):
+                for node in range(nodes):
+                    sums[label, j, i, node] = sums[label, i, j, node]
+    return sums.transpose(0, 3, 1, 2)

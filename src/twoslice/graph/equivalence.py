@@ -1,13 +1,12 @@
 """From a DAG to its Markov equivalence class, and back.
 
-Throughout, the first `past` nodes are slice t. Time orients every edge that leaves them.
+A *pattern* stands for the class: it has a link wherever the DAGs in it disagree. Throughout, the
+first `past` nodes lie in earlier steps, so time orients every edge that leaves them.
 """
 
 from collections.abc import Collection
 from heapq import heapify, heappop, heappush
 
-import numpy as np
-from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from twoslice.graph.pdag import Edge, Pdag
@@ -68,12 +67,8 @@ def _meek_demands(graph: Pdag, a: int, b: int, fourth: bool) -> bool:
 
 
 def arcs_on_cycles(graph: Pdag) -> list[Edge]:
-    arcs = graph.arcs()
-    if not arcs:
-        return []
-    matrix = coo_array((np.ones(len(arcs)), np.transpose(arcs)), shape=(graph.size, graph.size))
-    _, component = connected_components(matrix, connection="strong")
-    return [(a, b) for a, b in arcs if component[a] == component[b]]
+    _, component = connected_components(graph.adjacency(), connection="strong")
+    return [(a, b) for a, b in graph.arcs() if component[a] == component[b]]
 
 
 def extend_to_dag(pattern: Pdag) -> Pdag:

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+from scipy.sparse import csr_array
+
+from twoslice.compute import Ints
+
 Edge = tuple[int, int]
+NodeLists = tuple[
+    Ints, Ints
+]  # for kernels: where each node's list starts, and the lists end to end
 
 
 class Pdag:
@@ -39,6 +47,12 @@ class Pdag:
     def skeleton(self) -> list[Edge]:
         """Every edge as a link."""
         return [(a, b) for a in range(self.size) for b in sorted(self.neighbours(a)) if a < b]
+
+    def adjacency(self) -> csr_array:
+        """Row i marks the parents of node i."""
+        starts = np.cumsum([0, *map(len, self.parents)], dtype=np.int32)
+        sources = np.array([node for own in self.parents for node in sorted(own)], np.int32)
+        return csr_array((np.ones(len(sources)), sources, starts), shape=(self.size, self.size))
 
     def neighbours(self, node: int) -> set[int]:
         return self.parents[node] | self.children[node] | self.linked[node]

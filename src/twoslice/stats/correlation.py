@@ -19,6 +19,9 @@ DETERMINED_IN_SINGLE = 1e-6
 class Correlations(NamedTuple):
     matrix: Floats
     rows: int
+    # Of the columns, where these were measured. A constant has deviation 0, and correlations 0.
+    means: Floats = np.empty(0)
+    deviations: Floats = np.empty(0)
 
     @property
     def size(self) -> int:
@@ -33,42 +36,38 @@ class Correlations(NamedTuple):
         return Correlations(self.matrix[np.ix_(columns, columns)], self.rows)
 
 
-class Moments(NamedTuple):
-    correlations: Correlations
-    means: Floats
-    deviations: Floats  # 0 for a constant, whose correlations are 0
-
-
 def matrix_bytes(columns: int) -> int:
     return columns**2 * _precision(columns).itemsize
 
 
 def correlate(values: Floats, threads: int = 1) -> Correlations:
     """Of the columns of an array of shape (rows, columns)."""
-    return measure(values, [np.arange(len(values))], threads).correlations
+    return correlate_parts(values, [(np.arange(len(values)), slice(0, values.shape[1]))], threads)
 
 
-def measure(values: Floats, slices: Sequence[Ints], threads: int = 1) -> Moments:
-    """The moments of `values[rows]` for each of the slices' rows, side by side.
+def correlate_parts(
+    values: Floats, parts: Sequence[tuple[Ints, slice]], threads: int
+) -> Correlations:
+    """Of the columns of `values[rows, columns]` for each of the parts, side by side.
 
     Fixed blocks, each on one BLAS thread, give the same bits on any number of threads. They also
     avoid a crash of threaded OpenBLAS at 20,000 columns.
     """
-    count, width = len(slices[0]), values.shape[1]
-    size = len(slices) * width
+    pieces, size, count = [], 0, len(parts[0][0])
+    for rows, columns in parts:
+        width = columns.stop - columns.start
+        for own in spans(0, width, math.ceil(width / math.ceil(width / BLOCK))):
+            pieces.append(
+                (rows, columns.start + own.start, slice(size + own.start, size + own.stop))
+            )
+        size += width
     matrix = np.empty((size, size), _precision(size))
     means, deviations = np.empty(size), np.empty(size)
-    equal = math.ceil(width / math.ceil(width / BLOCK))
-    parts = [
-        (rows, own, slice(index * width + own.start, index * width + own.stop))
-        for index, rows in enumerate(slices)
-        for own in spans(0, width, equal)
-    ]
 
-    def standardise(part: tuple[Ints, slice, slice]) -> tuple[slice, Floats]:
-        rows, own, columns = part
-        block = np.empty((own.stop - own.start, count))
-        _standardise(values, rows, own.start, block, means[columns], deviations[columns])
+    def standardise(piece: tuple[Ints, int, slice]) -> tuple[slice, Floats]:
+        rows, first, columns = piece
+        block = np.empty((columns.stop - columns.start, count))
+        _standardise(values, rows, first, block, means[columns], deviations[columns])
         return columns, block
 
     def multiply(pair: tuple[tuple[slice, Floats], ...]) -> None:
@@ -76,11 +75,11 @@ def measure(values: Floats, slices: Sequence[Ints], threads: int = 1) -> Moments
         matrix[left, right] = product = (first @ second.T).clip(-1, 1)
         matrix[right, left] = product.T
 
-    blocks = parallel_map(standardise, parts, threads)
+    blocks = parallel_map(standardise, pieces, threads)
     with one_blas_thread():
         parallel_map(multiply, combinations_with_replacement(blocks, 2), threads, "Correlating")
     np.fill_diagonal(matrix, 1)
-    return Moments(Correlations(matrix, count), means, deviations)
+    return Correlations(matrix, count, means, deviations)
 
 
 def _precision(columns: int) -> np.dtype:

@@ -1,5 +1,5 @@
 """Learning the graphs of a two-slice network from correlations.
 
-Wherever a function takes `past`, the first `past` columns are slice t and the rest slice t+1.
-Zero means no knowledge of time.
+Wherever a function takes `past`, the first `past` columns lie in earlier steps (the papers' slice
+t), and the rest in the step itself (slice t+1). Zero means no knowledge of time.
 """

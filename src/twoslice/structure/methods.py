@@ -1,18 +1,19 @@
-"""The learners behind one call, with their options checked."""
+"""The one place that chooses a structure learner, and checks its options."""
 
 from functools import partial
 from typing import NamedTuple
 
+from twoslice.data.design import Design
 from twoslice.errors import check_choice, check_count, check_level, check_unused, option
-from twoslice.graph.equivalence import equivalence_class, extend_to_dag
-from twoslice.graph.pdag import Pdag
+from twoslice.graph.equivalence import equivalence_class
 from twoslice.stats.correlation import Correlations
-from twoslice.stats.selection import chance, default_penalty
+from twoslice.structure.knowledge import Knowledge
 from twoslice.structure.pc.stable import pc_stable
 from twoslice.structure.pef.base_learners import PACKAGES, check_installed, estimate_with
 from twoslice.structure.pef.stages import pef
-from twoslice.structure.rules import Rules
-from twoslice.structure.search.rounds import search
+from twoslice.structure.rules import Graph, Rules
+from twoslice.structure.scores import chance, default_penalty
+from twoslice.structure.search import search
 
 METHODS = ("search", "pef", "pc")
 DEFAULT_ALPHA = {"pef": 0.05, "pc": 0.0001}
@@ -20,39 +21,34 @@ DEFAULT_FUSION_ALPHA = 0.001
 DEFAULT_MAX_TESTS = 20_000_000_000  # a minute or two of one core
 
 
-class Graph(NamedTuple):
-    dag: Pdag
-    pattern: Pdag  # the same edges, as links where the data give no direction
-    complete: bool = True
-
-
 class Learner(NamedTuple):
+    """A method, and all that the user chose for it."""
+
     method: str
     alpha: float = 0
     fusion_alpha: float = 0
     max_tests: float = 0
     seed: int = 0
     base_learner: str = "pc"
+    knowledge: Knowledge = Knowledge()
+    threads: int = 1
 
-    def chance(self, rows: int, columns: int) -> float:
+    def chance(self, design: Design) -> float:
         """The probability that an unrelated pair passes for an edge."""
         if self.method == "search":
-            return chance(rows, default_penalty(rows, columns))
+            return chance(len(design.rows), default_penalty(len(design.rows), design.size))
         return self.alpha if self.method == "pc" else self.fusion_alpha
 
-    def learn(self, correlations: Correlations, past: int, rules: Rules, threads: int) -> Graph:
+    def learn(self, correlations: Correlations, past: int, rules: Rules) -> Graph:
         if self.method == "search":
-            dag = search(correlations, past, rules, self.seed, threads).dag()
-            pattern = equivalence_class(dag, past, rules.directions(dag))
-            return Graph(extend_to_dag(pattern), pattern)
+            dag = search(correlations, past, rules, self.seed, self.threads)
+            return Graph(equivalence_class(dag, past, rules.directions(dag)))
         run_pc = partial(pc_stable, alpha=self.alpha, max_tests=self.max_tests)
         if self.method == "pc":
-            pattern, _, complete = run_pc(correlations, past=past, threads=threads, rules=rules)
-            return Graph(extend_to_dag(pattern), pattern, complete)
+            return run_pc(correlations, past=past, threads=self.threads, rules=rules)
         other = partial(estimate_with, self.base_learner, alpha=self.alpha, seed=self.seed)
         base = run_pc if self.base_learner == "pc" else other
-        dag, subgraphs, _ = pef(correlations, base, self.fusion_alpha, past, threads, rules=rules)
-        return Graph(dag, equivalence_class(dag, past, rules.directions(dag)), subgraphs.complete)
+        return pef(correlations, base, self.fusion_alpha, past, self.threads, rules)
 
 
 def choose_learner(

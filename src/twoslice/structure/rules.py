@@ -1,10 +1,13 @@
-"""What is known of a graph before the data are seen."""
+"""What every learner takes and gives: the rules that a graph must obey, and the graph."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from twoslice.compute import Bools, Ints
+from twoslice.graph.equivalence import extend_to_dag
 from twoslice.graph.pdag import Edge, Pdag
 
 
@@ -32,6 +35,11 @@ class Rules(NamedTuple):
         kept = self.forbidden[np.ix_(nodes, nodes)] if len(self.forbidden) else self.forbidden
         return Rules(required, kept)
 
+    def after(self, count: int) -> "Rules":
+        """For a graph with so many more nodes in front."""
+        required = tuple((a + count, b + count) for a, b in self.required)
+        return Rules(required, np.pad(self.forbidden, (count * bool(len(self.forbidden)), 0)))
+
     def directions(self, graph: Pdag) -> set[Edge]:
         """Those of the graph's edges that can point only one way."""
         if not len(self.forbidden):
@@ -41,3 +49,16 @@ class Rules(NamedTuple):
 
 
 NO_RULES = Rules()
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    pattern: Pdag  # with a link wherever the data give no direction
+    tests: int = 0  # that PC-Stable made
+    complete: bool = True  # False if the budget of tests cut the search short
+    chosen_dag: Pdag | None = None  # if the learner picks one
+
+    @cached_property
+    def dag(self) -> Pdag:
+        """The same edges, all directed."""
+        return self.chosen_dag or extend_to_dag(self.pattern)

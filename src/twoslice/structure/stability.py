@@ -1,57 +1,60 @@
-"""How often each transition edge is chosen on resamples of the data."""
+"""How often each edge is chosen on resamples of the data."""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
+import pandas as pd
 
-from twoslice.compute import Ints, parallel_map
-from twoslice.estimate.slices import TRANSITION, Task
-from twoslice.graph.pdag import Edge
+from twoslice.compute import Floats, parallel_map
+from twoslice.data.design import Design
+from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.draws import generator
-from twoslice.stats.selection import default_score
-from twoslice.structure.methods import Graph
-from twoslice.structure.ranking import Votes
-from twoslice.structure.rules import Rules
-from twoslice.structure.search.families import families_of
-from twoslice.structure.search.problem import pose
-from twoslice.structure.search.scan import scan
+from twoslice.structure.methods import Learner
+from twoslice.structure.rules import Graph, Rules
+from twoslice.structure.scores import default_score
+from twoslice.structure.search import select_parents
 
 SHARE = 0.7  # of the units, drawn without replacement: a repeated row would count as evidence
 LEAST_SEQUENCES, BLOCKS = 8, 20
+NEVER_CHOSEN = 0.05  # added to the stability, so that the score still ranks what has none
 
-Relearn = Callable[[Task, Ints], tuple[Correlations, Graph]]
 
+def weigh_by_stability(
+    pairs: pd.DataFrame,
+    design: Design,
+    learner: Learner,
+    resamples: int,
+    learn_graph: Callable[[Design, Learner], tuple[Correlations, Graph]],
+) -> pd.DataFrame:
+    """Fill in the `stability` of the pairs from `score_pairs`, and let it change their `score`.
 
-def resample(task: Task, rows: Ints, sequences: Ints, count: int, relearn: Relearn) -> Votes:
-    """The units are whole sequences or, where those are few, blocks of consecutive rows."""
-    _, units = np.unique(sequences[rows], return_inverse=True)
+    The units to draw are whole sequences or, where those are few, blocks of consecutive rows.
+    """
+    _, units = np.unique(design.sequences[design.rows], return_inverse=True)
     if units.max() + 1 < LEAST_SEQUENCES:
-        units = np.arange(len(rows)) * min(BLOCKS, len(rows)) // len(rows)
-    total, size = units.max() + 1, len(task.names)
-    forbidden = task.rules(TRANSITION).forbidden_matrix(2 * size).copy()
-    forbidden[:, size:] = True
-    only_lagged = Rules((), forbidden)
+        units = np.arange(len(units)) * min(BLOCKS, len(units)) // len(units)
+    total, ends = units.max() + 1, (pairs.target.to_numpy(), pairs.source.to_numpy())
+    forbidden = learner.knowledge.rules(design).forbidden_matrix(design.size)
+    only_lagged = Rules((), forbidden | (design.lags == 0))
 
-    def vote(index: int) -> tuple[csr_array, csr_array]:
-        rng = generator(task.learner.seed, f"resample {index}")
-        drawn = rows[rng.permutation(total)[units] < np.ceil(SHARE * total)]
-        correlations, graph = relearn(task._replace(threads=1), drawn)
-        links = _matrix(graph.pattern.links(), 2 * size)
-        chosen = _matrix(graph.pattern.arcs(), 2 * size) + (links + links.T) / 2
+    def vote(index: int) -> Floats:
+        rng = generator(learner.seed, f"resample {index}")
+        drawn = design.take(rng.permutation(total)[units] < np.ceil(SHARE * total))
+        correlations, graph = learn_graph(drawn, learner._replace(threads=1))
+        links = Pdag(design.size, graph.pattern.links()).adjacency()
+        chosen = graph.pattern.adjacency() + (links + links.T) / 2
+        # Whether the source predicts the target from earlier steps alone, at each of two penalties.
         strict = default_score(correlations)
-        lagged = [
-            scan(pose(correlations, size, only_lagged, score), empty, threads=1).adjacency()
+        predicts = sum(
+            select_parents(correlations, design.past, only_lagged, score).adjacency()[ends]
             for score in (strict, strict._replace(penalty=strict.penalty / 2))
-            for empty in [families_of(2 * size, (), strict.most_parents)]
-        ]
-        return chosen, lagged[0] + lagged[1]
+        )
+        return np.array([chosen[ends], predicts], np.float32)
 
-    chosen, lagged = zip(*parallel_map(vote, range(count), task.threads, "Resampling"), strict=True)
-    return Votes(csr_array(sum(chosen) / count), csr_array(sum(lagged) / count))
-
-
-def _matrix(edges: list[Edge], size: int) -> csr_array:
-    sources, targets = np.array(edges, np.int64).reshape(-1, 2).T
-    return csr_array((np.ones(len(edges)), (targets, sources)), shape=(size, size))
+    if pairs.empty:
+        return pairs
+    votes = parallel_map(vote, range(resamples), learner.threads, "Resampling")
+    stability, predicts = np.sum(votes, axis=0, dtype=float) / resamples
+    score = pairs.score * (stability + NEVER_CHOSEN) + predicts
+    return pairs.assign(score=score, stability=stability)

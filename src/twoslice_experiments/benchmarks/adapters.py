@@ -11,11 +11,11 @@ import pandas as pd
 from twoslice.compute import Floats
 from twoslice.graph.equivalence import complete_pattern
 from twoslice.graph.pdag import Edge, Pdag
-from twoslice.stats.selection import default_penalty
 from twoslice.structure.methods import DEFAULT_ALPHA
 from twoslice.structure.pef.base_learners import from_causal_learn
+from twoslice.structure.scores import default_penalty
 from twoslice_experiments.structure.instances import transitions
-from twoslice_experiments.structure.learners import Learner, ours
+from twoslice_experiments.structure.learners import LearnFunction, ours
 
 
 def flop(values: Floats, restarts: int) -> pd.DataFrame:
@@ -80,7 +80,7 @@ def pgmpy_hill_climbing(values: Floats) -> pd.DataFrame:
     return _table(values, arcs).drop(columns="oriented")
 
 
-LEARNERS: dict[str, Learner] = {
+LEARNERS: dict[str, LearnFunction] = {
     **{method: partial(ours, method=method) for method in ("search", "pef", "pc")},
     "flop": partial(flop, restarts=0),
     "flop-restarts": partial(flop, restarts=20),  # as in its own example

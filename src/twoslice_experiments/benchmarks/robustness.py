@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from twoslice.stats.correlation import measure
-from twoslice.stats.selection import MOST_PARENTS, default_score
+from twoslice.compute import Ints
+from twoslice.graph.pdag import Pdag
+from twoslice.stats.correlation import correlate
 from twoslice.structure.rules import Rules
-from twoslice.structure.search.families import families_of, topological_places
-from twoslice.structure.search.problem import pose
-from twoslice.structure.search.scan import scan
+from twoslice.structure.scores import default_score
+from twoslice.structure.search import select_parents
 from twoslice_experiments.config import Robustness
 from twoslice_experiments.structure.conditions import generate_under
-from twoslice_experiments.structure.instances import Instance
+from twoslice_experiments.structure.instances import Instance, transitions
 from twoslice_experiments.structure.learners import ours, run_learner, warm_up
 from twoslice_experiments.structure.metrics import compare
 
@@ -30,11 +30,20 @@ def run(condition: str, settings: Robustness) -> pd.DataFrame:
 
 def _given_true_order(instance: Instance) -> float:
     """Each node selects among its true predecessors, starting from its true parents."""
-    true, (sequences, steps, size) = instance.transition, instance.values.shape
-    later = np.arange(sequences * steps).reshape(sequences, steps)[:, 1:].ravel()
-    correlations = measure(instance.values.reshape(-1, size), [later - 1, later]).correlations
-    graph = families_of(true.size, true.arcs(), MOST_PARENTS)
-    places = topological_places(graph, np.arange(true.size))
+    true, correlations = instance.transition, correlate(transitions(instance.values))
+    places, score = _places(true), default_score(correlations)
     rules = Rules((), places > places[:, None])
-    found = scan(pose(correlations, size, rules, default_score(correlations)), graph, 1).dag()
+    found = select_parents(correlations, instance.initial.size, rules, score, start=true)
     return compare(found, found, true, true)["f1_adjacent"]
+
+
+def _places(dag: Pdag) -> Ints:
+    """Each node's place in an order that has parents first, by depth-first search."""
+    order: dict[int, None] = {}
+    stack = list(reversed(range(dag.size)))
+    while stack:
+        if waiting := dag.parents[stack[-1]] - order.keys():
+            stack.append(min(waiting))
+        else:
+            order.setdefault(stack.pop())
+    return np.argsort(list(order))

@@ -19,7 +19,7 @@ from twoslice_experiments.structure.instances import Instance, generate
 from twoslice_experiments.structure.metrics import compare
 from twoslice_experiments.timing import timed
 
-Learner = Callable[[Floats], pd.DataFrame]
+LearnFunction = Callable[[Floats], pd.DataFrame]
 PAPER_SAMPLE = 1000, 6  # sequences and steps
 
 
@@ -28,12 +28,12 @@ def ours(values: Floats, threads: int = 1, **options: Any) -> pd.DataFrame:
         return learn(values, threads=threads, **options).edges
 
 
-def warm_up(learner: Learner) -> None:
+def warm_up(learner: LearnFunction) -> None:
     """Compile or load what it needs, so that no timing includes that."""
     learner(generate("cancer", 0, variables=10, sequences=200, steps=3).values)
 
 
-def run_learner(learner: Learner, instance: Instance) -> dict[str, Any]:
+def run_learner(learner: LearnFunction, instance: Instance) -> dict[str, Any]:
     edges, seconds = timed(lambda: learner(instance.values))
     return {"seconds": seconds, "status": "ok", **score_edges(edges, instance)}
 

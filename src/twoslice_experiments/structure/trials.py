@@ -11,7 +11,8 @@ from twoslice.graph.equivalence import equivalence_class
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations, correlate
 from twoslice.structure.pc.stable import Skeleton, find_skeleton, orient, pc_stable
-from twoslice.structure.pef.stages import fuse_subgraphs, pef
+from twoslice.structure.pef.partition import partition
+from twoslice.structure.pef.stages import estimate_subgraphs, fuse_subgraphs
 from twoslice_experiments.config import Structure
 from twoslice_experiments.structure.instances import Instance, generate, transitions
 from twoslice_experiments.structure.metrics import compare
@@ -80,24 +81,25 @@ def warm_up(settings: Structure) -> None:
 def _outcomes(correlations: Correlations, past: int, settings: Structure) -> list[Outcome]:
     plain_pc = partial(pc_stable, alpha=settings.alpha, max_tests=settings.max_tests)
     plain = _baseline(correlations, settings)
-    fused, pef_seconds = timed(lambda: pef(correlations, plain_pc, settings.fusion_alpha, past))
+    # PEF's stages run apart here, as its variants share the first two.
+    clusters, partitioning = timed(lambda: partition(correlations.matrix))
+    parts, estimating = timed(lambda: estimate_subgraphs(correlations, clusters, plain_pc, 1))
+    fuse = partial(fuse_subgraphs, correlations, clusters, parts.pattern, settings.fusion_alpha)
+    fused, fusing = timed(lambda: fuse(past))
     fair, fair_seconds = timed(
         lambda: pc_stable(correlations, settings.alpha_with_time, settings.max_tests, past)
     )
 
-    without_time = fuse_subgraphs(
-        correlations, fused.clusters, fused.subgraphs.graph, settings.fusion_alpha, past=0
-    )
-    fused_class = equivalence_class(fused.dag, past)
+    fused_class = equivalence_class(fused, past)
     literal, literal_class = (
-        _with_past(each, fused.subgraphs.graph, past) for each in (fused.dag, fused_class)
+        _with_past(each, parts.pattern, past) for each in (fused, fused_class)
     )
-    pef_cost = (pef_seconds, fused.subgraphs.tests, _status(fused.subgraphs.complete))
+    pef_cost = (partitioning + estimating + fusing, parts.tests, _status(parts.complete))
     return [
         plain,
-        Outcome("pef", fused.dag, fused_class, *pef_cost, without_time),
+        Outcome("pef", fused, fused_class, *pef_cost, without_time=fuse(past=0)),
         Outcome("pef-literal", literal, literal_class, *pef_cost),
-        Outcome("pc", fair.graph, fair.graph, fair_seconds, fair.tests, _status(fair.complete)),
+        Outcome("pc", fair.pattern, fair.pattern, fair_seconds, fair.tests, _status(fair.complete)),
     ]
 
 

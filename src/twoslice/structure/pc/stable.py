@@ -13,19 +13,15 @@ from twoslice.graph.pdag import Edge, Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.independence import critical_correlation, critical_z
 from twoslice.structure.pc.separation import separate_nodes
-from twoslice.structure.rules import NO_RULES, Rules
+from twoslice.structure.rules import NO_RULES, Graph, Rules
 
 PIECES_PER_THREAD = 16
 NOT_SEPARATED = -1
 
 
-class Estimate(NamedTuple):
-    graph: Pdag
-    tests: int = 0
-    complete: bool = True  # False if the budget of tests cut the search short
-
-
 class Skeleton(NamedTuple):
+    """The undirected graph, and the set of nodes that separated each pair without an edge."""
+
     adjacent: Bools  # (nodes, nodes)
     separator: Ints  # (nodes, nodes): a row of `sets`; NOT_SEPARATED if adjacent or never tested
     sets: Ints  # (sets, largest size), padded with -1; the first is empty
@@ -43,15 +39,16 @@ def pc_stable(
     past: int = 0,
     threads: int = 1,
     rules: Rules = NO_RULES,
-) -> Estimate:
+) -> Graph:
     """The estimated equivalence class.
 
+    Level k tests each edge given every set of k neighbours.
     A level that would pass `max_tests` is not begun, and the last finished level is oriented.
     """
     skeleton = find_skeleton(correlations, alpha, max_tests, past, threads, rules)
     if len(rules.forbidden):
         skeleton = _separate_forbidden(skeleton, correlations, alpha, max_tests, past, threads)
-    return Estimate(orient(skeleton, past, rules), skeleton.tests, skeleton.complete)
+    return Graph(orient(skeleton, past, rules), skeleton.tests, skeleton.complete)
 
 
 def orient(skeleton: Skeleton, past: int = 0, rules: Rules = NO_RULES) -> Pdag:

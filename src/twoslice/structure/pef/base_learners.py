@@ -11,9 +11,8 @@ from twoslice.graph.equivalence import arcs_on_cycles, equivalence_class
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.draws import generator
-from twoslice.structure.pc.stable import Estimate
-from twoslice.structure.rules import NO_RULES, Rules
-from twoslice.structure.search.rounds import search
+from twoslice.structure.rules import NO_RULES, Graph, Rules
+from twoslice.structure.search import search
 
 PACKAGES = {
     "pc": "twoslice",
@@ -34,16 +33,16 @@ def check_installed(name: str) -> None:
 
 def estimate_with(
     name: str, correlations: Correlations, alpha: float, seed: int, rules: Rules = NO_RULES
-) -> Estimate:
+) -> Graph:
     size = correlations.size
     if name == "search" or size == 1:
-        dag = search(correlations, 0, rules, seed).dag()
-        return Estimate(equivalence_class(dag, 0, rules.directions(dag)))
+        dag = search(correlations, 0, rules, seed)
+        return Graph(equivalence_class(dag, 0, rules.directions(dag)))
     graph, forbidden = _outside(name, _data_with(correlations), alpha), rules.forbidden_matrix(size)
     for a, b in graph.skeleton():
         if forbidden[a, b] and forbidden[b, a]:
             graph.remove(a, b)
-    return Estimate(graph)
+    return Graph(graph)
 
 
 def _outside(name: str, data: Floats, alpha: float) -> Pdag:
@@ -82,7 +81,7 @@ def from_causal_learn(marks: Ints) -> Pdag:
 
 def _data_with(correlations: Correlations) -> Floats:
     """Rows with just these correlations, which are all that a Gaussian method sees of any."""
-    matrix, rows = correlations
+    matrix, rows = correlations.matrix, correlations.rows
     if rows <= len(matrix) + 3:
         raise InputError(
             f"this base learner needs more rows than a cluster's {len(matrix)} columns"

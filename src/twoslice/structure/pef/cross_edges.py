@@ -1,4 +1,4 @@
-"""PEF's candidate edges (Algorithm 2 of the paper)."""
+"""The pairs that PEF's fusion will consider, above all between clusters (Algorithm 2)."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,7 +18,7 @@ def incoming_matrix(graph: Pdag) -> Bools:
     return incoming
 
 
-def candidate_edges(
+def pairs_to_fuse(
     correlations: Correlations,
     subgraphs: Pdag,
     cluster_of: Ints,

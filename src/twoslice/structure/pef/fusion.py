@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from twoslice.compute import Bools, Floats, Ints, kernel, squared
-from twoslice.graph.pdag import Pdag
+from twoslice.graph.pdag import NodeLists, Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.independence import DETERMINED, critical_z, dependent, partial_correlation
 from twoslice.structure.pef.cross_edges import incoming_matrix
@@ -14,8 +14,6 @@ from twoslice.structure.rules import NO_RULES, Rules
 
 # Equivalent directions score alike but for rounding, which must not choose between them.
 TIE = 1e-6
-
-Lists = tuple[Ints, Ints]  # where each node's list starts, and all the lists end to end
 
 
 def fuse(
@@ -27,8 +25,7 @@ def fuse(
     rules: Rules = NO_RULES,
 ) -> Pdag:
     """A DAG on the candidate pairs. The subgraphs' own arcs must be acyclic."""
-    matrix, rows = correlations
-    size = correlations.size
+    matrix, rows, size = correlations.matrix, correlations.rows, correlations.size
     penalty = 2 * math.log(size) if size > math.sqrt(rows) else math.log(rows)
     forbidden, required = rules.forbidden_matrix(size), rules.required_matrix(size)
     incoming = incoming_matrix(subgraphs) & ~required.T | required
@@ -47,7 +44,7 @@ def fuse(
         candidates = candidates[kept]
 
 
-def _possible_parents(incoming: Bools, pairs: Ints, past: int) -> Lists:
+def _possible_parents(incoming: Bools, pairs: Ints, past: int) -> NodeLists:
     """Within the later slice, in any sweep. The search for cycles looks at no others."""
     possible = incoming.copy()
     a, b = pairs.T
@@ -67,7 +64,7 @@ def _sweep(
     pairs: Ints,
     incoming: Bools,
     forbidden: Bools,
-    nearby: Lists,
+    nearby: NodeLists,
 ) -> Bools:
     """Lines 4 to 22: decide each pair anew, in `incoming`. Returns which stay candidates."""
     kept = np.zeros(len(pairs), np.bool_)
@@ -96,13 +93,13 @@ def _sweep(
 
 @kernel
 def _fit_gained(matrix: Floats, rows: int, source: int, target: int, incoming: Bools) -> float:
-    """Twice the log-likelihood that an arc adds. The RIC falls if this beats the penalty."""
+    """Twice the log-likelihood that an arc adds. The paper's score, the RIC, needs the penalty."""
     partial = partial_correlation(matrix, source, target, np.flatnonzero(incoming[target]))
     return -rows * math.log(max(1 - squared(partial), DETERMINED))
 
 
 @kernel
-def _is_ancestor(incoming: Bools, nearby: Lists, ancestor: int, node: int) -> bool:
+def _is_ancestor(incoming: Bools, nearby: NodeLists, ancestor: int, node: int) -> bool:
     """Whether arcs within the later slice lead from `ancestor` to `node`."""
     starts, parents = nearby
     seen = np.zeros(len(incoming), np.bool_)

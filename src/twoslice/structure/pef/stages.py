@@ -1,26 +1,19 @@
-"""Partition, estimation and fusion (PEF) for two-slice networks."""
+"""PEF's three stages in turn (Section 3 of the paper)."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from twoslice.compute import Ints, parallel_map
+from twoslice.graph.equivalence import equivalence_class
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
-from twoslice.structure.pc.stable import Estimate
-from twoslice.structure.pef.cross_edges import candidate_edges
+from twoslice.structure.pef.cross_edges import pairs_to_fuse
 from twoslice.structure.pef.fusion import fuse
 from twoslice.structure.pef.partition import partition
-from twoslice.structure.rules import NO_RULES, Rules
+from twoslice.structure.rules import NO_RULES, Graph, Rules
 
-BaseLearner = Callable[..., Estimate]  # takes correlations, and `rules` if there are any
-
-
-class Fused(NamedTuple):
-    dag: Pdag
-    subgraphs: Estimate  # all clusters' graphs as one, before the fusion
-    clusters: list[Ints]
+BaseLearner = Callable[..., Graph]  # takes correlations, and `rules` if there are any
 
 
 def pef(
@@ -30,12 +23,13 @@ def pef(
     past: int = 0,
     threads: int = 1,
     rules: Rules = NO_RULES,
-) -> Fused:
+) -> Graph:
     """As in the paper, only the fusion knows time. `alpha` is the level of its tests."""
     clusters = partition(correlations.matrix)
     subgraphs = estimate_subgraphs(correlations, clusters, base_learner, threads, rules)
-    dag = fuse_subgraphs(correlations, clusters, subgraphs.graph, alpha, past, rules)
-    return Fused(dag, subgraphs, clusters)
+    dag = fuse_subgraphs(correlations, clusters, subgraphs.pattern, alpha, past, rules)
+    pattern = equivalence_class(dag, past, rules.directions(dag))
+    return Graph(pattern, subgraphs.tests, subgraphs.complete, dag)
 
 
 def estimate_subgraphs(
@@ -44,8 +38,10 @@ def estimate_subgraphs(
     base_learner: BaseLearner,
     threads: int,
     rules: Rules = NO_RULES,
-) -> Estimate:
-    def estimate(nodes: Ints) -> Estimate:
+) -> Graph:
+    """All clusters' graphs as one."""
+
+    def estimate(nodes: Ints) -> Graph:
         known = {} if rules is NO_RULES else {"rules": rules.among(nodes)}
         return base_learner(correlations.among(nodes), **known)
 
@@ -53,11 +49,11 @@ def estimate_subgraphs(
     graph = Pdag(correlations.size)
     for cluster, part in zip(clusters, parts, strict=True):
         nodes = cluster.tolist()
-        for a, b in part.graph.links():
+        for a, b in part.pattern.links():
             graph.link(nodes[a], nodes[b])
-        for source, target in part.graph.arcs():
+        for source, target in part.pattern.arcs():
             graph.orient(nodes[source], nodes[target])
-    return Estimate(graph, sum(part.tests for part in parts), all(part.complete for part in parts))
+    return Graph(graph, sum(part.tests for part in parts), all(part.complete for part in parts))
 
 
 def fuse_subgraphs(
@@ -71,5 +67,5 @@ def fuse_subgraphs(
     cluster_of = np.empty(correlations.size, dtype=np.int64)
     for label, nodes in enumerate(clusters):
         cluster_of[nodes] = label
-    candidates = candidate_edges(correlations, subgraphs, cluster_of, alpha, past, rules)
+    candidates = pairs_to_fuse(correlations, subgraphs, cluster_of, alpha, past, rules)
     return fuse(correlations, subgraphs, candidates, alpha, past, rules)

@@ -1,6 +1,60 @@
 """A search over the orders of the variables, for the DAG with the best penalised likelihood.
 
 Reinserting one node and reselecting the parents of those that it passes is the idea of BOSS
-(Andrews et al., 2023) and FLOP (Wienöbst et al., 2025). Arrays have a row for each column of the
-correlation matrix; those of slice t stay empty.
+(Andrews et al., 2023) and FLOP (Wienöbst et al., 2025). Other packages use only these functions.
 """
+
+import numpy as np
+
+from twoslice.compute import Floats
+from twoslice.graph.pdag import Pdag
+from twoslice.stats.correlation import Correlations
+from twoslice.structure.rules import NO_RULES, Rules
+from twoslice.structure.scores import Score, default_score
+from twoslice.structure.search.families import adopt_better, families_of
+from twoslice.structure.search.problem import make_problem
+from twoslice.structure.search.rounds import best_families
+from twoslice.structure.search.scan import accept, propose
+
+
+def search(
+    correlations: Correlations,
+    past: int = 0,
+    rules: Rules = NO_RULES,
+    seed: int = 0,
+    threads: int = 1,
+) -> Pdag:
+    return best_families(correlations, past, rules, seed, threads).dag()
+
+
+def select_parents(
+    correlations: Correlations, past: int, rules: Rules, score: Score, start: Pdag | None = None
+) -> Pdag:
+    """Each node's best parents, chosen apart. Only the rules keep them from forming a cycle."""
+    graph = families_of(correlations.size, start.arcs() if start else (), score.most_parents)
+    return propose(make_problem(correlations, past, rules, score), graph, threads=1).dag()
+
+
+def add_parents(
+    correlations: Correlations, past: int, rules: Rules, dag: Pdag, threads: int
+) -> Pdag:
+    """The DAG with whatever further parents improve the score, and close no cycle."""
+    rules = rules._replace(required=tuple(dag.arcs()))
+    problem = make_problem(correlations, past, rules, default_score(correlations))
+    graph = families_of(dag.size, rules.required, problem.score.most_parents)
+    proposed = propose(problem, graph, threads)
+    graph.scores[:] = proposed.scores + (proposed.counts - graph.counts)  # most additions first
+    accept(graph, proposed)
+    return graph.dag()
+
+
+def combine(dags: list[Pdag], scores: list[Floats]) -> Pdag:
+    """One DAG from the best parts of several, given each node's score in each."""
+    most = int(np.max([len(parents) for dag in dags for parents in dag.parents]))
+    best, *others = (
+        families_of(dag.size, dag.arcs(), most)._replace(scores=own)
+        for dag, own in zip(dags, scores, strict=True)
+    )
+    for other in others:
+        adopt_better(best, other)
+    return best.dag()

@@ -9,13 +9,13 @@ from scipy.sparse.csgraph import connected_components
 
 from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.graph.pdag import Edge, Pdag
-from twoslice.stats.selection import TIE
+from twoslice.structure.scores import TIE
 
 UNSCORED = 1e6
 
 
 class Families(NamedTuple):
-    """Each node's parents, the required ones first, and its score."""
+    """Each node's parents, the required ones first, and its score. Lagged columns have none."""
 
     parents: Ints  # (nodes, most parents)
     counts: Ints
@@ -38,7 +38,7 @@ class Families(NamedTuple):
 
 
 def families_of(size: int, arcs: Iterable[Edge], most_parents: int) -> Families:
-    """Parents come in the order of the arcs. Any scored families are better than these."""
+    """Parents come in the order of the arcs. Any real score beats these placeholders."""
     graph = Families(
         np.zeros((size, most_parents), np.int32), np.zeros(size, np.int64), np.full(size, UNSCORED)
     )
@@ -48,16 +48,16 @@ def families_of(size: int, arcs: Iterable[Edge], most_parents: int) -> Families:
     return graph
 
 
-def adopt_better(held: Families, offered: Families) -> Bools:
-    """Copy into `held` the parts in which `offered` scores better. Both must be acyclic.
+def adopt_better(current: Families, offered: Families) -> Bools:
+    """Copy into `current` the parts in which `offered` scores better. Both must be acyclic.
 
     A part is a strongly connected component of the two graphs together. Any cycle would lie within
     one part, and so within one graph. Returns the nodes of the parts that differed.
     """
-    _, part = connected_components(held.adjacency() + offered.adjacency(), connection="strong")
-    gain = np.bincount(part, held.scores - offered.scores)[part]
+    _, part = connected_components(current.adjacency() + offered.adjacency(), connection="strong")
+    gain = np.bincount(part, current.scores - offered.scores)[part]
     better = gain > TIE
-    for own, other in zip(held, offered, strict=True):
+    for own, other in zip(current, offered, strict=True):
         own[better] = other[better]
     return abs(gain) > TIE
 

@@ -6,24 +6,23 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, spans
 from twoslice.stats.correlation import Correlations
-from twoslice.stats.selection import Score
 from twoslice.structure.rules import Rules
-
-NODES_PER_PIECE = 32
+from twoslice.structure.scores import Score
+from twoslice.structure.stepwise import NODES_PER_PIECE
 
 
 class Problem(NamedTuple):
-    matrix: Floats
+    matrix: Floats  # of correlations
     past: int
     score: Score
-    required: Ints  # (nodes,): how many of each one's parents
-    forbidden: Bools  # as in `Rules`
+    required: Ints  # (nodes,): how many of each one's parents are required
+    forbidden: Bools  # [target, source]; empty if nothing is
 
     def pieces(self) -> list[slice]:
         return spans(self.past, len(self.matrix), NODES_PER_PIECE)
 
 
-def pose(correlations: Correlations, past: int, rules: Rules, score: Score) -> Problem:
+def make_problem(correlations: Correlations, past: int, rules: Rules, score: Score) -> Problem:
     targets = np.array([target for _, target in rules.required], dtype=np.int64)
     required = np.bincount(targets, minlength=correlations.size)
     score = score._replace(most_parents=max(score.most_parents, int(required.max())))

@@ -8,8 +8,8 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints, parallel_map, progress_bar
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.draws import generator, new_key
-from twoslice.stats.selection import TIE, default_score
-from twoslice.structure.rules import NO_RULES, Rules
+from twoslice.structure.rules import Rules
+from twoslice.structure.scores import TIE, default_score
 from twoslice.structure.search.annealing import anneal
 from twoslice.structure.search.exhaustive import MOST_COLUMNS, best_dag
 from twoslice.structure.search.families import (
@@ -18,8 +18,8 @@ from twoslice.structure.search.families import (
     families_of,
     topological_places,
 )
-from twoslice.structure.search.problem import Problem, pose
-from twoslice.structure.search.scan import grant, scan
+from twoslice.structure.search.problem import Problem, make_problem
+from twoslice.structure.search.scan import accept, propose
 from twoslice.structure.search.shortlists import (
     Contacts,
     Shortlists,
@@ -27,28 +27,26 @@ from twoslice.structure.search.shortlists import (
     fill_shortlists,
 )
 
-# Each round's chains and their sweeps, the last for all later rounds. The early ones mostly find
-# better shortlists. The chains are not the thread count, on which the result must not depend.
+# How many annealing runs each round has, and how many sweeps over the nodes each makes. The last
+# pair is for all later rounds. The runs are not the thread count, which must not change the result.
 ROUNDS = ((2, 5), (2, 12), (4, 12))
-LEAST_MOVES = 2000  # for a chain, so that a small graph gets more sweeps
-HOT, COLD = 4.0, 0.15  # in penalties; a long reversed path takes several to turn round
+LEAST_MOVES = 2000  # for a run, so that a small graph gets more sweeps
+# Temperatures, in penalties. A run starts hot enough to accept the loss of about four edges, which
+# turning a long path round can take.
+HOT, COLD = 4.0, 0.15
 PATIENCE = 2  # rounds without a gain
 
 
-def search(
-    correlations: Correlations,
-    past: int = 0,
-    rules: Rules = NO_RULES,
-    seed: int = 0,
-    threads: int = 1,
+def best_families(
+    correlations: Correlations, past: int, rules: Rules, seed: int, threads: int
 ) -> Families:
     size, rng = correlations.size, generator(seed, "search")
-    problem = pose(correlations, past, rules, default_score(correlations))
+    problem = make_problem(correlations, past, rules, default_score(correlations))
     if size <= MOST_COLUMNS:
         return best_dag(problem, rules)
     graph = families_of(size, rules.required, problem.score.most_parents)
-    wishes = scan(problem, graph, threads)
-    blankets = wishes.adjacency()
+    proposed = propose(problem, graph, threads)
+    blankets = proposed.adjacency()
     blankets += blankets.T
     lists = empty_shortlists(size)
     order = np.append(np.arange(past), past + rng.permutation(size - past))
@@ -56,21 +54,21 @@ def search(
     idle = 0
     with progress_bar("Searching", unit="round") as bar:
         for number in count():
-            chains, sweeps = ROUNDS[min(number, len(ROUNDS) - 1)]
+            runs, sweeps = ROUNDS[min(number, len(ROUNDS) - 1)]
             sweeps = max(sweeps, LEAST_MOVES // (size - past + 10))
             places = topological_places(graph, order)
             order = places.argsort()
             contacts = fill_shortlists(
-                lists, problem, graph, blankets + wishes.adjacency(), threads
+                lists, problem, graph, blankets + proposed.adjacency(), threads
             )
-            chain = partial(_run_chain, problem, lists, contacts, graph, places, active, sweeps)
+            run = partial(_anneal_copy, problem, lists, contacts, graph, places, active, sweeps)
             before, unsettled = graph.scores.copy(), np.zeros(size, dtype=bool)
-            for found in parallel_map(chain, [new_key(rng) for _ in range(chains)], threads):
+            for found in parallel_map(run, [new_key(rng) for _ in range(runs)], threads):
                 unsettled |= adopt_better(graph, found)
             idle = 0 if (before - graph.scores).sum() > TIE else idle + 1
             if not idle:
-                wishes = scan(problem, graph, threads)
-                unsettled |= grant(graph, wishes)
+                proposed = propose(problem, graph, threads)
+                unsettled |= accept(graph, proposed)
             if number + 1 >= len(ROUNDS):
                 active = _with_neighbours(graph, unsettled, past)
             bar.update()
@@ -79,7 +77,7 @@ def search(
     return graph
 
 
-def _run_chain(
+def _anneal_copy(
     problem: Problem,
     lists: Shortlists,
     contacts: Contacts,
@@ -96,6 +94,6 @@ def _run_chain(
 
 
 def _with_neighbours(graph: Families, nodes: Bools, past: int) -> Ints:
-    """Where every chain came back to the same score, the graph is left alone from then on."""
+    """These nodes and their neighbours. Elsewhere the runs agreed, so the graph is left alone."""
     arcs = graph.adjacency()
     return past + np.flatnonzero((nodes + arcs @ nodes + nodes @ arcs)[past:])

@@ -3,82 +3,64 @@
 import numpy as np
 
 from twoslice.compute import Bools, Ints, inner_kernel, kernel, parallel_map
-from twoslice.stats.selection import TIE, new_regression, select
+from twoslice.graph.pdag import NodeLists
+from twoslice.structure.scores import TIE
 from twoslice.structure.search.families import Families
 from twoslice.structure.search.problem import Problem
+from twoslice.structure.stepwise import empty_stepwise, mark_allowed, select
 
 
-def scan(problem: Problem, graph: Families, threads: int) -> Families:
-    """Each node's wish, which is no worse than its parents. Together they may form cycles.
+def propose(problem: Problem, graph: Families, threads: int) -> Families:
+    """For each node, parents that are no worse than its own. Together they may form cycles.
 
     From a graph without edges, these are the Markov blankets.
     """
-    wishes, children = graph.copy(), graph.adjacency().tocsc()
+    proposed, children = graph.copy(), graph.adjacency().tocsc()
 
     def run(nodes: slice) -> None:
-        _scan(problem, children.indptr, children.indices, wishes, nodes.start, nodes.stop)
+        _propose(problem, (children.indptr, children.indices), proposed, nodes.start, nodes.stop)
 
     parallel_map(run, problem.pieces(), threads)
-    return wishes
+    return proposed
 
 
 @kernel
-def _scan(
-    problem: Problem, starts: Ints, children: Ints, wishes: Families, first: int, end: int
+def _propose(
+    problem: Problem, children: NodeLists, proposed: Families, first: int, end: int
 ) -> None:
     size = len(problem.matrix)
-    work = new_regression(wishes.parents.shape[1], size)
+    work = empty_stepwise(proposed.parents.shape[1], size)
     allowed, stack = np.empty(size, np.bool_), np.empty(size, np.int64)
     for node in range(first, end):
-        mark_allowed(problem, starts, children, node, allowed, stack)
-        chosen, count, fixed = wishes.parents[node], wishes.counts[node], problem.required[node]
-        wishes.counts[node], wishes.scores[node] = select(
+        mark_allowed(problem.forbidden, children, node, allowed, stack)
+        chosen, count, fixed = proposed.parents[node], proposed.counts[node], problem.required[node]
+        proposed.counts[node], proposed.scores[node] = select(
             problem.matrix, node, allowed, chosen, count, fixed, problem.score, work
         )
 
 
-@inner_kernel
-def mark_allowed(
-    problem: Problem, starts: Ints, children: Ints, node: int, allowed: Bools, stack: Ints
-) -> None:
-    """The columns that are not the node, its descendants, or forbidden as its parents."""
-    for column in range(len(allowed)):
-        allowed[column] = True
-    allowed[node], stack[0], depth = False, node, 1
-    while depth:
-        depth -= 1
-        parent = stack[depth]
-        for child in children[starts[parent] : starts[parent + 1]]:
-            if allowed[child]:
-                allowed[child], stack[depth] = False, child
-                depth += 1
-    if len(problem.forbidden):
-        for column in range(len(allowed)):
-            allowed[column] &= not problem.forbidden[node, column]
+def accept(graph: Families, proposed: Families) -> Bools:
+    """Give nodes their proposed parents, the greatest gain first, unless that closes a cycle.
 
-
-def grant(graph: Families, wishes: Families) -> Bools:
-    """Give nodes their wishes, the greatest gain first, unless that closes a cycle.
-
-    Returns which nodes wish for a change.
+    Returns the nodes for which a change was proposed.
     """
-    gains = graph.scores - wishes.scores
-    wishing = np.flatnonzero(gains > TIE)
-    _grant(graph, wishes, wishing[np.argsort(-gains[wishing], kind="stable")])
+    gains = graph.scores - proposed.scores
+    gaining = np.flatnonzero(gains > TIE)
+    _accept(graph, proposed, gaining[np.argsort(-gains[gaining], kind="stable")])
     return gains > TIE
 
 
 @kernel
-def _grant(graph: Families, wishes: Families, nodes: Ints) -> None:
+def _accept(graph: Families, proposed: Families, nodes: Ints) -> None:
     seen_for, stack = np.full(len(graph.counts), -1), np.empty(len(graph.counts), np.int64)
     for node in nodes:
-        depth = _push_parents(wishes, node, node, seen_for, stack, 0)
+        depth = _push_parents(proposed, node, node, seen_for, stack, 0)
         while depth and seen_for[node] != node:
             depth = _push_parents(graph, stack[depth - 1], node, seen_for, stack, depth - 1)
         if seen_for[node] != node:
-            graph.counts[node], graph.scores[node] = wishes.counts[node], wishes.scores[node]
-            for index in range(wishes.counts[node]):
-                graph.parents[node, index] = wishes.parents[node, index]
+            graph.counts[node], graph.scores[node] = proposed.counts[node], proposed.scores[node]
+            for index in range(proposed.counts[node]):
+                graph.parents[node, index] = proposed.parents[node, index]
 
 
 @inner_kernel

@@ -6,24 +6,28 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from twoslice.compute import Floats, Ints, kernel, parallel_map
+from twoslice.graph.pdag import NodeLists
 from twoslice.structure.search.families import Families
 from twoslice.structure.search.problem import Problem, may_precede
 
 WIDTH = 64  # so that a set of a node's candidates is the bits of one integer
-# Added to the size of a correlation, these rank the candidates.
-WISHED, NEIGHBOUR, PARENT_OF_NEIGHBOUR, TWO_AWAY = 8.0, 6.0, 4.0, 2.0
+# A candidate ranks by how it is related to the node, and then by the size of their correlation.
+PROPOSED, NEIGHBOUR, PARENT_OF_NEIGHBOUR, TWO_AWAY = 8.0, 6.0, 4.0, 2.0
 SURE_PARENTS = 24  # a node in the wrong place can have so many that they crowd out the right ones
 
 
 class Shortlists(NamedTuple):
     columns: Ints  # (nodes, WIDTH): the node itself, its parents, then other candidates
     counts: Ints
-    held: Ints  # (nodes,): the bits of its parents
+    current: Ints  # (nodes,): the bits of its parents
     blocks: Floats  # (nodes, WIDTH, WIDTH): the correlations among these
 
 
 class Contacts(NamedTuple):
-    """For each node, the later nodes that it lists or that list it. A bit is 0 if unlisted."""
+    """A node's contacts are on its shortlist, or have it on theirs. A bit is 0 where not listed.
+
+    A move in the order matters only when it passes a contact. Lagged columns never move.
+    """
 
     starts: Ints  # node i has the contacts `starts[i]:starts[i + 1]`
     others: Ints
@@ -41,11 +45,11 @@ def empty_shortlists(size: int) -> Shortlists:
 
 
 def fill_shortlists(
-    lists: Shortlists, problem: Problem, graph: Families, wished: csr_array, threads: int
+    lists: Shortlists, problem: Problem, graph: Families, proposed: csr_array, threads: int
 ) -> Contacts:
     arcs = graph.adjacency()
     skeleton = arcs + arcs.T
-    near = (skeleton.indptr, skeleton.indices), (wished.indptr, wished.indices)
+    near = (skeleton.indptr, skeleton.indices), (proposed.indptr, proposed.indices)
     parallel_map(
         lambda nodes: _fill(lists, problem, graph, *near, nodes.start, nodes.stop),
         problem.pieces(),
@@ -59,8 +63,8 @@ def _fill(
     lists: Shortlists,
     problem: Problem,
     graph: Families,
-    skeleton: tuple[Ints, Ints],
-    wished: tuple[Ints, Ints],
+    skeleton: NodeLists,
+    proposed: NodeLists,
     first: int,
     end: int,
 ) -> None:
@@ -76,16 +80,16 @@ def _fill(
                 count += 1
         return count
 
-    def row(sparse: tuple[Ints, Ints], node: int) -> Ints:
+    def row(sparse: NodeLists, node: int) -> Ints:
         return sparse[1][sparse[0][node] : sparse[0][node + 1]]
 
     for node in range(first, end):
         own = lists.columns[node]
-        held = min(graph.counts[node], max(SURE_PARENTS, problem.required[node]))
-        for index in range(1 + held):
+        current = min(graph.counts[node], max(SURE_PARENTS, problem.required[node]))
+        for index in range(1 + current):
             own[index] = graph.parents[node, index - 1] if index else node
             seen_by[own[index]] = node
-        count = offer(node, row(wished, node), WISHED, 0)
+        count = offer(node, row(proposed, node), PROPOSED, 0)
         count = offer(node, row(skeleton, node), NEIGHBOUR, count)
         for neighbour in row(skeleton, node):
             theirs = graph.parents[neighbour, : graph.counts[neighbour]]
@@ -95,14 +99,14 @@ def _fill(
                 count = offer(node, row(skeleton, neighbour), TWO_AWAY, count)
         if size <= WIDTH:
             count = offer(node, everyone, 0.0, count)
-        room = min(count, WIDTH - 1 - held)
+        room = min(count, WIDTH - 1 - current)
         for index, best in enumerate(np.argsort(ranks[:count], kind="mergesort")[:room]):
-            own[1 + held + index] = found[best]
-        lists.counts[node] = width = 1 + held + room
-        lists.held[node] = 0
+            own[1 + current + index] = found[best]
+        lists.counts[node] = width = 1 + current + room
+        lists.current[node] = 0
         for i in range(width):
             for parent in graph.parents[node, : graph.counts[node]]:
-                lists.held[node] |= (own[i] == parent) << i
+                lists.current[node] |= (own[i] == parent) << i
             for j in range(i + 1):
                 lists.blocks[node, i, j] = lists.blocks[node, j, i] = matrix[own[i], own[j]]
 

@@ -4,45 +4,16 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, betaincinv
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
-from twoslice.stats.correlation import Correlations
+from twoslice.graph.pdag import NodeLists
+from twoslice.structure.scores import TIE, Score
 
-MOST_PARENTS = 128
-ROWS_PER_PARENT = 5
-CHANCE_PARENT = 0.05
-TIE = 1e-6  # scores closer than this are equal
+NODES_PER_PIECE = 32  # that a thread takes at a time
 
 
-class Score(NamedTuple):
-    """A node scores rows × log(residual variance) + penalty × parents. Lower is better."""
-
-    rows: int
-    penalty: float
-    most_parents: int
-    floor: float  # a variance under this is rounding
-
-
-def default_score(correlations: Correlations) -> Score:
-    rows, columns = correlations.rows, correlations.size
-    most = min(MOST_PARENTS, columns, max(1, rows // ROWS_PER_PARENT))
-    return Score(rows, default_penalty(rows, columns), most, correlations.floor)
-
-
-def default_penalty(rows: int, columns: int) -> float:
-    """The extended BIC's. Under about 40 rows it lets in too much, and an exact test is used."""
-    exact = -rows * math.log(betaincinv(max(rows / 2 - 1, 0.5), 0.5, CHANCE_PARENT / columns))
-    return max(math.log(rows) + 2 * math.log(columns), exact)
-
-
-def chance(rows: int, penalty: float) -> float:
-    """The probability that an unrelated column is worth the penalty."""
-    return betainc(rows / 2 - 1, 0.5, math.exp(-penalty / rows))
-
-
-class Regression(NamedTuple):
-    """A regression that grows by one predictor at a time."""
+class Stepwise(NamedTuple):
+    """The workspace of a regression that grows by one predictor at a time."""
 
     factor: Floats  # (predictors, columns): rows of the Cholesky factor
     inverse: Floats  # (predictors, predictors): the inverse of its square part
@@ -54,8 +25,8 @@ class Regression(NamedTuple):
 
 
 @kernel
-def new_regression(most: int, columns: int) -> Regression:
-    return Regression(
+def empty_stepwise(most: int, columns: int) -> Stepwise:
+    return Stepwise(
         np.empty((most + 1, columns)),
         np.empty((most + 1, most + 1)),
         np.empty(most + 1),
@@ -67,6 +38,27 @@ def new_regression(most: int, columns: int) -> Regression:
 
 
 @inner_kernel
+def mark_allowed(
+    forbidden: Bools, children: NodeLists, node: int, allowed: Bools, stack: Ints
+) -> None:
+    """The columns that are not the node, its descendants, or forbidden as its parents."""
+    starts, targets = children
+    for column in range(len(allowed)):
+        allowed[column] = True
+    allowed[node], stack[0], depth = False, node, 1
+    while depth:
+        depth -= 1
+        parent = stack[depth]
+        for child in targets[starts[parent] : starts[parent + 1]]:
+            if allowed[child]:
+                allowed[child], stack[depth] = False, child
+                depth += 1
+    if len(forbidden):
+        for column in range(len(allowed)):
+            allowed[column] &= not forbidden[node, column]
+
+
+@inner_kernel
 def select(
     matrix: Floats,
     target: int,
@@ -75,7 +67,7 @@ def select(
     count: int,
     fixed: int,
     score: Score,
-    work: Regression,
+    work: Stepwise,
 ) -> tuple[int, float]:
     """Drop, add and swap predictors until none of these helps. Returns their count and score.
 
@@ -110,7 +102,7 @@ def select(
 
 @inner_kernel
 def regress_on(
-    matrix: Floats, target: int, columns: int, predictors: Ints, floor: float, work: Regression
+    matrix: Floats, target: int, columns: int, predictors: Ints, floor: float, work: Stepwise
 ) -> None:
     """Start `work` afresh, on the matrix's first `columns`."""
     for column in range(columns):
@@ -122,7 +114,7 @@ def regress_on(
 
 @inner_kernel
 def _include(
-    matrix: Floats, columns: int, count: int, new: int, floor: float, work: Regression
+    matrix: Floats, columns: int, count: int, new: int, floor: float, work: Stepwise
 ) -> None:
     """A predictor that the others determine gets a slope of zero."""
     scale = 1 / math.sqrt(work.variance[new]) if work.variance[new] > floor else 0.0
@@ -147,7 +139,7 @@ def _include(
 
 
 @inner_kernel
-def _extend_inverse(work: Regression, count: int, new: int, scale: float) -> None:
+def _extend_inverse(work: Stepwise, count: int, new: int, scale: float) -> None:
     for index in range(count):
         total = 0.0
         for later in range(index, count):
@@ -157,7 +149,7 @@ def _extend_inverse(work: Regression, count: int, new: int, scale: float) -> Non
 
 
 @inner_kernel
-def _strongest(work: Regression, allowed: Bools, floor: float) -> tuple[int, float]:
+def _strongest(work: Stepwise, allowed: Bools, floor: float) -> tuple[int, float]:
     """The column that would explain most of the target's variance, and how much."""
     variance, covariance, gains = work.variance, work.covariance, work.gains
     for column in range(len(allowed)):
@@ -174,7 +166,7 @@ def _strongest(work: Regression, allowed: Bools, floor: float) -> tuple[int, flo
 
 
 @inner_kernel
-def _weakest(work: Regression, fixed: int, count: int) -> tuple[int, float]:
+def _weakest(work: Stepwise, fixed: int, count: int) -> tuple[int, float]:
     """The place of the predictor whose loss would add least variance, and how much."""
     weakest, least = -1, math.inf
     for index in range(fixed, count):
@@ -185,8 +177,8 @@ def _weakest(work: Regression, fixed: int, count: int) -> tuple[int, float]:
 
 
 @inner_kernel
-def _weakest_beside(work: Regression, fixed: int, count: int, new: int) -> tuple[int, float]:
-    """As `_weakest`, were `new` a predictor too."""
+def _weakest_beside(work: Stepwise, fixed: int, count: int, new: int) -> tuple[int, float]:
+    """The predictor that would be missed least once `new` is one too, and by how much."""
     scale = 1 / math.sqrt(work.variance[new])
     _extend_inverse(work, count, new, scale)
     weakest, least = -1, math.inf

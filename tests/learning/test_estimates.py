@@ -7,8 +7,9 @@ from helpers import chain_table, told, transition_edges
 from naive.regression import partial_correlation
 
 import twoslice
-from twoslice.estimate.classes import fit_chain
-from twoslice.estimate.imputation import Regressions, _children, _sweep
+from twoslice.estimate.class_chain import class_probabilities
+from twoslice.estimate.imputation import _children, _sweep
+from twoslice.estimate.regressions import Regressions
 from twoslice_experiments.benchmarks.fitting import flipping_sensors
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.learners import ours, score_edges
@@ -103,8 +104,10 @@ def test_rows_may_lack_a_label_and_cells_a_value():
 
 
 def test_the_chain_counts_no_step_between_sequences():
-    chain = fit_chain(np.array([0, 0, 0, 1, -1, 1]), 2, np.array([0, 3]), np.array([1, 2, 4, 5]))
-    np.testing.assert_allclose(chain.transitions, np.array([[2.5, 0.5], [0.5, 2.5]]) / 3)
+    chain = class_probabilities(
+        np.array([0, 0, 0, 1, -1, 1]), 2, np.array([0, 3]), np.array([1, 2, 4, 5])
+    )
+    np.testing.assert_allclose(chain[:2], np.array([[2.5, 0.5], [0.5, 2.5]]) / 3)
 
 
 def test_a_class_in_the_last_row_and_a_reading_stuck_in_one_class():
@@ -142,28 +145,16 @@ def test_a_mostly_or_wholly_empty_column_loses_no_row(method):
 
 def test_a_cell_is_redrawn_from_its_exact_conditional():
     """x is 1 + 0.5 x[t-1] with variance 2, y is -3 x with variance 4, and x is empty at step 1."""
-    parameters = [[0.5, -3]], [[1, 0]], [[2, 4]]
-    lines = Regressions(
-        np.array([0, 1, 2]), np.array([-2, 0]), *(np.array(p, float) for p in parameters)
-    )
+    numbers = {"weights": [[0.5, -3.0]], "intercepts": [[1.0, 0.0]], "variances": [[2.0, 4.0]]}
+    given = numbers | {"starts": [0, 1, 2], "offsets": [-2, 0], "scores": [0.0, 0.0]}
+    fit = Regressions(*(np.array(given.get(field, [0])) for field in Regressions._fields))
     precision = 1 / 2 + 9 / 4 + 0.25 / 2
     mean = ((1 + 0.5 * 2) / 2 - 3 * 5 / 4 + 0.5 * (7 - 1) / 2) / precision
-    for noise in (0.0, 1.0):
-        values, follows = (
-            np.array([[2.0, 0], [99, 5], [7, 0]]),
-            np.array([False, True, True, False]),
-        )
-        children = (_children(*lines[:2]),) * 2
-        _sweep(
-            values,
-            np.array([[1, 0]]),
-            np.array([noise]),
-            follows,
-            np.zeros(3, int),
-            (lines,) * 2,
-            children,
-        )
-        assert values[1, 0] == pytest.approx(mean + noise / np.sqrt(precision))
+    follows, cells = np.array([False, True, True, False]), np.array([[1, 0]])
+    for noise in np.array([[0.0], [1.0]]):
+        values = np.array([[2.0, 0], [99, 5], [7, 0]])
+        _sweep(values, cells, noise, follows, np.zeros(3, int), (fit,) * 2, (_children(fit),) * 2)
+        assert values[1, 0] == pytest.approx(mean + noise[0] / np.sqrt(precision))
 
 
 def test_filled_cells_do_not_give_the_held_out_labels_away():

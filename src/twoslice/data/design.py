@@ -1,0 +1,148 @@
+"""The design matrix that learning works on: a row for each step, and a column for each lag."""
+
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from twoslice.compute import Bools, Floats, Ints
+from twoslice.data.cells import as_text, is_numeric
+from twoslice.data.labels import UNLABELLED, read_labels
+from twoslice.data.sequences import Sequences
+from twoslice.data.values import numbers
+from twoslice.errors import InputError, option, warn
+from twoslice.stats.correlation import Correlations, correlate_parts
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Row i, column j is `values[rows[i] - lags[j], variables[j]]`. That matrix is never built.
+
+    The columns are a graph's nodes. The last of them are the variables at lag 0, in order.
+    """
+
+    names: list[str]  # of the variables, sorted, so that the table's order cannot matter
+    values: Floats  # (steps, variables), with NaN for an empty cell until it is filled
+    empty: Bools | None  # the same shape: the cells to fill, if there are any
+    present: Ints  # the steps that are not wholly empty, with their sequences sorted by label
+    sequences: Ints  # (steps,): the place of each one's sequence in that order
+    history: Ints  # (steps,): how many steps lead up to each without a gap
+    classes: Ints  # (steps,): a position among the states, or UNLABELLED; 0 if there is no class
+    class_column: str | None
+    states: tuple[str, ...]  # one, without a name, if there is no class
+    rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    variables: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    lags: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    # Each variable's mean and deviation. Sums in these units neither cancel nor overflow.
+    centres: Floats = field(default_factory=lambda: np.empty(0))
+    scales: Floats = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def size(self) -> int:
+        return len(self.lags)
+
+    @property
+    def past(self) -> int:
+        """How many columns lie in earlier steps. Variable v at lag 0 is column `past + v`."""
+        return self.size - len(self.names)
+
+    @property
+    def offsets(self) -> Ints:
+        """Where each column lies in the flattened values, from the start of its row's step."""
+        return self.variables - self.lags * len(self.names)
+
+    @property
+    def empty_share(self) -> float:
+        return 0.0 if self.empty is None else self.empty[self.present].mean()
+
+    @property
+    def gaps(self) -> int:
+        return int(np.sum(self.history[self.present] == 0)) - len(self.first_steps().rows)
+
+    def at_lags(self, *lags: int) -> Self:
+        """Every variable at these lags, of which the last is 0, in every step that has them all."""
+        return replace(
+            self,
+            rows=self.present[self.history[self.present] >= max(lags)],
+            variables=np.tile(np.arange(len(self.names)), len(lags)),
+            lags=np.repeat(lags, len(self.names)),
+        )
+
+    def first_steps(self) -> Self:
+        begins = np.diff(self.sequences, prepend=-1) != 0
+        return self.at_lags(0).take(begins[self.present])
+
+    def take(self, chosen: Bools) -> Self:
+        return replace(self, rows=self.rows[chosen])
+
+    def labelled(self) -> Self:
+        return self.take(self.classes[self.rows] != UNLABELLED)
+
+    def only(self, chosen: Bools) -> Self:
+        """With some of the variables."""
+        if chosen.all():
+            return self
+        kept = chosen[self.variables]
+        return replace(
+            self,
+            names=[self.names[variable] for variable in np.flatnonzero(chosen)],
+            values=self.values.compress(chosen, axis=1),
+            empty=None if self.empty is None else self.empty[:, chosen],
+            variables=chosen.cumsum()[self.variables[kept]] - 1,
+            lags=self.lags[kept],
+            centres=self.centres[chosen],
+            scales=self.scales[chosen],
+        )
+
+    def block(self, columns: Ints | slice = slice(None), threads: int = 1) -> Correlations:
+        """The correlations among these columns."""
+        variables, lags = self.variables[columns], self.lags[columns]
+        breaks = np.flatnonzero((np.diff(variables) != 1) | (np.diff(lags) != 0)) + 1
+        parts = [
+            (self.rows - lags[start], slice(variables[start], variables[end - 1] + 1))
+            for start, end in pairwise([0, *breaks, len(lags)])
+        ]
+        return correlate_parts(self.values, parts, threads)
+
+
+def make_design(sequences: Sequences, class_column: str | None = None) -> Design:
+    """That of the transitions: each step, beside the one before it."""
+    table = sequences.table
+    columns = [name for name in table.frame.columns.tolist() if name != class_column]
+    if not (names := sorted(columns)):
+        raise InputError("there is no column of values to learn from")
+    advice = (
+        f"correct it, leave the column out with {option('ignore')}, or give it as "
+        f"{option('class_column')}, {option('sequence')} or {option('time')}"
+    )
+    # Sorting the array makes one copy of the data, where sorting the table would make two.
+    values = numbers(table, columns, advice).take(pd.Index(columns).get_indexer(names), 1)
+    empty = np.isnan(values)
+    blank = empty.all(axis=1)
+    empty[blank] = False
+
+    keys = sequences.labels if is_numeric(sequences.labels.dtype) else as_text(sequences.labels)
+    ranks, _ = pd.factorize(keys, sort=True)
+    order, steps = np.argsort(ranks, kind="stable"), np.arange(len(ranks))
+    begins = np.diff(ranks, prepend=-1) != 0
+    after_gap = ~(begins | blank) & (np.roll(blank, 1) | (sequences.skipped > 0))
+    labels = pd.Categorical.from_codes(np.zeros_like(steps), [""])
+    if class_column is not None:
+        labels = read_labels(table, class_column)
+    if gaps := np.count_nonzero(after_gap):
+        where = f"an empty row is a gap, as before {table.place(after_gap.argmax())}"
+        where = sequences.locate_longest_gap() if sequences.skipped.any() else where
+        warn(f"no transition is taken across a gap in time; there are {gaps:,}; {where}")
+    return Design(
+        names,
+        values,
+        empty if empty.any() else None,
+        present=order[~blank[order]],
+        sequences=ranks,
+        history=steps - np.maximum.accumulate(steps * (begins | after_gap)),
+        classes=labels.codes.astype(np.int64),
+        class_column=class_column,
+        states=tuple(labels.categories),
+    ).at_lags(1, 0)

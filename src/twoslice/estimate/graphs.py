@@ -1,0 +1,40 @@
+"""The graph of one slice, with or without a class."""
+
+import numpy as np
+
+from twoslice.data.design import Design
+from twoslice.estimate.class_selection import Classifier
+from twoslice.estimate.classes import correlate_by_class, learn_given_class, orient_given_class
+from twoslice.stats.correlation import Correlations
+from twoslice.structure.methods import Learner
+from twoslice.structure.rules import Graph
+
+LEAST_ROWS = 5
+LEAST_ROWS_OF_EACH_CLASS = 20
+
+
+def learn_graph(
+    design: Design, learner: Learner, classifier: Classifier | None
+) -> tuple[Correlations, Graph]:
+    """The columns' correlations given any class, and their graph. The classifier limits that."""
+    if classifier is None:
+        correlations = design.block(threads=learner.threads)
+        return correlations, learner.learn(
+            correlations, design.past, learner.knowledge.rules(design)
+        )
+    by_class = correlate_by_class(design, learner.threads)
+    graph = learn_given_class(design, learner, by_class, classifier.dependence)
+    return by_class.given_class(), orient_given_class(
+        design, learner, graph, classifier.class_edges
+    )
+
+
+def too_few_first_rows(first: Design) -> str:
+    """Why no initial graph can be learned from these, or nothing."""
+    if (count := len(first.rows)) < LEAST_ROWS:
+        return f"it takes the first rows of {LEAST_ROWS} or more sequences, not {count}"
+    # A class that starts no sequence needs no first rows.
+    commonest, classes = np.bincount(first.classes[first.rows]).max(), len(first.states)
+    if first.class_column is not None and commonest < LEAST_ROWS_OF_EACH_CLASS * classes:
+        return f"{count} first rows are too few for {classes} classes"
+    return ""
