@@ -20,13 +20,15 @@ TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "µs": 1e6, "ns": 1e9}
 
 
 class Clock(NamedTuple):
-    positions: Floats
-    unit: str  # steps in different files can be compared only if this is the same
-    labels: pd.Series  # what outputs show
+    positions: Floats  # each time as a number
+    unit: str | None  # of the positions; None if they only count the rows
+    labels: pd.Series  # each time as the outputs show it
 
 
 def read_clock(table: Table, columns: list[str]) -> Clock:
-    """From one column, or from a date and a time of day."""
+    """From one column, from a date and a time of day, or from the order of the rows."""
+    if not columns:
+        return Clock(rows := np.arange(len(table.frame), dtype=float), None, pd.Series(rows))
     if len(columns) == 2:
         return _date_and_time(table, *columns)
     cells = table.frame[column := columns[0]]
@@ -49,6 +51,11 @@ def unix_unit(times: Floats) -> str | None:
         if earliest * ticks <= times.min() and times.max() <= latest * ticks:
             return unit
     return None
+
+
+def intervals_within(positions: Floats, sequences: Ints) -> Floats:
+    """The time since the row above, or NaN where that belongs to another sequence."""
+    return np.where(np.diff(sequences, prepend=-1) == 0, np.diff(positions, prepend=np.nan), np.nan)
 
 
 def skipped_steps(steps: Floats) -> Ints:

@@ -9,7 +9,7 @@ from typing import TextIO
 import pandas as pd
 import pyarrow as pa
 
-from twoslice.data.layout import Line, find_header
+from twoslice.data.layout import Line, filled_lines, find_header
 from twoslice.data.text import HEAD_LINES, read_text, tabulate
 from twoslice.errors import InputError, listing, option, warn
 
@@ -78,8 +78,7 @@ def read_workbook(path: Path) -> pd.DataFrame:
     if others := filled[1:]:
         warn(f"{path}: only the first sheet, {filled[0]!r}, is read, and not {listing(others)}")
     rows = enumerate(sheets[filled[0]].to_numpy(), start=1)
-    lines = [Line(number, [str(cell).strip() for cell in cells]) for number, cells in rows]
-    lines = [line for line in lines if any(line.cells)]
+    lines = filled_lines(Line(number, list(map(str, cells))) for number, cells in rows)
     return tabulate(lines, find_header(lines[: 5 * HEAD_LINES]))
 
 

@@ -17,7 +17,7 @@ FEW_STEPS = 50  # which may fall that often by chance
 
 def run_levels(table: Table) -> list[str]:
     """The levels of the index that label runs, as `pd.concat` of a dict makes them."""
-    levels = {name: table.frame[name] for name in table.index.levels if name in table.frame}
+    levels = {name: table.frame[name] for name in table.index_levels if name in table.frame}
     if not levels:
         return []
     *outer, inner = levels

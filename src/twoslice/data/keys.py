@@ -20,6 +20,10 @@ class Keys(NamedTuple):
     sequence: list[str]  # none if time going back starts a sequence; several for nested runs
     time: list[str]  # none if the rows are in order; two for a date and a time of day
 
+    @property
+    def columns(self) -> list[str]:
+        return self.sequence + self.time
+
 
 def find_keys(
     table: Table,
@@ -38,7 +42,7 @@ def find_keys(
     free = [name for name in columns if name not in taken]
     firsts = _first_dates(table, free)
     stamps = [name for name in free if name.lower() == "timestamp"]
-    levels = table.index.levels
+    levels = table.index_levels
     table = without_summaries(
         table,
         times=[*filter(None, [time]), *firsts, *stamps, *levels[-1:]],
@@ -50,7 +54,7 @@ def find_keys(
     labels = runs if sequence is None else _within_runs(table, runs, sequence, times)
     if not times:
         codes = sequence_codes(table, labels)
-        spare = [name for name in table.index.unnamed if name in free and name not in runs]
+        spare = [name for name in table.unnamed_levels if name in free and name not in runs]
         times = dated_level(table, spare, codes) or unix_timestamp(table, stamps, codes)
         if spare and not times:
             check_index_rises(table, spare[-1], codes)
@@ -77,8 +81,6 @@ def _named(role: str, chosen: str | None, columns: list[str], taken: str | None)
 
 def _first_dates(table: Table, columns: list[str]) -> dict[str, object]:
     """The columns that begin with dates or times of day, each with the first of them."""
-    if not columns:
-        return {}
     dtypes = table.frame.dtypes
     others = [dtype for dtype in set(dtypes) if not is_numeric(dtype)]
     unknown = {name for name, dtype in dtypes.items() if dtype in others} if others else ()
@@ -116,11 +118,11 @@ def _time_columns(table: Table, time: str | None, firsts: dict[str, object]) -> 
 
 def _is_column(table: Table, name: str) -> bool:
     """All but a DataFrame's unnamed levels are, and so is a whole index of pandas' own dates."""
-    if name not in table.index.unnamed or table.delimiter is not None:
+    if name not in table.unnamed_levels or table.delimiter is not None:
         return True
     dtype = table.frame[name].dtype
     dated = is_datetime64_any_dtype(dtype) or isinstance(dtype, pd.PeriodDtype)
-    return dated and name == table.index.levels[0]
+    return dated and name == table.index_levels[0]
 
 
 def _within_runs(table: Table, runs: list[str], sequence: str, times: list[str]) -> list[str]:

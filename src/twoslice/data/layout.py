@@ -17,11 +17,6 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-class Header(NamedTuple):
-    line: int  # 0 if there is none
-    names: list[str]  # "" where a column has none
-
-
 def split(
     lines: Iterable[str], delimiter: str, start: int = 1, strict: bool = False
 ) -> Iterator[Line]:
@@ -38,20 +33,20 @@ def split(
         raise InputError(f"line {number}: a quotation mark is out of place ({error})") from error
 
 
-def find_header(head: Iterable[Line], comments: Iterable[Line] = ()) -> Header:
-    """The `comments` lie above the `head`. One may name the columns, as NumPy's do."""
-    lines = _filled(head)
+def find_header(head: Iterable[Line], comments: Iterable[Line] = ()) -> Line:
+    """The line of column names, numbered 0 if there is none. NumPy writes it as a comment."""
+    lines = filled_lines(head)
     if not lines:
         raise InputError("the file is empty")
     width, _ = _usual_width(lines)
     remarks = [
         Line(number, cells[1:] if cells[0] == "#" and len(cells) > width else cells)
-        for number, cells in _filled(comments)
+        for number, cells in filled_lines(comments)
     ]
     header = _header(lines, width, [line for line in remarks if len(line.cells) == width])
     if header is None:
         warn(f"no line names the columns, so they are x0 to x{width - 1}")
-        return Header(0, [f"x{index}" for index in range(width)])
+        return Line(0, [f"x{index}" for index in range(width)])
     body = [line.cells for line in lines if line.number > header.number]
     names = [unescaped(name) for name in header.cells]
     # R leaves out the name of its first column, which tells the rows apart.
@@ -59,7 +54,7 @@ def find_header(head: Iterable[Line], comments: Iterable[Line] = ()) -> Header:
         if len({row[0] for row in body}) < len(body):
             raise InputError(f"line {header.number} has {len(names)} names for {width} columns")
         names.insert(0, "")
-    return Header(header.number, names)
+    return Line(header.number, names)
 
 
 def find_delimiter(head: list[str]) -> str:
@@ -79,7 +74,7 @@ def find_delimiter(head: list[str]) -> str:
     return SPACES if spaced else max(DELIMITERS, key="".join(head).count)
 
 
-def _filled(lines: Iterable[Line]) -> list[Line]:
+def filled_lines(lines: Iterable[Line]) -> list[Line]:
     trimmed = (Line(number, [cell.strip() for cell in cells]) for number, cells in lines)
     return [line for line in trimmed if any(line.cells)]
 

@@ -1,14 +1,13 @@
-"""One table's rows, grouped into sequences and put in order of time."""
+"""The sequence that each row of a table belongs to, and the order of the rows in time."""
 
-from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
-from twoslice.data.cells import as_text, is_missing, is_numeric
-from twoslice.data.clock import JITTER, Clock, even_advice, read_clock
+from twoslice.data.cells import as_text, is_missing
+from twoslice.data.clock import JITTER, intervals_within
 from twoslice.data.keys import Keys
 from twoslice.data.spelling import unescaped
 from twoslice.data.table import Table
@@ -17,56 +16,9 @@ from twoslice.errors import InputError, listing, option, warn
 HOUR = 3600
 
 
-class Ordered(NamedTuple):
-    """Rows by sequence, in order of first appearance, and then by time."""
-
-    table: Table  # without the keys
-    labels: pd.Series  # each row's sequence
-    labelled: bool  # whether the table gives the labels
-    times: pd.Series
-    steps: Floats  # the time since the row above; NaN where a sequence starts
-    unit: str | None  # of the steps; None if all count as equal
-
-
-def order_rows(table: Table, keys: Keys, even: bool) -> Ordered:
-    table = _without_margins(table, keys)
-    if keys.time:
-        clock = read_clock(table, keys.time)
-    else:
-        clock = Clock(np.arange(len(table.frame), dtype=float), "rows", pd.Series())
-    positions = clock.positions
-    labels = _sequence_labels(table, keys.sequence)
-    codes, distinct = pd.factorize(labels)
-    if not is_numeric(labels.dtype):
-        _warn_of_lookalikes(table, distinct.tolist())
-    if even and clock.unit == "seconds":
-        positions = _without_clock_changes(positions, codes)
-    if not keys.sequence:
-        labels = pd.Series(codes := _count_restarts(positions, keys.time))
-    order = _order(positions, codes)
-    table, labels = table.take(order), labels.iloc[order].reset_index(drop=True)
-    steps = np.diff(positions[order], prepend=np.nan)
-    steps[np.diff(codes[order], prepend=-1) != 0] = np.nan
-    if keys.time:
-        times = clock.labels.iloc[order].reset_index(drop=True)
-    else:
-        rows = np.arange(len(steps))
-        times = pd.Series(rows - np.maximum.accumulate(rows * np.isnan(steps)))
-    if not even and (steps == 0).any():
-        row = int(np.argmax(steps == 0))
-        hint = f"if a column tells sequences apart, give it as {option('sequence')}; "
-        raise InputError(
-            f"{table.place(row - 1)} and {table.place(row)} have the same time, {times[row]}; "
-            f"{hint * (not keys.sequence)}{even_advice()}"
-        )
-    unit = clock.unit if keys.time and not even else None
-    table = table.without(keys.sequence + keys.time)
-    return Ordered(table, labels, bool(keys.sequence), times, steps, unit)
-
-
-def _without_margins(table: Table, keys: Keys) -> Table:
-    """Drop rows that are wholly empty. Any other row needs its keys."""
-    for key in keys.sequence + keys.time:
+def without_blank_rows(table: Table, keys: Keys) -> Table:
+    """Drop rows that are wholly empty. Any other row must have its sequence and its time."""
+    for key in keys.columns:
         cells = table.frame[key]
         # A sequence may well be called NA.
         empty = is_missing(cells) if key in keys.time else as_text(cells).eq("").to_numpy()
@@ -79,7 +31,7 @@ def _without_margins(table: Table, keys: Keys) -> Table:
     return table
 
 
-def _sequence_labels(table: Table, columns: list[str]) -> pd.Series:
+def sequence_labels(table: Table, columns: list[str]) -> pd.Series:
     if not columns:
         return pd.Series(np.zeros(len(table.frame), dtype=np.int64))
     labels, *inner = (table.frame[name] for name in columns)
@@ -92,7 +44,7 @@ def _sequence_labels(table: Table, columns: list[str]) -> pd.Series:
     return labels.map(unescaped)
 
 
-def _warn_of_lookalikes(table: Table, labels: list[object]) -> None:
+def warn_of_lookalikes(table: Table, labels: list[object]) -> None:
     """A slip in typing a label would cut its sequence in two."""
     seen: dict[str, str] = {}
     for label in map(str, labels):
@@ -102,20 +54,20 @@ def _warn_of_lookalikes(table: Table, labels: list[object]) -> None:
             return
 
 
-def _without_clock_changes(seconds: Floats, sequences: Ints) -> Floats:
+def without_clock_changes(seconds: Floats, sequences: Ints) -> Floats:
     """Undo the end of summer time, where a step is an hour short of the step before it."""
     order = np.argsort(sequences, kind="stable")
-    steps = np.diff(seconds[order], prepend=np.nan)
-    steps[np.diff(sequences[order], prepend=-1) != 0] = np.nan
+    steps = intervals_within(seconds[order], sequences[order])
     usual = np.roll(steps, 1)
-    # Going back to the very start is another run, even if each lasts just an hour.
+    # Going back to the very start is another sequence, even if each lasts just an hour.
     back = (steps < 0) & (seconds[order] > seconds.min())
     shifted = seconds.copy()
     shifted[order] += HOUR * np.cumsum(back & (abs(steps + HOUR - usual) <= JITTER * usual))
     return shifted
 
 
-def _count_restarts(positions: Floats, columns: list[str]) -> Ints:
+def count_restarts(positions: Floats, columns: list[str]) -> Ints:
+    """Number the sequences of a table with no labels: one starts wherever time goes back."""
     steps = np.diff(positions, prepend=positions[0])
     back = np.count_nonzero(steps < 0)
     # Shuffled rows go back about every other time, and sequences usually share their times.
@@ -128,7 +80,7 @@ def _count_restarts(positions: Floats, columns: list[str]) -> Ints:
     return np.cumsum(steps < 0)
 
 
-def _order(positions: Floats, sequences: Ints) -> Ints:
+def time_order(positions: Floats, sequences: Ints) -> Ints:
     """Rows with the same time keep their order, or reverse it if the table is newest first."""
     rows, moves = np.arange(len(positions)), np.diff(sequences)
     steps = np.diff(positions)[moves == 0]

@@ -1,37 +1,49 @@
 """From the user's data to sequences of steps."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Ints
-from twoslice.data.clock import even_advice, skipped_steps
-from twoslice.data.joining import join_labels, join_tables
-from twoslice.data.keys import find_keys
+from twoslice.compute import Floats, Ints
+from twoslice.data import ordering
+from twoslice.data.cells import TEXT, as_text, is_numeric
+from twoslice.data.clock import even_advice, intervals_within, read_clock, skipped_steps
+from twoslice.data.keys import Keys, find_keys
 from twoslice.data.long_format import check_wide
-from twoslice.data.ordering import Ordered, order_rows
 from twoslice.data.table import Data, Table, check_columns, read_with_index, source_name, sources_of
-from twoslice.errors import InputError, at, counted, option
+from twoslice.errors import InputError, at, counted, listing, option
 
 
-class Sequences(NamedTuple):
+@dataclass(frozen=True)
+class Sequences:
     """Rows by sequence, in order of first appearance, and then by time."""
 
     table: Table  # without the sequence, time and ignored columns
-    labels: pd.Series  # each row's sequence
+    labels: (
+        pd.Series
+    )  # each row's sequence; the series is named only if a column gave them
     times: pd.Series
-    starts: Ints  # sequence i is rows `starts[i]:starts[i + 1]`
-    skipped: Ints  # how many steps are missing just before each row
-    columns: set[str]  # all that the source has
+    intervals: Floats  # the time since the row above; NaN where a sequence starts
+    unit: str | None = None  # of the intervals, where they can show gaps and come from one table
+    skipped: Ints = field(default_factory=lambda: np.zeros(0, int))  # steps missing before each row
+    columns: set[str] = field(default_factory=set)  # the names of all the source's columns
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Sequence i is rows `starts[i]:starts[i + 1]`."""
+        return np.append(np.flatnonzero(np.isnan(self.intervals)), len(self.intervals))
 
     def spans(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
 
     def describe_gaps(self) -> str:
-        """The warning for tasks that infer what gaps in time hide, or "" if there are none."""
+        """The warning that the steps within gaps in time count as unobserved; "" if no gaps."""
         if not (gaps := int(np.count_nonzero(self.skipped))):
             return ""
         steps = counted(int(self.skipped.sum()), "step")
@@ -56,7 +68,7 @@ def read_sequences(
     variables: Collection[str] = (),
     class_column: str | None = None,
 ) -> Sequences:
-    """`variables`, a model's, are never taken for the time, whatever they hold."""
+    """The columns named in `variables`, a model's, are never taken for the time."""
     sources = sources_of(data)
     tables = [read_with_index(source, name, encoding) for name, source in sources.items()]
     columns = dict.fromkeys(name for table in tables for name in table.frame.columns.tolist())
@@ -65,34 +77,97 @@ def read_sequences(
         check_columns("ignore", ignored, columns)
     classes = [] if class_column is None else [class_column]
 
-    def order(table: Table) -> Ordered:
+    parts = []
+    for table in tables:
         with at(table.name):
             check_columns("class_column", classes, table.frame.columns)
             table, keys = find_keys(table, sequence, time, ignored, [*variables, *classes])
-            table = table.without(set(table.index.unnamed) - {*keys.sequence, *keys.time, *classes})
+            table = table.without(set(table.unnamed_levels) - {*keys.columns, *classes})
             check_wide(table, keys, variables, classes)
-            ordered = order_rows(table, keys, even)
-            if classes and class_column not in ordered.table.frame:
+            parts.append(_order_rows(ordering.without_blank_rows(table, keys), keys, even))
+            if classes and class_column not in parts[-1].table.frame:
                 raise InputError(
                     f"{option('class_column', class_column)} is the sequence, the time, or ignored"
                 )
-            return ordered
-
-    parts = list(map(order, tables))
-    if len(parts) == 1:
-        table, labels, times = parts[0].table, parts[0].labels, parts[0].times
-    else:
-        table = join_tables([part.table for part in parts], variables)
-        labels = join_labels(parts, list(sources.values()))
-        times = pd.concat([part.times for part in parts], ignore_index=True)
-    return Sequences(table, labels, times, *_starts_and_gaps(parts), set(columns))
+    whole = _concatenate(parts, sources.values(), variables) if parts[1:] else parts[0]
+    return replace(whole, skipped=_find_gaps(parts), columns=set(columns))
 
 
-def _starts_and_gaps(parts: list[Ordered]) -> tuple[Ints, Ints]:
-    """A model has one step, so tables with the same unit of time share their usual step."""
-    steps, lengths = np.concatenate([part.steps for part in parts]), [len(p.steps) for p in parts]
-    begins, skipped = np.isnan(steps), np.zeros(len(steps), dtype=np.int64)
+def _order_rows(table: Table, keys: Keys, even: bool) -> Sequences:
+    """One table's sequences. Gaps are found later, from all the tables together."""
+    positions, unit, times = read_clock(table, keys.time)
+    labels = ordering.sequence_labels(table, keys.sequence)
+    codes, distinct = pd.factorize(labels)
+    if not is_numeric(labels.dtype):
+        ordering.warn_of_lookalikes(table, distinct.tolist())
+    if even and unit == "seconds":
+        positions = ordering.without_clock_changes(positions, codes)
+    if not keys.sequence:
+        labels = pd.Series(codes := ordering.count_restarts(positions, keys.time))
+    order = ordering.time_order(positions, codes)
+    labels, times = (column.iloc[order].reset_index(drop=True) for column in (labels, times))
+    table, intervals = table.take(order), intervals_within(positions[order], codes[order])
+    if not keys.time:  # count from 0 in each sequence
+        rows = np.arange(len(order))
+        times = pd.Series(rows - np.maximum.accumulate(rows * np.isnan(intervals)))
+    if not even and (intervals == 0).any():
+        row = int(np.argmax(intervals == 0))
+        hint = f"if a column tells sequences apart, give it as {option('sequence')}; "
+        raise InputError(
+            f"{table.place(row - 1)} and {table.place(row)} have the same time, {times[row]}; "
+            f"{hint * (not keys.sequence)}{even_advice()}"
+        )
+    return Sequences(table.without(keys.columns), labels, times, intervals, None if even else unit)
+
+
+def _concatenate(
+    parts: list[Sequences], sources: Iterable[object], variables: Collection[str]
+) -> Sequences:
+    """A label becomes a file's name or an item's position, then any label that it had there."""
+    names = [Path(s).name if isinstance(s, str | PathLike) else i for i, s in enumerate(sources)]
+    if len(set(names)) < len(names):
+        names = [part.table.name for part in parts]
+    labels = pd.Series(names).repeat([len(part.labels) for part in parts]).reset_index(drop=True)
+    if any(part.labels.name is not None or part.labels.iloc[-1] for part in parts):
+        inner = pd.concat([as_text(part.labels) for part in parts], ignore_index=True)
+        labels = as_text(labels) + ":" + inner
+    table = _join_tables([part.table for part in parts], variables)
+    times = pd.concat([part.times for part in parts], ignore_index=True)
+    return Sequences(table, labels, times, np.concatenate([part.intervals for part in parts]))
+
+
+def _join_tables(tables: list[Table], variables: Collection[str]) -> Table:
+    """They must have the same columns, in any order. With a model, only its `variables` count."""
+    dtypes = [table.frame.dtypes.to_dict() for table in tables]
+    for table, own in zip(tables, dtypes, strict=True):
+        _check_has(table, tables[0], dtypes[0].keys() - own.keys(), variables)
+        _check_has(tables[0], table, own.keys() - dtypes[0].keys(), variables)
+    shared = [name for name in dtypes[0] if all(name in own for own in dtypes)]
+    common = {
+        name: float if all(map(is_numeric, kinds)) else TEXT
+        for name in shared
+        if len(kinds := {own[name] for own in dtypes}) > 1
+    }
+    frames = [
+        table.frame[shared].astype(common) if common else table.frame[shared] for table in tables
+    ]
+    sources = tuple(replace(table, frame=pd.DataFrame()) for table in tables)
+    return Table(pd.concat(frames, keys=range(len(frames))), sources=sources)
+
+
+def _check_has(table: Table, other: Table, lacking: set[str], variables: Collection[str]) -> None:
+    if needed := sorted(lacking.intersection(variables) if variables else lacking):
+        raise InputError(
+            f"{table.name}: has no column of values named {listing(needed)}, as {other.name} has; "
+            f"name the columns alike, or leave out those that differ with {option('ignore')}"
+        )
+
+
+def _find_gaps(parts: list[Sequences]) -> Ints:
+    """A model has one length of step, so tables with the same unit of time estimate it together."""
+    intervals = np.concatenate([part.intervals for part in parts])
+    lengths, skipped = [len(part.labels) for part in parts], np.zeros(len(intervals), np.int64)
     for unit in dict.fromkeys(part.unit for part in parts if part.unit):
-        rows = np.repeat([part.unit == unit for part in parts], lengths) & ~begins
-        skipped[rows] = skipped_steps(steps[rows])
-    return np.append(np.flatnonzero(begins), len(steps)), skipped
+        rows = np.repeat([part.unit == unit for part in parts], lengths) & ~np.isnan(intervals)
+        skipped[rows] = skipped_steps(intervals[rows])
+    return skipped

@@ -1,7 +1,8 @@
 """Whatever users pass as data, as one kind of table."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -10,34 +11,35 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
-from twoslice.data.cells import is_missing
+from twoslice.data.cells import comes_in_blocks, is_missing, is_name
+from twoslice.data.dates import is_date
 from twoslice.data.formats import PARQUET, WORKBOOKS, read_delimited, read_parquet, read_workbook
-from twoslice.data.frames import (
-    RowIndex,
-    business_calendar,
-    from_array,
-    index_to_columns,
-    name_columns,
-    unmerge_levels,
-)
-from twoslice.errors import InputError, at, nearest, option
+from twoslice.data.frames import business_calendar, from_array, index_to_columns
+from twoslice.errors import InputError, at, check_distinct, nearest, option
 from twoslice.files import PathName, reading
 
 Source: TypeAlias = pd.DataFrame | Floats | PathName
 Data: TypeAlias = Source | Sequence[Source]
 
+UNNAMED = re.compile(r"|Unnamed: \d+")  # an empty name, or what pandas calls one
+
 
 @dataclass(frozen=True)
 class Table:
-    frame: pd.DataFrame  # indexed by the number that messages give a row
-    unit: str = "row"
+    frame: pd.DataFrame  # indexed by row number, or by (source, row number) if there are `sources`
+    unit: str = "row"  # what messages call a row
     name: str = "data"
-    delimiter: str | None = None  # "" for a sheet; None if the cells have types of their own
-    index: RowIndex = field(default_factory=RowIndex)
+    delimiter: str | None = None  # "" for an Excel sheet; None if the cells are typed, not text
+    index_levels: tuple[str, ...] = ()  # the columns of a row index that has an unnamed level
+    unnamed_levels: tuple[str, ...] = ()  # those of them that were given a name such as "column 1"
     calendar: pd.DatetimeIndex | None = None  # business days, if the index has them
+    sources: tuple["Table", ...] = ()  # the tables that were stacked into this one, emptied
 
     def place(self, row: int) -> str:
-        return f"{self.unit} {self.frame.index[row]}"
+        if not self.sources:
+            return f"{self.unit} {self.frame.index[row]}"
+        source, number = self.frame.index[row]
+        return f"{self.sources[source].unit} {number} of {self.sources[source].name}"
 
     def fault(self, column: str, row: int, cause: str) -> InputError:
         return InputError(f"column {column!r}, {self.place(row)}: {cause}")
@@ -51,13 +53,17 @@ class Table:
         return replace(self, frame=self.frame.iloc[rows])
 
     def without(self, columns: Iterable[str]) -> Self:
-        """Those that it does not have are passed over."""
+        """Drop these columns, if the table has them."""
         dropped = [name for name in columns if name in self.frame]
         return replace(self, frame=self.frame.drop(columns=dropped)) if dropped else self
 
     def by_source(self) -> Iterator[tuple[Ints, "Table"]]:
         """Each file's rows, and a table of those alone."""
-        yield np.arange(len(self.frame)), self
+        if not self.sources:
+            yield np.arange(len(self.frame)), self
+            return
+        for source, rows in self.frame.groupby(level=0).indices.items():
+            yield rows, replace(self.take(rows), delimiter=self.sources[source].delimiter)
 
 
 def check_columns(keyword: str, chosen: Iterable[str], columns: Iterable[str]) -> None:
@@ -69,12 +75,12 @@ def check_columns(keyword: str, chosen: Iterable[str], columns: Iterable[str]) -
 
 def sources_of(data: Data) -> dict[str, Source]:
     """Each table in the data, by what messages call it."""
-    if not isinstance(data, list | tuple) or _is_one_array(data):
-        return {_name(data, "data"): data}
-    if len(data) == 1:
-        return {_name(data[0], "data"): data[0]}
-    names = [_name(item, f"data[{position}]") for position, item in enumerate(data)]
-    if len(sources := dict(zip(names, data, strict=True))) < len(names):
+    items = data if isinstance(data, list | tuple) and not _is_one_array(data) else [data]
+    names = [f"data[{position}]" for position in range(len(items))] if items[1:] else ["data"]
+    for position, item in enumerate(items):
+        if isinstance(item, str | PathLike):
+            names[position] = str(item)
+    if len(sources := dict(zip(names, items, strict=True))) < len(names):
         raise InputError(f"{max(names, key=names.count)}: is given more than once")
     return sources
 
@@ -88,7 +94,7 @@ def source_name(data: Data) -> str:
 def read_table(data: Data, name: str = "data", encoding: str | None = None) -> Table:
     """Messages call the table by its path, or else by `name`. An unnamed index is left out."""
     table = read_with_index(data, name, encoding)
-    return table.without(table.index.unnamed)
+    return table.without(table.unnamed_levels)
 
 
 def read_with_index(data: Data, name: str, encoding: str | None) -> Table:
@@ -98,10 +104,6 @@ def read_with_index(data: Data, name: str, encoding: str | None) -> Table:
     with at(name):
         frame = data if isinstance(data, pd.DataFrame) else from_array(data)
         return replace(_from_frame(frame), name=name)
-
-
-def _name(source: object, otherwise: str) -> str:
-    return str(source) if isinstance(source, str | PathLike) else otherwise
 
 
 def _is_one_array(items: Sequence[Any]) -> bool:
@@ -118,13 +120,49 @@ def _from_file(path: Path, encoding: str | None) -> Table:
     if path.suffix.lower() in PARQUET:
         return _from_frame(read_parquet(path))
     if path.suffix.lower() in WORKBOOKS:
-        frame, index = name_columns(read_workbook(path))
-        return Table(unmerge_levels(frame, index), delimiter="", index=index)
+        return _unmerge_levels(_name_columns(Table(read_workbook(path), delimiter="")))
     cells, delimiter = read_delimited(path, encoding)
-    frame, index = name_columns(cells)
-    return Table(frame, "line", delimiter=delimiter, index=index)
+    return _name_columns(Table(cells, "line", delimiter=delimiter))
 
 
 def _from_frame(given: pd.DataFrame) -> Table:
-    frame, index = name_columns(*index_to_columns(given))
-    return Table(frame, index=index, calendar=business_calendar(given.index))
+    frame, depth = index_to_columns(given)
+    return _name_columns(Table(frame, calendar=business_calendar(given.index)), depth)
+
+
+def _name_columns(table: Table, depth: int = 0) -> Table:
+    """Name or drop the unnamed columns. The first `depth` columns are known to be a row index."""
+    if (frame := table.frame).empty:
+        raise InputError("there are no rows of data")
+    names = frame.columns.tolist()
+    blank = [position for position, name in enumerate(names) if UNNAMED.fullmatch(name)]
+    filled = [position for position in blank if not is_missing(frame.iloc[:, position]).all()]
+    for position in filled:
+        # A saved index comes first, and any named level before an unnamed one labels sequences.
+        before = (frame.iloc[:, i] for i in range(depth, position) if i not in blank)
+        if all(comes_in_blocks(_filled_down(column)) for column in before):
+            depth = max(depth, position + 1)
+        elif not is_date(frame.iloc[0, position]):
+            raise InputError(f"column {position + 1} has values, but no name")
+        names[position] = f"column {position + 1}"
+        while names.count(names[position]) > 1:
+            names[position] += "'"
+    kept = np.setdiff1d(np.arange(len(names)), np.setdiff1d(blank, filled))
+    if blank:
+        frame = frame.set_axis(names, axis=1).iloc[:, kept]
+    check_distinct("the header has", frame.columns.tolist())
+    unnamed = tuple(names[position] for position in filled if position < depth)
+    levels = tuple(names[i] for i in kept[kept < depth]) if unnamed else ()
+    return replace(table, frame=frame, index_levels=levels, unnamed_levels=unnamed)
+
+
+def _unmerge_levels(table: Table) -> Table:
+    """Excel merges the equal cells of an outer index level, so only the first has the label."""
+    frame, levels = table.frame, table.index_levels
+    # A named inner level is not among `levels`. The last of them is then outer, and holds words.
+    outer = [*levels[:-1], *(name for name in levels[-1:] if is_name(frame[name].iloc[0]))]
+    return replace(table, frame=frame.assign(**{name: _filled_down(frame[name]) for name in outer}))
+
+
+def _filled_down(column: pd.Series) -> pd.Series:
+    return column.mask(column == "").ffill() if isinstance(column.dtype, pd.StringDtype) else column

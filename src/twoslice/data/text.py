@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from twoslice.data.cells import TEXT
-from twoslice.data.layout import Header, Line, find_delimiter, find_header, split
+from twoslice.data.layout import Line, find_delimiter, find_header, split
 from twoslice.errors import InputError, counted
 
 HEAD_LINES = 60
@@ -35,8 +35,8 @@ def read_text(file: TextIO) -> tuple[pd.DataFrame, str]:
     return tabulate(split(chain(head, file), delimiter, start, strict=True), header), delimiter
 
 
-def tabulate(lines: Iterable[Line], header: Header) -> pd.DataFrame:
-    body, width = _body(lines, header), len(header.names)
+def tabulate(lines: Iterable[Line], header: Line) -> pd.DataFrame:
+    body, width = _body(lines, header), len(header.cells)
     numbers: list[int] = []
     batches = []
     while batch := list(islice(body, 1 + BATCH_CELLS // width)):
@@ -51,16 +51,16 @@ def tabulate(lines: Iterable[Line], header: Header) -> pd.DataFrame:
         return pd.array(pa.chunked_array(pieces, pa.large_string()), dtype=TEXT)
 
     frame = pd.DataFrame({index: column(index) for index in range(width)}, index=numbers)
-    return frame.set_axis(header.names, axis=1)
+    return frame.set_axis(header.cells, axis=1)
 
 
-def _body(lines: Iterable[Line], header: Header) -> Iterator[Line]:
+def _body(lines: Iterable[Line], header: Line) -> Iterator[Line]:
     """The lines below the header, each with a cell for each name."""
-    width = len(header.names)
-    named = max(index + 1 for index, name in enumerate(header.names) if name)
+    width = len(header.cells)
+    named = max(index + 1 for index, name in enumerate(header.cells) if name)
     for line in lines:
         number, cells = line
-        if number <= header.line:
+        if number <= header.number:
             continue
         if len(cells) == width:
             yield line
