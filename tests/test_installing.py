@@ -21,6 +21,10 @@ def test_the_wheel_works_outside_the_clone_and_without_snakemake(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
+        names = set(wheel.namelist())
+    assert {f"twoslice/examples/{name}.yaml" for name in ("season", "finances")} <= names
+    assert "twoslice_experiments/__init__.py" in names
+    assert not any(name.startswith("twoslice/experiments/") for name in names)
     found = python(
         "import sys; sys.modules['snakemake'] = None\n"
         "import twoslice; [getattr(twoslice, name) for name in twoslice.__all__]\n"
@@ -48,16 +52,18 @@ def test_help_loads_no_numerical_library():
 
 def test_the_conda_environment_has_all_that_jobs_import():
     """Snakemake would otherwise lend a job the host's copy, without a word."""
+    no_job_imports = ("exchange.py", "sources.py")
     files = [*ROOT.glob("scripts/*.py"), *ROOT.glob("src/**/*.py")]
     nodes = [
         node
         for file in files
-        if "cli" not in file.parts and file.name != "exchange.py"
+        if "cli" not in file.parts and file.name not in no_job_imports
         for node in ast.walk(ast.parse(file.read_bytes()))
     ]
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     modules |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
-    outside = {name.split(".")[0] for name in modules} - {"twoslice", *sys.stdlib_module_names}
+    ours = {"twoslice", "twoslice_experiments"}
+    outside = {name.split(".")[0] for name in modules} - ours - sys.stdlib_module_names
     packages = packages_distributions()
     needed = {packages[name][0].lower().replace("_", "-") for name in outside}
     text = (ROOT / "envs/environment.yaml").read_text().replace("-base=", "=")

@@ -2,42 +2,53 @@
 
 import hashlib
 import inspect
-import re
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 
-PACKAGE = Path(__file__).parent.parent
-# These only check input, and the settings are parameters of their own.
-CHECKS = {"errors", "experiments.config"}
+import grimp
+
+SOURCE = Path(__file__).parent.parent
+PACKAGES = "twoslice", "twoslice_experiments"
+# These only check input, so editing them changes no result. Each rule lists its own settings.
+CHECKS = "twoslice.errors", "twoslice_experiments.config"
+# The data files that trials read, as patterns under SOURCE.
+MODEL_FILES, NETWORK_FILES = "twoslice/examples/*.yaml", "twoslice_experiments/networks/*.json"
 
 
-def code_hash(module: str, *data: str) -> str:
-    """A digest of a module, of all that it imports from the package, and of folders of data."""
-    modules, waiting = set(), {module}
-    while waiting:
-        modules.add(name := waiting.pop())
-        imported = re.findall(
-            r"^from twoslice\.([\w.]+) import", _file(name).read_text("utf-8"), re.M
-        )
-        waiting |= set(imported) - modules - CHECKS
-    stored = (file for folder in data for file in (PACKAGE / folder).iterdir())
-    return _digest([*map(_file, modules), *stored])
+def code_hash(module: str, *patterns: str) -> str:
+    """A digest of a module, of all that it imports from our packages, and of matching files."""
+    modules = {module, *_import_graph().find_upstream_modules(module)}
+    return _digest([*map(_file, modules), *_matching(patterns)])
 
 
-def folder_hash(folder: str) -> str:
-    files = (PACKAGE / folder).rglob("*")
-    return _digest(file for file in files if file.suffix in (".py", ".yaml", ".csv"))
+def files_hash(*patterns: str) -> str:
+    """A digest of the files under SOURCE that match the glob patterns."""
+    return _digest(_matching(patterns))
 
 
-def file_hash(function: Callable[..., object]) -> str:
-    """Of the file that defines a function, if it has one."""
+def function_hash(function: Callable[..., object]) -> str:
+    """A digest of the file that defines a function, if it has one."""
     file = getattr(inspect.getmodule(function), "__file__", None)
     return _digest([Path(file)] if file else [])
 
 
+@cache
+def _import_graph() -> grimp.ImportGraph:
+    # No cache on disk: it would save little, and a cluster's jobs would all write to it at once.
+    graph = grimp.build_graph(*PACKAGES, cache_dir=None)
+    for module in CHECKS:
+        graph.remove_module(module)
+    return graph
+
+
 def _file(module: str) -> Path:
-    path = PACKAGE / module.replace(".", "/")
+    path = SOURCE / module.replace(".", "/")
     return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def _matching(patterns: Iterable[str]) -> list[Path]:
+    return [file for pattern in patterns for file in SOURCE.glob(pattern)]
 
 
 def _digest(files: Iterable[Path]) -> str:

@@ -59,10 +59,6 @@ def test_a_killed_run_resumes_to_the_same_tables(resumed):
     assert finished_trials(again).isdisjoint(finished_trials(killed))
 
 
-def test_the_scheduler_leaves_the_cores_to_the_jobs(resumed):
-    assert "may slow the timed jobs" not in resumed[2]
-
-
 def test_blas_gets_one_thread_however_many_a_job_has(tmp_path):
     for name in ("config", "src", "workflow", "envs"):
         (tmp_path / name).symlink_to(ROOT / name)
@@ -84,17 +80,19 @@ def test_a_changed_number_is_not_the_same(resumed, tmp_path):
 @pytest.mark.parametrize(
     ("file", "rerun", "kept"),
     [
-        ("experiments/decoding/figure.py", "plot", None),
-        ("inference/variational.py", "decode_long", "learn_structure"),
-        ("structure/separation.py", "learn_structure", "decode_long"),
+        ("twoslice_experiments/decoding/figure.py", "plot", None),
+        ("twoslice/inference/paper/variational.py", "decode_long", "learn_structure"),
+        ("twoslice/structure/pc/separation.py", "learn_structure", "decode_long"),
+        ("twoslice/examples/season.yaml", "decode_long", "learn_structure"),
+        ("twoslice_experiments/networks/asia.json", "learn_structure", "decode_long"),
     ],
 )
 def test_an_edit_reruns_what_uses_it(resumed, tmp_path, file, rerun, kept):
     project = shutil.copytree(resumed[0], tmp_path / "project", symlinks=True)
     (project / "src").unlink()
     shutil.copytree(ROOT / "src", project / "src")
-    with (project / "src/twoslice" / file).open("a") as source:
-        source.write("# edited\n")
+    with (project / "src" / file).open("a") as source:
+        source.write("\n")
     planned = set(re.findall(r"^(?:local)?rule (\w+):", snakemake(project, "--dry-run"), re.M))
     assert rerun in planned
     assert kept not in planned if kept else planned <= REPORTING

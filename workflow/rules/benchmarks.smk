@@ -23,7 +23,7 @@ SECTIONS = {
     "beam": "beam_speed",
     "real": "real_data",
 }
-ALONE = ["threads", "beam"]
+ALONE = ["threads", "beam"]  # these time several threads, so no other job may run beside them
 
 
 rule run_benchmark:
@@ -50,7 +50,7 @@ rule run_benchmark:
         "../../scripts/run_benchmark.py"
 
 
-# It takes all real cores, so that nothing runs beside it.
+# It takes all physical cores, so that nothing runs beside it.
 use rule run_benchmark as run_benchmark_alone with:
     wildcard_constraints:
         topic="|".join(ALONE),

@@ -29,7 +29,7 @@ def long_trials(wildcards):
 def learner_code(wildcards):
     """A user's learner runs again when its file changes."""
     name = STRUCTURE.learners.get(wildcards.learner)
-    return name and (name, file_hash(load_function(name)))
+    return name and (name, function_hash(load_function(name)))
 
 
 def topic_of(name):
@@ -37,7 +37,7 @@ def topic_of(name):
     return name.split("_")[0]
 
 
-def runs_behind(wildcards):
+def source_runs(wildcards):
     if wildcards.name == "decoding_softening":
         return rules.soften_season.output
     return f"{OUT}/{topic_of(wildcards.name)}_runs.csv"
@@ -46,8 +46,8 @@ def runs_behind(wildcards):
 def benchmark_trials(wildcards):
     if wildcards.topic == "real" and not BENCHMARKS.real_data.folder:
         raise WorkflowError("real_data needs TWOSLICE_DATA, or benchmarks.real_data.folder")
-    maker = rules.run_benchmark_alone if wildcards.topic in ALONE else rules.run_benchmark
-    return expand(maker.output, case=CASES[wildcards.topic], **wildcards)
+    chosen = rules.run_benchmark_alone if wildcards.topic in ALONE else rules.run_benchmark
+    return expand(chosen.output, case=CASES[wildcards.topic], **wildcards)
 
 
 def benchmark_kernels(wildcards):
@@ -60,8 +60,8 @@ def benchmark_settings(wildcards):
 
 
 def benchmark_code(wildcards):
-    name = f"experiments.benchmarks.{wildcards.topic}"
-    return code_hash(name, "experiments/networks", "experiments/models")
+    name = f"twoslice_experiments.benchmarks.{wildcards.topic}"
+    return code_hash(name, NETWORK_FILES, MODEL_FILES)
 
 
 def benchmark_memory(wildcards):

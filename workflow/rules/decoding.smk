@@ -55,7 +55,7 @@ rule decode_long:
 
 
 rule time_decoding:
-    """Time every thread count at one length. It takes all real cores, so that it runs alone."""
+    """Time every thread count at one length. It takes all physical cores, so that it runs alone."""
     input:
         f"{OUT}/trials/decoding.compiled",
     output:
@@ -80,7 +80,7 @@ rule time_decoding:
 
 
 rule soften_season:
-    """Decode the season model with its tables or its sensors changed, to see what hurts IS."""
+    """Vary the season model's tables and sensors, to see what hurts importance sampling."""
     input:
         f"{OUT}/trials/decoding.compiled",
     output:
@@ -100,7 +100,7 @@ rule soften_season:
         repetitions=3 * DECODING.short.repetitions,
         group=max(DECODING.groups),
         samples=DECODING.short.samples,
-        code=code_hash("experiments.decoding.softening", "experiments/models"),
+        code=code_hash("twoslice_experiments.decoding.softening", MODEL_FILES),
     script:
         "../../scripts/soften_season.py"
 

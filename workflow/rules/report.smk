@@ -3,7 +3,7 @@
 
 rule tabulate:
     input:
-        runs_behind,
+        source_runs,
     output:
         csv=f"{OUT}/tables/{{name}}.csv",
         md=f"{OUT}/tables/{{name}}.md",
@@ -27,7 +27,7 @@ rule tabulate:
 
 rule plot:
     input:
-        runs_behind,
+        source_runs,
     output:
         png=reported(f"{OUT}/figures/{{name}}.png", chapter, figure_labels),
         pdf=f"{OUT}/figures/{{name}}.pdf",

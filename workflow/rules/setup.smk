@@ -19,7 +19,13 @@ from twoslice.compute.memory import free_memory
 from twoslice_experiments.config import check_config
 from twoslice_experiments.plugins import load_function
 from twoslice_experiments.provenance import real_cores
-from twoslice_experiments.sources import code_hash, file_hash, folder_hash
+from twoslice_experiments.sources import (
+    MODEL_FILES,
+    NETWORK_FILES,
+    code_hash,
+    files_hash,
+    function_hash,
+)
 
 real_data = config.get("benchmarks", {}).get("real_data", {})
 real_data["folder"] = real_data.get("folder") or os.environ.get("TWOSLICE_DATA")
@@ -34,21 +40,23 @@ ENVIRONMENT = "../../envs/environment.yaml"
 
 # Each rule has a digest of its code as a parameter, so that an edit reruns what it affects.
 TRIAL_CODE = {
-    "structure": code_hash("experiments.structure.trials", "experiments/networks"),
-    "decoding": code_hash("experiments.decoding.trials", "experiments/models"),
-    "beam": code_hash("experiments.decoding.scoring", "experiments/models"),
-    "search": code_hash("experiments.structure.learners", "experiments/networks"),
+    "structure": code_hash("twoslice_experiments.structure.trials", NETWORK_FILES),
+    "decoding": code_hash("twoslice_experiments.decoding.trials", MODEL_FILES),
+    "beam": code_hash("twoslice_experiments.decoding.scoring", MODEL_FILES),
+    "search": code_hash("twoslice_experiments.structure.learners", NETWORK_FILES),
 }
-REPORT_CODE = folder_hash("experiments")
+REPORT_CODE = files_hash(
+    "twoslice_experiments/**/*.py", "twoslice_experiments/**/*.csv", MODEL_FILES
+)
 
-# The library starts its own threads, as many as a script asks for. BLAS must start none, and
-# Snakemake sets each of these to a job's threads.
+# The library starts its own threads, so BLAS must start none. Left alone, Snakemake would set each
+# of these variables to the job's thread count.
 BLAS_THREADS = [
     *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "GOTO", "MKL")),
     "VECLIB_MAXIMUM_THREADS",
 ]
 EXPORTS = dict.fromkeys(BLAS_THREADS, "1") | {
-    "TWOSLICE_COMPILE": "1",  # no timing is of interpreted kernels
+    "TWOSLICE_COMPILE": "1",  # never time a kernel that runs as plain Python
     "NUMBA_CACHE_DIR": ".cache/numba",
     "MPLBACKEND": "agg",
     "PYTHONPATH": SOURCE,
@@ -57,8 +65,8 @@ shell.prefix(
     f"set -euo pipefail; export {shlex.join(f'{name}={value}' for name, value in EXPORTS.items())}; "
 )
 
-# Snakemake accepts --cores 96 on any machine. Timed jobs must not share a core, or run out of
-# memory, so the real limits hold too, unless --resources sets others.
+# Snakemake accepts --cores 96 on any machine. Timed jobs must not share a core or run out of memory,
+# so the physical cores (`real_cores`) and free memory are limits too, unless --resources sets them.
 CORES = real_cores()
 for resource, limit in {"real_cores": CORES, "mem_mb": free_memory() // 10**6}.items():
     if resource not in workflow.resource_settings.resources:
@@ -67,23 +75,17 @@ for resource, limit in {"real_cores": CORES, "mem_mb": free_memory() // 10**6}.i
 # Memory is about twice a job's measured peak, which leaves room for Snakemake's own processes on
 # a cluster. Run times, in minutes, are at least five times those measured at full size.
 LIGHT = {"mem_mb": 800, "runtime": 5, "real_cores": 1}
-HELD = []
+LOCKS = []  # a lock lasts only while its file stays open
 
 
 onstart:
     # Unlike Snakemake's lock, this one ends with the process.
     os.makedirs(OUT, exist_ok=True)
-    HELD.append(open(f"{OUT}/.lock", "w"))
+    LOCKS.append(open(f"{OUT}/.lock", "w"))
     try:
-        fcntl.lockf(HELD[0], fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.lockf(LOCKS[0], fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise WorkflowError(f"another run is writing to {OUT}") from None
-    if workflow.local_exec:
-        # Its limit on jobs a second adds a wake-up a second for each job that ends. Late in a run,
-        # those take half a core from the jobs that are timed.
-        if not hasattr(workflow.scheduler, "job_rate_limiter"):
-            logger.warning("this Snakemake's scheduler may slow the timed jobs")
-        workflow.scheduler.job_rate_limiter = None
 
 
 rule compile_kernels:
