@@ -42,7 +42,7 @@ def holds(condition: bool) -> Verdict:
 
 
 def all_positive(differences: Iterable[Difference]) -> Verdict:
-    """One difference that is surely negative refutes the whole."""
+    """The claim fails if any difference is significantly negative, and holds if all are above 0."""
     verdicts = {difference.positive for difference in differences}
     if Verdict.FAILS in verdicts:
         return Verdict.FAILS

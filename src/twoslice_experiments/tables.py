@@ -26,7 +26,7 @@ class Bold(str):
     """A cell to print in bold."""
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     caption: str
     numbers: pd.DataFrame
     header: Sequence[str]
@@ -60,8 +60,8 @@ class Table(NamedTuple):
         return "\n".join(lines) + "\n"
 
 
-def plain_table(caption: str, numbers: pd.DataFrame, /, **columns: tuple[str, int]) -> Table:
-    """`columns` gives each one's heading and decimals."""
+def plain_table(caption: str, numbers: pd.DataFrame, /, **columns: tuple[str, int]) -> ReportTable:
+    """`columns` maps each column of `numbers` to its heading and its number of decimals."""
     numbers = numbers.reindex(columns=list(columns))
     rows = [
         [
@@ -70,7 +70,7 @@ def plain_table(caption: str, numbers: pd.DataFrame, /, **columns: tuple[str, in
         ]
         for row in numbers.itertuples(index=False)
     ]
-    return Table(caption, numbers, [heading for heading, _ in columns.values()], rows)
+    return ReportTable(caption, numbers, [heading for heading, _ in columns.values()], rows)
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -1,4 +1,4 @@
-"""The clock of every trial."""
+"""How every trial is timed."""
 
 from collections.abc import Callable
 from time import perf_counter

@@ -30,7 +30,7 @@ def isolated(work: Work, *arguments: object, seconds: float | None = None) -> di
 
 
 def peak_gib() -> float:
-    """Of this process, on Linux. `getrusage` would also count the peak of its parent."""
+    """This process's peak memory, on Linux. `getrusage` would count its parent's too."""
     status = Path("/proc/self/status")
     lines = status.read_text().splitlines() if status.exists() else []
     return next((int(line.split()[1]) / 2**20 for line in lines if "VmHWM" in line), float("nan"))

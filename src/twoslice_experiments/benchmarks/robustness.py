@@ -29,7 +29,7 @@ def run(condition: str, settings: Robustness) -> pd.DataFrame:
 
 
 def _given_true_order(instance: Instance) -> float:
-    """Each node selects among its true predecessors, starting from its true parents."""
+    """F1 when each node picks parents among those before it in the true topological order."""
     true, (sequences, steps, size) = instance.transition, instance.values.shape
     later = np.arange(sequences * steps).reshape(sequences, steps)[:, 1:].ravel()
     correlations = measure(instance.values.reshape(-1, size), [later - 1, later]).correlations

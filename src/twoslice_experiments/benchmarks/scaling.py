@@ -37,7 +37,7 @@ def run(variables: str, settings: Scaling) -> pd.DataFrame:
 def _learn(file: Path) -> Iterator[dict[str, Any]]:
     warm_up(ours)
     with patch("twoslice.stats.correlation.MOST_IN_DOUBLE", 0):
-        warm_up(ours)  # the kernels for single precision
+        warm_up(ours)  # also compile the single-precision kernels, which large tables use
     values = np.load(file)
     yield {}
     edges, seconds = timed(partial(ours, values))
@@ -45,7 +45,7 @@ def _learn(file: Path) -> Iterator[dict[str, Any]]:
 
 
 def _correlate(pairs: Floats) -> None:
-    """With numpy alone, for half the matrix, which is not even kept."""
+    """A floor for the time: numpy computes half the correlation matrix, and discards it."""
     pairs -= pairs.mean(axis=0)
     pairs /= np.linalg.norm(pairs, axis=0)
     for left, right in combinations_with_replacement(spans(0, pairs.shape[1], BLOCK), 2):

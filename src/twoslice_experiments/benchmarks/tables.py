@@ -3,12 +3,12 @@
 import pandas as pd
 
 from twoslice_experiments.structure.conditions import CONDITIONS
-from twoslice_experiments.tables import Table, plain_table
+from twoslice_experiments.tables import ReportTable, plain_table
 
 F1 = {"f1_adjacent": ("F1 Adj", 2), "f1_arrowhead_class": ("F1 Arr, classes", 2)}
 
 
-def peers(runs: pd.DataFrame) -> Table:
+def peers(runs: pd.DataFrame) -> ReportTable:
     ours = runs[runs.method == "search"].set_index("variables").seconds
     runs = runs.assign(ratio=runs.seconds / runs.variables.map(ours))
     return plain_table(
@@ -29,7 +29,7 @@ def peers(runs: pd.DataFrame) -> Table:
     )
 
 
-def robustness(runs: pd.DataFrame) -> Table:
+def robustness(runs: pd.DataFrame) -> ReportTable:
     runs = runs.assign(shortfall=runs.f1_adjacent_true_order - runs.f1_adjacent)
     names = runs.condition.map(lambda name: CONDITIONS[name].description)
     everything = pd.concat([runs.assign(condition=names), runs.assign(condition="All")])
@@ -47,7 +47,7 @@ def robustness(runs: pd.DataFrame) -> Table:
     )
 
 
-def scaling(runs: pd.DataFrame) -> Table:
+def scaling(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         f"A whole learn on the {runs.network.iloc[0].title()} instance, with 5,000 transitions, on "
         "one thread. The peak is the whole process's, with the data. Correlations: numpy, in "
@@ -62,7 +62,7 @@ def scaling(runs: pd.DataFrame) -> Table:
     )
 
 
-def threads(runs: pd.DataFrame) -> Table:
+def threads(runs: pd.DataFrame) -> ReportTable:
     seconds = runs.pivot_table("seconds", ["network", "variables"], ["method", "threads"], "median")
     one, corrcoef = seconds["learn", 1], seconds["corrcoef", 1]
     more = {f"speed_up_{count}": one / own for count, own in seconds["learn"].items() if count > 1}
@@ -80,7 +80,7 @@ def threads(runs: pd.DataFrame) -> Table:
     )
 
 
-def bases(runs: pd.DataFrame) -> Table:
+def bases(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         "PEF with other base learners, each at its own defaults: means over "
         f"{', '.join(runs.network.unique())} and {runs.seed.nunique()} seeds, at "
@@ -92,7 +92,7 @@ def bases(runs: pd.DataFrame) -> Table:
     )
 
 
-def beam(runs: pd.DataFrame) -> Table:
+def beam(runs: pd.DataFrame) -> ReportTable:
     numbers = runs.groupby(["case", "steps"], sort=False).mean().reset_index()
     others = {"hmm": "hmmlearn", "length": "–"}
     return plain_table(
@@ -120,7 +120,7 @@ def beam(runs: pd.DataFrame) -> Table:
     )
 
 
-def fitting(runs: pd.DataFrame) -> Table:
+def fitting(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         "learn on one thread, beside the same without the class or with every cell. class: 5,000 "
         "rows in which the class flips the sign of some links and changes no mean, and 1,000 more "
@@ -140,7 +140,7 @@ def fitting(runs: pd.DataFrame) -> Table:
     )
 
 
-def dream4(runs: pd.DataFrame) -> Table:
+def dream4(runs: pd.DataFrame) -> ReportTable:
     own = runs[runs.data == "dream4"]
     values = own.pivot_table("value", "method", "case", sort=False)
     seconds = own.groupby("method").seconds.mean()
@@ -157,7 +157,7 @@ def dream4(runs: pd.DataFrame) -> Table:
     )
 
 
-def occupancy(runs: pd.DataFrame) -> Table:
+def occupancy(runs: pd.DataFrame) -> ReportTable:
     values = runs[runs.data == "occupancy"].pivot_table("value", "method", "case", sort=False)
     return plain_table(
         "Office occupancy (Candanedo and Feldheim, 2016): the share of minutes decoded right, "

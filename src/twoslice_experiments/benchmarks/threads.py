@@ -13,7 +13,7 @@ from twoslice_experiments.timing import timed
 
 
 def run(network: str, settings: Scaling) -> pd.DataFrame:
-    """They take turns, so that a slow spell of the machine falls on all of them."""
+    """Each repetition times every entry, so that a busy machine slows all of them alike."""
     warm_up(ours)
     values = generate(network, 0, settings.threads_at, *PAPER_SAMPLE).values
     entries: dict[tuple[str, int], Callable[[], object]] = {

@@ -13,7 +13,7 @@ from twoslice_experiments.findings import Difference, Finding, Verdict, holds, p
 
 SEQUENCE = ["model", "steps", "repetition"]
 RESAMPLES = 1000
-# Our readings of the paper's words, each stated in its finding.
+# The thresholds that we take the paper's vague words to mean. Each finding states its own.
 SIMILAR, WELL, SLIGHT = 0.8, 0.5, 0.01
 
 
@@ -49,7 +49,7 @@ def notes(runs: pd.DataFrame) -> Iterator[str]:
 
 
 def _gain(runs: pd.DataFrame, measure: str, better: str, worse: str) -> Difference:
-    """Between the runs that two queries select, paired by sequence."""
+    """The mean difference between the runs that two queries select, paired by sequence."""
     first, second = (runs.query(each).groupby(SEQUENCE)[measure].mean() for each in (better, worse))
     return paired(first - second)
 
@@ -100,7 +100,7 @@ def _short_accuracy(short: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _correlations(short: pd.DataFrame) -> Iterator[Finding]:
-    """Across the columns of Tables 1 and 2. Resampling the sequences gives the uncertainty."""
+    """How the measures of Tables 1 and 2 correlate, with a bootstrap over the sequences."""
     measures = [*ACCURACIES, "likelihood_ratio"]
     by_model = [
         own.sort_values(["repetition", *DECODER])[measures]

@@ -1,4 +1,8 @@
-"""The second paper's conjecture on why IS is behind VMP on season, judged by changing the model."""
+"""The second paper's conjecture on the season model, judged by changing that model.
+
+It says that extreme probabilities put importance sampling (IS) behind variational message
+passing (VMP).
+"""
 
 from collections.abc import Iterator
 
@@ -40,7 +44,7 @@ def notes(runs: pd.DataFrame) -> Iterator[str]:
 
 
 def _gains(runs: pd.DataFrame, variant: str) -> dict[str, Difference]:
-    """The ratio alone could rise by near-ties, and the lead alone by a worse VMP."""
+    """Several measures, as one can mislead: IS's lead also grows if VMP just gets worse."""
     runs = runs.set_index(["variant", "repetition"])
     measures = {
         "the likelihood ratio of IS": runs.likelihood_ratio_is,

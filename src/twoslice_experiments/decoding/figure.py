@@ -1,4 +1,4 @@
-"""The paper's Fig. 6, and our plot of the gap against time."""
+"""The paper's Fig. 6, and our plot of each path's shortfall in log probability against time."""
 
 from functools import partial
 
@@ -40,7 +40,7 @@ def time_against_cores(runs: pd.DataFrame, model: str) -> Figure:
 
 
 def gap_against_time(runs: pd.DataFrame) -> Figure:
-    """Mean field is hollow, and sampling filled."""
+    """Markers are hollow for mean field (`vmp`), and filled for importance sampling."""
     summary = gap_summary(runs)
     summary["label"] = list(map(label, summary.method, summary.belief, summary.group))
     families = summary.label.str.removesuffix(" IS").str.removesuffix(" VMP")

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from twoslice_experiments.findings import signed_rank
-from twoslice_experiments.tables import Table, mean_and_deviation, number, plain_table
+from twoslice_experiments.tables import ReportTable, mean_and_deviation, number, plain_table
 
 DECODER = ["method", "belief", "group"]
 ACCURACIES = {"hamming": "Hamming", "tuple2": "2-tuple", "tuple3": "3-tuple", "zero_one": "0–1"}
@@ -20,7 +20,7 @@ def label(method: str, belief: str, group: int) -> str:
     return f"{name} {belief if belief == 'exact' else belief.upper()}"
 
 
-def short_accuracy(runs: pd.DataFrame, model: str, table: int) -> Table:
+def short_accuracy(runs: pd.DataFrame, model: str, table: int) -> ReportTable:
     own = runs[(runs.experiment == "short") & (runs.model == model)]
     measures = (
         {key: f"{name}, sampled" for key, name in ACCURACIES.items()}
@@ -28,7 +28,7 @@ def short_accuracy(runs: pd.DataFrame, model: str, table: int) -> Table:
         | {"likelihood_ratio": "Likelihood ratio", "effective_samples": "Effective samples"}
     )
     numbers = own.groupby(DECODER, sort=False)[list(measures)].mean()
-    return Table(
+    return ReportTable(
         f"Paper 2, Table {table}. The {model} model at T = {own.steps.max()}: mean accuracy over "
         f"{own.repetition.nunique()} sequences against the sampled classes and against the exact "
         f"MAP, and the likelihood ratio to the exact MAP. IS draws {own.samples.max():,} samples "
@@ -39,7 +39,7 @@ def short_accuracy(runs: pd.DataFrame, model: str, table: int) -> Table:
     )
 
 
-def long_accuracy(runs: pd.DataFrame) -> Table:
+def long_accuracy(runs: pd.DataFrame) -> ReportTable:
     own = runs[(runs.experiment == "long") & ~runs.method.str.fullmatch(r"beam\d+")]
     measures = ACCURACIES | {"effective_samples": "Effective samples"}
     numbers = own.groupby(["model", "steps", *DECODER], sort=False)[list(measures)].mean()
@@ -50,7 +50,7 @@ def long_accuracy(runs: pd.DataFrame) -> Table:
         for key, name in measures.items():
             rows.append([model.title(), str(steps), name, *(_cell(key, v) for v in block[key])])
     budgets = own.groupby("steps").samples.max().items()
-    return Table(
+    return ReportTable(
         f"Paper 2, Table 3. Mean accuracy over {own.repetition.nunique()} long sequences, against "
         "the sampled classes. Samples for each partition of IS: "
         + "; ".join(f"{samples:,} at T = {steps}" for steps, samples in budgets)
@@ -61,7 +61,7 @@ def long_accuracy(runs: pd.DataFrame) -> Table:
     )
 
 
-def short_times(runs: pd.DataFrame) -> Table:
+def short_times(runs: pd.DataFrame) -> ReportTable:
     own = runs[runs.experiment == "short"]
     numbers = own.groupby(["model", *DECODER], sort=False).seconds.agg(
         seconds="mean", seconds_sd="std"
@@ -72,7 +72,7 @@ def short_times(runs: pd.DataFrame) -> Table:
             mean_and_deviation(1e3 * mean, 1e3 * deviation)
         )
     lengths = own.groupby("model", sort=False).steps.max().items()
-    return Table(
+    return ReportTable(
         "Paper 2, Table 4. Milliseconds of one core for a short sequence: mean ± standard "
         "deviation. Exact is our own enumeration, in place of the paper's HUGIN. Beam's time "
         "includes the posteriors of all hidden variables, and the path's probability.",
@@ -93,9 +93,9 @@ def speed_summary(runs: pd.DataFrame, model: str) -> pd.DataFrame:
     )
 
 
-def speed(runs: pd.DataFrame, model: str) -> Table:
+def speed(runs: pd.DataFrame, model: str) -> ReportTable:
     numbers = speed_summary(runs, model)
-    return Table(
+    return ReportTable(
         f"Paper 2, the values of Fig. 6. Mean time to decode one sequence of the {model} model, "
         "with no other job running. A sample that is given up early counts with all its steps.",
         numbers,
@@ -119,10 +119,10 @@ def gap_summary(runs: pd.DataFrame) -> pd.DataFrame:
     return own[["gap", "seconds"]].mean().reset_index()
 
 
-def gaps(runs: pd.DataFrame) -> Table:
+def gaps(runs: pd.DataFrame) -> ReportTable:
     numbers = gap_summary(runs)
     wide = numbers.pivot_table("gap", DECODER, ["model", "steps"], sort=False)
-    return Table(
+    return ReportTable(
         "Ours. How far each method's path is behind the best that any found for the same sequence: "
         "the mean difference of log p(path, evidence), in nats. Paths are scored by beam's filter "
         "at effort 10.",
@@ -132,7 +132,7 @@ def gaps(runs: pd.DataFrame) -> Table:
     )
 
 
-def own_models(runs: pd.DataFrame) -> Table:
+def own_models(runs: pd.DataFrame) -> ReportTable:
     short = runs[runs.experiment == "short"].set_index(["model", "repetition"])
     beams = short.likelihood_ratio[short.method == "beam"].reindex(short.index)
     shortfall = beams.to_numpy() - short.likelihood_ratio
@@ -154,7 +154,7 @@ def own_models(runs: pd.DataFrame) -> Table:
     )
 
 
-def softening(runs: pd.DataFrame) -> Table:
+def softening(runs: pd.DataFrame) -> ReportTable:
     own = runs.groupby("variant", sort=False)
     return plain_table(
         f"Ours. The season model at T = {runs.steps.max()}, with its discrete tables or its "

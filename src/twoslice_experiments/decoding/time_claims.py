@@ -8,7 +8,7 @@ from twoslice_experiments.decoding.tables import speed_summary
 from twoslice_experiments.decoding.trials import PAPER_MODELS
 from twoslice_experiments.findings import Finding, Verdict, holds, span
 
-# Our readings of the paper's words, each stated in its finding.
+# The thresholds that we take the paper's vague words to mean. Each finding states its own.
 ORDERS_OF_MAGNITUDE, MUCH_QUICKER, CLOSE = 100, 5, 2
 PAPER_CORES, PAPER_SPEED_UP = 32, 25
 NOISE = 2  # a shared machine can slow one job by this factor

@@ -57,7 +57,7 @@ def _sizes(runs: pd.DataFrame) -> Finding:
 
 
 def _against_baseline(runs: pd.DataFrame) -> Iterator[Finding]:
-    """Our budget is not the paper's day, so a time-out counts for neither method."""
+    """Our budget of tests is not the paper's limit of a day, so a time-out counts for neither."""
     finished = without_time_outs(runs)
     if finished.empty:
         measured = "`pc-plain` passes the budget of tests on every network."

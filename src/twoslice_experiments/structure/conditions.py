@@ -16,7 +16,7 @@ OWN_PAST_RANGE = (0.3, 0.8)
 
 class Condition(NamedTuple):
     description: str
-    degree: int = 2  # the mean, within the slice
+    degree: int = 2  # a node's mean number of neighbours within its time step
     hubs: bool = False
     least_weight: float = WEIGHT_RANGE[0]
     own_past: bool = False
@@ -41,7 +41,7 @@ CONDITIONS = {
 
 
 def generate_under(name: str, seed: int, variables: int) -> Instance:
-    """The first step is the slice's own graph, with nothing before it."""
+    """An instance under one condition. The first step has only the edges within a step."""
     condition, rng = CONDITIONS[name], generator(seed, name)
     nodes = rng.permutation(variables)
     draw = _preferential_arcs if condition.hubs else _uniform_arcs

@@ -4,10 +4,10 @@ from twoslice.graph.pdag import Edge, Pdag
 
 
 def compare(found: Pdag, found_class: Pdag, true: Pdag, true_class: Pdag) -> dict[str, float]:
-    """Score a method's own graph against the true DAG, and its class against the true class.
+    """Score a method's graph against the true DAG, and likewise their equivalence classes.
 
-    Arrowheads count as in TETRAD: a reversed arc is a false positive and a false negative, and a
-    link is a false negative. The structural Hamming distance is between the classes.
+    Arrowheads count as in TETRAD: a reversed arc is a false positive and a false negative, and an
+    undirected edge is a false negative. The Hamming distance is between the classes.
     """
     return {
         **_retrieval("adjacent", found.skeleton(), true.skeleton()),
@@ -27,6 +27,6 @@ def _retrieval(name: str, found: list[Edge], true: list[Edge]) -> dict[str, floa
 
 
 def _hamming(first: Pdag, second: Pdag) -> int:
-    """The number of pairs whose edge is absent from one graph, or marked otherwise."""
+    """The number of pairs whose edge is absent from one graph, or directed differently."""
     differing = set(first.arcs()) ^ set(second.arcs()) | set(first.links()) ^ set(second.links())
     return len({frozenset(edge) for edge in differing})

@@ -19,7 +19,7 @@ ONE_DAY = 86_400
 
 
 def of_the_paper(runs: pd.DataFrame) -> pd.DataFrame:
-    """Without the networks that a user added."""
+    """The runs on the paper's networks, without those that a user added."""
     return runs[runs.network.isin(stored_networks())]
 
 
@@ -31,12 +31,12 @@ def published(networks: Iterable[str] = ()) -> pd.DataFrame:
 
 
 def means(runs: pd.DataFrame) -> pd.DataFrame:
-    """By method and network, as `published` is."""
+    """The mean of each measure, indexed by method and network as `published` is."""
     return runs.groupby(["method", "network"], sort=False).mean(numeric_only=True)
 
 
 def charged(runs: pd.DataFrame) -> pd.DataFrame:
-    """With each time-out as one day, by the paper's rule. No verdict rests on it."""
+    """The runs with each time-out counted as a day, as in the paper. No verdict rests on this."""
     return runs.assign(seconds=runs.seconds.mask(runs.status == "time-out", ONE_DAY))
 
 
@@ -70,7 +70,7 @@ def finishing(runs: pd.DataFrame) -> list[str]:
 
 
 def without_time_outs(runs: pd.DataFrame) -> pd.DataFrame:
-    """Every method loses those networks, so that all means are over the same."""
+    """Drop each network on which any method timed out, so that all means cover the same ones."""
     return runs[runs.network.isin(finishing(runs))]
 
 

@@ -17,16 +17,16 @@ from twoslice_experiments.structure.summary import (
     published,
     without_time_outs,
 )
-from twoslice_experiments.tables import Bold, Table, mean_and_deviation, number, plain_table
+from twoslice_experiments.tables import Bold, ReportTable, mean_and_deviation, number, plain_table
 
 PAPER_METHODS = (BASELINE, PEF, "pef-literal", "pc")
 
 
-def instance_sizes(runs: pd.DataFrame) -> Table:
+def instance_sizes(runs: pd.DataFrame) -> ReportTable:
     ours = runs.groupby("network", sort=False)[SIZES].first().astype(int)
     numbers = ours.join(published().loc[PEF, SIZES].add_prefix("published_"))
     header = ["Nodes", "Initial edges", "Transition edges"]
-    return Table(
+    return ReportTable(
         "Paper 1, Table 1. The size of each instance, which is the same for every seed.",
         numbers.reset_index(),
         ["Network", *header, *(f"{name} (paper)" for name in header)],
@@ -37,7 +37,7 @@ def instance_sizes(runs: pd.DataFrame) -> Table:
     )
 
 
-def accuracy_and_time(runs: pd.DataFrame) -> Table:
+def accuracy_and_time(runs: pd.DataFrame) -> ReportTable:
     theirs, tests = published(runs.network.unique()), comparison(runs)
     numbers, rows = [], []
     for (network, method), own in runs[runs.method.isin([BASELINE, PEF])].groupby(
@@ -62,7 +62,7 @@ def accuracy_and_time(runs: pd.DataFrame) -> Table:
     header = [
         name + whose for name in ("F1 Adj", "F1 Arr", "Seconds") for whose in ("", " (paper)")
     ]
-    return Table(
+    return ReportTable(
         f"Paper 1, Table 2. The transition graph: mean ± standard deviation over "
         f"{runs.seed.nunique()} seeds. Bold is better by Wilcoxon's signed-rank test at 99%. A "
         "time-out of ours passed a budget of tests, and not the paper's day: it scores 0, its "
@@ -75,7 +75,7 @@ def accuracy_and_time(runs: pd.DataFrame) -> Table:
     )
 
 
-def headline(runs: pd.DataFrame) -> Table:
+def headline(runs: pd.DataFrame) -> ReportTable:
     runs = of_the_paper(runs)
     finished = without_time_outs(runs)
     cases = [
@@ -110,7 +110,7 @@ def headline(runs: pd.DataFrame) -> Table:
     )
 
 
-def other_learners(runs: pd.DataFrame) -> Table:
+def other_learners(runs: pd.DataFrame) -> ReportTable:
     measures = {
         "f1_adjacent": "F1 Adj",
         "f1_arrowhead": "F1 Arr",
@@ -130,7 +130,7 @@ def other_learners(runs: pd.DataFrame) -> Table:
                 row.append(Bold(cell) if better == method else cell)
             numbers.append(record)
             rows.append(row)
-    return Table(
+    return ReportTable(
         "Ours, beside Table 2: search, and any learner in the config. Bold is better than pef by "
         "Wilcoxon's test at 99%; F1 Arr between classes is not tested. In F1 Arr, an unoriented "
         "row counts with the direction that it holds. The seconds of search are a whole learn on "
@@ -142,7 +142,7 @@ def other_learners(runs: pd.DataFrame) -> Table:
     )
 
 
-def ablation(runs: pd.DataFrame) -> Table:
+def ablation(runs: pd.DataFrame) -> ReportTable:
     columns = {
         "f1_adjacent": "F1 Adj",
         "precision_adjacent": "Precision Adj",
@@ -156,7 +156,7 @@ def ablation(runs: pd.DataFrame) -> Table:
     everything = pd.concat([runs.assign(network="all"), runs, finished])
     groups = everything.groupby(["network", "method"], sort=False)
     numbers = groups[list(columns)].mean()
-    return Table(
+    return ReportTable(
         "Ablation (ours). Means over seeds. Compare the methods by the last rows, over the "
         "networks with no time-out: in All, a run that passed the budget of tests counts with an "
         "F1 of 0 and the seconds that it spent. pc-plain does not know time; pc does, and has a "
