@@ -16,7 +16,22 @@ PGMPY_TOLERANCE = 0.01 + 1e-5  # on a sum of probabilities
 
 
 def to_networkx(learned: Learned, graph: str = "transition") -> Any:
-    """A DiGraph, which `networkx.write_graphml` takes. A lagged source is named `x[t-1]`."""
+    """Convert a learned graph to networkx.
+
+    Args:
+        learned: The result of `learn`.
+        graph: "transition" for the graph of every step but the first, or "initial" for the first's.
+
+    Returns:
+        A `DiGraph` with a node for each variable, and one named `x[t-1]` for each lagged parent.
+        Each edge has the `lag`, `oriented`, `weight` and `strength` of its row in `learned.edges`.
+
+    Example:
+        >>> import twoslice
+        >>> graph = twoslice.to_networkx(twoslice.learn("examples/macrodata.csv"))
+        >>> graph.edges["inflation[t-1]", "inflation"]["lag"]
+        1
+    """
     import networkx
 
     if not isinstance(learned, Learned):
@@ -26,16 +41,27 @@ def to_networkx(learned: Learned, graph: str = "transition") -> Any:
     result.add_nodes_from(learned.model.variables)
     for edge in learned.edges[learned.edges.graph == graph].to_dict("records"):
         ends = str(Parent(edge["source"], edge["lag"])), edge["target"]
-        result.add_edge(
-            *ends, **{key: edge[key] for key in ("lag", "oriented", "weight", "strength")}
-        )
+        attributes = {key: edge[key] for key in ("lag", "oriented", "weight", "strength")}
+        result.add_edge(*ends, **attributes)
     return result
 
 
 def to_pgmpy(model: Model, steps: int) -> Any:
-    """The unrolled network, whose node for x at step 3 is `x[3]`.
+    """Unroll a model over time, into a pgmpy network.
 
-    A DiscreteBayesianNetwork or a LinearGaussianBayesianNetwork: pgmpy has no hybrid of the two.
+    Args:
+        model: Its variables must be all discrete or all continuous, as pgmpy cannot mix the two.
+        steps: How many time steps the network covers.
+
+    Returns:
+        A `DiscreteBayesianNetwork` or a `LinearGaussianBayesianNetwork`, whose node for x at the
+        first step is `x[0]`.
+
+    Example:
+        >>> import twoslice
+        >>> model = twoslice.learn("examples/macrodata.csv").model
+        >>> twoslice.to_pgmpy(model, steps=3).has_edge("inflation[1]", "inflation[2]")
+        True
     """
     from pgmpy.factors.continuous import LinearGaussianCPD
     from pgmpy.factors.discrete import TabularCPD
@@ -68,9 +94,24 @@ def to_pgmpy(model: Model, steps: int) -> Any:
 def from_pgmpy(
     network: Any, class_variable: str | None = None, observed: Iterable[str] = ()
 ) -> Model:
-    """From a discrete DynamicBayesianNetwork. Names and states become text.
+    """Make a model from pgmpy's discrete `DynamicBayesianNetwork`.
 
-    A variable with no table in slice 1 keeps its table of slice 0.
+    Args:
+        network: A variable with no probability table in its slice 1 keeps that of slice 0.
+        class_variable: The variable whose most probable sequence `decode` finds, if any.
+        observed: The variables that `simulate` writes beside the class.
+
+    Returns:
+        A model with the same probabilities. The names of variables and states become text.
+
+    Example:
+        >>> import twoslice
+        >>> from pgmpy.factors.discrete import TabularCPD
+        >>> from pgmpy.models import DynamicBayesianNetwork
+        >>> network = DynamicBayesianNetwork([(("rain", 0), ("rain", 1))])
+        >>> network.add_cpds(TabularCPD(("rain", 0), 2, [[0.7], [0.3]]))
+        >>> twoslice.from_pgmpy(network, class_variable="rain").discrete["rain"]
+        ('0', '1')
     """
     from pgmpy.models import DynamicBayesianNetwork
 
@@ -96,11 +137,6 @@ def from_pgmpy(
     return parse_model(yaml.safe_dump(document, sort_keys=False))
 
 
-def _is_rounded(total: float) -> bool:
-    """Whether pgmpy takes such a sum, as of 0.333 three times, and a model file does not."""
-    return SUM_TOLERANCE < abs(total - 1) <= PGMPY_TOLERANCE
-
-
 def _rows(table: Any, states: dict[str, list[str]]) -> Iterator[dict[str, Any]]:
     parents = [Parent(str(node[0]), table.variable[1] - node[1]) for node in table.variables[1:]]
     for parent in parents:
@@ -113,8 +149,9 @@ def _rows(table: Any, states: dict[str, list[str]]) -> Iterator[dict[str, Any]]:
             raise InputError(f"{node[0]!r} has the states {known} in one table, {names} in another")
     order = [own.index(state) for state in states[str(table.variable[0])]]
     for given, column in zip(product(*theirs), table.get_values()[order].T, strict=True):
-        total = column.sum()
+        # pgmpy accepts rounded probabilities, such as 0.333 three times. A model file does not.
+        rounded = SUM_TOLERANCE < abs(column.sum() - 1) <= PGMPY_TOLERANCE
         yield {
             "given": dict(zip(map(str, parents), given, strict=True)),
-            "probabilities": (column / total if _is_rounded(total) else column).tolist(),
+            "probabilities": (column / column.sum() if rounded else column).tolist(),
         }
