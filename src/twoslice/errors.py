@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
-_TOLD: ContextVar[set[str] | None] = ContextVar("told", default=None)
+_WARNED: ContextVar[set[str] | None] = ContextVar("warned", default=None)
 
 
 class InputError(ValueError):
@@ -21,20 +21,20 @@ class ResultWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    if (told := _TOLD.get()) is not None:
-        if message in told:
+    if (warned := _WARNED.get()) is not None:
+        if message in warned:
             return
-        told.add(message)
+        warned.add(message)
     warnings.warn(message, ResultWarning, stacklevel=3)
 
 
 @contextmanager
 def each_warning_once() -> Iterator[None]:
-    token = _TOLD.set(set())
+    token = _WARNED.set(set())
     try:
         yield
     finally:
-        _TOLD.reset(token)
+        _WARNED.reset(token)
 
 
 def option(keyword: str, value: object = None) -> str:
@@ -85,10 +85,10 @@ def check_level(keyword: str, value: object) -> None:
         raise InputError(f"{option(keyword)} must be a number between 0 and 1, not {value!r}")
 
 
-def check_unused(user: str, **given: object) -> None:
+def check_unused(choice: str, **given: object) -> None:
     for keyword, value in given.items():
         if value is not None:
-            raise InputError(f"{user} does not use {option(keyword)}")
+            raise InputError(f"{choice} does not use {option(keyword)}")
 
 
 def check_distinct(what: str, names: Iterable[object]) -> None:
@@ -98,7 +98,7 @@ def check_distinct(what: str, names: Iterable[object]) -> None:
 
 @contextmanager
 def at(place: object) -> Iterator[None]:
-    """Put the place in front of any `InputError` raised inside."""
+    """Prefix the message of any `InputError` raised inside with `place`, such as a file's name."""
     try:
         yield
     except InputError as error:

@@ -1,7 +1,7 @@
 """Writing a set of files: all of them, or none.
 
-Each is first written to a scratch folder beside its place, and then all are moved in together.
-A link is followed. A pipe or a device cannot be replaced, so it is sent the finished bytes.
+Each is first written to a scratch folder beside its destination, and then all are moved together.
+A symlink is followed. A pipe or a device cannot be replaced, so it is sent the finished bytes.
 """
 
 import os
@@ -16,8 +16,6 @@ from typing import Any
 
 from twoslice.errors import InputError
 
-Writer = Callable[[Path], object]
-
 # Their entries stand for files that are already open, as /dev/stdout does.
 DESCRIPTOR_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
 ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -27,30 +25,30 @@ def check_outputs(outputs: Iterable[Path], inputs: Collection[Path] = ()) -> Non
     """Fail before the work rather than after it, and never write over an input."""
     seen: dict[Path, Path] = {}
     for output in outputs:
-        with _blaming(output):
+        with _writing(output):
             if output.is_dir():
                 raise InputError(f"{output}: cannot be written: it is a folder")
             if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
                 raise InputError(f"{output}: is an input, and would be overwritten; change --out")
             if is_stream(output):
                 continue
-            if (other := seen.setdefault(_followed(output), output)) != output:
+            if (other := seen.setdefault(_resolved(output), output)) != output:
                 raise InputError(f"{output}: is the same file as {other}")
             folder = next(filter(Path.exists, [*output.parents, Path()]))
             if not folder.is_dir():
                 raise InputError(f"{folder}: cannot be written to: it is a file, not a folder")
-            if not os.access(next(filter(Path.exists, _followed(output).parents)), os.W_OK):
+            if not os.access(next(filter(Path.exists, _resolved(output).parents)), os.W_OK):
                 raise InputError(f"{output}: cannot be written: its folder is read-only")
 
 
-def write_files(writers: Mapping[Path, Writer]) -> None:
-    """Each writer gets a scratch path with its output's own name."""
+def write_files(writers: Mapping[Path, Callable[[Path], object]]) -> None:
+    """Call each writer on a scratch path that has its output's file name, then move all in."""
     check_outputs(writers)
     with _Signals() as signals, ExitStack() as undo:
         drafts = {}
         for output, write in writers.items():
-            with _blaming(output):
-                folder = None if is_stream(output) else _followed(output).parent
+            with _writing(output):
+                folder = None if is_stream(output) else _resolved(output).parent
                 if folder:
                     _make_folder(folder, undo)
                 scratch = undo.enter_context(TemporaryDirectory(prefix=".twoslice-", dir=folder))
@@ -58,12 +56,12 @@ def write_files(writers: Mapping[Path, Writer]) -> None:
                 with signals.let_through():
                     write(drafts[output])
         for output in list(filter(is_stream, drafts)):
-            with _blaming(output), signals.let_through():
+            with _writing(output), signals.let_through():
                 _send(drafts.pop(output), output)
         _move_in(drafts)
 
 
-def _followed(output: Path) -> Path:
+def _resolved(output: Path) -> Path:
     if output.is_symlink():
         with suppress(FileNotFoundError):
             output.stat()  # raises for a loop of links
@@ -76,7 +74,7 @@ def is_stream(output: Path) -> bool:
 
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:
-    """What it makes is removed again if it stays empty."""
+    """Create the folder and its parents. `undo` removes those that are still empty."""
 
     def remove() -> None:
         with suppress(OSError):
@@ -94,11 +92,11 @@ def _send(draft: Path, stream: Path) -> None:
 
 
 def _move_in(drafts: dict[Path, Path]) -> None:
-    """If one move fails, the earlier files come back."""
+    """Move each draft to its output. If one move fails, restore the files that were replaced."""
     with ExitStack() as undo:
         for output, draft in drafts.items():
-            target, earlier = _followed(output), draft.with_name(f"{draft.name}~")
-            with _blaming(output):
+            target, earlier = _resolved(output), draft.with_name(f"{draft.name}~")
+            with _writing(output):
                 if existed := target.exists():
                     shutil.copymode(target, draft)
                     _keep(target, earlier)
@@ -110,12 +108,12 @@ def _move_in(drafts: dict[Path, Path]) -> None:
 def _keep(file: Path, copy: Path) -> None:
     try:
         copy.hardlink_to(file)
-    except OSError:  # not every file system has links
+    except OSError:  # not every file system has hard links
         shutil.copy2(file, copy)
 
 
 @contextmanager
-def _blaming(output: Path) -> Iterator[None]:
+def _writing(output: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -123,7 +121,7 @@ def _blaming(output: Path) -> Iterator[None]:
 
 
 class _Signals:
-    """Holds back the signals that would end the process, until the files are in order."""
+    """Holds back the signals that would end the process, until no output is half written."""
 
     def __enter__(self) -> "_Signals":
         self._caught: list[int] = []
@@ -145,7 +143,7 @@ class _Signals:
 
     @contextmanager
     def let_through(self) -> Iterator[None]:
-        """Within this, any of them unwinds the stack as Ctrl-C does."""
+        """Within this block, any of those signals raises KeyboardInterrupt at once."""
         self._may_interrupt = True
         try:
             if self._caught:

@@ -11,12 +11,8 @@ from twoslice.cli import options
 from twoslice.cli.reporting import computing, reporting
 from twoslice.outputs import check_outputs, write_files
 
-OUTPUTS = EDGES, CANDIDATES, MODEL, PICTURE = (
-    "edges.csv",
-    "candidates.csv",
-    "model.yaml",
-    "graph.png",
-)
+EDGES, CANDIDATES, MODEL, PICTURE = "edges.csv", "candidates.csv", "model.yaml", "graph.png"
+OUTPUTS = EDGES, CANDIDATES, MODEL, PICTURE
 
 
 def learn(

@@ -16,17 +16,18 @@ def prepare_process() -> None:
     """Call this before numpy or matplotlib is imported."""
     # Pictures go to files, and a notebook's backend may not be installed here.
     os.environ["MPLBACKEND"] = "agg"
-    # The work runs on our own threads. BLAS's would only take memory, and spin as they start.
+    # We start our own threads. Those of BLAS would only take memory, and busy-wait as they start.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that its encoding lacks
-    # Searching the libraries for garbage, as they load and at the exit, is a fifth of a small run.
+    # Garbage collection scans the libraries as they load (0.3 s) and again at exit. The README's
+    # `decode` must take under 5 s of processor time: it takes 4.9 s with these lines, 5.5 without.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 
 
 def check_address_space() -> None:
-    """A library that cannot be mapped aborts or hangs as it loads, and raises no MemoryError."""
+    """Under a low `ulimit -v`, loading a library aborts or hangs, and raises no MemoryError."""
     if sys.platform == "linux":
         import resource
 

@@ -1,4 +1,4 @@
-"""How every command reports."""
+"""How every command reports warnings and errors."""
 
 import signal
 import sys
@@ -34,7 +34,7 @@ def reporting() -> Iterator[None]:
 
 @contextmanager
 def computing() -> Iterator[None]:
-    """Ctrl-C ends the process at once, and does not wait for a kernel. Nothing is written."""
+    """Within this block Ctrl-C kills the process at once, as no file is being written yet."""
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         yield

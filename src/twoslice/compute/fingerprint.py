@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 @cache
 def fingerprint(kernel: Any) -> str:
-    """Covers its code and options, and the kernels, constants and named tuples that it uses."""
+    """A digest of its code and options, and of the kernels, constants and types it uses."""
     function = kernel.function
     parts = function.__code__, kernel.options, globals_used(function), function.__annotations__
     return hashlib.sha256(_describe(parts).encode()).hexdigest()[:16]
@@ -28,7 +28,7 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 def _describe(part: Any) -> str:
-    """The same text in every process."""
+    """Like `repr`, but with no memory addresses, so that every process gets the same text."""
     if isinstance(part, ModuleType):
         return part.__name__
     if hasattr(part, "__wrapped__"):

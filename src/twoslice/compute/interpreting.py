@@ -21,7 +21,7 @@ def _log(values: Floats) -> Floats:
 
 
 def _sum(values: Floats, axis: int = 0) -> Floats:
-    """From the first term to the last."""
+    """Add the terms in order, as numba does. numpy adds them pairwise."""
     return values.cumsum(axis).take(-1, axis)
 
 

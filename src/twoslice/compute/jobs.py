@@ -1,10 +1,10 @@
 """A job is the numerical part of a public function. It runs on a thread of its own.
 
-Python handles Ctrl-C on the main thread only: never during a kernel, and fatally while numba wraps
-a kernel's result. So the caller's thread just waits, and tells the job when to stop.
+Python handles Ctrl-C only on the main thread, and not while compiled code runs there; numba can
+even crash on it. So the caller's thread just waits, and tells the job when to stop.
 
 Compiling takes about a minute, and a small job is done long before that as plain Python. So a job
-first interprets the kernels that are not compiled yet, and starts again if that proves slow.
+first interprets the kernels that are not compiled yet. If that is slow, a second attempt compiles.
 """
 
 import builtins
@@ -24,7 +24,7 @@ from twoslice.errors import each_warning_once
 
 MOST_SECONDS_INTERPRETED = 5.0  # of processor time, in all of a process's jobs together
 POLL_SECONDS = 0.05
-BUILTINS = dict(vars(builtins))  # of the interpreted kernels
+BUILTINS = dict(vars(builtins))  # the built-in names that interpreted kernels see
 
 Result = TypeVar("Result")
 
@@ -36,7 +36,7 @@ class Stopped(BaseException):
 @dataclass
 class Attempt:
     may_interpret: bool = False
-    stop: Bools = field(default_factory=lambda: np.zeros(1, dtype=bool))  # kernels can read it
+    stop: Bools = field(default_factory=lambda: np.zeros(1, dtype=bool))  # an array, for kernels
     interpreting_since: float | None = None
 
     def seconds_interpreted(self) -> float:
@@ -44,7 +44,7 @@ class Attempt:
 
     def halt(self) -> None:
         self.stop[0] = True
-        # Every long loop has a range within it. Checking there from the start would cost a third.
+        # Interpreted kernels stop at their next `range`. Always checking would be a third slower.
         BUILTINS["range"] = _checked_range
 
 
@@ -54,7 +54,7 @@ _seconds_interpreted = 0.0
 
 
 def run_job(work: Callable[[], Result]) -> Result:
-    """`work` may run twice, so it must not change what it starts from."""
+    """Run `work` as a job. It may run twice, so it must not change its input."""
     with each_warning_once():
         if not os.environ.get("TWOSLICE_COMPILE") and _is_worth_interpreting(0):
             try:

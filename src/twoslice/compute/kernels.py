@@ -27,8 +27,8 @@ def kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and that only other kernels may call.
 
-    It counts no references and is inlined, since passing a tuple of arrays can cost more than the
-    work. It needs no slow-to-compile way in from Python, and is cached as a part of its callers.
+    It is inlined and skips reference counting, which for a tuple of arrays can cost more than the
+    work. It has no Python wrapper, which is slow to compile, and is cached within its callers.
     """
     bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, Kernel(function, error_model="numpy", forceinline=True, **bare))
@@ -52,7 +52,7 @@ class Kernel:
             result = self.compiled(*arguments)
         except NotCompiled:
             result = self._interpret(arguments)
-        check_stop()  # it may have returned early
+        check_stop()  # a kernel that was told to stop returns an unfinished result
         return result
 
     @cached_property
@@ -78,7 +78,7 @@ class Kernel:
         return folder is not None and any(Path(folder).glob(f"*{fingerprint(self)}*"))
 
     def _bound(self, version: Callable[["Kernel"], object], **others: object) -> FunctionType:
-        """A copy of the function that calls this version of each other kernel."""
+        """A copy of the function in which a call to another kernel goes to `version(kernel)`."""
         used = {
             name: version(value) if isinstance(value, Kernel) else value
             for name, value in globals_used(self.function).items()
@@ -116,7 +116,7 @@ class _BeforeCompiling(event.Listener):  # type: ignore[misc]
 
 @cache
 def announce_compiling(cached: bool) -> None:
-    """Once in a process."""
+    """Printed only once in a process, as the call is cached."""
     how_often = (
         "It happens once for each kind of job."
         if cached
@@ -136,5 +136,5 @@ def squared(value: float) -> float:
 
 @inner_kernel
 def unsigned(index: int) -> int:
-    """The same index, which the compiler need not check for counting from the end."""
+    """The same index, visibly not negative, so that numba omits its check for wraparound."""
     return index & (2**62 - 1)

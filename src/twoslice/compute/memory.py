@@ -14,7 +14,7 @@ SMALL = 2**24  # bytes, for which it is not worth looking up the limits
 
 
 def check_memory(what: str, needed: float) -> None:
-    """`what` is the plural subject of the message."""
+    """Refuse work that needs more bytes than are free. The message reads "{what} need ..."."""
     if needed > SMALL and needed > (free := free_memory()):
         raise InputError(
             f"{what} need about {_amount(needed)} of memory, and {_amount(free)} is free"
@@ -48,7 +48,7 @@ def _left_in_control_groups() -> Iterator[int]:
 
 
 def _used(group: Path, key: str) -> int:
-    """Cached files do not count, since they give way."""
+    """Bytes in use, without the file cache, which the system frees on demand."""
     with suppress(OSError, KeyError):
         return int(dict(map(str.split, (group / "memory.stat").read_text().splitlines()))[key])
     return psutil.Process().memory_info().rss

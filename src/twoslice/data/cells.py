@@ -32,6 +32,6 @@ def is_name(cell: object) -> bool:
 
 
 def comes_in_blocks(column: pd.Series) -> bool:
-    """Whether most cells repeat the one above, as the labels of runs do."""
+    """Whether most cells repeat the one above, as the labels of sequences do."""
     codes, _ = pd.factorize(column)
     return 2 * (int(np.count_nonzero(np.diff(codes))) + 1) <= len(codes)

@@ -13,8 +13,8 @@ from twoslice.data.table import Table
 from twoslice.data.values import numbers
 from twoslice.errors import at, option, warn
 
-GAP = 1.5  # times the median step
-JITTER = 0.25  # of the median step
+GAP = 1.5  # an interval over this many times the median is a gap
+JITTER = 0.25  # an interval within this fraction of the median counts as regular
 UNIX_SECONDS = (1e8, 5e9)  # from 1973 to 2128
 TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "µs": 1e6, "ns": 1e9}
 
@@ -37,7 +37,7 @@ def read_clock(table: Table, columns: list[str]) -> Clock:
     if isinstance(cells.dtype, pd.PeriodDtype):
         return Clock(cells.astype("int64").to_numpy(float), cells.dtype.name, cells)
     if not is_datetime64_any_dtype(cells) and not is_date(as_text(cells.head(1)).iloc[0]):
-        return _numbered(table, column)
+        return _numeric_clock(table, column)
     dates = _dates(table, column)
     if table.calendar is not None and (days := table.calendar.get_indexer(dates)).min() >= 0:
         return Clock(days.astype(float), "business days", cells)
@@ -58,12 +58,12 @@ def intervals_within(positions: Floats, sequences: Ints) -> Floats:
     return np.where(np.diff(sequences, prepend=-1) == 0, np.diff(positions, prepend=np.nan), np.nan)
 
 
-def skipped_steps(steps: Floats) -> Ints:
-    """For each step between two rows of a sequence, how many rows a gap there lacks."""
-    if not len(steps):
+def skipped_steps(intervals: Floats) -> Ints:
+    """For each interval between two rows of a sequence, how many rows are missing within it."""
+    if not len(intervals):
         return np.zeros(0, dtype=np.int64)
-    usual = np.quantile(steps, 0.5, method="lower")
-    ratios = steps / usual
+    usual = np.quantile(intervals, 0.5, method="lower")
+    ratios = intervals / usual
     if np.mean(abs(ratios - 1) <= JITTER) < 0.5:
         warn(
             "most time steps are uneven, and the model takes them as equal; "
@@ -77,7 +77,7 @@ def even_advice() -> str:
     return f"if each row is one step after the last whatever its time, use {option('even', True)}"
 
 
-def _numbered(table: Table, column: str) -> Clock:
+def _numeric_clock(table: Table, column: str) -> Clock:
     cells = table.frame[column]
     advice = f"times are numbers or dates, and {option('time')} names another column"
     positions = numbers(table, [column], advice)[:, 0]

@@ -37,36 +37,36 @@ def is_time_of_day(cell: object) -> bool:
 
 
 def parse_dates(cells: pd.Series) -> pd.Series:
-    """Text in the format of its first cell. A cell that does not fit becomes NaT."""
+    """Parse every cell in the format of the first. A cell that does not fit becomes NaT."""
     if cells.str.fullmatch(_QUARTER).all():
         months = {"1": "-01", "2": "-04", "3": "-07", "4": "-10"}
         cells = cells.str[:4] + cells.str[-1].map(months).astype(cells.dtype)
     first = cells.iloc[0]
     if is_time_of_day(first):
         return _parse_times_of_day(cells)
-    forms = [] if re.fullmatch(_ISO, first) else _formats_of(first)
-    readings = [_parse(cells, form) for form in forms or ["ISO8601"]]
-    best = max(readings, key=pd.Series.count)
-    for other in readings:
+    patterns = [] if re.fullmatch(_ISO, first) else _formats_of(first)
+    parsed = [_parse(cells, pattern) for pattern in patterns or ["ISO8601"]]
+    best = max(parsed, key=pd.Series.count)
+    for other in parsed:
         if other.notna().all() and (other != best).any():
             raise InputError(
                 f"{cells[other != best].iloc[0]!r} may have the day or the month first; "
                 "write dates as 2024-01-31"
             )
-    return _in_one_century(best) if forms and "%y" in forms[0] else best
+    return _in_one_century(best) if patterns and "%y" in patterns[0] else best
 
 
 def compact_dates(numbers: Ints) -> pd.Series | None:
     """Numbers such as 202412 or 20241231 as dates, if all are, so that a year's end is no gap."""
     if not re.fullmatch(_COMPACT, first := str(numbers[0])):
         return None
-    form = "%Y%m%d%H%M%S"[: len(first) - 2]
-    dates = pd.to_datetime(pd.Series(numbers).astype(str), format=form, errors="coerce")
+    pattern = "%Y%m%d%H%M%S"[: len(first) - 2]
+    dates = pd.to_datetime(pd.Series(numbers).astype(str), format=pattern, errors="coerce")
     return dates if dates.notna().all() else None
 
 
 def date_positions(dates: pd.Series) -> tuple[Floats, str]:
-    """Dates on a line, and its unit: months if they are monthly, which evens their steps."""
+    """Dates as numbers, and their unit: months for monthly data, so that all steps are equal."""
     # Local midnight can be either side of the month's end in UTC.
     for shifted in (dates, dates + np.timedelta64(2, "D")):
         months = (12 * shifted.dt.year + shifted.dt.month).to_numpy(float)
@@ -79,19 +79,20 @@ def date_positions(dates: pd.Series) -> tuple[Floats, str]:
     return elapsed / (np.timedelta64(1, "s") / np.timedelta64(1, dates.dt.unit)), "seconds"
 
 
-def _parse(cells: pd.Series, form: str) -> pd.Series:
-    dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
+def _parse(cells: pd.Series, pattern: str) -> pd.Series:
+    dates = pd.to_datetime(cells, format=pattern, errors="coerce", utc=True)
     failed = cells[dates.isna()]
     # pandas 2 parses to nanoseconds, which reach only from 1677 to 2262.
     if len(distant := failed[failed.str.contains(_DISTANT_YEAR)]):
         dates = dates.dt.as_unit("us").copy()  # pandas 2 would warn of writing to a view
-        dates[distant.index] = pd.array([_parse_one(cell, form) for cell in distant], dates.dtype)
+        parsed = [_parse_one(cell, pattern) for cell in distant]
+        dates[distant.index] = pd.array(parsed, dates.dtype)
     return dates
 
 
-def _parse_one(cell: str, form: str) -> pd.Timestamp | None:
+def _parse_one(cell: str, pattern: str) -> pd.Timestamp | None:
     with suppress(ValueError):
-        found = pd.Timestamp(cell if form == "ISO8601" else datetime.strptime(cell, form))
+        found = pd.Timestamp(cell if pattern == "ISO8601" else datetime.strptime(cell, pattern))
         return found.tz_convert("UTC") if found.tz else found.tz_localize("UTC")
     return None
 
@@ -99,21 +100,21 @@ def _parse_one(cell: str, form: str) -> pd.Timestamp | None:
 def _parse_times_of_day(cells: pd.Series) -> pd.Series:
     """In any mix of formats, as seconds and their fractions are often left out where zero."""
     times = pd.Series(pd.NaT, cells.index, "datetime64[ns, UTC]")
-    for form in _CLOCKS:
+    for pattern in _CLOCKS:
         unread = cells[times.isna()]
-        times[unread.index] = pd.to_datetime(unread, format=form, errors="coerce", utc=True)
+        times[unread.index] = pd.to_datetime(unread, format=pattern, errors="coerce", utc=True)
     return times
 
 
 def _in_one_century(dates: pd.Series) -> pd.Series:
-    """Two-digit years are read as 1969 to 2068, which tears apart a series that passes 1969."""
+    """Two-digit years are read as 1969 to 2068, which splits a series that began before 1969."""
     years = np.unique(dates.dt.year.dropna())
     if len(years) < 2:
         return dates
     breaks, around = np.diff(years), years[0] + 100 - years[-1]
     if breaks.max() > 2 * around:
-        torn = dates.dt.year > years[breaks.argmax()]
-        return dates.mask(torn, dates - pd.DateOffset(years=100))
+        too_late = dates.dt.year > years[breaks.argmax()]
+        return dates.mask(too_late, dates - pd.DateOffset(years=100))
     if around <= breaks.min():
         raise InputError("the two-digit years may be in either century; write all four digits")
     return dates
@@ -123,8 +124,8 @@ def _formats_of(cell: str) -> list[str]:
     fitting = []
     # The test is quick for the many cells that are plain numbers or labels.
     if re.search(r"\d[/:-]|\d\.\d+\.|\d.*[A-Za-z]{3}|[A-Za-z]{3}.*\d", cell):
-        for form in _FORMATS:
+        for pattern in _FORMATS:
             with suppress(ValueError):
-                datetime.strptime(cell, form)
-                fitting.append(form)
+                datetime.strptime(cell, pattern)
+                fitting.append(pattern)
     return fitting

@@ -1,4 +1,4 @@
-"""The kinds of file that hold a table, each opened by its library."""
+"""Each kind of source as a plain DataFrame: files, arrays, and DataFrames with a row index."""
 
 import gzip
 import warnings
@@ -6,11 +6,14 @@ import zlib
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import is_integer_dtype
+from pandas.tseries.offsets import BusinessDay, BusinessHour
 
-from twoslice.data.layout import Line, filled_lines, find_header
-from twoslice.data.text import HEAD_LINES, read_text, tabulate
+from twoslice.compute import Floats
+from twoslice.data.text import HEAD_LINES, Line, filled_lines, find_header, read_text, tabulate
 from twoslice.errors import InputError, listing, option, warn
 
 PARQUET = (".parquet", ".pq")
@@ -63,7 +66,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
 def read_workbook(path: Path) -> pd.DataFrame:
     """The first sheet that has cells, as text, indexed by row."""
     with path.open("rb") as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # of styles and other features
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and other features
         try:
             sheets = pd.read_excel(
                 file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
@@ -80,6 +83,50 @@ def read_workbook(path: Path) -> pd.DataFrame:
     rows = enumerate(sheets[filled[0]].to_numpy(), start=1)
     lines = filled_lines(Line(number, list(map(str, cells))) for number, cells in rows)
     return tabulate(lines, find_header(lines[: 5 * HEAD_LINES]))
+
+
+def from_array(data: object) -> pd.DataFrame:
+    expected = (
+        "must be a DataFrame, a path, numbers of shape (steps, variables) or "
+        "(sequences, steps, variables), or a list of these"
+    )
+    try:
+        values: Floats = np.ma.filled(np.ma.asarray(data, dtype=float), np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(expected) from error
+    if values.ndim not in (2, 3):
+        raise InputError(f"{expected}, not of shape {values.shape}")
+    names = [f"x{index}" for index in range(values.shape[-1])]
+    if values.ndim == 2:
+        return pd.DataFrame(values, columns=names, copy=False)
+    sequences, steps, variables = values.shape
+    index = pd.MultiIndex.from_product([range(sequences), range(steps)], names=["sequence", "time"])
+    return pd.DataFrame(values.reshape(len(index), variables), index, names, copy=False)
+
+
+def business_calendar(index: pd.Index) -> pd.DatetimeIndex | None:
+    """The index's business days or hours, which are one step apart even across a weekend."""
+    for level in index.levels if isinstance(index, pd.MultiIndex) else [index]:
+        if isinstance(level, pd.DatetimeIndex) and isinstance(
+            level.freq, BusinessDay | BusinessHour
+        ):
+            return level.sort_values()
+    return None
+
+
+def index_to_columns(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """The frame with its index levels as the first columns, and the number of those columns."""
+    index = frame.index
+    numbers_rows = index.name is None and is_integer_dtype(index) and index.is_monotonic_increasing
+    levels = [
+        pd.Series(index.get_level_values(level), name="" if name is None else name)
+        for level, name in enumerate([] if numbers_rows else index.names)
+        if name is None or name not in frame.columns
+    ]
+    frame = frame.reset_index(drop=True)
+    if levels:
+        frame = pd.concat([*levels, frame], axis=1)
+    return frame.set_axis([str(name).strip() for name in frame.columns], axis=1), len(levels)
 
 
 def _open_text(path: Path, encoding: str | None) -> TextIO:

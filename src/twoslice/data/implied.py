@@ -11,12 +11,12 @@ from twoslice.data.table import Table
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, option, warn
 
-FALLING = 0.75  # of the steps. In a shuffled index, half fall.
-FEW_STEPS = 50  # which may fall that often by chance
+FALLING = 0.75  # an index counts down if this share of its steps fall; if shuffled, half do
+FEW_STEPS = 50  # with no more steps than this, chance could do that, so all must fall
 
 
-def run_levels(table: Table) -> list[str]:
-    """The levels of the index that label runs, as `pd.concat` of a dict makes them."""
+def sequence_levels(table: Table) -> list[str]:
+    """The levels of the index that label sequences, as `pd.concat` of a dict makes them."""
     levels = {name: table.frame[name] for name in table.index_levels if name in table.frame}
     if not levels:
         return []
@@ -31,14 +31,13 @@ def run_levels(table: Table) -> list[str]:
             outer = [name for name in outer if not is_date(levels[name].iloc[0])]
         elif is_name(last.iloc[0]):  # a panel, by date and then by unit
             outer = [name for name in levels if not is_date(levels[name].iloc[0])]
-    return [name for name in outer if _labels_runs(levels[name])]
+    return [name for name in outer if _labels_sequences(levels[name])]
 
 
 def dated_level(table: Table, levels: list[str], sequences: Ints) -> list[str]:
     """The innermost of these levels, if it holds dates that can be the time."""
-    if not levels or not is_date((cells := table.frame[levels[-1]]).iloc[0]):
-        return []
-    if is_missing(cells).any():
+    cells = table.frame[levels[-1]] if levels else None
+    if cells is None or not is_date(cells.iloc[0]) or is_missing(cells).any():
         return []
     try:
         positions = read_clock(table, levels[-1:]).positions
@@ -64,13 +63,13 @@ def unix_timestamp(table: Table, columns: list[str], sequences: Ints) -> list[st
     rises, stays, falls = (
         np.bincount(owners, kind) > 0 for kind in (steps > 0, steps == 0, steps < 0)
     )
-    # Times that repeat or are missing do no harm as a reading, unless the rows are newest first.
+    # If times repeat or are missing, the column stays a variable, unless rows are newest first.
     clean = not stays.any() and all(map(table.is_blank, np.flatnonzero(~known).tolist()))
     return columns[:1] if not (rises & falls).any() and (clean or falls.any()) else []
 
 
 def check_index_rises(table: Table, level: str, sequences: Ints) -> None:
-    """An index of numbers is no time, as filtering leaves holes in it. But it shows the order."""
+    """Check row order by a numeric index. It is not used as time, as filtering leaves holes."""
     positions = pd.to_numeric(as_text(table.frame[level]), errors="coerce").to_numpy(float)
     known = np.isfinite(positions)
     steps, _ = _steps(positions[known], sequences[known])
@@ -87,7 +86,7 @@ def check_index_rises(table: Table, level: str, sequences: Ints) -> None:
         )
 
 
-def _labels_runs(cells: pd.Series) -> bool:
+def _labels_sequences(cells: pd.Series) -> bool:
     repeats = 1 < cells.nunique() <= len(cells) / 2
     return repeats and (is_name(cells.iloc[0]) or comes_in_blocks(cells))
 

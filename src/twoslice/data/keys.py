@@ -1,4 +1,4 @@
-"""Which columns tell a row's sequence and its time."""
+"""The keys of a table: the columns that give each row's sequence and time."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -10,19 +10,15 @@ from pandas.api.types import is_datetime64_any_dtype
 from twoslice.compute import Ints
 from twoslice.data.cells import is_numeric
 from twoslice.data.dates import is_date, is_time_of_day
-from twoslice.data.implied import check_index_rises, dated_level, run_levels, unix_timestamp
+from twoslice.data.implied import check_index_rises, dated_level, sequence_levels, unix_timestamp
 from twoslice.data.summaries import without_summaries
 from twoslice.data.table import Table, check_columns
 from twoslice.errors import InputError, listing, option, warn
 
 
 class Keys(NamedTuple):
-    sequence: list[str]  # none if time going back starts a sequence; several for nested runs
+    sequence: list[str]  # none if time going back starts a sequence; several if labels are nested
     time: list[str]  # none if the rows are in order; two for a date and a time of day
-
-    @property
-    def columns(self) -> list[str]:
-        return self.sequence + self.time
 
 
 def find_keys(
@@ -32,10 +28,9 @@ def find_keys(
     ignored: Collection[str],
     variables: Collection[str],
 ) -> tuple[Table, Keys]:
-    """Also returns the table without its summary rows and its ignored columns."""
-    columns = table.frame.columns.tolist()
+    """The table without its summary rows and ignored columns, and its keys."""
     unused = {name for name in ignored if name in table.frame} - {sequence, time}
-    columns = [name for name in columns if name not in unused]
+    columns = [name for name in table.frame.columns.tolist() if name not in unused]
     sequence = _named("sequence", sequence, columns, taken=time)
     time = _named("time", time, columns, taken=sequence)
     taken = {sequence, time, *variables}
@@ -49,12 +44,12 @@ def find_keys(
         labels=[*filter(None, [sequence]), *levels[:-1], *sorted(unused - {*levels[-1:]})],
     ).without(unused)
 
-    runs = [name for name in run_levels(table) if name in free]
-    times = _time_columns(table, time, {k: v for k, v in firsts.items() if k not in runs})
-    labels = runs if sequence is None else _within_runs(table, runs, sequence, times)
+    outer = [name for name in sequence_levels(table) if name in free]
+    times = _time_columns(table, time, {k: v for k, v in firsts.items() if k not in outer})
+    labels = outer if sequence is None else _nested_labels(table, outer, sequence, times)
     if not times:
         codes = sequence_codes(table, labels)
-        spare = [name for name in table.unnamed_levels if name in free and name not in runs]
+        spare = [name for name in table.unnamed_levels if name in free and name not in outer]
         times = dated_level(table, spare, codes) or unix_timestamp(table, stamps, codes)
         if spare and not times:
             check_index_rises(table, spare[-1], codes)
@@ -96,7 +91,7 @@ def _first_dates(table: Table, columns: list[str]) -> dict[str, object]:
 
 
 def _time_columns(table: Table, time: str | None, firsts: dict[str, object]) -> list[str]:
-    """The `time` or a sole column of dates, joined by its date or time of day if that is apart."""
+    """`time`, or else the only column of dates. Dates and times of day may be two columns."""
     if time is not None:
         firsts = _first_dates(table, [time]) | firsts
     of_day = [name for name, cell in firsts.items() if is_time_of_day(cell)]
@@ -107,7 +102,7 @@ def _time_columns(table: Table, time: str | None, firsts: dict[str, object]) -> 
         return days + of_day
     if time is not None:
         return [time]
-    dated = [name for name, cell in firsts.items() if is_date(cell) and _is_column(table, name)]
+    dated = [name for name, cell in firsts.items() if is_date(cell) and _may_be_time(table, name)]
     if len(dated) > 1:
         warn(
             f"{listing(dated)} all hold dates, so rows are taken in order; "
@@ -116,8 +111,8 @@ def _time_columns(table: Table, time: str | None, firsts: dict[str, object]) -> 
     return dated if len(dated) == 1 else []
 
 
-def _is_column(table: Table, name: str) -> bool:
-    """All but a DataFrame's unnamed levels are, and so is a whole index of pandas' own dates."""
+def _may_be_time(table: Table, name: str) -> bool:
+    """False for a DataFrame's unnamed index level, unless it is the first and has a date type."""
     if name not in table.unnamed_levels or table.delimiter is not None:
         return True
     dtype = table.frame[name].dtype
@@ -125,9 +120,9 @@ def _is_column(table: Table, name: str) -> bool:
     return dated and name == table.index_levels[0]
 
 
-def _within_runs(table: Table, runs: list[str], sequence: str, times: list[str]) -> list[str]:
-    """The runs count only if they tell apart rows that the sequence and the time do not."""
+def _nested_labels(table: Table, levels: list[str], sequence: str, times: list[str]) -> list[str]:
+    """`sequence`, with the index `levels` too if they tell apart rows that it and time do not."""
     own = [sequence, *times]
-    if runs and sequence_codes(table, runs + own).max() > sequence_codes(table, own).max():
-        return [name for name in table.frame if name in (*runs, sequence)]
+    if levels and sequence_codes(table, levels + own).max() > sequence_codes(table, own).max():
+        return [name for name in table.frame if name in (*levels, sequence)]
     return [sequence]

@@ -12,8 +12,8 @@ VALUE_NAMES = {"value", "values", "val", "_value", "reading", "measurement"}
 
 
 def check_wide(table: Table, keys: Keys, variables: Collection[str], kept: Collection[str]) -> None:
-    """`variables` are a model's, and `kept` are columns that may hold words."""
-    frame, own = table.frame, keys.columns
+    """Refuse a table in long format. `variables` are a model's; `kept` columns may hold words."""
+    frame, own = table.frame, keys.sequence + keys.time
     if frame.shape[1] > MOST_COLUMNS + len(own) or any(name in frame for name in variables):
         return
     columns = [name for name in frame if name not in own and name not in kept]

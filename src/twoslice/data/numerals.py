@@ -18,7 +18,7 @@ UNGROUP = "save the numbers without thousands separators"
 
 
 def parse_numbers(table: Table, columns: list[str], advice: str) -> Floats:
-    """The columns, which come from one source, must agree on the decimal mark."""
+    """Shape (rows, columns). The columns come from one file, so must share a decimal mark."""
     values = np.empty((len(columns), len(table.frame)))
     width = 1 + BLOCK_CELLS // len(table.frame)
     blocks = [_Block(table, columns[i : i + width]) for i in range(0, len(columns), width)]
@@ -32,7 +32,7 @@ def parse_numbers(table: Table, columns: list[str], advice: str) -> Floats:
 
 
 class _Block:
-    """Some columns, end to end."""
+    """Several columns joined end to end, so that Arrow parses them in one call."""
 
     def __init__(self, table: Table, columns: list[str]) -> None:
         self.table, self.columns = table, columns

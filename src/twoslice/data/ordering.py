@@ -18,7 +18,7 @@ HOUR = 3600
 
 def without_blank_rows(table: Table, keys: Keys) -> Table:
     """Drop rows that are wholly empty. Any other row must have its sequence and its time."""
-    for key in keys.columns:
+    for key in keys.sequence + keys.time:
         cells = table.frame[key]
         # A sequence may well be called NA.
         empty = is_missing(cells) if key in keys.time else as_text(cells).eq("").to_numpy()
@@ -45,7 +45,7 @@ def sequence_labels(table: Table, columns: list[str]) -> pd.Series:
 
 
 def warn_of_lookalikes(table: Table, labels: list[object]) -> None:
-    """A slip in typing a label would cut its sequence in two."""
+    """A mistyped label would cut its sequence in two."""
     seen: dict[str, str] = {}
     for label in map(str, labels):
         other = seen.setdefault(normalize("NFKC", label).casefold().strip(" ."), label)
@@ -55,7 +55,7 @@ def warn_of_lookalikes(table: Table, labels: list[object]) -> None:
 
 
 def without_clock_changes(seconds: Floats, sequences: Ints) -> Floats:
-    """Undo the end of summer time, where a step is an hour short of the step before it."""
+    """Undo the end of daylight saving time, where one step is an hour shorter than the last."""
     order = np.argsort(sequences, kind="stable")
     steps = intervals_within(seconds[order], sequences[order])
     usual = np.roll(steps, 1)

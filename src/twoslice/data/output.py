@@ -10,7 +10,7 @@ from twoslice.data.spelling import escaped
 from twoslice.errors import InputError
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
-# A CSV under such a name would open as a damaged file. Any other name gets a CSV.
+# A CSV with one of these endings would look like a damaged file. Any other name gets a CSV.
 OTHER_FORMATS = {
     *(*WORKBOOKS, *OTHER_SPREADSHEETS, *BINARY, *ARCHIVES),
     *(".json", ".jsonl", ".xml", ".html", ".orc", ".yaml", ".yml", ".png", ".pdf", ".lz4"),
@@ -33,7 +33,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         table.to_parquet(path, index=False)
         return
     delimiter = "\t" if ending == ".tsv" else ","
-    text = pd.DataFrame({escaped(key): _spelt(cells) for key, cells in table.items()})
+    text = pd.DataFrame({escaped(key): _for_csv(cells) for key, cells in table.items()})
     text.to_csv(path, sep=delimiter, index=False, lineterminator="\n", compression=compression)
 
 
@@ -42,7 +42,7 @@ def _endings(path: Path) -> tuple[str, str | None]:
     return Path(path.stem if compression else path).suffix.lower(), compression
 
 
-def _spelt(column: pd.Series) -> pd.Series:
+def _for_csv(column: pd.Series) -> pd.Series:
     if is_bool_dtype(column):
         return column.map({True: "true", False: "false"})
     if is_string_dtype(column):

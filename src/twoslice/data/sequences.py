@@ -25,12 +25,10 @@ class Sequences:
     """Rows by sequence, in order of first appearance, and then by time."""
 
     table: Table  # without the sequence, time and ignored columns
-    labels: (
-        pd.Series
-    )  # each row's sequence; the series is named only if a column gave them
+    labels: pd.Series  # each row's sequence; the series is named only if a column gave them
     times: pd.Series
     intervals: Floats  # the time since the row above; NaN where a sequence starts
-    unit: str | None = None  # of the intervals, where they can show gaps and come from one table
+    unit: str | None = None  # of one table's intervals; None if each row counts as one step
     skipped: Ints = field(default_factory=lambda: np.zeros(0, int))  # steps missing before each row
     columns: set[str] = field(default_factory=set)  # the names of all the source's columns
 
@@ -76,13 +74,13 @@ def read_sequences(
     with at(source_name(data)):
         check_columns("ignore", ignored, columns)
     classes = [] if class_column is None else [class_column]
-
     parts = []
     for table in tables:
         with at(table.name):
             check_columns("class_column", classes, table.frame.columns)
             table, keys = find_keys(table, sequence, time, ignored, [*variables, *classes])
-            table = table.without(set(table.unnamed_levels) - {*keys.columns, *classes})
+            used = {*keys.sequence, *keys.time, *classes}
+            table = table.without(set(table.unnamed_levels) - used)
             check_wide(table, keys, variables, classes)
             parts.append(_order_rows(ordering.without_blank_rows(table, keys), keys, even))
             if classes and class_column not in parts[-1].table.frame:
@@ -117,7 +115,8 @@ def _order_rows(table: Table, keys: Keys, even: bool) -> Sequences:
             f"{table.place(row - 1)} and {table.place(row)} have the same time, {times[row]}; "
             f"{hint * (not keys.sequence)}{even_advice()}"
         )
-    return Sequences(table.without(keys.columns), labels, times, intervals, None if even else unit)
+    table = table.without(keys.sequence + keys.time)
+    return Sequences(table, labels, times, intervals, None if even else unit)
 
 
 def _concatenate(

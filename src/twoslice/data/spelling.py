@@ -10,7 +10,7 @@ POINT_NUMBER = rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}"
 COMMA_NUMBER = rf"[+-]?[0-9]*,[0-9]+{_EXPONENT}"
 THOUSANDS = r"[+-]?[1-9][0-9]{0,2}(?:[,. '\xa0][0-9]{3})+(?:[.,][0-9]+)?"
 
-# A spreadsheet would run such a cell. An apostrophe in front keeps it text.
+# A spreadsheet would run such a cell as a formula. An apostrophe in front keeps it text.
 FORMULA = r"'*[=+@-]."
 
 
@@ -27,7 +27,7 @@ def is_word(cell: str) -> bool:
 
 
 def composed(cell: str) -> str:
-    """An accent can be saved within its letter or after it, and looks the same."""
+    """Unicode NFC, as an accented letter can be one code point or two, and looks the same."""
     return normalize("NFC", cell)
 
 

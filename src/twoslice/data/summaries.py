@@ -21,7 +21,7 @@ SUMMARY = rf"(?:{_STATISTIC}|.+ (?:total|average))[.:]?"
 
 
 def without_summaries(table: Table, times: Collection[str], labels: Collection[str]) -> Table:
-    """Look for them in the columns that may hold `times`, and in those that hold `labels`."""
+    """Drop summary rows, found by their words in the columns named in `times` and `labels`."""
     found: dict[int, str] = {}
     worded = []
     for name in dict.fromkeys([*labels, *times]):

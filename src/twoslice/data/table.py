@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
+from twoslice.data import formats
 from twoslice.data.cells import comes_in_blocks, is_missing, is_name
 from twoslice.data.dates import is_date
-from twoslice.data.formats import PARQUET, WORKBOOKS, read_delimited, read_parquet, read_workbook
-from twoslice.data.frames import business_calendar, from_array, index_to_columns
 from twoslice.errors import InputError, at, check_distinct, nearest, option
 from twoslice.files import PathName, reading
 
@@ -57,13 +56,13 @@ class Table:
         dropped = [name for name in columns if name in self.frame]
         return replace(self, frame=self.frame.drop(columns=dropped)) if dropped else self
 
-    def by_source(self) -> Iterator[tuple[Ints, "Table"]]:
-        """Each file's rows, and a table of those alone."""
-        if not self.sources:
+    def by_source(self) -> Iterator[tuple[Ints, Self]]:
+        """Each source's rows, and a table of those alone."""
+        if self.sources:
+            for source, rows in self.frame.groupby(level=0).indices.items():
+                yield rows, replace(self.take(rows), delimiter=self.sources[source].delimiter)
+        else:
             yield np.arange(len(self.frame)), self
-            return
-        for source, rows in self.frame.groupby(level=0).indices.items():
-            yield rows, replace(self.take(rows), delimiter=self.sources[source].delimiter)
 
 
 def check_columns(keyword: str, chosen: Iterable[str], columns: Iterable[str]) -> None:
@@ -102,7 +101,7 @@ def read_with_index(data: Data, name: str, encoding: str | None) -> Table:
         with reading(data) as path, at(path):
             return replace(_from_file(path, encoding), name=str(data))
     with at(name):
-        frame = data if isinstance(data, pd.DataFrame) else from_array(data)
+        frame = data if isinstance(data, pd.DataFrame) else formats.from_array(data)
         return replace(_from_frame(frame), name=name)
 
 
@@ -117,17 +116,17 @@ def _is_one_array(items: Sequence[Any]) -> bool:
 
 
 def _from_file(path: Path, encoding: str | None) -> Table:
-    if path.suffix.lower() in PARQUET:
-        return _from_frame(read_parquet(path))
-    if path.suffix.lower() in WORKBOOKS:
-        return _unmerge_levels(_name_columns(Table(read_workbook(path), delimiter="")))
-    cells, delimiter = read_delimited(path, encoding)
+    if path.suffix.lower() in formats.PARQUET:
+        return _from_frame(formats.read_parquet(path))
+    if path.suffix.lower() in formats.WORKBOOKS:
+        return _unmerge_levels(_name_columns(Table(formats.read_workbook(path), delimiter="")))
+    cells, delimiter = formats.read_delimited(path, encoding)
     return _name_columns(Table(cells, "line", delimiter=delimiter))
 
 
 def _from_frame(given: pd.DataFrame) -> Table:
-    frame, depth = index_to_columns(given)
-    return _name_columns(Table(frame, calendar=business_calendar(given.index)), depth)
+    frame, depth = formats.index_to_columns(given)
+    return _name_columns(Table(frame, calendar=formats.business_calendar(given.index)), depth)
 
 
 def _name_columns(table: Table, depth: int = 0) -> Table:

@@ -57,7 +57,7 @@ def _state_number(label: str, states: Sequence[str]) -> float:
 
 
 def _meaning(label: str) -> str | float:
-    """Saving a table turns 1 into 1.0, and true into TRUE."""
+    """What to compare labels by, since saving a table turns 1 into 1.0, and true into TRUE."""
     return (
         number_in(label) if is_number(label) else TRUTH.get(label.lower(), composed(label).strip())
     )

@@ -15,7 +15,7 @@ from twoslice.model.model import Model
 from twoslice.pictures.style import COLOURS, short
 
 MOST_NODES, MOST_EDGES = 40, 80  # that one circle shows legibly
-HUB, MOST_HUBS = 10, 3  # a source with so many targets is named in the matrix
+HUB, MOST_HUBS = 10, 3  # a hub has at least HUB targets, and is named in the matrix
 KINDS = {
     "within": ("Within a step (no arrow: direction unknown)", COLOURS[0], "-"),
     "across": ("From the previous step (ring: from its own past)", COLOURS[5], "--"),
@@ -25,9 +25,8 @@ KINDS = {
 
 def draw_graph(model: Model, edges: pd.DataFrame) -> Figure:
     """A large graph shows its strongest links by name, and all of them as a matrix."""
-    edges = edges[edges.graph == "transition"].sort_values(
-        "strength", ascending=False, kind="stable"
-    )
+    edges = edges[edges.graph == "transition"]
+    edges = edges.sort_values("strength", ascending=False, kind="stable")
     kinds = np.where(edges.lag == 1, "across", "within")
     edges = edges.assign(kind=np.where(edges.source == model.class_variable, "class", kinds))
     names = list(model.variables)
@@ -56,8 +55,8 @@ def _strongest(edges: pd.DataFrame) -> pd.DataFrame:
     return first[new_names.cumsum().to_numpy()[1::2] <= MOST_NODES]
 
 
-def _places(names: list[str], edges: pd.DataFrame) -> pd.Series:
-    """An order in which linked variables are close."""
+def _positions(names: list[str], edges: pd.DataFrame) -> pd.Series:
+    """Each variable's position in an order that keeps linked variables close."""
     ends = [pd.Index(names, dtype="str").get_indexer(edges[end]) for end in ("source", "target")]
     links = csr_array((np.ones(len(edges)), tuple(ends)), shape=(len(names), len(names)))
     order: Ints = reverse_cuthill_mckee(links) if names else np.arange(0)
@@ -65,7 +64,7 @@ def _places(names: list[str], edges: pd.DataFrame) -> pd.Series:
 
 
 def _circle(panel: Axes, names: list[str], edges: pd.DataFrame) -> None:
-    angles = 2 * np.pi * _places(names, edges) / max(len(names), 1)
+    angles = 2 * np.pi * _positions(names, edges) / max(len(names), 1)
     points = {name: np.array([np.cos(angle), np.sin(angle)]) for name, angle in angles.items()}
     for name, (x, y) in points.items():
         panel.plot(x, y, "o", color="0.25", markersize=6, zorder=3)
@@ -108,11 +107,12 @@ def _circle(panel: Axes, names: list[str], edges: pd.DataFrame) -> None:
 
 
 def _matrix(panel: Axes, names: list[str], edges: pd.DataFrame) -> None:
-    places = _places(names, edges[edges.kind != "class"])
+    positions = _positions(names, edges[edges.kind != "class"])
     for (kind, (_, colour, _)), marker in zip(KINDS.items(), "oxs", strict=True):
         own = edges[edges.kind == kind]
         area = (0.3 + own.strength) * np.clip(3000 / len(names), 3, 40)
-        panel.scatter(places[own.source], places[own.target], area, colour, marker=marker, lw=0.7)
+        x, y = positions[own.source], positions[own.target]
+        panel.scatter(x, y, area, colour, marker=marker, lw=0.7)
     panel.set(
         title="Every edge, with linked variables close together",
         xlabel="Source (position in that order)",
@@ -124,9 +124,9 @@ def _matrix(panel: Axes, names: list[str], edges: pd.DataFrame) -> None:
     for rank, (name, count) in enumerate(hubs[hubs >= HUB].items()):
         panel.annotate(
             f"{short(name)}: {count:,} targets",
-            (places[name], 0.98 - 0.04 * rank),
+            (positions[name], 0.98 - 0.04 * rank),
             xycoords=("data", "axes fraction"),
-            ha="left" if places[name] < len(names) / 2 else "right",
+            ha="left" if positions[name] < len(names) / 2 else "right",
             va="top",
             bbox={"facecolor": "white", "edgecolor": "0.6", "pad": 2},
         )

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999")
 LONGEST_LABEL = 24
-# A user's name such as $x$ stays text.
+# A variable named like $x$ must not be typeset as mathematics.
 _SETTINGS: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
 
 
