@@ -7,10 +7,9 @@ import yaml
 from snakemake.utils import update_config
 
 from twoslice import InputError
-from twoslice_experiments import sources
 from twoslice_experiments.config import check_config
 from twoslice_experiments.decoding.trials import accuracies
-from twoslice_experiments.tables import Bold, Table
+from twoslice_experiments.tables import Bold, ReportTable
 
 ROOT = Path(__file__).parents[2]
 
@@ -50,7 +49,7 @@ def test_tuple_accuracy_counts_overlapping_windows():
 
 def test_text_stays_text_in_tables(tmp_path):
     files = [tmp_path / name for name in ("t.csv", "t.md", "t.tex", "t.html")]
-    Table("5%", pd.DataFrame(), ["a|b", "x_1"], [["<b>", Bold("$x$")]]).save(*files)
+    ReportTable("5%", pd.DataFrame(), ["a|b", "x_1"], [["<b>", Bold("$x$")]]).save(*files)
     assert r"| a\|b | x_1 |" in files[1].read_text()
     assert r"| \<b> | **\$x\$** |" in files[1].read_text()
     assert "<td>&lt;b&gt;</td>\n<td><strong>$x$</strong></td>" in files[3].read_text()

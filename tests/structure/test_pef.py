@@ -37,7 +37,7 @@ def test_fusion_is_algorithms_2_and_3(seed, past):
     plain = {*subgraphs.arcs(), *subgraphs.links(), *(link[::-1] for link in subgraphs.links())}
 
     candidates = pairs_to_fuse(correlations, subgraphs, cluster_of, 0.01, past)
-    expected = naive.pef.pairs_to_fuse(data, plain, cluster_of, 0.01, past)
+    expected = naive.pef.candidate_edges(data, plain, cluster_of, 0.01, past)
     assert list(map(tuple, candidates.tolist())) == expected
     arcs = set(fuse(correlations, subgraphs, candidates, 0.01, past).arcs())
     assert arcs == naive.pef.fuse(data, plain, expected, 0.01, past)
