@@ -1,3 +1,5 @@
+import doctest
+import inspect
 import re
 from pathlib import Path
 
@@ -34,6 +36,27 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                     app, command.removeprefix("twoslice "), catch_exceptions=False
                 )
                 assert result.exit_code == 0, result.stderr
+
+
+PUBLIC = [
+    each
+    for whole in (getattr(twoslice, name) for name in twoslice.__all__)
+    for each in (whole, *vars(whole).values())
+    if inspect.isfunction(each) and not each.__name__.startswith("_")
+] + [twoslice.OnlineDecoder]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("function", PUBLIC, ids=lambda function: function.__qualname__)
+def test_a_docstring_has_every_parameter_and_an_example_that_runs(function, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
+    text, signature = inspect.getdoc(function), inspect.signature(function)
+    assert set(signature.parameters) - {"self"} <= set(re.findall(r"^    (\w+): ", text, re.M))
+    assert ("Returns:" in text) == (signature.return_annotation is not None)
+    example = doctest.DocTestParser().get_doctest(text, {}, function.__name__, None, None)
+    failed, tried = doctest.DocTestRunner().run(example)
+    assert (failed, tried > 0) == (0, True)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 import threading
-from unittest.mock import Mock
+from contextlib import nullcontext
 
 import scipy.linalg  # noqa: F401 (it loads the second BLAS)
+from helpers import chain_table
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import twoslice
 from twoslice.compute import one_blas_thread, parallel_map
 
 
@@ -19,15 +21,21 @@ def test_of_two_overlapping_calls_the_last_to_end_restores_the_limit():
         begun.set()
         may_end.wait(10)
 
+    threadpool_limits(2, "blas")
+    other = threading.Thread(target=second)
+    with one_blas_thread():
+        other.start()
+        begun.wait(10)
+    during = blas_threads()
+    may_end.set()
+    other.join()
+    assert (during, blas_threads()) == ({1}, {2})
+
+
+def test_learn_has_one_blas_thread_within_a_programs_own_limit(monkeypatch):
+    monkeypatch.setattr("twoslice.api.learn._learn", lambda *_: blas_threads())
     with threadpool_limits(2, "blas"):
-        before, other = blas_threads(), threading.Thread(target=second)
-        with one_blas_thread():
-            other.start()
-            begun.wait(10)
-        during = blas_threads()
-        may_end.set()
-        other.join()
-        assert (before, during, blas_threads()) == ({2}, {1}, {2})
+        assert (twoslice.learn(chain_table()), blas_threads()) == ({1}, {2})
 
 
 def test_each_helper_limits_a_blas_whose_limit_is_per_thread(monkeypatch):
@@ -37,7 +45,7 @@ def test_each_helper_limits_a_blas_whose_limit_is_per_thread(monkeypatch):
     class Blas:
         def limit(self, limits):
             own.threads = limits
-            return Mock()
+            return nullcontext()
 
     def limit_here(_):
         together.wait(10)

@@ -19,7 +19,6 @@ from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.errors import InputError, at, check_count, listing, option, warn
 from twoslice.estimate.class_selection import choose_classifier
-from twoslice.estimate.classes import correlate_by_class
 from twoslice.estimate.graphs import learn_graph, too_few_first_rows
 from twoslice.estimate.preparation import prepare
 from twoslice.estimate.screening import usable_variables
@@ -129,7 +128,8 @@ def learn(
         check_design(design, stability)
     learner = learner._replace(knowledge=read_knowledge(knowledge, design, columns, encoding))
     warn_of_oddities(design, learner.threads)
-    with at(source_name(data)):
+    # On this thread and on the job's: which of them may set the limit depends on the BLAS.
+    with at(source_name(data)), one_blas_thread():
         return run_job(lambda: _learn(design, learner, stability))
 
 
@@ -143,17 +143,17 @@ def _learn(table: Design, learner: Learner, resamples: int) -> Learned:
     later, first = design.labelled(), design.first_steps().labelled()
     _warn_if_few(later, learner)
 
-    classifier, class_edges = None, None
-    if design.class_column is not None:
-        del correlations
-        by_class = correlate_by_class(later, learner.threads)
-        classifier = choose_classifier(design, learner, by_class)
-        correlations, graph = by_class.given_class(), classifier.graph
-        class_edges = classifier.class_edges
-        del by_class
-    else:
-        correlations = correlations if usable.all() else later.block(threads=learner.threads)
+    classifier = None
+    if design.class_column is None and usable.all():
         graph = learner.learn(correlations, later.past, learner.knowledge.rules(later))
+    else:
+        del correlations  # others take their place, and each may fill much of the memory
+        if design.class_column is None:
+            correlations, graph = learn_graph(later, learner, None)
+        else:
+            correlations, classifier = choose_classifier(design, learner)
+            graph = classifier.graph
+    class_edges = classifier.class_edges if classifier else None
     transition = gather(later, graph.dag, class_edges, learner.threads)
 
     pairs = score_pairs(later, learner, correlations, graph.dag, transition.regressions.strengths)

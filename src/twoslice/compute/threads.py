@@ -53,13 +53,16 @@ def one_blas_thread() -> Iterator[None]:
         _BLAS_LIMITS.append(_blas().limit(limits=1))
     token = _BLAS_IS_LIMITED.set(True)
     try:
-        yield
+        # Only one thread at a time may change a shared limit. Leaving a `with` hands that right on.
+        with _blas().limit(limits=1):
+            yield
     finally:
         _BLAS_IS_LIMITED.reset(token)
         with _BLAS_LOCK:
             limit = _BLAS_LIMITS.pop()
             if not _BLAS_LIMITS:
-                limit.restore_original_limits()
+                with limit:  # leaving it restores what it found
+                    pass
 
 
 @cache

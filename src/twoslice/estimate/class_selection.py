@@ -16,13 +16,14 @@ from twoslice.data.labels import UNLABELLED
 from twoslice.estimate.class_chain import class_probabilities
 from twoslice.estimate.classes import (
     DEPENDENCES,
-    ClassCorrelations,
+    correlate_by_class,
     learn_given_class,
     orient_given_class,
 )
 from twoslice.estimate.regressions import UNAFFECTED, Regressions, fitted_residual
 from twoslice.estimate.statistics import gather
 from twoslice.inference.chain import viterbi
+from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
 from twoslice.structure.rules import Graph
 
@@ -37,21 +38,21 @@ class Classifier(NamedTuple):
     accuracy: float
 
 
-def choose_classifier(
-    design: Design, learner: Learner, correlations: ClassCorrelations
-) -> Classifier:
-    """The design's rows without a label are decoded too, but not scored."""
+def choose_classifier(design: Design, learner: Learner) -> tuple[Correlations, Classifier]:
+    """With the correlations given the class. Rows without a label are decoded, but not scored."""
+    labelled = design.labelled()
+    correlations = correlate_by_class(labelled, learner.threads)
     tried: list[Classifier] = []
     for dependence in DEPENDENCES:
-        graph = learn_given_class(design.labelled(), learner, correlations, dependence)
+        graph = learn_given_class(labelled, learner, correlations, dependence)
         for class_edges, accuracy in _cross_validate(design, learner, graph):
             tried.append(Classifier(dependence, graph, class_edges, accuracy))
         if tried[0].accuracy >= 1 - SLACK:
             break
     best = max(each.accuracy for each in tried)
     chosen = next(each for each in tried if each.accuracy >= best - SLACK)
-    graph = orient_given_class(design.labelled(), learner, chosen.graph, chosen.class_edges)
-    return chosen._replace(graph=graph)
+    graph = orient_given_class(labelled, learner, chosen.graph, chosen.class_edges)
+    return correlations.given_class(), chosen._replace(graph=graph)
 
 
 def _cross_validate(
