@@ -87,7 +87,7 @@ def _make_folder(folder: Path, undo: ExitStack) -> None:
 
 
 def _send(draft: Path, stream: Path) -> None:
-    with draft.open("rb") as source, stream.open("ab") as target:
+    with suppress(BrokenPipeError), draft.open("rb") as source, stream.open("ab") as target:
         shutil.copyfileobj(source, target)
 
 

@@ -70,12 +70,23 @@ def test_the_standard_output_gets_the_table_and_nothing_else(drawn):
     assert run_apart(f"{SIMULATE} /dev/stdout").stdout == drawn
 
 
+def test_a_reader_may_stop_after_the_first_line():
+    arguments = ["simulate", "season.yaml", "--length", "3000", "--out", "/dev/stdout"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", COMMAND, *arguments], **pipes) as process:
+        assert process.stdout.readline().startswith(b"sequence,time,")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
 def test_a_name_that_says_gzip_gets_it(drawn):
     assert run(f"{SIMULATE} drawn.csv.gz").exit_code == 0
     assert gzip.decompress(Path("drawn.csv.gz").read_bytes()) == drawn
 
 
-@pytest.mark.parametrize("name", ["drawn.xlsx", "drawn.JSON", "drawn.parquet.gz", "drawn.tar.gz"])
+@pytest.mark.parametrize(
+    "name", ["t.xlsx", "t.JSON", "t.parquet.gz", "t.tar.gz", "t.zip", "t.csv.bz2", "t.csv.xz"]
+)
 def test_a_format_that_is_not_written_is_refused(name):
     result = run(f"{SIMULATE} {name}")
     assert (result.exit_code, Path(name).exists()) == (2, False)

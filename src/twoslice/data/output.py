@@ -9,7 +9,6 @@ from twoslice.data.formats import ARCHIVES, BINARY, OTHER_SPREADSHEETS, PARQUET,
 from twoslice.data.spelling import escaped
 from twoslice.errors import InputError
 
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 # A CSV with one of these endings would look like a damaged file. Any other name gets a CSV.
 OTHER_FORMATS = {
     *(*WORKBOOKS, *OTHER_SPREADSHEETS, *BINARY, *ARCHIVES),
@@ -38,7 +37,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def _endings(path: Path) -> tuple[str, str | None]:
-    compression = COMPRESSIONS.get(path.suffix.lower())
+    compression = "gzip" if path.suffix.lower() == ".gz" else None
     return Path(path.stem if compression else path).suffix.lower(), compression
 
 
