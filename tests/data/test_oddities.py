@@ -26,6 +26,8 @@ def messages_for(column):
         (20240101 + ROWS % 28 + ROWS // 28 * 100, "'x' counts up with some skips"),
         (2024 - ROWS, "'x' counts down"),
         (1.7e9 - 60 * ROWS + TABLE.a, "'x' counts down"),
+        (31 - ROWS % 31, "'x' counts down"),
+        (4 - ROWS % 4, "'x' counts down"),
         (ROWS % 20, "'x' counts up and starts again"),
         (ROWS % 50 * 0.1 + 1, "'x' counts up and starts again"),
     ],

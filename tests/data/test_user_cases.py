@@ -355,3 +355,109 @@ def test_the_commands_take_several_files_and_name_flags():
         assert result.exit_code == 0
         assert "gap" not in result.stderr
     assert pd.read_csv("out/steps.csv").sequence.tolist() == ["a.csv"] * 20 + ["b.csv"] * 280
+
+
+HOURS = pd.date_range("2024-01-01 21:00", periods=len(RIVER), freq="h")
+
+
+def backwards(frame):
+    return frame[::-1].reset_index(drop=True)
+
+
+def warnings_of(data, **options):
+    with told() as messages:
+        twoslice.learn(data, **options)
+    return "\n".join(messages)
+
+
+@pytest.mark.parametrize("name", FORMATS[:2])
+@pytest.mark.parametrize("form", ["%H:%M", "%H%M", "%H", "%Y-%m-%d"])
+def test_even_rows_keep_their_order_past_midnight(form, name):
+    frame = RIVER.assign(time=HOURS.strftime(form), sequence="a")
+    assert_is_the_river(saved(frame, name), even=True)
+    assert_is_the_river(saved(backwards(frame), name), even=True)
+    if "H" in form:
+        nights = RIVER.assign(time=HOURS[ROWS % 10].strftime(form), sequence=ROWS // 10)
+        assert_is_the_river(saved(nights, name), ROWS[::10], even=True)
+
+
+@pytest.mark.parametrize("times", [ROWS, DAYS, 1700 + ROWS])
+def test_even_rows_are_sorted_if_times_do_not_come_round(times):
+    frame = RIVER.assign(time=times, sequence="a")
+    assert_is_the_river(frame.sample(frac=1, random_state=0), even=True)
+    if times is not ROWS:
+        assert_is_the_river(frame.iloc[np.roll(ROWS, 100)], even=True)
+
+
+def test_a_timestamp_that_stays_a_variable_is_reported():
+    frame = backwards(RIVER.assign(timestamp=1_700_000_000 + 60 * ROWS - 90 * (ROWS > 99)))
+    for data in (frame, frame.sample(frac=1, random_state=0, ignore_index=True)):
+        assert "Unix times, yet is a variable; if it is the time, give it as" in warnings_of(data)
+
+
+@pytest.mark.parametrize("name", FORMATS[:3])
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.to_timedelta(ROWS - 250, "D"),
+        pd.date_range("2024", periods=len(RIVER), freq="min").time,
+        pd.date_range("2020", periods=len(RIVER), freq="W").strftime("%G-W%V"),
+        [f"{2000 + row // 12}M{row % 12 + 1}" for row in ROWS],
+    ],
+    ids=["durations", "clock", "weeks", "months"],
+)
+def test_any_index_with_an_order_must_rise(index, name):
+    assert_is_the_river(saved(RIVER.set_axis(index), name))
+    with pytest.raises(InputError, match="oldest first"):
+        read_sequences(saved(RIVER.set_axis(index)[::-1], name))
+
+
+def test_interleaved_stations_are_named():
+    frame = RIVER.assign(date=DAYS[ROWS % 150], station=ROWS // 150)
+    frame = frame.sort_values(["date", "station"])
+    with pytest.raises(InputError, match=r"same time.*sequence='station'$"):
+        read_sequences(frame)
+    assert "sequence='station'" in warnings_of(frame, even=True)
+    assert_is_the_river(frame, (0, 150), sequence="station")
+    assert "sequence" not in warnings_of(RIVER.assign(date=HOURS.date, hour=HOURS.hour), even=True)
+
+
+@pytest.mark.parametrize("name", FORMATS[:3])
+def test_an_index_that_shows_disorder_is_reported(name):
+    assert "shuffled" in warnings_of(saved(RIVER.sample(frac=1, random_state=0), name))
+    assert "index" not in warnings_of(saved(RIVER.drop([5, 70]), name))
+    filtered = saved(RIVER[RIVER.other > -0.3], name)
+    assert "dropped, give it as time='column 1'" in warnings_of(filtered)
+    edges = twoslice.learn(filtered, time="column 1").edges.set_index(["source", "target", "lag"])
+    assert edges.weight["rain", "river", 1] == pytest.approx(0.9, abs=0.1)
+    swapped = saved(pd.concat(RUNS).swaplevel().sort_index(), name)
+    assert "sequence='column 2'" in warnings_of(swapped)
+    assert_is_the_river(swapped, (0, 100, 200), sequence="column 2", time="column 1")
+
+
+def test_newest_first_parts_of_a_date_count_down():
+    frame = RIVER.assign(year=DAYS.year, month=DAYS.month, day=DAYS.day)
+    assert "'day' counts down" in warnings_of(backwards(frame))
+    assert "counts down" not in warnings_of(frame)
+
+
+def test_the_true_cause_is_named():
+    Path("units.csv").write_text("time,a,b\ns,mm,m\n0,1,2\n1,3,4\n")
+    hourly = RIVER.assign(Date=HOURS.date, Time=HOURS.strftime("%H%M"))
+    for data, message in [
+        ("units.csv", "line 2.*gives the units"),
+        (saved(hourly), "'Time' is its time of day, write that as 01:00"),
+        (saved(pd.concat(RUNS, names=["sequence", "time"]), "t.xlsx"), "merged cells"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            twoslice.learn(data)
+    with pytest.raises(InputError, match="even must be True or False"):
+        twoslice.learn(RIVER, even="no")
+    for data in ([RIVER.rain, RIVER.river], RIVER.to_numpy().T[:2]):
+        with pytest.warns(twoslice.ResultWarning, match="2 steps of 300 variables"):
+            read_sequences(data)
+
+
+def test_a_byte_order_mark_overrides_the_encoding():
+    name = saved(RIVER.add_suffix(" °C"), encoding="utf-8-sig", index=False)
+    assert read_sequences(name, encoding="cp1252").table.frame.columns[0] == "rain °C"

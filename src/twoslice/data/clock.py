@@ -83,9 +83,9 @@ def _numeric_clock(table: Table, column: str) -> Clock:
     positions = numbers(table, [column], advice)[:, 0]
     unit = f"Unix {unix}" if (unix := unix_unit(positions)) else "numbers"
     if (positions % 1).any() or abs(positions).max() >= 2.0**63:
-        labels = pd.Series(positions, cells.index)
+        labels = pd.Series(positions, cells.index, name=column)
     elif abs(positions).max() < 2**53:
-        labels = pd.Series(positions.astype(int), cells.index)
+        labels = pd.Series(positions.astype(int), cells.index, name=column)
         if (dates := compact_dates(labels.to_numpy())) is not None:
             positions, unit = date_positions(dates)
     else:  # a float would round off Unix nanoseconds

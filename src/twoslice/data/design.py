@@ -9,6 +9,7 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import as_text, is_numeric
+from twoslice.data.keys import first_dates
 from twoslice.data.labels import UNLABELLED, read_labels
 from twoslice.data.sequences import Sequences
 from twoslice.data.values import numbers
@@ -113,6 +114,9 @@ def make_design(sequences: Sequences, class_column: str | None = None) -> Design
     columns = [name for name in table.frame.columns.tolist() if name != class_column]
     if not (names := sorted(columns)):
         raise InputError("there is no column of values to learn from")
+    if sequences.times.name and is_numeric(sequences.times.dtype):
+        joined = f"if {sequences.times.name!r} is its time of day, write that as 01:00"
+        numbers(table, [*first_dates(table, columns)], f"{joined}; if not, use {option('ignore')}")
     advice = (
         f"correct it, leave the column out with {option('ignore')}, or give it as "
         f"{option('class_column')}, {option('sequence')} or {option('time')}"

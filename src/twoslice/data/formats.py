@@ -3,8 +3,8 @@
 import gzip
 import warnings
 import zlib
+from io import TextIOWrapper
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -47,8 +47,16 @@ def read_delimited(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str]
     if suffix in ARCHIVES or path.stem.lower().endswith(".tar"):
         raise InputError("of compressed files, only a single table as .gz is read; unpack this one")
     try:
-        with _open_text(path, encoding) as file:
-            return read_text(file)
+        "".encode(name := "utf-8" if encoding is None else encoding)
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{option('encoding', encoding)} is not a known encoding, such as cp1252 or utf-16"
+        ) from error
+    try:
+        with gzip.open(path) if suffix == ".gz" else path.open("rb") as raw:
+            name = "utf-8" if raw.peek(3).startswith(b"\xef\xbb\xbf") else name  # byte-order mark
+            with TextIOWrapper(raw, name) as file:
+                return read_text(file)
     except UnicodeError as error:
         raise InputError(_why_not_text(suffix, encoding)) from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
@@ -97,6 +105,8 @@ def from_array(data: object) -> pd.DataFrame:
     if values.ndim not in (2, 3):
         raise InputError(f"{expected}, not of shape {values.shape}")
     names = [f"x{index}" for index in range(values.shape[-1])]
+    if 1 < (steps := values.shape[-2]) < min(len(names) / 5, 30):
+        warn(f"data: read as {steps} steps of {len(names)} variables; if wrong, transpose it")
     if values.ndim == 2:
         return pd.DataFrame(values, columns=names, copy=False)
     sequences, steps, variables = values.shape
@@ -118,6 +128,8 @@ def index_to_columns(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     """The frame with its index levels as the first columns, and the number of those columns."""
     index = frame.index
     numbers_rows = index.name is None and is_integer_dtype(index) and index.is_monotonic_increasing
+    if numbers_rows and index.is_unique:  # one with holes tells where rows were dropped
+        numbers_rows = len(np.unique(np.diff(index))) < 2
     levels = [
         pd.Series(index.get_level_values(level), name="" if name is None else name)
         for level, name in enumerate([] if numbers_rows else index.names)
@@ -127,18 +139,6 @@ def index_to_columns(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     if levels:
         frame = pd.concat([*levels, frame], axis=1)
     return frame.set_axis([str(name).strip() for name in frame.columns], axis=1), len(levels)
-
-
-def _open_text(path: Path, encoding: str | None) -> TextIO:
-    try:
-        "".encode(name := "utf-8" if encoding is None else encoding)
-    except (LookupError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{option('encoding', encoding)} is not a known encoding, such as cp1252 or utf-16"
-        ) from error
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding=name)
-    return path.open(encoding=name)
 
 
 def _why_not_text(suffix: str, encoding: str | None) -> str:

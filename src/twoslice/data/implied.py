@@ -5,14 +5,15 @@ import pandas as pd
 
 from twoslice.compute import Floats, Ints
 from twoslice.data.cells import as_text, comes_in_blocks, is_missing, is_name
-from twoslice.data.clock import read_clock, unix_unit
+from twoslice.data.clock import GAP, read_clock, unix_unit
 from twoslice.data.dates import is_date, is_time_of_day
 from twoslice.data.table import Table
 from twoslice.data.values import numbers
-from twoslice.errors import InputError, option, warn
+from twoslice.errors import InputError, option, options, warn
 
 FALLING = 0.75  # an index counts down if this share of its steps fall; if shuffled, half do
 FEW_STEPS = 50  # with no more steps than this, chance could do that, so all must fall
+MANY_HOLES = 0.05  # of an index's steps
 
 
 def sequence_levels(table: Table) -> list[str]:
@@ -69,21 +70,41 @@ def unix_timestamp(table: Table, columns: list[str], sequences: Ints) -> list[st
 
 
 def check_index_rises(table: Table, level: str, sequences: Ints) -> None:
-    """Check row order by a numeric index. It is not used as time, as filtering leaves holes."""
-    positions = pd.to_numeric(as_text(table.frame[level]), errors="coerce").to_numpy(float)
-    known = np.isfinite(positions)
-    steps, _ = _steps(positions[known], sequences[known])
-    if _falls(steps):
+    """Check row order by an index. It is not used as time, as its labels may mean nothing."""
+    cells, outer, first = table.frame[level], table.index_levels[0], table.frame.iloc[0]
+    positions = pd.to_numeric(as_text(cells), errors="coerce").to_numpy(float)
+    if not (numeric := np.isfinite(positions).mean() > 0.5):
+        positions = _ranks(cells)
+    steps, _ = _steps(positions[known := np.isfinite(positions)], sequences[known])
+    if _falls(steps) and (numeric or steps.all()):
         raise InputError(
             "the unnamed index counts down, so time may go backwards; sort the rows oldest first, "
             f"or if they are already, leave the index out with {option('ignore', level)}"
         )
-    restarts = positions[known][1:][steps < 0] if not sequences.any() else []
-    if len(restarts) and not any(restarts != positions[known][0]):
+    index, as_time = f"{table.name}: the unnamed index", f"give it as {option('time', level)}"
+    if numeric and (steps < 0).any():
         warn(
-            f"{table.name}: the unnamed index starts again, yet the rows are taken as one "
-            f"sequence; if they are separate runs, give it as {option('time', level)}"
+            f"{index} starts again or goes back, yet each row is taken to follow the one above; "
+            f"if they are separate runs, {as_time}; if shuffled, sort them, as sort_index() does"
         )
+    elif numeric and _has_holes(steps) and _has_holes(np.diff(np.unique(positions[known]))):
+        warn(f"{index} skips many numbers; if rows were dropped, {as_time}, so that they are gaps")
+    elif is_name(first[level]) and str(first.get(outer)).isdigit():
+        remedy = options(sequence=level, time=outer)
+        warn(f"{index} has numbers and then names; if the names are the runs, use {remedy}")
+
+
+def _ranks(cells: pd.Series) -> Floats:
+    """Each cell's place in sorted order. Within text, 9 comes before 10."""
+    if (text := as_text(cells)).str.match(r"-?\d+ days").all():
+        cells = pd.to_timedelta(text, errors="coerce")
+    elif not isinstance(cells.dtype, pd.CategoricalDtype | pd.IntervalDtype):
+        cells = text.str.replace(r"(?<![\d.])\d+", lambda found: found[0].zfill(20), regex=True)
+    return pd.factorize(cells, sort=True)[0].astype(float)
+
+
+def _has_holes(steps: Floats) -> bool:
+    return bool(steps.any() and np.mean(steps > GAP * np.median(steps[steps > 0])) > MANY_HOLES)
 
 
 def _labels_sequences(cells: pd.Series) -> bool:

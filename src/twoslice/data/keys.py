@@ -35,7 +35,7 @@ def find_keys(
     time = _named("time", time, columns, taken=sequence)
     taken = {sequence, time, *variables}
     free = [name for name in columns if name not in taken]
-    firsts = _first_dates(table, free)
+    firsts = first_dates(table, free)
     stamps = [name for name in free if name.lower() == "timestamp"]
     levels = table.index_levels
     table = without_summaries(
@@ -74,7 +74,7 @@ def _named(role: str, chosen: str | None, columns: list[str], taken: str | None)
     return named[0] if named else None
 
 
-def _first_dates(table: Table, columns: list[str]) -> dict[str, object]:
+def first_dates(table: Table, columns: list[str]) -> dict[str, object]:
     """The columns that begin with dates or times of day, each with the first of them."""
     dtypes = table.frame.dtypes
     others = [dtype for dtype in set(dtypes) if not is_numeric(dtype)]
@@ -93,7 +93,7 @@ def _first_dates(table: Table, columns: list[str]) -> dict[str, object]:
 def _time_columns(table: Table, time: str | None, firsts: dict[str, object]) -> list[str]:
     """`time`, or else the only column of dates. Dates and times of day may be two columns."""
     if time is not None:
-        firsts = _first_dates(table, [time]) | firsts
+        firsts = first_dates(table, [time]) | firsts
     of_day = [name for name, cell in firsts.items() if is_time_of_day(cell)]
     days = [name for name in firsts if name not in of_day]
     if time is not None:

@@ -39,6 +39,9 @@ def warn_of_oddities(design: Design, threads: int) -> None:
 
 def _warn_of_counters(design: Design) -> None:
     values, names, as_time = design.values, design.names, f"give it as {option('time')}"
+    stamps = [i for i, name in enumerate(names) if name.lower() == "timestamp"]
+    for index in (i for i in stamps if unix_unit(np.array(pd.Series(values[:, i]).quantile()))):
+        warn(f"{names[index]!r} holds Unix times, yet is a variable; if it is the time, {as_time}")
     for index in _skipping_counters(values, design.rows):
         warn(f"{names[index]!r} counts up with some skips; if it is the time, {as_time}")
     for index in _falling_counters(values, design.rows):
@@ -79,10 +82,10 @@ def _skipping_counters(values: Floats, later: Ints) -> list[int]:
 def _falling_counters(values: Floats, later: Ints) -> list[int]:
     def counts(column: Floats) -> bool:
         falls = column[later - 1] - column[later]
-        even = np.isclose(falls, falls.min(), atol=0).mean() > 0.5
-        return falls.min() > 0 and bool(even or unix_unit(column[later]))
+        even = np.mean((falls > 0) & np.isclose(falls, np.median(falls), atol=0))
+        return bool(even > 0.6 or (falls.min() > 0 and (even > 0.5 or unix_unit(column[later]))))
 
-    suspects = np.flatnonzero((values[later[:SAMPLE]] < values[later[:SAMPLE] - 1]).all(axis=0))
+    suspects = np.flatnonzero((values[later[:SAMPLE]] < values[later[:SAMPLE] - 1]).mean(0) > 0.6)
     return [index for index in suspects.tolist() if counts(values[:, index])]
 
 

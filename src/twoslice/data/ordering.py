@@ -5,7 +5,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import as_text, is_missing
 from twoslice.data.clock import JITTER, intervals_within
 from twoslice.data.keys import Keys
@@ -24,7 +24,8 @@ def without_blank_rows(table: Table, keys: Keys) -> Table:
         empty = is_missing(cells) if key in keys.time else as_text(cells).eq("").to_numpy()
         for row in np.flatnonzero(empty).tolist():
             if not table.is_blank(row):
-                raise table.fault(key, row, "is empty, and every row needs it")
+                merged = "; unmerge any merged cells, and fill each" * (table.delimiter == "")
+                raise table.fault(key, row, f"is empty, and every row needs it{merged}")
         table = table.take(np.flatnonzero(~empty))
     if not len(table.frame):
         raise InputError("there are no rows of data")
@@ -64,6 +65,28 @@ def without_clock_changes(seconds: Floats, sequences: Ints) -> Floats:
     shifted = seconds.copy()
     shifted[order] += HOUR * np.cumsum(back & (abs(steps + HOUR - usual) <= JITTER * usual))
     return shifted
+
+
+def without_cycles(positions: Floats, sequences: Ints) -> Floats:
+    """Count rows instead of times that come round again, as hours do. Shuffled times stay."""
+    times = pd.Series(positions).groupby(sequences)
+    steps, low, high = times.diff(), times.transform("min"), times.transform("max")
+    rises, falls = (kind.groupby(sequences).transform("sum") for kind in (steps > 0, steps < 0))
+    direction, turns = np.where(falls > rises + 1, -1, 1), (rises * falls > 0) & (low < high / 2)
+    back = turns & (steps * direction < 0)
+    repeats = 4 * back.sum() < turns.sum() and (times.nunique() < times.size()).any()
+    cyclic = repeats or (abs(steps) > (high - low) / 2)[back].mean() >= 0.75
+    return np.where(turns & cyclic, direction * np.arange(len(positions)), positions)
+
+
+def sequence_hint(table: Table, repeats: Bools) -> str:
+    """Advice that names a column of labels, if it differs among all rows that share a time."""
+    most = min(2 * np.bincount(moments := np.cumsum(~repeats)).max(), len(repeats) // 2)
+    few = table.frame.head(2 * most).astype(str).nunique() <= most
+    for name in few.index[few & ~few.index.str.contains("(?i)hour|minute|second")]:
+        if pd.MultiIndex.from_arrays([moments, as_text(table.frame[name])]).is_unique:
+            return f"if {name!r} tells sequences apart, use {option('sequence', name)}"
+    return ""
 
 
 def count_restarts(positions: Floats, columns: list[str]) -> Ints:

@@ -14,10 +14,11 @@ from twoslice.compute import Floats, Ints
 from twoslice.data import ordering
 from twoslice.data.cells import TEXT, as_text, is_numeric
 from twoslice.data.clock import even_advice, intervals_within, read_clock, skipped_steps
+from twoslice.data.dates import is_time_of_day
 from twoslice.data.keys import Keys, find_keys
 from twoslice.data.long_format import check_wide
 from twoslice.data.table import Data, Table, check_columns, read_with_index, source_name, sources_of
-from twoslice.errors import InputError, at, counted, listing, option
+from twoslice.errors import InputError, at, counted, listing, option, warn
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ def read_sequences(
     class_column: str | None = None,
 ) -> Sequences:
     """The columns named in `variables`, a model's, are never taken for the time."""
+    if not isinstance(even, bool | np.bool_):
+        raise InputError(f"even must be True or False, not {even!r}")
     sources = sources_of(data)
     tables = [read_with_index(source, name, encoding) for name, source in sources.items()]
     columns = dict.fromkeys(name for table in tables for name in table.frame.columns.tolist())
@@ -102,20 +105,23 @@ def _order_rows(table: Table, keys: Keys, even: bool) -> Sequences:
         positions = ordering.without_clock_changes(positions, codes)
     if not keys.sequence:
         labels = pd.Series(codes := ordering.count_restarts(positions, keys.time))
+    elif even and (unit == "numbers" or is_time_of_day(times.iloc[0])):
+        positions = ordering.without_cycles(positions, codes)
     order = ordering.time_order(positions, codes)
     labels, times = (column.iloc[order].reset_index(drop=True) for column in (labels, times))
     table, intervals = table.take(order), intervals_within(positions[order], codes[order])
     if not keys.time:  # count from 0 in each sequence
         rows = np.arange(len(order))
         times = pd.Series(rows - np.maximum.accumulate(rows * np.isnan(intervals)))
-    if not even and (intervals == 0).any():
-        row = int(np.argmax(intervals == 0))
-        hint = f"if a column tells sequences apart, give it as {option('sequence')}; "
-        raise InputError(
-            f"{table.place(row - 1)} and {table.place(row)} have the same time, {times[row]}; "
-            f"{hint * (not keys.sequence)}{even_advice()}"
-        )
     table = table.without(keys.sequence + keys.time)
+    if (repeats := intervals == 0).any():
+        row, hint = int(repeats.argmax()), ordering.sequence_hint(table, repeats)
+        same = f"{table.place(row - 1)} and {table.place(row)} have the same time, {times[row]}"
+        if not even:
+            unknown = f"if a column tells sequences apart, give it as {option('sequence')}; "
+            raise InputError(f"{same}; {hint or unknown * (not keys.sequence) + even_advice()}")
+        if hint or order[row] < order[row - 1]:
+            warn(f"{table.name}: {same}; {hint or 'such rows too are taken as newest first'}")
     return Sequences(table, labels, times, intervals, None if even else unit)
 
 

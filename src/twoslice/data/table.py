@@ -41,10 +41,13 @@ class Table:
         return f"{self.sources[source].unit} {number} of {self.sources[source].name}"
 
     def fault(self, column: str, row: int, cause: str) -> InputError:
+        digits = self.frame.head(2).map(lambda cell: bool(re.match(r"\W*\d", str(cell))))
+        if row == 0 and digits.shape[1] > 1 and digits.any(axis=1).tolist() == [False, True]:
+            cause = f"{cause.split('; ')[0]}; if this row gives the units, delete it"
         return InputError(f"column {column!r}, {self.place(row)}: {cause}")
 
     def is_blank(self, row: int) -> bool:
-        return bool(is_missing(self.frame.iloc[row]).all())
+        return bool(is_missing(self.without(self.unnamed_levels).frame.iloc[row]).all())
 
     def take(self, rows: Ints) -> Self:
         if np.array_equal(rows, np.arange(len(self.frame))):
