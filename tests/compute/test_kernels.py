@@ -110,6 +110,11 @@ def test_a_slow_job_starts_again_compiled_and_says_so_once(tmp_path):
     assert second == ("-1.0", "")
 
 
+def test_a_job_runs_with_numbas_compiler_switched_off(tmp_path):
+    code = "import twoslice, numpy as np; print(twoslice.learn(np.eye(60)[:, :2] + 1).transitions)"
+    assert python(code, tmp_path, NUMBA_DISABLE_JIT="1")[0] == "59"
+
+
 def test_every_process_looks_for_a_kernel_under_the_same_name(tmp_path):
     code = (
         "import gc, twoslice, twoslice.inference.paper.iterative\n"

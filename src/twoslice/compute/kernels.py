@@ -70,7 +70,7 @@ class Kernel:
         return self._bound(lambda callee: callee.interpreted, np=NUMPY, __builtins__=BUILTINS)
 
     def _was_ever_compiled(self) -> bool:
-        return bool(self.compiled.signatures) or self._is_in_cache
+        return bool(numba.config.DISABLE_JIT or self.compiled.signatures) or self._is_in_cache
 
     @cached_property
     def _is_in_cache(self) -> bool:
