@@ -1,4 +1,5 @@
 from itertools import pairwise, product
+from unittest.mock import patch
 
 import naive.decoding
 import numpy as np
@@ -8,14 +9,13 @@ from naive.enumeration import lower_bound, posterior
 from naive.models import random_document, random_evidence
 
 import twoslice
-from twoslice.api.simulate import draw_sequences
 from twoslice.inference.exact import exact_beliefs
-from twoslice.inference.paper import importance
+from twoslice.inference.paper import importance, variational
 from twoslice.inference.paper.grouped import partitions
 from twoslice.inference.paper.importance import importance_beliefs
-from twoslice.inference.paper.variational import ascend
+from twoslice.inference.posterior import marginal_starts
 from twoslice.model.network import compile_model
-from twoslice.model.sampling import sample_forward, survivors
+from twoslice.model.sampling import draw_sequences, sample_forward, survivors
 from twoslice.stats.draws import new_key
 from twoslice_experiments.decoding.trials import paper_decoder, paper_model, warm_up
 
@@ -24,6 +24,27 @@ def case(seed, steps, discrete=(3, 2), continuous=2, **options):
     rng = np.random.default_rng(seed)
     document = random_document(rng, discrete, continuous, **options)
     return document, random_evidence(rng, document, steps), model_of(document)
+
+
+def with_all_marginals(network):
+    return network, marginal_starts(network, np.ones(len(network.states), dtype=bool))
+
+
+def sampled(network, samples, evidence, bounds):
+    rng = np.random.default_rng(0)
+    return importance_beliefs(*with_all_marginals(network), samples, rng, 1, evidence, bounds)
+
+
+def ascend(*problem):
+    """The posterior by mean field, and the lower bound after each sweep."""
+    sweep, histories = variational._sweep, []
+
+    def watched(*arguments):
+        histories.append(sweep(*arguments))
+        return histories[0]
+
+    with patch.object(variational, "_sweep", watched):
+        return variational.variational_beliefs(*problem), histories[0]
 
 
 def path_of(model, evidence, **options):
@@ -51,15 +72,12 @@ def test_both_decoders_are_the_papers_given_exact_beliefs(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_importance_sampling_converges_to_the_exact_beliefs(seed):
     _, evidence, model = case(seed, 4, chain=seed % 2)
-    problem = compile_model(model), array_of(model, evidence), np.array([0, 1, 4])
-    exact = exact_beliefs(*problem)
-    few, many = (
-        importance_beliefs(*problem, samples=samples, rng=np.random.default_rng(0))
-        for samples in (200, 2_000_000)
-    )
+    network, problem = compile_model(model), (array_of(model, evidence), np.array([0, 1, 4]))
+    exact = exact_beliefs(*with_all_marginals(network), *problem)
+    few, many = (sampled(network, samples, *problem) for samples in (200, 2_000_000))
     assert abs(many.blocks - exact.blocks).max() < abs(few.blocks - exact.blocks).max() / 10
     np.testing.assert_allclose(many.blocks, exact.blocks, atol=0.005)
-    np.testing.assert_allclose(many.cells, exact.cells, atol=0.03)
+    np.testing.assert_allclose(many.marginals, exact.marginals, atol=0.03)
     assert many.log_evidence == pytest.approx(exact.log_evidence, abs=0.02)
 
 
@@ -87,9 +105,7 @@ def test_giving_up_on_samples_changes_no_belief(name, units, monkeypatch):
         return found
 
     monkeypatch.setattr(importance, "survivors", watched)
-    beliefs = importance_beliefs(
-        network, evidence, np.arange(61), samples=5000, rng=np.random.default_rng(0)
-    )
+    beliefs = sampled(network, 5000, evidence, np.arange(61))
     assert 0 < len(left) < 1000
     pilot = numbers < importance.LEAST_PILOT
     negligible = log_weights < np.logaddexp.reduce(log_weights[pilot]) + np.log(1e-18)
@@ -108,8 +124,7 @@ def test_the_warm_up_loads_the_kernel_that_gives_up_on_samples(monkeypatch):
 
 def test_without_evidence_every_sample_is_effective():
     _, _, model = case(0, 3)
-    problem = compile_model(model), array_of(model, [{}] * 3), np.arange(4)
-    beliefs = importance_beliefs(*problem, samples=100_003, rng=np.random.default_rng(0))
+    beliefs = sampled(compile_model(model), 100_003, array_of(model, [{}] * 3), np.arange(4))
     assert beliefs.effective_samples == pytest.approx(100_003, abs=1e-3)
 
 
@@ -117,17 +132,17 @@ def test_without_evidence_every_sample_is_effective():
 def test_mean_field_ends_at_a_maximum_of_the_plain_bound(seed):
     document, evidence, model = case(seed, 3, (2, 2), density=0.7)
     bounds = np.array([[0, 1, 2, 3], [0, 2, 3], [0, 3]][seed % 3])
-    beliefs, reported = ascend(compile_model(model), array_of(model, evidence), bounds)
+    problem = *with_all_marginals(compile_model(model)), array_of(model, evidence), bounds
+    beliefs, reported = ascend(*problem)
+    cells = beliefs.marginals.reshape(3, -1, 2)  # every variable here has two entries
     states = document["discrete"]["d0"]
     factors = {
         tuple(("d0", t) for t in range(a, b)): dict(
             zip(product(states, repeat=b - a), p, strict=False)
         )
         for (a, b), p in zip(pairwise(bounds), beliefs.blocks, strict=True)
-    } | {
-        (("d1", t),): dict(zip(product(states), beliefs.cells[t, 1], strict=True)) for t in range(3)
-    }
-    means, variances = beliefs.cells[:, 2:].T.reshape(2, -1)
+    } | {(("d1", t),): dict(zip(product(states), cells[t, 1], strict=True)) for t in range(3)}
+    means, variances = cells[:, 2:].T.reshape(2, -1)
     bound = lower_bound(document, evidence, factors, means, variances)
     assert reported[-1] == pytest.approx(bound)
     assert bound <= posterior(document, evidence).log_evidence
@@ -148,6 +163,7 @@ def test_the_bound_never_falls(name, group):
     model = paper_model(name)
     network, seen = compile_model(model), np.isin(model.variables, model.observed)
     for values in draw_sequences(network, 30, 5, np.random.default_rng(0)):
-        _, bounds = ascend(network, np.where(seen, values, np.nan), partitions(30, group)[-1])
+        evidence = np.where(seen, values, np.nan)
+        _, bounds = ascend(*with_all_marginals(network), evidence, partitions(30, group)[-1])
         assert len(bounds) > 2
         assert (np.diff(bounds) >= -1e-10 * abs(bounds[1:])).all()

@@ -20,7 +20,7 @@ POSTERIORS = "^(p|mean|sd)_"
 @pytest.fixture(autouse=True)
 def _no_enumeration(monkeypatch):
     """Short sequences would otherwise never reach the lattice."""
-    monkeypatch.setattr("twoslice.inference.mixture.decoder.QUICK_WORK", 1)
+    monkeypatch.setattr("twoslice.inference.methods.QUICK_WORK", 1)
 
 
 def with_holes(model, steps, sequences, share=0.15):
@@ -98,7 +98,7 @@ def test_a_gaussian_hmm_gives_hmmlearns_answers(monkeypatch, route):
     from hmmlearn.hmm import GaussianHMM
 
     if route == "lattice":
-        monkeypatch.setattr("twoslice.inference.mixture.decoder.is_plain_chain", lambda *_: False)
+        monkeypatch.setattr("twoslice.inference.methods.is_plain_chain", lambda *_: False)
     model, parameters = gaussian_hmm(4, 3)
     peer, table = GaussianHMM(4), twoslice.simulate(model, 3000)
     peer.startprob_, peer.transmat_, peer.means_, peer.covars_ = parameters
@@ -117,9 +117,7 @@ def test_a_gaussian_hmm_gives_hmmlearns_answers(monkeypatch, route):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_chain_takes_discrete_readings_lags_and_known_labels(monkeypatch, seed):
-    monkeypatch.setattr(
-        "twoslice.inference.mixture.decoder.smooth", lambda *_: pytest.fail("lattice")
-    )
+    monkeypatch.setattr("twoslice.inference.methods.smooth", lambda *_: pytest.fail("lattice"))
     rng = np.random.default_rng(seed)
     document = random_document(rng, (3, 2), 2, density=0.5 + seed % 2 / 4)
     for name in ("d1", "c0", "c1"):  # on this route, no reading depends on the previous class
@@ -191,7 +189,7 @@ def test_a_gap_is_summed_over():
 def test_evidence_below_the_paths_probability_is_raised_to_it(monkeypatch, excess, warned):
     table = twoslice.simulate(SEASON, 20)
     joint = twoslice.decode(SEASON, table).sequences.log_evidence.item() + excess
-    monkeypatch.setattr("twoslice.inference.mixture.decoder.log_joint", lambda *_: joint)
+    monkeypatch.setattr("twoslice.inference.methods.path_log_joint", lambda *_: joint)
     with told() as messages:
         assert twoslice.decode(SEASON, table).sequences.log_evidence.item() == joint
     assert ["so it was raised to log_joint" in each for each in messages] == [True] * warned

@@ -11,7 +11,7 @@ import twoslice
 from twoslice import InputError
 from twoslice.model.file import parse_model
 
-SEASON = (files("twoslice_experiments") / "models" / "season.yaml").read_text("utf-8")
+SEASON = (files("twoslice") / "examples" / "season.yaml").read_text("utf-8")
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,39 +1,31 @@
 """From a model and a user's table to class sequences and posteriors."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from twoslice.api.evidence import check_overlap, read_variables, unroll
-from twoslice.api.steps import UNDECODED, posterior_columns, step_table
+from twoslice.api.evidence import check_overlap, read_variables, shown_steps, with_gaps
+from twoslice.api.steps import UNDECODED, copy_rows, finish_marginals, name_columns, step_table
 from twoslice.compute import Floats, Ints, parallel_map, run_job, thread_count
 from twoslice.compute.memory import check_memory
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.errors import InputError, at, check_count, option, warn
-from twoslice.inference.beliefs import UndecodableError
-from twoslice.inference.feasibility import impossibility
+from twoslice.inference.feasibility import first_impossible
+from twoslice.inference.methods import decode_sequence
 from twoslice.inference.mixture.plan import make_plan
-from twoslice.inference.options import (
-    Beam,
-    check_applies,
-    check_length,
-    choose_decoder,
-    choose_effort,
-)
-from twoslice.inference.solving import solve
+from twoslice.inference.options import check_applies, check_length, choose_decoder, choose_effort
+from twoslice.inference.posterior import Posterior, UndecodableError, marginal_starts
 from twoslice.model.model import Model, check_model
-from twoslice.model.network import compile_model
+from twoslice.model.network import NO_CLASS, compile_model
 from twoslice.stats.draws import generator
 
 FEW_EFFECTIVE_SAMPLES = 30
-MISFIT = 50  # nats for each reading: what lying ten deviations out costs
+MISFIT = 50  # nats for each reading: the cost of lying ten standard deviations out
 MISFITTING = (
     "the readings are far from all that the model expects, so the answer is unreliable; "
     "check their units, and for codes such as -9999"
@@ -42,18 +34,18 @@ MISFITTING = (
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
+    """What `decode` returns; see its example. docs/decoding.md explains the columns.
+
+    Attributes:
+        steps: For each row of the data, its class on the path and the hidden variables' marginals.
+        sequences: For each sequence, its `log_joint`, `log_evidence` and `status`, among others.
+        accuracy: The share of the class column's filled cells that the paths match, or None.
+    """
+
     steps: pd.DataFrame
     sequences: pd.DataFrame
-    accuracy: float | None  # the share of the class column's filled cells that the paths match
+    accuracy: float | None
     _readings: pd.DataFrame  # the evidence as numbers, row by row with `steps`
-
-
-class _Summary(NamedTuple):
-    log_joint: float = math.nan
-    log_evidence: float = math.nan
-    exact: bool = False
-    status: str = "ok"
-    effective_samples: float = math.nan
 
 
 def decode(
@@ -77,8 +69,32 @@ def decode(
 ) -> Decoded:
     """Find each sequence's most probable classes, and the posteriors of all that is hidden.
 
-    `data` is a DataFrame, a file's path, an array, or a list of these. The options are those of
-    `twoslice decode`. A sequence with no answer gets the cause as its status.
+    Args:
+        model: From `load_model` or `learn`.
+        data: A DataFrame, a file's path, an array, or a list of these, with a row for each step.
+        method: "beam" for any length, "exact" for few steps, "grouped" or "iterative".
+        effort: From 0.01 to 1,000, and 1 by default. More makes beam slower and closer to exact.
+        online: Whether each row of beam's result uses only the evidence up to its own step.
+        known_labels: Whether the class column is evidence. Otherwise it only gives the accuracy.
+        belief: For grouped and iterative: "is" (importance sampling; the default), "vmp", "exact".
+        group: How many steps' classes grouped takes as one variable; 2 by default.
+        samples: How many "is" draws in each belief update; 10,000 by default.
+        sequence: The column that tells sequences apart; by default `sequence`, if there is one.
+        time: The column of times; by default `time`, or a sole column of dates.
+        ignore: A column, or several, to leave out.
+        even: Whether to take the rows as equally spaced, whatever their times.
+        encoding: That of text files; UTF-8 by default.
+        threads: All cores by default. It changes no result.
+        seed: The seed of the draws of "is".
+
+    Returns:
+        A `Decoded`. A sequence with no answer gets the cause as its status.
+
+    Example:
+        >>> import twoslice
+        >>> model = twoslice.load_model("examples/finances.yaml")
+        >>> decode(model, twoslice.simulate(model, length=2)).steps.situation.tolist()
+        ['good', 'bad']
     """
     check_model(model)
     decoder = choose_decoder(method, belief, group, samples, effort, online)
@@ -91,63 +107,66 @@ def decode(
     sequences = read_sequences(data, sequence, time, ignore, even, encoding, model.variables)
     with at(source_name(data)):
         check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)
-        values, classes = read_variables(model, sequences.table, known_labels)
+        values = read_variables(model, sequences.table)
+        classes = np.full(len(values), np.nan)
+        if (target := plan.network.target) != NO_CLASS and not known_labels:
+            classes[:], values[:, target] = values[:, target], np.nan
         spans, labels = sequences.spans(), sequences.labels.iloc[sequences.starts[:-1]].tolist()
+        shown_by_sequence = []
         for label, span in zip(labels, spans, strict=True):
             with at(f"sequence {label}"):
-                check_length(decoder, plan, unroll(sequences, values, span).evidence)
+                shown_by_sequence.append(shown_steps(sequences, span, len(model.variables)))
+                check_length(decoder, plan, with_gaps(values[span], shown_by_sequence[-1]))
     if gaps := sequences.describe_gaps():
         warn(gaps)
-    columns = posterior_columns(model, np.isnan(np.einsum("ij->j", values)))
-    longest = max(int((sequences.skipped[span] + 1).sum()) for span in spans)
-    numbers = (len(values) + longest) * (len(columns.names) + len(model.variables))
+    starts = marginal_starts(plan.network, np.isnan(np.einsum("ij->j", values)))
+    columns, longest = name_columns(model, starts), max(map(len, shown_by_sequence))
+    numbers = (len(values) + longest) * (len(columns) + len(model.variables))
     check_memory(f"{len(values):,} rows and their posteriors", 8 * numbers)
-    path, posteriors = np.empty(len(values), np.int64), np.empty((len(values), len(columns.names)))
+    path, marginals = np.empty(len(values), np.int64), np.zeros((len(values), len(columns)))
     # Threads share the sequences if there are enough, and otherwise each one's samples.
-    by_sequence = isinstance(decoder, Beam) or len(spans) >= 2 * threads
+    by_sequence = method == "beam" or len(spans) >= 2 * threads
     outer, inner = (threads, 1) if by_sequence else (1, threads)
-    doubts: dict[int, tuple[str, ...]] = {}
+    warnings: dict[int, tuple[str, ...]] = {}
 
-    def fill(index: int) -> _Summary:
-        span = spans[index]
-        evidence, shown = unrolled = unroll(sequences, values, span)
-        times = sequences.times.iloc[span]
+    def decode_rows(index: int) -> dict[str, object]:
+        """Fills in one sequence's rows, and returns its row of `Decoded.sequences`."""
+        span, shown = spans[index], shown_by_sequence[index]
+        evidence, rng = with_gaps(values[span], shown), generator(seed, f"decode {labels[index]}")
         try:
-            # Samplers and mean field would miss what is impossible. Beam only needs it named.
-            if not isinstance(decoder, Beam) and (
-                cause := impossibility(model, plan.network, unrolled, times)
-            ):
-                raise UndecodableError(cause)
-            rng = generator(seed, f"decode {labels[index]}")
-            found = solve(decoder, plan, unrolled, columns, rng, inner)
+            found, status = decode_sequence(decoder, plan, evidence, rng, inner, shown), "ok"
         except UndecodableError as error:
-            path[span], posteriors[span] = UNDECODED, np.nan
-            return _Summary(
-                status=impossibility(model, plan.network, unrolled, times) or str(error)
-            )
-        rows = slice(None) if len(evidence) == len(times) else shown
-        path[span], posteriors[span] = found.path[rows], found.posteriors[rows]
-        count = evidence.size - np.count_nonzero(np.isnan(evidence))
+            empty = np.full((len(shown), len(columns)), np.nan)
+            found = Posterior(empty, starts, np.full(len(shown), UNDECODED), log_total=np.nan)
+            status = str(error)
+            if fault := first_impossible(plan.network, evidence):
+                (step, variable), times = fault, sequences.times.iloc[span]
+                name, moment = model.variables[variable], times.iloc[shown[:step].sum()]
+                state = model.discrete[name][int(evidence[step, variable])]
+                status = f"impossible evidence at step {moment}: {name!r} cannot be {state!r}"
+        copy_rows(found, shown, starts, path[span], marginals[span])
+        log_evidence, count = found.log_evidence, np.count_nonzero(~np.isnan(evidence))
         # A sampler that has collapsed finds even the model's own data improbable.
         collapsed = found.effective_samples < FEW_EFFECTIVE_SAMPLES
-        misfit = found.log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1
-        doubts[index] = found.doubts + (MISFITTING,) * bool(misfit and not collapsed)
-        return _Summary(
-            found.log_joint, found.log_evidence, found.exact, "ok", found.effective_samples
-        )
+        misfit = log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1
+        warnings[index] = found.warnings + (MISFITTING,) * bool(misfit and not collapsed)
+        row = {"log_joint": found.log_joint, "log_evidence": log_evidence, "exact": found.exact}
+        return row | {"status": status, "effective_samples": found.effective_samples}
 
     task = "Sequences" * (len(spans) > 1)
-    summaries = pd.DataFrame(run_job(lambda: parallel_map(fill, range(len(spans)), outer, task)))
+    rows = run_job(lambda: parallel_map(decode_rows, range(len(spans)), outer, task))
+    summaries = pd.DataFrame(rows)
     summaries.insert(0, "sequence", labels)
     summaries.insert(1, "steps", np.diff(sequences.starts))
-    _warn_of_doubts(summaries.effective_samples, doubts.values())
+    _warn_of_sequences(summaries.effective_samples, warnings.values())
+    finish_marginals(model, starts, marginals, values)
     keys = {"sequence": sequences.labels, "time": sequences.times}
-    steps = step_table(model, keys, path, columns, posteriors, values)
+    steps = step_table(model, keys, path, columns, marginals)
     readings = pd.DataFrame(values, columns=model.variables, copy=False)
     return Decoded(steps, summaries, _accuracy(path, classes), readings)
 
 
-def _warn_of_doubts(effective_samples: pd.Series, doubts: Iterable[tuple[str, ...]]) -> None:
+def _warn_of_sequences(effective_samples: pd.Series, warnings: Iterable[tuple[str, ...]]) -> None:
     total = len(effective_samples)
     if few := (effective_samples < FEW_EFFECTIVE_SAMPLES).sum():
         warn(
@@ -155,8 +174,8 @@ def _warn_of_doubts(effective_samples: pd.Series, doubts: Iterable[tuple[str, ..
             f"the weight (at worst {effective_samples.min():.1f}), so the answer is unreliable; "
             f"use {option('method', 'beam')}"
         )
-    for doubt, count in sorted(Counter(chain(*doubts)).items()):
-        warn(f"in {count:,} of {total:,} sequences {doubt}")
+    for warning, count in sorted(Counter(chain(*warnings)).items()):
+        warn(f"in {count:,} of {total:,} sequences {warning}")
 
 
 def _accuracy(path: Ints, classes: Floats) -> float | None:

@@ -1,10 +1,8 @@
 """A table's columns as a model's variables."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute import Bools, Floats
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Table
 from twoslice.data.values import numbers, state_numbers
@@ -14,20 +12,8 @@ from twoslice.model.model import Model
 MAX_CELLS = 200_000_000  # steps × variables, in one sequence
 
 
-class Readings(NamedTuple):
-    values: Floats  # (rows, variables): NaN where hidden
-    classes: Floats  # (rows,): what the class column says, or NaN
-
-
-class Unrolled(NamedTuple):
-    """One sequence, with the steps that its gaps skip put back."""
-
-    evidence: Floats  # (steps, variables)
-    shown: Bools  # (steps,): which are rows of the table
-
-
-def read_variables(model: Model, table: Table, known_labels: bool = False) -> Readings:
-    """Without `known_labels`, the class is hidden whatever its column says."""
+def read_variables(model: Model, table: Table) -> Floats:
+    """Shape (rows, variables), with a discrete value as its state's number, and NaN if empty."""
     columns = set(table.frame.columns)
     values = np.full((len(table.frame), len(model.variables)), np.nan)
     for index, (name, states) in enumerate(model.discrete.items()):
@@ -36,28 +22,32 @@ def read_variables(model: Model, table: Table, known_labels: bool = False) -> Re
     given = {name: index for index, name in enumerate(model.continuous) if name in columns}
     advice = f"correct or empty it, or leave the column out with {option('ignore')}"
     values[:, len(model.discrete) :][:, list(given.values())] = numbers(table, list(given), advice)
-    classes = np.full(len(values), np.nan)
-    if model.class_variable is not None and not known_labels:
-        target = model.variables.index(model.class_variable)
-        classes, values[:, target] = values[:, target].copy(), np.nan
-    return Readings(values, classes)
+    return values
 
 
-def unroll(sequences: Sequences, values: Floats, span: slice) -> Unrolled:
-    steps: Ints = np.cumsum(sequences.skipped[span] + 1) - 1
-    length, size = int(steps[-1]) + 1, values.shape[1]
-    if length * size > MAX_CELLS:
+def shown_steps(sequences: Sequences, span: slice, variables: int) -> Bools:
+    """For each step of one sequence, whether it is a row of the table, and not in a gap."""
+    steps = np.cumsum(sequences.skipped[span] + 1) - 1
+    if (length := int(steps[-1]) + 1) * variables > MAX_CELLS:
         widest = span.start + int(sequences.skipped[span].argmax())
         gap = f", most of them in gaps such as that before {sequences.table.place(widest)}"
         raise InputError(
             f"has {length:,} steps{gap * (length > 2 * len(steps))}, and the limit for "
-            f"{size:,} variables is {MAX_CELLS // size:,}; split it into shorter sequences"
+            f"{variables:,} variables is {MAX_CELLS // variables:,}; split it into shorter "
+            "sequences"
         )
-    if length == len(steps):
-        return Unrolled(values[span], np.ones(length, dtype=bool))
-    unrolled = Unrolled(np.full((length, size), np.nan), np.zeros(length, dtype=bool))
-    unrolled.evidence[steps], unrolled.shown[steps] = values[span], True
-    return unrolled
+    shown = np.zeros(length, dtype=bool)
+    shown[steps if length > len(steps) else slice(None)] = True
+    return shown
+
+
+def with_gaps(rows: Floats, shown: Bools) -> Floats:
+    """A sequence's evidence: its rows, and NaN at the steps between them."""
+    if len(rows) == len(shown):
+        return rows
+    evidence = np.full((len(shown), *rows.shape[1:]), np.nan)
+    evidence[shown] = rows
+    return evidence
 
 
 def check_overlap(model: Model, columns: list[str], known_labels: bool = False) -> None:
@@ -82,7 +72,7 @@ def check_overlap(model: Model, columns: list[str], known_labels: bool = False) 
 
 
 def warn_of_absent(model: Model, columns: list[str]) -> bool:
-    """Returns whether it warned."""
+    """Warn of observed variables that have no column. Returns whether there are any."""
     present = {*columns, model.class_variable}
     if absent := [name for name in model.observed if name not in present]:
         others = sorted(set(columns) - set(model.variables))

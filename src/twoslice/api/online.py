@@ -9,69 +9,83 @@ import numpy as np
 import pandas as pd
 
 from twoslice.api.evidence import read_variables, warn_of_absent
-from twoslice.api.steps import Columns, finish_posteriors, posterior_columns
+from twoslice.api.steps import finish_marginals, name_columns
 from twoslice.compute import Floats, run_job
 from twoslice.data.table import Table
 from twoslice.errors import InputError, at, nearest, warn
-from twoslice.inference.beliefs import UndecodableError
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision
-from twoslice.inference.mixture.lattice import filter_steps, starting_mixture
-from twoslice.inference.mixture.mixture import Mixture
+from twoslice.inference.mixture.lattice import filter_steps
 from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.moments import Mixture
 from twoslice.inference.options import check_reach, choose_effort
+from twoslice.inference.posterior import UndecodableError, marginal_starts
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import NO_CLASS, compile_model
 
 
 class OnlineDecoder:
-    """Follows one sequence in constant memory. Its rows are those of `decode(online=True)`."""
+    """Follows one sequence in constant memory. Its rows are those of `decode(online=True)`.
+
+    Args:
+        model, effort, known_labels: As for `decode`.
+
+    Example:
+        >>> import twoslice
+        >>> decoder = OnlineDecoder(twoslice.load_model("examples/season.yaml"))
+        >>> decoder.step({"temperature_sensor": 16.0, "humidity_sensor": 63.0})["season"]
+        'winter'
+    """
 
     def __init__(
         self, model: Model, *, effort: float | None = None, known_labels: bool = False
     ) -> None:
         check_model(model)
         self._model, self._known_labels = model, known_labels
-        self._plan = make_plan(compile_model(model), choose_effort(effort))
-        self._mixture = run_job(lambda: starting_mixture(self._plan))
-        self._previous = np.empty((0, len(model.variables)))
+        plan = make_plan(compile_model(model), choose_effort(effort))
         self._hidden = np.zeros(len(model.variables), dtype=bool)
-        self._columns = posterior_columns(model, self._hidden)
+        self._plan = plan._replace(starts=marginal_starts(plan.network, self._hidden))
+        self._columns = name_columns(model, self._plan.starts)
+        self._filtered: Mixture | None = None
+        self._previous = np.empty((0, len(model.variables)))
         self._steps, self._warned = 0, False
 
     def step(self, readings: Mapping[str, Any]) -> dict[str, Any]:
-        """Take in one step's readings, by variable; an absent, None or NaN one is missing.
+        """Take in the next step. An error or Ctrl-C leaves the decoder as it was.
 
-        The row covers the class and every variable that has been missing so far. `time` is only
-        copied: pass `{}` for each skipped step. An error or Ctrl-C leaves the decoder as it was.
+        Args:
+            readings: Values by variable; an absent, None or NaN one is missing. `sequence` and
+                `time` are only copied, so pass `{}` for each skipped step.
+
+        Returns:
+            A row of `Decoded.steps`, for the class and each variable that has been missing so far.
+
+        Example:
+            >>> import twoslice
+            >>> OnlineDecoder(twoslice.load_model("examples/season.yaml")).step({})["time"]
+            0
         """
+        model, plan, columns = self._model, self._plan, self._columns
         with at(f"step {self._steps}"):
             evidence = np.vstack([self._previous, self._read(readings)])
-            check_reach(self._plan, evidence)
-            hidden, columns = self._hidden | np.isnan(evidence[-1]), self._columns
+            check_reach(plan, evidence)
+            hidden = self._hidden | np.isnan(evidence[-1])
             if (hidden != self._hidden).any():
-                columns = posterior_columns(self._model, hidden)
-            was_precise = not lost_precision(self._plan.network)
-            mixture, posteriors = run_job(lambda: self._filter(evidence, columns))
-        if was_precise and lost_precision(self._plan.network):
+                plan = plan._replace(starts=marginal_starts(plan.network, hidden))
+                columns = name_columns(model, plan.starts)
+            was_precise = not lost_precision(plan.network)
+            try:
+                found = run_job(lambda: filter_steps(plan, evidence, self._filtered))
+            except UndecodableError as error:
+                raise InputError(str(error)) from None
+        if was_precise and lost_precision(plan.network):
             warn(PRECISION_LOST)
-        finish_posteriors(columns, posteriors, evidence)
+        finish_marginals(model, plan.starts, found.marginals, evidence[-1:])
         row = {"sequence": readings.get("sequence", 0), "time": readings.get("time", self._steps)}
-        self._previous, self._hidden, self._columns = evidence[-1:], hidden, columns
-        self._mixture, self._steps = mixture, self._steps + 1
-        if (name := self._model.class_variable) is not None:
-            states = self._model.discrete[name]
-            row[name] = states[posteriors[-1, : len(states)].argmax()]
-        return row | dict(zip(columns.names, posteriors[-1].tolist(), strict=True))
-
-    def _filter(self, evidence: Floats, columns: Columns) -> tuple[Mixture, Floats]:
-        posteriors, step = np.zeros((len(evidence), len(columns.names))), len(evidence) - 1
-        try:
-            mixture, _, _ = filter_steps(
-                self._plan, evidence, step, self._mixture, columns.starts, posteriors
-            )
-        except UndecodableError as error:
-            raise InputError(str(error)) from None
-        return mixture, posteriors
+        self._hidden, self._plan, self._columns = hidden, plan, columns
+        self._previous, self._filtered, self._steps = evidence[-1:], found.filtered, self._steps + 1
+        if (name := model.class_variable) is not None:
+            row[name] = model.discrete[name][found.path[0]]
+        return row | {column: found.marginals.item(entry) for column, entry in columns.items()}
 
     def _read(self, readings: Mapping[str, Any]) -> Floats:
         model, target = self._model, self._plan.network.target
@@ -86,8 +100,8 @@ class OnlineDecoder:
         if len(others) > len(given) and not self._warned:
             self._warned = warn_of_absent(model, list(map(str, others)))
         row = np.full((1, len(model.variables)), np.nan)
-        # Reading a value as a table's cell is slow, and only the odd ones need it.
-        odd = {}
+        # The table reader is slow, so it gets only what is neither a state nor a finite number.
+        unparsed = {}
         for variable, name in enumerate(model.variables):
             value, states = given.get(name), model.discrete.get(name, ())
             if value is None or (variable == target != NO_CLASS and not self._known_labels):
@@ -97,8 +111,8 @@ class OnlineDecoder:
             elif not states and isinstance(value, Real) and not math.isinf(value):
                 row[0, variable] = value
             else:
-                odd[name] = [value]
-        if odd:
-            table = Table(pd.DataFrame(odd, [self._steps], dtype=object), "step")
-            row = np.fmin(row, read_variables(model, table, known_labels=True).values)
+                unparsed[name] = [value]
+        if unparsed:
+            table = Table(pd.DataFrame(unparsed, [self._steps], dtype=object), "step")
+            row = np.fmin(row, read_variables(model, table))
         return row

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 
-from twoslice.api.evidence import check_overlap, read_variables, unroll
+from twoslice.api.evidence import check_overlap, read_variables, shown_steps, with_gaps
 from twoslice.compute import run_job
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, Table, source_name
 from twoslice.data.values import state_numbers
 from twoslice.errors import InputError, at, warn
-from twoslice.inference.exact import label
+from twoslice.inference.exact import with_path
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision
-from twoslice.inference.mixture.decoder import log_joint
+from twoslice.inference.methods import path_log_joint
 from twoslice.inference.mixture.plan import make_plan
 from twoslice.inference.options import check_reach, choose_effort
 from twoslice.model.model import Model, check_model
@@ -32,9 +31,23 @@ def score_path(
     even: bool = False,
     encoding: str | None = None,
 ) -> float:
-    """log p(labels, evidence), with every other hidden variable summed out; -inf if impossible.
+    """Find the probability of a given class sequence together with the readings.
 
-    There is a label for each row, in order of time as in `Decoded.steps`. None is summed out too.
+    Args:
+        model: A model with a class.
+        one_sequence: A table of one sequence, in any form that `decode` takes.
+        labels: A state for each row, in order of time as in `Decoded.steps`. None is summed out.
+        effort, sequence, time, ignore, even, encoding: As for `decode`.
+
+    Returns:
+        log p(labels, evidence), with every other hidden variable summed out; -inf if impossible.
+
+    Example:
+        >>> import twoslice
+        >>> model = twoslice.load_model("examples/season.yaml")
+        >>> table = twoslice.simulate(model, length=2)
+        >>> round(score_path(model, table, ["winter", "spring"]), 1)
+        -13.4
     """
     check_model(model)
     if (name := model.class_variable) is None:
@@ -49,17 +62,18 @@ def score_path(
         if len(spans := sequences.spans()) > 1:
             raise InputError(f"score_path takes one sequence, and there are {len(spans):,}")
         check_overlap(model, sequences.table.frame.columns.tolist())
-        evidence, shown = unroll(sequences, read_variables(model, sequences.table).values, spans[0])
+        values = read_variables(model, sequences.table)
+        shown = shown_steps(sequences, spans[0], len(model.variables))
     with at("labels"):
         given = Table(pd.DataFrame({name: list(labels)}, dtype=object))
         if len(given.frame) != shown.sum():
             raise InputError(f"there are {len(given.frame):,}, for {shown.sum():,} rows")
-        path = np.full(len(evidence), np.nan)
-        path[shown] = state_numbers(given, name, model.discrete[name])
-    check_reach(plan, label(plan.network, evidence, path))
+        path = with_gaps(state_numbers(given, name, model.discrete[name]), shown)
+    evidence = with_gaps(values, shown)
+    check_reach(plan, with_path(plan.network, evidence, path))
     if gaps := sequences.describe_gaps():
         warn(gaps)
-    score = run_job(lambda: log_joint(plan, evidence, path))
+    score = run_job(lambda: path_log_joint(plan, evidence, path))
     if lost_precision(plan.network):
         warn(PRECISION_LOST)
     return score

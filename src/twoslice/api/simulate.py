@@ -3,20 +3,35 @@
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats, run_job
+from twoslice.compute import run_job
 from twoslice.compute.memory import check_memory
 from twoslice.errors import InputError, check_count, warn
 from twoslice.model.model import Model, check_model
-from twoslice.model.network import Network, compile_model
-from twoslice.model.sampling import sample_forward
-from twoslice.stats.draws import generator, new_key
+from twoslice.model.network import compile_model
+from twoslice.model.sampling import draw_sequences
+from twoslice.stats.draws import generator
 
 MAX_CELLS = 500_000_000
 BYTES_PER_VALUE = 24  # as drawn, in the order of the table, and in the table
 
 
 def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) -> pd.DataFrame:
-    """A table of `sequence`, `time`, the class and the model's observed variables."""
+    """Draw sequences from a model.
+
+    Args:
+        model: From `load_model` or `learn`.
+        length: The number of steps in each sequence.
+        sequences: How many to draw.
+        seed: The same seed gives the same table.
+
+    Returns:
+        A row for each step: `sequence`, `time`, the class and the model's observed variables.
+
+    Example:
+        >>> import twoslice
+        >>> simulate(twoslice.load_model("examples/season.yaml"), length=4, sequences=3).shape
+        (12, 5)
+    """
     check_model(model)
     check_count("length", length)
     check_count("sequences", sequences)
@@ -45,13 +60,3 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
         states = model.discrete.get(name)
         table[name] = np.array(states)[drawn[name].astype(int)] if states else drawn[name]
     return pd.DataFrame(table)
-
-
-def draw_sequences(
-    network: Network, length: int, sequences: int, rng: np.random.Generator
-) -> Floats:
-    """Every variable's values, shape (sequences, length, variables)."""
-    nothing = np.full((length, len(network.states)), np.nan)
-    values = np.empty((nothing.size, sequences))
-    sample_forward(network, nothing, new_key(rng), np.arange(sequences), values)
-    return values.T.reshape(sequences, *nothing.shape)

@@ -1,70 +1,60 @@
-"""Solutions as the rows of `steps.csv`."""
-
-from typing import NamedTuple
+"""Marginals as the columns of `steps.csv`. No other module names or orders those."""
 
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import check_distinct
+from twoslice.inference.moments import MEAN, VARIANCE
+from twoslice.inference.posterior import Posterior
 from twoslice.model.model import Model
 
 UNDECODED = -1
 
 
-class Columns(NamedTuple):
-    """The posteriors to report: the class's, then each hidden variable's."""
-
-    names: list[str]
-    variables: Ints  # (columns,)
-    entries: Ints  # (columns,): a state, MEAN or VARIANCE
-    starts: Ints  # (variables,): each one's first column, or -1
-
-    def from_cells(self, cells: Floats) -> Floats:
-        """From the layout of `Beliefs.cells`."""
-        return cells[:, self.variables, self.entries]
-
-
-def posterior_columns(model: Model, hidden: Bools) -> Columns:
-    names: list[str] = []
-    entries: list[int] = []
-    variables, starts = [], np.full(len(hidden), -1)
+def name_columns(model: Model, starts: Ints) -> dict[str, int]:
+    """Each column's entry among marginals with these starts. The class's columns come first."""
+    columns: list[tuple[str, int]] = []
     ranked = sorted(enumerate(model.variables), key=lambda each: each[1] != model.class_variable)
     for variable, name in ranked:
-        if hidden[variable] or name == model.class_variable:
-            own = [f"p_{name}_{state}" for state in model.discrete.get(name, ())]
-            own = own or [f"mean_{name}", f"sd_{name}"]
-            starts[variable] = len(names)
-            names += own
-            variables += [variable] * len(own)
-            entries += range(len(own))
-    check_distinct("the model's names would give the output column", [model.class_variable, *names])
-    return Columns(names, np.array(variables, np.int64), np.array(entries, np.int64), starts)
+        names = [f"p_{name}_{state}" for state in model.discrete.get(name, ())]
+        entries = range(starts[variable], starts[variable + 1])
+        columns += zip(names or [f"mean_{name}", f"sd_{name}"], entries, strict=False)
+    headings = [model.class_variable, *(name for name, _ in columns)]
+    check_distinct("the model's names would give the output column", headings)
+    return dict(columns)
 
 
-def finish_posteriors(columns: Columns, posteriors: Floats, evidence: Floats) -> None:
-    """Turn variances into deviations, and keep rounding out of readings and probabilities."""
-    for index, name in enumerate(columns.names):
-        if name.startswith("sd_"):
-            np.sqrt(posteriors[:, index], out=posteriors[:, index])
-            readings = evidence[:, columns.variables[index]]
-            seen = ~np.isnan(readings + posteriors[:, index])
-            posteriors[seen, index - 1], posteriors[seen, index] = readings[seen], 0
-        elif name.startswith("p_"):
-            np.minimum(posteriors[:, index], 1, out=posteriors[:, index])
+def copy_rows(found: Posterior, shown: Bools, starts: Ints, path: Ints, marginals: Floats) -> None:
+    """From one sequence's steps to its rows of a table, in which more variables may be hidden."""
+    rows = slice(None) if len(path) == len(shown) else shown
+    path[:] = found.path[rows]
+    if found.starts[-1] == starts[-1]:
+        marginals[:] = found.marginals[rows]
+    else:
+        marginals[:, np.repeat(np.diff(found.starts) > 0, np.diff(starts))] = found.marginals[rows]
+
+
+def finish_marginals(model: Model, starts: Ints, marginals: Floats, values: Floats) -> None:
+    """Turn variances into standard deviations, and report what was observed without rounding."""
+    for variable in np.flatnonzero(np.diff(starts)).tolist():
+        own, readings = marginals[:, starts[variable] : starts[variable + 1]], values[:, variable]
+        seen = ~np.isnan(readings + own[:, -1])  # a sequence with no answer stays empty
+        if variable < len(model.discrete):
+            np.minimum(own, 1, out=own)
+            own[seen] = readings[seen, None] == np.arange(own.shape[1])
+        else:
+            np.sqrt(own[:, VARIANCE], out=own[:, VARIANCE])
+            own[seen, MEAN], own[seen, VARIANCE] = readings[seen], 0
 
 
 def step_table(
-    model: Model,
-    keys: dict[str, pd.Series],
-    path: Ints,
-    columns: Columns,
-    posteriors: Floats,
-    evidence: Floats,
+    model: Model, keys: dict[str, pd.Series], path: Ints, columns: dict[str, int], marginals: Floats
 ) -> pd.DataFrame:
-    finish_posteriors(columns, posteriors, evidence)
     if model.class_variable is not None:
         states = pd.array(model.discrete[model.class_variable], dtype="str")
         keys = keys | {model.class_variable: states.take(path, allow_fill=True)}
-    values = pd.DataFrame(posteriors, columns=columns.names, copy=False)
+    if (entries := list(columns.values())) != sorted(entries):
+        marginals = marginals[:, entries]
+    values = pd.DataFrame(marginals, columns=list(columns), copy=False)
     return pd.concat([pd.DataFrame(keys, copy=False), values], axis=1)

@@ -1,5 +1,5 @@
-"""The most probable class sequence of a hybrid dynamic network.
+"""The most probable class sequence of a hybrid dynamic network. `methods` is the way in.
 
-Evidence has shape (steps, variables), with NaN where a cell is hidden. A partition of the steps
-into blocks is given by `bounds`: the first step of each block, and then the number of steps.
+`evidence` has shape (steps, variables), with NaN where a cell is hidden. `shown` is false at the
+steps of a gap in time. `bounds` cuts the steps into blocks: each one's first step, then the end.
 """

@@ -4,93 +4,94 @@ import math
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel, unsigned
-from twoslice.inference.beliefs import IMPOSSIBLE, Solution, UndecodableError
+from twoslice.compute import Bools, Floats, Ints, kernel, unsigned
+from twoslice.inference.moments import Mixture
+from twoslice.inference.posterior import Posterior, checked_sum
+from twoslice.model.conditionals import log_density, probability_table, residual_of, row_of
 from twoslice.model.network import NO_CLASS, Network, class_is_chain
 
 # Scaled probabilities cannot underflow while every class can follow every other.
 LEAST_TRANSITION = 1e-100
 
 
-def is_plain_chain(network: Network, evidence: Floats) -> bool:
+def is_plain_chain(network: Network, hidden: Bools) -> bool:
+    """`hidden` says which variables are hidden at any step."""
     target, size = network.target, len(network.states)
-    if target == NO_CLASS or not class_is_chain(network):
+    if target == NO_CLASS or hidden.sum() > hidden[target] or not class_is_chain(network):
         return False
-    followers = np.flatnonzero((network.given[1] == target - size).any(axis=1))
-    hidden = np.isnan(evidence)
-    return (
-        set(followers) <= {target}
-        and _transitions(network).min() > LEAST_TRANSITION
-        and np.count_nonzero(hidden) == np.count_nonzero(hidden[:, target])
-    )
+    children_of_past = np.flatnonzero((network.given[1] == target - size).any(axis=1))
+    least = probability_table(network, 1, target).min()
+    return set(children_of_past) <= {target} and least > LEAST_TRANSITION
 
 
-def decode_chain(network: Network, evidence: Floats) -> Solution:
-    """The posteriors are the class's alone."""
-    transitions = _transitions(network)
-    weights = np.zeros((len(evidence), len(transitions)))
-    log_scale = _weigh_classes(network, evidence, weights)
-    if not log_scale > -math.inf:
-        raise UndecodableError(IMPOSSIBLE)
-    path, log_joint = viterbi(weights, np.log(transitions))
+def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
+    classes = int(network.states[network.target])
+    transitions = np.full((classes, classes), probability_table(network, 1, network.target))
+    weights = np.zeros((len(evidence), classes))
+    logs = _weigh_classes(network, evidence, weights)
+    log_scale = checked_sum(logs)
+    path, log_best = viterbi(weights, np.log(transitions))
     np.exp(weights, out=weights)
-    log_evidence = _forward_backward(weights, transitions)
-    return Solution(path, weights, log_scale + log_joint, log_scale + log_evidence, True)
+    totals = _forward_backward(weights, transitions)
+    logs += np.log(totals, out=totals)
 
-
-def _transitions(network: Network) -> Floats:
-    classes = network.states[network.target]
-    rows = np.arange(classes) * network.given_count[1, network.target]
-    return network.probabilities[network.first_row[1, network.target] + rows, :classes].copy()
+    possible = weights[-1].nonzero()[0]  # the last step's marginal is also its filtered one
+    states = evidence[-1:, network.states > 0].repeat(len(possible), axis=0)
+    states[:, network.target] = possible
+    no_moments = np.empty((len(possible), 0)), np.empty((len(possible), 0, 0))
+    filtered = Mixture(np.log(weights[-1, possible]), states, *no_moments)
+    joint = log_scale + log_best
+    return Posterior(weights, starts, path, joint, logs, filtered=filtered, exact=True)
 
 
 @kernel
-def _weigh_classes(network: Network, evidence: Floats, weights: Floats) -> float:
-    """Each step's log-likelihood under each class, less its greatest. Returns the sum of those."""
-    steps, size = evidence.shape
-    target, classes, values = network.target, weights.shape[1], evidence.ravel()
+def _weigh_classes(network: Network, evidence: Floats, weights: Floats) -> Floats:
+    """Fill in each step's log-likelihood under each class, less the greatest. Returns those."""
+    steps, size = len(evidence), unsigned(evidence.shape[1])
+    target, classes = network.target, weights.shape[1]
+    values = np.zeros(2 * size)  # the previous step and this one, with the first class
+    strides = np.empty((2, size), np.int64)  # from a variable's row under one class to the next
+    for slice_index, variable in np.ndindex(2, size):
+        values[size + target] = 1
+        strides[slice_index, variable] = row_of(network, slice_index, size, variable, values)
+        values[size + target] = 0
+        strides[slice_index, variable] -= row_of(network, slice_index, size, variable, values)
     for label in range(classes):
         weights[0, label] = network.log_probabilities[network.first_row[0, target], label]
-    log_scale = 0.0
+    log_scales = np.empty(steps)
     for step in range(steps):
-        part, base = min(step, 1), step * size
+        slice_index = min(step, 1)
+        for variable in range(size):
+            values[variable] = values[size + variable]
+            values[size + variable] = evidence[step, variable]
+        values[size + target] = 0
         for variable in range(size):
             if variable == target:
                 continue
-            first = stride = 0  # its row under the first class, and the distance to the next
-            for position in range(network.given_count[part, variable]):
-                offset = network.given[part, variable, position]
-                first, stride = first * network.states[offset], stride * network.states[offset]
-                if offset == target:
-                    stride = 1
-                else:
-                    first += int(values[base + offset])
-            first += network.first_row[part, variable]
-            value, inputs = values[base + variable], network.input_count[part, variable]
+            first = row_of(network, slice_index, size, variable, values)
+            stride, value = strides[slice_index, variable], evidence[step, variable]
             for label in range(classes):
                 row = unsigned(first + label * stride)
                 if network.states[variable]:
                     weights[step, label] += network.log_probabilities[row, int(value)]
                     continue
-                surprise = value - network.intercepts[row]
-                for position in range(inputs):
-                    parent = base + network.inputs[part, variable, position]
-                    surprise -= network.weights[row, position] * values[parent]
-                score = surprise / network.deviations[row]
-                weights[step, label] += network.log_peaks[row] - 0.5 * score * score
-        known, greatest = values[base + target], -math.inf
+                error = residual_of(network, slice_index, size, variable, row, values)
+                peak, deviation = network.log_peaks[row], network.deviations[row]
+                weights[step, label] += log_density(peak, deviation, error)
+        known, greatest = evidence[step, target], -math.inf
         for label in range(classes):
             if known >= 0 and known != label:
                 weights[step, label] = -math.inf
             greatest = max(greatest, weights[step, label])
         for label in range(classes):
             weights[step, label] -= greatest
-        log_scale += greatest
-    return log_scale
+        log_scales[step] = greatest
+    return log_scales
 
 
 @kernel
 def viterbi(weights: Floats, log_transitions: Floats) -> tuple[Ints, float]:
+    """The best path and its log weight, from log weights of shape (steps, classes)."""
     steps, classes = weights.shape
     best = np.empty((steps, classes))
     best[0] = weights[0]
@@ -113,19 +114,16 @@ def viterbi(weights: Floats, log_transitions: Floats) -> tuple[Ints, float]:
 
 
 @kernel
-def _forward_backward(weights: Floats, transitions: Floats) -> float:
-    """Turn likelihoods into posteriors, in place. Returns the log of the evidence."""
+def _forward_backward(weights: Floats, transitions: Floats) -> Floats:
+    """Turn likelihoods into marginals, in place. Returns each step's, given the steps before."""
     steps, classes = weights.shape
-    ahead, ratios = np.ones(classes), np.empty(classes)
-    log_evidence, product = 0.0, 1.0
+    ahead, ratios, totals = np.ones(classes), np.empty(classes), np.empty(steps)
     for step in range(steps):
         total = 0.0
         for label in range(classes):
             weights[step, label] *= ahead[label]
             total += weights[step, label]
-        product *= total
-        if product < LEAST_TRANSITION:
-            log_evidence, product = log_evidence + math.log(product), 1.0
+        totals[step] = total
         for label in range(classes):
             weights[step, label] /= total
         for label in range(classes):
@@ -138,7 +136,7 @@ def _forward_backward(weights: Floats, transitions: Floats) -> float:
             for label in range(classes):
                 total += transitions[before, label] * ratios[label]
             weights[step, before] *= total
-    return log_evidence + math.log(product)
+    return totals
 
 
 @kernel

@@ -1,29 +1,25 @@
 """Exact belief update: a Kalman filter for each history of the hidden discrete variables.
 
 Histories are visited depth first, so those that begin alike share their first steps. Cells that
-keep their slots in the filter to the end are smoothed by the later readings; where that is not
-wanted, a step takes over the slots of the step before last.
+stay in the filter's state to the end are smoothed by the later readings. Where no continuous
+marginal is wanted, a step takes the place of the step before last.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, stop_flag
+from twoslice.compute import Bools, Floats, Ints, kernel, stop_flag
 from twoslice.errors import InputError
-from twoslice.inference.beliefs import (
-    IMPOSSIBLE,
-    Beliefs,
-    Tally,
-    UndecodableError,
+from twoslice.inference.averaging import (
+    RunningAverage,
     add_history,
-    empty_tally,
     matters,
+    new_average,
     normalised,
-    single_steps,
 )
-from twoslice.inference.kalman import NO_SLOT, Filter, absorb_step, empty_filter
+from twoslice.inference.kalman import NOT_IN_STATE, KalmanFilter, absorb_step, empty_filter
+from twoslice.inference.posterior import IMPOSSIBLE, Posterior, UndecodableError
 from twoslice.model.network import Network
 
 MAX_HISTORIES = 2**24
@@ -31,40 +27,23 @@ MAX_WORK = 5e10  # histories × (slots² + cells): about a minute
 MAX_STORED = 5e7  # steps × slots²
 
 
-class Filters(NamedTuple):
-    """The current history's filter after 0, 1, 2, ... steps."""
-
-    slots: Ints  # (cells,)
-    used: Ints  # (steps + 1,): how many slots
-    means: Floats  # (steps + 1, slots)
-    covariances: Floats  # (steps + 1, slots, slots)
-    scratch: Filter
-
-
-def exact_beliefs(
-    network: Network, evidence: Floats, bounds: Ints, *, smooth: bool = True
-) -> Beliefs:
-    """Without `smooth`, the continuous cells are NaN."""
-    hidden = np.isnan(evidence)
-    slots = _assign_slots(hidden & (network.states == 0), smooth)
-    used = np.maximum.accumulate(np.concatenate([[0], slots.max(axis=1) + 1]))
-    shape = (len(used), used[-1])
-    filters = Filters(
-        slots.ravel(),
-        used,
-        np.zeros(shape),
-        np.zeros((*shape, used[-1])),
-        empty_filter(used[-1], 0),
-    )
+def exact_beliefs(network: Network, starts: Ints, evidence: Floats, bounds: Ints) -> Posterior:
+    hidden, continuous = np.isnan(evidence), network.states == 0
+    tracked = hidden & continuous
+    if np.diff(starts)[continuous].any():
+        state_index = tracked.cumsum().reshape(tracked.shape) - 1
+    else:
+        odd = np.arange(len(tracked))[:, None] % 2
+        state_index = tracked.cumsum(axis=1) - 1 + odd * tracked.sum(axis=1).max()
+    state_index[~tracked] = NOT_IN_STATE
+    used = np.maximum.accumulate(np.concatenate([[0], state_index.max(axis=1) + 1]))
     choices = np.where(hidden, np.maximum(network.states, 1), 1).prod(axis=1)
-    tally = empty_tally(network, bounds)
-    _enumerate(tally, network, evidence, bounds, choices, filters, stop_flag())
-    if not smooth:
-        tally.cells[:, network.states == 0] = np.nan
-    return normalised(tally, IMPOSSIBLE)
+    average = new_average(network, starts, bounds)
+    _enumerate(average, network, evidence, choices, state_index.ravel(), used, stop_flag())
+    return normalised(average, IMPOSSIBLE)
 
 
-def label(network: Network, evidence: Floats, path: Ints | Floats) -> Floats:
+def with_path(network: Network, evidence: Floats, path: Ints | Floats) -> Floats:
     labelled = evidence.copy()
     labelled[:, network.target] = path
     return labelled
@@ -72,9 +51,10 @@ def label(network: Network, evidence: Floats, path: Ints | Floats) -> Floats:
 
 def log_joint(network: Network, evidence: Floats, path: Ints | Floats) -> float:
     """log p(path, evidence). Steps at which the path is NaN are summed over."""
-    labelled = label(network, evidence, path)
+    no_marginals, bounds = np.zeros(evidence.shape[1] + 1, np.int64), np.arange(len(path) + 1)
+    labelled = with_path(network, evidence, path)
     try:
-        return exact_beliefs(network, labelled, single_steps(len(path)), smooth=False).log_evidence
+        return exact_beliefs(network, no_marginals, labelled, bounds).log_evidence
     except UndecodableError:
         return -math.inf
 
@@ -83,18 +63,18 @@ def is_quick(network: Network, evidence: Floats, work: float) -> bool:
     """Whether `exact_beliefs` needs no more than this, in the units of `MAX_WORK`."""
     if evidence.size > work:
         return False
-    digits, slots = _extent(network, evidence)
-    return digits + math.log10(slots**2 + evidence.size) <= math.log10(work) and (
-        len(evidence) * slots**2 <= work
+    digits, dimension = _extent(network, evidence)
+    return digits + math.log10(dimension**2 + evidence.size) <= math.log10(work) and (
+        len(evidence) * dimension**2 <= work
     )
 
 
 def check_size(network: Network, evidence: Floats, instead: str) -> None:
     """Refuse what `exact_beliefs` could not finish."""
-    digits, slots = _extent(network, evidence)
-    most = min(MAX_HISTORIES, MAX_WORK / (slots**2 + evidence.size))
-    if len(evidence) * slots**2 > MAX_STORED:
-        size = f"{slots:,} hidden continuous values"
+    digits, dimension = _extent(network, evidence)
+    most = min(MAX_HISTORIES, MAX_WORK / (dimension**2 + evidence.size))
+    if len(evidence) * dimension**2 > MAX_STORED:
+        size = f"{dimension:,} hidden continuous values"
         most = math.sqrt(MAX_STORED / len(evidence))
     elif digits > math.log10(most) + 1e-9:
         count = f"{10**digits:,.0f}" if digits < 12 else f"about 10^{digits:.0f}"
@@ -113,61 +93,47 @@ def _extent(network: Network, evidence: Floats) -> tuple[float, int]:
     return hidden @ np.log10(np.maximum(network.states, 1)), int(hidden[network.states == 0].sum())
 
 
-def _assign_slots(tracked: Bools, smooth: bool) -> Ints:
-    if smooth:
-        slots = tracked.cumsum().reshape(tracked.shape) - 1
-    else:
-        odd = np.arange(len(tracked))[:, None] % 2
-        slots = tracked.cumsum(axis=1) - 1 + odd * tracked.sum(axis=1).max()
-    return np.where(tracked, slots, NO_SLOT)
-
-
 @kernel
 def _enumerate(
-    tally: Tally,
+    average: RunningAverage,
     network: Network,
     evidence: Floats,
-    bounds: Ints,
     choices: Ints,
-    filters: Filters,
+    state_index: Ints,
+    used: Ints,
     stop: Bools,
 ) -> None:
+    """Step t has `choices[t]` discrete values, and begins with a state of dimension `used[t]`."""
     steps, size = evidence.shape
-    values, spread = evidence.ravel().copy(), np.zeros(evidence.size)
-    tracked = np.flatnonzero(filters.slots != NO_SLOT)
-    log_weights = np.zeros(steps + 1)
-    chosen = np.full(steps, -1)
-    step = 0
+    values, variances = evidence.ravel().copy(), np.zeros(evidence.size)
+    tracked, scratch = np.flatnonzero(state_index != NOT_IN_STATE), empty_filter(used[-1], 0)
+    # The current history after 0, 1, 2, ... steps.
+    log_weights, means = np.zeros(steps + 1), np.zeros((steps + 1, used[-1]))
+    covariances = np.zeros((steps + 1, used[-1], used[-1]))
+    chosen, step = np.full(steps, -1), 0
     while step >= 0 and not stop[0]:
         chosen[step] += 1
         if chosen[step] == choices[step]:
             chosen[step] = -1
             step -= 1
             continue
-        rest = chosen[step]
+        rest, base = chosen[step], step * size
         for variable in range(size):
             if network.states[variable] and math.isnan(evidence[step, variable]):
-                rest, values[step * size + variable] = divmod(rest, network.states[variable])
-        log_weight = log_weights[step] + _filter_step(network, step, values, filters)
+                rest, values[base + variable] = divmod(rest, network.states[variable])
+        for i in range(used[step]):
+            means[step + 1, i] = means[step, i]
+            for j in range(used[step]):
+                covariances[step + 1, i, j] = covariances[step, i, j]
+        kalman = KalmanFilter(means[step + 1], covariances[step + 1], *scratch[2:])
+        gained = absorb_step(network, min(step, 1), base, values, state_index, used[step], kalman)
+        log_weight = log_weights[step] + gained
         if step + 1 < steps and log_weight > -np.inf:
             step += 1
             log_weights[step] = log_weight
-        elif matters(tally.weights, log_weight):
+        elif matters(average.weights, log_weight):
             for cell in tracked:
-                slot = filters.slots[cell]
-                values[cell] = filters.means[steps, slot]
-                spread[cell] = max(filters.covariances[steps, slot, slot], 0.0)
-            add_history(tally, network, bounds, log_weight, values, spread)
-
-
-@inner_kernel
-def _filter_step(network: Network, step: int, values: Floats, filters: Filters) -> float:
-    slots, used, means, covariances, scratch = filters
-    now, live = step + 1, used[step]
-    for i in range(live):
-        means[now, i] = means[step, i]
-        for j in range(live):
-            covariances[now, i, j] = covariances[step, i, j]
-    state = Filter(means[now], covariances[now], *scratch[2:])
-    base = step * len(network.states)
-    return absorb_step(network, min(step, 1), base, values, slots, live, state)
+                index = state_index[cell]
+                values[cell] = means[steps, index]
+                variances[cell] = max(covariances[steps, index, index], 0.0)
+            add_history(average, network, log_weight, values, variances)

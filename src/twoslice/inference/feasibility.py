@@ -4,11 +4,9 @@ import math
 from functools import cache
 
 import numpy as np
-import pandas as pd
 
-from twoslice.api.evidence import Unrolled
 from twoslice.compute import Floats
-from twoslice.model.model import Model
+from twoslice.model.conditionals import probability_table
 from twoslice.model.network import Network
 
 MAX_COMBINATIONS = 20_000
@@ -17,60 +15,38 @@ HIDDEN = -1
 States = tuple[int, ...]  # of the discrete variables; 0 where it cannot matter
 
 
-def impossibility(model: Model, network: Network, unrolled: Unrolled, times: pd.Series) -> str:
-    """Where the evidence becomes impossible, or nothing."""
-    if not (fault := _first_impossible(network, unrolled.evidence)):
-        return ""
-    step, variable = fault
-    name = model.variables[variable]
-    state = model.discrete[name][int(unrolled.evidence[step, variable])]
-    time = times.iloc[unrolled.shown[:step].sum()]
-    return f"impossible evidence at step {time}: {name!r} cannot be {state!r}"
-
-
-def _first_impossible(network: Network, evidence: Floats) -> tuple[int, int] | None:
+def first_impossible(network: Network, evidence: Floats) -> tuple[int, int] | None:
     """The first step and variable that no history can reach.
 
     None if there is none, or if more than `MAX_COMBINATIONS` of states must be followed at once.
     """
     size, count = len(network.states), int(np.count_nonzero(network.states))
-    given = {
-        (part, variable): network.given[part, variable, : network.given_count[part, variable]]
-        for part in (0, 1)
-        for variable in range(count)
-    }
-    tables = {
-        key: network.probabilities[network.first_row[key] :][
-            : network.states[offsets].prod(), : network.states[key[1]]
-        ]
-        for key, offsets in given.items()
-    }
+    tables = {key: probability_table(network, *key) for key in np.ndindex(2, count)}
     # A variable with no zero in its table can be in any state, whatever its parents are.
     limited = {key for key, table in tables.items() if not table.all()}
-    parents = {int(offset) for key in limited for offset in given[key]}
+    given = {key: network.given[key][: network.given_count[key]].tolist() for key in limited}
+    parents = {offset for offsets in given.values() for offset in offsets}
     needed = {offset % size for offset in parents}
     if not limited or np.isnan(evidence[:, :count]).all():
         return None
 
-    def options(part: int, variable: int, past: States, now: States) -> list[int]:
-        if (part, variable) not in limited:
-            return list(range(network.states[variable]))
-        row = 0
-        for offset in given[part, variable]:
-            row = row * network.states[offset] + (past if offset < 0 else now)[offset % size]
-        return np.flatnonzero(tables[part, variable][row]).tolist()
+    def possible(key: tuple[int, int], past: States, now: States) -> list[int]:
+        if key not in limited:
+            return list(range(network.states[key[1]]))
+        row = tuple((past if offset < 0 else now)[offset % size] for offset in given[key])
+        return np.flatnonzero(tables[key][row]).tolist()
 
     @cache
     def advance(
-        part: int, pasts: frozenset[States], seen: States
+        slice_index: int, pasts: frozenset[States], seen: States
     ) -> frozenset[States] | int | None:
-        """The states that the next step may follow; or the variable at fault."""
+        """The states that this step can be in, or else the variable that has none left."""
         reached = {(past, (0,) * count) for past in pasts}
-        for variable in network.order[part, :count].tolist():
+        for variable in network.order[slice_index, :count].tolist():
             reached = {
                 (past, (*now[:variable], state * (variable in needed), *now[variable + 1 :]))
                 for past, now in reached
-                for state in options(part, variable, past, now)
+                for state in possible((slice_index, variable), past, now)
                 if seen[variable] in (HIDDEN, state)
             }
             if not reached or len(reached) > MAX_COMBINATIONS:

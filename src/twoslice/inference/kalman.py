@@ -1,7 +1,7 @@
 """One step of a Kalman filter, a variable at a time, given the step's discrete values.
 
-Each hidden continuous cell has a *slot* in the filter's state. A variable with no hidden parent
-costs only its own edges.
+The filter's state holds the hidden continuous cells, and `state_index` says where each cell lies in
+it. A variable with no hidden parent costs only its own edges.
 """
 
 import math
@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared, unsigned
+from twoslice.model.conditionals import log_density, residual_of, row_of
 from twoslice.model.network import Network
 
-NO_SLOT = -1  # tested with > and <=, which tell the compiler that a slot is not negative
+NOT_IN_STATE = -1  # tested with >, which tells the compiler that an index is not negative
 # The filter finds a small variance as a difference of large ones. Past this ratio between them,
 # fewer than five of its digits are right.
 MOST_CANCELLATION = 1e11
@@ -22,19 +23,19 @@ PRECISION_LOST = (
 )
 
 
-class Filter(NamedTuple):
-    mean: Floats  # (slots,)
-    covariance: Floats  # (slots, slots)
-    shared: Floats  # (slots,): scratch
-    # A smoother needs derivatives by the means that the step began with. Others leave none.
-    slopes: Floats  # (slots + 1, derivatives): of each slot's mean; the last row is scratch
+class KalmanFilter(NamedTuple):
+    mean: Floats  # (dimension,)
+    covariance: Floats
+    cross: Floats  # (dimension,): scratch, for one variable's covariance with the state
+    # Only a smoother asks for derivatives, which are by the means that the step began with.
+    jacobian: Floats  # (dimension + 1, derivatives): of the means; the last row is scratch
     gradient: Floats  # (derivatives,): of the log-likelihood
     hessian: Floats
 
 
 def watching_precision(network: Network) -> Network:
     """A copy for one sequence, to filter with and then to pass to `lost_precision`."""
-    return network._replace(widest=np.zeros_like(network.widest), cancellation=np.zeros(1))
+    return network._replace(top_variances=np.zeros(len(network.states)), cancellation=np.zeros(1))
 
 
 def lost_precision(network: Network) -> bool:
@@ -42,113 +43,108 @@ def lost_precision(network: Network) -> bool:
 
 
 @kernel
-def empty_filter(slots: int, derivatives: int) -> Filter:
-    return Filter(
-        np.empty(slots),
-        np.empty((slots, slots)),
-        np.empty(slots),
-        np.empty((slots + 1, derivatives)),
+def empty_filter(dimension: int, derivatives: int) -> KalmanFilter:
+    return KalmanFilter(
+        np.empty(dimension),
+        np.empty((dimension, dimension)),
+        np.empty(dimension),
+        np.empty((dimension + 1, derivatives)),
         np.empty(derivatives),
         np.empty((derivatives, derivatives)),
     )
 
 
 @inner_kernel
-def row_of(network: Network, part: int, base: int, variable: int, values: Floats) -> int:
-    """The row of a variable's conditional. `base` is the first cell of its step."""
-    row = 0
-    for position in range(network.given_count[part, variable]):
-        offset = network.given[part, variable, position]
-        row = row * network.states[offset] + int(values[unsigned(base + offset)])
-    return unsigned(row + network.first_row[part, variable])
-
-
-@inner_kernel
 def absorb_step(
-    network: Network, part: int, base: int, values: Floats, slots: Ints, live: int, state: Filter
+    network: Network,
+    slice_index: int,
+    base: int,
+    values: Floats,
+    state_index: Ints,
+    used: int,
+    kalman: KalmanFilter,
 ) -> float:
-    """The step's log-likelihood given the past, whose state is in the first `live` slots.
+    """The step's log-likelihood given the past, which is the first `used` entries of the state.
 
-    A discrete value of NaN is summed out, and must have no children.
+    A discrete value of NaN is summed out, and must have no children. The hidden continuous cells
+    of `values` are overwritten.
     """
-    means, covariance, shared, slopes, gradient, hessian = state
-    derivatives, part, base = len(gradient), unsigned(part), unsigned(base)
+    means, covariance, cross, jacobian, gradient, hessian = kalman
+    derivatives, slice_index, base = len(gradient), unsigned(slice_index), unsigned(base)
     log_likelihood = 0.0
-    for index in range(len(network.states)):
-        variable = unsigned(network.order[part, index])
-        row, value = row_of(network, part, base, variable, values), values[base + variable]
+    for turn in range(len(network.states)):
+        variable = unsigned(network.order[slice_index, turn])
+        row, cell = row_of(network, slice_index, base, variable, values), base + variable
         if network.states[variable]:
-            if not math.isnan(value):
-                log_likelihood += network.log_probabilities[row, int(value)]
+            if not math.isnan(values[cell]):
+                log_likelihood += network.log_probabilities[row, int(values[cell])]
             if log_likelihood == -math.inf:
                 break
             continue
 
-        mean, uncertain = network.intercepts[row], False
-        for position in range(network.input_count[part, variable]):
-            parent = unsigned(base + network.inputs[part, variable, position])
-            if slots[parent] <= NO_SLOT:
-                mean += network.weights[row, position] * values[parent]
-            else:
-                mean += network.weights[row, position] * means[slots[parent]]
-                uncertain = True
-        own = slots[base + variable]
-        if own == NO_SLOT and not uncertain:
-            score = (value - mean) / network.deviations[row]
-            log_likelihood += network.log_peaks[row] - 0.5 * score * score
+        # With hidden parents at their means, a reading's residual is its innovation.
+        inputs, own = network.input_count[slice_index, variable], state_index[cell]
+        uncertain = own > NOT_IN_STATE
+        if uncertain:
+            values[cell] = 0.0  # so that the residual is minus the prediction
+        for position in range(inputs):
+            parent = unsigned(base + network.inputs[slice_index, variable, position])
+            if state_index[parent] > NOT_IN_STATE:
+                values[parent], uncertain = means[state_index[parent]], True
+        innovation = residual_of(network, slice_index, base, variable, row, values)
+        deviation = network.deviations[row]
+        if not uncertain:
+            log_likelihood += log_density(network.log_peaks[row], deviation, innovation)
             continue
 
-        # What the variable shares with each slot, and its own variance and derivatives.
-        for i in range(live):
-            shared[i] = 0
+        # Predict: the variable's covariance with the state, its variance and its derivatives.
+        for i in range(used):
+            cross[i] = 0
         for k in range(derivatives):
-            slopes[-1, k] = 0
-        for position in range(network.input_count[part, variable]):
-            slot = slots[unsigned(base + network.inputs[part, variable, position])]
-            if slot > NO_SLOT:
+            jacobian[-1, k] = 0
+        for position in range(inputs):
+            index = state_index[unsigned(base + network.inputs[slice_index, variable, position])]
+            if index > NOT_IN_STATE:
                 weight = network.weights[row, position]
-                for i in range(live):
-                    shared[i] += weight * covariance[slot, i]
+                for i in range(used):
+                    cross[i] += weight * covariance[index, i]
                 for k in range(derivatives):
-                    slopes[-1, k] += weight * slopes[slot, k]
-        explained = widest = 0.0
-        for position in range(network.input_count[part, variable]):
-            offset, weight = (
-                network.inputs[part, variable, position],
-                network.weights[row, position],
-            )
-            slot = slots[unsigned(base + offset)]
-            if slot > NO_SLOT:
-                explained += weight * shared[slot]
-                widest += weight * weight * network.widest[offset]
-        variance = squared(network.deviations[row]) + max(explained, 0.0)
+                    jacobian[-1, k] += weight * jacobian[index, k]
+        explained = at_most = 0.0
+        for position in range(inputs):
+            offset = network.inputs[slice_index, variable, position]
+            index, weight = state_index[unsigned(base + offset)], network.weights[row, position]
+            if index > NOT_IN_STATE:
+                explained += weight * cross[index]
+                at_most += weight * weight * network.top_variances[offset]
+        variance = squared(deviation) + max(explained, 0.0)
 
-        if own > NO_SLOT:
-            means[own] = mean
-            for i in range(live):
-                covariance[own, i] = covariance[i, own] = shared[i]
+        if own > NOT_IN_STATE:  # a hidden variable joins the state, and a reading corrects it
+            means[own] = -innovation
+            for i in range(used):
+                covariance[own, i] = covariance[i, own] = cross[i]
             covariance[own, own] = variance
             for k in range(derivatives):
-                slopes[own, k] = slopes[-1, k]
-            live = max(live, own + 1)
-            network.widest[variable] = max(network.widest[variable], variance)
+                jacobian[own, k] = jacobian[-1, k]
+            used = max(used, own + 1)
+            network.top_variances[variable] = max(network.top_variances[variable], variance)
             continue
 
-        surprise, precision = value - mean, 1 / variance
-        network.cancellation[0] = max(network.cancellation[0], widest * precision)
-        log_likelihood -= 0.5 * (math.log(2 * math.pi * variance) + squared(surprise) * precision)
-        for i in range(live):
-            gain = shared[i] * precision
+        precision = 1 / variance
+        network.cancellation[0] = max(network.cancellation[0], at_most * precision)
+        log_likelihood -= 0.5 * (math.log(2 * math.pi * variance) + squared(innovation) * precision)
+        for i in range(used):
+            gain = cross[i] * precision
             if gain:
-                means[i] += gain * surprise
-                for j in range(live):
-                    covariance[i, j] -= gain * shared[j]
+                means[i] += gain * innovation
+                for j in range(used):
+                    covariance[i, j] -= gain * cross[j]
                 for k in range(derivatives):
-                    slopes[i, k] -= gain * slopes[-1, k]
+                    jacobian[i, k] -= gain * jacobian[-1, k]
         for k in range(derivatives):
-            pull = slopes[-1, k] * precision
-            if pull:
-                gradient[k] += pull * surprise
+            scaled = jacobian[-1, k] * precision
+            if scaled:
+                gradient[k] += scaled * innovation
                 for j in range(derivatives):
-                    hessian[k, j] -= pull * slopes[-1, j]
+                    hessian[k, j] -= scaled * jacobian[-1, j]
     return log_likelihood

@@ -1,55 +1,117 @@
-"""Each method with each belief update, behind one call."""
+"""The one place that chooses how a sequence is decoded, and how its path is scored."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats
-from twoslice.inference.beliefs import Answer, BeliefUpdate
-from twoslice.inference.exact import exact_beliefs
+from twoslice.compute import Bools, Floats, Ints
+from twoslice.errors import option
+from twoslice.inference.chain import decode_chain, is_plain_chain
+from twoslice.inference.exact import exact_beliefs, is_quick, log_joint, with_path
+from twoslice.inference.feasibility import first_impossible
+from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
+from twoslice.inference.mixture.lattice import filter_steps, smooth
+from twoslice.inference.mixture.plan import Plan, is_within_reach
 from twoslice.inference.paper.grouped import decode_grouped
 from twoslice.inference.paper.importance import importance_beliefs
 from twoslice.inference.paper.iterative import decode_iterative
 from twoslice.inference.paper.variational import variational_beliefs
-from twoslice.model.network import NO_CLASS, Network
+from twoslice.inference.posterior import IMPOSSIBLE, Posterior, UndecodableError, marginal_starts
+from twoslice.model.network import NO_CLASS
+
+# Where following every history takes a few milliseconds, there is no reason to merge any.
+QUICK_WORK = 2e6
+SLIGHT = 0.01  # nats
 
 
 class Decoder(NamedTuple):
-    method: str  # exact, grouped or iterative
-    belief: str = "exact"  # exact, is or vmp
+    method: str  # beam, exact, grouped or iterative
+    belief: str = "exact"  # exact, is or vmp; beam has none
     group: int = 1
     samples: int = 0
-    smooth: bool = True  # whether exact beliefs need cover the continuous variables
+    online: bool = False
+    path_only: bool = False  # for timing a method alone: no checks, score or further marginals
 
     def group_for(self, steps: int) -> int:
-        """One block of all steps makes the grouped method exact."""
-        return steps if self.method == "exact" else min(self.group, steps)
+        """The exact method, and beam where it enumerates, are the grouped one with one block."""
+        return steps if self.method in ("exact", "beam") else min(self.group, steps)
 
-    def is_exact(self, network: Network, steps: int) -> bool:
-        one_block = self.method != "iterative" and self.group_for(steps) == steps
-        return self.belief == "exact" and (one_block or network.target == NO_CLASS)
 
-    def decode(
-        self,
-        network: Network,
-        evidence: Floats,
-        rng: np.random.Generator,
-        threads: int = 1,
-        shown: Bools | None = None,
-    ) -> Answer:
-        """Steps that are not `shown` lie in gaps. Their part of the path means nothing."""
-        shown = np.ones(len(evidence), dtype=bool) if shown is None else shown
-        updates: dict[str, BeliefUpdate] = {
-            "exact": partial(exact_beliefs, network, smooth=self.smooth),
-            "is": partial(
-                importance_beliefs, network, samples=self.samples, rng=rng, threads=threads
-            ),
-            "vmp": partial(variational_beliefs, network),
-        }
-        update = updates[self.belief]
-        if network.target == NO_CLASS:
-            return decode_grouped(network, evidence, update, 1, shown)
-        if self.method == "iterative":
-            return decode_iterative(network, evidence, update, shown)
-        return decode_grouped(network, evidence, update, self.group_for(len(evidence)), shown)
+def decode_sequence(
+    decoder: Decoder,
+    plan: Plan,
+    evidence: Floats,
+    rng: np.random.Generator,
+    threads: int = 1,
+    shown: Bools | None = None,
+) -> Posterior:
+    """Raises `UndecodableError` if the sequence has no answer."""
+    network, steps, beam = watching_precision(plan.network), len(evidence), decoder.method == "beam"
+    shown = np.ones(steps, dtype=bool) if shown is None else shown
+    hidden = np.isnan(np.einsum("ij->j", evidence if shown.all() else evidence[shown]))
+    starts = marginal_starts(network, hidden & (not decoder.path_only))
+    plan = plan._replace(network=network, starts=starts)
+    # Samplers and mean field would miss what is impossible.
+    if not beam and not decoder.path_only and first_impossible(network, evidence):
+        raise UndecodableError(IMPOSSIBLE)
+    update = {
+        "exact": partial(exact_beliefs, network, starts),
+        "is": partial(importance_beliefs, network, starts, decoder.samples, rng, threads),
+        "vmp": partial(variational_beliefs, network, starts),
+    }[decoder.belief]
+
+    if decoder.online:
+        found = filter_steps(plan, evidence)
+    elif beam and shown.all() and is_plain_chain(network, hidden):
+        found = decode_chain(network, evidence, starts)
+    elif beam and not is_quick(network, evidence, QUICK_WORK):
+        found = smooth(plan, evidence, shown)
+    elif decoder.method == "iterative" and network.target != NO_CLASS:
+        found = decode_iterative(network, evidence, update, shown)
+    else:
+        group = 1 if network.target == NO_CLASS else decoder.group_for(steps)
+        whole = group == steps or network.target == NO_CLASS
+        found = decode_grouped(network, evidence, update, group, shown)
+        found = found._replace(exact=whole and decoder.belief == "exact")
+
+    if math.isnan(found.log_joint) and not decoder.online and not decoder.path_only:
+        found = _scored(found, decoder, plan, evidence, shown)
+    if lost_precision(network):
+        return found._replace(exact=False, warnings=(*found.warnings, PRECISION_LOST))
+    return found
+
+
+def path_log_joint(plan: Plan, evidence: Floats, path: Ints | Floats) -> float:
+    """log p(path, evidence), or NaN if it is out of reach. A class of NaN is summed out."""
+    labelled = with_path(plan.network, evidence, path)
+    if is_quick(plan.network, labelled, QUICK_WORK):
+        return log_joint(plan.network, evidence, path)
+    if not is_within_reach(plan, labelled):
+        return math.nan
+    try:
+        return filter_steps(plan._replace(starts=np.zeros_like(plan.starts)), labelled).log_evidence
+    except UndecodableError:
+        return -math.inf
+
+
+def _scored(
+    found: Posterior, decoder: Decoder, plan: Plan, evidence: Floats, shown: Bools
+) -> Posterior:
+    if plan.network.target == NO_CLASS:
+        return found._replace(log_joint=found.log_evidence)
+    path = np.where(shown, found.path, np.nan)
+    if decoder.method != "beam" and decoder.belief == "exact":
+        return found._replace(log_joint=log_joint(plan.network, evidence, path))
+    joint = path_log_joint(plan, evidence, path)
+    if decoder.method != "beam":
+        return found._replace(log_joint=joint)
+    # No path is more probable than the evidence. But beam's two passes merge differently.
+    if joint > found.log_evidence + SLIGHT:
+        warning = (
+            f"merging put log_evidence more than {SLIGHT} below log_joint, so it was raised to "
+            f"log_joint; raise {option('effort')}"
+        )
+        found = found._replace(exact=False, warnings=(warning,))
+    return found._replace(log_joint=joint, log_total=max(found.log_evidence, joint))

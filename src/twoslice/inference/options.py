@@ -2,7 +2,6 @@
 
 import math
 from numbers import Real
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from twoslice.errors import (
 )
 from twoslice.inference.exact import check_size
 from twoslice.inference.methods import Decoder
-from twoslice.inference.mixture.plan import MAX_BRANCHES, MAX_NUMBERS, Plan, extent, is_within_reach
+from twoslice.inference.mixture.plan import Plan, excess, is_within_reach
 from twoslice.model.model import Model
 from twoslice.model.network import NO_CLASS, Network, class_count, class_is_chain
 
@@ -31,10 +30,6 @@ MAX_WINDOW_ENTRIES = 2**25  # windows × classes ** group
 MAX_ITERATIVE_STEPS = 1_000  # its time grows with the square
 
 
-class Beam(NamedTuple):
-    online: bool
-
-
 def choose_decoder(
     method: str,
     belief: str | None,
@@ -42,12 +37,12 @@ def choose_decoder(
     samples: int | None,
     effort: float | None,
     online: bool,
-) -> Beam | Decoder:
+) -> Decoder:
     check_choice("method", method, METHODS)
     if method in ("beam", "exact"):
         check_unused(option("method", method), belief=belief, group=group, samples=samples)
     if method == "beam":
-        return Beam(online)
+        return Decoder(method, online=online)
     check_unused(option("method", method), effort=effort, online=online or None)
     if method == "exact":
         return Decoder(method)
@@ -77,10 +72,10 @@ def choose_effort(effort: float | None) -> float:
     return float(effort)
 
 
-def check_applies(decoder: Beam | Decoder, model: Model, network: Network) -> None:
-    if isinstance(decoder, Decoder) and decoder.method == "grouped" and not class_is_chain(network):
+def check_applies(decoder: Decoder, model: Model, network: Network) -> None:
+    if decoder.method == "grouped" and not class_is_chain(network):
         name = model.variables[network.target]
-        parents = (parent for part in model._slices for parent in part[name].parents)
+        parents = (parent for each in model._slices for parent in each[name].parents)
         others = dict.fromkeys(parent for parent in parents if parent.name != name)
         raise InputError(
             f"the grouped method needs a class with no parent but its own past, and {name!r} has "
@@ -89,22 +84,14 @@ def check_applies(decoder: Beam | Decoder, model: Model, network: Network) -> No
 
 
 def check_reach(plan: Plan, evidence: Floats) -> None:
-    if is_within_reach(plan, evidence):
-        return
-    branches, dimension = extent(plan, evidence)
-    size, limit = f"about 10^{math.log10(branches):.0f} pairs", f"{MAX_BRANCHES:,}"
-    if branches <= MAX_BRANCHES:
-        size = f"{dimension:,} hidden continuous variables with memory, and {branches:,.0f} pairs"
-        limit = f"{MAX_NUMBERS // dimension**2:,} pairs for so many"
-    raise InputError(
-        f"a step has {size} of a hidden discrete state and its successor, and the limit of beam "
-        f"is {limit}; use {_mean_field(plan.network)}"
-    )
+    """Refuse a sequence with a step that is too large for beam."""
+    if not is_within_reach(plan, evidence):
+        raise InputError(f"{excess(plan, evidence)}; use {_mean_field(plan.network)}")
 
 
-def check_length(decoder: Beam | Decoder, plan: Plan, evidence: Floats) -> None:
+def check_length(decoder: Decoder, plan: Plan, evidence: Floats) -> None:
     """Refuse a sequence that the decoder could not finish."""
-    if isinstance(decoder, Beam):
+    if decoder.method == "beam":
         check_reach(plan, evidence)
         return
     network, steps = plan.network, len(evidence)

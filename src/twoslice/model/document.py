@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from twoslice.errors import InputError, nearest
 from twoslice.model.model import FORMAT
@@ -12,11 +12,7 @@ Name = Annotated[str, Field(min_length=1)]
 OPTIONAL = ("class", "observed", "discrete", "continuous", "given", "weights")
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class Row(_Strict):
+class Row(BaseModel, extra="forbid", allow_inf_nan=False):
     given: dict[str, str] = {}
     probabilities: list[Annotated[float, Field(ge=0, le=1)]] | None = None
     intercept: float | None = None
@@ -24,7 +20,7 @@ class Row(_Strict):
     variance: Annotated[float, Field(gt=0)] | None = None
 
 
-class Document(_Strict):
+class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     format: int
     class_variable: Name | None = Field(None, alias="class")
     observed: list[Name] = []
@@ -48,7 +44,7 @@ class _TextLoader(yaml.CBaseLoader):
             if key.value in seen:
                 raise InputError(f"{line}: {key.value!r} is given twice")
             seen.add(key.value)
-        # Such a key with nothing after it is as if it were left out.
+        # An optional key with nothing after it counts as left out.
         return {key: value for key, value in mapping.items() if value != "" or key not in OPTIONAL}
 
 
@@ -78,10 +74,10 @@ def parse_document(text: str) -> Document:
 def _describe(fault: Any) -> str:
     path = fault["loc"]
     place = ", ".join(
-        f"{'row' if depth == 2 and path[0] != 'discrete' else 'entry'} {part + 1}"
-        if isinstance(part, int)
-        else part
-        for depth, part in enumerate(path)
+        f"{'row' if depth == 2 and path[0] != 'discrete' else 'entry'} {key + 1}"
+        if isinstance(key, int)
+        else key
+        for depth, key in enumerate(path)
     )
     if fault["type"] == "extra_forbidden":
         fields = (Document if len(path) == 1 else Row).model_fields

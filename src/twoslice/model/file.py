@@ -24,7 +24,18 @@ SUM_TOLERANCE = 1e-6
 
 
 def load_model(path: PathName) -> Model:
-    """Read a model file. Raises `InputError`, with the place and the cause, if it is not valid."""
+    """Read a model file. A fault in it raises `InputError`, with the place and the cause.
+
+    Args:
+        path: A YAML file, as docs/model.md describes.
+
+    Returns:
+        The model.
+
+    Example:
+        >>> load_model("examples/season.yaml")
+        <Model: 2 discrete, 4 continuous, class 'season'>
+    """
     with reading(path) as file:
         text = file.read_text(encoding="utf-8-sig")
     with at(path):

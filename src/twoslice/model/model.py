@@ -36,7 +36,7 @@ class Categorical(NamedTuple):
 
 
 class Conditional(NamedTuple):
-    """A variable given its parents: a row for each combination of `given`, the last fastest."""
+    """A variable given its parents: a row for each combination of `given`, in odometer order."""
 
     given: tuple[Parent, ...]  # discrete parents
     inputs: tuple[Parent, ...]  # continuous parents
@@ -56,7 +56,7 @@ def is_reserved(name: str) -> bool:
 
 
 def parents_first(conditionals: Slice) -> list[str]:
-    """Raises `graphlib.CycleError` if there is no such order."""
+    """The variables, each after its parents in the step. A cycle raises `CycleError`."""
     within = {
         name: [parent.name for parent in conditional.parents if not parent.lag]
         for name, conditional in conditionals.items()
@@ -67,14 +67,26 @@ def parents_first(conditionals: Slice) -> list[str]:
 def combinations(
     given: tuple[Parent, ...], discrete: Mapping[str, Sequence[str]]
 ) -> Iterator[dict[str, str]]:
-    """Each row's `given`, in order."""
+    """The discrete parents' states in each row of a conditional."""
     for states in product(*(discrete[parent.name] for parent in given)):
         yield dict(zip(map(str, given), states, strict=True))
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """From `load_model` or `learn`. Its constructor and its underscored fields are internal."""
+    """A model, from `load_model` or `learn`. Its constructor and underscored fields are internal.
+
+    Attributes:
+        class_variable: The discrete variable that `decode` finds a path for, or None.
+        observed: The variables that `simulate` writes, beside the class.
+        discrete: Each discrete variable's states.
+        continuous: The continuous variables.
+
+    Example:
+        >>> import twoslice
+        >>> twoslice.load_model("examples/season.yaml").discrete["season"]
+        ('winter', 'spring')
+    """
 
     class_variable: str | None
     observed: tuple[str, ...]
@@ -92,7 +104,16 @@ class Model:
         return f"<Model: {sizes}, class {self.class_variable!r}>"
 
     def save(self, path: PathName) -> None:
-        """Write the model file, which `load_model` reads back unchanged."""
+        """Write the model file, which `load_model` reads back unchanged. Returns nothing.
+
+        Args:
+            path: The file to write or replace.
+
+        Example:
+            >>> import tempfile, twoslice
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     twoslice.load_model("examples/season.yaml").save(f"{folder}/copy.yaml")
+        """
         document: dict[str, Any] = {"format": FORMAT}
         if self.class_variable is not None:
             document["class"] = self.class_variable

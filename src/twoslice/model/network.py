@@ -2,7 +2,8 @@
 
 Variables are numbered as in `Model.variables`. Unrolled, variable v at step t is the *cell*
 t * variables + v, and a discrete value is its state's number. A parent is stored as an offset from
-the first cell of its child's step, so one in the previous slice is negative.
+the first cell of its child's step, so one in the previous slice is negative. A `slice_index` is 0
+at the first step, and 1 at all later ones.
 """
 
 from typing import NamedTuple
@@ -24,7 +25,7 @@ class Network(NamedTuple):
     given: Ints  # (2, variables, most discrete parents)
     input_count: Ints  # (2, variables)
     inputs: Ints  # (2, variables, most continuous parents)
-    first_row: Ints  # (2, variables): the states of `given` count on from here
+    first_row: Ints  # (2, variables): the first of the variable's rows
     # By row:
     probabilities: Floats  # (rows, most states)
     log_probabilities: Floats
@@ -33,20 +34,20 @@ class Network(NamedTuple):
     deviations: Floats
     log_peaks: Floats  # the log density at the mean
     # The Kalman filter keeps these up to date, so that `kalman.lost_precision` can tell:
-    widest: Floats  # (variables,): the greatest variance that each has had while hidden
-    cancellation: Floats  # (1,): the greatest ratio of such a variance to a reading's prediction's
+    top_variances: Floats  # (variables,): the greatest variance that each has had while hidden
+    cancellation: Floats  # (1,): the greatest ratio of such a variance to an innovation's
 
 
 def compile_model(model: Model) -> Network:
     number = {name: index for index, name in enumerate(model.variables)}
     size = len(number)
-    conditionals = [part[name] for part in model._slices for name in number]
+    conditionals = [each_slice[name] for each_slice in model._slices for name in number]
     rows = [row for conditional in conditionals for row in conditional.rows]
     tables = [row if isinstance(row, Categorical) else Categorical(()) for row in rows]
     gaussians = [row if isinstance(row, Gaussian) else Gaussian(0, (), 1) for row in rows]
     orders = [
-        sorted(parents_first(part), key=lambda name: name not in model.discrete)
-        for part in model._slices
+        sorted(parents_first(each_slice), key=lambda name: name not in model.discrete)
+        for each_slice in model._slices
     ]
 
     def offsets(families: list[tuple[Parent, ...]]) -> tuple[Ints, Ints]:

@@ -17,7 +17,7 @@ FEW_STEPS = 60  # up to here, each step gets a marker
 
 
 def draw_steps(model: Model, decoded: Decoded) -> Figure:
-    """The first sequence that has an answer."""
+    """Draw the first sequence that has an answer."""
     index = int((decoded.sequences.status == "ok").argmax())
     first, length = decoded.sequences.steps.iloc[:index].sum(), decoded.sequences.steps.iloc[index]
     rows = slice(first, first + min(length, MOST_STEPS))
@@ -25,10 +25,10 @@ def draw_steps(model: Model, decoded: Decoded) -> Figure:
         each.iloc[rows].reset_index(drop=True) for each in (decoded.steps, decoded._readings)
     )
     target, seen = model.class_variable, readings.notna().any()
-    later, flat = model._slices[1], readings.max() == readings.min()
+    transition, flat = model._slices[1], readings.max() == readings.min()
     shown = sorted(
         (name for name in model.variables if seen[name] and name != target),
-        key=lambda name: (flat[name], all(parent.name != target for parent in later[name].given)),
+        key=lambda name: (flat[name], all(each.name != target for each in transition[name].given)),
     )[:MOST_READINGS]
     hidden = [name for name in model.variables if name == target or not seen[name]]
     hidden = sorted(hidden, key=lambda name: name != target)[:MOST_HIDDEN]
@@ -60,8 +60,8 @@ def draw_steps(model: Model, decoded: Decoded) -> Figure:
 
 
 def _reading(panel: Axes, values: pd.Series, states: tuple[str, ...] | None, marker: str) -> None:
-    lone = values.isna().any() or states
-    panel.plot(values, color="0.15", lw=0 if states else 1, marker="." if lone else marker, ms=3)
+    dotted = values.isna().any() or states
+    panel.plot(values, color="0.15", lw=0 if states else 1, marker="." if dotted else marker, ms=3)
     panel.set_ylabel("Reading")
     if states and len(states) <= len(COLOURS):
         panel.set_yticks(range(len(states)), list(map(short, states)))
@@ -70,7 +70,7 @@ def _reading(panel: Axes, values: pd.Series, states: tuple[str, ...] | None, mar
 def _probabilities(
     panel: Axes, steps: pd.DataFrame, name: str, states: tuple[str, ...], marker: str
 ) -> None:
-    """Of the likeliest states, where there are more than colours."""
+    """If there are more states than colours, only the likeliest are drawn."""
     chances = steps[[f"p_{name}_{state}" for state in states]].to_numpy()
     likeliest = sorted(np.argsort(-chances.sum(axis=0))[: len(COLOURS)])
     lines = [

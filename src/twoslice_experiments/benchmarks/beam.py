@@ -10,6 +10,8 @@ import yaml
 
 from twoslice.api.decode import decode
 from twoslice.api.simulate import simulate
+from twoslice.inference.methods import decode_sequence
+from twoslice.inference.mixture.plan import make_plan
 from twoslice.model.file import parse_model
 from twoslice.model.model import Model
 from twoslice.model.network import compile_model
@@ -35,9 +37,8 @@ def run(case: str, settings: BeamSpeed) -> pd.DataFrame:
 
 def _beside_sampling(name: str, settings: BeamSpeed) -> Iterator[dict[str, Any]]:
     model, rng = paper_model(name), generator(0, name)
-    sampler = partial(
-        paper_decoder("grouped", "is", GROUP, settings.samples).decode, compile_model(model)
-    )
+    decoder = paper_decoder("grouped", "is", GROUP, settings.samples)
+    sampler = partial(decode_sequence, decoder, make_plan(compile_model(model)))
     sequences = Case(name, model, STEPS).sequences(settings.repetitions + 1)
     for index, (evidence, _) in enumerate(sequences):
         table = pd.DataFrame(evidence, columns=model.variables)[list(model.observed)]

@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from twoslice.api.steps import posterior_columns
 from twoslice.compute import Ints
-from twoslice.inference.exact import log_joint as exact_log_joint
-from twoslice.inference.mixture.decoder import decode_beam, log_joint
+from twoslice.inference.exact import log_joint
+from twoslice.inference.methods import Decoder, decode_sequence, path_log_joint
 from twoslice.inference.mixture.plan import make_plan
 from twoslice.model.network import compile_model
+from twoslice.stats.draws import generator
 from twoslice_experiments.decoding.trials import Case, accuracies, describe
 from twoslice_experiments.timing import timed
 
@@ -26,9 +26,9 @@ def add_beam_and_score(case: Case, runs: pd.DataFrame) -> pd.DataFrame:
     paths: list[Ints] = [np.array(path.split(), np.int64) for path in runs.pop("path")]
     plan = make_plan(network, THOROUGH)
     runs["log_joint"] = [
-        exact_log_joint(network, sequences[index][0], path)
+        log_joint(network, sequences[index][0], path)
         if short
-        else log_joint(plan, sequences[index][0], path)
+        else path_log_joint(plan, sequences[index][0], path)
         for index, path in zip(runs.repetition, paths, strict=True)
     ]
     runs["gap"] = runs.groupby("repetition").log_joint.transform("max") - runs.log_joint
@@ -42,11 +42,11 @@ def add_beam_and_score(case: Case, runs: pd.DataFrame) -> pd.DataFrame:
 def run_beam(case: Case, repetitions: int, effort: float) -> pd.DataFrame:
     """Its time includes the posteriors and the path's probability, which the others' does not."""
     plan, sequences = make_plan(compile_model(case.model), effort), case.sequences(repetitions)
-    columns = posterior_columns(case.model, np.isnan(sequences[0][0][0]))
-    shown, rows = np.ones(case.steps, dtype=bool), []
-    decode_beam(plan, sequences[0][0], shown, columns)  # loads the kernels
+    beam = partial(decode_sequence, Decoder("beam"), plan, rng=generator(0, "beam draws nothing"))
+    beam(sequences[0][0])  # loads the kernels
+    rows = []
     for repetition, (evidence, classes) in enumerate(sequences):
-        found, seconds = timed(partial(decode_beam, plan, evidence, shown, columns))
+        found, seconds = timed(partial(beam, evidence))
         rows.append({"repetition": repetition, "seconds": seconds, **describe(found.path, classes)})
     method = "beam" if effort == 1 else f"beam{effort:g}"
     constant = {"belief": "mixture", "group": 1, "samples": 0, "threads": 1, "settled": True}

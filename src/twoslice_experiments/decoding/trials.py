@@ -10,17 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from twoslice.api.simulate import draw_sequences
 from twoslice.compute import Floats, Ints
-from twoslice.inference.methods import Decoder
+from twoslice.inference.methods import Decoder, decode_sequence
+from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.paper.variational import UNSETTLED
 from twoslice.model.file import load_model, parse_model
 from twoslice.model.model import Model
 from twoslice.model.network import compile_model
+from twoslice.model.sampling import draw_sequences
 from twoslice.stats.draws import generator
 from twoslice_experiments.timing import timed
 
 PAPER_MODELS = ("season", "finances")
-EXACT = Decoder("exact", smooth=False)
+EXACT = Decoder("exact", path_only=True)
 APPROXIMATE = ("is", "vmp")
 ITERATIVE_SHARE = 10  # the authors gave each of the baseline's rounds a tenth of the samples
 
@@ -49,7 +51,7 @@ def paper_model(name: str, file: str | None = None) -> Model:
 def paper_decoder(method: str, belief: str, group: int, samples: int) -> Decoder:
     if method == "iterative":
         samples = max(1, samples // ITERATIVE_SHARE)
-    return Decoder(method, belief, group, samples if belief == "is" else 0, smooth=False)
+    return Decoder(method, belief, group, samples if belief == "is" else 0, path_only=True)
 
 
 def short_trials(case: Case, repetitions: int, groups: Sequence[int], samples: int) -> pd.DataFrame:
@@ -88,7 +90,7 @@ def run_trials(
 def _by_sequence(
     case: Case, repetitions: int, entries: Sequence[tuple[Decoder, int]]
 ) -> Iterator[list[dict[str, object]]]:
-    network = compile_model(case.model)
+    plan = make_plan(compile_model(case.model))
     warm_up([decoder for decoder, _ in entries])
     for repetition, (evidence, classes) in enumerate(case.sequences(repetitions)):
         rows = []
@@ -96,7 +98,7 @@ def _by_sequence(
             rng = generator(
                 repetition, f"{case.name} {case.steps} {decoder.method} {decoder.group}"
             )
-            answer, seconds = timed(partial(decoder.decode, network, evidence, rng, threads))
+            answer, seconds = timed(partial(decode_sequence, decoder, plan, evidence, rng, threads))
             rows.append(
                 {
                     "model": case.name,
@@ -109,7 +111,7 @@ def _by_sequence(
                     "threads": threads,
                     "seconds": seconds,
                     "effective_samples": answer.effective_samples,
-                    "settled": answer.settled,
+                    "settled": UNSETTLED not in answer.warnings,
                     **describe(answer.path, classes),
                 }
             )
@@ -119,12 +121,12 @@ def _by_sequence(
 def warm_up(decoders: Sequence[Decoder]) -> None:
     """Compile or load the kernels, so that no timing includes that."""
     season = Case("season", paper_model("season"), 50)
-    network, rng = compile_model(season.model), generator(0, "warm-up")
+    plan, rng = make_plan(compile_model(season.model)), generator(0, "warm-up")
     ((evidence, _),) = season.sequences(1)
     for decoder in decoders:
         # Only on a long sequence does the sampler give up on samples.
         steps = season.steps if decoder.belief == "is" else 3
-        decoder._replace(samples=100).decode(network, evidence[:steps], rng)
+        decode_sequence(decoder._replace(samples=100), plan, evidence[:steps], rng)
 
 
 def accuracies(path: Ints, reference: Floats | Ints) -> dict[str, float]:

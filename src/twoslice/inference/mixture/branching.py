@@ -6,24 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
-from twoslice.inference.kalman import NO_SLOT, Filter, absorb_step, empty_filter
-from twoslice.inference.mixture.mixture import Mixture, empty_mixture
+from twoslice.inference.kalman import NOT_IN_STATE, KalmanFilter, absorb_step, empty_filter
 from twoslice.inference.mixture.plan import Plan
+from twoslice.inference.moments import Mixture, empty_mixture
 from twoslice.model.network import Network
 
 
-class Scene(NamedTuple):
-    """The cells of a step and of the one before it."""
+class StepPair(NamedTuple):
+    """The cells of a step and of the one before it, with a Kalman filter over the hidden ones."""
 
-    part: int  # 0 for the initial slice
+    slice_index: int
     values: Floats  # (2 × variables,)
-    slots: Ints  # the same: first the earlier step's remembered cells, then this step's
-    kept: Ints  # the slots that the next step needs
-    state: Filter
+    state_index: Ints  # (2 × variables,): the earlier step's remembered cells come first
+    kept: Ints  # the state indices that the next step needs
+    kalman: KalmanFilter
 
 
 class Branches(NamedTuple):
-    """Those that the next step cannot tell apart by discrete values lie together, in a *group*."""
+    """A step's components before merging. A *group* agrees in the remembered discrete values."""
 
     mixture: Mixture
     sources: Ints  # the component that each extends
@@ -32,39 +32,36 @@ class Branches(NamedTuple):
 
 
 @kernel
-def set_scene(plan: Plan, evidence: Floats, step: int, derivatives: int) -> Scene:
+def pair_steps(plan: Plan, evidence: Floats, step: int, derivatives: int) -> StepPair:
     network, size = plan.network, evidence.shape[1]
-    values, slots = np.zeros(2 * size), np.full(2 * size, NO_SLOT)
+    values, state_index = np.zeros(2 * size), np.full(2 * size, NOT_IN_STATE)
     kept, used, keeping = np.empty(size, np.int64), 0, 0
     for variable in range(size):
         values[size + variable] = evidence[step, variable]
         if step:
             values[variable] = evidence[step - 1, variable]
-        if plan.remembered[variable] and _is_uncertain(network, variable, values[variable]):
-            slots[variable] = used
+        hidden = not network.states[variable] and math.isnan(values[variable])
+        if hidden and plan.remembered[variable]:
+            state_index[variable] = used
             used += 1
     for variable in network.order[min(step, 1)]:
-        if _is_uncertain(network, variable, values[size + variable]):
-            slots[size + variable] = used
+        if not network.states[variable] and math.isnan(values[size + variable]):
+            state_index[size + variable] = used
             used += 1
     for variable in range(size):
-        if plan.remembered[variable] and slots[size + variable] != NO_SLOT:
-            kept[keeping] = slots[size + variable]
+        if plan.remembered[variable] and state_index[size + variable] != NOT_IN_STATE:
+            kept[keeping] = state_index[size + variable]
             keeping += 1
-    return Scene(min(step, 1), values, slots, kept[:keeping], empty_filter(used, derivatives))
-
-
-@inner_kernel
-def _is_uncertain(network: Network, variable: int, value: float) -> bool:
-    return not network.states[variable] and math.isnan(value)
+    kalman = empty_filter(used, derivatives)
+    return StepPair(min(step, 1), values, state_index, kept[:keeping], kalman)
 
 
 @kernel
 def branch(plan: Plan, evidence: Floats, step: int, past: Mixture) -> Branches:
     """Impossible branches are left out."""
     network, size = plan.network, evidence.shape[1]
-    scene = set_scene(plan, evidence, step, 0)
-    values, kept, state = scene.values, scene.kept, scene.state
+    pair = pair_steps(plan, evidence, step, 0)
+    values, kept, kalman = pair.values, pair.kept, pair.kalman
     choices = per_group = 1
     for variable in plan.enumerated:
         if math.isnan(evidence[step, variable]):
@@ -81,22 +78,22 @@ def branch(plan: Plan, evidence: Floats, step: int, past: Mixture) -> Branches:
             if math.isnan(evidence[step, variable]):
                 rest, values[size + variable] = divmod(rest, network.states[variable])
         for source in range(len(past.log_weights)):
-            log_weight = past.log_weights[source] + follow(network, scene, past, source)
+            log_weight = past.log_weights[source] + filter_from(network, pair, past, source)
             if not log_weight > -math.inf:
                 continue
             log_weights[count], sources[count] = log_weight, source
             for variable in range(discrete):
                 states[count, variable] = values[size + variable]
             for i in range(len(kept)):
-                means[count, i] = state.mean[kept[i]]
+                means[count, i] = kalman.mean[kept[i]]
                 for j in range(len(kept)):
-                    covariances[count, i, j] = state.covariance[kept[i], kept[j]]
+                    covariances[count, i, j] = kalman.covariance[kept[i], kept[j]]
             count += 1
         if (choice + 1) % per_group == 0 and count > starts[groups]:
             groups += 1
             starts[groups] = count
 
-    affordable = plan.operations / (choices * (10 * size + len(state.mean) ** 2))
+    affordable = plan.operations / (choices * (10 * size + len(kalman.mean) ** 2))
     return Branches(
         Mixture(log_weights[:count], states[:count], means[:count], covariances[:count]),
         sources[:count],
@@ -106,18 +103,18 @@ def branch(plan: Plan, evidence: Floats, step: int, past: Mixture) -> Branches:
 
 
 @inner_kernel
-def follow(network: Network, scene: Scene, past: Mixture, source: int) -> float:
-    """Filter the scene's step from one component. Returns its log-likelihood."""
-    state, live = scene.state, past.means.shape[1]
+def filter_from(network: Network, pair: StepPair, past: Mixture, source: int) -> float:
+    """Filter the later step, starting from one component. Returns its log-likelihood."""
+    kalman, used = pair.kalman, past.means.shape[1]
     for variable in range(past.states.shape[1]):
-        scene.values[variable] = past.states[source, variable]
-    for i in range(live):
-        state.mean[i] = past.means[source, i]
-        for j in range(live):
-            state.covariance[i, j] = past.covariances[source, i, j]
-    for i in range(len(state.gradient)):
-        state.gradient[i] = 0
-        for j in range(live):
-            state.slopes[i, j], state.hessian[i, j] = i == j, 0
+        pair.values[variable] = past.states[source, variable]
+    for i in range(used):
+        kalman.mean[i] = past.means[source, i]
+        for j in range(used):
+            kalman.covariance[i, j] = past.covariances[source, i, j]
+    for i in range(len(kalman.gradient)):
+        kalman.gradient[i] = 0
+        for j in range(used):
+            kalman.jacobian[i, j], kalman.hessian[i, j] = i == j, 0
     size = len(network.states)
-    return absorb_step(network, scene.part, size, scene.values, scene.slots, live, state)
+    return absorb_step(network, pair.slice_index, size, pair.values, pair.state_index, used, kalman)

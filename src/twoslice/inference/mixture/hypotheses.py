@@ -9,23 +9,23 @@ import math
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel
 from twoslice.inference.mixture.merging import Layer
-from twoslice.inference.mixture.mixture import log_add
 
 ROUNDING = 1e-12
 
 
 @kernel
 def split_and_prune(
-    hypotheses: Floats, classes: Ints, least_lead: float, origins: Ints, labels: Ints
+    hypotheses: Floats, classes: Ints, least_lead: float, pointers: Ints
 ) -> tuple[Floats, bool]:
     """Extend hypotheses, shape (count, components) in logs, by the class of each component.
 
-    The best fill `origins` and `labels`. Returns them, and whether none that could win was lost.
+    Returns the best, and whether none that could win was lost. The two rows of `pointers` get the
+    hypothesis that each of them extends, and its new class.
     """
     count, components = hypotheses.shape
-    kinds = classes.max() + 1
+    kinds, origins, labels = classes.max() + 1, pointers[0], pointers[1]
     tops, totals = np.full(count * kinds, -math.inf), np.zeros(count * kinds)
     scaled = np.zeros((count, components))
     for origin in range(count):
@@ -68,19 +68,25 @@ def split_and_prune(
 
 @kernel
 def carry_back(hypotheses: Floats, layer: Layer, shares: Floats, components: int) -> Floats:
-    """From a layer's components to the previous layer's."""
+    """Restate hypotheses jointly with the previous layer's components, in place of this one's."""
     earlier = np.full((len(hypotheses), components), -math.inf)
     for index in range(len(hypotheses)):
         for branch, source in enumerate(layer.branches.sources):
             joint = hypotheses[index, layer.targets[branch]] + shares[branch]
-            earlier[index, source] = log_add(earlier[index, source], joint)
+            earlier[index, source] = _log_add(earlier[index, source], joint)
     return earlier
 
 
 @kernel
-def trace(origins: Ints, labels: Ints) -> Ints:
-    """The classes of the first step's best hypothesis. Both arrays are (steps, hypotheses)."""
-    path, index = np.empty(len(origins), np.int64), 0
+def trace(pointers: Ints) -> Ints:
+    """The classes of the first step's best hypothesis, from each step's `pointers`."""
+    path, index = np.empty(len(pointers), np.int64), 0
     for step in range(len(path)):
-        path[step], index = labels[step, index], origins[step, index]
+        index, path[step] = pointers[step, 0, index], pointers[step, 1, index]
     return path
+
+
+@inner_kernel
+def _log_add(a: float, b: float) -> float:
+    high, low = max(a, b), min(a, b)
+    return high + math.log1p(math.exp(low - high)) if low > high - 40 else high

@@ -1,162 +1,136 @@
 """The passes over a sequence.
 
 The forward pass keeps only the mixture at the start of each segment of steps. The backward pass
-builds a segment's lattice again, so memory does not grow with the lattice's length.
+builds a segment's lattice again, so memory does not grow with the lattice's length. Both passes
+put each step's log-likelihood in `logs`.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, progress_bar, spans
-from twoslice.inference.beliefs import IMPOSSIBLE, Solution, UndecodableError
 from twoslice.inference.mixture.branching import branch
 from twoslice.inference.mixture.hypotheses import ROUNDING, carry_back, split_and_prune, trace
 from twoslice.inference.mixture.merging import merge
-from twoslice.inference.mixture.mixture import Mixture, empty_mixture
 from twoslice.inference.mixture.plan import Plan, segment_steps
 from twoslice.inference.mixture.smoothing import Future, divide_future, no_future, step_back
+from twoslice.inference.moments import Mixture, empty_mixture
+from twoslice.inference.posterior import Posterior, checked_sum
 from twoslice.model.network import NO_CLASS
 
 
-class Record(NamedTuple):
-    """What the backward pass fills in, by step."""
+def filter_steps(plan: Plan, evidence: Floats, past: Mixture | None = None) -> Posterior:
+    """Each step's marginals and most probable class, given the evidence up to that step.
 
-    columns: Ints  # (variables,): where each begins in `posteriors`, or -1
-    posteriors: Floats
-    shown: Bools  # the class of any other step is summed out
-    origins: Ints  # (steps, hypotheses)
-    labels: Ints
+    To go on from an earlier call, pass its `filtered` as `past`, and begin with its last step.
+    """
+    first, mixture, exact = int(past is not None), past or _before_first_step(plan), True
+    starts, target = plan.starts, plan.network.target
+    marginals, logs = np.zeros((len(evidence), starts[-1])), np.zeros(len(evidence))
+    for span in spans(first, len(evidence), segment_steps(plan, evidence)):
+        mixture, whole = _forward(plan, evidence, span, mixture, marginals, logs)
+        checked_sum(logs[span])
+        exact &= whole
+    classes = marginals[first:, starts[target] : starts[target + 1]]
+    path = classes.argmax(axis=1) if classes.size else np.zeros(len(classes), np.int64)
+    return Posterior(
+        marginals[first:], starts, path, log_likelihoods=logs[first:], filtered=mixture, exact=exact
+    )
 
 
-def starting_mixture(plan: Plan) -> Mixture:
+def smooth(plan: Plan, evidence: Floats, shown: Bools) -> Posterior:
+    """The marginals and the most probable path, given all the evidence."""
+    steps, segments = len(evidence), spans(0, len(evidence), segment_steps(plan, evidence))
+    starts, marginals, logs = plan.starts, np.zeros((steps, plan.starts[-1])), np.zeros(steps)
+    pointers = np.empty((steps, 2, plan.hypotheses), np.int16)
+    mixtures, exact = [_before_first_step(plan)], True
+    future, hypotheses = no_future(mixtures[0]), np.empty((0, 0))
+    with progress_bar("Decoding", 2 * len(segments) - 1) as bar:
+        for span in segments[:-1]:
+            last, _ = _forward(plan, evidence, span, mixtures[-1], marginals[:0], logs)
+            checked_sum(logs[span])
+            mixtures.append(last)
+            bar.update()
+        for span in reversed(segments):
+            start = mixtures.pop()
+            last, future, hypotheses, whole = _backward(
+                plan, evidence, shown, span, start, future, hypotheses, marginals, logs, pointers
+            )
+            checked_sum(logs[span])
+            if span.stop == steps:
+                filtered = last
+            exact &= whole
+            bar.update()
+    path = trace(pointers)
+    return Posterior(marginals, starts, path, log_likelihoods=logs, filtered=filtered, exact=exact)
+
+
+def _before_first_step(plan: Plan) -> Mixture:
     return empty_mixture(1, int(np.count_nonzero(plan.network.states)), 0)
 
 
-def log_likelihood(plan: Plan, evidence: Floats) -> float:
-    mixture, total = starting_mixture(plan), 0.0
-    for span in _segments(plan, evidence):
-        mixture, gained, _ = _filter(plan, evidence, span.start, span.stop, mixture, *_UNREPORTED)
-        if (total := total + gained) == -math.inf:
-            break
-    return total
-
-
-def filter_steps(
-    plan: Plan, evidence: Floats, first: int, past: Mixture, columns: Ints, posteriors: Floats
-) -> tuple[Mixture, float, bool]:
-    """Fill `posteriors` from step `first` on, each row from the evidence up to its own step.
-
-    Returns the last mixture, those steps' log-likelihood, and whether all is exact.
-    """
-    total, exact = 0.0, True
-    for span in _segments(plan, evidence, first):
-        past, gained, whole = _filter(
-            plan, evidence, span.start, span.stop, past, columns, posteriors
-        )
-        total, exact = total + gained, exact and whole
-        if total == -math.inf:
-            raise UndecodableError(IMPOSSIBLE)
-    return past, total, exact
-
-
-def smooth(plan: Plan, evidence: Floats, shown: Bools, columns: Ints, width: int) -> Solution:
-    """All but the path's own probability."""
-    segments, steps = _segments(plan, evidence), len(evidence)
-    origins, labels = np.empty((2, steps, plan.hypotheses), np.int16)
-    record = Record(columns, np.zeros((steps, width)), shown, origins, labels)
-    starts, total, exact = [starting_mixture(plan)], 0.0, True
-    future, hypotheses = no_future(starts[0]), np.empty((0, 0))
-    with progress_bar("Decoding", 2 * len(segments) - 1) as bar:
-        for span in segments[:-1]:
-            last, gained, _ = _filter(
-                plan, evidence, span.start, span.stop, starts[-1], *_UNREPORTED
-            )
-            if gained == -math.inf:
-                raise UndecodableError(IMPOSSIBLE)
-            starts.append(last)
-            bar.update()
-        for span in reversed(segments):
-            future, hypotheses, gained, whole = _smooth(
-                plan, evidence, span.start, span.stop, starts.pop(), future, hypotheses, record
-            )
-            if gained == -math.inf:
-                raise UndecodableError(IMPOSSIBLE)
-            total, exact = total + gained, exact and whole
-            bar.update()
-    return Solution(trace(origins, labels), record.posteriors, math.nan, total, exact)
-
-
-_UNREPORTED = np.empty(0, np.int64), np.empty((0, 0))
-
-
-def _segments(plan: Plan, evidence: Floats, first: int = 0) -> list[slice]:
-    return spans(first, len(evidence), segment_steps(plan, evidence))
-
-
 @kernel
-def _filter(
-    plan: Plan,
-    evidence: Floats,
-    first: int,
-    end: int,
-    past: Mixture,
-    columns: Ints,
-    posteriors: Floats,
-) -> tuple[Mixture, float, bool]:
-    total, exact = 0.0, True
-    for step in range(first, end):
+def _forward(
+    plan: Plan, evidence: Floats, span: slice, past: Mixture, marginals: Floats, logs: Floats
+) -> tuple[Mixture, bool]:
+    """Filter a segment. Returns its last mixture, and whether every merge was exact."""
+    exact = True
+    for step in range(span.start, span.stop):
         branches = branch(plan, evidence, step, past)
         if not len(branches.sources):
-            return past, -math.inf, False
+            logs[step] = -math.inf
+            break
         layer = merge(branches, plan.tolerance)
-        if len(posteriors):
+        if marginals.size:
             own, _ = divide_future(layer, no_future(layer.mixture))
-            step_back(plan, evidence, step, past, layer, own, columns, posteriors[step])
-        past, total, exact = layer.mixture, total + layer.log_likelihood, exact and layer.exact
-    return past, total, exact
+            step_back(plan, evidence, step, past, layer, own, marginals[step])
+        logs[step] = layer.log_likelihood
+        past, exact = layer.mixture, exact and layer.exact
+    return past, exact
 
 
 @kernel
-def _smooth(
+def _backward(
     plan: Plan,
     evidence: Floats,
-    first: int,
-    end: int,
+    shown: Bools,
+    span: slice,
     start: Mixture,
     future: Future,
     hypotheses: Floats,
-    record: Record,
-) -> tuple[Future, Floats, float, bool]:
+    marginals: Floats,
+    logs: Floats,
+    pointers: Ints,
+) -> tuple[Mixture, Future, Floats, bool]:
+    """Build a segment's lattice and walk back through it, filling in the last three arrays."""
     layers = []
-    past, total, exact = start, 0.0, True
-    for step in range(first, end):
-        branches = branch(plan, evidence, step, past)
+    last, exact = start, True
+    for step in range(span.start, span.stop):
+        branches = branch(plan, evidence, step, last)
         if not len(branches.sources):
-            return future, hypotheses, -math.inf, False
+            logs[step] = -math.inf
+            return last, future, hypotheses, False
         layer = merge(branches, plan.tolerance)
         layers.append(layer)
-        past, total, exact = layer.mixture, total + layer.log_likelihood, exact and layer.exact
-    if end == len(evidence):
-        future, hypotheses = no_future(past), past.log_weights.copy().reshape(1, -1)
+        logs[step] = layer.log_likelihood
+        last, exact = layer.mixture, exact and layer.exact
+    if span.stop == len(evidence):
+        future, hypotheses = no_future(last), last.log_weights.copy().reshape(1, -1)
 
     target = plan.network.target
-    for step in range(end - 1, first - 1, -1):
+    for step in range(span.stop - 1, span.start - 1, -1):
         layer = layers.pop()
         past = layers[-1].mixture if layers else start
         classes = np.zeros(len(layer.mixture.states), np.int64)
-        # In a gap the hypotheses do not multiply, so none need go that could still win.
-        least_lead = plan.least_lead if record.shown[step] else ROUNDING
-        if target != NO_CLASS and record.shown[step]:
+        # A gap's class is summed out. No hypotheses are added there, so all that can win are kept.
+        least_lead = plan.least_lead if shown[step] else ROUNDING
+        if target != NO_CLASS and shown[step]:
             for component in range(len(classes)):
                 classes[component] = layer.mixture.states[component, target]
-        hypotheses, whole = split_and_prune(
-            hypotheses, classes, least_lead, record.origins[step], record.labels[step]
-        )
+        hypotheses, whole = split_and_prune(hypotheses, classes, least_lead, pointers[step])
         exact &= whole
         own, shares = divide_future(layer, future)
         hypotheses = carry_back(hypotheses, layer, shares, len(past.log_weights))
-        posteriors = record.posteriors[step]
-        future = step_back(plan, evidence, step, past, layer, own, record.columns, posteriors)
-    return future, hypotheses, total, exact
+        future = step_back(plan, evidence, step, past, layer, own, marginals[step])
+    return last, future, hypotheses, exact

@@ -7,11 +7,11 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared
 from twoslice.inference.mixture.branching import Branches
-from twoslice.inference.mixture.mixture import Mixture, blend, empty_mixture
+from twoslice.inference.moments import Mixture, blend, empty_mixture
 
-FAR = 16.0  # a branch this distant is as good as lost, however much further it is
+FAR = 16.0  # the cap on a distance: merging loses such a branch's shape, however far it is
 NEGLIGIBLE = 1e-11
-# Where merging approximates anyway, so much of the tolerance may go on light branches.
+# Where a merge is not exact anyway, skipped branches may weigh this share of the tolerance.
 LIGHT_SHARE = 0.005
 
 
@@ -29,48 +29,41 @@ class Layer(NamedTuple):
 
 @kernel
 def merge(branches: Branches, tolerance: float) -> Layer:
-    log_weights, states, means, _ = branches.mixture
-    leaders, targets, exact = _choose_leaders(branches, tolerance)
-    merged = empty_mixture(len(leaders), states.shape[1], means.shape[1])
+    log_weights, states, means, covariances = branches.mixture
+    centres, targets, exact = _choose_centres(branches, tolerance)
+    merged = empty_mixture(len(centres), states.shape[1], means.shape[1])
     # Sums are in units of each component's heaviest branch, so that none can vanish.
-    units, totals = np.full(len(leaders), -math.inf), np.zeros(len(leaders))
+    units, totals = np.full(len(centres), -math.inf), np.zeros(len(centres))
     for index, target in enumerate(targets):
         units[target] = max(units[target], log_weights[index])
-    _blend_all(branches.mixture, targets, units, totals, merged)
+    for index, target in enumerate(targets):
+        weight = math.exp(log_weights[index] - units[target])
+        if weight:
+            totals[target] += weight
+            mean, covariance = merged.means[target], merged.covariances[target]
+            blend(mean, covariance, weight / totals[target], means[index], covariances[index])
     log_totals = units + np.log(totals)
     log_likelihood = units.max() + math.log(np.sum(totals * np.exp(units - units.max())))
-    for target, leader in enumerate(leaders):
+    for target, centre in enumerate(centres):
         merged.log_weights[target] = log_totals[target] - log_likelihood
         for variable in range(states.shape[1]):
-            merged.states[target, variable] = states[leader, variable]
+            merged.states[target, variable] = states[centre, variable]
     shares = log_weights - log_totals[targets]
     negligible = max(NEGLIGIBLE, 0.0 if exact else LIGHT_SHARE * tolerance / len(targets))
     return Layer(branches, targets, shares, merged, log_likelihood, exact, negligible)
 
 
-@inner_kernel
-def _blend_all(parts: Mixture, targets: Ints, units: Floats, totals: Floats, out: Mixture) -> None:
-    for index in range(len(targets)):
-        target = targets[index]
-        weight = math.exp(parts.log_weights[index] - units[target])
-        if weight:
-            totals[target] += weight
-            mean, covariance = out.means[target], out.covariances[target]
-            share = weight / totals[target]
-            blend(mean, covariance, share, parts.means[index], parts.covariances[index])
-
-
 @kernel
-def _choose_leaders(branches: Branches, tolerance: float) -> tuple[Ints, Ints, bool]:
-    """Each group's heaviest branch leads, and then whichever would lose most by following.
+def _choose_centres(branches: Branches, tolerance: float) -> tuple[Ints, Ints, bool]:
+    """Farthest-point clustering: each group's heaviest branch, then whichever a merge hurts most.
 
-    Returns the leaders, each branch's nearest, and whether all equal theirs.
+    Returns the centres, each branch's nearest one, and whether every branch equals its centre.
     """
     log_weights, starts = branches.mixture.log_weights, branches.starts
     count, groups = len(log_weights), len(starts) - 1
-    leaders, targets = np.empty(count, np.int64), np.empty(count, np.int64)
-    # The root gives more room to light branches, which later readings may favour.
-    stakes = np.exp(0.5 * (log_weights - log_weights.max()))
+    centres, targets = np.empty(count, np.int64), np.empty(count, np.int64)
+    # The square root gives more room to light branches, which later readings may favour.
+    weights = np.exp(0.5 * (log_weights - log_weights.max()))
     distances, precisions = np.full(count, math.inf), np.empty(branches.mixture.means.shape[1])
     worst, losses = np.empty(groups, np.int64), np.empty(groups)
 
@@ -82,22 +75,22 @@ def _choose_leaders(branches: Branches, tolerance: float) -> tuple[Ints, Ints, b
             worst[group] = first + log_weights[first:end].argmax()
         elif losses[group] <= tolerance:
             break
-        leaders[chosen], losses[group] = worst[group], 0
-        _gather(
-            branches.mixture, leaders[chosen], chosen, first, end, precisions, distances, targets
+        centres[chosen], losses[group] = worst[group], 0
+        _assign(
+            branches.mixture, centres[chosen], chosen, first, end, precisions, distances, targets
         )
         for index in range(first, end):
-            loss = stakes[index] * min(distances[index], FAR)
+            loss = weights[index] * min(distances[index], FAR)
             if loss > losses[group]:
                 worst[group], losses[group] = index, loss
         chosen += 1
-    return leaders[:chosen], targets, not distances.any()
+    return centres[:chosen], targets, not distances.any()
 
 
 @inner_kernel
-def _gather(
-    parts: Mixture,
-    leader: int,
+def _assign(
+    mixture: Mixture,
+    centre: int,
     label: int,
     first: int,
     end: int,
@@ -105,19 +98,19 @@ def _gather(
     distances: Floats,
     targets: Ints,
 ) -> None:
-    """Hand a new leader the branches nearest to it, measured in its own deviations."""
-    means, covariances = parts.means, parts.covariances
+    """Give a new centre the branches nearest to it, measured in its own standard deviations."""
+    means, covariances = mixture.means, mixture.covariances
     for i in range(len(precisions)):
-        precisions[i] = 1 / max(covariances[leader, i, i], 1e-150)
+        precisions[i] = 1 / max(covariances[centre, i, i], 1e-150)
     for index in range(first, end):
         distance = 0.0
         for i in range(len(precisions)):
-            distance += squared(means[index, i] - means[leader, i]) * precisions[i]
+            distance += squared(means[index, i] - means[centre, i]) * precisions[i]
         if distance >= distances[index] < math.inf:
             continue
         for i in range(len(precisions)):
             for j in range(len(precisions)):
-                gap = covariances[index, i, j] - covariances[leader, i, j]
+                gap = covariances[index, i, j] - covariances[centre, i, j]
                 distance += 0.5 * gap * precisions[i] * gap * precisions[j]
         if not distance >= distances[index] < math.inf:
             distances[index], targets[index] = distance, label

@@ -1,1 +1,1 @@
-"""The second paper's decoders and belief updates."""
+"""The methods of Ramos-López et al., "MAP inference in dynamic hybrid Bayesian networks"."""

@@ -1,11 +1,16 @@
-"""The paper's method (its Section 3): group the classes, update beliefs, combine, run Viterbi."""
+"""The paper's Algorithm 1 (Section 3): group the classes, update beliefs, combine, run Viterbi."""
+
+import math
+from collections.abc import Callable
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel
-from twoslice.inference.beliefs import Answer, BeliefUpdate, pool
-from twoslice.inference.paper.viterbi import viterbi
+from twoslice.inference.averaging import mix_marginals
+from twoslice.inference.posterior import Posterior
 from twoslice.model.network import Network, class_count
+
+BeliefUpdate = Callable[[Floats, Ints], Posterior]  # from `evidence` and `bounds`
 
 
 def partitions(steps: int, group: int) -> list[Ints]:
@@ -17,18 +22,28 @@ def partitions(steps: int, group: int) -> list[Ints]:
 
 def decode_grouped(
     network: Network, evidence: Floats, update: BeliefUpdate, group: int, shown: Bools
-) -> Answer:
+) -> Posterior:
+    """`group` is at most the number of steps. All but the path is the mean over the partitions."""
     steps, classes = len(evidence), class_count(network)
-    length = min(group, steps)
     # Equation 4, but for a factor that changes no conditional.
-    windows = np.zeros((steps - length + 1, classes**length))
+    windows = np.zeros((steps - group + 1, classes**group))
     updates = []
     for bounds in partitions(steps, group):
         updates.append(update(evidence, bounds))
-        _add_windows(windows, updates[-1].blocks, bounds, classes, length)
-    if length == steps and classes > 1:
-        return pool(_best_of_joint(windows[0], classes, shown), network.states, updates)
-    return pool(viterbi(windows, classes, length), network.states, updates)
+        _add_windows(windows, updates[-1].blocks, bounds, classes, group)
+    if group == steps and classes > 1:
+        return updates[0]._replace(path=_best_of_joint(windows[0], classes, shown))
+    marginals, starts = updates[0].marginals, updates[0].starts
+    for count, other in enumerate(updates[1:], start=2):
+        mix_marginals(marginals, starts, network.states, 1 / count, other.marginals)
+    with np.errstate(invalid="ignore"):
+        log_total = np.logaddexp.reduce([each.log_evidence for each in updates])
+    return updates[0]._replace(
+        path=_viterbi_of_windows(windows, classes, group),
+        log_total=log_total - math.log(len(updates)),
+        effective_samples=sum(each.effective_samples for each in updates) / len(updates),
+        warnings=tuple(sorted({warning for each in updates for warning in each.warnings})),
+    )
 
 
 def _best_of_joint(joint: Floats, classes: int, shown: Bools) -> Ints:
@@ -51,3 +66,34 @@ def _add_windows(windows: Floats, blocks: Floats, bounds: Ints, classes: int, le
                 following = blocks[block + 1, : classes ** (bounds[block + 2] - end)]
                 head = np.sum(following.reshape(classes ** (start + length - end), -1), axis=1)
             windows[start] += np.outer(tail, head).ravel()
+
+
+@kernel
+def _viterbi_of_windows(windows: Floats, classes: int, length: int) -> Ints:
+    """The most probable path of the chain whose overlapping windows have these joints.
+
+    `windows` has shape (steps - length + 1, classes ** length), numbered as blocks are. The
+    chain's state is a window's last `length - 1` classes.
+    """
+    states = classes ** (length - 1)
+    came_through = np.zeros((len(windows), states), np.int32)
+    scores = np.zeros(states)
+    for index, joint in enumerate(windows):
+        reached = np.full(states, -np.inf)
+        for state in range(states):
+            # The first window counts whole, and the others given their state.
+            given = np.sum(joint[state * classes : (state + 1) * classes]) if index else 1.0
+            for code in range(state * classes, (state + 1) * classes):
+                if joint[code] > 0:
+                    score = scores[state] + math.log(joint[code] / given)
+                    if score > reached[code % states]:
+                        reached[code % states], came_through[index, code % states] = score, code
+        scores = reached
+
+    path = np.empty(len(windows) + length - 1, np.int64)
+    state = int(scores.argmax())
+    for index in range(len(windows) - 1, -1, -1):
+        state, path[index + length - 1] = divmod(came_through[index, state], classes)
+    for step in range(length - 2, -1, -1):
+        state, path[step] = divmod(state, classes)
+    return path

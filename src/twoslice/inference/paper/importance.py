@@ -1,111 +1,102 @@
-"""Belief update by importance sampling: likelihood weighting, with the prior as proposal."""
+"""Belief update by importance sampling (the paper's Section 4), with the prior as proposal."""
 
 import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel, parallel_map, spans
 from twoslice.errors import option
-from twoslice.inference.beliefs import (
+from twoslice.inference.averaging import (
     LOG_NEGLIGIBLE,
-    SCALE,
+    LOG_UNIT,
     SQUARES,
     TOTAL,
-    Beliefs,
-    Tally,
+    RunningAverage,
+    add_average,
     add_history,
-    add_tally,
-    empty_tally,
     matters,
+    new_average,
     normalised,
 )
+from twoslice.inference.posterior import Posterior
 from twoslice.model.network import Network
 from twoslice.model.sampling import sample_forward, survivors
 from twoslice.stats.draws import new_key
 
 BATCH = 256
-SCREENED_BATCH = 1536  # wider, because it thins out
+SCREENED_BATCH = 1536  # larger, because `survivors` drops most of a batch on the way
 MAX_BATCH_CELLS = 2**22
-# The pilot runs on one thread, so it is a small share of the samples.
+# A pilot run tells which weights are negligible. It has one thread, so it takes few samples.
 LEAST_PILOT, PILOT_SHARE = 32, 400
 # The pieces depend on the problem alone, so the sums are the same on any number of threads.
 MAX_PIECES = 96
 LEAST_PIECE_CELLS = 200_000
-MAX_TALLIED_CELLS = 2**25  # in all pieces' tallies together
+MAX_AVERAGED = 2**25  # in all pieces' running averages together
 
 
 def importance_beliefs(
     network: Network,
-    evidence: Floats,
-    bounds: Ints,
-    *,
+    starts: Ints,
     samples: int,
     rng: np.random.Generator,
-    threads: int = 1,
-) -> Beliefs:
-    """Each call takes fresh samples.
-
-    Drawing a compound variable is drawing its classes in turn, so the blocks only enter the tally.
-    """
+    threads: int,
+    evidence: Floats,
+    bounds: Ints,
+) -> Posterior:
+    """Each call takes fresh samples. Blocks change only how they are counted."""
     key = new_key(rng)
-    tally, empty = empty_tally(network, bounds), empty_tally(network, bounds)
-    batch = max(1, min(BATCH, MAX_BATCH_CELLS // evidence.size))
+    average, empty = new_average(network, starts, bounds), new_average(network, starts, bounds)
     pilot = min(samples, max(LEAST_PILOT, samples // PILOT_SHARE))
-    counted = _tally_samples(tally, network, evidence, bounds, key, np.arange(pilot), batch)
+    counted = _add_samples(average, network, evidence, key, np.arange(pilot))
     # Where most samples are negligible, it pays to find the few others first and draw them again.
-    floors = _floors(tally, network, evidence) if 0 < counted <= pilot / 4 else None
+    floors = _floors(average, network, evidence) if 0 < counted <= pilot / 4 else None
     screened = max(1, min(SCREENED_BATCH, MAX_BATCH_CELLS // evidence.shape[1]))
 
     rest = samples - pilot
-    fitting = MAX_TALLIED_CELLS // (tally.cells.size + tally.blocks.size)
+    fitting = MAX_AVERAGED // (average.marginals.size + average.blocks.size)
     pieces = max(1, min(MAX_PIECES, fitting, rest, rest * evidence.size // LEAST_PIECE_CELLS))
 
-    def run(piece: int) -> Tally:
-        part = Tally(*map(np.copy, empty))  # holds the interpreter less than building one
+    def sample_piece(piece: int) -> RunningAverage:
+        own = empty._make(map(np.copy, empty))  # quicker than building one
         first, last = pilot + rest * piece // pieces, pilot + rest * (piece + 1) // pieces
         for span in spans(first, last, screened):
             numbers = np.arange(span.start, span.stop)
             if floors is not None:
                 numbers = survivors(network, evidence, key, numbers, floors)
             if len(numbers):
-                _tally_samples(part, network, evidence, bounds, key, numbers, batch)
-        return part
+                _add_samples(own, network, evidence, key, numbers)
+        return own
 
-    for part in parallel_map(run, range(pieces), threads):
-        add_tally(tally, network.states, part)
+    for own in parallel_map(sample_piece, range(pieces), threads):
+        add_average(average, network.states, own)
     advice = f"raise {option('samples')} or use {option('belief', 'vmp')}"
-    beliefs = normalised(tally, f"none of {samples:,} samples fits the evidence; {advice}")
+    beliefs = normalised(average, f"none of {samples:,} samples fits the evidence; {advice}")
     return beliefs._replace(
-        log_evidence=beliefs.log_evidence - np.log(samples),
-        effective_samples=tally.weights[TOTAL] ** 2 / tally.weights[SQUARES],
+        log_total=beliefs.log_evidence - np.log(samples),
+        effective_samples=average.weights[TOTAL] ** 2 / average.weights[SQUARES],
     )
 
 
-def _floors(tally: Tally, network: Network, evidence: Floats) -> Floats:
+def _floors(average: RunningAverage, network: Network, evidence: Floats) -> Floats:
     """For each step, the log weight from which even perfect fits later end up negligible."""
     peaks = np.maximum.reduceat(network.log_peaks, network.first_row[1])
     most = ~np.isnan(evidence[1:]) @ np.where(network.states, 0, peaks)
     to_come = np.append(most[::-1].cumsum()[::-1], 0)
-    return tally.weights[SCALE] + np.log(tally.weights[TOTAL]) + LOG_NEGLIGIBLE - to_come
+    return average.weights[LOG_UNIT] + np.log(average.weights[TOTAL]) + LOG_NEGLIGIBLE - to_come
 
 
 @kernel
-def _tally_samples(
-    tally: Tally,
-    network: Network,
-    evidence: Floats,
-    bounds: Ints,
-    key: np.uint64,
-    numbers: Ints,
-    batch: int,
+def _add_samples(
+    average: RunningAverage, network: Network, evidence: Floats, key: np.uint64, numbers: Ints
 ) -> int:
-    """Returns how many were not negligible."""
+    """Draw these samples and add them to the average. Returns how many were not negligible."""
+    batch = max(1, min(BATCH, MAX_BATCH_CELLS // evidence.size))
     values = np.empty((evidence.size, min(batch, len(numbers))))
-    no_spread = np.zeros(evidence.size)
+    no_variances = np.zeros(evidence.size)
     counted = 0
     for start in range(0, len(numbers), batch):
         log_weights = sample_forward(network, evidence, key, numbers[start : start + batch], values)
         floor = np.nanmax(log_weights) + LOG_NEGLIGIBLE
         for sample, log_weight in enumerate(log_weights):
-            if log_weight >= floor and matters(tally.weights, log_weight):
-                add_history(tally, network, bounds, log_weight, values[:, sample], no_spread)
+            if log_weight >= floor and matters(average.weights, log_weight):
+                add_history(average, network, log_weight, values[:, sample], no_variances)
                 counted += 1
     return counted

@@ -1,19 +1,20 @@
-"""The paper's baseline: fix the class of least entropy, update beliefs, and repeat."""
+"""The paper's baseline (Section 4): fix the class of least entropy, update beliefs, and repeat."""
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats
-from twoslice.inference.beliefs import Answer, BeliefUpdate, pool, single_steps
+from twoslice.inference.paper.grouped import BeliefUpdate
+from twoslice.inference.posterior import Posterior
 from twoslice.model.network import Network
 
 
 def decode_iterative(
     network: Network, evidence: Floats, update: BeliefUpdate, shown: Bools
-) -> Answer:
-    """The posteriors are those of the first update, before any class is fixed."""
+) -> Posterior:
+    """The marginals are those of the first update, before any class is fixed."""
     from scipy.special import entr  # slow to import, and no other decoder needs scipy
 
-    bounds = single_steps(len(evidence))
+    bounds = np.arange(len(evidence) + 1)
     first = update(evidence, bounds)
     fixed = evidence.copy()
     path = fixed[:, network.target]
@@ -21,4 +22,4 @@ def decode_iterative(
         marginals = (update(fixed, bounds) if turn else first).blocks
         step = np.where(np.isnan(path) & shown, entr(marginals).sum(axis=1), np.inf).argmin()
         path[step] = marginals[step].argmax()
-    return pool(np.nan_to_num(path).astype(np.int64), network.states, [first])
+    return first._replace(path=np.nan_to_num(path).astype(np.int64))

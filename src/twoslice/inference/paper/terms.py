@@ -1,9 +1,9 @@
-"""The unrolled log density as a sum of terms, one for each row of each cell's conditional.
+"""The log density (the paper's Equation 1) as a sum of terms, for `variational`.
 
-A term holds if some discrete cells are in given states, and is then a constant minus half a
-squared residual. Under mean field, the chance that it holds is a product of *marginals*: entries
-of one flat array. That array is `Beliefs.cells`, and then for each step the joint of the previous
-and the present class, which a block can make dependent.
+There is a term for each row of each cell's conditional. It applies if some discrete cells are in
+given states, and is then a constant minus half a squared residual. Under mean field, the chance
+that it applies is a product of entries of one flat array, `marginals`. That has `width` entries for
+each cell, and then each step's joint of the previous and the present class.
 """
 
 import math
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel
+from twoslice.model.conditionals import residual_of, row_of
 from twoslice.model.network import NO_CLASS, Network
 
 # Mean field starts from uniform beliefs, under which one log 0 would rule out every state.
@@ -28,31 +29,33 @@ class Sparse(NamedTuple):
 
 class Terms(NamedTuple):
     constants: Floats
-    offsets: Floats  # the residual when every continuous cell is 0
+    residuals: Floats  # in standard deviations, at the cells' current means
     conditions: Sparse  # by term: its marginals
     by_marginal: Sparse  # the transpose
     slopes: Sparse  # by continuous cell: its coefficient in each term's residual
 
 
 @kernel
-def unroll(network: Network, steps: int, width: int) -> Terms:
-    """`width` is the last dimension of `Beliefs.cells`."""
+def build_terms(network: Network, values: Floats, width: int) -> Terms:
+    """`values` has each cell's first mean. Its discrete cells are overwritten."""
     states, size = network.states, len(network.states)
+    steps = len(values) // size
     classes = 1 if network.target == NO_CLASS else states[network.target]
     pairs_start = steps * size * width
-    constants, offsets = [0.0][:0], [0.0][:0]
-    conditions, slopes = [(0, 0, 0.0)][:0], [(0, 0, 0.0)][:0]
+    constants, residuals = [0.0][:0], [0.0][:0]
+    conditions, slopes = [(0, 0, 0.0)][:0], [(0, 0, 0.0)][:0]  # empty, but typed for numba
     for cell in range(steps * size):
         step, variable = divmod(cell, size)
-        part, base = min(step, 1), step * size
-        given = network.given[part, variable, : network.given_count[part, variable]]
-        inputs = network.inputs[part, variable, : network.input_count[part, variable]]
+        slice_index, base = min(step, 1), step * size
+        given = network.given[slice_index, variable, : network.given_count[slice_index, variable]]
+        inputs = network.inputs[slice_index, variable, : network.input_count[slice_index, variable]]
         scope = np.append(given, variable) if states[variable] else given
         paired = network.target in scope and network.target - size in scope
         for combination in range(states[scope].prod()):
             term, rest, pair = len(constants), combination, 0
             for offset in scope[::-1]:
                 rest, state = divmod(rest, int(states[offset]))
+                values[base + offset] = state
                 if paired and offset % size == network.target:
                     pair += state * (classes if offset < 0 else 1)
                 else:
@@ -60,17 +63,15 @@ def unroll(network: Network, steps: int, width: int) -> Terms:
             if paired:
                 conditions.append((term, pairs_start + step * classes**2 + pair, 1.0))
 
-            row, state = divmod(combination, max(states[variable], 1))
-            row += network.first_row[part, variable]
+            row = row_of(network, slice_index, base, variable, values)
             if states[variable]:
-                constants.append(
-                    math.log(max(network.probabilities[row, state], LEAST_PROBABILITY))
-                )
-                offsets.append(0.0)
+                probability = network.probabilities[row, int(values[cell])]
+                constants.append(math.log(max(probability, LEAST_PROBABILITY)))
+                residuals.append(0.0)
                 continue
             scale = 1 / network.deviations[row]
             constants.append(network.log_peaks[row])
-            offsets.append(-network.intercepts[row] * scale)
+            residuals.append(scale * residual_of(network, slice_index, base, variable, row, values))
             slopes.append((cell, term, scale))
             for position, offset in enumerate(inputs):
                 if network.weights[row, position]:
@@ -78,7 +79,7 @@ def unroll(network: Network, steps: int, width: int) -> Terms:
     transposed = [(marginal, term, one) for term, marginal, one in conditions]
     return Terms(
         np.array(constants),
-        np.array(offsets),
+        np.array(residuals),
         _sparse(conditions, len(constants)),
         _sparse(transposed, pairs_start + steps * classes**2),
         _sparse(slopes, steps * size),

@@ -1,4 +1,4 @@
-"""Belief update by variational message passing (Winn and Bishop, 2005).
+"""Belief update by variational message passing (Winn and Bishop, 2005; the paper's Section 4).
 
 Fully factorised mean field: one factor for each hidden cell, and one for each block of classes.
 """
@@ -8,28 +8,27 @@ import math
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, squared, stop_flag
-from twoslice.inference.beliefs import MEAN, VARIANCE, Beliefs, UndecodableError, empty_tally
-from twoslice.inference.paper.terms import Terms, unroll
+from twoslice.inference.averaging import new_average
+from twoslice.inference.moments import MEAN, VARIANCE
+from twoslice.inference.paper.terms import Terms, build_terms
+from twoslice.inference.posterior import Posterior, UndecodableError
 from twoslice.model.network import NO_CLASS, Network, class_count
 
 TOLERANCE = 1e-7
 MAX_SWEEPS = 3000
+UNSETTLED = "vmp ran out of sweeps before it settled"
 
 
-def variational_beliefs(network: Network, evidence: Floats, bounds: Ints) -> Beliefs:
-    return ascend(network, evidence, bounds)[0]
-
-
-def ascend(network: Network, evidence: Floats, bounds: Ints) -> tuple[Beliefs, Floats]:
-    """The beliefs, and the evidence lower bound after each sweep."""
-    blocks, empty, _ = empty_tally(network, bounds)
+def variational_beliefs(
+    network: Network, starts: Ints, evidence: Floats, bounds: Ints
+) -> Posterior:
     classes, states = class_count(network), network.states
-    marginals = np.empty(empty.size + len(evidence) * classes**2)
-    cells = marginals[: empty.size].reshape(empty.shape)
-    pairs = marginals[empty.size :].reshape(-1, classes, classes)
+    state, blocks = np.arange(max(2, states.max())), new_average(network, starts, bounds).blocks
+    marginals = np.empty(evidence.size * len(state) + len(evidence) * classes**2)
+    cells = marginals[: evidence.size * len(state)].reshape(*evidence.shape, -1)
+    pairs = marginals[cells.size :].reshape(-1, classes, classes)
 
     hidden, seen = np.isnan(evidence)[..., None], evidence[..., None]
-    state = np.arange(empty.shape[2])
     uniform = (state < states[:, None]) / np.maximum(states, 1)[:, None]
     discrete = np.where(hidden, uniform, seen == state)
     continuous = np.where(hidden, state == VARIANCE, seen * (state == MEAN))
@@ -38,11 +37,13 @@ def ascend(network: Network, evidence: Floats, bounds: Ints) -> tuple[Beliefs, F
         chain = cells[:, network.target, :classes]
         pairs[:] = np.roll(chain, 1, axis=0)[:, :, None] * chain[:, None, :]
 
-    terms = unroll(network, len(evidence), len(state))
+    terms = build_terms(network, cells[..., MEAN].flatten(), len(state))
     lower_bounds = _sweep(terms, network, evidence, bounds, marginals, cells, blocks, stop_flag())
     if not np.isfinite(lower_bounds[-1]):
         raise UndecodableError("the evidence is too far out to compute")
-    return Beliefs(blocks, cells, settled=len(lower_bounds) < MAX_SWEEPS), lower_bounds
+    stored = np.ascontiguousarray(cells[:, state < np.diff(starts)[:, None]])
+    warnings = (UNSETTLED,) * (len(lower_bounds) == MAX_SWEEPS)
+    return Posterior(stored, starts, log_total=math.nan, blocks=blocks, warnings=warnings)
 
 
 @kernel
@@ -56,31 +57,23 @@ def _sweep(
     blocks: Floats,
     stop: Bools,
 ) -> Floats:
-    """Update every factor in turn, until the bound settles. `cells` is a view of `marginals`."""
-    flat = cells.reshape(evidence.size, -1)
+    """Update each factor in turn until the evidence lower bound settles. Returns its history."""
+    flat = cells.reshape(evidence.size, -1)  # a view of `marginals`
     cell_states = network.states[np.arange(evidence.size) % len(network.states)]
     hidden = np.isnan(evidence.ravel())
     is_class = np.arange(evidence.size) % len(network.states) == network.target
-    continuous = np.flatnonzero(cell_states == 0)
+    continuous = np.flatnonzero(hidden & (cell_states == 0))
     discrete = np.flatnonzero(hidden & (cell_states > 0) & ~is_class)
 
-    starts, in_term, slope = terms.slopes
-    residuals = terms.offsets.copy()
-    for cell in continuous:
-        for entry in range(starts[cell], starts[cell + 1]):
-            residuals[in_term[entry]] += slope[entry] * flat[cell, MEAN]
-    continuous = continuous[hidden[continuous]]
-
-    chances, energies = np.empty(len(residuals)), np.empty(len(residuals))
+    chances, energies = np.empty(len(terms.constants)), np.empty(len(terms.constants))
     _fill_chances(terms, marginals, chances)
     lower_bounds = np.empty(MAX_SWEEPS)
     for sweep in range(MAX_SWEEPS):
-        entropy = _update_continuous(terms, continuous, chances, flat, residuals, energies)
-        entropy += _update_discrete(terms, discrete, cell_states, energies, marginals, flat)
+        bound = _update_continuous(terms, continuous, chances, flat, energies)
+        bound += _update_discrete(terms, discrete, cell_states, energies, marginals, flat)
         if network.target != NO_CLASS:
-            entropy += _update_blocks(terms, network, evidence, bounds, energies, marginals, blocks)
+            bound += _update_blocks(terms, network, evidence, bounds, energies, marginals, blocks)
         _fill_chances(terms, marginals, chances)
-        bound = entropy
         for term in range(len(chances)):
             bound += chances[term] * energies[term]
         lower_bounds[sweep] = bound
@@ -101,12 +94,12 @@ def _fill_chances(terms: Terms, marginals: Floats, chances: Floats) -> None:
 
 @kernel
 def _update_continuous(
-    terms: Terms, hidden: Ints, chances: Floats, flat: Floats, residuals: Floats, energies: Floats
+    terms: Terms, hidden: Ints, chances: Floats, flat: Floats, energies: Floats
 ) -> float:
-    """Also sets each term's expected value if it holds. Returns the factors' entropy."""
+    """Also sets `energies`: each term's mean where it applies. Returns the factors' entropy."""
     starts, in_term, slope = terms.slopes
     energies[:] = terms.constants
-    entropy = 0.0
+    residuals, entropy = terms.residuals, 0.0
     for cell in hidden:
         precision = gradient = 0.0
         for entry in range(starts[cell], starts[cell + 1]):
@@ -222,7 +215,7 @@ def _update_blocks(
 
 @kernel
 def _message(terms: Terms, energies: Floats, marginals: Floats, marginal: int) -> float:
-    """The slope of the expected log density in one marginal."""
+    """The derivative of the expected log density by one entry of `marginals`."""
     total = 0.0
     for holder in range(terms.by_marginal.starts[marginal], terms.by_marginal.starts[marginal + 1]):
         term = terms.by_marginal.columns[holder]

@@ -1,19 +1,20 @@
-"""Weighted Gaussians, and the moments of several together."""
+"""Mixtures of Gaussians, and moment matching without sums of squares, which would cancel."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from twoslice.compute import Floats, inner_kernel, kernel
 
+MEAN, VARIANCE = 0, 1  # a continuous variable's two entries among the marginals
+
 
 class Mixture(NamedTuple):
-    """What the next step needs to know of the past."""
+    """The filtered distribution of a step: all that the next step needs to know of the past."""
 
     log_weights: Floats  # (components,)
     states: Floats  # (components, discrete variables)
-    means: Floats  # (components, hidden continuous variables with memory)
+    means: Floats  # (components, hidden continuous parents of the next step)
     covariances: Floats
 
 
@@ -29,7 +30,7 @@ def empty_mixture(components: int, discrete: int, dimension: int) -> Mixture:
 
 @inner_kernel
 def blend(mean: Floats, spread: Floats, share: float, other: Floats, other_spread: Floats) -> None:
-    """Give another part a share of a mixture's moments, with no sums of squares to cancel."""
+    """Update a mixture's mean and covariance for one more component, which has this share."""
     for i in range(len(mean)):
         between = (1 - share) * share * (other[i] - mean[i])
         for j in range(len(mean)):
@@ -40,6 +41,9 @@ def blend(mean: Floats, spread: Floats, share: float, other: Floats, other_sprea
 
 
 @inner_kernel
-def log_add(a: float, b: float) -> float:
-    high, low = max(a, b), min(a, b)
-    return high + math.log1p(math.exp(low - high)) if low > high - 40 else high
+def blend_marginal(row: Floats, first: int, share: float, mean: float, variance: float) -> None:
+    """The same for one variable, whose entries in a step's marginals begin at `first`."""
+    shift = mean - row[first + MEAN]
+    between = (1 - share) * shift * share * shift
+    row[first + MEAN] = (1 - share) * row[first + MEAN] + share * mean
+    row[first + VARIANCE] = (1 - share) * row[first + VARIANCE] + share * variance + between
