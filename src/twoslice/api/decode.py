@@ -135,17 +135,18 @@ def decode(
         evidence, rng = with_gaps(values[span], shown), generator(seed, f"decode {labels[index]}")
         try:
             found, status = decode_sequence(decoder, plan, evidence, rng, inner, shown), "ok"
+            log_evidence = found.log_evidence
         except UndecodableError as error:
             empty = np.full((len(shown), len(columns)), np.nan)
-            found = Posterior(empty, starts, np.full(len(shown), UNDECODED), log_total=np.nan)
-            status = str(error)
+            found = Posterior(empty, starts, np.full(len(shown), UNDECODED))
+            status, log_evidence = str(error), np.nan
             if fault := first_impossible(plan.network, evidence):
                 (step, variable), times = fault, sequences.times.iloc[span]
                 name, moment = model.variables[variable], times.iloc[shown[:step].sum()]
                 state = model.discrete[name][int(evidence[step, variable])]
                 status = f"impossible evidence at step {moment}: {name!r} cannot be {state!r}"
         copy_rows(found, shown, starts, path[span], marginals[span])
-        log_evidence, count = found.log_evidence, np.count_nonzero(~np.isnan(evidence))
+        count = np.count_nonzero(~np.isnan(evidence))
         # A sampler that has collapsed finds even the model's own data improbable.
         collapsed = found.effective_samples < FEW_EFFECTIVE_SAMPLES
         misfit = log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1

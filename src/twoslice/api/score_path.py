@@ -46,7 +46,7 @@ def score_path(
         >>> import twoslice
         >>> model = twoslice.load_model("examples/season.yaml")
         >>> table = twoslice.simulate(model, length=2)
-        >>> round(score_path(model, table, ["winter", "spring"]), 1)
+        >>> print(round(score_path(model, table, ["winter", "spring"]), 1))
         -13.4
     """
     check_model(model)

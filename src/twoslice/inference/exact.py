@@ -23,8 +23,8 @@ from twoslice.inference.posterior import IMPOSSIBLE, Posterior, UndecodableError
 from twoslice.model.network import Network
 
 MAX_HISTORIES = 2**24
-MAX_WORK = 5e10  # histories × (slots² + cells): about a minute
-MAX_STORED = 5e7  # steps × slots²
+MAX_WORK = 5e10  # histories × (dimension² + cells): about a minute
+MAX_STORED = 5e7  # steps × dimension²
 
 
 def exact_beliefs(network: Network, starts: Ints, evidence: Floats, bounds: Ints) -> Posterior:

@@ -55,7 +55,7 @@ def importance_beliefs(
     pieces = max(1, min(MAX_PIECES, fitting, rest, rest * evidence.size // LEAST_PIECE_CELLS))
 
     def sample_piece(piece: int) -> RunningAverage:
-        own = empty._make(map(np.copy, empty))  # quicker than building one
+        own = RunningAverage._make(map(np.copy, empty))  # quicker than building one
         first, last = pilot + rest * piece // pieces, pilot + rest * (piece + 1) // pieces
         for span in spans(first, last, screened):
             numbers = np.arange(span.start, span.stop)
