@@ -171,3 +171,11 @@ def test_grouping_says_where_it_does_not_apply():
 def test_bad_input_names_its_cause(data, options, message):
     with pytest.raises(InputError, match=message):
         twoslice.decode(SEASON, data, **{"method": "exact"} | options)
+
+
+def test_forty_known_labels_are_decoded_without_a_table_of_all_sequences():
+    model = paper_model("season")
+    table = twoslice.simulate(model, 40).assign(phenomenon="absent")
+    decoded = twoslice.decode(model, table, known_labels=True)
+    assert decoded.steps.season.tolist() == table.season.tolist()
+    assert decoded.sequences.exact.item()

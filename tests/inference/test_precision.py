@@ -71,9 +71,11 @@ def test_the_evidence_is_right_or_not_called_exact(method, prior, sensor, exact)
         assert found.sequences.log_evidence.item() == pytest.approx(truth, abs=1e-4)
 
 
-def test_the_online_decoder_warns_once():
+def test_the_online_decoder_warns_once_even_after_a_refused_step():
     decoder = twoslice.OnlineDecoder(trend(1e12, 1e-6))
     with told() as messages:
         for reading in readings_of(1e-6):
+            with pytest.raises(twoslice.InputError):
+                decoder.step({"y": 1e200})
             decoder.step({"y": reading})
     assert ["rounding may have spoilt" in message for message in messages] == [True]

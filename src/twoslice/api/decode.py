@@ -93,7 +93,7 @@ def decode(
     Example:
         >>> import twoslice
         >>> model = twoslice.load_model("examples/finances.yaml")
-        >>> decode(model, twoslice.simulate(model, length=2)).steps.situation.tolist()
+        >>> twoslice.decode(model, twoslice.simulate(model, length=2)).steps.situation.tolist()
         ['good', 'bad']
     """
     check_model(model)

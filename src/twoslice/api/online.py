@@ -13,7 +13,7 @@ from twoslice.api.steps import finish_marginals, name_columns
 from twoslice.compute import Floats, run_job
 from twoslice.data.table import Table
 from twoslice.errors import InputError, at, nearest, warn
-from twoslice.inference.kalman import PRECISION_LOST, lost_precision
+from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
 from twoslice.inference.mixture.lattice import filter_steps
 from twoslice.inference.mixture.plan import make_plan
 from twoslice.inference.moments import Mixture
@@ -27,11 +27,13 @@ class OnlineDecoder:
     """Follows one sequence in constant memory. Its rows are those of `decode(online=True)`.
 
     Args:
-        model, effort, known_labels: As for `decode`.
+        model: From `load_model` or `learn`.
+        effort: From 0.01 to 1,000, and 1 by default. More is slower and closer to exact.
+        known_labels: Whether a step's class, where it is given, is evidence.
 
     Example:
         >>> import twoslice
-        >>> decoder = OnlineDecoder(twoslice.load_model("examples/season.yaml"))
+        >>> decoder = twoslice.OnlineDecoder(twoslice.load_model("examples/season.yaml"))
         >>> decoder.step({"temperature_sensor": 16.0, "humidity_sensor": 63.0})["season"]
         'winter'
     """
@@ -61,10 +63,11 @@ class OnlineDecoder:
 
         Example:
             >>> import twoslice
-            >>> OnlineDecoder(twoslice.load_model("examples/season.yaml")).step({})["time"]
+            >>> twoslice.OnlineDecoder(twoslice.load_model("examples/season.yaml")).step({})["time"]
             0
         """
-        model, plan, columns = self._model, self._plan, self._columns
+        model, columns = self._model, self._columns
+        plan = self._plan._replace(network=watching_precision(self._plan.network))
         with at(f"step {self._steps}"):
             evidence = np.vstack([self._previous, self._read(readings)])
             check_reach(plan, evidence)
@@ -72,12 +75,11 @@ class OnlineDecoder:
             if (hidden != self._hidden).any():
                 plan = plan._replace(starts=marginal_starts(plan.network, hidden))
                 columns = name_columns(model, plan.starts)
-            was_precise = not lost_precision(plan.network)
             try:
                 found = run_job(lambda: filter_steps(plan, evidence, self._filtered))
             except UndecodableError as error:
                 raise InputError(str(error)) from None
-        if was_precise and lost_precision(plan.network):
+        if lost_precision(plan.network) and not lost_precision(self._plan.network):
             warn(PRECISION_LOST)
         finish_marginals(model, plan.starts, found.marginals, evidence[-1:])
         row = {"sequence": readings.get("sequence", 0), "time": readings.get("time", self._steps)}

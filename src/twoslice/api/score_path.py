@@ -37,7 +37,12 @@ def score_path(
         model: A model with a class.
         one_sequence: A table of one sequence, in any form that `decode` takes.
         labels: A state for each row, in order of time as in `Decoded.steps`. None is summed out.
-        effort, sequence, time, ignore, even, encoding: As for `decode`.
+        effort: From 0.01 to 1,000, and 1 by default. More is slower and closer to exact.
+        sequence: The column that names the sequence; by default `sequence`, if there is one.
+        time: The column of times; by default `time`, or a sole column of dates.
+        ignore: A column, or several, to leave out.
+        even: Whether to take the rows as equally spaced, whatever their times.
+        encoding: That of a text file; UTF-8 by default.
 
     Returns:
         log p(labels, evidence), with every other hidden variable summed out; -inf if impossible.
@@ -46,7 +51,7 @@ def score_path(
         >>> import twoslice
         >>> model = twoslice.load_model("examples/season.yaml")
         >>> table = twoslice.simulate(model, length=2)
-        >>> print(round(score_path(model, table, ["winter", "spring"]), 1))
+        >>> print(round(twoslice.score_path(model, table, ["winter", "spring"]), 1))
         -13.4
     """
     check_model(model)

@@ -29,7 +29,7 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
 
     Example:
         >>> import twoslice
-        >>> simulate(twoslice.load_model("examples/season.yaml"), length=4, sequences=3).shape
+        >>> twoslice.simulate(twoslice.load_model("examples/season.yaml"), length=4, sequences=3).shape
         (12, 5)
     """
     check_model(model)

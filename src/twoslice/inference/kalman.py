@@ -34,8 +34,9 @@ class KalmanFilter(NamedTuple):
 
 
 def watching_precision(network: Network) -> Network:
-    """A copy for one sequence, to filter with and then to pass to `lost_precision`."""
-    return network._replace(top_variances=np.zeros(len(network.states)), cancellation=np.zeros(1))
+    """A copy that the filter may change, to pass to `lost_precision` afterwards."""
+    top_variances, cancellation = network.top_variances.copy(), network.cancellation.copy()
+    return network._replace(top_variances=top_variances, cancellation=cancellation)
 
 
 def lost_precision(network: Network) -> bool:

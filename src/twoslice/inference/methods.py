@@ -19,7 +19,7 @@ from twoslice.inference.paper.importance import importance_beliefs
 from twoslice.inference.paper.iterative import decode_iterative
 from twoslice.inference.paper.variational import variational_beliefs
 from twoslice.inference.posterior import IMPOSSIBLE, Posterior, UndecodableError, marginal_starts
-from twoslice.model.network import NO_CLASS
+from twoslice.model.network import NO_CLASS, Network, class_count
 
 # Where following every history takes a few milliseconds, there is no reason to merge any.
 QUICK_WORK = 2e6
@@ -66,7 +66,7 @@ def decode_sequence(
         found = filter_steps(plan, evidence)
     elif beam and shown.all() and is_plain_chain(network, hidden):
         found = decode_chain(network, evidence, starts)
-    elif beam and not is_quick(network, evidence, QUICK_WORK):
+    elif beam and not _can_enumerate(network, evidence):
         found = smooth(plan, evidence, shown)
     elif decoder.method == "iterative" and network.target != NO_CLASS:
         found = decode_iterative(network, evidence, update, shown)
@@ -94,6 +94,12 @@ def path_log_joint(plan: Plan, evidence: Floats, path: Ints | Floats) -> float:
         return filter_steps(plan._replace(starts=np.zeros_like(plan.starts)), labelled).log_evidence
     except UndecodableError:
         return -math.inf
+
+
+def _can_enumerate(network: Network, evidence: Floats) -> bool:
+    """The joint has an entry for every class sequence, even where labels are known."""
+    fits = len(evidence) * math.log(class_count(network)) <= math.log(QUICK_WORK)
+    return fits and is_quick(network, evidence, QUICK_WORK)
 
 
 def _scored(

@@ -33,7 +33,7 @@ def load_model(path: PathName) -> Model:
         The model.
 
     Example:
-        >>> load_model("examples/season.yaml")
+        >>> twoslice.load_model("examples/season.yaml")
         <Model: 2 discrete, 4 continuous, class 'season'>
     """
     with reading(path) as file:
