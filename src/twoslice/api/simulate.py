@@ -29,7 +29,8 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
 
     Example:
         >>> import twoslice
-        >>> twoslice.simulate(twoslice.load_model("examples/season.yaml"), length=4, sequences=3).shape
+        >>> model = twoslice.load_model("examples/season.yaml")
+        >>> twoslice.simulate(model, length=4, sequences=3).shape
         (12, 5)
     """
     check_model(model)
