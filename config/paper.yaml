@@ -42,7 +42,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
        causal-learn-pc, pgmpy-hill-climbing]
     seconds: 240 # the time limit: over 50 times what search takes, on a slow core too
   robustness: { variables: 1000, seeds: 3 }
-  scaling:
+  scaling: # also sizes the timing of PEF's estimation step, which the findings need
     network: alarm
     variables: [100, 300, 1000, 3000, 10000]
     threads_at: 1000 # variables; every network is timed at this size

@@ -11,9 +11,11 @@ log_to(snakemake.log[0])
 structure_runs = pd.read_csv(snakemake.input.structure)
 decoding_runs = pd.read_csv(snakemake.input.decoding)
 softening_runs = pd.read_csv(snakemake.input.softening)
+bases_runs = pd.read_csv(snakemake.input.bases)
+estimation_runs = pd.read_csv(snakemake.input.estimation)
 page = findings_page(
     snakemake.config["name"],
-    structure.claims(structure_runs, pd.read_csv(snakemake.input.bases)),
+    structure.claims(structure_runs, bases_runs, estimation_runs),
     structure.notes(structure_runs),
     [
         *decoding.claims(decoding_runs),

@@ -9,7 +9,7 @@ if __name__ == "__main__":
     log_to(snakemake.log[0])
     benchmark = import_module(f"twoslice_experiments.benchmarks.{snakemake.wildcards.topic}")
     settings = getattr(check_config(snakemake.config).benchmarks, snakemake.params.section)
-    if snakemake.wildcards.topic == "threads":
+    if snakemake.wildcards.topic in ("threads", "estimation"):
         threads = usable_threads(settings.threads, snakemake.threads)
         settings = settings.model_copy(update={"threads": threads})
     benchmark.run(snakemake.wildcards.case, settings).to_csv(snakemake.output[0], index=False)

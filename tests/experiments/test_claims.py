@@ -24,7 +24,7 @@ def runs_of(topic):
 
 @pytest.fixture
 def learned():
-    return runs_of("structure").assign(tests_left=1e12)
+    return runs_of("structure").assign(tests_left=1e12, correlation_seconds=0.3)
 
 
 @pytest.fixture
@@ -40,8 +40,25 @@ def finding(findings, start):
     return found
 
 
-def first_paper(runs, start):
-    return finding(structure.claims(runs, runs_of("bases")), start)
+def bases_gaining(gain):
+    """PEF's gain is this in arrowheads, and 10 in adjacencies. Hill climbing is not run alone."""
+    runs = runs_of("bases")
+    for measure, lead in (("f1_adjacent", 10), ("f1_arrowhead_class", gain)):
+        alone = (runs[measure] - lead).mask(runs.base_learner == "pgmpy-hill-climbing")
+        runs[f"{measure}_alone"] = runs[f"{measure}_trimmed"] = alone
+    return runs
+
+
+def estimation_taking(*seconds):
+    return pd.DataFrame(
+        {"repetition": repetition, "threads": threads, "seconds": each}
+        for repetition in range(3)
+        for threads, each in enumerate(seconds, 1)
+    ).assign(network="alarm", variables=1036, clusters=20, slowest_cluster_seconds=0.2)
+
+
+def first_paper(runs, start, gain=10, seconds=(1, 0.6)):
+    return finding(structure.claims(runs, bases_gaining(gain), estimation_taking(*seconds)), start)
 
 
 def with_baseline_on_pigs(runs, **values):
@@ -134,17 +151,54 @@ def test_only_a_large_fall_refutes_that_time_rises_with_d(decoded, last, verdict
     assert finding(time_claims.claims(runs), "Run time always").verdict == verdict
 
 
+@pytest.mark.parametrize(("gain", "verdict"), [(5, "holds"), (-5, "does not hold")])
+def test_other_bases_are_judged_by_the_gain_over_each(learned, gain, verdict):
+    found = first_paper(learned, "Other base", gain=gain)
+    assert found.verdict == verdict
+    assert "`pgmpy-hill-climbing` takes too long alone" in found.measured
+
+
 @pytest.mark.parametrize(
-    ("sampled", "vmp", "effective", "verdict"),
-    [
-        (0.8, 0.9, 8, "holds"),
-        (0.8, 0.9, 2, "inconclusive"),  # the weights are no better
-        (0.5, 0.4, 8, "inconclusive"),  # only VMP got worse
-        (0.8, 0.9, 1, "does not hold"),
-        (0.55, 1.0, 8, "does not hold"),  # easier for both, and more so for VMP
-    ],
+    ("seconds", "verdict"), [((1, 0.6), "holds"), ((1, 1.2), "does not hold"), ((1,), "untested")]
 )
-def test_the_conjecture_needs_all_three_gains(sampled, vmp, effective, verdict):
+def test_the_estimation_step_must_gain_from_threads(learned, seconds, verdict):
+    assert first_paper(learned, "The estimation step", seconds=seconds).verdict == verdict
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(1, "holds"), (60, "inconclusive")])
+def test_one_core_cannot_refute_the_cut_in_run_time(learned, seconds, verdict):
+    runs = learned.assign(seconds=learned.method.map({"pef": seconds}).fillna(100))
+    assert first_paper(runs, "PEF cuts").verdict == verdict
+
+
+def test_our_exact_inference_does_not_stand_in_for_hugin(decoded):
+    decoded.loc[decoded.method == "exact", "seconds"] *= 1000
+    assert finding(time_claims.claims(decoded), "With IS").verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("steps", "verdict"), [(200, "holds"), (100, "does not hold")])
+def test_the_longest_sequences_must_gain_most_from_cores(decoded, steps, verdict):
+    decoded.loc[(decoded.steps == steps) & (decoded.threads > 1), "seconds"] /= 2
+    assert finding(time_claims.claims(decoded), "More cores").verdict == verdict
+    one_length = decoded[(decoded.experiment != "speed") | (decoded.steps == steps)]
+    assert finding(time_claims.claims(one_length), "More cores").verdict == "untested"
+
+
+@pytest.mark.parametrize(("hamming", "verdict"), [(0.85, "holds"), (0.75, "does not hold")])
+def test_distance_is_to_the_exact_map(decoded, hamming, verdict):
+    findings = decoding.claims(decoded.assign(hamming_map=hamming))
+    assert finding(findings, "The method mostly finds sequences similar").verdict == verdict
+
+
+def test_on_long_sequences_the_gap_is_shown_but_not_judged(decoded):
+    runs = decoded.assign(gap=10.0 - decoded.group, hamming=1 - decoded.group / 10)
+    found = finding(decoding.claims(runs), "On long sequences, grouping helps")
+    assert "season +1.000 ± 0.000 at D = 2" in found.measured
+    assert found.verdict == "does not hold"
+
+
+@pytest.mark.parametrize(("sampled", "vmp", "effective"), [(0.8, 0.9, 8), (0.3, 0.9, 1)])
+def test_a_confounded_test_does_not_decide_the_conjecture(sampled, vmp, effective):
     noise = np.tile([-0.01, 0.01], 10)
     runs = pd.concat(
         pd.DataFrame({"repetition": range(20), "variant": variant, "steps": 9, "group": 4}).assign(
@@ -157,7 +211,9 @@ def test_the_conjecture_needs_all_three_gains(sampled, vmp, effective, verdict):
             UNIFORM: (sampled, vmp, effective),
         }.items()
     )
-    assert conjecture.claim(runs).verdict == verdict
+    found = conjecture.claim(runs)
+    assert found.verdict == "inconclusive"
+    assert "0.1 on season, and 0.0001 on finances" in found.measured
 
 
 def test_a_difference_within_its_interval_is_inconclusive():

@@ -7,6 +7,7 @@ import yaml
 from snakemake.utils import update_config
 
 from twoslice import InputError
+from twoslice_experiments import sources
 from twoslice_experiments.config import check_config
 from twoslice_experiments.decoding.trials import accuracies
 from twoslice_experiments.tables import Bold, ReportTable

@@ -9,6 +9,7 @@ import pandas as pd
 TIMINGS = {
     "decoding_speed.csv",
     "decoding_speed_finances.csv",
+    "estimation_runs.csv",
     "threads_runs.csv",
     "threads_table.csv",
 }

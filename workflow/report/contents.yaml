@@ -29,9 +29,9 @@ figures:
   structure_accuracy_time:
     title: Accuracy against time
     caption: >-
-      Each method's mean F1 and run time on each network. Hollow points are the paper's, whose
-      time-out scores 0 at one day. In F1 Arr, the unoriented edges of pc-plain and pc are misses; the
-      others return a DAG.
+      Each method's mean F1 and run time on each network. Hollow points are the paper's, timed on a
+      96-core server; its time-out scores 0 at one day. In F1 Arr, the unoriented edges of pc-plain and
+      pc are misses; the others return a DAG.
   decoding_fig6:
     title: "Fig. 6: run time against cores"
     caption: IS on each number of cores that the machine has, beside VMP on one.

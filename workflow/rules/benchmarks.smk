@@ -12,6 +12,7 @@ CASES = {
     or [BENCHMARKS.scaling.network],
     "fitting": ["class", "empty"],
     "bases": list(PACKAGES),
+    "estimation": [BENCHMARKS.scaling.network],
     "beam": ["season", "finances", "hmm", "length"],
     "real": [*BENCHMARKS.real_data.networks, "occupancy"],
 }
@@ -20,10 +21,12 @@ SECTIONS = {
     "threads": "scaling",
     "fitting": "scaling",
     "bases": "base_learners",
+    "estimation": "scaling",
     "beam": "beam_speed",
     "real": "real_data",
 }
-ALONE = ["threads", "beam"]  # these time several threads, so no other job may run beside them
+# These time several threads, so no other job may run beside them.
+ALONE = ["threads", "estimation", "beam"]
 
 
 rule run_benchmark:

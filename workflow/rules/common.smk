@@ -51,7 +51,7 @@ def benchmark_trials(wildcards):
 
 
 def benchmark_kernels(wildcards):
-    topic = "beam" if wildcards.topic == "beam" else "search"
+    topic = {"beam": "beam", "estimation": "structure"}.get(wildcards.topic, "search")
     return expand(rules.compile_kernels.output, topic=topic)
 
 

@@ -73,6 +73,7 @@ rule judge_claims:
         decoding=f"{OUT}/decoding_runs.csv",
         softening=rules.soften_season.output[0],
         bases=f"{OUT}/bases_runs.csv",
+        estimation=f"{OUT}/estimation_runs.csv",
     output:
         md=f"{OUT}/findings.md",
         html=reported(f"{OUT}/report/findings.html", "1. Findings", {"Title": "Findings"}),

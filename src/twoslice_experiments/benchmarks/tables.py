@@ -84,11 +84,19 @@ def bases(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         "PEF with other base learners, each at its own defaults: means over "
         f"{', '.join(runs.network.unique())} and {runs.seed.nunique()} seeds, at "
-        f"{runs.variables.max()} variables.",
+        f"{runs.variables.max()} variables. Alone is the base learner on both slices, with no "
+        "knowledge of time; trimmed is that graph without its edges within slice t. To save "
+        "time, causal-learn-pc runs alone on the first network only, and a dash was not run alone. "
+        "findings.md has the gains, paired by instance.",
         runs.groupby("base_learner", sort=False).mean(numeric_only=True).reset_index(),
         base_learner=("Base learner", 0),
         **F1,
         seconds=("Seconds", 2),
+        **{
+            f"{key}_{rival}": (f"{heading}, {rival}", digits)
+            for rival in ("alone", "trimmed")
+            for key, (heading, digits) in F1.items()
+        },
     )
 
 

@@ -84,6 +84,8 @@ def _short_accuracy(short: pd.DataFrame) -> Iterator[Finding]:
         holds(ratios.groupby("model").max().min() >= SIMILAR),
     )
 
+    yield _distance(grouped[grouped.group == largest])
+
     rivals = {
         "Accuracy rises with D: grouping beats the ungrouped": "method == 'grouped' & group == 1",
         "Grouping beats the iterative": "method == 'iterative'",
@@ -97,6 +99,22 @@ def _short_accuracy(short: pd.DataFrame) -> Iterator[Finding]:
                 f"Likelihood ratio at D = {largest}: {text}.",
                 gain.positive,
             )
+
+
+def _distance(runs: pd.DataFrame) -> Finding:
+    means = runs.groupby(["model", "belief"])[["hamming_map", "zero_one_map"]].mean()
+    listed = (
+        f"{model} {belief.upper()} {hamming:.3f} ({same:.0%})"
+        for (model, belief), (hamming, same) in means.iterrows()
+    )
+    return Finding(
+        'The method mostly finds sequences similar to the exact MAP "in terms of distance" (read '
+        f"as a mean Hamming accuracy of {SIMILAR} against it on each model, with its better belief "
+        "update).",
+        f"At D = {runs.group.max()}, with the share of paths that match in full: "
+        f"{', '.join(listed)}.",
+        holds(means.hamming_map.groupby("model").max().min() >= SIMILAR),
+    )
 
 
 def _correlations(short: pd.DataFrame) -> Iterator[Finding]:
@@ -149,11 +167,29 @@ def _long_accuracy(long: pd.DataFrame) -> Iterator[Finding]:
         _gain_by_model(own, "hamming", f"group == {largest}", "group == 1")
         for own in (grouped[grouped.belief == belief] for belief in ("vmp", "is"))
     )
-    where = f"Hamming accuracy from ungrouped to D = {largest}, over all lengths"
-    yield Finding("On long sequences, grouping helps VMP.", f"{where}: {vmp_text}.", vmp.positive)
+    where = (
+        f"Hamming accuracy, the paper's measure, from ungrouped to D = {largest}, over all lengths"
+    )
+    yield Finding(
+        "On long sequences, grouping helps VMP.",
+        f"{where}: {vmp_text}. {_gaps_closed(grouped, 'vmp')}",
+        vmp.positive,
+    )
     shortfall = Difference(SLIGHT - sampling.mean, sampling.margin)
     yield Finding(
         f"On long sequences, grouping does not help IS (read as a gain under {SLIGHT}).",
-        f"{where}: {sampling_text}.",
+        f"{where}: {sampling_text}. {_gaps_closed(grouped, 'is')}",
         shortfall.positive,
     )
+
+
+def _gaps_closed(grouped: pd.DataFrame, belief: str) -> str:
+    """The paper could not score long paths by their probability, so no verdict rests on this."""
+    parts = []
+    for model, own in grouped[grouped.belief == belief].groupby("model"):
+        gains = (
+            f"{_gain(own, 'gap', 'group == 1', f'group == {size}')} at D = {size}"
+            for size in sorted(set(own.group) - {1})
+        )
+        parts.append(f"{model} {', '.join(gains)}")
+    return f"Not judged, the gain in the path's log probability, in nats: {'; '.join(parts)}."

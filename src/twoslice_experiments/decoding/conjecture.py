@@ -11,17 +11,19 @@ import pandas as pd
 
 from twoslice_experiments.decoding.softening import NOISY, ORIGINAL, UNIFORM, least_probability
 from twoslice_experiments.decoding.trials import paper_model
-from twoslice_experiments.findings import Difference, Finding, all_positive, paired
+from twoslice_experiments.findings import Difference, Finding, Verdict, all_positive, paired
 
 
 def claim(runs: pd.DataFrame) -> Finding:
-    gains = _gains(runs, UNIFORM)
+    """No variant makes the tables less extreme and leaves the sequences alike, so none decides."""
+    season, finances = (least_probability(paper_model(name)) for name in ("season", "finances"))
     return Finding(
-        "IS suffers on season because of its extreme probabilities (a conjecture; read as: with "
-        "uniform discrete tables, IS gains in likelihood ratio, against VMP, and in effective "
-        "sample size).",
-        f"At T = {runs.steps.max()} and D = {runs.group.max()}: {_listed(gains)}.",
-        all_positive(gains.values()),
+        "IS suffers on season because of its extreme probabilities (a conjecture).",
+        f"The least probability in a discrete table is {season:g} on season, and {finances:g} on "
+        f"finances. With uniform tables on season, at T = {runs.steps.max()} and D = "
+        f"{runs.group.max()}: {_listed(_gains(runs, UNIFORM))}. But those tables also raise the "
+        "phenomenon from 10% to 50% of the steps, and the test does not separate the two effects.",
+        Verdict.INCONCLUSIVE,
     )
 
 
@@ -29,8 +31,8 @@ def notes(runs: pd.DataFrame) -> Iterator[str]:
     gains = _gains(runs, NOISY)
     yield (
         "A rival explanation is that season's sensors are too precise for IS. By the same test "
-        f"({NOISY.lower()}): {_listed(gains)}. Verdict: {all_positive(gains.values())}. The "
-        "conjecture may mean such narrow densities too."
+        f"({NOISY.lower()}): {_listed(gains)}. That all three rise: "
+        f"{all_positive(gains.values())}. The conjecture may mean such narrow densities too."
     )
     chance = runs.groupby("variant").likelihood_ratio_random.mean()
     yield (
@@ -39,8 +41,6 @@ def notes(runs: pd.DataFrame) -> Iterator[str]:
         f"{chance[ORIGINAL]:.3f} on season, {chance[UNIFORM]:.3f} with uniform tables, and "
         f"{chance[NOISY]:.3f} with the noisier sensors."
     )
-    season, finances = (least_probability(paper_model(name)) for name in ("season", "finances"))
-    yield f"The least probability in a table is {season:g} on season, and {finances:g} on finances."
 
 
 def _gains(runs: pd.DataFrame, variant: str) -> dict[str, Difference]:

@@ -6,10 +6,10 @@ import pandas as pd
 
 from twoslice_experiments.decoding.tables import speed_summary
 from twoslice_experiments.decoding.trials import PAPER_MODELS
-from twoslice_experiments.findings import Finding, Verdict, holds, span
+from twoslice_experiments.findings import Finding, Verdict, all_positive, holds, paired, span
 
 # The thresholds that we take the paper's vague words to mean. Each finding states its own.
-ORDERS_OF_MAGNITUDE, MUCH_QUICKER, CLOSE = 100, 5, 2
+MUCH_QUICKER, CLOSE = 5, 2
 PAPER_CORES, PAPER_SPEED_UP = 32, 25
 NOISE = 2  # a shared machine can slow one job by this factor
 
@@ -19,6 +19,7 @@ def claims(runs: pd.DataFrame) -> Iterator[Finding]:
     yield from _one_core(*(papers[papers.experiment == name] for name in ("short", "long")))
     season, finances = (speed_summary(runs, model) for model in ("season", "finances"))
     yield from _many_cores(season)
+    yield _longest_gain_most(runs.query("experiment == 'speed' and model == 'season'"))
     yield _similar(season, finances)
 
 
@@ -55,11 +56,10 @@ def _one_core(short: pd.DataFrame, long: pd.DataFrame) -> Iterator[Finding]:
     for belief, own in seconds["short"].groupby("belief"):
         ratios = own.rdiv(exact, level="model")
         yield Finding(
-            f"With {belief.upper()}, the method is orders of magnitude quicker than exact "
-            f"inference (read as {ORDERS_OF_MAGNITUDE} times ours, at every D).",
-            f"{span(ratios, ',.0f')} times as quick as our exact inference. That says nothing of "
-            "HUGIN, which the paper timed.",
-            holds(ratios.min() >= ORDERS_OF_MAGNITUDE),
+            f'With {belief.upper()}, the method is "orders of magnitude faster than HUGIN".',
+            f"We do not have HUGIN. The method is {span(ratios, ',.0f')} times as quick as our own "
+            "exact inference, over the models and D.",
+            Verdict.INCONCLUSIVE,
         )
 
     by_belief = seconds["long"].unstack("belief")
@@ -91,6 +91,28 @@ def _many_cores(speed: pd.DataFrame) -> Iterator[Finding]:
     gain = sampling.speed_up.max()
     yield Finding(
         scales, f"Up to {gain:.1f} times, at the longest T.", holds(gain >= PAPER_SPEED_UP)
+    )
+
+
+def _longest_gain_most(speed: pd.DataFrame) -> Finding:
+    claim = (
+        'More cores speed IS up, "specially for the longest sequences" (read as a greater speed-up '
+        "on season at the longest T than at each other)."
+    )
+    sampled, most = speed[speed.belief == "is"], speed.threads.max()
+    if most == 1 or sampled.steps.nunique() == 1:
+        return Finding(claim, "Testing it takes two cores and two lengths.", Verdict.UNTESTED)
+    seconds = sampled.pivot_table("seconds", ["repetition", "steps", "group"], "threads")
+    gains = (seconds[1] / seconds[most]).groupby(["repetition", "steps"]).mean().unstack()
+    *shorter, longest = gains.columns
+    leads = {steps: paired(gains[longest] - gains[steps]) for steps in shorter}
+    listed = ", ".join(f"{gain:.2f} at T = {steps}" for steps, gain in gains.mean().items())
+    ahead = ", ".join(f"{lead} over T = {steps}" for steps, lead in leads.items())
+    return Finding(
+        claim,
+        f"On {most} cores (the paper has up to {PAPER_CORES}), the mean speed-up is {listed}. The "
+        f"lead of T = {longest} is {ahead}.",
+        all_positive([paired(gains[longest] - 1), *leads.values()]),
     )
 
 

@@ -21,10 +21,11 @@ from twoslice_experiments.structure.summary import (
     without_time_outs,
 )
 
-CLOSE, SIMILAR = 2, 5  # points of F1
+CLOSE = 2  # points of F1
+BASE_MEASURES = {"f1_adjacent": "F1 Adj", "f1_arrowhead_class": "F1 Arr between classes"}
 
 
-def claims(runs: pd.DataFrame, bases: pd.DataFrame) -> Iterator[Finding]:
+def claims(runs: pd.DataFrame, bases: pd.DataFrame, estimation: pd.DataFrame) -> Iterator[Finding]:
     runs = of_the_paper(runs)
     if runs.empty:
         yield Finding("Its results on ten networks.", "None of them was run.", Verdict.UNTESTED)
@@ -34,15 +35,51 @@ def claims(runs: pd.DataFrame, bases: pd.DataFrame) -> Iterator[Finding]:
         yield _time_helps(runs)
         yield _pigs(runs)
     yield _other_bases(bases)
+    yield _parallel(estimation)
 
 
 def _other_bases(bases: pd.DataFrame) -> Finding:
-    scores = bases.groupby("base_learner", sort=False).f1_adjacent.mean()
-    listed = ", ".join(f"`{name}` {score:.2f}" for name, score in scores.items())
+    """The paper's results are PEF's gains over its base, so each base is its own baseline."""
+    others = bases[bases.base_learner != "pc"]
+    compared = others.dropna(subset="f1_adjacent_alone").groupby("base_learner", sort=False)
+    gains, parts = [], []
+    for name, own in compared:
+        alone, trimmed = (
+            [paired(own[measure] - own[f"{measure}_{rival}"]) for measure in BASE_MEASURES]
+            for rival in ("alone", "trimmed")
+        )
+        gains += alone
+        parts.append(
+            f"`{name}` ({len(own)} runs) {alone[0]} and {alone[1]}, or {trimmed[0]} and "
+            f"{trimmed[1]} once the base's edges within slice t are dropped too"
+        )
+    left_out = [name for name in others.base_learner.unique() if name not in compared.groups]
     return Finding(
-        f"Other base algorithms give similar results (read as within {SIMILAR} points of F1 Adj).",
-        f"At {bases.variables.max()} variables, where they all finish: {listed}.",
-        holds(abs(scores - scores["pc"]).max() <= SIMILAR),
+        "Other base algorithms give similar results (read as: PEF beats each base run alone on "
+        f"both slices, in {' and in '.join(BASE_MEASURES.values())}).",
+        f"At {bases.variables.max()} variables, PEF gains over {'; '.join(parts)}. Run time is not "
+        "compared."
+        + "".join(f" `{name}` takes too long alone, and is not judged." for name in left_out),
+        all_positive(gains),
+    )
+
+
+def _parallel(estimation: pd.DataFrame) -> Finding:
+    claim = (
+        "The estimation step runs in parallel (read as quicker on two cores or more than on one)."
+    )
+    seconds = estimation.pivot(index="repetition", columns="threads", values="seconds")
+    most = seconds.columns.max()
+    if most == 1:
+        return Finding(claim, "Timed on one core.", Verdict.UNTESTED)
+    saved, median, first = paired(seconds[1] - seconds[most]), seconds.median(), estimation.iloc[0]
+    return Finding(
+        claim,
+        f"On {first.network} at {first.variables:,} variables, {most} threads save {saved} s: a "
+        f"median of {median[most]:.2f} s against {median[1]:.2f} s, or "
+        f"{median[1] / median[most]:.2f} times as fast. The paper's floor, the time of the slowest "
+        f"of the {first.clusters} clusters, is {first.slowest_cluster_seconds:.2f} s.",
+        saved.positive,
     )
 
 
@@ -68,13 +105,19 @@ def _against_baseline(runs: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _beats_baseline(runs: pd.DataFrame) -> Finding:
-    claim = "PEF beats PC-Stable on most networks, in F1 Adj, in F1 Arr and in run time."
+    claim = (
+        'PEF beats PC-Stable: it "consistently surpasses" it "across most metrics" (read as on '
+        "more than half of the networks, in each of F1 Adj, F1 Arr and run time)."
+    )
     if runs.seed.nunique() < LEAST_SEEDS:
         return Finding(claim, f"Wilcoxon's test needs {LEAST_SEEDS} seeds.", Verdict.UNTESTED)
     won = (comparison(runs).better == PEF).groupby("measure").sum()
     counts = ", ".join(f"{name} {won[measure]}" for measure, name in MEASURES.items())
     total = runs.network.nunique()
-    measured = f"Of the {total} networks that finish, significantly better at 99%: {counts}."
+    measured = (
+        f"Of the {total} networks that finish, significantly better at 99%: {counts} (on one "
+        "core). The paper names just one exception among its ten, in F1 Adj."
+    )
     return Finding(claim, measured, holds(won.min() > total / 2))
 
 
@@ -83,18 +126,33 @@ def _headline(finished: pd.DataFrame) -> Iterator[Finding]:
     for measure, name in MEASURES.items():
         found, claimed = change(ours, measure), change(theirs, measure)
         overall = change(published(), measure)
-        measured = f"{_change(ours, measure)}; the paper has {_change(theirs, measure)}."
+        measured = (
+            f"{_change(ours, measure)}; from its Table 2 we compute {_change(theirs, measure)}."
+        )
         if measure == "seconds":
-            verb, met, more = "cuts", found <= claimed, "Our seconds are of 1 core, its of 96."
+            # Falling short on one core does not refute a cut that parallel clusters may bring.
+            verdict = Verdict.HOLDS if found <= claimed else Verdict.INCONCLUSIVE
+            verb, more = "cuts", _unlike_times(finished)
         else:
             literal = change(ours, measure, "pef-literal")
-            verb, met, more = "raises", found >= claimed, f"For `pef-literal`, {literal:+.2f}%."
+            verdict = holds(found >= claimed)
+            verb, more = "raises", f"For `pef-literal`, {literal:+.2f}%."
         yield Finding(
-            f"PEF {verb} {name} by {abs(overall):.2f}% (read as at least what its Table 2 gives "
-            "on the networks that finish).",
+            f"PEF {verb} {name} by {abs(overall):.2f}% over ten networks (read as at least what "
+            "its Table 2 gives on the networks that finish).",
             f"On those {finished.network.nunique()}: {measured} {more}",
-            holds(met),
+            verdict,
         )
+
+
+def _unlike_times(finished: pd.DataFrame) -> str:
+    shared = finished.correlation_seconds
+    net = change(means(finished.assign(seconds=finished.seconds - shared)), "seconds")
+    return (
+        "Our seconds are of one core. The paper's are from a 96-core server, and its Section 3.1 "
+        f"lets the clusters run in parallel. Both our methods pay {shared.mean():.2f} s for the "
+        f"correlations, which PEF cannot cut; without that, the change is {net:+.2f}%."
+    )
 
 
 def _change(by_network: pd.DataFrame, measure: str) -> str:
@@ -103,15 +161,25 @@ def _change(by_network: pd.DataFrame, measure: str) -> str:
 
 
 def _time_helps(runs: pd.DataFrame) -> Finding:
-    own = runs[runs.method == PEF]
-    adjacent, arrowhead = (
-        paired(own[measure] - own[f"{measure}_without_time"])
-        for measure in ("f1_adjacent", "f1_arrowhead")
+    own, literal = (
+        runs[runs.method == method].set_index(["network", "seed"])
+        for method in (PEF, "pef-literal")
+    )
+    gains, kept = (
+        [
+            paired(each[measure] - own[f"{measure}_without_time"])
+            for measure in ("f1_adjacent", "f1_arrowhead")
+        ]
+        for each in (own, literal)
     )
     return Finding(
         "Knowledge of time improves the fusion.",
-        f"F1 Adj {adjacent} and F1 Arr {arrowhead} points over fusing the same subgraphs without.",
-        all_positive([adjacent, arrowhead]),
+        f"On {runs.network.nunique()} networks, F1 Adj {gains[0]} and F1 Arr {gains[1]} points "
+        "over fusing the same subgraphs without. That includes dropping the edges within slice t. "
+        f"`pef-literal`, which keeps the estimation step's, gains {kept[0]} and {kept[1]}: its "
+        f"F1 Adj is {literal.f1_adjacent.mean():.2f}, against "
+        f"{own.f1_adjacent_without_time.mean():.2f} without time.",
+        all_positive(gains),
     )
 
 
@@ -172,7 +240,8 @@ def _where_all_finish(finished: pd.DataFrame) -> Iterator[str]:
             f"{MEASURES[measure]}, on the {len(gap)} networks that finish: `pc-plain` is within "
             f"{CLOSE} points of the paper's PC-Stable on {(abs(gap) <= CLOSE).sum()} (mean "
             f"difference {gap.mean():+.2f}). `pef` averages {mean[PEF]:.2f} and `pef-literal` "
-            f"{mean['pef-literal']:.2f}, against the published {paper[PEF]:.2f}. `pc`, which knows "
+            f"{mean['pef-literal']:.2f}, against {paper[PEF]:.2f}, our mean of the paper's Table 2 "
+            "on these networks. `pc`, which knows "
             f"time and has a stricter test but no partition, averages {mean['pc']:.2f}: that is "
             f"{share:.0%} of the gain of `pef` over `pc-plain`."
         )

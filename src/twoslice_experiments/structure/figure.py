@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from twoslice_experiments.figures import log_axis, new_figure, point_styles
 from twoslice_experiments.structure.summary import MEASURES, means, only, published
 
-PUBLISHED_NAMES = {"pc-plain": "PC-Stable (paper, 96 cores)", "pef": "PEF (paper, 96 cores)"}
+PUBLISHED_NAMES = {"pc-plain": "PC-Stable (paper)", "pef": "PEF (paper)"}
 
 
 def accuracy_against_time(runs: pd.DataFrame) -> Figure:

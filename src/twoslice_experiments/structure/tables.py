@@ -68,7 +68,7 @@ def accuracy_and_time(runs: pd.DataFrame) -> ReportTable:
         "time-out of ours passed a budget of tests, and not the paper's day: it scores 0, its "
         "seconds are those spent, and its network is not tested. Our "
         "seconds are of one core. Columns marked (paper) are the published values, from TETRAD on "
-        "96 cores; as published, the deviations of F1 Arr repeat those of F1 Adj.",
+        "a 96-core server; as published, the deviations of F1 Arr repeat those of F1 Adj.",
         pd.DataFrame(numbers),
         ["Network", "Method", *header, "Unfinished"],
         rows,
@@ -97,7 +97,7 @@ def headline(runs: pd.DataFrame) -> ReportTable:
     columns = {
         "measure": ("Measure", 0),
         "change_percent": ("Change (%)", 2),
-        "published_change_percent": ("Change (%, paper)", 2),
+        "published_change_percent": ("Change (%, from the paper's table)", 2),
         "time_outs": ("Time-outs", 0),
     }
     return plain_table(
