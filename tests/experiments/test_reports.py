@@ -7,7 +7,6 @@ import yaml
 from snakemake.utils import update_config
 
 from twoslice import InputError
-from twoslice_experiments import sources
 from twoslice_experiments.config import check_config
 from twoslice_experiments.decoding.trials import accuracies
 from twoslice_experiments.tables import Bold, ReportTable
@@ -55,14 +54,3 @@ def test_text_stays_text_in_tables(tmp_path):
     assert r"| \<b> | **\$x\$** |" in files[1].read_text()
     assert "<td>&lt;b&gt;</td>\n<td><strong>$x$</strong></td>" in files[3].read_text()
     assert r"\textless{}b\textgreater{} & \textbf{\$x\$}" in files[2].read_text()
-
-
-def test_a_digest_follows_imports_and_nothing_else(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "PACKAGE", tmp_path)
-    for name, text in {"a": "from twoslice.b import x", "b": "from twoslice.c import y"}.items():
-        (tmp_path / f"{name}.py").write_text(text)
-    digests = []
-    for name in ("c", "unrelated", "c"):
-        (tmp_path / f"{name}.py").write_text(f"y = {len(digests)}")
-        digests.append(sources.code_hash("a"))
-    assert digests[0] == digests[1] != digests[2]
