@@ -16,6 +16,7 @@ def fingerprint(kernel: Any) -> str:
     return hashlib.sha256(_describe(parts).encode()).hexdigest()[:16]
 
 
+@cache
 def globals_used(function: FunctionType) -> dict[str, Any]:
     known = function.__globals__
     return {name: known[name] for name in _names(function.__code__) if name in known}
