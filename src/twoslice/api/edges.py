@@ -37,9 +37,10 @@ def edge_table(slices: dict[str, tuple[Pdag, FamilyStatistics]]) -> pd.DataFrame
 
 def candidate_table(design: Design, pairs: pd.DataFrame) -> pd.DataFrame:
     # Single precision makes ties of scores that differ only in their last bits.
-    order = np.lexsort((pairs.source, pairs.target, -pairs.score.to_numpy(np.float32)))
+    order = np.lexsort((pairs.source, pairs.target, -pairs.evidence.to_numpy(np.float32)))
     pairs = pairs.take(order).reset_index(drop=True)
-    return _named(design, pairs.source, pairs.target).join(pairs[["score", "stability"]])
+    named = _named(design, pairs.source, pairs.target)
+    return named.assign(score=pairs.evidence, stability=pairs.stability)
 
 
 def _named(design: Design, sources: Ints, targets: Ints) -> pd.DataFrame:

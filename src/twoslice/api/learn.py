@@ -28,7 +28,7 @@ from twoslice.graph.pdag import Pdag
 from twoslice.model.model import Model
 from twoslice.stats.independence import critical_correlation, critical_z
 from twoslice.structure.methods import Learner, choose_learner
-from twoslice.structure.ranking import discount_reversed, score_pairs
+from twoslice.structure.ranking import discount_reversed, weigh_pairs
 from twoslice.structure.rules import Graph
 from twoslice.structure.stability import weigh_by_stability
 
@@ -128,18 +128,18 @@ def learn(
         check_design(design, stability)
     learner = learner._replace(knowledge=read_knowledge(knowledge, design, columns, encoding))
     warn_of_oddities(design, learner.threads)
-    # On this thread and on the job's: which of them may set the limit depends on the BLAS.
+    # BLAS is limited here and in `_learn`: some limits hold for a thread, and some for a process.
     with at(source_name(data)), one_blas_thread():
         return run_job(lambda: _learn(design, learner, stability))
 
 
 @one_blas_thread()
-def _learn(table: Design, learner: Learner, resamples: int) -> Learned:
-    table, correlations = prepare(table, learner)
-    usable = usable_variables(table, correlations)
+def _learn(whole: Design, learner: Learner, resamples: int) -> Learned:
+    whole, correlations = prepare(whole, learner)
+    usable = usable_variables(whole, correlations)
     if not usable.any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
-    design = table.only(usable)
+    design = whole.only(usable)
     later, first = design.labelled(), design.first_steps().labelled()
     _warn_if_few(later, learner)
 
@@ -156,7 +156,7 @@ def _learn(table: Design, learner: Learner, resamples: int) -> Learned:
     class_edges = classifier.class_edges if classifier else None
     transition = gather(later, graph.dag, class_edges, learner.threads)
 
-    pairs = score_pairs(later, learner, correlations, graph.dag, transition.regressions.strengths)
+    pairs = weigh_pairs(later, learner, correlations, graph.dag, transition.regressions.strengths)
     del correlations
     if resamples:
         relearn = partial(learn_graph, classifier=classifier)
@@ -171,7 +171,7 @@ def _learn(table: Design, learner: Learner, resamples: int) -> Learned:
         _, first_graph = learn_graph(first, learner, classifier)
     initial = gather(first, first_graph.dag, class_edges, learner.threads)
 
-    rest = table.only(~usable).at_lags(0).labelled()
+    rest = whole.only(~usable).at_lags(0).labelled()
     model = transition.maximise(initial, gather(rest, Pdag(rest.size), np.zeros(rest.size)))
     complete = graph.complete and first_graph.complete
     _warn_of_result(transition, learner, complete)
@@ -180,8 +180,8 @@ def _learn(table: Design, learner: Learner, resamples: int) -> Learned:
     )
     candidates = candidate_table(later, pairs)
     summary = [
-        *describe_data(table, rest.names),
-        *(describe_class(table, edges, classifier) if classifier else []),
+        *describe_data(whole, rest.names),
+        *(describe_class(whole, edges, classifier) if classifier else []),
         *describe_graphs(later, learner, edges, candidates, shortage),
     ]
     accuracy = classifier.accuracy if classifier else None

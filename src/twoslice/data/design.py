@@ -27,9 +27,9 @@ class Design:
     names: list[str]  # of the variables, sorted, so that the table's order cannot matter
     values: Floats  # (steps, variables), with NaN for an empty cell until it is filled
     empty: Bools | None  # the same shape: the cells to fill, if there are any
-    present: Ints  # the steps that are not wholly empty, with their sequences sorted by label
-    sequences: Ints  # (steps,): the place of each one's sequence in that order
-    history: Ints  # (steps,): how many steps lead up to each without a gap
+    present: Ints  # the steps that are not wholly empty, with their sequences sorted by name
+    sequences: Ints  # (steps,): the rank of each one's sequence, by name
+    preceding: Ints  # (steps,): how many steps lead up to each without a gap
     classes: Ints  # (steps,): a position among the states, or UNLABELLED; 0 if there is no class
     class_column: str | None
     states: tuple[str, ...]  # one, without a name, if there is no class
@@ -60,13 +60,13 @@ class Design:
 
     @property
     def gaps(self) -> int:
-        return int(np.sum(self.history[self.present] == 0)) - len(self.first_steps().rows)
+        return int(np.sum(self.preceding[self.present] == 0)) - len(self.first_steps().rows)
 
     def at_lags(self, *lags: int) -> Self:
         """Every variable at these lags, of which the last is 0, in every step that has them all."""
         return replace(
             self,
-            rows=self.present[self.history[self.present] >= max(lags)],
+            rows=self.present[self.preceding[self.present] >= max(lags)],
             variables=np.tile(np.arange(len(self.names)), len(lags)),
             lags=np.repeat(lags, len(self.names)),
         )
@@ -109,7 +109,7 @@ class Design:
 
 
 def make_design(sequences: Sequences, class_column: str | None = None) -> Design:
-    """That of the transitions: each step, beside the one before it."""
+    """The design of the transitions: each step beside the one before it."""
     table = sequences.table
     columns = [name for name in table.frame.columns.tolist() if name != class_column]
     if not (names := sorted(columns)):
@@ -145,7 +145,7 @@ def make_design(sequences: Sequences, class_column: str | None = None) -> Design
         empty if empty.any() else None,
         present=order[~blank[order]],
         sequences=ranks,
-        history=steps - np.maximum.accumulate(steps * (begins | after_gap)),
+        preceding=steps - np.maximum.accumulate(steps * (begins | after_gap)),
         classes=labels.codes.astype(np.int64),
         class_column=class_column,
         states=tuple(labels.categories),

@@ -39,7 +39,7 @@ class Classifier(NamedTuple):
 
 
 def choose_classifier(design: Design, learner: Learner) -> tuple[Correlations, Classifier]:
-    """With the correlations given the class. Rows without a label are decoded, but not scored."""
+    """The correlations given the class, and the best model. Unlabelled rows are not scored."""
     labelled = design.labelled()
     correlations = correlate_by_class(labelled, learner.threads)
     tried: list[Classifier] = []
@@ -58,7 +58,7 @@ def choose_classifier(design: Design, learner: Learner) -> tuple[Correlations, C
 def _cross_validate(
     design: Design, learner: Learner, graph: Graph
 ) -> Iterator[tuple[Floats, float]]:
-    """Let the class change all the readings that it can, the strongest half, and so on."""
+    """Held-out accuracy as the class changes all readings, the strongest half, and so on."""
     known = design.classes[design.rows] != UNLABELLED
     folds = np.maximum(known.cumsum() - 1, 0) * FOLDS // known.sum()
     class_edges = learner.knowledge.class_edges(design)
@@ -105,7 +105,7 @@ def _log_densities(fit: Regressions, values: Floats, rows: Ints, label: int) -> 
 
 
 def _best_classes(evidence: Floats, rows: Ints, chain: Floats) -> Ints:
-    """Between two stretches stands a step in one more state, from which the chain starts afresh."""
+    """Viterbi over stretches of rows. A dummy state between two stretches restarts the chain."""
     places = np.arange(len(rows)) + np.cumsum(np.diff(rows, prepend=-2) != 1)
     padded = np.full((places[-1] + 1, len(chain)), -np.inf)
     padded[:, -1] = 0

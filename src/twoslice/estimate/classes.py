@@ -89,7 +89,7 @@ def learn_given_class(
 def orient_given_class(
     design: Design, learner: Learner, graph: Graph, class_edges: Floats
 ) -> Graph:
-    """The class is one more parent, which tells directions apart. The learner's links stay."""
+    """Direct more edges, by counting the class as a parent. The learner's links stay undirected."""
     dag, effects = graph.dag, gather(design, graph.dag, class_edges).regressions.class_effects
     arcs = [(a + 1, b + 1) for a, b in dag.arcs()]
     arcs += [(0, 1 + design.past + node) for node in np.flatnonzero(effects).tolist()]

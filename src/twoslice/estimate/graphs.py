@@ -16,7 +16,7 @@ LEAST_ROWS_OF_EACH_CLASS = 20
 def learn_graph(
     design: Design, learner: Learner, classifier: Classifier | None
 ) -> tuple[Correlations, Graph]:
-    """The columns' correlations given any class, and their graph. The classifier limits that."""
+    """Correlations, given any class, and a graph of the kind that the classifier chose."""
     if classifier is None:
         correlations = design.block(threads=learner.threads)
         return correlations, learner.learn(

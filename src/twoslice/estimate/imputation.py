@@ -49,7 +49,7 @@ def redraw(design: Design, learner: Learner, empty: Bools) -> None:
 
 
 def _learn_slice(design: Design, learner: Learner) -> Regressions:
-    """It has one more class, for the rows without a label, which is fitted to all rows."""
+    """With one more class, which is fitted to all rows and serves those without a label."""
     known, threads = learner.knowledge, learner.threads
     if not design.past and len(design.rows) < LEAST_FIRST_ROWS:
         design, dag = design.at_lags(0), Pdag(design.size)
@@ -72,7 +72,7 @@ def _learn_slice(design: Design, learner: Learner) -> Regressions:
 
 
 def _children(fit: Regressions) -> tuple[Ints, Ints, Ints]:
-    """The edges sorted by their source's offset, those offsets, and the edges' targets."""
+    """Where each offset's edges start, the edges sorted by offset, and every edge's target."""
     edges = np.argsort(fit.offsets, kind="stable")
     size = len(fit.scores)
     return np.searchsorted(fit.offsets[edges], np.arange(-size, size + 1)), edges, fit.targets
@@ -90,7 +90,7 @@ def _sweep(
 ) -> None:
     """Draw each cell given its Markov blanket: its own regression, and those of its children.
 
-    `fits` and `children` are for the initial slice and the transition, which a step `follows`.
+    `fits` and `children` are (initial, transition), and `follows[step]` picks one of the two.
     """
     flat, size = values.ravel(), values.shape[1]
     for index in range(len(cells)):

@@ -15,21 +15,21 @@ SPARE_ROWS = 20  # with fewer rows than this beyond the columns, chance makes so
 
 def usable_variables(design: Design, correlations: Correlations) -> Bools:
     """Which variables may have edges. The others are named in warnings."""
-    labels, past = np.array(design.names, dtype=object), design.past
+    names, past = np.array(design.names, dtype=object), design.past
     stuck = np.bincount(design.variables, correlations.deviations == 0) > 0
     if stuck.any():
-        warn(f"left without edges, as they are constant or empty: {listing(labels[stuck])}")
+        warn(f"left without edges, as they are constant or empty: {listing(names[stuck])}")
     with_present = correlations.matrix[np.arange(past), past + design.variables[:past]]
     counters = np.bincount(design.variables[:past], 1 - with_present <= correlations.floor) > 0
     if counters.any():
         warn(
-            f"left without edges, as their own past fixes them: {listing(labels[counters])}; "
+            f"left without edges, as their own past fixes them: {listing(names[counters])}; "
             f"give a counter as {option('time')}, and an identifier as {option('sequence')}"
         )
     usable = ~(stuck | counters)
     later = Correlations(correlations.matrix[past:, past:], correlations.rows)
     later = later if usable.all() else later.among(np.flatnonzero(usable))
-    usable[usable] = ~_redundant(labels[usable].tolist(), later)
+    usable[usable] = ~_redundant(names[usable].tolist(), later)
     return usable
 
 

@@ -36,7 +36,7 @@ class FamilyStatistics:
         return regress(self.design, self.families, self.sums, self.class_edges)
 
     def maximise(self, *others: Self) -> Model:
-        """The model that fits these statistics and those of the other slice and variables.
+        """The model from these statistics and `others`, which cover the other slice and variables.
 
         A variable with none for the transition keeps its initial distribution at every step.
         """

@@ -28,7 +28,7 @@ SLIGHT = 0.01  # nats
 
 class Decoder(NamedTuple):
     method: str  # beam, exact, grouped or iterative
-    belief: str = "exact"  # exact, is or vmp; beam has none
+    belief: str = "exact"  # exact, is or vmp. Unless the method is beam, it sets limits and scoring
     group: int = 1
     samples: int = 0
     online: bool = False
@@ -113,7 +113,7 @@ def _scored(
     joint = path_log_joint(plan, evidence, path)
     if decoder.method != "beam":
         return found._replace(log_joint=joint)
-    # No path is more probable than the evidence. But beam's two passes merge differently.
+    # log_joint cannot truly exceed log_evidence, but their two passes merge differently.
     if joint > found.log_evidence + SLIGHT:
         warning = (
             f"merging put log_evidence more than {SLIGHT} below log_joint, so it was raised to "

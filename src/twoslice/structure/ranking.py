@@ -8,7 +8,7 @@ from twoslice.data.design import Design
 from twoslice.graph.pdag import NodeLists, Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
-from twoslice.structure.scores import default_penalty
+from twoslice.structure.scores import default_score
 from twoslice.structure.stepwise import NODES_PER_PIECE, empty_stepwise, mark_allowed, regress_on
 
 EVERY_PAIR_UP_TO = 200  # variables
@@ -16,13 +16,13 @@ BEST_FOR_EACH = 8  # rejected parents of each variable, where there are more var
 WITHIN_STEP = 0.5  # an edge at lag 0 needs more assumptions than one that time directs
 
 
-def score_pairs(
+def weigh_pairs(
     design: Design, learner: Learner, correlations: Correlations, dag: Pdag, kept_strengths: Floats
 ) -> pd.DataFrame:
-    """`source` and `target`, as columns of the design, and a `score` in which 1 just makes an edge.
+    """A table of `source` and `target`, which are columns of the design, and their `evidence`.
 
-    The score is the z-score of the pair's partial correlation given the target's parents.
-    `kept_strengths` has those of the DAG's own edges, by target and then by source.
+    That is the root of the fit gained, given the target's parents, over the penalty of an edge.
+    `kept_strengths` has the DAG's absolute partial correlations, by target and then by source.
     """
     parents, forbidden = dag.adjacency(), learner.knowledge.rules(design).forbidden
     children = parents.tocsc()
@@ -51,17 +51,18 @@ def score_pairs(
     targets, sources = np.divmod(keys[weakest], design.size)
 
     unexplained = np.maximum(1 - strengths[weakest] ** 2, correlations.floor)
-    penalty = default_penalty(correlations.rows, design.size)
-    score = np.sqrt(abs(correlations.rows * np.log(unexplained)) / penalty)
-    score *= np.where(design.lags[sources], 1, WITHIN_STEP)
-    return pd.DataFrame({"source": sources, "target": targets, "score": score, "stability": np.nan})
+    penalty = default_score(correlations).penalty
+    evidence = np.sqrt(abs(correlations.rows * np.log(unexplained)) / penalty)
+    evidence *= np.where(design.lags[sources], 1, WITHIN_STEP)
+    pairs = pd.DataFrame({"source": sources, "target": targets, "evidence": evidence})
+    return pairs.assign(stability=np.nan)
 
 
 def discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
-    """Halve the score of a pair that runs against a direction which the data show."""
+    """Halve the evidence of a pair that runs against a direction which the data show."""
     against = np.array(pattern.arcs(), np.int64).reshape(-1, 2) @ [pattern.size, 1]
     is_reversed = (pairs.target * pattern.size + pairs.source).isin(against)
-    return pairs.assign(score=pairs.score / (1 + is_reversed))
+    return pairs.assign(evidence=pairs.evidence / (1 + is_reversed))
 
 
 @kernel

@@ -17,7 +17,7 @@ from twoslice.structure.search import select_parents
 
 SHARE = 0.7  # of the units, drawn without replacement: a repeated row would count as evidence
 LEAST_SEQUENCES, BLOCKS = 8, 20
-NEVER_CHOSEN = 0.05  # added to the stability, so that the score still ranks what has none
+NEVER_CHOSEN = 0.05  # added to the stability, so that the evidence still ranks what has none
 
 
 def weigh_by_stability(
@@ -27,7 +27,7 @@ def weigh_by_stability(
     resamples: int,
     learn_graph: Callable[[Design, Learner], tuple[Correlations, Graph]],
 ) -> pd.DataFrame:
-    """Fill in the `stability` of the pairs from `score_pairs`, and let it change their `score`.
+    """Fill in the `stability` of the pairs from `weigh_pairs`, and add it to their `evidence`.
 
     The units to draw are whole sequences or, where those are few, blocks of consecutive rows.
     """
@@ -56,5 +56,5 @@ def weigh_by_stability(
         return pairs
     votes = parallel_map(vote, range(resamples), learner.threads, "Resampling")
     stability, predicts = np.sum(votes, axis=0, dtype=float) / resamples
-    score = pairs.score * (stability + NEVER_CHOSEN) + predicts
-    return pairs.assign(score=score, stability=stability)
+    evidence = pairs.evidence * (stability + NEVER_CHOSEN) + predicts
+    return pairs.assign(evidence=evidence, stability=stability)

@@ -57,7 +57,7 @@ def pair_steps(plan: Plan, evidence: Floats, step: int, derivatives: int) -> Ste
 
 
 @kernel
-def branch(plan: Plan, evidence: Floats, step: int, past: Mixture) -> Branches:
+def branch(plan: Plan, evidence: Floats, step: int, prior: Mixture) -> Branches:
     """Impossible branches are left out."""
     network, size = plan.network, evidence.shape[1]
     pair = pair_steps(plan, evidence, step, 0)
@@ -67,7 +67,7 @@ def branch(plan: Plan, evidence: Floats, step: int, past: Mixture) -> Branches:
         if math.isnan(evidence[step, variable]):
             choices *= network.states[variable]
             per_group *= 1 if plan.remembered[variable] else network.states[variable]
-    most, discrete = choices * len(past.log_weights), past.states.shape[1]
+    most, discrete = choices * len(prior.log_weights), prior.states.shape[1]
     log_weights, states, means, covariances = empty_mixture(most, discrete, len(kept))
     sources, starts = np.empty(most, np.int64), np.zeros(choices // per_group + 1, np.int64)
 
@@ -77,8 +77,8 @@ def branch(plan: Plan, evidence: Floats, step: int, past: Mixture) -> Branches:
         for variable in plan.enumerated[::-1]:
             if math.isnan(evidence[step, variable]):
                 rest, values[size + variable] = divmod(rest, network.states[variable])
-        for source in range(len(past.log_weights)):
-            log_weight = past.log_weights[source] + filter_from(network, pair, past, source)
+        for source in range(len(prior.log_weights)):
+            log_weight = prior.log_weights[source] + filter_from(network, pair, prior, source)
             if not log_weight > -math.inf:
                 continue
             log_weights[count], sources[count] = log_weight, source
@@ -103,15 +103,15 @@ def branch(plan: Plan, evidence: Floats, step: int, past: Mixture) -> Branches:
 
 
 @inner_kernel
-def filter_from(network: Network, pair: StepPair, past: Mixture, source: int) -> float:
+def filter_from(network: Network, pair: StepPair, prior: Mixture, source: int) -> float:
     """Filter the later step, starting from one component. Returns its log-likelihood."""
-    kalman, used = pair.kalman, past.means.shape[1]
-    for variable in range(past.states.shape[1]):
-        pair.values[variable] = past.states[source, variable]
+    kalman, used = pair.kalman, prior.means.shape[1]
+    for variable in range(prior.states.shape[1]):
+        pair.values[variable] = prior.states[source, variable]
     for i in range(used):
-        kalman.mean[i] = past.means[source, i]
+        kalman.mean[i] = prior.means[source, i]
         for j in range(used):
-            kalman.covariance[i, j] = past.covariances[source, i, j]
+            kalman.covariance[i, j] = prior.covariances[source, i, j]
     for i in range(len(kalman.gradient)):
         kalman.gradient[i] = 0
         for j in range(used):

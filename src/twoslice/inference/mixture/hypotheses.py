@@ -67,12 +67,12 @@ def split_and_prune(
 
 
 @kernel
-def carry_back(hypotheses: Floats, layer: Layer, shares: Floats, components: int) -> Floats:
+def carry_back(hypotheses: Floats, layer: Layer, log_shares: Floats, components: int) -> Floats:
     """Restate hypotheses jointly with the previous layer's components, in place of this one's."""
     earlier = np.full((len(hypotheses), components), -math.inf)
     for index in range(len(hypotheses)):
         for branch, source in enumerate(layer.branches.sources):
-            joint = hypotheses[index, layer.targets[branch]] + shares[branch]
+            joint = hypotheses[index, layer.targets[branch]] + log_shares[branch]
             earlier[index, source] = _log_add(earlier[index, source], joint)
     return earlier
 

@@ -20,12 +20,12 @@ from twoslice.inference.posterior import Posterior, checked_sum
 from twoslice.model.network import NO_CLASS
 
 
-def filter_steps(plan: Plan, evidence: Floats, past: Mixture | None = None) -> Posterior:
+def filter_steps(plan: Plan, evidence: Floats, prior: Mixture | None = None) -> Posterior:
     """Each step's marginals and most probable class, given the evidence up to that step.
 
-    To go on from an earlier call, pass its `filtered` as `past`, and begin with its last step.
+    To go on from an earlier call, pass its `filtered` as `prior`, and begin with its last step.
     """
-    first, mixture, exact = int(past is not None), past or _before_first_step(plan), True
+    first, mixture, exact = int(prior is not None), prior or _before_first_step(plan), True
     starts, target = plan.starts, plan.network.target
     marginals, logs = np.zeros((len(evidence), starts[-1])), np.zeros(len(evidence))
     for span in spans(first, len(evidence), segment_steps(plan, evidence)):
@@ -72,22 +72,22 @@ def _before_first_step(plan: Plan) -> Mixture:
 
 @kernel
 def _forward(
-    plan: Plan, evidence: Floats, span: slice, past: Mixture, marginals: Floats, logs: Floats
+    plan: Plan, evidence: Floats, span: slice, prior: Mixture, marginals: Floats, logs: Floats
 ) -> tuple[Mixture, bool]:
     """Filter a segment. Returns its last mixture, and whether every merge was exact."""
     exact = True
     for step in range(span.start, span.stop):
-        branches = branch(plan, evidence, step, past)
+        branches = branch(plan, evidence, step, prior)
         if not len(branches.sources):
             logs[step] = -math.inf
             break
         layer = merge(branches, plan.tolerance)
         if marginals.size:
             own, _ = divide_future(layer, no_future(layer.mixture))
-            step_back(plan, evidence, step, past, layer, own, marginals[step])
+            step_back(plan, evidence, step, prior, layer, own, marginals[step])
         logs[step] = layer.log_likelihood
-        past, exact = layer.mixture, exact and layer.exact
-    return past, exact
+        prior, exact = layer.mixture, exact and layer.exact
+    return prior, exact
 
 
 @kernel
@@ -121,7 +121,7 @@ def _backward(
     target = plan.network.target
     for step in range(span.stop - 1, span.start - 1, -1):
         layer = layers.pop()
-        past = layers[-1].mixture if layers else start
+        prior = layers[-1].mixture if layers else start
         classes = np.zeros(len(layer.mixture.states), np.int64)
         # A gap's class is summed out. No hypotheses are added there, so all that can win are kept.
         least_lead = plan.least_lead if shown[step] else ROUNDING
@@ -130,7 +130,7 @@ def _backward(
                 classes[component] = layer.mixture.states[component, target]
         hypotheses, whole = split_and_prune(hypotheses, classes, least_lead, pointers[step])
         exact &= whole
-        own, shares = divide_future(layer, future)
-        hypotheses = carry_back(hypotheses, layer, shares, len(past.log_weights))
-        future = step_back(plan, evidence, step, past, layer, own, marginals[step])
+        own, log_shares = divide_future(layer, future)
+        hypotheses = carry_back(hypotheses, layer, log_shares, len(prior.log_weights))
+        future = step_back(plan, evidence, step, prior, layer, own, marginals[step])
     return last, future, hypotheses, exact

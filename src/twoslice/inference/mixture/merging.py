@@ -20,7 +20,7 @@ class Layer(NamedTuple):
 
     branches: Branches
     targets: Ints  # the component that each branch joins
-    shares: Floats  # the log of its share in that component
+    log_shares: Floats  # the log of its share in that component
     mixture: Mixture  # its weights sum to one
     log_likelihood: float
     exact: bool
@@ -48,9 +48,9 @@ def merge(branches: Branches, tolerance: float) -> Layer:
         merged.log_weights[target] = log_totals[target] - log_likelihood
         for variable in range(states.shape[1]):
             merged.states[target, variable] = states[centre, variable]
-    shares = log_weights - log_totals[targets]
+    log_shares = log_weights - log_totals[targets]
     negligible = max(NEGLIGIBLE, 0.0 if exact else LIGHT_SHARE * tolerance / len(targets))
-    return Layer(branches, targets, shares, merged, log_likelihood, exact, negligible)
+    return Layer(branches, targets, log_shares, merged, log_likelihood, exact, negligible)
 
 
 @kernel

@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     network: Network
     starts: Ints  # which marginals to compute, as in `Posterior`; none, until a caller sets it
     remembered: Bools  # (variables,): the class, and parents of the next step
-    enumerated: Ints  # the discrete variables with children: the class, then the other remembered
+    enumerated: Ints  # the discrete variables with children: the class, the remembered, the rest
     components: int  # this and the rest are the constants above, scaled by the effort
     operations: float
     tolerance: float

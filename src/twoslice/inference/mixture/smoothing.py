@@ -39,21 +39,21 @@ def no_future(mixture: Mixture) -> Future:
 def divide_future(layer: Layer, future: Future) -> tuple[Future, Floats]:
     """The message for each branch, and the log of its posterior share in its component."""
     unmerged, targets = layer.branches.mixture, layer.targets
-    own, shares = no_future(unmerged), layer.shares.copy()
+    own, log_shares = no_future(unmerged), layer.log_shares.copy()
     dimension = unmerged.means.shape[1]
     shift, system = np.empty((dimension + 2, dimension)), np.empty((dimension, 2 * dimension + 1))
     totals = np.zeros(len(future.masses))
     for index, target in enumerate(targets):
-        own.masses[index] = math.exp(shares[index])
+        own.masses[index] = math.exp(log_shares[index])
         if future.masses[target] * own.masses[index] > layer.negligible:
-            shares[index] += _move_future(layer, future, index, own, shift, system)
-            own.masses[index] = math.exp(shares[index])
+            log_shares[index] += _move_future(layer, future, index, own, shift, system)
+            own.masses[index] = math.exp(log_shares[index])
         totals[target] += own.masses[index]
     log_totals = np.log(totals)
     for index, target in enumerate(targets):
         own.masses[index] *= future.masses[target] / totals[target]
-        shares[index] -= log_totals[target]
-    return own, shares
+        log_shares[index] -= log_totals[target]
+    return own, log_shares
 
 
 @inner_kernel
@@ -122,11 +122,11 @@ def _eliminate(system: Floats) -> float:
 
 @kernel
 def step_back(
-    plan: Plan, evidence: Floats, step: int, past: Mixture, layer: Layer, own: Future, row: Floats
+    plan: Plan, evidence: Floats, step: int, prior: Mixture, layer: Layer, own: Future, row: Floats
 ) -> Future:
-    """From the branches' message, `own`, to that of `past`. Adds the step's marginals to `row`."""
-    pair = pair_steps(plan, evidence, step, past.means.shape[1])
-    earlier, scratch = no_future(past), np.empty(past.means.shape[1])
+    """From the branches' message, `own`, to that of `prior`. Adds the step's marginals to `row`."""
+    pair = pair_steps(plan, evidence, step, prior.means.shape[1])
+    earlier, scratch = no_future(prior), np.empty(prior.means.shape[1])
     earlier.masses[:] = 0
     unmerged, sources = layer.branches.mixture, layer.branches.sources
     network, size, total = plan.network, evidence.shape[1], 0.0
@@ -137,11 +137,11 @@ def step_back(
         total += mass
         earlier.masses[source] += mass
         for variable in range(unmerged.states.shape[1]):
-            pair.values[variable] = past.states[source, variable]
+            pair.values[variable] = prior.states[source, variable]
             pair.values[size + variable] = unmerged.states[index, variable]
         gradient, hessian = own.gradients[index], own.hessians[index]
         if len(pair.kalman.mean):
-            filter_from(network, pair, past, source)
+            filter_from(network, pair, prior, source)
             _chain_rule(pair, gradient, hessian, scratch)
             mixed_gradient, mixed_hessian = earlier.gradients[source], earlier.hessians[source]
             share = mass / earlier.masses[source]

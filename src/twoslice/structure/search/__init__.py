@@ -30,7 +30,7 @@ def search(
 def select_parents(
     correlations: Correlations, past: int, rules: Rules, score: Score, start: Pdag | None = None
 ) -> Pdag:
-    """Each node's best parents, chosen apart. Only the rules keep them from forming a cycle."""
+    """Each node's best parents, chosen independently. Only the rules can prevent a cycle."""
     graph = families_of(correlations.size, start.arcs() if start else (), score.most_parents)
     return propose(make_problem(correlations, past, rules, score), graph, threads=1).dag()
 
@@ -43,7 +43,8 @@ def add_parents(
     problem = make_problem(correlations, past, rules, default_score(correlations))
     graph = families_of(dag.size, rules.required, problem.score.most_parents)
     proposed = propose(problem, graph, threads)
-    graph.scores[:] = proposed.scores + (proposed.counts - graph.counts)  # most additions first
+    # `accept` goes by the gain in score, which is set here to the number of parents added.
+    graph.scores[:] = proposed.scores + (proposed.counts - graph.counts)
     accept(graph, proposed)
     return graph.dag()
 

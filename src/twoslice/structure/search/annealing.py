@@ -41,7 +41,7 @@ class Run(NamedTuple):
     places: Floats  # (nodes,): sorting by these gives the order
     available: Ints  # (nodes,): the part of each shortlist that precedes its node
     current: Choices  # (nodes,): each one's current parents
-    ranked: Ints  # (contacts,): each node's, as they were last sorted by place
+    ranked: Ints  # (contacts,): each node's contacts, sorted by place when it last moved
     # Workspace for the node that moves. Its position i lies just before its contact i.
     costs: Floats  # the change in score at each position
     own: Choices  # the node's parents at each position

@@ -105,7 +105,7 @@ def anticipate(cache: ChoiceCache, graph: Families, node: int, current: int) -> 
 def _improve(cache: ChoiceCache, node: int, available: int, start: int) -> Choice:
     score, work, width = cache.score, cache.work, cache.lists.counts[node]
     allowed, chosen, fixed = cache.allowed[:width], cache.chosen, cache.required[node]
-    itself = count = width - width  # a literal 0 would compile `select` a second time
+    itself = count = width - width  # for a literal 0, numba would compile `select` again
     for index in range(width):
         allowed[index] = available >> index & 1
         chosen[count] = index

@@ -13,7 +13,7 @@ from twoslice.structure.search.problem import Problem, may_precede
 WIDTH = 64  # so that a set of a node's candidates is the bits of one integer
 # A candidate ranks by how it is related to the node, and then by the size of their correlation.
 PROPOSED, NEIGHBOUR, PARENT_OF_NEIGHBOUR, TWO_AWAY = 8.0, 6.0, 4.0, 2.0
-SURE_PARENTS = 24  # a node in the wrong place can have so many that they crowd out the right ones
+SURE_PARENTS = 24  # current parents that are sure of a place; more would crowd out better ones
 
 
 class Shortlists(NamedTuple):
