@@ -35,8 +35,7 @@ def scoring():
     return lambda: twoslice.score_path(SEASON, table, [None] * len(table))
 
 
-def stepping():
-    model = model_of(random_document(np.random.default_rng(0), (4, 4, 4, 4), 12, density=0.3))
+def stepping(model):
     decoder = twoslice.OnlineDecoder(model)
     decoder.step({})
     return lambda: decoder.step({})
@@ -78,7 +77,10 @@ CALLS = {
     "learn by pc": lambda: learning("pc"),
     "simulate": lambda: lambda: twoslice.simulate(SEASON, 5_000_000),
     "score_path": scoring,
-    "OnlineDecoder.step": stepping,
+    "a quick OnlineDecoder.step": lambda: stepping(SEASON),
+    "a slow OnlineDecoder.step": lambda: stepping(
+        model_of(random_document(np.random.default_rng(0), (4, 4, 4, 4), 12, density=0.3))
+    ),
     "Model.save": saving,
     "load_model": loading,
     "to_pgmpy": exporting,

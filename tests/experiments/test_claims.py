@@ -24,7 +24,7 @@ def runs_of(topic):
 
 @pytest.fixture
 def learned():
-    return runs_of("structure").assign(tests_left=1e12, correlation_seconds=0.3)
+    return runs_of("structure").assign(tests_left=1e12)
 
 
 @pytest.fixture

@@ -10,12 +10,12 @@ import pandas as pd
 
 from twoslice.api.evidence import read_variables, warn_of_absent
 from twoslice.api.steps import finish_marginals, name_columns
-from twoslice.compute import Floats, run_job
+from twoslice.compute import Floats, run_brief_job, run_job
 from twoslice.data.table import Table
 from twoslice.errors import InputError, at, nearest, warn
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
 from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.mixture.plan import has_brief_steps, make_plan
 from twoslice.inference.moments import Mixture
 from twoslice.inference.options import check_reach, choose_effort
 from twoslice.inference.posterior import UndecodableError, marginal_starts
@@ -47,6 +47,7 @@ class OnlineDecoder:
         self._hidden = np.zeros(len(model.variables), dtype=bool)
         self._plan = plan._replace(starts=marginal_starts(plan.network, self._hidden))
         self._columns = name_columns(model, self._plan.starts)
+        self._run = run_brief_job if has_brief_steps(plan) else run_job
         self._filtered: Mixture | None = None
         self._previous = np.empty((0, len(model.variables)))
         self._steps, self._warned = 0, False
@@ -70,13 +71,14 @@ class OnlineDecoder:
         plan = self._plan._replace(network=watching_precision(self._plan.network))
         with at(f"step {self._steps}"):
             evidence = np.vstack([self._previous, self._read(readings)])
-            check_reach(plan, evidence)
+            if self._run is run_job:  # a model with brief steps is within reach
+                check_reach(plan, evidence)
             hidden = self._hidden | np.isnan(evidence[-1])
             if (hidden != self._hidden).any():
                 plan = plan._replace(starts=marginal_starts(plan.network, hidden))
                 columns = name_columns(model, plan.starts)
             try:
-                found = run_job(lambda: filter_steps(plan, evidence, self._filtered))
+                found = self._run(lambda: filter_steps(plan, evidence, self._filtered))
             except UndecodableError as error:
                 raise InputError(str(error)) from None
         if lost_precision(plan.network) and not lost_precision(self._plan.network):

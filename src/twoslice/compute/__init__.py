@@ -1,7 +1,7 @@
 """How the numerical work runs: kernels, the jobs that call them, and their threads."""
 
 from twoslice.compute.arrays import Bools, Floats, Ints
-from twoslice.compute.jobs import run_job, stop_flag
+from twoslice.compute.jobs import run_brief_job, run_job, stop_flag
 from twoslice.compute.kernels import inner_kernel, kernel, squared, unsigned
 from twoslice.compute.threads import (
     available_cores,
@@ -22,6 +22,7 @@ __all__ = [
     "one_blas_thread",
     "parallel_map",
     "progress_bar",
+    "run_brief_job",
     "run_job",
     "spans",
     "squared",

@@ -9,11 +9,13 @@ first interprets the kernels that are not compiled yet. If that is slow, a secon
 
 import builtins
 import os
+import signal
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
-from threading import Thread
+from threading import Thread, current_thread, main_thread
 from time import process_time
 from typing import Any, TypeVar
 
@@ -36,6 +38,7 @@ class Stopped(BaseException):
 @dataclass
 class Attempt:
     may_interpret: bool = False
+    may_load: bool = True  # kernels, from the cache or by compiling
     stop: Bools = field(default_factory=lambda: np.zeros(1, dtype=bool))  # an array, for kernels
     interpreting_since: float | None = None
 
@@ -57,11 +60,27 @@ def run_job(work: Callable[[], Result]) -> Result:
     """Run `work` as a job. It may run twice, so it must not change its input."""
     with each_warning_once():
         if not os.environ.get("TWOSLICE_COMPILE") and _is_worth_interpreting(0):
-            try:
+            with suppress(Stopped):
                 return _attempt(work, Attempt(may_interpret=True))
-            except Stopped:
-                pass
         return _attempt(work, Attempt())
+
+
+def run_brief_job(work: Callable[[], Result]) -> Result:
+    """For work so short that starting a thread would slow it. Ctrl-C waits until it ends."""
+    token, caught = ATTEMPT.set(Attempt(may_load=False)), []
+    handler = signal.getsignal(signal.SIGINT) if current_thread() is main_thread() else None
+    if callable(handler):
+        signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        with suppress(Stopped):
+            return work()
+    finally:
+        ATTEMPT.reset(token)
+        if callable(handler):
+            signal.signal(signal.SIGINT, handler)
+        if caught:
+            signal.raise_signal(signal.SIGINT)
+    return run_job(work)
 
 
 def stop_flag() -> Bools:

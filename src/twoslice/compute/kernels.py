@@ -45,6 +45,8 @@ class Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         check_stop()
+        if not (ATTEMPT.get().may_load or getattr(self.compiled, "signatures", None)):
+            raise Stopped
         try:
             # numba takes a second to get ready, even to find that nothing is cached.
             if ATTEMPT.get().may_interpret and not self._was_ever_compiled():

@@ -36,7 +36,9 @@ def read_clock(table: Table, columns: list[str]) -> Clock:
         return Clock(cells.dt.total_seconds().to_numpy(), "seconds", cells)
     if isinstance(cells.dtype, pd.PeriodDtype):
         return Clock(cells.astype("int64").to_numpy(float), cells.dtype.name, cells)
-    if not is_datetime64_any_dtype(cells) and not is_date(as_text(cells.head(1)).iloc[0]):
+    if is_numeric(cells.dtype) or not (
+        is_datetime64_any_dtype(cells) or is_date(as_text(cells.head(1)).iloc[0])
+    ):
         return _numeric_clock(table, column)
     dates = _dates(table, column)
     if table.calendar is not None and (days := table.calendar.get_indexer(dates)).min() >= 0:

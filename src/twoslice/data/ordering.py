@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.cells import as_text, is_missing
+from twoslice.data.cells import as_text, is_missing, is_numeric
 from twoslice.data.clock import JITTER, intervals_within
 from twoslice.data.keys import Keys
 from twoslice.data.spelling import unescaped
@@ -21,7 +21,8 @@ def without_blank_rows(table: Table, keys: Keys) -> Table:
     for key in keys.sequence + keys.time:
         cells = table.frame[key]
         # A sequence may well be called NA.
-        empty = is_missing(cells) if key in keys.time else as_text(cells).eq("").to_numpy()
+        is_name = key in keys.sequence and not is_numeric(cells.dtype)
+        empty = as_text(cells).eq("").to_numpy() if is_name else is_missing(cells)
         for row in np.flatnonzero(empty).tolist():
             if not table.is_blank(row):
                 merged = "; unmerge any merged cells, and fill each" * (table.delimiter == "")

@@ -132,7 +132,12 @@ def _headline(finished: pd.DataFrame) -> Iterator[Finding]:
         if measure == "seconds":
             # Falling short on one core does not refute a cut that parallel clusters may bring.
             verdict = Verdict.HOLDS if found <= claimed else Verdict.INCONCLUSIVE
-            verb, more = "cuts", _unlike_times(finished)
+            verb = "cuts"
+            more = (
+                "Our seconds are of one core. The paper's are from a 96-core server, and its "
+                "Section 3.1 lets the clusters run in parallel. Both our times include the "
+                "correlations, which PEF cannot cut."
+            )
         else:
             literal = change(ours, measure, "pef-literal")
             verdict = holds(found >= claimed)
@@ -143,16 +148,6 @@ def _headline(finished: pd.DataFrame) -> Iterator[Finding]:
             f"On those {finished.network.nunique()}: {measured} {more}",
             verdict,
         )
-
-
-def _unlike_times(finished: pd.DataFrame) -> str:
-    shared = finished.correlation_seconds
-    net = change(means(finished.assign(seconds=finished.seconds - shared)), "seconds")
-    return (
-        "Our seconds are of one core. The paper's are from a 96-core server, and its Section 3.1 "
-        f"lets the clusters run in parallel. Both our methods pay {shared.mean():.2f} s for the "
-        f"correlations, which PEF cannot cut; without that, the change is {net:+.2f}%."
-    )
 
 
 def _change(by_network: pd.DataFrame, measure: str) -> str:

@@ -62,7 +62,6 @@ def run_trial(network: str, seed: int, settings: Structure) -> pd.DataFrame:
             "initial_edges": len(instance.initial.arcs()),
             "transition_edges": len(instance.transition.arcs()),
             "tests_left": outcome.tests_left,
-            "correlation_seconds": shared_seconds,
         }
         for outcome in _outcomes(correlations, past, settings)
     )

@@ -17,6 +17,7 @@ LEAST_LEAD = 1e-3  # the share of a hypothesis's probability by which it must be
 
 STORED = 2**25  # the most numbers in the lattice of one segment of steps
 SEGMENT = 1000  # steps at most, which keeps Ctrl-C quick
+BRIEF = 1e8  # operations
 MAX_BRANCHES = 2**22
 MAX_NUMBERS = 2**28  # in the covariances of one step's branches
 
@@ -78,6 +79,13 @@ def excess(plan: Plan, evidence: Floats) -> str:
         f"a step has {size} of a hidden discrete state and its successor, and the limit of beam "
         f"is {limit}"
     )
+
+
+def has_brief_steps(plan: Plan) -> bool:
+    """Whether a step takes a small part of a second, whatever is hidden."""
+    nothing = np.full((2, size := len(plan.network.states)), np.nan)
+    branches, dimension = _most_branches(plan, nothing), _largest_dimension(plan, nothing)
+    return max(plan.operations, branches * (size + dimension**2)) * (1 + dimension) <= BRIEF
 
 
 def segment_steps(plan: Plan, evidence: Floats) -> int:
