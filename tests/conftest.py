@@ -13,7 +13,7 @@ os.environ["TWOSLICE_COMPILE"] = "1"
 @pytest.fixture(scope="session", autouse=True)
 def _compiling_is_announced_already():
     """Or the first test to compile would find the announcement among its messages."""
-    from twoslice.compute.kernels import announce_compiling
+    from twoslice.compute.compiling import announce_compiling
 
     announce_compiling(cached=True)
 

@@ -42,7 +42,8 @@ def finish_marginals(model: Model, starts: Ints, marginals: Floats, values: Floa
         seen = ~np.isnan(readings + own[:, -1])  # a sequence with no answer stays empty
         if variable < len(model.discrete):
             np.minimum(own, 1, out=own)
-            own[seen] = readings[seen, None] == np.arange(own.shape[1])
+            if seen.any():
+                own[seen] = readings[seen, None] == np.arange(own.shape[1])
         else:
             np.sqrt(own[:, VARIANCE], out=own[:, VARIANCE])
             own[seen, MEAN], own[seen, VARIANCE] = readings[seen], 0

@@ -35,6 +35,10 @@ class Stopped(BaseException):
     """Ends an attempt. Like Ctrl-C, it passes through `except Exception`."""
 
 
+class NotCompiled(BaseException):
+    """There is no machine code for these arguments, and the job would rather not wait for it."""
+
+
 @dataclass
 class Attempt:
     may_interpret: bool = False

@@ -1,20 +1,18 @@
 """Kernels: numerical loops that numba compiles, and that can also run as plain Python."""
 
-import sys
+import os
 from collections.abc import Callable
-from functools import cache, cached_property, update_wrapper
+from functools import cached_property, update_wrapper
 from pathlib import Path
 from time import process_time
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core import event
 
 from twoslice.compute.fingerprint import fingerprint, globals_used
 from twoslice.compute.interpreting import NUMPY
-from twoslice.compute.jobs import ATTEMPT, BUILTINS, Stopped, check_stop
+from twoslice.compute.jobs import ATTEMPT, BUILTINS, NotCompiled, Stopped, check_stop
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,10 +32,6 @@ def inner_kernel(function: Function) -> Function:
     return cast(Function, Kernel(function, error_model="numpy", forceinline=True, **bare))
 
 
-class NotCompiled(BaseException):
-    """There is no machine code for these arguments, and the job would rather not wait for it."""
-
-
 class Kernel:
     def __init__(self, function: Any, **options: object) -> None:
         update_wrapper(self, function)
@@ -45,11 +39,11 @@ class Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         check_stop()
-        if not (ATTEMPT.get().may_load or getattr(self.compiled, "signatures", None)):
+        if not (ATTEMPT.get().may_load or self._is_loaded()):
             raise Stopped
         try:
             # numba takes a second to get ready, even to find that nothing is cached.
-            if ATTEMPT.get().may_interpret and not self._was_ever_compiled():
+            if ATTEMPT.get().may_interpret and not self._may_have_machine_code():
                 raise NotCompiled
             result = self.compiled(*arguments)
         except NotCompiled:
@@ -59,25 +53,30 @@ class Kernel:
 
     @cached_property
     def compiled(self) -> Any:
+        from twoslice.compute.compiling import compile_on_call
+
         function = self._bound(lambda callee: callee.compiled)
         # numba names the cache's files after the function, and by itself misses a changed callee.
         function.__qualname__ += f"_{fingerprint(self)}"
-        try:
-            return numba.njit(function, **self.options)
-        except RuntimeError:  # no folder can hold the cache
-            return numba.njit(function, **self.options | {"cache": False})
+        return compile_on_call(function, self.options)
 
     @cached_property
     def interpreted(self) -> FunctionType:
         return self._bound(lambda callee: callee.interpreted, np=NUMPY, __builtins__=BUILTINS)
 
-    def _was_ever_compiled(self) -> bool:
-        return bool(numba.config.DISABLE_JIT or self.compiled.signatures) or self._is_in_cache
+    def _may_have_machine_code(self) -> bool:
+        return self._is_loaded() or self._may_be_in_cache
+
+    def _is_loaded(self) -> bool:
+        # Where numba's compiler is switched off, `compiled` is the plain function.
+        return "compiled" in vars(self) and bool(getattr(self.compiled, "overloads", True))
 
     @cached_property
-    def _is_in_cache(self) -> bool:
-        folder = self.compiled.stats.cache_path
-        return folder is not None and any(Path(folder).glob(f"*{fingerprint(self)}*"))
+    def _may_be_in_cache(self) -> bool:
+        """Told without numba where its usual folders are in use. A wrong guess only costs time."""
+        source, files = Path(self.function.__code__.co_filename).parent, f"*/*{fingerprint(self)}*"
+        folder = os.environ.get("NUMBA_CACHE_DIR") or source
+        return any(Path(folder).glob(files)) or not os.access(source, os.W_OK)
 
     def _bound(self, version: Callable[["Kernel"], object], **others: object) -> FunctionType:
         """A copy of the function in which a call to another kernel goes to `version(kernel)`."""
@@ -98,36 +97,6 @@ class Kernel:
         except (ArithmeticError, ValueError) as error:
             # Python raises where machine code goes on with an infinity or NaN, as for log 0.
             raise Stopped from error
-
-
-class _BeforeCompiling(event.Listener):  # type: ignore[misc]
-    """numba calls this once it has found nothing in the cache."""
-
-    def on_start(self, compiling: event.Event) -> None:
-        dispatcher = compiling.data["dispatcher"]
-        if dispatcher.py_func.__module__.startswith("twoslice."):
-            check_stop()
-            if ATTEMPT.get().may_interpret:
-                raise NotCompiled
-            if dispatcher.targetoptions.get("nogil"):  # inner kernels have no cache of their own
-                announce_compiling(cached=dispatcher.stats.cache_path is not None)
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass
-
-
-@cache
-def announce_compiling(cached: bool) -> None:
-    """Printed only once in a process, as the call is cached."""
-    how_often = (
-        "It happens once for each kind of job."
-        if cached
-        else "It happens in every run, until NUMBA_CACHE_DIR names a folder that can be written to."
-    )
-    print(f"twoslice is compiling, which takes about a minute. {how_often}", file=sys.stderr)
-
-
-event.register("numba:compile", _BeforeCompiling())
 
 
 @inner_kernel

@@ -28,7 +28,8 @@ def filter_steps(plan: Plan, evidence: Floats, prior: Mixture | None = None) -> 
     first, mixture, exact = int(prior is not None), prior or _before_first_step(plan), True
     starts, target = plan.starts, plan.network.target
     marginals, logs = np.zeros((len(evidence), starts[-1])), np.zeros(len(evidence))
-    for span in spans(first, len(evidence), segment_steps(plan, evidence)):
+    length = segment_steps(plan, evidence) if len(evidence) > first + 1 else 1
+    for span in spans(first, len(evidence), length):
         mixture, whole = _forward(plan, evidence, span, mixture, marginals, logs)
         checked_sum(logs[span])
         exact &= whole

@@ -1,0 +1,48 @@
+"""The one module that uses numba. Importing that is a tenth of a small run, so this loads late."""
+
+import sys
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.core import event
+
+from twoslice.compute.jobs import ATTEMPT, NotCompiled, check_stop
+
+
+def compile_on_call(function: FunctionType, options: dict[str, object]) -> Any:
+    try:
+        return numba.njit(function, **options)
+    except RuntimeError:  # no folder can hold the cache
+        return numba.njit(function, **options | {"cache": False})
+
+
+class _BeforeCompiling(event.Listener):  # type: ignore[misc]
+    """numba calls this once it has found nothing in the cache."""
+
+    def on_start(self, compiling: event.Event) -> None:
+        dispatcher = compiling.data["dispatcher"]
+        if dispatcher.py_func.__module__.startswith("twoslice."):
+            check_stop()
+            if ATTEMPT.get().may_interpret:
+                raise NotCompiled
+            if dispatcher.targetoptions.get("nogil"):  # inner kernels have no cache of their own
+                announce_compiling(cached=dispatcher.stats.cache_path is not None)
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+@cache
+def announce_compiling(cached: bool) -> None:
+    """Printed only once in a process, as the call is cached."""
+    how_often = (
+        "It happens once for each kind of job."
+        if cached
+        else "It happens in every run, until NUMBA_CACHE_DIR names a folder that can be written to."
+    )
+    print(f"twoslice is compiling, which takes about a minute. {how_often}", file=sys.stderr)
+
+
+event.register("numba:compile", _BeforeCompiling())
