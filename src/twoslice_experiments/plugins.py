@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from twoslice.errors import InputError, at
-from twoslice.inference.exact import check_size
+from twoslice.inference.exact import check_enumerable
 from twoslice.model.network import NO_CLASS, class_is_chain, compile_model
 from twoslice_experiments.decoding.trials import paper_model
 
@@ -38,4 +38,4 @@ def check_case(name: str, file: str | None, steps: int) -> None:
             raise InputError("the model needs a class with no parent but its own past")
         evidence = np.where([name in model.observed for name in model.variables], 0, np.nan)
         evidence[network.target] = np.nan
-        check_size(network, np.tile(evidence, (steps, 1)), "fewer short.steps")
+        check_enumerable(network, np.tile(evidence, (steps, 1)), "fewer short.steps")

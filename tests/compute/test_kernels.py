@@ -58,7 +58,8 @@ def test_plain_python_and_machine_code_give_the_same_bits(job, monkeypatch):
         compiled = JOBS[job]()
         monkeypatch.delenv("TWOSLICE_COMPILE")
         monkeypatch.setattr(jobs, "MOST_SECONDS_INTERPRETED", np.inf)
-        monkeypatch.setattr(kernels.Kernel, "_may_have_machine_code", lambda _: False)
+        monkeypatch.setattr(kernels.Kernel, "_is_loaded", lambda _: False)
+        monkeypatch.setattr(kernels.Kernel, "_may_be_in_cache", property(lambda _: False))
         monkeypatch.setattr(kernels.Kernel, "compiled", property(lambda _: pytest.fail("compiled")))
         interpreted = JOBS[job]()
     for one, other in zip(compiled, interpreted, strict=True):

@@ -12,7 +12,7 @@ from twoslice.structure.search import search
 from twoslice.structure.search.families import adopt_better, families_of
 from twoslice.structure.search.rounds import best_families
 from twoslice_experiments.structure.conditions import generate_under
-from twoslice_experiments.structure.instances import generate
+from twoslice_experiments.structure.instances import generate, reaches
 from twoslice_experiments.structure.learners import ours, score_edges
 
 
@@ -72,7 +72,7 @@ def test_each_family_is_scored_rightly_and_no_single_change_helps():
     for node in range(8, 25):
         own = family_score(data, node, dag.parents[node], penalty)
         assert graph.scores[node] == pytest.approx(own, abs=1e-4)
-        for other in (other for other in range(25) if not dag.reaches(node, other)):
+        for other in (other for other in range(25) if not reaches(dag, node, other)):
             assert family_score(data, node, dag.parents[node] ^ {other}, penalty) > own - 1e-4
 
 

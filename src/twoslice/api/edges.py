@@ -15,23 +15,19 @@ def edge_table(slices: dict[str, tuple[Pdag, FamilyStatistics]]) -> pd.DataFrame
     shares = np.bincount(design.classes[design.rows], minlength=len(design.states)) / len(
         design.rows
     )
-    tables = []
+    tables = {}
     for name, (pattern, statistics) in slices.items():
         design, fit = statistics.design, statistics.regressions
         targets, affected = design.past + fit.targets, np.flatnonzero(fit.class_effects)
         arcs = zip(fit.sources.tolist(), targets.tolist(), strict=True)
-        among_readings = _named(design, fit.sources, targets).assign(
-            oriented=np.array([source in pattern.parents[target] for source, target in arcs], bool),
-            weight=shares @ fit.weights,
-            strength=fit.strengths,
-        )
-        from_class = _named(design, design.past + affected, design.past + affected).assign(
-            source=design.class_column, oriented=True, strength=fit.class_strengths[affected]
-        )
-        for table in [among_readings, *[from_class] * bool(len(affected))]:
-            table.insert(0, "graph", name)
-            tables.append(table)
-    table = pd.concat(tables).astype({"graph": "str", "source": "str"})
+        oriented = np.array([source in pattern.parents[target] for source, target in arcs], bool)
+        among = _named(design, fit.sources, targets).assign(oriented=oriented)
+        tables[name] = among.assign(weight=shares @ fit.weights, strength=fit.strengths)
+        if len(affected):
+            own = _named(design, design.past + affected, design.past + affected)
+            own = own.assign(source=design.class_column, strength=fit.class_strengths[affected])
+            tables[name] = pd.concat([tables[name], own.assign(oriented=True)])
+    table = pd.concat(tables, names=["graph"]).reset_index("graph").astype({"graph": "str"})
     return table.sort_values(["graph", "source", "target", "lag"], ignore_index=True)
 
 

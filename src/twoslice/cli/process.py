@@ -20,8 +20,7 @@ def prepare_process() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that its encoding lacks
-    # Garbage collection scans the libraries as they load (0.3 s) and again at exit. The README's
-    # `decode` must take under 5 s of processor time: it takes 4.9 s with these lines, 5.5 without.
+    # Collecting garbage as the libraries load, and at exit, measures a tenth of a small command.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 

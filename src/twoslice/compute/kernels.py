@@ -43,7 +43,7 @@ class Kernel:
             raise Stopped
         try:
             # numba takes a second to get ready, even to find that nothing is cached.
-            if ATTEMPT.get().may_interpret and not self._may_have_machine_code():
+            if ATTEMPT.get().may_interpret and not (self._is_loaded() or self._may_be_in_cache):
                 raise NotCompiled
             result = self.compiled(*arguments)
         except NotCompiled:
@@ -63,9 +63,6 @@ class Kernel:
     @cached_property
     def interpreted(self) -> FunctionType:
         return self._bound(lambda callee: callee.interpreted, np=NUMPY, __builtins__=BUILTINS)
-
-    def _may_have_machine_code(self) -> bool:
-        return self._is_loaded() or self._may_be_in_cache
 
     def _is_loaded(self) -> bool:
         # Where numba's compiler is switched off, `compiled` is the plain function.

@@ -74,12 +74,3 @@ class Pdag:
         self.remove(source, target)
         self.children[source].add(target)
         self.parents[target].add(source)
-
-    def reaches(self, source: int, target: int) -> bool:
-        """Whether arcs lead from source to target."""
-        seen, frontier = {source}, [source]
-        while frontier:
-            fresh = self.children[frontier.pop()] - seen
-            seen |= fresh
-            frontier.extend(fresh)
-        return target in seen

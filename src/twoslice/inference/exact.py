@@ -69,7 +69,7 @@ def is_quick(network: Network, evidence: Floats, work: float) -> bool:
     )
 
 
-def check_size(network: Network, evidence: Floats, instead: str) -> None:
+def check_enumerable(network: Network, evidence: Floats, instead: str) -> None:
     """Refuse what `exact_beliefs` could not finish."""
     digits, dimension = _extent(network, evidence)
     most = min(MAX_HISTORIES, MAX_WORK / (dimension**2 + evidence.size))

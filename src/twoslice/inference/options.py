@@ -15,7 +15,7 @@ from twoslice.errors import (
     option,
     options,
 )
-from twoslice.inference.exact import check_size
+from twoslice.inference.exact import check_enumerable
 from twoslice.inference.methods import Decoder
 from twoslice.inference.mixture.plan import Plan, excess, is_within_reach
 from twoslice.model.model import Model
@@ -98,7 +98,7 @@ def check_length(decoder: Decoder, plan: Plan, evidence: Floats) -> None:
     beam = option("method", "beam")
     instead = beam if is_within_reach(plan, evidence) else _mean_field(network)
     if decoder.belief == "exact":
-        check_size(network, evidence, instead)
+        check_enumerable(network, evidence, instead)
     most = MAX_CELLS // evidence.shape[1]
     if decoder.method == "iterative" and network.target != NO_CLASS:
         most = min(most, MAX_ITERATIVE_STEPS)

@@ -61,10 +61,10 @@ def predict_samples(
 ) -> None:
     """Put what `residual` subtracts in `out[0]`, for each sample. `out[1]` is scratch."""
     means, weights = out[0][: len(rows)], out[1][: len(rows)]
-    gather(network.intercepts[own], rows, means)
+    look_up(network.intercepts[own], rows, means)
     for position in range(len(offsets)):
         parent = values[(base + offsets[position]) % len(values)]
-        gather(network.weights[own, position], rows, weights)
+        look_up(network.weights[own, position], rows, weights)
         for sample in range(len(rows)):
             means[sample] += weights[sample] * parent[sample]
 
@@ -76,7 +76,7 @@ def log_density(log_peak: float, deviation: float, error: float) -> float:
 
 
 @inner_kernel
-def gather(by_row: Floats, rows: Ints, by_sample: Floats) -> None:
+def look_up(by_row: Floats, rows: Ints, by_sample: Floats) -> None:
     last = len(by_row) - 1
     if last == 0:
         fill(by_sample, by_row[0])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
-from twoslice.model.conditionals import fill, gather, log_density, predict_samples, rows_of_samples
+from twoslice.model.conditionals import fill, log_density, look_up, predict_samples, rows_of_samples
 from twoslice.model.network import Network
 from twoslice.stats.draws import fill_normal_quantiles, fill_uniform, new_key
 
@@ -81,14 +81,14 @@ def _sample_step(
         if network.states[variable] and hidden:
             fill(drawn, 0)
             for state in range(network.states[variable] - 1):
-                gather(network.probabilities[own, state], rows, parameter)
+                look_up(network.probabilities[own, state], rows, parameter)
                 for sample in range(samples):
                     level = levels[sample] - parameter[sample]
                     levels[sample] = level
                     drawn[sample] += 1.0 if level > 0 else 0.0
             continue
         if network.states[variable]:
-            gather(network.log_probabilities[own, int(seen)], rows, parameter)
+            look_up(network.log_probabilities[own, int(seen)], rows, parameter)
             for sample in range(samples):
                 log_weights[sample] += parameter[sample]
             continue
@@ -97,13 +97,13 @@ def _sample_step(
             slice_index, variable, : network.input_count[slice_index, variable]
         ]
         predict_samples(network, own, rows, offsets, base, values, reals)
-        gather(network.deviations[own], rows, parameter)
+        look_up(network.deviations[own], rows, parameter)
         if hidden:
             fill_normal_quantiles(levels, drawn, rows)
             for sample in range(samples):
                 drawn[sample] = means[sample] + parameter[sample] * drawn[sample]
             continue
-        gather(network.log_peaks[own], rows, levels)
+        look_up(network.log_peaks[own], rows, levels)
         for sample in range(samples):
             error = seen - means[sample]
             log_weights[sample] += log_density(levels[sample], parameter[sample], error)

@@ -58,7 +58,7 @@ def _wired_copies(base: Pdag, nodes: list[list[int]], rng: np.random.Generator) 
     while missing:
         copies = rng.choice(len(nodes), 2, replace=False)
         source, target = (nodes[copy][rng.integers(base.size)] for copy in copies)
-        if not graph.adjacent(source, target) and not graph.reaches(target, source):
+        if not graph.adjacent(source, target) and not reaches(graph, target, source):
             graph.orient(source, target)
             missing -= 1
     return graph
@@ -78,3 +78,13 @@ def _sample(
                 for parent in parents[node]:
                     values[start + node] += weights[parent, node] * values[start + parent]
     return zscore(values.T.reshape(sequences * steps, size)).reshape(sequences, steps, size)
+
+
+def reaches(graph: Pdag, source: int, target: int) -> bool:
+    """Whether arcs lead from source to target."""
+    seen, frontier = {source}, [source]
+    while frontier:
+        fresh = graph.children[frontier.pop()] - seen
+        seen |= fresh
+        frontier.extend(fresh)
+    return target in seen
