@@ -1,6 +1,6 @@
-finished: '2026-12-26T20:35:03+00:00'
-commit: e354fea96937a36bb092d9fad4e2b1acb1c8cd42
-processor: AMD EPYC
+finished: '2026-12-27T06:54:30+00:00'
+commit: 4c251c59e1975f46cca86d63c6701ace2b88d28a
+processor: Intel(R) Xeon(R) Processor @ 2.60GHz
 cores: 2
 memory_mb: 25273
 system: Linux x86_64

@@ -1,0 +1,64 @@
+finished: '2026-12-26T20:35:03+00:00'
+commit: e354fea96937a36bb092d9fad4e2b1acb1c8cd42
+processor: AMD EPYC
+cores: 2
+memory_mb: 25273
+system: Linux x86_64
+versions: {python: 3.11.7, snakemake: 9.27.2, numba: 0.68.1, numpy: 2.4.6, scipy: 1.17.1,
+  pandas: 3.1.2, matplotlib: 3.11.2, seaborn: 0.13.2, andrey-core: 0.10.0, causal-learn: 0.1.4.8,
+  flopsearch: 0.3.0, hmmlearn: 0.3.3, pgmpy: 1.1.2, tigramite: 5.2.10.1}
+config:
+  name: paper
+  structure:
+    networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew,
+      pigs, survey]
+    network_files: {}
+    learners: {}
+    seeds: 10
+    variables: 1000
+    sequences: 1000
+    steps: 6
+    alpha: 0.05
+    fusion_alpha: 0.001
+    alpha_with_time: 0.0001
+    max_tests: 6000000000
+  decoding:
+    model_files: {}
+    groups: [1, 2, 3, 4]
+    short:
+      steps: {season: 9, finances: 7}
+      samples: 10000
+      repetitions: 50
+    long:
+      lengths:
+      - {steps: 50, samples: 20000}
+      - {steps: 100, samples: 50000}
+      - {steps: 200, samples: 100000}
+      repetitions: 100
+      iterative_below: 150
+    speed:
+      groups: [1, 4]
+      threads: [1, 2, 4, 8, 16, 32]
+      repetitions: 50
+  benchmarks:
+    peers:
+      network: alarm
+      variables: [100, 300, 1000]
+      learners: [search, pef, pc, flop, flop-restarts, andrey-xges, andrey-xges-base,
+        andrey-boss, andrey-pc, causal-learn-pc, pgmpy-hill-climbing]
+      seconds: 240
+    robustness: {variables: 1000, seeds: 3}
+    scaling:
+      network: alarm
+      variables: [100, 300, 1000, 3000, 10000]
+      threads_at: 1000
+      threads: [1, 2, 4, 8, 16, 32, 64, 96]
+      repetitions: 15
+    base_learners:
+      networks: [asia, child]
+      variables: 40
+      seeds: 2
+    beam_speed: {samples: 100000, repetitions: 10, steps: 1000000}
+    real_data:
+      networks: ['100_1', '100_2']
+      resamples: 200
