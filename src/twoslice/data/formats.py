@@ -105,9 +105,9 @@ def from_array(data: object) -> pd.DataFrame:
     if values.ndim not in (2, 3):
         raise InputError(f"{expected}, not of shape {values.shape}")
     names = [f"x{index}" for index in range(values.shape[-1])]
-    if 1 < (steps := values.shape[-2]) < min(len(names) / 5, 30):
-        warn(f"data: read as {steps} steps of {len(names)} variables; if wrong, transpose it")
     if values.ndim == 2:
+        if 1 < (steps := len(values)) < min(len(names) / 5, 30):
+            warn(f"data: read as {steps} steps of {len(names)} variables; if wrong, transpose it")
         return pd.DataFrame(values, columns=names, copy=False)
     sequences, steps, variables = values.shape
     index = pd.MultiIndex.from_product([range(sequences), range(steps)], names=["sequence", "time"])

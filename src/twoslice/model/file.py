@@ -33,6 +33,7 @@ def load_model(path: PathName) -> Model:
         The model.
 
     Example:
+        >>> import twoslice
         >>> twoslice.load_model("examples/season.yaml")
         <Model: 2 discrete, 4 continuous, class 'season'>
     """
