@@ -35,6 +35,13 @@ def test_a_block_has_the_correlations_of_the_shifted_columns(table, design, lags
     np.testing.assert_allclose(block.means, expected.mean())
 
 
+@pytest.mark.parametrize(("shape", "warned"), [((3, 40), True), ((20, 3, 40), False)])
+def test_only_a_flat_array_of_few_steps_looks_transposed(shape, warned):
+    with told() as messages:
+        read_sequences(np.zeros(shape))
+    assert ["transpose it" in message for message in messages] == [True] * warned
+
+
 def test_offsets_find_each_column_in_the_flat_values(design):
     rows = design.rows[:, None]
     np.testing.assert_array_equal(

@@ -90,6 +90,12 @@ def test_one_long_sequence_has_no_initial_graph(learn):
     assert np.isfinite(decoded.sequences.log_evidence.item())
 
 
+def test_the_summary_admits_a_required_edge_in_an_unlearned_initial_graph():
+    rules = pd.DataFrame([{"rule": "require", "source": "a", "target": "d", "lag": 0}])
+    summary = twoslice.learn(chain_table(1, 200), knowledge=rules).summary
+    assert "not 1; it has only the required edges." in summary
+
+
 def test_gaps_are_counted_and_jitter_is_none(learn):
     seconds = 60 * np.arange(600) + np.arange(600) % 2 + 3600 * (np.arange(600) // 200)
     table = chain_table(1, 600)[list("abcd")].assign(at=pd.to_datetime(seconds, unit="s"))

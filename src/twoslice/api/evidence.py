@@ -12,7 +12,7 @@ from twoslice.model.model import Model
 MAX_CELLS = 200_000_000  # steps × variables, in one sequence
 
 
-def read_variables(model: Model, table: Table) -> Floats:
+def read_variables(model: Model, table: Table, advice: str = "") -> Floats:
     """Shape (rows, variables), with a discrete value as its state's number, and NaN if empty."""
     columns = set(table.frame.columns)
     values = np.full((len(table.frame), len(model.variables)), np.nan)
@@ -20,7 +20,7 @@ def read_variables(model: Model, table: Table) -> Floats:
         if name in columns:
             values[:, index] = state_numbers(table, name, states)
     given = {name: index for index, name in enumerate(model.continuous) if name in columns}
-    advice = f"correct or empty it, or leave the column out with {option('ignore')}"
+    advice = advice or f"correct or empty it, or leave the column out with {option('ignore')}"
     values[:, len(model.discrete) :][:, list(given.values())] = numbers(table, list(given), advice)
     return values
 

@@ -118,5 +118,5 @@ class OnlineDecoder:
                 unparsed[name] = [value]
         if unparsed:
             table = Table(pd.DataFrame(unparsed, [self._steps], dtype=object), "step")
-            row = np.fmin(row, read_variables(model, table))
+            row = np.fmin(row, read_variables(model, table, "correct it, or pass None"))
         return row

@@ -50,7 +50,8 @@ def describe_graphs(
         f"{(transition.lag > 0).sum():,} of them across time; expect {expected} by chance alone."
     )
     if shortage:
-        yield f"Initial graph: not learned, as {shortage}; the model starts as any row might."
+        rest = "it has only the required edges" if len(among) > len(transition) else "it is empty"
+        yield f"Initial graph: not learned, as {shortage}; {rest}."
     else:
         yield f"Initial graph: {counted(len(among) - len(transition), 'edge')}."
     if len(transition):

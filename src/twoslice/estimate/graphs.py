@@ -32,7 +32,8 @@ def learn_graph(
 def too_few_first_rows(first: Design) -> str:
     """Why no initial graph can be learned from these, or nothing."""
     if (count := len(first.rows)) < LEAST_ROWS:
-        return f"it takes the first rows of {LEAST_ROWS} or more sequences, not {count}"
+        labelled = "labelled " * (first.class_column is not None)
+        return f"it takes the {labelled}first rows of {LEAST_ROWS} or more sequences, not {count}"
     # A class that starts no sequence needs no first rows.
     commonest, classes = np.bincount(first.classes[first.rows]).max(), len(first.states)
     if first.class_column is not None and commonest < LEAST_ROWS_OF_EACH_CLASS * classes:
