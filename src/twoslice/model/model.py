@@ -11,6 +11,7 @@ import yaml
 
 from twoslice.errors import InputError
 from twoslice.files import PathName
+from twoslice.model.baseline import Baseline
 from twoslice.outputs import write_files
 
 FORMAT = 1
@@ -22,7 +23,7 @@ class Parent(NamedTuple):
     lag: int
 
     def __str__(self) -> str:
-        return self.name + PREVIOUS * self.lag
+        return f"{self.name}[t-{self.lag}]" if self.lag else self.name
 
 
 class Gaussian(NamedTuple):
@@ -93,6 +94,7 @@ class Model:
     discrete: Mapping[str, tuple[str, ...]]
     continuous: tuple[str, ...]
     _slices: tuple[Slice, Slice]  # the initial and the transition
+    _baseline: Baseline | None = None
 
     @property
     def variables(self) -> tuple[str, ...]:
