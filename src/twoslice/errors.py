@@ -10,6 +10,7 @@ from numbers import Integral, Real
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 _WARNED: ContextVar[set[str] | None] = ContextVar("warned", default=None)
+_SILENCED = ContextVar("silenced", default=False)
 
 
 class InputError(ValueError):
@@ -21,6 +22,8 @@ class ResultWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    if _SILENCED.get():
+        return
     if (warned := _WARNED.get()) is not None:
         if message in warned:
             return
@@ -35,6 +38,16 @@ def each_warning_once() -> Iterator[None]:
         yield
     finally:
         _WARNED.reset(token)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """No warnings, for work whose result the user will not see."""
+    token = _SILENCED.set(True)
+    try:
+        yield
+    finally:
+        _SILENCED.reset(token)
 
 
 def option(keyword: str, value: object = None) -> str:

@@ -1,5 +1,6 @@
 """Reading a user's table of forbidden and required edges."""
 
+import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
@@ -11,13 +12,11 @@ from twoslice.data.cells import as_text
 from twoslice.data.design import Design
 from twoslice.data.spelling import unescaped
 from twoslice.data.table import Table, read_table
-from twoslice.errors import InputError, at, listing, nearest
+from twoslice.errors import InputError, at, listing, nearest, option
 from twoslice.files import PathName
-from twoslice.structure.knowledge import ANY, Knowledge, NamedEdge
+from twoslice.structure.knowledge import ANY, ANY_PAST, MOST_REQUIRED, Knowledge, NamedEdge
 
 COLUMNS = ("rule", "source", "target", "lag")
-LAGS = {"0": [0], "0.0": [0], "1": [1], "1.0": [1], ANY: [0, 1]}
-MOST_REQUIRED = 48  # parents of one variable
 
 
 class Statement(NamedTuple):
@@ -44,8 +43,11 @@ def read_knowledge(
         required = _required(between, names)
         forbidden = {rule[2:]: rule.place for rule in between if rule.rule == "forbid"}
         _check_consistent(forbidden, required)
+        _check_drivers(required, design)
         about_class = [rule for rule in rules if class_column in (rule.source, rule.target)]
         targets = _class_targets(about_class, names, class_column)
+        if moved := [name for name in sorted(design.drivers) if targets.get(name)]:
+            raise InputError(f"the class must change {listing(moved)}, a {option('driver')}")
     return Knowledge(tuple(forbidden), tuple(sorted(required)), tuple(targets.items()))
 
 
@@ -60,17 +62,18 @@ def _parse(table: Table, names: list[str], others: set[str]) -> Iterator[Stateme
             continue
         if (rule := rule.lower()) not in ("forbid", "require"):
             raise table.fault("rule", row, f"{rule!r} is neither forbid nor require")
-        if lag not in LAGS:
-            raise table.fault("lag", row, f"{lag!r} is not 0, 1 or {ANY}")
+        if lag != ANY and not re.fullmatch(r"[0-9]{1,9}(\.0)?", lag):
+            raise table.fault("lag", row, f"{lag!r} is not a whole number from 0 up, or {ANY}")
+        lags = [0, ANY_PAST] if lag == ANY else [int(float(lag))]
         source, target = map(unescaped, ends)
         for column, name in (("source", source), ("target", target)):
             if name not in known and not (rule == "forbid" and name in others):
                 raise table.fault(
                     column, row, f"{name!r} is not a variable; {nearest(name, names)}"
                 )
-        if rule == "require" and source == target != ANY and LAGS[lag] == [0]:
+        if rule == "require" and source == target != ANY and lags == [0]:
             raise table.fault("lag", row, f"{source!r} cannot be its own parent within a step")
-        yield from (Statement(table.place(row), rule, source, target, each) for each in LAGS[lag])
+        yield from (Statement(table.place(row), rule, source, target, each) for each in lags)
 
 
 def _required(rules: tuple[Statement, ...], names: list[str]) -> dict[NamedEdge, str]:
@@ -90,18 +93,32 @@ def _required(rules: tuple[Statement, ...], names: list[str]) -> dict[NamedEdge,
 
 def _check_consistent(forbidden: dict[NamedEdge, str], required: dict[NamedEdge, str]) -> None:
     within: TopologicalSorter[str] = TopologicalSorter()
+    lagged = sorted({lag for *_, lag in forbidden if lag})
     for (source, target, lag), place in required.items():
-        for edge in forbidden.keys() & product((source, ANY), (target, ANY), [lag]):
-            raise InputError(
-                f"{place} requires the edge from {source!r} to {target!r} at lag {lag}, "
-                f"and {forbidden[edge]} forbids it"
-            )
+        overlapping = lagged if lag == ANY_PAST else [lag, ANY_PAST] if lag else [0]
+        for edge in product((source, ANY), (target, ANY), overlapping):
+            if edge in forbidden:
+                raise InputError(
+                    f"{place} requires the edge from {source!r} to {target!r} at lag "
+                    f"{max(lag, edge[2], bool(lag)):d}, and {forbidden[edge]} forbids it"
+                )
         if not lag:
             within.add(target, source)
     try:
         within.prepare()
     except CycleError as error:
         raise InputError(f"the required edges form a cycle: {' -> '.join(error.args[1])}") from None
+
+
+def _check_drivers(required: dict[NamedEdge, str], design: Design) -> None:
+    for (source, target, lag), place in required.items():
+        if target in design.drivers and source != target:
+            raise InputError(f"{place} requires an edge into {option('driver', target)}")
+        if source in design.steady and lag:
+            raise InputError(
+                f"{place} requires a lag of {option('driver', source)}, whose past says no more "
+                "than its present; use lag 0"
+            )
 
 
 def _class_targets(rules: list[Statement], names: list[str], column: str | None) -> dict[str, bool]:
@@ -115,7 +132,7 @@ def _class_targets(rules: list[Statement], names: list[str], column: str | None)
                     raise InputError(
                         f"{place}: the class's edge to {name!r} is required and forbidden"
                     )
-        elif required != (source == target and lag == 1) and (required or source == target):
+        elif required != (source == target and lag in (1, ANY_PAST)) and (required or source == target):
             raise InputError(
                 f"{place}: the class always has its own past as its only parent, "
                 "and changes readings only at lag 0"

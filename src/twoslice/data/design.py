@@ -1,7 +1,8 @@
 """The design matrix that learning works on: a row for each step, and a column for each lag."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Self
 
 import numpy as np
@@ -12,9 +13,13 @@ from twoslice.data.cells import as_text, is_numeric
 from twoslice.data.keys import first_dates
 from twoslice.data.labels import UNLABELLED, read_labels
 from twoslice.data.sequences import Sequences
+from twoslice.data.timeline import own_timeline, times_on
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, option, warn
+from twoslice.model.baseline import Timeline
 from twoslice.stats.correlation import Correlations, correlate_parts
+
+FACTOR_REACH = 8  # the longest lag at which a factor acts; decoding holds so many of its values
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,12 @@ class Design:
     classes: Ints  # (steps,): a position among the states, or UNLABELLED; 0 if there is no class
     class_column: str | None
     states: tuple[str, ...]  # one, without a name, if there is no class
+    timeline: Timeline
+    times: Floats  # (steps,): on the timeline
+    drivers: frozenset[str] = frozenset()  # variables that nothing else affects
+    steady: frozenset[str] = frozenset()  # drivers that are constant within a sequence, or count
+    factors: tuple[str, ...] = ()  # hidden variables, with drawn values; they come last in `names`
+    efficiency: float = 1  # what a row is worth, once trends, seasons and levels are estimated
     rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     variables: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     lags: Ints = field(default_factory=lambda: np.empty(0, np.int64))
@@ -55,6 +66,21 @@ class Design:
         return self.variables - self.lags * len(self.names)
 
     @property
+    def past_lags(self) -> tuple[int, ...]:
+        """Those of the table's variables, in rising order."""
+        return tuple(np.unique(self.lags[self.variables == 0])[1:].tolist())
+
+    @property
+    def is_factor(self) -> Bools:
+        """For each column."""
+        return self.variables >= len(self.names) - len(self.factors)
+
+    @property
+    def responds(self) -> Bools:
+        """For each variable: whether others may affect it, as it is no driver and no factor."""
+        return np.array([n not in self.drivers and n not in self.factors for n in self.names], bool)
+
+    @property
     def empty_share(self) -> float:
         return 0.0 if self.empty is None else self.empty[self.present].mean()
 
@@ -63,13 +89,26 @@ class Design:
         return int(np.sum(self.preceding[self.present] == 0)) - len(self.first_steps().rows)
 
     def at_lags(self, *lags: int) -> Self:
-        """Every variable at these lags, of which the last is 0, in every step that has them all."""
-        return replace(
+        """Every variable at these lags, of which one is 0, in every step that has them all."""
+        candidates, count = sorted({*lags, min(max(lags), 1)}, reverse=True), len(self.names)
+        used = np.isin(candidates, lags)[:, None].repeat(count, axis=1)
+        used[:, count - len(self.factors) :] = np.isin(candidates, factor_lags(lags))[:, None]
+        places, variables = used.nonzero()
+        rows = self.present[self.preceding[self.present] >= max(lags)]
+        return replace(self, rows=rows, variables=variables, lags=np.take(candidates, places))
+
+    def with_factors(self, names: list[str], values: Floats) -> Self:
+        """The values have shape (steps, factors), mean 0 and variance 1."""
+        wider = replace(
             self,
-            rows=self.present[self.preceding[self.present] >= max(lags)],
-            variables=np.tile(np.arange(len(self.names)), len(lags)),
-            lags=np.repeat(lags, len(self.names)),
+            names=[*self.names, *names],
+            values=np.hstack([self.values, values]),
+            empty=None if self.empty is None else np.pad(self.empty, [(0, 0), (0, len(names))]),
+            factors=tuple(names),
+            centres=np.append(self.centres, np.zeros(len(names))),
+            scales=np.append(self.scales, np.ones(len(names))),
         )
+        return wider.at_lags(*self.past_lags, 0)
 
     def first_steps(self) -> Self:
         begins = np.diff(self.sequences, prepend=-1) != 0
@@ -95,6 +134,7 @@ class Design:
             lags=self.lags[kept],
             centres=self.centres[chosen],
             scales=self.scales[chosen],
+            factors=tuple(compress(self.factors, chosen[len(chosen) - len(self.factors) :])),
         )
 
     def block(self, columns: Ints | slice = slice(None), threads: int = 1) -> Correlations:
@@ -105,7 +145,17 @@ class Design:
             (self.rows - lags[start], slice(variables[start], variables[end - 1] + 1))
             for start, end in pairwise([0, *breaks, len(lags)])
         ]
-        return correlate_parts(self.values, parts, threads)
+        found = correlate_parts(self.values, parts, threads)
+        return found._replace(rows=max(round(found.rows * self.efficiency), min(found.rows, 3)))
+
+    def correlations(self, threads: int = 1) -> Correlations:
+        """Among all columns, given the factors."""
+        return self.block(threads=threads).given(np.flatnonzero(self.is_factor))
+
+
+def factor_lags(lags: Collection[int]) -> list[int]:
+    """Where the factors act, given the variables' lags. A factor always has its last value."""
+    return sorted({min(max(lags), 1), 0, *(lag for lag in lags if lag <= FACTOR_REACH)})
 
 
 def make_design(sequences: Sequences, class_column: str | None = None) -> Design:
@@ -149,4 +199,6 @@ def make_design(sequences: Sequences, class_column: str | None = None) -> Design
         classes=labels.codes.astype(np.int64),
         class_column=class_column,
         states=tuple(labels.categories),
+        timeline=(timeline := own_timeline(sequences)),
+        times=times_on(timeline, sequences),
     ).at_lags(1, 0)

@@ -22,6 +22,7 @@ from twoslice.estimate.classes import (
 )
 from twoslice.estimate.regressions import UNAFFECTED, Regressions, fitted_residual
 from twoslice.estimate.statistics import gather
+from twoslice.graph.pdag import Pdag
 from twoslice.inference.chain import viterbi
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
@@ -36,6 +37,7 @@ class Classifier(NamedTuple):
     graph: Graph
     class_edges: Floats  # for each reading: 1 if the class must change it, 0 if it must not, or NaN
     accuracy: float
+    fullest_dag: Pdag  # that of ANY_EDGES
 
 
 def choose_classifier(design: Design, learner: Learner) -> tuple[Correlations, Classifier]:
@@ -46,7 +48,8 @@ def choose_classifier(design: Design, learner: Learner) -> tuple[Correlations, C
     for dependence in DEPENDENCES:
         graph = learn_given_class(labelled, learner, correlations, dependence)
         for class_edges, accuracy in _cross_validate(design, learner, graph):
-            tried.append(Classifier(dependence, graph, class_edges, accuracy))
+            fullest = tried[0].graph.dag if tried else graph.dag
+            tried.append(Classifier(dependence, graph, class_edges, accuracy, fullest))
         if tried[0].accuracy >= 1 - SLACK:
             break
     best = max(each.accuracy for each in tried)

@@ -10,7 +10,7 @@ from twoslice.data.design import Design
 from twoslice.estimate.statistics import gather
 from twoslice.graph.equivalence import equivalence_class
 from twoslice.graph.pdag import Pdag
-from twoslice.stats.correlation import Correlations
+from twoslice.stats.correlation import Correlations, normalised
 from twoslice.structure.methods import Learner
 from twoslice.structure.rules import Graph, Rules
 from twoslice.structure.search import add_parents, combine
@@ -30,14 +30,13 @@ class ClassCorrelations(NamedTuple):
     indicators: int
 
     def given_class(self) -> Correlations:
-        matrix, count = self.pooled.matrix, self.indicators
-        slopes = np.linalg.solve(matrix[:count, :count], matrix[:count, count:])
-        left = matrix[count:, count:] - matrix[count:, :count] @ slopes
-        return _normalised(left, self.pooled.rows)
+        count, rows = self.indicators, self.pooled.rows
+        return Correlations(self.pooled.given(np.arange(count)).matrix[count:, count:].copy(), rows)
 
 
 def correlate_by_class(design: Design, threads: int) -> ClassCorrelations:
-    classes = design.classes[design.rows]
+    """Given any factors."""
+    classes, factors = design.classes[design.rows], np.flatnonzero(design.is_factor)
     labels, counts = np.unique(classes, return_counts=True)
     ranked = np.argsort(-counts, kind="stable")
     shares, indicators = counts[ranked] / len(classes), len(labels) - 1
@@ -49,10 +48,11 @@ def correlate_by_class(design: Design, threads: int) -> ClassCorrelations:
         weights = own.deviations / scales * np.sqrt(share)
         covariance[indicators:, indicators:] += own.matrix * np.outer(weights, weights)
         means.append(np.append(marks[1:], (own.means - centres) / scales))
-        alone += [own] * (own.rows >= LEAST_ROWS_ALONE)
+        alone += [own.given(factors)] if own.rows >= LEAST_ROWS_ALONE else []
     offsets = means - shares @ means
     covariance += (offsets.T * shares) @ offsets
-    return ClassCorrelations(_normalised(covariance, len(classes)), alone, indicators)
+    pooled = normalised(covariance, max(round(len(classes) * design.efficiency), 3))
+    return ClassCorrelations(pooled.given(indicators + factors), alone, indicators)
 
 
 def learn_given_class(
@@ -104,12 +104,3 @@ def _scores(design: Design, learner: Learner, dag: Pdag) -> Floats:
     """Each column's extended BIC, from regressions that know the class."""
     fit = gather(design, dag, learner.knowledge.class_edges(design), learner.threads).regressions
     return np.pad(fit.scores + 2 * np.log(dag.size) * np.diff(fit.starts), (design.past, 0))
-
-
-def _normalised(covariance: Floats, rows: int) -> Correlations:
-    variances = covariance.diagonal()
-    scales = 1 / np.sqrt(np.where(variances > 1e-12, variances, np.inf))
-    covariance *= scales
-    covariance *= scales[:, None]
-    np.fill_diagonal(covariance, 1)
-    return Correlations(covariance, rows)

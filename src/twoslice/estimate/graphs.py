@@ -18,7 +18,7 @@ def learn_graph(
 ) -> tuple[Correlations, Graph]:
     """Correlations, given any class, and a graph of the kind that the classifier chose."""
     if classifier is None:
-        correlations = design.block(threads=learner.threads)
+        correlations = design.correlations(learner.threads)
         return correlations, learner.learn(
             correlations, design.past, learner.knowledge.rules(design)
         )

@@ -36,15 +36,16 @@ def redraw(design: Design, learner: Learner, empty: Bools) -> None:
     rng, cells = generator(learner.seed, "redraw"), np.argwhere(empty[design.present])
     cells[:, 0] = design.present[cells[:, 0]]
     labels = np.where(design.classes < 0, len(design.states), design.classes)
-    follows = np.zeros(len(empty) + 1, dtype=bool)
+    lags = np.unique(design.lags)
+    follows = np.zeros(len(empty) + lags[-1], dtype=bool)
     follows[design.rows] = True
     with progress_bar("Filling empty cells", ROUNDS, "round") as bar:
         for _ in range(ROUNDS):
             fits = _learn_slice(design.first_steps(), learner), _learn_slice(design, learner)
-            children = tuple(map(_children, fits))
+            children = tuple(_children(fit, lags[-1]) for fit in fits)
             for _ in range(SWEEPS):
                 noise = rng.standard_normal(len(cells))
-                _sweep(design.values, cells, noise, follows, labels, fits, children)
+                _sweep(design.values, cells, noise, follows, lags, labels, fits, children)
             bar.update()
 
 
@@ -54,8 +55,8 @@ def _learn_slice(design: Design, learner: Learner) -> Regressions:
     if not design.past and len(design.rows) < LEAST_FIRST_ROWS:
         design, dag = design.at_lags(0), Pdag(design.size)
     else:
-        correlations = design.block(threads=threads)
-        dag = search(correlations, design.past, known.rules(design), learner.seed, threads)
+        correlations, rules = design.correlations(threads), known.rules(design)
+        dag = search(correlations, design.past, rules, learner.seed, threads, learner.draft)
     classless = replace(design, classes=np.zeros_like(design.classes), states=("",))
     own = pooled = gather(classless, dag, threads=threads).regressions
     if design.class_column is not None and len(design.labelled().rows):
@@ -71,11 +72,11 @@ def _learn_slice(design: Design, learner: Learner) -> Regressions:
     )
 
 
-def _children(fit: Regressions) -> tuple[Ints, Ints, Ints]:
+def _children(fit: Regressions, longest_lag: int) -> tuple[Ints, Ints, Ints]:
     """Where each offset's edges start, the edges sorted by offset, and every edge's target."""
     edges = np.argsort(fit.offsets, kind="stable")
-    size = len(fit.scores)
-    return np.searchsorted(fit.offsets[edges], np.arange(-size, size + 1)), edges, fit.targets
+    offsets = np.arange(-longest_lag * len(fit.scores), len(fit.scores) + 1)
+    return np.searchsorted(fit.offsets[edges], offsets), edges, fit.targets
 
 
 @kernel
@@ -84,6 +85,7 @@ def _sweep(
     cells: Ints,
     noise: Floats,
     follows: Bools,
+    lags: Ints,
     labels: Ints,
     fits: tuple[Regressions, ...],
     children: tuple[tuple[Ints, Ints, Ints], ...],
@@ -98,8 +100,10 @@ def _sweep(
         fit = fits[int(follows[step])]
         precision = 1 / fit.variances[labels[step], variable]
         pull = -fitted_residual(fit, flat, step, variable, labels[step]) * precision
-        for lag in range(1 + follows[step + 1]):
-            later, place = step + lag, size + variable - lag * size
+        for lag in lags:
+            later, place = step + lag, (lags[-1] - lag) * size + variable
+            if lag and not follows[later]:
+                continue
             fit, label = fits[int(follows[later])], labels[later]
             starts, edges, targets = children[int(follows[later])]
             for edge in edges[starts[place] : starts[place + 1]]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, parallel_map, spans
 from twoslice.data.design import Design
 from twoslice.model.model import Conditional, Gaussian, Parent
 from twoslice.stats.gaussian import residual
@@ -12,6 +12,7 @@ from twoslice.stats.gaussian import residual
 # What the class changes in a regression: nothing, the intercept, or every parameter.
 UNAFFECTED, SHIFTED, SEPARATE = 0, 1, 2
 RIDGE = 1e-12
+ROWS_PER_PIECE = 512
 # Shares of a variable's variance over all rows. The second is for one that never moved.
 LEAST_VARIANCE, STUCK_VARIANCE = 1e-10, 1e-4
 
@@ -24,6 +25,7 @@ class Regressions(NamedTuple):
     offsets: Ints  # (edges,): where that column lies in the values
     weights: Floats  # (classes, edges)
     strengths: Floats  # (edges,): absolute partial correlations, given the class too
+    errors: Floats  # (edges,): the standard error of a weight's mean over the rows
     intercepts: Floats  # (classes, variables)
     variances: Floats
     class_effects: Ints  # (variables,): UNAFFECTED, SHIFTED or SEPARATE
@@ -65,6 +67,27 @@ def fitted_residual(fit: Regressions, flat: Floats, step: int, variable: int, la
     return residual(flat, base, variable, fit.intercepts[label, variable], weights, offsets)
 
 
+def innovations(fit: Regressions, design: Design, threads: int = 1) -> Floats:
+    """Shape (steps, variables), in standard deviations and single precision; 0 outside the rows."""
+    result = np.zeros(design.values.shape, np.float32)
+
+    def fill(span: slice) -> None:
+        _fill_innovations(fit, design.values, design.rows[span], design.classes, result)
+
+    parallel_map(fill, spans(0, len(design.rows), ROWS_PER_PIECE), threads)
+    return result
+
+
+@kernel
+def _fill_innovations(
+    fit: Regressions, values: Floats, rows: Ints, classes: Ints, result: Floats
+) -> None:
+    flat, scales = values.ravel(), 1 / np.sqrt(fit.variances)
+    for row in rows:
+        for variable, scale in enumerate(scales[classes[row]]):
+            result[row, variable] = scale * fitted_residual(fit, flat, row, variable, classes[row])
+
+
 def regress(
     design: Design, families: list[Ints], sums: list[Floats], class_edges: Floats
 ) -> Regressions:
@@ -80,6 +103,7 @@ def regress(
         offsets=np.empty(starts[-1], np.int64),
         weights=np.empty((classes, starts[-1])),
         strengths=np.empty(starts[-1]),
+        errors=np.empty(starts[-1]),
         intercepts=np.empty((classes, size)),
         variances=np.empty((classes, size)),
         class_effects=np.empty(size, np.int64),
@@ -110,7 +134,7 @@ def _fill(
         own = scatter + borrowed[:, None, None, None] * within / rows
         fits.append(_least_squares(means, within, np.array([rows - classes]), classes))
         fits.append(_least_squares(means, own, counts + borrowed - 1, classes))
-    slopes, intercepts, variances, strengths = map(np.stack, zip(*fits, strict=True))
+    slopes, intercepts, variances, strengths, errors = map(np.stack, zip(*fits, strict=True))
 
     parameters = np.array([width + 2, width + 1 + classes, classes * (width + 2)])[: len(fits)]
     deviances = np.einsum("k,ekn->en", counts, np.log(variances))
@@ -126,6 +150,10 @@ def _fill(
     weights = chosen(slopes) * scales[:, -1:] / scales[:, :-1]
     result.sources[edges], result.weights[:, edges] = columns[:, :-1], weights
     result.strengths[edges] = np.sqrt(np.einsum("k,knp->np", shares, chosen(strengths) ** 2))
+    # Each class's own weight is an independent estimate, and a shared one is the same for all.
+    mixing = np.where(effects == SEPARATE, shares[:, None] ** 2, shares[:, None])
+    spread = np.einsum("kn,knp->np", mixing, chosen(errors) ** 2) / design.efficiency
+    result.errors[edges] = np.sqrt(spread) * scales[:, -1:] / scales[:, :-1]
     shifts = centres[:, -1] - (weights * centres[:, :-1]).sum(axis=2)
     result.intercepts[:, nodes] = chosen(intercepts) * scales[:, -1] + shifts
     result.variances[:, nodes] = chosen(variances) * scales[:, -1] ** 2
@@ -144,7 +172,7 @@ def _centred(sums: Floats, scales: Floats) -> tuple[Floats, Floats]:
 
 
 def _least_squares(means: Floats, scatter: Floats, freedom: Floats, classes: int) -> list[Floats]:
-    """Slopes, intercepts, variances and strengths, each with a first axis of all classes."""
+    """Slopes, intercepts, variances, strengths and errors, each with a first axis of classes."""
     width = scatter.shape[-1] - 1
     among, shared, total = scatter[..., :-1, :-1], scatter[..., :-1, -1], scatter[..., -1, -1]
     precision = np.linalg.inv(among + RIDGE * max(freedom.max(), 1) * np.eye(width))
@@ -155,5 +183,6 @@ def _least_squares(means: Floats, scatter: Floats, freedom: Floats, classes: int
     variances = np.maximum(left, np.where(stuck, STUCK_VARIANCE, LEAST_VARIANCE))
     noise = (variances * freedom)[..., None] * abs(precision.diagonal(axis1=-2, axis2=-1))
     intercepts = means[..., -1] - (slopes * means[..., :-1]).sum(axis=-1)
-    parts = slopes, intercepts, variances, abs(slopes) / np.sqrt(slopes**2 + noise)
+    strengths, errors = abs(slopes) / np.sqrt(slopes**2 + noise), np.sqrt(noise / freedom[..., None])
+    parts = slopes, intercepts, variances, strengths, errors
     return [np.broadcast_to(part, (classes, *part.shape[1:])) for part in parts]

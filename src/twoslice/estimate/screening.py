@@ -17,14 +17,16 @@ def usable_variables(design: Design, correlations: Correlations) -> Bools:
     """Which variables may have edges. The others are named in warnings."""
     names, past = np.array(design.names, dtype=object), design.past
     stuck = np.bincount(design.variables, correlations.deviations == 0) > 0
-    if stuck.any():
-        warn(f"left without edges, as they are constant or empty: {listing(names[stuck])}")
+    if unexpected := [name for name in names[stuck] if name not in design.steady]:
+        warn(f"left without edges, as they are constant or empty: {listing(unexpected)}")
     with_present = correlations.matrix[np.arange(past), past + design.variables[:past]]
     counters = np.bincount(design.variables[:past], 1 - with_present <= correlations.floor) > 0
+    counters &= design.responds
     if counters.any():
         warn(
             f"left without edges, as their own past fixes them: {listing(names[counters])}; "
-            f"give a counter as {option('time')}, and an identifier as {option('sequence')}"
+            f"give one that may affect the others as {option('driver')}, a counter as "
+            f"{option('time')}, and an identifier as {option('sequence')}"
         )
     usable = ~(stuck | counters)
     later = Correlations(correlations.matrix[past:, past:], correlations.rows)

@@ -46,20 +46,25 @@ class FamilyStatistics:
             (transition if each.design.past else initial).update(
                 each.regressions.conditionals(each.design)
             )
-        names, discrete = tuple(sorted(initial)), {}
+        names, discrete = tuple(sorted(initial.keys() - self.design.factors)), {}
         if (column := self.design.class_column) is not None:
             initial[column], transition[column] = class_conditionals(self.design, column)
             discrete[column] = self.design.states
-        return Model(column, names, discrete, names, (initial, initial | transition))
+        return Model(
+            column, names, discrete, names + self.design.factors, (initial, initial | transition)
+        )
 
 
 def gather(
     design: Design, dag: Pdag, class_edges: Floats | None = None, threads: int = 1
 ) -> FamilyStatistics:
-    """Every row of the design must have a class."""
+    """Every row of the design must have a class. The factors' edges are added to the DAG's."""
     by_size: dict[int, list[list[int]]] = {}
-    for column in range(design.past, design.size):
-        family = [*sorted(dag.parents[column]), column]
+    factors, is_factor = np.flatnonzero(design.is_factor).tolist(), design.is_factor
+    earlier = [column for column in factors if column < design.past]
+    for column, responds in enumerate(design.responds, design.past):
+        hidden = factors if responds else earlier if is_factor[column] else []
+        family = [*sorted([*dag.parents[column], *hidden]), column]
         by_size.setdefault(len(family), []).append(family)
     families = [np.array(by_size[size]) for size in sorted(by_size)]
     offsets = [design.offsets[own] for own in families]

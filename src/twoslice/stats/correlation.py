@@ -35,6 +35,35 @@ class Correlations(NamedTuple):
     def among(self, columns: Ints) -> "Correlations":
         return Correlations(self.matrix[np.ix_(columns, columns)], self.rows)
 
+    def given(self, columns: Ints) -> "Correlations":
+        """Partial correlations. These columns stay in place, as constants."""
+        if not len(columns):
+            return self
+        return self.less(shared_parts(self.matrix[columns], self.matrix[np.ix_(columns, columns)]))
+
+    def less(self, shared: Floats) -> "Correlations":
+        """Of what is left of each column without `shared`, from `shared_parts`."""
+        left = np.matmul(-shared.T.astype(self.matrix.dtype), shared.astype(self.matrix.dtype))
+        left += self.matrix
+        return normalised(left, max(self.rows - len(shared), 3))
+
+
+def shared_parts(covariances: Floats, among: Floats) -> Floats:
+    """From some variables' covariances with all columns, to those of an orthonormal basis of them."""
+    sizes, directions = np.linalg.eigh(among.astype(float))
+    real = sizes > DETERMINED * sizes.max(initial=0)
+    return (directions[:, real] / np.sqrt(sizes[real])).T @ covariances
+
+
+def normalised(covariance: Floats, rows: int) -> Correlations:
+    """In place, from the covariances of columns whose variances were near 1."""
+    result, variances = Correlations(covariance, rows), covariance.diagonal()
+    scales = 1 / np.sqrt(np.where(variances > result.floor, variances, np.inf))
+    covariance *= scales
+    covariance *= scales[:, None]
+    np.fill_diagonal(covariance, 1)
+    return result
+
 
 def matrix_bytes(columns: int) -> int:
     return columns**2 * _precision(columns).itemsize

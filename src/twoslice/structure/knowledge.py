@@ -1,16 +1,18 @@
 """What the user knows of the edges, by name, and the rules that follow for a design's columns."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats
+from twoslice.compute import Bools, Floats
 from twoslice.data.design import Design
 from twoslice.errors import InputError, listing, option
 from twoslice.structure.rules import NO_RULES, Rules
 
 ANY = "*"
+ANY_PAST = -1  # stands for every lag above 0
+MOST_REQUIRED = 48  # parents of one variable
 
 NamedEdge = tuple[str, str, int]  # source, target, lag
 
@@ -24,7 +26,7 @@ class Knowledge(NamedTuple):
 
     def rules(self, design: Design) -> Rules:
         """A rule about a lag that the design lacks has no effect."""
-        if not (self.forbidden or self.required):
+        if not (self.forbidden or self.required or design.drivers or design.factors):
             return NO_RULES
         if lost := sorted({end for edge in self.required for end in edge[:2]} - {*design.names}):
             raise InputError(
@@ -34,7 +36,8 @@ class Knowledge(NamedTuple):
         for column, (variable, lag) in enumerate(zip(design.variables, design.lags, strict=True)):
             for name in (design.names[variable], ANY):
                 columns[name, lag].append(column)
-        forbidden = np.zeros((design.size, design.size), dtype=bool)
+                columns[name, ANY_PAST] += [column] * bool(lag)
+        forbidden = _ruled_out(design)
         for source, target, lag in self.forbidden:
             forbidden[np.ix_(columns[target, 0], columns[source, lag])] = True
             if lag:  # for the learners that do not know time
@@ -44,9 +47,25 @@ class Knowledge(NamedTuple):
             for source, target, lag in self.required
             for column in columns[source, lag]
         )
-        return Rules(required, forbidden)
+        for target, count in Counter(target for _, target in set(required)).most_common(1):
+            if count > MOST_REQUIRED:
+                name = design.names[target - design.past]
+                raise InputError(f"{name!r} would need over {MOST_REQUIRED} parents")
+        return Rules(tuple(dict.fromkeys(required)), forbidden)
 
     def class_edges(self, design: Design) -> Floats:
         """For each reading: 1 if the class must change it, 0 if it must not, NaN if unknown."""
         known = dict(self.class_targets)
-        return np.array([known.get(name, np.nan) for name in design.names], float)
+        return np.where(design.responds, [known.get(name, np.nan) for name in design.names], 0)
+
+
+def _ruled_out(design: Design) -> Bools:
+    """A driver's only parent is its own past. The factors' edges are not searched for."""
+    forbidden = np.zeros((design.size, design.size), dtype=bool)
+    for variable in np.flatnonzero(~design.responds):
+        own = design.variables == variable
+        forbidden[design.past + variable] = ~own
+        if design.names[variable] in design.steady:  # its past says no more than its present
+            forbidden[:, own & (design.lags > 0)] = True
+    forbidden[:, design.is_factor] = True
+    return forbidden

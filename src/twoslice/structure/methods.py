@@ -1,5 +1,6 @@
 """The one place that chooses a structure learner, and checks its options."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -32,16 +33,23 @@ class Learner(NamedTuple):
     base_learner: str = "pc"
     knowledge: Knowledge = Knowledge()
     threads: int = 1
+    min_strength: float = 0
+    robust: bool = False  # whether to heed non-Gaussian noise, for directions and for weak edges
+    draft: bool = False  # whether a rough graph will do
+
+    def penalty(self, rows: int, columns: int) -> float:
+        """What an edge of `search` must gain to be kept."""
+        return max(default_penalty(rows, columns), -rows * math.log1p(-(self.min_strength**2)))
 
     def chance(self, design: Design) -> float:
         """The probability that an unrelated pair passes for an edge."""
         if self.method == "search":
-            return chance(len(design.rows), default_penalty(len(design.rows), design.size))
+            return chance(len(design.rows), self.penalty(len(design.rows), design.size))
         return self.alpha if self.method == "pc" else self.fusion_alpha
 
     def learn(self, correlations: Correlations, past: int, rules: Rules) -> Graph:
         if self.method == "search":
-            dag = search(correlations, past, rules, self.seed, self.threads)
+            dag = search(correlations, past, rules, self.seed, self.threads, self.draft)
             return Graph(equivalence_class(dag, past, rules.directions(dag)))
         run_pc = partial(pc_stable, alpha=self.alpha, max_tests=self.max_tests)
         if self.method == "pc":

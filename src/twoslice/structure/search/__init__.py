@@ -23,8 +23,10 @@ def search(
     rules: Rules = NO_RULES,
     seed: int = 0,
     threads: int = 1,
+    draft: bool = False,
 ) -> Pdag:
-    return best_families(correlations, past, rules, seed, threads).dag()
+    """A draft has one round and few parents: where the model is wrong, a whole search is slow."""
+    return best_families(correlations, past, rules, seed, threads, draft).dag()
 
 
 def select_parents(

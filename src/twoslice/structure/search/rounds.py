@@ -35,13 +35,18 @@ LEAST_MOVES = 2000  # for a run, so that a small graph gets more sweeps
 # turning a long path round can take.
 HOT, COLD = 4.0, 0.15
 PATIENCE = 2  # rounds without a gain
+DRAFT_PARENTS = 6  # at most, and two more for each lag
 
 
 def best_families(
-    correlations: Correlations, past: int, rules: Rules, seed: int, threads: int
+    correlations: Correlations, past: int, rules: Rules, seed: int, threads: int, draft: bool = False
 ) -> Families:
     size, rng = correlations.size, generator(seed, "search")
-    problem = make_problem(correlations, past, rules, default_score(correlations))
+    score = default_score(correlations)
+    if draft:
+        most = DRAFT_PARENTS + 2 * (past // (size - past))
+        score = score._replace(most_parents=min(score.most_parents, most))
+    problem = make_problem(correlations, past, rules, score)
     if size <= MOST_COLUMNS:
         return best_dag(problem, rules)
     graph = families_of(size, rules.required, problem.score.most_parents)
@@ -72,7 +77,7 @@ def best_families(
             if number + 1 >= len(ROUNDS):
                 active = _with_neighbours(graph, unsettled, past)
             bar.update()
-            if idle == PATIENCE or not len(active):
+            if draft or idle == PATIENCE or not len(active):
                 break
     return graph
 

@@ -1,0 +1,61 @@
+"""The check for effects that take longer than the model's lags."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from twoslice.compute import Floats, Ints, parallel_map
+from twoslice.diagnosis.residuals import FALSE_ALARM, Finding, Residuals, robust_score
+from twoslice.estimate.choices import MOST_LAGS
+
+# How far back to look: so many steps over the number of variables, within these bounds.
+PLAIN_REACH, THOROUGH_REACH = (600, 6, 30), (3000, 12, 60)
+LEAST_KEPT = 0.5  # the share of the rows that a longer lag must leave
+MOST_NEW = 6  # lags at a time
+SUSPECTS = 3  # sources for each target and lag, by plain correlation
+
+
+def check_lags(residuals: Residuals) -> Finding | None:
+    """Where the lags suffice, no reading's innovation correlates with an earlier one of any."""
+    design, choices, targets = residuals.design, residuals.fit.choices, residuals.targets
+    if not (lags := _lags_to_try(residuals)):
+        return None
+    earlier = residuals.innovations
+    # A step that is no row has no innovation, and its values stand in.
+    others = np.setdiff1d(design.present, design.rows)
+    later = earlier.take(targets, axis=1)
+    earlier = earlier.copy() if len(others) else earlier
+    earlier[others] = (design.values[others] - design.centres) / design.scales
+    earlier = earlier[:, : len(design.names) - len(design.factors)]
+    critical = -ndtri(FALSE_ALARM / (2 * len(targets) * earlier.shape[1] * len(lags)))
+
+    def strongest(lag: int) -> Floats:
+        own = later[lag:] * (design.preceding[lag:, None] >= lag)
+        return _strongest(own, earlier[:-lag], critical * np.sqrt(np.mean(own**2) * len(own)))
+
+    scores = np.array(parallel_map(strongest, lags, residuals.learner.threads))
+    best = scores.max(axis=0)
+    if not len(found := np.argsort(-best)[: np.count_nonzero(best > critical)]):
+        return None
+    new = list(dict.fromkeys(np.take(lags, scores.argmax(axis=0)[found]).tolist()))
+    new = new[: min(MOST_NEW, MOST_LAGS - len(choices.lags))]
+    remedy = choices._replace(lags=tuple(sorted([*choices.lags, *new])))
+    return Finding("lags", residuals.names(targets[found]), remedy)
+
+
+def _lags_to_try(residuals: Residuals) -> list[int]:
+    design = residuals.design
+    budget, least, most = THOROUGH_REACH if residuals.thorough else PLAIN_REACH
+    depths = design.preceding[design.rows]
+    lags = range(1, int(np.clip(budget // len(design.names), least, most)) + 1)
+    new = (lag for lag in lags if lag not in design.past_lags)
+    return [lag for lag in new if np.mean(depths >= lag) >= LEAST_KEPT]
+
+
+def _strongest(later: Floats, earlier: Floats, least: float) -> Floats:
+    """Each later column's greatest robust z-score, or 0 where no sum of products is near `least`."""
+    sums, result = abs(later.T @ earlier), np.zeros(later.shape[1])
+    suspects: Ints = np.flatnonzero(sums.max(axis=1) > 0.8 * least)
+    for sources in np.argsort(-sums[suspects], axis=1)[:, :SUSPECTS].T:
+        scores = abs(robust_score(later.take(suspects, axis=1) * earlier.take(sources, axis=1)))
+        result[suspects] = np.maximum(result[suspects], scores)
+    return result

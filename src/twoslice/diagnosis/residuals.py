@@ -1,0 +1,83 @@
+"""What a fit leaves unexplained, in the forms that the checks need."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.compute import Floats, Ints
+from twoslice.estimate.baseline import class_indicators
+from twoslice.estimate.choices import Choices
+from twoslice.estimate.fitting import Fit
+from twoslice.estimate.regressions import Regressions, innovations
+from twoslice.stats.draws import generator
+from twoslice.structure.methods import Learner
+
+FALSE_ALARM = 0.004  # of each check, on data that fit
+ALL_UP_TO, SAMPLED = 200, 64  # readings; plain `learn` checks a sample of a larger table
+OWN_LAGS = 3  # that a test allows for, whatever the model has
+SUSPECTS = 8  # readings that a rough screen passes on to a test
+
+
+class Finding(NamedTuple):
+    keyword: str  # of the option that helps
+    names: list[str]  # the readings that show the fault, the clearest first
+    remedy: Choices
+
+
+class Residuals:
+    def __init__(self, fit: Fit, regressions: Regressions, learner: Learner, thorough: bool) -> None:
+        """A thorough check has every reading as a target, and looks further back."""
+        self.fit, self.regressions, self.learner = fit, regressions, learner
+        self.design, self.thorough = fit.design.labelled(), thorough
+        self.readings = np.flatnonzero(self.design.responds)
+        self.targets = self.sample(SAMPLED)
+        self.level = FALSE_ALARM / len(self.targets)
+
+    def sample(self, count: int) -> Ints:
+        if self.thorough or len(self.readings) <= ALL_UP_TO:
+            return self.readings
+        return np.sort(generator(self.learner.seed, "checks").permutation(self.readings)[:count])
+
+    def names(self, variables: Ints | list[int]) -> list[str]:
+        return [self.design.names[variable] for variable in variables]
+
+    @cached_property
+    def innovations(self) -> Floats:
+        return innovations(self.regressions, self.design, self.learner.threads)
+
+    @cached_property
+    def series(self) -> Floats:
+        """The targets' standardised values, shape (present steps, targets)."""
+        design, targets = self.design, self.targets
+        values = design.values.take(targets, axis=1)[design.present]
+        return (values - design.centres[targets]) / design.scales[targets]
+
+    def left_of(
+        self, variable: int, terms: Floats, given: Floats, with_parents: bool
+    ) -> tuple[Floats, Floats, int]:
+        """What is left of the reading and of the terms, and its degrees of freedom.
+
+        Both are regressed on `given`, the class, and the recent values of the reading and drivers.
+        """
+        design, rows, fit = self.design, self.design.rows[:, None], self.regressions
+        sources = fit.sources[fit.starts[variable] : fit.starts[variable + 1] * with_parents]
+        recent = [variable, *map(design.names.index, sorted(design.drivers & {*design.names}))]
+        lags = np.minimum(np.tile(np.arange(OWN_LAGS + 1), len(recent)), design.preceding[rows])
+        steps = np.hstack([rows - lags, rows - design.lags[sources]])
+        columns = np.append(np.repeat(recent, OWN_LAGS + 1), design.variables[sources])
+        cells = (design.values[steps, columns] - design.centres[columns]) / design.scales[columns]
+        inputs = np.hstack([np.ones_like(rows), cells[:, 1:], self._classes, given])
+        outputs = np.hstack([cells[:, :1], terms])
+        slopes, _, rank, _ = np.linalg.lstsq(inputs.T @ inputs, inputs.T @ outputs, rcond=1e-12)
+        left = outputs - inputs @ slopes
+        return left[:, 0], left[:, 1:], int(len(rows) * design.efficiency) - int(rank)
+
+    @cached_property
+    def _classes(self) -> Floats:
+        return class_indicators(self.design)[self.design.rows]
+
+
+def robust_score(products: Floats) -> Floats:
+    """The z-score of each column's sum. Heavy tails and changing variance do not inflate it."""
+    return products.sum(axis=0) / np.sqrt(np.maximum((products**2).sum(axis=0), 1e-30))

@@ -1,0 +1,64 @@
+"""Drivers that are constant within a sequence, or count. Their own past fixes them exactly."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from twoslice.compute import Bools, Floats
+from twoslice.data.design import Design
+from twoslice.model.model import Conditional, Gaussian, Model, Parent
+
+ROUNDING = 1e-13  # of a driver's largest value
+
+
+def with_drivers(design: Design, drivers: list[str]) -> Design:
+    """A steady driver's empty cells are filled in, as an age may be given only once."""
+    values, steady = design.values, set()
+    for name in drivers:
+        column = design.names.index(name)
+        line, _ = _line(design, column)
+        errors = abs(line - design.values[:, column])
+        if np.ptp(line) > 0 and not (errors > ROUNDING * abs(line).max()).any():
+            steady.add(name)
+            if np.isnan(errors[design.present]).any():
+                values = values.copy()
+                values[design.present, column] = line[design.present]
+    empty = design.empty
+    if empty is not None and not (empty := empty & np.isnan(values)).any():
+        empty = None
+    return replace(
+        design, values=values, empty=empty, drivers=frozenset(drivers), steady=frozenset(steady)
+    )
+
+
+def constant_drivers(design: Design) -> Bools:
+    """For each variable: whether it is a driver that differs only between sequences."""
+    rise_of = rises(design)
+    return np.array([rise_of.get(name) == 0 for name in design.names])
+
+
+def rises(design: Design) -> dict[str, float]:
+    """How much each steady driver rises in a step."""
+    return {name: _line(design, design.names.index(name))[1] for name in sorted(design.steady)}
+
+
+def with_steady_drivers(model: Model, rise_of: dict[str, float]) -> Model:
+    initial, transition = model._slices
+    exact = {
+        name: Conditional((), (Parent(name, 1),), (Gaussian(rise, (1.0,), 0.0),))
+        for name, rise in rise_of.items()
+    }
+    return replace(model, _slices=(initial, {**transition, **exact}))
+
+
+def _line(design: Design, column: int) -> tuple[Floats, float]:
+    """The line through each sequence's first value, with one slope for all; and that slope."""
+    cells, steps = design.values[:, column], np.rint(design.times)
+    known = pd.DataFrame({"cell": cells, "step": steps}).dropna()
+    groups = known.groupby(design.sequences[known.index])
+    first = groups.first().reindex(range(design.sequences.max() + 1))
+    spans = (groups.last() - first).sum()
+    rise = float(spans.cell / spans.step) if spans.step else 0.0
+    first = first.fillna(first.mean()).fillna(0).take(design.sequences)
+    return first.cell.to_numpy() + rise * (steps - first.step.to_numpy()), rise

@@ -1,0 +1,105 @@
+"""Each sequence's levels, as hidden variables that never change.
+
+A level enters only its own reading's regression, so the decoder's covariance stays diagonal.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from twoslice.compute import Floats
+from twoslice.data.design import Design
+from twoslice.estimate.drivers import constant_drivers
+from twoslice.estimate.statistics import FamilyStatistics, gather
+from twoslice.model.model import Conditional, Gaussian, Model, Parent, Slice
+from twoslice.model.names import unused_names
+from twoslice.structure.methods import Learner
+from twoslice.structure.rules import Rules
+from twoslice.structure.scores import default_score
+from twoslice.structure.search import select_parents
+
+LEAST_SEQUENCES = 5  # to show what a constant driver does
+LEAST_VARIANCE = 0.01  # of a level, as a share of the variance of its estimate
+
+
+def between_sequences(
+    model: Model, whole: Design, levels: Floats, learner: Learner
+) -> FamilyStatistics:
+    """A row for each sequence: each regression's intercept there, on the constant drivers."""
+    count, constant = len(levels), constant_drivers(whole)
+    values = _intercepts(model._slices[1], whole.names, levels)
+    first = whole.first_steps().rows
+    values[whole.sequences[first][:, None], constant] = whole.values[first][:, constant]
+    steps, zeros = np.arange(count), np.zeros(count, np.int64)
+    design = replace(
+        whole, values=values, empty=None, present=whole.sequences[first], sequences=steps
+    )
+    design = replace(design, preceding=zeros, classes=zeros, class_column=None, states=("",))
+    design = replace(design, efficiency=1, centres=whole.centres * constant).at_lags(0)
+    correlations = design.block()
+    forbidden = learner.knowledge.rules(design).forbidden_matrix(design.size) | ~constant
+    score = default_score(correlations)._replace(penalty=learner.penalty(count, design.size))
+    rules = Rules((), forbidden | (count < LEAST_SEQUENCES))
+    return gather(design, select_parents(correlations, 0, rules, score))
+
+
+def with_levels(
+    model: Model, whole: Design, levels: Floats, between: FamilyStatistics, taken: set[str]
+) -> Model:
+    initial, transition = map(dict, model._slices)
+    later, first = (_intercepts(each, whole.names, levels) for each in (transition, initial))
+    drivers = between.regressions.conditionals(between.design)
+    shortness = np.mean(1 / np.bincount(whole.sequences[whole.present]).clip(min=1))
+    varying = [name for name in whole.names if name not in whole.steady]
+    hidden = dict(zip(varying, unused_names([f"level_{n}" for n in varying], taken), strict=True))
+    for column, name in enumerate(whole.names):
+        own, start = later[:, column], first[:, column]
+        if name not in hidden:
+            initial[name] = _extended(initial[name], (), (), 0, float(start.var()))
+            continue
+        level, (row,) = hidden[name], drivers[name].rows
+        assert isinstance(row, Gaussian)
+        inputs, weights = (*drivers[name].inputs, Parent(level, 0)), np.array([*row.weights, 1])
+        error = shortness * np.mean([each.variance for each in _rows(transition[name])])
+        variance = float(max(row.variance - error, LEAST_VARIANCE * error))
+        initial[level] = Conditional((), (), (Gaussian(0.0, (), variance),))
+        transition[level] = Conditional((), (Parent(level, 1),), (Gaussian(0.0, (1.0,), 0.0),))
+        transition[name] = _extended(transition[name], inputs, weights, row.intercept, 0)
+        # The first step has no past to build the level up, so it takes a multiple of it.
+        gain = float(own @ start / (own @ own)) if own.any() else 0.0
+        left = float(np.var(start - gain * own))
+        initial[name] = _extended(initial[name], inputs, gain * weights, gain * row.intercept, left)
+    continuous = (*model.continuous, *hidden.values())
+    return replace(model, continuous=continuous, _slices=(initial, transition))
+
+
+def _intercepts(conditionals: Slice, names: list[str], levels: Floats) -> Floats:
+    """What each regression's intercept must gain in each sequence, to give these levels."""
+    columns, result = {name: index for index, name in enumerate(names)}, levels.copy()
+    for name, column in columns.items():
+        weights = np.mean([row.weights for row in _rows(conditionals[name])], axis=0)
+        for parent, weight in zip(conditionals[name].inputs, weights, strict=True):
+            if parent.name in columns:
+                result[:, column] -= weight * levels[:, columns[parent.name]]
+    return result
+
+
+def _rows(conditional: Conditional) -> list[Gaussian]:
+    return [row for row in conditional.rows if isinstance(row, Gaussian)]
+
+
+def _extended(
+    conditional: Conditional,
+    inputs: tuple[Parent, ...],
+    weights: Floats | tuple[()],
+    intercept: float,
+    variance: float,
+) -> Conditional:
+    """With more inputs, and so much more intercept and variance."""
+    rows = tuple(
+        Gaussian(
+            row.intercept + intercept, (*row.weights, *map(float, weights)), row.variance + variance
+        )
+        for row in _rows(conditional)
+    )
+    return Conditional(conditional.given, conditional.inputs + inputs, rows)
