@@ -5,13 +5,15 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import yaml
+import pandas as pd
 
 from twoslice.api.learn import Learned
 from twoslice.errors import InputError, check_choice, check_count
-from twoslice.model.file import SUM_TOLERANCE, parse_model
-from twoslice.model.model import FORMAT, Categorical, Model, Parent, check_model
+from twoslice.model.file import SUM_TOLERANCE, load_model
+from twoslice.model.model import Categorical, Model, Parent, check_model, visible_variables
 
+ATTRIBUTES = ("lag", "oriented", "weight", "strength")
+OPTIONAL_ATTRIBUTES = ("error", "agreement")  # an edge has these only where they are filled
 PGMPY_TOLERANCE = 0.01 + 1e-5  # on a sum of probabilities
 
 
@@ -23,8 +25,9 @@ def to_networkx(learned: Learned, graph: str = "transition") -> Any:
         graph: "transition" for the graph of every step but the first, or "initial" for the first's.
 
     Returns:
-        A `DiGraph` with a node for each variable, and one named `x[t-1]` for each lagged parent.
-        Each edge has the `lag`, `oriented`, `weight` and `strength` of its row in `learned.edges`.
+        A `DiGraph` with a node for each variable, and one such as `x[t-2]` for each lagged parent.
+        Each edge has the filled cells of its row in `learned.edges`, such as `lag` and `weight`.
+        Hidden variables, such as factors, are left out.
 
     Example:
         >>> import twoslice
@@ -38,10 +41,11 @@ def to_networkx(learned: Learned, graph: str = "transition") -> Any:
         raise InputError(f"expected the result of twoslice.learn, not a {type(learned).__name__}")
     check_choice("graph", graph, ("initial", "transition"))
     result = networkx.DiGraph()
-    result.add_nodes_from(learned.model.variables)
+    result.add_nodes_from(visible_variables(learned.model))
     for edge in learned.edges[learned.edges.graph == graph].to_dict("records"):
         ends = str(Parent(edge["source"], edge["lag"])), edge["target"]
-        attributes = {key: edge[key] for key in ("lag", "oriented", "weight", "strength")}
+        attributes = {key: edge[key] for key in ATTRIBUTES}
+        attributes |= {key: edge[key] for key in OPTIONAL_ATTRIBUTES if pd.notna(edge.get(key))}
         result.add_edge(*ends, **attributes)
     return result
 
@@ -55,7 +59,7 @@ def to_pgmpy(model: Model, steps: int) -> Any:
 
     Returns:
         A `DiscreteBayesianNetwork` or a `LinearGaussianBayesianNetwork`, whose node for x at the
-        first step is `x[0]`.
+        first step is `x[0]`. Trends and seasons are in the intercepts, from their origin on.
 
     Example:
         >>> import twoslice
@@ -72,9 +76,17 @@ def to_pgmpy(model: Model, steps: int) -> Any:
     if model.discrete and model.continuous:
         raise InputError("pgmpy takes a model whose variables are all discrete or all continuous")
     network = DiscreteBayesianNetwork() if model.discrete else LinearGaussianBayesianNetwork()
+    shifts: dict[tuple[int, str], float] = {}
+    if model._baseline:
+        values = model._baseline.at(np.arange(steps, dtype=float), model.variables)
+        shifts = dict(zip(product(range(steps), model.variables), values.flat, strict=True))
     for step, name in product(range(steps), model.variables):
         conditional, node = model._slices[min(step, 1)][name], f"{name}[{step}]"
-        parents = {f"{each.name}[{step - each.lag}]": each.name for each in conditional.parents}
+        # Lags that reach before the first step all read that step, and so become one parent.
+        cells = [(max(step - each.lag, 0), each.name) for each in conditional.parents]
+        distinct = list(dict.fromkeys(cells))
+        places = list(map(distinct.index, cells))
+        parents = {f"{own}[{time}]": own for time, own in distinct}
         network.add_node(node)
         network.add_edges_from((parent, node) for parent in parents)
         first = conditional.rows[0]
@@ -83,11 +95,14 @@ def to_pgmpy(model: Model, steps: int) -> Any:
                 key: list(model.discrete[own]) for key, own in ({node: name} | parents).items()
             }
             sizes = list(map(len, states.values()))
-            table = np.reshape(conditional.rows, (-1, sizes[0])).T
+            table = np.reshape(conditional.rows, [*(sizes[1 + at] for at in places), sizes[0]])
+            table = table[tuple(np.indices(sizes[1:])[places])].reshape(-1, sizes[0]).T
             network.add_cpds(TabularCPD(node, sizes[0], table, list(parents), sizes[1:], states))
         else:
-            slopes = [first.intercept, *first.weights]
-            network.add_cpds(LinearGaussianCPD(node, slopes, first.variance**0.5, list(parents)))
+            slopes = np.bincount(np.array(places, int), first.weights)
+            inherited = slopes @ [shifts.get(cell, 0) for cell in distinct]
+            beta = [first.intercept + shifts.get((step, name), 0) - inherited, *slopes]
+            network.add_cpds(LinearGaussianCPD(node, beta, first.variance**0.5, list(parents)))
     return network
 
 
@@ -129,12 +144,12 @@ def from_pgmpy(
         }
         for step in (0, 1)
     )
-    document = {"format": FORMAT, "observed": list(map(str, observed)), "discrete": states} | {
+    document = {"format": 1, "observed": list(map(str, observed)), "discrete": states} | {
         "class": "" if class_variable is None else str(class_variable),
         "initial": initial,
         "transition": initial | later,
     }
-    return parse_model(yaml.safe_dump(document, sort_keys=False))
+    return load_model(document)
 
 
 def _rows(table: Any, states: dict[str, list[str]]) -> Iterator[dict[str, Any]]:

@@ -1,15 +1,20 @@
-"""The shape of a model file, format 1. What it means is checked in `file`."""
+"""The shape of a model file. What it means is checked in `file`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
+import numpy as np
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
 from twoslice.errors import InputError, nearest
-from twoslice.model.model import FORMAT
+from twoslice.model.model import FORMATS
 
 Name = Annotated[str, Field(min_length=1)]
-OPTIONAL = ("class", "observed", "discrete", "continuous", "given", "weights")
+OPTIONAL = (
+    *("class", "observed", "discrete", "continuous", "given", "weights"),
+    *("baseline", "timeline", "trend", "waves", "cosine", "sine"),
+)
 
 
 class Row(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -17,7 +22,25 @@ class Row(BaseModel, extra="forbid", allow_inf_nan=False):
     probabilities: list[Annotated[float, Field(ge=0, le=1)]] | None = None
     intercept: float | None = None
     weights: dict[str, float] = {}
-    variance: Annotated[float, Field(gt=0)] | None = None
+    variance: Annotated[float, Field(ge=0)] | None = None
+
+
+class TimelineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
+    unit: str = "rows"
+    origin: str = "0"
+    step: Annotated[float, Field(gt=0)] = 1
+
+
+class WaveEntry(BaseModel, extra="forbid", allow_inf_nan=False):
+    period: Annotated[float, Field(gt=0)]
+    cosine: dict[str, float] = {}
+    sine: dict[str, float] = {}
+
+
+class BaselineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
+    timeline: TimelineEntry = TimelineEntry()
+    trend: dict[str, float] = {}
+    waves: list[WaveEntry] = []
 
 
 class Document(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -26,6 +49,7 @@ class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     observed: list[Name] = []
     discrete: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
     continuous: list[Name] = []
+    baseline: BaselineEntry | None = None
     initial: dict[str, list[Row]]
     transition: dict[str, list[Row]]
 
@@ -44,8 +68,7 @@ class _TextLoader(yaml.CBaseLoader):
             if key.value in seen:
                 raise InputError(f"{line}: {key.value!r} is given twice")
             seen.add(key.value)
-        # An optional key with nothing after it counts as left out.
-        return {key: value for key, value in mapping.items() if value != "" or key not in OPTIONAL}
+        return _without_blanks(mapping)
 
 
 def parse_document(text: str) -> Document:
@@ -54,15 +77,44 @@ def parse_document(text: str) -> Document:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         hint = ""
-        if any("[t-1]" in row for row in text.splitlines()[line : line + 1]):
+        if any("[t-" in row for row in text.splitlines()[line : line + 1]):
             hint = "; inside braces, quote a name such as 'x[t-1]'"
         raise InputError(f"line {line + 1}: not valid YAML: {error.problem}{hint}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError("not a YAML file") from error
+    return _validated(content)
+
+
+def document_of(content: Mapping[Any, Any]) -> Document:
+    """From a dict in the file's layout. As in a file, the state 0 is the text '0'."""
+    try:
+        return _validated(_as_text(content))
+    except RecursionError as error:
+        raise InputError("the dict contains itself") from error
+
+
+def _as_text(content: object) -> object:
+    if isinstance(content, Mapping):
+        return _without_blanks({str(key): _as_text(value) for key, value in content.items()})
+    if isinstance(content, np.ndarray):
+        return _as_text(content.tolist())
+    if isinstance(content, list | tuple):
+        return list(map(_as_text, content))
+    return "" if content is None else str(content)
+
+
+def _without_blanks(mapping: dict[Any, Any]) -> dict[Any, Any]:
+    """An optional key with nothing after it counts as left out."""
+    return {key: value for key, value in mapping.items() if value != "" or key not in OPTIONAL}
+
+
+def _validated(content: object) -> Document:
     if not isinstance(content, dict):
         raise InputError("not a model file, which has the keys format, initial and transition")
-    if content.get("format", str(FORMAT)) != str(FORMAT):
-        raise InputError(f"format {content['format']!r} is unknown; this version reads {FORMAT}")
+    if content.get("format", "1") not in (known := list(map(str, FORMATS))):
+        raise InputError(
+            f"format {content['format']!r} is unknown; this version reads {' and '.join(known)}"
+        )
     try:
         return Document.model_validate(content)
     except ValidationError as error:
@@ -74,20 +126,31 @@ def parse_document(text: str) -> Document:
 def _describe(fault: Any) -> str:
     path = fault["loc"]
     place = ", ".join(
-        f"{'row' if depth == 2 and path[0] != 'discrete' else 'entry'} {key + 1}"
+        f"{'row' if depth == 2 and path[0] in ('initial', 'transition') else 'entry'} {key + 1}"
         if isinstance(key, int)
         else key
         for depth, key in enumerate(path)
     )
     if fault["type"] == "extra_forbidden":
-        fields = (Document if len(path) == 1 else Row).model_fields
-        keys = [field.alias or name for name, field in fields.items()]
-        return f"{place}: unknown key; {nearest(path[-1], keys)}"
+        return f"{place}: unknown key; {nearest(path[-1], _keys(path[:-1]))}"
     if fault["type"] == "missing":
         return f"the key {place!r} is missing"
+    if fault["type"] == "model_type" and path[0] == "baseline":
+        return f"{place}: must have keys, among {', '.join(_keys(path))}"
     if fault["type"] == "model_type":
         return f"{place}: a row has keys such as probabilities, or intercept and variance"
     if fault["type"] == "list_type":
         return f"{place}: must be a list, in square brackets or with a dash before each entry"
     found = f", not {fault['input']!r}" if isinstance(fault["input"], str) else ""
     return f"{place}: {fault['msg'][0].lower()}{fault['msg'][1:]}{found}"
+
+
+def _keys(path: tuple[str | int, ...]) -> list[str]:
+    """Those that the mapping at this place may have."""
+    shapes: dict[tuple[str | int, ...], type[BaseModel]] = {
+        (): Document,
+        ("baseline",): BaselineEntry,
+        ("baseline", "timeline"): TimelineEntry,
+        ("baseline", "waves"): WaveEntry,
+    }
+    return [field.alias or name for name, field in shapes.get(path[:2], Row).model_fields.items()]

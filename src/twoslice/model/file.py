@@ -1,33 +1,42 @@
 """From a model file to a checked model."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache, partial
 from graphlib import CycleError
+from typing import Any
 
 from twoslice.errors import InputError, at, check_distinct, listing, nearest
 from twoslice.files import PathName, reading
-from twoslice.model.document import Document, Row, parse_document
+from twoslice.model.baseline import Baseline, Wave
+from twoslice.model.baseline_file import read_timeline
+from twoslice.model.document import Document, Row, document_of, parse_document
 from twoslice.model.model import (
-    PREVIOUS,
+    LAGGED,
+    MOST_LAG,
     Categorical,
     Conditional,
     Gaussian,
     Model,
     Parent,
     Slice,
+    check_no_lag_names,
     combinations,
     is_reserved,
     parents_first,
 )
 
 SUM_TOLERANCE = 1e-6
+NEEDS_FORMAT_2 = "write 'format: 2' at the top"
+
+ParentReader = Callable[[str], Parent]
 
 
-def load_model(path: PathName) -> Model:
+def load_model(path: PathName | Mapping[str, Any]) -> Model:
     """Read a model file. A fault in it raises `InputError`, with the place and the cause.
 
     Args:
-        path: A YAML file, as docs/model.md describes.
+        path: A YAML file, as docs/model.md describes, or a dict in the same layout.
 
     Returns:
         The model.
@@ -37,6 +46,8 @@ def load_model(path: PathName) -> Model:
         >>> twoslice.load_model("examples/season.yaml")
         <Model: 2 discrete, 4 continuous, class 'season'>
     """
+    if isinstance(path, Mapping):
+        return _model(document_of(path))
     with reading(path) as file:
         text = file.read_text(encoding="utf-8-sig")
     with at(path):
@@ -44,21 +55,40 @@ def load_model(path: PathName) -> Model:
 
 
 def parse_model(text: str) -> Model:
-    document = parse_document(text)
+    return _model(parse_document(text))
+
+
+def _model(document: Document) -> Model:
     variables = [*document.discrete, *document.continuous]
     _check_declarations(document, variables)
     slices = []
-    for lags, key in enumerate(("initial", "transition"), start=1):
-        parents = (Parent(name, lag) for name in variables for lag in range(lags))
+    for key, most_lag in (("initial", 0), ("transition", 1 if document.format == 1 else MOST_LAG)):
+        read_parent = cache(partial(_parent, dict.fromkeys(variables), most_lag))
         with at(key):
-            slices.append(_slice(document, getattr(document, key), {str(p): p for p in parents}))
+            slices.append(_slice(document, getattr(document, key), read_parent))
+    with at("baseline"):
+        baseline = _baseline(document)
     return Model(
         document.class_variable,
         tuple(document.observed),
         {name: tuple(states) for name, states in document.discrete.items()},
         tuple(document.continuous),
         (slices[0], slices[1]),
+        baseline,
     )
+
+
+def _baseline(document: Document) -> Baseline | None:
+    if (entry := document.baseline) is None:
+        return None
+    if document.format == 1:
+        raise InputError(f"format 1 has no trends or seasons; {NEEDS_FORMAT_2}")
+    names = [*entry.trend, *(name for wave in entry.waves for name in wave.cosine | wave.sine)]
+    _check_known(names, dict.fromkeys(document.continuous), "continuous variable")
+    with at("timeline"):
+        timeline = read_timeline(entry.timeline.unit, entry.timeline.origin, entry.timeline.step)
+    waves = tuple(Wave(wave.period, wave.cosine, wave.sine) for wave in entry.waves)
+    return Baseline(timeline, entry.trend, waves) or None
 
 
 def _check_declarations(document: Document, variables: list[str]) -> None:
@@ -68,11 +98,13 @@ def _check_declarations(document: Document, variables: list[str]) -> None:
     for name in variables:
         if is_reserved(name):
             raise InputError(f"a variable cannot be named {name!r}, which has another meaning")
+    if document.format > 1:
+        check_no_lag_names(variables)
     for name, states in document.discrete.items():
         check_distinct(f"discrete: {name} has the state", states)
     check_distinct("observed lists", document.observed)
     with at("observed"):
-        _check_known(document.observed, variables, "variable")
+        _check_known(document.observed, dict.fromkeys(variables), "variable")
     if document.class_variable is not None:
         with at("class"):
             _check_known([document.class_variable], document.discrete, "discrete variable")
@@ -84,13 +116,13 @@ def _check_known(names: Iterable[str], known: Collection[str], kind: str) -> Non
             raise InputError(f"{name!r} is not a {kind}; {nearest(name, known)}")
 
 
-def _slice(document: Document, rows_of: dict[str, list[Row]], parents: dict[str, Parent]) -> Slice:
+def _slice(document: Document, rows_of: dict[str, list[Row]], read_parent: ParentReader) -> Slice:
     variables = dict.fromkeys([*document.discrete, *document.continuous])
     _check_known(rows_of, variables, "variable")
     conditionals = {}
     for name in variables:
         with at(name):
-            conditionals[name] = _conditional(document, name, rows_of.get(name, []), parents)
+            conditionals[name] = _conditional(document, name, rows_of.get(name, []), read_parent)
     try:
         parents_first(conditionals)
     except CycleError as error:
@@ -99,12 +131,12 @@ def _slice(document: Document, rows_of: dict[str, list[Row]], parents: dict[str,
 
 
 def _conditional(
-    document: Document, name: str, rows: list[Row], parents: dict[str, Parent]
+    document: Document, name: str, rows: list[Row], read_parent: ParentReader
 ) -> Conditional:
     if not rows:
         raise InputError("has no rows")
-    given = _parents((key for row in rows for key in row.given), parents)
-    inputs = _parents((key for row in rows for key in row.weights), parents)
+    given = tuple(map(read_parent, dict.fromkeys(key for row in rows for key in row.given)))
+    inputs = tuple(map(read_parent, dict.fromkeys(key for row in rows for key in row.weights)))
     if wrong := [parent for parent in given if parent.name not in document.discrete]:
         raise InputError(f"given takes only discrete parents, not {listing(wrong)}")
     if wrong := [parent for parent in inputs if parent.name in document.discrete]:
@@ -121,6 +153,8 @@ def _conditional(
                 if name in document.discrete
                 else _gaussian(row, inputs)
             )
+            if row.variance == 0 and document.format == 1:
+                raise InputError(f"in format 1 a variance is greater than 0; {NEEDS_FORMAT_2}")
     ordered = []
     for combination in combinations(given, document.discrete):
         if (states := tuple(combination.values())) not in by_states:
@@ -129,13 +163,22 @@ def _conditional(
     return Conditional(given, inputs, tuple(ordered))
 
 
-def _parents(keys: Iterable[str], parents: dict[str, Parent]) -> tuple[Parent, ...]:
-    mentioned = dict.fromkeys(keys)
-    for key in mentioned:
-        if key not in parents and key.removesuffix(PREVIOUS) in parents:
-            raise InputError(f"{key!r} cannot be a parent, as the first step has no previous one")
-    _check_known(mentioned, parents, "variable")
-    return tuple(parents[key] for key in mentioned)
+def _parent(variables: Collection[str], most_lag: int, key: str) -> Parent:
+    match = None if key in variables else LAGGED.fullmatch(key)
+    parent = Parent(match["name"], int(match["lag"])) if match else Parent(key, 0)
+    if parent.name not in variables:
+        suffix = key.removeprefix(parent.name)
+        hint = nearest(key, [name + suffix for name in variables])
+        raise InputError(f"{key!r} is not a variable; {hint}")
+    if parent.lag <= most_lag:
+        return parent
+    if not most_lag:
+        raise InputError(f"{key!r} cannot be a parent, as the first step has no previous one")
+    if parent.lag > MOST_LAG:
+        raise InputError(f"{key!r} lies too far back; the limit of a lag is {MOST_LAG:,}")
+    raise InputError(
+        f"{key!r} is not a variable, and format 1 has no lag above 1; {NEEDS_FORMAT_2}"
+    )
 
 
 def _given_states(document: Document, row: Row, given: tuple[Parent, ...]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """A conditional linear Gaussian network of two slices."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import product
@@ -12,10 +13,13 @@ import yaml
 from twoslice.errors import InputError
 from twoslice.files import PathName
 from twoslice.model.baseline import Baseline
+from twoslice.model.baseline_file import baseline_entry
 from twoslice.outputs import write_files
 
-FORMAT = 1
+FORMATS = (1, 2)
+MOST_LAG = 1000
 PREVIOUS = "[t-1]"
+LAGGED = re.compile(r"(?P<name>.+)\[t-(?P<lag>[1-9][0-9]{0,99})\]", re.DOTALL)
 
 
 class Parent(NamedTuple):
@@ -54,6 +58,16 @@ Slice = Mapping[str, Conditional]
 def is_reserved(name: str) -> bool:
     """Whether tables or model files give the name a meaning of their own."""
     return name.lower() in ("sequence", "time") or name.endswith(PREVIOUS)
+
+
+def check_no_lag_names(names: Iterable[str]) -> None:
+    """Format 2 could not tell a variable named `x[t-2]` from the past of `x`."""
+    known = dict.fromkeys(names)
+    for name in known:
+        if (match := LAGGED.fullmatch(name)) and match["name"] in known:
+            raise InputError(
+                f"the name {name!r} could also be a lag of {match['name']!r}; rename it"
+            )
 
 
 def parents_first(conditionals: Slice) -> list[str]:
@@ -105,6 +119,31 @@ class Model:
         sizes = f"{len(self.discrete)} discrete, {len(self.continuous)} continuous"
         return f"<Model: {sizes}, class {self.class_variable!r}>"
 
+    def to_dict(self) -> dict[str, Any]:
+        """Give the model in the layout of its file, and in the lowest format that can hold it.
+
+        Returns:
+            Plain dicts, lists, text and numbers. `load_model` takes them, edited or not.
+
+        Example:
+            >>> import twoslice
+            >>> twoslice.load_model("examples/season.yaml").to_dict()["initial"]["season"]
+            [{'probabilities': [0.5, 0.5]}]
+        """
+        document: dict[str, Any] = {"format": self._format()}
+        if document["format"] > 1:
+            check_no_lag_names(self.variables)
+        if self.class_variable is not None:
+            document["class"] = self.class_variable
+        document["observed"] = list(self.observed)
+        document["discrete"] = {name: list(states) for name, states in self.discrete.items()}
+        document["continuous"] = list(self.continuous)
+        if self._baseline:
+            document["baseline"] = baseline_entry(self._baseline)
+        for key, conditionals in zip(("initial", "transition"), self._slices, strict=True):
+            document[key] = {name: list(self._rows(conditionals[name])) for name in self.variables}
+        return document
+
     def save(self, path: PathName) -> None:
         """Write the model file, which `load_model` reads back unchanged. Returns nothing.
 
@@ -116,22 +155,21 @@ class Model:
             >>> with tempfile.TemporaryDirectory() as folder:
             ...     twoslice.load_model("examples/season.yaml").save(f"{folder}/copy.yaml")
         """
-        document: dict[str, Any] = {"format": FORMAT}
-        if self.class_variable is not None:
-            document["class"] = self.class_variable
-        document["observed"] = list(self.observed)
-        document["discrete"] = {name: list(states) for name, states in self.discrete.items()}
-        document["continuous"] = list(self.continuous)
-        for key, conditionals in zip(("initial", "transition"), self._slices, strict=True):
-            document[key] = {name: list(self._rows(conditionals[name])) for name in self.variables}
         text = yaml.dump(
-            document,
+            self.to_dict(),
             Dumper=yaml.CSafeDumper,
             sort_keys=False,
             default_flow_style=None,
             allow_unicode=True,
         )
         write_files({Path(path): lambda draft: draft.write_text(text, encoding="utf-8")})
+
+    def _format(self) -> int:
+        conditionals = [each for each_slice in self._slices for each in each_slice.values()]
+        lags = any(parent.lag > 1 for each in conditionals for parent in each.parents)
+        rows = (row for each in conditionals for row in each.rows)
+        noiseless = any(isinstance(row, Gaussian) and not row.variance for row in rows)
+        return 2 if lags or noiseless or self._baseline else 1
 
     def _rows(self, conditional: Conditional) -> Iterator[dict[str, Any]]:
         givens = combinations(conditional.given, self.discrete)
@@ -143,6 +181,12 @@ class Model:
                 weights = dict(zip(map(str, conditional.inputs), row.weights, strict=True))
                 entry |= {"intercept": row.intercept, "weights": weights, "variance": row.variance}
             yield {key: value for key, value in entry.items() if value != {}}
+
+
+def visible_variables(model: Model) -> list[str]:
+    """The class and the observed variables, in the model's order."""
+    visible = {model.class_variable, *model.observed}
+    return [name for name in model.variables if name in visible]
 
 
 def check_model(model: object) -> None:
