@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import networkx
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ from helpers import chain_table, model_of
 from naive.models import random_document
 
 import twoslice
+from twoslice.pictures.graph import draw_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 
@@ -106,3 +109,39 @@ def test_probabilities_that_pgmpy_accepts_are_normalised(third, accepted):
     table = pd.DataFrame({"die": ["0", "2"]})
     decoded = twoslice.decode(twoslice.from_pgmpy(network, "die"), table, known_labels=True)
     assert decoded.sequences.log_evidence.item() == pytest.approx(np.log(1 / 9))
+
+
+def test_pgmpy_takes_discrete_lags_that_reach_before_the_first_step():
+    from pgmpy.inference import VariableElimination
+
+    document = random_document(np.random.default_rng(1), (2, 3), 0, 0.7, False, lags=(1, 2, 3))
+    model = model_of(document)
+    steps = twoslice.decode(model, pd.DataFrame({"d1": [None, "s2", None, "s0"]})).steps
+    engine = VariableElimination(twoslice.to_pgmpy(model, 4))
+    theirs = engine.query(["d0[2]"], {"d1[1]": "s2", "d1[3]": "s0"}, show_progress=False)
+    np.testing.assert_allclose(steps.filter(like="p_d0").iloc[2], theirs.values)
+
+
+def test_pgmpy_takes_lags_a_variance_of_0_and_a_baseline():
+    document = random_document(np.random.default_rng(0), (), 3, lags=(1, 3), noiseless=["c0"])
+    baseline = {"trend": {"c0": 2}, "waves": [{"period": 3, "cosine": {"c1": 1, "c2": -4}}]}
+    model = model_of(document | {"baseline": baseline})
+    steps = twoslice.decode(model, pd.DataFrame({"c2": [np.nan] * 5})).steps
+    network = twoslice.to_pgmpy(model, 5)
+    mean, covariance = network.to_joint_gaussian()
+    for place, node in enumerate(networkx.topological_sort(network)):
+        own = steps.loc[int(node[3]), [f"mean_{node[:2]}", f"sd_{node[:2]}"]] ** [1, 2]
+        assert own.tolist() == pytest.approx([mean[place], covariance[place, place]], abs=1e-6)
+
+
+def test_graphs_show_lags_and_leave_out_hidden_variables():
+    learned = twoslice.learn(chain_table())
+    edges = learned.edges[learned.edges.graph == "transition"]
+    edges = pd.concat([edges, edges[edges.lag == 1].assign(lag=24)])
+    model = replace(learned.model, continuous=(*learned.model.continuous, "factor_1"))
+    edges = edges.assign(error=0.5, agreement=np.nan)
+    graph = twoslice.to_networkx(replace(learned, model=model, edges=edges))
+    assert set(graph) == {*"abcd", "a[t-1]", "a[t-24]"}
+    assert {"error", "agreement"} & set(graph.edges["a[t-24]", "b"]) == {"error"}
+    texts = {text.get_text() for text in draw_graph(model, edges).axes[0].texts}
+    assert texts == {*"abcd", "1, 24"}

@@ -16,7 +16,8 @@ class Posterior(NamedTuple):
 
 
 def cell(parent, step):
-    return (parent[:-5], step - 1) if parent.endswith("[t-1]") else (parent, step)
+    name, _, lag = parent.removesuffix("]").partition("[t-")
+    return name, max(step - int(lag or 0), 0)
 
 
 def row_of(document, name, step, history):
@@ -46,7 +47,7 @@ def gaussian(document, steps, history):
         intercepts.append(row["intercept"])
         noise.append(row["variance"])
         for parent, weight in row.get("weights", {}).items():
-            weights[i, index[cell(parent, step)]] = weight
+            weights[i, index[cell(parent, step)]] += weight
     mixing = np.linalg.inv(np.eye(len(index)) - weights)
     return mixing @ intercepts, (mixing * noise) @ mixing.T
 
@@ -57,21 +58,35 @@ def readings(document, evidence):
     )
 
 
+def conditioned(document, steps, values, mean, covariance):
+    """On one reading after another, in the file's order. One that is determined only must agree."""
+    log_likelihood = 0.0
+    for step in range(steps):
+        for name in document["transition" if step else "initial"]:
+            if name not in document["continuous"]:
+                continue
+            i = document["continuous"].index(name) * steps + step
+            if np.isnan(values[i]):
+                continue
+            error, variance = values[i] - mean[i], covariance[i, i]
+            if variance < 1e-12:
+                log_likelihood += 0 if abs(error) < 1e-6 else -np.inf
+                continue
+            log_likelihood -= (np.log(2 * np.pi * variance) + error**2 / variance) / 2
+            gain = covariance[i] / variance
+            mean, covariance = mean + gain * error, covariance - np.outer(gain, covariance[i])
+    return log_likelihood, mean, covariance.diagonal()
+
+
 def posterior(document, evidence):
     steps, values = len(evidence), readings(document, evidence)
-    seen = ~np.isnan(values)
     results = []
     for history, prior in histories(document, evidence):
         if prior > 0:
-            mean, covariance = gaussian(document, steps, history)
-            log_weight = np.log(prior)
-            if seen.any():
-                among = covariance[np.ix_(seen, seen)]
-                log_weight += multivariate_normal.logpdf(values[seen], mean[seen], among)
-                gain = covariance[:, seen] @ np.linalg.inv(among)
-                mean = mean + gain @ (values - mean)[seen]
-                covariance = covariance - gain @ covariance[seen]
-            results.append((log_weight, history, mean, covariance.diagonal()))
+            moments = gaussian(document, steps, history)
+            log_likelihood, mean, variances = conditioned(document, steps, values, *moments)
+            if log_likelihood > -np.inf:
+                results.append((np.log(prior) + log_likelihood, history, mean, variances))
     if not results:
         return Posterior(-np.inf, {}, {})
 

@@ -3,21 +3,34 @@
 from itertools import product
 
 
-def random_document(rng, discrete=(3, 2), continuous=3, density=0.5, chain=True, zeros=False):
-    """`discrete` holds each variable's number of states. The first, d0, is the class."""
+def random_document(
+    rng,
+    discrete=(3, 2),
+    continuous=3,
+    density=0.5,
+    chain=True,
+    zeros=False,
+    lags=(1,),
+    noiseless=(),
+):
+    """`discrete` holds each variable's number of states. The first, d0, is the class.
+
+    The variables in `noiseless` have variance 0 after the first step.
+    """
     states = {f"d{i}": [f"s{k}" for k in range(count)] for i, count in enumerate(discrete)}
     reals = [f"c{i}" for i in range(continuous)]
-    document = {"format": 1, "observed": reals[-1:], "discrete": states, "continuous": reals}
+    version = 2 if max(lags) > 1 or noiseless else 1
+    document = {"format": version, "observed": reals[-1:], "discrete": states, "continuous": reals}
     if states:
         document["class"] = "d0"
-    for key, lags in (("initial", []), ("transition", ["[t-1]"])):
+    for key, pasts in (("initial", []), ("transition", [f"[t-{lag}]" for lag in lags])):
         order = [*(list(states) if chain else reversed(states)), *rng.permutation(reals).tolist()]
         document[key] = {}
         for index, name in enumerate(order):
-            options = order[:index] + [other + lag for other in order for lag in lags]
+            options = order[:index] + [other + lag for other in order for lag in pasts]
             chosen = [option for option in options if rng.random() < density]
             if name == "d0" and chain:
-                chosen = ["d0" + lag for lag in lags]
+                chosen = ["d0[t-1]"] if pasts else []
             given = [parent for parent in chosen if parent.startswith("d")]
             inputs = [parent for parent in chosen if parent.startswith("c")]
             document[key][name] = [
@@ -25,6 +38,9 @@ def random_document(rng, discrete=(3, 2), continuous=3, density=0.5, chain=True,
                 | (_table(rng, len(states[name]), zeros) if name in states else _line(rng, inputs))
                 for combination in product(*(states[parent[:2]] for parent in given))
             ]
+    for name in noiseless:
+        for row in document["transition"][name]:
+            row["variance"] = 0
     return document
 
 

@@ -8,14 +8,21 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from twoslice.api.evidence import check_overlap, read_variables, shown_steps, with_gaps
+from twoslice.api.evidence import (
+    check_overlap,
+    describe_conflict,
+    place_in_time,
+    read_variables,
+    shown_steps,
+    with_gaps,
+)
 from twoslice.api.steps import UNDECODED, copy_rows, finish_marginals, name_columns, step_table
 from twoslice.compute import Floats, Ints, parallel_map, run_job, thread_count
 from twoslice.compute.memory import check_memory
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.errors import InputError, at, check_count, option, warn
-from twoslice.inference.feasibility import first_impossible
+from twoslice.inference.conflicts import first_conflict
 from twoslice.inference.methods import decode_sequence
 from twoslice.inference.mixture.plan import make_plan
 from twoslice.inference.options import check_applies, check_length, choose_decoder, choose_effort
@@ -108,6 +115,7 @@ def decode(
     with at(source_name(data)):
         check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)
         values = read_variables(model, sequences.table)
+        sequences, baseline = place_in_time(model, sequences)
         classes = np.full(len(values), np.nan)
         if (target := plan.network.target) != NO_CLASS and not known_labels:
             classes[:], values[:, target] = values[:, target], np.nan
@@ -132,7 +140,8 @@ def decode(
     def decode_rows(index: int) -> dict[str, object]:
         """Fills in one sequence's rows, and returns its row of `Decoded.sequences`."""
         span, shown = spans[index], shown_by_sequence[index]
-        evidence, rng = with_gaps(values[span], shown), generator(seed, f"decode {labels[index]}")
+        own = values[span] if baseline is None else values[span] - baseline[span]
+        evidence, rng = with_gaps(own, shown), generator(seed, f"decode {labels[index]}")
         try:
             found, status = decode_sequence(decoder, plan, evidence, rng, inner, shown), "ok"
             log_evidence = found.log_evidence
@@ -140,19 +149,18 @@ def decode(
             empty = np.full((len(shown), len(columns)), np.nan)
             found = Posterior(empty, starts, np.full(len(shown), UNDECODED))
             status, log_evidence = str(error), np.nan
-            if fault := first_impossible(plan.network, evidence):
-                (step, variable), times = fault, sequences.times.iloc[span]
-                name, moment = model.variables[variable], times.iloc[shown[:step].sum()]
-                state = model.discrete[name][int(evidence[step, variable])]
-                status = f"impossible evidence at step {moment}: {name!r} cannot be {state!r}"
+            if conflict := first_conflict(plan, evidence):
+                row = span.start + int(shown[: conflict.step].sum())
+                cause = describe_conflict(model, conflict.variable, values[row, conflict.variable])
+                status = f"impossible evidence at step {sequences.times.iloc[row]}: {cause}"
         copy_rows(found, shown, starts, path[span], marginals[span])
         count = np.count_nonzero(~np.isnan(evidence))
         # A sampler that has collapsed finds even the model's own data improbable.
         collapsed = found.effective_samples < FEW_EFFECTIVE_SAMPLES
         misfit = log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1
         warnings[index] = found.warnings + (MISFITTING,) * bool(misfit and not collapsed)
-        row = {"log_joint": found.log_joint, "log_evidence": log_evidence, "exact": found.exact}
-        return row | {"status": status, "effective_samples": found.effective_samples}
+        scores = {"log_joint": found.log_joint, "log_evidence": log_evidence, "exact": found.exact}
+        return scores | {"status": status, "effective_samples": found.effective_samples}
 
     task = "Sequences" * (len(spans) > 1)
     rows = run_job(lambda: parallel_map(decode_rows, range(len(spans)), outer, task))
@@ -160,7 +168,7 @@ def decode(
     summaries.insert(0, "sequence", labels)
     summaries.insert(1, "steps", np.diff(sequences.starts))
     _warn_of_sequences(summaries.effective_samples, warnings.values())
-    finish_marginals(model, starts, marginals, values)
+    finish_marginals(model, starts, marginals, values, baseline)
     keys = {"sequence": sequences.labels, "time": sequences.times}
     steps = step_table(model, keys, path, columns, marginals)
     readings = pd.DataFrame(values, columns=model.variables, copy=False)

@@ -5,6 +5,7 @@ import numpy as np
 from twoslice.compute import Bools, Floats
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Table
+from twoslice.data.timeline import times_on, with_gaps_of
 from twoslice.data.values import numbers, state_numbers
 from twoslice.errors import InputError, listing, nearest, option, warn
 from twoslice.model.model import Model
@@ -23,6 +24,14 @@ def read_variables(model: Model, table: Table, advice: str = "") -> Floats:
     advice = advice or f"correct or empty it, or leave the column out with {option('ignore')}"
     values[:, len(model.discrete) :][:, list(given.values())] = numbers(table, list(given), advice)
     return values
+
+
+def place_in_time(model: Model, sequences: Sequences) -> tuple[Sequences, Floats | None]:
+    """The sequences with their gaps in the model's step, and each row's baseline, if any."""
+    if not (baseline := model._baseline):
+        return sequences, None
+    times = times_on(baseline.timeline, sequences)
+    return with_gaps_of(times, sequences), baseline.at(times, model.variables)
 
 
 def shown_steps(sequences: Sequences, span: slice, variables: int) -> Bools:
@@ -48,6 +57,14 @@ def with_gaps(rows: Floats, shown: Bools) -> Floats:
     evidence = np.full((len(shown), *rows.shape[1:]), np.nan)
     evidence[shown] = rows
     return evidence
+
+
+def describe_conflict(model: Model, variable: int, value: float) -> str:
+    """What is wrong with a reading of probability zero."""
+    name = model.variables[variable]
+    if name in model.discrete:
+        return f"{name!r} cannot be {model.discrete[name][int(value)]!r}"
+    return f"{name!r} cannot be {float(value)!r}, as it has variance 0 and is determined otherwise"
 
 
 def check_overlap(model: Model, columns: list[str], known_labels: bool = False) -> None:

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoslice.api.evidence import read_variables, warn_of_absent
+from twoslice.api.evidence import MAX_CELLS, describe_conflict, read_variables, warn_of_absent
 from twoslice.api.steps import finish_marginals, name_columns
 from twoslice.compute import Floats, run_brief_job, run_job
+from twoslice.data.clock import missing_steps
 from twoslice.data.table import Table
+from twoslice.data.timeline import time_on
 from twoslice.errors import InputError, at, nearest, warn
+from twoslice.inference.conflicts import filter_conflict
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
 from twoslice.inference.mixture.lattice import filter_steps
 from twoslice.inference.mixture.plan import has_brief_steps, make_plan
@@ -51,13 +54,16 @@ class OnlineDecoder:
         self._filtered: Mixture | None = None
         self._previous = np.empty((0, len(model.variables)))
         self._steps, self._warned = 0, False
+        self._time = -1.0  # of the previous step, on the timeline of any trends and seasons
 
     def step(self, readings: Mapping[str, Any]) -> dict[str, Any]:
         """Take in the next step. An error or Ctrl-C leaves the decoder as it was.
 
         Args:
             readings: Values by variable; an absent, None or NaN one is missing. `sequence` and
-                `time` are only copied, so pass `{}` for each skipped step.
+                `time` are copied. Pass `{}` for each skipped step, unless the model's trends or
+                seasons follow a time column: then the first step needs a `time`, and a later one
+                may skip ahead.
 
         Returns:
             A row of `Decoded.steps`, for the class and each variable that has been missing so far.
@@ -70,26 +76,58 @@ class OnlineDecoder:
         model, columns = self._model, self._columns
         plan = self._plan._replace(network=watching_precision(self._plan.network))
         with at(f"step {self._steps}"):
-            evidence = np.vstack([self._previous, self._read(readings)])
-            if self._run is run_job:  # a model with brief steps is within reach
+            values, (time, skipped) = self._read(readings), self._place(readings.get("time"))
+            baseline = (
+                model._baseline.at(np.array([time]), model.variables) if model._baseline else None
+            )
+            gap, past = np.full((skipped, values.size), np.nan), len(self._previous)
+            evidence = np.vstack(
+                [self._previous, gap, values if baseline is None else values - baseline]
+            )
+            run = run_job if skipped else self._run
+            if run is run_job:  # a model with brief steps is within reach
                 check_reach(plan, evidence)
             hidden = self._hidden | np.isnan(evidence[-1])
             if (hidden != self._hidden).any():
                 plan = plan._replace(starts=marginal_starts(plan.network, hidden))
                 columns = name_columns(model, plan.starts)
             try:
-                found = self._run(lambda: filter_steps(plan, evidence, self._filtered))
+                found = run(lambda: filter_steps(plan, evidence, self._filtered, past))
             except UndecodableError as error:
+                if conflict := run(lambda: filter_conflict(plan, evidence, past, self._filtered)):
+                    cause = describe_conflict(
+                        model, conflict.variable, values[0, conflict.variable]
+                    )
+                    raise InputError(f"the evidence is impossible: {cause}") from None
                 raise InputError(str(error)) from None
         if lost_precision(plan.network) and not lost_precision(self._plan.network):
             warn(PRECISION_LOST)
-        finish_marginals(model, plan.starts, found.marginals, evidence[-1:])
+        marginals = found.marginals[-1:]
+        finish_marginals(model, plan.starts, marginals, values, baseline)
         row = {"sequence": readings.get("sequence", 0), "time": readings.get("time", self._steps)}
         self._hidden, self._plan, self._columns = hidden, plan, columns
-        self._previous, self._filtered, self._steps = evidence[-1:], found.filtered, self._steps + 1
+        self._previous, self._filtered = evidence[-plan.network.depth :], found.filtered
+        self._steps, self._time = self._steps + 1, time
         if (name := model.class_variable) is not None:
-            row[name] = model.discrete[name][found.path[0]]
-        return row | {column: found.marginals.item(entry) for column, entry in columns.items()}
+            row[name] = model.discrete[name][found.path[-1]]
+        return row | {column: marginals.item(entry) for column, entry in columns.items()}
+
+    def _place(self, given: object) -> tuple[float, int]:
+        """The step's time on the model's timeline, and how many steps it skips."""
+        baseline = self._model._baseline
+        if not baseline or baseline.timeline.unit == "rows" or (self._steps and pd.isna(given)):
+            return self._time + 1, 0
+        if pd.isna(given):
+            raise InputError("the model's trends and seasons need the first step's 'time'")
+        time = time_on(baseline.timeline, given)
+        if not self._steps:
+            return time, 0
+        if time <= self._time:
+            raise InputError(f"the time {given} is not after that of the previous step")
+        skipped = int(missing_steps(np.array(time - self._time)))
+        if skipped * len(self._model.variables) > MAX_CELLS:
+            raise InputError(f"the time {given} skips {skipped:,} steps; start a new decoder")
+        return time, skipped
 
     def _read(self, readings: Mapping[str, Any]) -> Floats:
         model, target = self._model, self._plan.network.target

@@ -4,7 +4,13 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from twoslice.api.evidence import check_overlap, read_variables, shown_steps, with_gaps
+from twoslice.api.evidence import (
+    check_overlap,
+    place_in_time,
+    read_variables,
+    shown_steps,
+    with_gaps,
+)
 from twoslice.compute import run_job
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, Table, source_name
@@ -68,13 +74,14 @@ def score_path(
             raise InputError(f"score_path takes one sequence, and there are {len(spans):,}")
         check_overlap(model, sequences.table.frame.columns.tolist())
         values = read_variables(model, sequences.table)
+        sequences, baseline = place_in_time(model, sequences)
         shown = shown_steps(sequences, spans[0], len(model.variables))
     with at("labels"):
         given = Table(pd.DataFrame({name: list(labels)}, dtype=object))
         if len(given.frame) != shown.sum():
             raise InputError(f"there are {len(given.frame):,}, for {shown.sum():,} rows")
         path = with_gaps(state_numbers(given, name, model.discrete[name]), shown)
-    evidence = with_gaps(values, shown)
+    evidence = with_gaps(values if baseline is None else values - baseline, shown)
     check_reach(plan, with_path(plan.network, evidence, path))
     if gaps := sequences.describe_gaps():
         warn(gaps)

@@ -5,7 +5,9 @@ import pandas as pd
 
 from twoslice.compute import run_job
 from twoslice.compute.memory import check_memory
+from twoslice.data.timeline import time_column
 from twoslice.errors import InputError, check_count, warn
+from twoslice.model.baseline import Timeline
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import draw_sequences
@@ -26,6 +28,7 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
 
     Returns:
         A row for each step: `sequence`, `time`, the class and the model's observed variables.
+        `time` counts from 0, or from the origin of the model's trends and seasons.
 
     Example:
         >>> import twoslice
@@ -41,10 +44,13 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
     if cells > MAX_CELLS:
         raise InputError(f"that would draw {cells:,} values, and the limit is {MAX_CELLS:,}")
     check_memory(f"{cells:,} values", BYTES_PER_VALUE * cells)
-    network = compile_model(model)
+    network, baseline = compile_model(model), model._baseline
+    times = time_column(baseline.timeline if baseline else Timeline(), length)
     values = run_job(
         lambda: draw_sequences(network, length, sequences, generator(seed, "simulate"))
     )
+    if baseline:
+        values += baseline.at(np.arange(length, dtype=float), model.variables)
     if not np.isfinite(values).all():
         _, step, variable = np.argwhere(~np.isfinite(values))[0]
         raise InputError(
@@ -55,7 +61,7 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
     drawn = dict(zip(model.variables, values.reshape(length * sequences, -1).T, strict=True))
     table: dict[str, object] = {
         "sequence": np.repeat(np.arange(sequences), length),
-        "time": np.tile(np.arange(length), sequences),
+        "time": np.tile(times, sequences),
     }
     for name in filter(None, (model.class_variable, *model.observed)):
         states = model.discrete.get(name)

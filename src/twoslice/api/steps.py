@@ -35,8 +35,10 @@ def copy_rows(found: Posterior, shown: Bools, starts: Ints, path: Ints, marginal
         marginals[:, np.repeat(np.diff(found.starts) > 0, np.diff(starts))] = found.marginals[rows]
 
 
-def finish_marginals(model: Model, starts: Ints, marginals: Floats, values: Floats) -> None:
-    """Turn variances into standard deviations, and report what was observed without rounding."""
+def finish_marginals(
+    model: Model, starts: Ints, marginals: Floats, values: Floats, baseline: Floats | None
+) -> None:
+    """Add the baseline, turn variances into deviations, and report readings without rounding."""
     for variable in np.flatnonzero(np.diff(starts)).tolist():
         own, readings = marginals[:, starts[variable] : starts[variable + 1]], values[:, variable]
         seen = ~np.isnan(readings + own[:, -1])  # a sequence with no answer stays empty
@@ -45,6 +47,8 @@ def finish_marginals(model: Model, starts: Ints, marginals: Floats, values: Floa
             if seen.any():
                 own[seen] = readings[seen, None] == np.arange(own.shape[1])
         else:
+            if baseline is not None:
+                own[:, MEAN] += baseline[:, variable]
             np.sqrt(own[:, VARIANCE], out=own[:, VARIANCE])
             own[seen, MEAN], own[seen, VARIANCE] = readings[seen], 0
 

@@ -79,6 +79,12 @@ def date_positions(dates: pd.Series) -> tuple[Floats, str]:
     return elapsed / (np.timedelta64(1, "s") / np.timedelta64(1, dates.dt.unit)), "seconds"
 
 
+def unix_seconds(dates: pd.Series) -> Floats:
+    """In extended precision, which keeps nanoseconds. A date with no time zone is taken as UTC."""
+    ticks = dates.astype("int64").to_numpy().astype(np.longdouble)
+    return ticks / (np.timedelta64(1, "s") / np.timedelta64(1, dates.dt.unit))
+
+
 def _parse(cells: pd.Series, pattern: str) -> pd.Series:
     dates = pd.to_datetime(cells, format=pattern, errors="coerce", utc=True)
     failed = cells[dates.isna()]

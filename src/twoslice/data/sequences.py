@@ -13,7 +13,7 @@ import pandas as pd
 from twoslice.compute import Floats, Ints
 from twoslice.data import ordering
 from twoslice.data.cells import TEXT, as_text, is_numeric
-from twoslice.data.clock import even_advice, intervals_within, read_clock, skipped_steps
+from twoslice.data.clock import Instants, even_advice, intervals_within, read_clock, skipped_steps
 from twoslice.data.dates import is_time_of_day
 from twoslice.data.keys import Keys, find_keys
 from twoslice.data.long_format import check_wide
@@ -32,6 +32,7 @@ class Sequences:
     unit: str | None = None  # of one table's intervals; None if each row counts as one step
     skipped: Ints = field(default_factory=lambda: np.zeros(0, int))  # steps missing before each row
     columns: set[str] = field(default_factory=set)  # the names of all the source's columns
+    instants: Instants = field(default_factory=Instants)
 
     @cached_property
     def starts(self) -> Ints:
@@ -96,7 +97,7 @@ def read_sequences(
 
 def _order_rows(table: Table, keys: Keys, even: bool) -> Sequences:
     """One table's sequences. Gaps are found later, from all the tables together."""
-    positions, unit, times = read_clock(table, keys.time)
+    positions, unit, times, instants = read_clock(table, keys.time)
     labels = ordering.sequence_labels(table, keys.sequence)
     codes, distinct = pd.factorize(labels)
     if not is_numeric(labels.dtype):
@@ -122,7 +123,10 @@ def _order_rows(table: Table, keys: Keys, even: bool) -> Sequences:
             raise InputError(f"{same}; {hint or unknown * (not keys.sequence) + even_advice()}")
         if hint or order[row] < order[row - 1]:
             warn(f"{table.name}: {same}; {hint or 'such rows too are taken as newest first'}")
-    return Sequences(table, labels, times, intervals, None if even else unit)
+    if even or not keys.time:
+        return Sequences(table, labels, times, intervals)
+    instants = instants._replace(values=instants.values[order])
+    return Sequences(table, labels, times, intervals, unit, instants=instants)
 
 
 def _concatenate(
@@ -138,7 +142,18 @@ def _concatenate(
         labels = as_text(labels) + ":" + inner
     table = _join_tables([part.table for part in parts], variables)
     times = pd.concat([part.times for part in parts], ignore_index=True)
-    return Sequences(table, labels, times, np.concatenate([part.intervals for part in parts]))
+    intervals = np.concatenate([part.intervals for part in parts])
+    instants = _join_instants([part.instants for part in parts])
+    return Sequences(table, labels, times, intervals, instants=instants)
+
+
+def _join_instants(parts: list[Instants]) -> Instants:
+    """Tables with no kind of time in common count their rows. Among dates, the longest decides."""
+    kinds = {part.kind for part in parts}
+    if len(kinds) > 1 and kinds & {"rows", "numbers"}:
+        return Instants()
+    longest = max(parts, key=lambda part: len(part.values))
+    return Instants(longest.kind, np.concatenate([part.values for part in parts]))
 
 
 def _join_tables(tables: list[Table], variables: Collection[str]) -> Table:

@@ -7,7 +7,15 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints, kernel, unsigned
 from twoslice.inference.moments import Mixture
 from twoslice.inference.posterior import Posterior, checked_sum
-from twoslice.model.conditionals import log_density, probability_table, residual_of, row_of
+from twoslice.model.conditionals import (
+    log_agreement,
+    log_density,
+    probability_table,
+    residual_of,
+    rounding_of,
+    row_of,
+)
+from twoslice.model.lags import fill_lagged
 from twoslice.model.network import NO_CLASS, Network, class_is_chain
 
 # Scaled probabilities cannot underflow while every class can follow every other.
@@ -19,7 +27,8 @@ def is_plain_chain(network: Network, hidden: Bools) -> bool:
     target, size = network.target, len(network.states)
     if target == NO_CLASS or hidden.sum() > hidden[target] or not class_is_chain(network):
         return False
-    children_of_past = np.flatnonzero((network.given[1] == target - size).any(axis=1))
+    given = network.given[1]
+    children_of_past = np.flatnonzero(((given < 0) & (given % size == target)).any(axis=1))
     least = probability_table(network, 1, target).min()
     return set(children_of_past) <= {target} and least > LEAST_TRANSITION
 
@@ -39,7 +48,8 @@ def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
     states = evidence[-1:, network.states > 0].repeat(len(possible), axis=0)
     states[:, network.target] = possible
     no_moments = np.empty((len(possible), 0)), np.empty((len(possible), 0, 0))
-    filtered = Mixture(np.log(weights[-1, possible]), states, *no_moments)
+    cells = np.arange(states.shape[1]) - evidence.shape[1]
+    filtered = Mixture(np.log(weights[-1, possible]), states, *no_moments, cells)
     joint = log_scale + log_best
     return Posterior(weights, starts, path, joint, logs, filtered=filtered, exact=True)
 
@@ -49,35 +59,40 @@ def _weigh_classes(network: Network, evidence: Floats, weights: Floats) -> Float
     """Fill in each step's log-likelihood under each class, less the greatest. Returns those."""
     steps, size = len(evidence), unsigned(evidence.shape[1])
     target, classes = network.target, weights.shape[1]
-    values = np.zeros(2 * size)  # the previous step and this one, with the first class
+    base = unsigned(network.depth * size)
+    values = np.zeros(base + size)  # the earlier steps and this one, with the first class
     strides = np.empty((2, size), np.int64)  # from a variable's row under one class to the next
     for slice_index, variable in np.ndindex(2, size):
-        values[size + target] = 1
-        strides[slice_index, variable] = row_of(network, slice_index, size, variable, values)
-        values[size + target] = 0
-        strides[slice_index, variable] -= row_of(network, slice_index, size, variable, values)
+        values[base + target] = 1
+        strides[slice_index, variable] = row_of(network, slice_index, base, variable, values)
+        values[base + target] = 0
+        strides[slice_index, variable] -= row_of(network, slice_index, base, variable, values)
     for label in range(classes):
         weights[0, label] = network.log_probabilities[network.first_row[0, target], label]
     log_scales = np.empty(steps)
     for step in range(steps):
         slice_index = min(step, 1)
+        fill_lagged(network, evidence, step, values)
         for variable in range(size):
-            values[variable] = values[size + variable]
-            values[size + variable] = evidence[step, variable]
-        values[size + target] = 0
+            values[base + variable] = evidence[step, variable]
+        values[base + target] = 0
         for variable in range(size):
             if variable == target:
                 continue
-            first = row_of(network, slice_index, size, variable, values)
+            first = row_of(network, slice_index, base, variable, values)
             stride, value = strides[slice_index, variable], evidence[step, variable]
             for label in range(classes):
                 row = unsigned(first + label * stride)
                 if network.states[variable]:
                     weights[step, label] += network.log_probabilities[row, int(value)]
                     continue
-                error = residual_of(network, slice_index, size, variable, row, values)
+                error = residual_of(network, slice_index, base, variable, row, values)
                 peak, deviation = network.log_peaks[row], network.deviations[row]
-                weights[step, label] += log_density(peak, deviation, error)
+                if deviation:
+                    weights[step, label] += log_density(peak, deviation, error)
+                    continue
+                rounding = rounding_of(network, slice_index, base, variable, row, values)
+                weights[step, label] += log_agreement(error, rounding)
         known, greatest = evidence[step, target], -math.inf
         for label in range(classes):
             if known >= 0 and known != label:

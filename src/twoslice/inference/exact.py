@@ -2,7 +2,7 @@
 
 Histories are visited depth first, so those that begin alike share their first steps. Cells that
 stay in the filter's state to the end are smoothed by the later readings. Where no continuous
-marginal is wanted, a step takes the place of the step before last.
+marginal is wanted, new cells take the places of those that no lag reaches any more.
 """
 
 import math
@@ -20,6 +20,7 @@ from twoslice.inference.averaging import (
 )
 from twoslice.inference.kalman import NOT_IN_STATE, KalmanFilter, absorb_step, empty_filter
 from twoslice.inference.posterior import IMPOSSIBLE, Posterior, UndecodableError
+from twoslice.model.lags import padded, put, recent_sums
 from twoslice.model.network import Network
 
 MAX_HISTORIES = 2**24
@@ -30,16 +31,15 @@ MAX_STORED = 5e7  # steps × dimension²
 def exact_beliefs(network: Network, starts: Ints, evidence: Floats, bounds: Ints) -> Posterior:
     hidden, continuous = np.isnan(evidence), network.states == 0
     tracked = hidden & continuous
-    if np.diff(starts)[continuous].any():
-        state_index = tracked.cumsum().reshape(tracked.shape) - 1
-    else:
-        odd = np.arange(len(tracked))[:, None] % 2
-        state_index = tracked.cumsum(axis=1) - 1 + odd * tracked.sum(axis=1).max()
+    state_index = tracked.cumsum().reshape(tracked.shape) - 1
+    if not np.diff(starts)[continuous].any():
+        state_index %= max(1, recent_sums(tracked.sum(axis=1), network.depth + 1).max())
     state_index[~tracked] = NOT_IN_STATE
     used = np.maximum.accumulate(np.concatenate([[0], state_index.max(axis=1) + 1]))
     choices = np.where(hidden, np.maximum(network.states, 1), 1).prod(axis=1)
     average = new_average(network, starts, bounds)
-    _enumerate(average, network, evidence, choices, state_index.ravel(), used, stop_flag())
+    values, state_index = padded(network, evidence), padded(network, state_index)
+    _enumerate(average, network, evidence, choices, values, state_index, used, stop_flag())
     return normalised(average, IMPOSSIBLE)
 
 
@@ -99,14 +99,19 @@ def _enumerate(
     network: Network,
     evidence: Floats,
     choices: Ints,
+    values: Floats,
     state_index: Ints,
     used: Ints,
     stop: Bools,
 ) -> None:
-    """Step t has `choices[t]` discrete values, and begins with a state of dimension `used[t]`."""
+    """Step t has `choices[t]` discrete values, and begins with a state of dimension `used[t]`.
+
+    `values`, which is overwritten, and `state_index` are padded.
+    """
     steps, size = evidence.shape
-    values, variances = evidence.ravel().copy(), np.zeros(evidence.size)
-    tracked, scratch = np.flatnonzero(state_index != NOT_IN_STATE), empty_filter(used[-1], 0)
+    start, variances = len(values) - evidence.size, np.zeros(evidence.size)
+    tracked = np.flatnonzero(state_index[start:] != NOT_IN_STATE)
+    history, scratch = values[start:], empty_filter(used[-1], 0)
     # The current history after 0, 1, 2, ... steps.
     log_weights, means = np.zeros(steps + 1), np.zeros((steps + 1, used[-1]))
     covariances = np.zeros((steps + 1, used[-1], used[-1]))
@@ -117,10 +122,11 @@ def _enumerate(
             chosen[step] = -1
             step -= 1
             continue
-        rest, base = chosen[step], step * size
+        rest, base = chosen[step], start + step * size
         for variable in range(size):
             if network.states[variable] and math.isnan(evidence[step, variable]):
-                rest, values[base + variable] = divmod(rest, network.states[variable])
+                rest, state = divmod(rest, network.states[variable])
+                put(values, base + variable, state, start, size)
         for i in range(used[step]):
             means[step + 1, i] = means[step, i]
             for j in range(used[step]):
@@ -133,7 +139,7 @@ def _enumerate(
             log_weights[step] = log_weight
         elif matters(average.weights, log_weight):
             for cell in tracked:
-                index = state_index[cell]
-                values[cell] = means[steps, index]
+                index = state_index[start + cell]
+                history[cell] = means[steps, index]
                 variances[cell] = max(covariances[steps, index, index], 0.0)
-            add_history(average, network, log_weight, values, variances)
+            add_history(average, network, log_weight, history, variances)

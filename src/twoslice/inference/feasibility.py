@@ -19,13 +19,18 @@ def first_impossible(network: Network, evidence: Floats) -> tuple[int, int] | No
     """The first step and variable that no history can reach.
 
     None if there is none, or if more than `MAX_COMBINATIONS` of states must be followed at once.
+    A parent at a lag above 1 may be in any state, so what only such a parent rules out is missed.
     """
     size, count = len(network.states), int(np.count_nonzero(network.states))
-    tables = {key: probability_table(network, *key) for key in np.ndindex(2, count)}
+    tables, given = {}, {}
+    for key in np.ndindex(2, count):
+        offsets = network.given[key][: network.given_count[key]]
+        older = tuple(np.flatnonzero(offsets < -size).tolist())
+        tables[key] = probability_table(network, *key).max(axis=older)
+        given[key] = offsets[offsets >= -size].tolist()
     # A variable with no zero in its table can be in any state, whatever its parents are.
     limited = {key for key, table in tables.items() if not table.all()}
-    given = {key: network.given[key][: network.given_count[key]].tolist() for key in limited}
-    parents = {offset for offsets in given.values() for offset in offsets}
+    parents = {offset for key in limited for offset in given[key]}
     needed = {offset % size for offset in parents}
     if not limited or np.isnan(evidence[:, :count]).all():
         return None

@@ -10,13 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared, unsigned
-from twoslice.model.conditionals import log_density, residual_of, row_of
+from twoslice.model.conditionals import log_agreement, log_density, residual_of, rounding_of, row_of
+from twoslice.model.lags import variable_at
 from twoslice.model.network import Network
 
 NOT_IN_STATE = -1  # tested with >, which tells the compiler that an index is not negative
 # The filter finds a small variance as a difference of large ones. Past this ratio between them,
 # fewer than five of its digits are right.
 MOST_CANCELLATION = 1e11
+# A variable of variance 0 is determined if its parents are left with this share of their variance.
+DETERMINED = 1e-13
 PRECISION_LOST = (
     f"a hidden variable's variance is over {MOST_CANCELLATION:.0e} times a reading's, so rounding "
     "may have spoilt the answer; lower the largest variances, such as that of a vague start"
@@ -72,8 +75,8 @@ def absorb_step(
     """
     means, covariance, cross, jacobian, gradient, hessian = kalman
     derivatives, slice_index, base = len(gradient), unsigned(slice_index), unsigned(base)
-    log_likelihood = 0.0
-    for turn in range(len(network.states)):
+    log_likelihood, size = 0.0, len(network.states)
+    for turn in range(size):
         variable = unsigned(network.order[slice_index, turn])
         row, cell = row_of(network, slice_index, base, variable, values), base + variable
         if network.states[variable]:
@@ -94,12 +97,12 @@ def absorb_step(
                 values[parent], uncertain = means[state_index[parent]], True
         innovation = residual_of(network, slice_index, base, variable, row, values)
         deviation = network.deviations[row]
-        if not uncertain:
+        if deviation and not uncertain:
             log_likelihood += log_density(network.log_peaks[row], deviation, innovation)
             continue
 
         # Predict: the variable's covariance with the state, its variance and its derivatives.
-        for i in range(used):
+        for i in range(used if uncertain else 0):
             cross[i] = 0
         for k in range(derivatives):
             jacobian[-1, k] = 0
@@ -117,8 +120,18 @@ def absorb_step(
             index, weight = state_index[unsigned(base + offset)], network.weights[row, position]
             if index > NOT_IN_STATE:
                 explained += weight * cross[index]
-                at_most += weight * weight * network.top_variances[offset]
+                at_most += weight * weight * network.top_variances[variable_at(offset, size)]
         variance = squared(deviation) + max(explained, 0.0)
+        determined = not deviation and variance <= DETERMINED * at_most
+        if determined and own == NOT_IN_STATE:  # such a reading tells nothing new
+            rounding = rounding_of(network, slice_index, base, variable, row, values)
+            rounding += 10 * math.sqrt(DETERMINED * at_most)
+            log_likelihood += log_agreement(innovation, rounding)
+            continue
+        if determined:  # what is left is rounding, which its children would take for variance
+            variance = 0.0
+            for i in range(used):
+                cross[i] = 0
 
         if own > NOT_IN_STATE:  # a hidden variable joins the state, and a reading corrects it
             means[own] = -innovation

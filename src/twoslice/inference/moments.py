@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, inner_kernel, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel
 
 MEAN, VARIANCE = 0, 1  # a continuous variable's two entries among the marginals
 
@@ -13,18 +13,21 @@ class Mixture(NamedTuple):
     """The filtered distribution of a step: all that the next step needs to know of the past."""
 
     log_weights: Floats  # (components,)
-    states: Floats  # (components, discrete variables)
-    means: Floats  # (components, hidden continuous parents of the next step)
+    states: Floats  # (components, the step's discrete variables and then older hidden ones)
+    means: Floats  # (components, hidden continuous cells that later steps depend on)
     covariances: Floats
+    cells: Ints  # the columns of `states` and then of `means`, as offsets from the next step
 
 
 @kernel
-def empty_mixture(components: int, discrete: int, dimension: int) -> Mixture:
+def empty_mixture(components: int, discrete: int, cells: Ints) -> Mixture:
+    dimension = len(cells) - discrete
     return Mixture(
         np.zeros(components),
         np.zeros((components, discrete)),
         np.zeros((components, dimension)),
         np.zeros((components, dimension, dimension)),
+        cells,
     )
 
 

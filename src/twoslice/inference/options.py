@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 
 from twoslice.compute import Floats
+from twoslice.compute.memory import check_memory
 from twoslice.errors import (
     InputError,
     check_choice,
@@ -17,9 +18,16 @@ from twoslice.errors import (
 )
 from twoslice.inference.exact import check_enumerable
 from twoslice.inference.methods import Decoder
-from twoslice.inference.mixture.plan import Plan, excess, is_within_reach
-from twoslice.model.model import Model
-from twoslice.model.network import NO_CLASS, Network, class_count, class_is_chain
+from twoslice.inference.mixture.plan import Plan, excess, is_within_reach, stored_numbers
+from twoslice.model.model import Model, Parent
+from twoslice.model.network import (
+    NO_CLASS,
+    Network,
+    class_count,
+    class_is_chain,
+    is_noiseless,
+    longest_lags,
+)
 
 METHODS = ("beam", "exact", "grouped", "iterative")
 BELIEFS = ("is", "vmp", "exact")
@@ -76,10 +84,15 @@ def check_applies(decoder: Decoder, model: Model, network: Network) -> None:
     if decoder.method == "grouped" and not class_is_chain(network):
         name = model.variables[network.target]
         parents = (parent for each in model._slices for parent in each[name].parents)
-        others = dict.fromkeys(parent for parent in parents if parent.name != name)
+        others = dict.fromkeys(parent for parent in parents if parent != Parent(name, 1))
+        past = "previous step" if any(parent.name == name for parent in others) else "past"
         raise InputError(
-            f"the grouped method needs a class with no parent but its own past, and {name!r} has "
+            f"the grouped method needs a class with no parent but its own {past}, and {name!r} has "
             f"{listing(others)}; use {option('method', 'beam')}"
+        )
+    if decoder.belief == "vmp" and (obstacle := _mean_field_obstacle(network)):
+        raise InputError(
+            f"{option('belief', 'vmp')} cannot take {obstacle}; use {option('method', 'beam')}"
         )
 
 
@@ -93,12 +106,19 @@ def check_length(decoder: Decoder, plan: Plan, evidence: Floats) -> None:
     """Refuse a sequence that the decoder could not finish."""
     if decoder.method == "beam":
         check_reach(plan, evidence)
+        if not decoder.online:
+            what = f"the hidden variables of {len(evidence):,} steps"
+            check_memory(what, 8 * stored_numbers(plan, evidence))
         return
     network, steps = plan.network, len(evidence)
     beam = option("method", "beam")
     instead = beam if is_within_reach(plan, evidence) else _mean_field(network)
     if decoder.belief == "exact":
         check_enumerable(network, evidence, instead)
+    if decoder.belief == "is" and _has_noiseless_reading(network, evidence):
+        raise InputError(
+            f"{option('belief', 'is')} cannot weigh a reading of variance 0; use {beam}"
+        )
     most = MAX_CELLS // evidence.shape[1]
     if decoder.method == "iterative" and network.target != NO_CLASS:
         most = min(most, MAX_ITERATIVE_STEPS)
@@ -121,5 +141,21 @@ def check_length(decoder: Decoder, plan: Plan, evidence: Floats) -> None:
         )
 
 
+def _has_noiseless_reading(network: Network, evidence: Floats) -> bool:
+    seen = ~np.isnan(evidence)
+    return bool((is_noiseless(network) & [seen[0], seen[1:].any(axis=0)]).any())
+
+
+def _mean_field_obstacle(network: Network) -> str:
+    if is_noiseless(network).any():
+        return "a variance of 0"
+    if network.target != NO_CLASS and longest_lags(network)[network.target] > 1:
+        return "the class as a parent at a lag above 1"
+    return ""
+
+
 def _mean_field(network: Network) -> str:
+    """What to use where beam is out of reach."""
+    if _mean_field_obstacle(network):
+        return "a model with fewer hidden variables or shorter lags, or a table with fewer holes"
     return options(method="grouped" if class_is_chain(network) else "iterative", belief="vmp")

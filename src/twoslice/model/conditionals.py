@@ -4,11 +4,16 @@
 whose innermost loops run over the samples: they vectorise, which a call for each sample does not.
 """
 
+import math
+
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, unsigned
+from twoslice.model.lags import cell_at, variable_at
 from twoslice.model.network import Network
 from twoslice.stats.gaussian import residual
+
+AGREEMENT = 1e-9  # a determined reading may be off by this share of the terms that determine it
 
 
 @inner_kernel
@@ -17,7 +22,8 @@ def row_of(network: Network, slice_index: int, base: int, variable: int, values:
     row = 0
     for position in range(network.given_count[slice_index, variable]):
         offset = network.given[slice_index, variable, position]
-        row = row * network.states[offset] + int(values[unsigned(base + offset)])
+        radix = network.states[variable_at(offset, len(network.states))]
+        row = row * radix + int(values[unsigned(base + offset)])
     return unsigned(row + network.first_row[slice_index, variable])
 
 
@@ -30,7 +36,8 @@ def rows_of_samples(
     first, count = network.first_row[slice_index, variable], 1
     for position in range(network.given_count[slice_index, variable]):
         offset = network.given[slice_index, variable, position]
-        parent, radix = values[(base + offset) % len(values)], np.uint32(network.states[offset])
+        parent = values[cell_at(base, offset, len(network.states)) % len(values)]
+        radix = np.uint32(network.states[variable_at(offset, len(network.states))])
         count *= int(radix)
         for sample in range(len(rows)):
             rows[sample] = rows[sample] * radix + np.int32(parent[sample])
@@ -40,7 +47,7 @@ def rows_of_samples(
 def probability_table(network: Network, slice_index: int, variable: int) -> Floats:
     """A discrete variable's rows, with an axis for each parent and a last one for itself."""
     own = slice_index, variable
-    shape = network.states[network.given[own][: network.given_count[own]]]
+    shape = network.states[network.given[own][: network.given_count[own]] % len(network.states)]
     rows = network.probabilities[network.first_row[own] :][: shape.prod()]
     return rows[:, : network.states[variable]].reshape(*shape, -1)
 
@@ -56,6 +63,24 @@ def residual_of(
 
 
 @inner_kernel
+def rounding_of(
+    network: Network, slice_index: int, base: int, variable: int, row: int, values: Floats
+) -> float:
+    """The largest residual that is put down to rounding, in a row of variance 0."""
+    magnitude = network.magnitudes[row]
+    for position in range(network.input_count[slice_index, variable]):
+        parent = values[unsigned(base + network.inputs[slice_index, variable, position])]
+        magnitude += abs(network.weights[row, position] * parent)
+    return AGREEMENT * magnitude
+
+
+@inner_kernel
+def log_agreement(error: float, rounding: float) -> float:
+    """The log probability of a reading that is determined."""
+    return 0.0 if abs(error) <= rounding else -math.inf
+
+
+@inner_kernel
 def predict_samples(
     network: Network, own: slice, rows: Ints, offsets: Ints, base: int, values: Floats, out: Floats
 ) -> None:
@@ -63,7 +88,7 @@ def predict_samples(
     means, weights = out[0][: len(rows)], out[1][: len(rows)]
     look_up(network.intercepts[own], rows, means)
     for position in range(len(offsets)):
-        parent = values[(base + offsets[position]) % len(values)]
+        parent = values[cell_at(base, offsets[position], len(network.states)) % len(values)]
         look_up(network.weights[own, position], rows, weights)
         for sample in range(len(rows)):
             means[sample] += weights[sample] * parent[sample]

@@ -2,15 +2,16 @@
 
 Variables are numbered as in `Model.variables`. Unrolled, variable v at step t is the *cell*
 t * variables + v, and a discrete value is its state's number. A parent is stored as an offset from
-the first cell of its child's step, so one in the previous slice is negative. A `slice_index` is 0
-at the first step, and 1 at all later ones.
+the first cell of its child's step, so one in an earlier step is negative. A `slice_index` is 0 at
+the first step, and 1 at all later ones.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.model.model import Categorical, Gaussian, Model, Parent, parents_first
 
 NO_CLASS = -1
@@ -19,6 +20,8 @@ NO_CLASS = -1
 class Network(NamedTuple):
     target: int  # the class, or NO_CLASS
     states: Ints  # (variables,): 0 if continuous
+    depth: int  # the longest lag, and at least 1
+    lagged: Ints  # (distinct parents in earlier steps, 2): each one's variable and lag
     # By slice, initial then transition:
     order: Ints  # (2, variables): discrete before continuous, and parents before children
     given_count: Ints  # (2, variables)
@@ -32,7 +35,8 @@ class Network(NamedTuple):
     intercepts: Floats
     weights: Floats  # (rows, most continuous parents)
     deviations: Floats
-    log_peaks: Floats  # the log density at the mean
+    log_peaks: Floats  # the log density at the mean; 0 if the deviation is 0
+    magnitudes: Floats  # the size of the intercept and the baselines, which bounds their rounding
     # The Kalman filter keeps these up to date, so that `kalman.lost_precision` can tell:
     top_variances: Floats  # (variables,): the greatest variance that each has had while hidden
     cancellation: Floats  # (1,): the greatest ratio of such a variance to an innovation's
@@ -57,12 +61,17 @@ def compile_model(model: Model) -> Network:
 
     probabilities = _padded([table.probabilities for table in tables])
     probabilities /= np.maximum(probabilities.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    variances = np.array([gaussian.variance for gaussian in gaussians], dtype=float)
     with np.errstate(divide="ignore"):
         log_probabilities = np.log(probabilities)
-    variances = np.array([gaussian.variance for gaussian in gaussians], dtype=float)
+        log_peaks = -0.5 * (np.log(2 * np.pi) + np.log(variances))
+    parents = {parent for conditional in conditionals for parent in conditional.parents}
+    lagged = sorted((number[name], lag) for name, lag in parents if lag)
     return Network(
         NO_CLASS if model.class_variable is None else number[model.class_variable],
         np.array([len(model.discrete.get(name, ())) for name in number]),
+        max((lag for _, lag in lagged), default=1),
+        np.array(lagged, np.int64).reshape(-1, 2),
         np.array([[number[name] for name in order] for order in orders]),
         *offsets([conditional.given for conditional in conditionals]),
         *offsets([conditional.inputs for conditional in conditionals]),
@@ -72,7 +81,8 @@ def compile_model(model: Model) -> Network:
         np.array([gaussian.intercept for gaussian in gaussians], dtype=float),
         _padded([gaussian.weights for gaussian in gaussians]),
         np.sqrt(variances),
-        -0.5 * (np.log(2 * np.pi) + np.log(variances)),
+        np.where(variances, log_peaks, 0),
+        np.array(list(_magnitudes(model)), dtype=float),
         np.zeros(size),
         np.zeros(1),
     )
@@ -82,14 +92,41 @@ def class_count(network: Network) -> int:
     return 1 if network.target == NO_CLASS else int(network.states[network.target])
 
 
+def longest_lags(network: Network) -> Ints:
+    """For each variable, its longest lag as a parent; 0 if no later step depends on it."""
+    lags = np.zeros(len(network.states), np.int64)
+    np.maximum.at(lags, *network.lagged.T)
+    return lags
+
+
+def is_noiseless(network: Network) -> Bools:
+    """Shape (2, variables): whether any row of the variable's conditional has variance 0."""
+    least = np.minimum.reduceat(network.deviations, network.first_row.ravel())
+    return least.reshape(2, -1) == 0
+
+
 def class_is_chain(network: Network) -> bool:
-    """Whether the class, if there is one, has no parent but its own past."""
+    """Whether the class, if there is one, has no parent but its own previous value."""
     target = network.target
     return target == NO_CLASS or all(
         offset == target - len(network.states)
         for given, count in zip(network.given, network.given_count, strict=True)
         for offset in given[target, : count[target]]
     )
+
+
+def _magnitudes(model: Model) -> Iterator[float]:
+    """By row. Only a row of variance 0 needs one."""
+    swing = model._baseline.swing if model._baseline else lambda _: 0.0
+    for each_slice in model._slices:
+        for name in model.variables:
+            _, inputs, rows = each_slice[name]
+            for row in rows:
+                if isinstance(row, Categorical) or row.variance:
+                    yield 0
+                    continue
+                inherited = np.abs(row.weights) @ [swing(parent.name) for parent in inputs]
+                yield abs(row.intercept) + swing(name) + inherited
 
 
 def _padded(rows: list[tuple[float, ...]] | list[tuple[int, ...]]) -> Floats:

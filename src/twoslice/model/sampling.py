@@ -39,7 +39,8 @@ def survivors(
 ) -> Ints:
     """The numbers of the samples whose log weight never falls under a step's floor, unordered."""
     numbers, count = numbers.copy(), len(numbers)
-    values, log_weights = np.empty((2 * evidence.shape[1], count)), np.zeros(count)
+    values = np.empty((min(network.depth + 1, len(evidence)) * evidence.shape[1], count))
+    log_weights = np.zeros(count)
     scratch = np.empty((3, count)), np.empty(count, np.uint32)
     for step, floor in enumerate(floors):
         _sample_step(network, evidence, step, key, numbers[:count], values, log_weights, scratch)
@@ -65,7 +66,7 @@ def _sample_step(
     log_weights: Floats,
     scratch: tuple[Floats, Ints],
 ) -> None:
-    """Cells wrap around in `values`, so that room for two steps serves a sequence of any length."""
+    """Cells wrap around in `values`, so that room for a step and its lags serves any length."""
     samples, slice_index, base = len(numbers), min(step, 1), step * evidence.shape[1]
     reals, rows = scratch[0], scratch[1][:samples]
     means, parameter, levels = reals[0][:samples], reals[1][:samples], reals[2][:samples]

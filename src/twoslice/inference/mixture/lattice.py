@@ -20,19 +20,18 @@ from twoslice.inference.posterior import Posterior, checked_sum
 from twoslice.model.network import NO_CLASS
 
 
-def filter_steps(plan: Plan, evidence: Floats, prior: Mixture | None = None) -> Posterior:
+def filter_steps(
+    plan: Plan, evidence: Floats, prior: Mixture | None = None, past: int = 1
+) -> Posterior:
     """Each step's marginals and most probable class, given the evidence up to that step.
 
-    To go on from an earlier call, pass its `filtered` as `prior`, and begin with its last step.
+    To go on from an earlier call, pass its `filtered` as `prior`, and begin with its last `past`
+    steps: as many as the longest lag, or else all of them.
     """
-    first, mixture, exact = int(prior is not None), prior or _before_first_step(plan), True
-    starts, target = plan.starts, plan.network.target
-    marginals, logs = np.zeros((len(evidence), starts[-1])), np.zeros(len(evidence))
-    length = segment_steps(plan, evidence) if len(evidence) > first + 1 else 1
-    for span in spans(first, len(evidence), length):
-        mixture, whole = _forward(plan, evidence, span, mixture, marginals, logs)
-        checked_sum(logs[span])
-        exact &= whole
+    first, starts, target = 0 if prior is None else past, plan.starts, plan.network.target
+    marginals = np.zeros((len(evidence), starts[-1]))
+    mixture, logs, exact = filter_while_possible(plan, evidence, first, prior, marginals)
+    checked_sum(logs)
     classes = marginals[first:, starts[target] : starts[target + 1]]
     path = classes.argmax(axis=1) if classes.size else np.zeros(len(classes), np.int64)
     return Posterior(
@@ -40,12 +39,26 @@ def filter_steps(plan: Plan, evidence: Floats, prior: Mixture | None = None) -> 
     )
 
 
+def filter_while_possible(
+    plan: Plan, evidence: Floats, first: int, prior: Mixture | None, marginals: Floats
+) -> tuple[Mixture, Floats, bool]:
+    """The last possible step's mixture, each step's log-likelihood, and whether they are exact."""
+    mixture, logs, exact = prior or _before_first_step(), np.zeros(len(evidence)), True
+    length = segment_steps(plan, evidence) if len(evidence) > first + 1 else 1
+    for span in spans(first, len(evidence), length):
+        mixture, whole = _forward(plan, evidence, span, mixture, marginals, logs)
+        exact &= whole
+        if not logs[span].min() > -math.inf:
+            break
+    return mixture, logs, exact
+
+
 def smooth(plan: Plan, evidence: Floats, shown: Bools) -> Posterior:
     """The marginals and the most probable path, given all the evidence."""
     steps, segments = len(evidence), spans(0, len(evidence), segment_steps(plan, evidence))
     starts, marginals, logs = plan.starts, np.zeros((steps, plan.starts[-1])), np.zeros(steps)
     pointers = np.empty((steps, 2, plan.hypotheses), np.int16)
-    mixtures, exact = [_before_first_step(plan)], True
+    mixtures, exact = [_before_first_step()], True
     future, hypotheses = no_future(mixtures[0]), np.empty((0, 0))
     with progress_bar("Decoding", 2 * len(segments) - 1) as bar:
         for span in segments[:-1]:
@@ -67,8 +80,8 @@ def smooth(plan: Plan, evidence: Floats, shown: Bools) -> Posterior:
     return Posterior(marginals, starts, path, log_likelihoods=logs, filtered=filtered, exact=exact)
 
 
-def _before_first_step(plan: Plan) -> Mixture:
-    return empty_mixture(1, int(np.count_nonzero(plan.network.states)), 0)
+def _before_first_step() -> Mixture:
+    return empty_mixture(1, 0, np.empty(0, np.int64))
 
 
 @kernel
@@ -125,7 +138,9 @@ def _backward(
         prior = layers[-1].mixture if layers else start
         classes = np.zeros(len(layer.mixture.states), np.int64)
         # A gap's class is summed out. No hypotheses are added there, so all that can win are kept.
-        least_lead = plan.least_lead if shown[step] else ROUNDING
+        # So are they for a class of higher order, which needs one for each of its contexts.
+        keep_all = not shown[step] or (target != NO_CLASS and plan.reach[target] > 1 and exact)
+        least_lead = ROUNDING if keep_all else plan.least_lead
         if target != NO_CLASS and shown[step]:
             for component in range(len(classes)):
                 classes[component] = layer.mixture.states[component, target]

@@ -29,9 +29,9 @@ class Layer(NamedTuple):
 
 @kernel
 def merge(branches: Branches, tolerance: float) -> Layer:
-    log_weights, states, means, covariances = branches.mixture
+    log_weights, states, means, covariances, cells = branches.mixture
     centres, targets, exact = _choose_centres(branches, tolerance)
-    merged = empty_mixture(len(centres), states.shape[1], means.shape[1])
+    merged = empty_mixture(len(centres), states.shape[1], cells)
     # Sums are in units of each component's heaviest branch, so that none can vanish.
     units, totals = np.full(len(centres), -math.inf), np.zeros(len(centres))
     for index, target in enumerate(targets):

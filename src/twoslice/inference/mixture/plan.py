@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.model.network import NO_CLASS, Network, class_count
+from twoslice.model.lags import recent_sums
+from twoslice.model.network import NO_CLASS, Network, class_count, longest_lags
 
 # At an effort of 1:
 COMPONENTS = 160
 OPERATIONS = 4e6  # the budget of a step; each discrete state gets a component regardless
 TOLERANCE = 0.02  # a merge that loses less than this is made even where there is room
-HYPOTHESES = 24
+HYPOTHESES = 24  # beside one for each value of the remembered classes, up to MOST_CONTEXTS
 LEAST_LEAD = 1e-3  # the share of a hypothesis's probability by which it must beat each rival
 
+MOST_CONTEXTS = 256
 STORED = 2**25  # the most numbers in the lattice of one segment of steps
 SEGMENT = 1000  # steps at most, which keeps Ctrl-C quick
 BRIEF = 1e8  # operations
@@ -25,7 +27,7 @@ MAX_NUMBERS = 2**28  # in the covariances of one step's branches
 class Plan(NamedTuple):
     network: Network
     starts: Ints  # which marginals to compute, as in `Posterior`; none, until a caller sets it
-    remembered: Bools  # (variables,): the class, and parents of the next step
+    reach: Ints  # (variables,): each one's longest lag as a parent; at least 1 for the class
     enumerated: Ints  # the discrete variables with children: the class, the remembered, the rest
     components: int  # this and the rest are the constants above, scaled by the effort
     operations: float
@@ -40,17 +42,19 @@ def make_plan(network: Network, effort: float = 1) -> Plan:
     inputs = network.inputs[np.arange(network.inputs.shape[2]) < network.input_count[..., None]]
     offsets = np.concatenate([given, inputs])
     is_class = np.arange(size) == network.target
-    remembered, is_parent = is_class.copy(), is_class.copy()
-    remembered[offsets[offsets < 0]] = is_parent[offsets] = True
+    reach, is_parent = np.maximum(longest_lags(network), is_class), is_class.copy()
+    remembered, is_parent[offsets % size] = reach > 0, True
     enumerated = np.flatnonzero(is_parent & (network.states > 0))
     enumerated = enumerated[np.lexsort((~remembered[enumerated], ~is_class[enumerated]))]
     # Any step may turn out to be a gap, in which all that is remembered is hidden.
     fitting = STORED // (class_count(network) * (1 + remembered.sum()) ** 2)
-    hypotheses = class_count(network) + math.ceil(HYPOTHESES * math.sqrt(effort))
+    classes = class_count(network)
+    contexts = max(classes, min(classes ** int(reach[network.target]), MOST_CONTEXTS))
+    hypotheses = contexts + math.ceil(HYPOTHESES * math.sqrt(effort))
     return Plan(
         network,
         np.zeros(size + 1, np.int64),
-        remembered,
+        reach,
         enumerated,
         int(min(math.ceil(COMPONENTS * effort), fitting)),
         OPERATIONS * effort,
@@ -62,12 +66,15 @@ def make_plan(network: Network, effort: float = 1) -> Plan:
 
 def is_within_reach(plan: Plan, evidence: Floats) -> bool:
     """A model that fits with every cell hidden, as most do, needs no pass over the evidence."""
-    return not excess(plan, np.full((2, evidence.shape[1]), np.nan)) or not excess(plan, evidence)
+    return not _excess(*_worst_extent(plan)) or not excess(plan, evidence)
 
 
 def excess(plan: Plan, evidence: Floats) -> str:
     """How the largest step passes the limits, with one component for each discrete state; or ""."""
-    branches, dimension = _most_branches(plan, evidence), _largest_dimension(plan, evidence)
+    return _excess(*_extent(plan, evidence))
+
+
+def _excess(branches: float, dimension: int) -> str:
     if branches > MAX_BRANCHES:
         size, limit = f"about 10^{math.log10(branches):.0f} pairs", f"{MAX_BRANCHES:,}"
     elif branches * dimension**2 > MAX_NUMBERS:
@@ -83,27 +90,48 @@ def excess(plan: Plan, evidence: Floats) -> str:
 
 def has_brief_steps(plan: Plan) -> bool:
     """Whether a step takes a small part of a second, whatever is hidden."""
-    nothing = np.full((2, size := len(plan.network.states)), np.nan)
-    branches, dimension = _most_branches(plan, nothing), _largest_dimension(plan, nothing)
+    size, (branches, dimension) = len(plan.network.states), _worst_extent(plan)
     return max(plan.operations, branches * (size + dimension**2)) * (1 + dimension) <= BRIEF
 
 
 def segment_steps(plan: Plan, evidence: Floats) -> int:
     """How many steps of the lattice may be held at once."""
-    branches, dimension = _most_branches(plan, evidence), _largest_dimension(plan, evidence)
+    branches, dimension = _extent(plan, evidence)
     numbers = (4 + np.count_nonzero(plan.network.states) + dimension + dimension**2) * branches
     return int(np.clip(STORED // max(numbers, plan.operations / 32 * (dimension > 0)), 1, SEGMENT))
 
 
-def _most_branches(plan: Plan, evidence: Floats) -> float:
-    """The most pairs of a hidden discrete state and its successor at any step."""
-    hidden = np.isnan(evidence[:, plan.enumerated])
-    sizes = np.log2(plan.network.states[plan.enumerated])
-    pairs = hidden @ sizes
-    pairs[1:] += hidden[:-1] @ (sizes * plan.remembered[plan.enumerated])
-    return 2.0 ** min(pairs.max(), 1000) * (1 - 1e-12)
+def stored_numbers(plan: Plan, evidence: Floats) -> float:
+    """About how many the mixtures hold that `smooth` keeps, one for each segment."""
+    if len(evidence) * max(1, _worst_extent(plan)[1]) ** 2 <= STORED:
+        return STORED
+    dimensions = _remembered(plan, evidence, plan.network.states == 0)
+    return float(np.square(dimensions[:: segment_steps(plan, evidence)]).sum())
 
 
-def _largest_dimension(plan: Plan, evidence: Floats) -> int:
-    continuous = plan.remembered & (plan.network.states == 0)
-    return int(np.isnan(evidence[:, continuous]).sum(axis=1).max())
+def _extent(plan: Plan, evidence: Floats) -> tuple[float, int]:
+    """The most pairs of a hidden discrete state and its successor, and the largest dimension."""
+    bits = np.log2(np.maximum(plan.network.states, 1))
+    pairs = np.isnan(evidence[:, plan.enumerated]) @ bits[plan.enumerated]
+    pairs[1:] += _remembered(plan, evidence, bits)[:-1]
+    return _count(pairs.max()), int(_remembered(plan, evidence, plan.network.states == 0).max())
+
+
+def _worst_extent(plan: Plan) -> tuple[float, int]:
+    """The same where every cell is hidden."""
+    states, enumerated = plan.network.states, plan.enumerated
+    bits = np.log2(states[enumerated]) @ (1 + plan.reach[enumerated])
+    return _count(float(bits)), int(plan.reach[states == 0].sum())
+
+
+def _remembered(plan: Plan, evidence: Floats, sizes: Floats | Bools) -> Floats:
+    """For each step, the total size of the hidden cells that the next step must know of."""
+    totals, counted = np.zeros(len(evidence)), (sizes > 0) & (plan.reach > 0)
+    for reach in set(plan.reach[counted].tolist()):
+        alike = counted & (plan.reach == reach)
+        totals += recent_sums(np.isnan(evidence[:, alike]) @ sizes[alike].astype(float), reach)
+    return totals
+
+
+def _count(bits: float) -> float:
+    return 2.0 ** min(bits, 1000) * (1 - 1e-9)

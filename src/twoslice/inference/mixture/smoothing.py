@@ -11,9 +11,9 @@ import numpy as np
 
 from twoslice.compute import Floats, inner_kernel, kernel
 from twoslice.inference.kalman import NOT_IN_STATE
-from twoslice.inference.mixture.branching import StepPair, filter_from, pair_steps
 from twoslice.inference.mixture.merging import Layer
 from twoslice.inference.mixture.plan import Plan
+from twoslice.inference.mixture.window import Window, filter_from, open_window, recall_states
 from twoslice.inference.moments import Mixture, blend, blend_marginal
 from twoslice.model.conditionals import row_of
 
@@ -63,10 +63,12 @@ def _move_future(
     """Move a message from a component to its branch. Returns their log-likelihood ratio."""
     unmerged, merged, target = layer.branches.mixture, layer.mixture, layer.targets[index]
     size, gradient, hessian = len(system), future.gradients[target], future.hessians[target]
+    reshaped = False  # a branch that is alone in its component costs no matrix product
     for i in range(size):
         shift[-1, i] = unmerged.means[index, i] - merged.means[target, i]
         for j in range(size):
             shift[i, j] = unmerged.covariances[index, i, j] - merged.covariances[target, i, j]
+            reshaped |= shift[i, j] != 0
     # Solve (I - hessian × shift of covariance) x = [hessian, gradient at the shifted mean].
     log_ratio = 0.0
     for i in range(size):
@@ -74,7 +76,7 @@ def _move_future(
         for j in range(size):
             system[i, j], system[i, size + j] = i == j, hessian[i, j]
             slope += hessian[i, j] * shift[-1, j]
-        for k in range(size):
+        for k in range(size if reshaped else 0):
             entry = hessian[i, k]
             if entry:
                 for j in range(size):
@@ -125,36 +127,39 @@ def step_back(
     plan: Plan, evidence: Floats, step: int, prior: Mixture, layer: Layer, own: Future, row: Floats
 ) -> Future:
     """From the branches' message, `own`, to that of `prior`. Adds the step's marginals to `row`."""
-    pair = pair_steps(plan, evidence, step, prior.means.shape[1])
+    window = open_window(plan, evidence, step, prior, prior.means.shape[1])
     earlier, scratch = no_future(prior), np.empty(prior.means.shape[1])
     earlier.masses[:] = 0
     unmerged, sources = layer.branches.mixture, layer.branches.sources
-    network, size, total = plan.network, evidence.shape[1], 0.0
+    network, total = plan.network, 0.0
+    discrete = unmerged.states.shape[1] - len(window.carried)
     for index, source in enumerate(sources):
         mass = own.masses[index]
         if not mass > layer.negligible:
             continue
         total += mass
         earlier.masses[source] += mass
-        for variable in range(unmerged.states.shape[1]):
-            pair.values[variable] = prior.states[source, variable]
-            pair.values[size + variable] = unmerged.states[index, variable]
+        recall_states(network, window, prior, source)
+        for variable in range(discrete):
+            window.values[window.base + variable] = unmerged.states[index, variable]
         gradient, hessian = own.gradients[index], own.hessians[index]
-        if len(pair.kalman.mean):
-            filter_from(network, pair, prior, source)
-            _chain_rule(pair, gradient, hessian, scratch)
+        if len(window.kalman.mean):
+            filter_from(network, window, prior, source)
+            _chain_rule(window, gradient, hessian, scratch)
             mixed_gradient, mixed_hessian = earlier.gradients[source], earlier.hessians[source]
             share = mass / earlier.masses[source]
-            blend(mixed_gradient, mixed_hessian, share, pair.kalman.gradient, pair.kalman.hessian)
-        _add_marginals(plan, pair, gradient, hessian, mass / total, row)
+            blend(
+                mixed_gradient, mixed_hessian, share, window.kalman.gradient, window.kalman.hessian
+            )
+        _add_marginals(plan, window, gradient, hessian, mass / total, row)
     earlier.masses[:] /= total
     return earlier
 
 
 @inner_kernel
-def _chain_rule(pair: StepPair, gradient: Floats, hessian: Floats, scratch: Floats) -> None:
+def _chain_rule(window: Window, gradient: Floats, hessian: Floats, scratch: Floats) -> None:
     """Add the later evidence to the derivatives of the step's own."""
-    kalman, kept = pair.kalman, pair.kept
+    kalman, kept = window.kalman, window.kept
     for i in range(len(kept)):
         for k in range(len(scratch)):
             kalman.gradient[k] += kalman.jacobian[kept[i], k] * gradient[i]
@@ -173,25 +178,25 @@ def _chain_rule(pair: StepPair, gradient: Floats, hessian: Floats, scratch: Floa
 
 @inner_kernel
 def _add_marginals(
-    plan: Plan, pair: StepPair, gradient: Floats, hessian: Floats, share: float, out: Floats
+    plan: Plan, window: Window, gradient: Floats, hessian: Floats, share: float, out: Floats
 ) -> None:
     """Give one branch its share of the marginals."""
     network, starts = plan.network, plan.starts
-    size, covariance, kept = len(network.states), pair.kalman.covariance, pair.kept
-    for variable in range(size):
+    base, covariance, kept = window.base, window.kalman.covariance, window.kept
+    for variable in range(len(network.states)):
         first = starts[variable]
         if first == starts[variable + 1]:
             continue
-        value, index = pair.values[size + variable], pair.state_index[size + variable]
+        value, index = window.values[base + variable], window.state_index[base + variable]
         if network.states[variable]:
-            row = row_of(network, pair.slice_index, size, variable, pair.values)
+            row = row_of(network, window.slice_index, base, variable, window.values)
             for state in range(network.states[variable]):
                 chance = network.probabilities[row, state] if math.isnan(value) else value == state
                 out[first + state] += share * (chance - out[first + state])
             continue
         variance = 0.0
         if index != NOT_IN_STATE:
-            value, variance = pair.kalman.mean[index], covariance[index, index]
+            value, variance = window.kalman.mean[index], covariance[index, index]
             for i in range(len(kept)):
                 cross = covariance[index, kept[i]]
                 if cross:

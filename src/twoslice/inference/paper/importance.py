@@ -48,7 +48,7 @@ def importance_beliefs(
     counted = _add_samples(average, network, evidence, key, np.arange(pilot))
     # Where most samples are negligible, it pays to find the few others first and draw them again.
     floors = _floors(average, network, evidence) if 0 < counted <= pilot / 4 else None
-    screened = max(1, min(SCREENED_BATCH, MAX_BATCH_CELLS // evidence.shape[1]))
+    screened = max(1, min(SCREENED_BATCH, MAX_BATCH_CELLS // evidence[: network.depth].size))
 
     rest = samples - pilot
     fitting = MAX_AVERAGED // (average.marginals.size + average.blocks.size)

@@ -13,6 +13,7 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel
 from twoslice.model.conditionals import residual_of, row_of
+from twoslice.model.lags import cell_at, put
 from twoslice.model.network import NO_CLASS, Network
 
 # Mean field starts from uniform beliefs, under which one log 0 would rule out every state.
@@ -37,9 +38,10 @@ class Terms(NamedTuple):
 
 @kernel
 def build_terms(network: Network, values: Floats, width: int) -> Terms:
-    """`values` has each cell's first mean. Its discrete cells are overwritten."""
+    """`values` has each cell's first mean, and is padded. Its discrete cells are overwritten."""
     states, size = network.states, len(network.states)
-    steps = len(values) // size
+    start = (network.depth - 1) * size
+    steps = (len(values) - start) // size
     classes = 1 if network.target == NO_CLASS else states[network.target]
     pairs_start = steps * size * width
     constants, residuals = [0.0][:0], [0.0][:0]
@@ -50,12 +52,13 @@ def build_terms(network: Network, values: Floats, width: int) -> Terms:
         given = network.given[slice_index, variable, : network.given_count[slice_index, variable]]
         inputs = network.inputs[slice_index, variable, : network.input_count[slice_index, variable]]
         scope = np.append(given, variable) if states[variable] else given
+        scope = _distinct_cells(scope, base, size) if 0 < step < network.depth else scope
         paired = network.target in scope and network.target - size in scope
-        for combination in range(states[scope].prod()):
+        for combination in range(states[scope % size].prod()):
             term, rest, pair = len(constants), combination, 0
             for offset in scope[::-1]:
-                rest, state = divmod(rest, int(states[offset]))
-                values[base + offset] = state
+                rest, state = divmod(rest, int(states[offset % size]))
+                put(values, start + base + offset, state, start, size)
                 if paired and offset % size == network.target:
                     pair += state * (classes if offset < 0 else 1)
                 else:
@@ -63,19 +66,21 @@ def build_terms(network: Network, values: Floats, width: int) -> Terms:
             if paired:
                 conditions.append((term, pairs_start + step * classes**2 + pair, 1.0))
 
-            row = row_of(network, slice_index, base, variable, values)
+            row = row_of(network, slice_index, start + base, variable, values)
             if states[variable]:
-                probability = network.probabilities[row, int(values[cell])]
+                probability = network.probabilities[row, int(values[start + cell])]
                 constants.append(math.log(max(probability, LEAST_PROBABILITY)))
                 residuals.append(0.0)
                 continue
             scale = 1 / network.deviations[row]
             constants.append(network.log_peaks[row])
-            residuals.append(scale * residual_of(network, slice_index, base, variable, row, values))
+            error = residual_of(network, slice_index, start + base, variable, row, values)
+            residuals.append(scale * error)
             slopes.append((cell, term, scale))
             for position, offset in enumerate(inputs):
                 if network.weights[row, position]:
-                    slopes.append((base + offset, term, -network.weights[row, position] * scale))
+                    parent = cell_at(base, offset, size)
+                    slopes.append((parent, term, -network.weights[row, position] * scale))
     transposed = [(marginal, term, one) for term, marginal, one in conditions]
     return Terms(
         np.array(constants),
@@ -87,13 +92,28 @@ def build_terms(network: Network, values: Floats, width: int) -> Terms:
 
 
 @kernel
+def _distinct_cells(offsets: Ints, base: int, size: int) -> Ints:
+    """The offsets, with those before the first step moved to it, and each only once."""
+    distinct, count = np.empty(len(offsets), np.int64), 0
+    for offset in offsets:
+        distinct[count] = cell_at(base, offset, size) - base
+        count += distinct[count] not in distinct[:count]
+    return distinct[:count]
+
+
+@kernel
 def _sparse(entries: list[tuple[int, int, float]], rows: int) -> Sparse:
+    """Entries in the same place must follow each other in their row. The last gets their sum."""
     counts = np.zeros(rows + 1, np.int64)
     for row, _, _ in entries:
         counts[row + 1] += 1
     sparse = Sparse(counts.cumsum(), np.empty(len(entries), np.uint32), np.empty(len(entries)))
     free = sparse.starts.copy()
     for row, column, value in entries:
-        sparse.columns[free[row]], sparse.values[free[row]] = column, value
+        place = free[row]
+        sparse.columns[place], sparse.values[place] = column, value
+        if place > sparse.starts[row] and sparse.columns[place - 1] == column:
+            sparse.values[place] += sparse.values[place - 1]
+            sparse.values[place - 1] = 0
         free[row] += 1
     return sparse

@@ -12,6 +12,7 @@ from twoslice.inference.averaging import new_average
 from twoslice.inference.moments import MEAN, VARIANCE
 from twoslice.inference.paper.terms import Terms, build_terms
 from twoslice.inference.posterior import Posterior, UndecodableError
+from twoslice.model.lags import padded
 from twoslice.model.network import NO_CLASS, Network, class_count
 
 TOLERANCE = 1e-7
@@ -37,7 +38,7 @@ def variational_beliefs(
         chain = cells[:, network.target, :classes]
         pairs[:] = np.roll(chain, 1, axis=0)[:, :, None] * chain[:, None, :]
 
-    terms = build_terms(network, cells[..., MEAN].flatten(), len(state))
+    terms = build_terms(network, padded(network, cells[..., MEAN]), len(state))
     lower_bounds = _sweep(terms, network, evidence, bounds, marginals, cells, blocks, stop_flag())
     if not np.isfinite(lower_bounds[-1]):
         raise UndecodableError("the evidence is too far out to compute")

@@ -1,0 +1,120 @@
+"""A step with the earlier cells that it depends on, and a Kalman filter over the hidden ones.
+
+A hidden cell stays in the state until its variable's longest lag has passed. An observed one is
+read from the evidence when it is a parent, so it costs only its edges.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.inference.kalman import NOT_IN_STATE, KalmanFilter, absorb_step, empty_filter
+from twoslice.inference.mixture.plan import Plan
+from twoslice.inference.moments import Mixture
+from twoslice.model.lags import fill_lagged, put
+from twoslice.model.network import Network
+
+
+class Window(NamedTuple):
+    """The cells of `depth + 1` steps. Those that are neither parents nor remembered are not set."""
+
+    slice_index: int
+    base: int  # where the last step begins
+    start: int  # where the sequence's first step begins; negative once it has left the window
+    values: Floats
+    state_index: Ints  # the prior's cells come first
+    # What the next step needs:
+    kept: Ints  # the state indices
+    carried: Ints  # the columns of the prior's `states`
+    cells: Ints  # as in `Mixture`
+    kalman: KalmanFilter
+
+
+@kernel
+def open_window(
+    plan: Plan, evidence: Floats, step: int, prior: Mixture, derivatives: int
+) -> Window:
+    network, size = plan.network, evidence.shape[1]
+    base, start = network.depth * size, (network.depth - step) * size
+    values, state_index = np.empty(base + size), np.empty(base + size, np.int64)
+    fill_lagged(network, evidence, step, values)
+    for parent in range(len(network.lagged)):
+        variable, lag = network.lagged[parent, 0], network.lagged[parent, 1]
+        state_index[base - lag * size + variable] = NOT_IN_STATE
+    discrete, used = prior.states.shape[1], prior.means.shape[1]
+    for index in range(used):
+        put(state_index, base + prior.cells[discrete + index], index, start, size)
+    for variable in network.order[min(step, 1)]:
+        values[base + variable] = evidence[step, variable]
+        state_index[base + variable] = NOT_IN_STATE
+        if not network.states[variable] and math.isnan(evidence[step, variable]):
+            state_index[base + variable] = used
+            used += 1
+    kept, carried, cells = _remember(plan, evidence, step, prior, state_index[base:])
+    kalman = empty_filter(used, derivatives)
+    return Window(min(step, 1), base, start, values, state_index, kept, carried, cells, kalman)
+
+
+@kernel
+def _remember(
+    plan: Plan, evidence: Floats, step: int, prior: Mixture, state_index: Ints
+) -> tuple[Ints, Ints, Ints]:
+    """`kept`, `carried` and `cells`. Within each kind, the step's own cells come first."""
+    states, size, discrete = plan.network.states, evidence.shape[1], prior.states.shape[1]
+    cells = np.empty(size + len(prior.cells), np.int64)
+    origins = np.empty(len(cells), np.int64)
+    count = 0
+    while count < size and states[count]:
+        cells[count] = count - size
+        count += 1
+    own = count
+    for column in range(discrete):
+        if _stays(plan, evidence, step, prior.cells[column]):
+            cells[count], origins[count] = prior.cells[column] - size, column
+            count += 1
+    older = count
+    for variable in range(own, size):
+        if plan.reach[variable] and state_index[variable] != NOT_IN_STATE:
+            cells[count], origins[count] = variable - size, state_index[variable]
+            count += 1
+    for column in range(discrete, len(prior.cells)):
+        if _stays(plan, evidence, step, prior.cells[column]):
+            cells[count], origins[count] = prior.cells[column] - size, column - discrete
+            count += 1
+    return origins[older:count], origins[own:older], cells[:count]
+
+
+@inner_kernel
+def _stays(plan: Plan, evidence: Floats, step: int, offset: int) -> bool:
+    """Whether an earlier cell is hidden, and a lag reaches it from some later step."""
+    if plan.network.depth == 1:  # which saves a division
+        return False
+    back, variable = divmod(offset, evidence.shape[1])
+    return -back < plan.reach[variable] and math.isnan(evidence[step + back, variable])
+
+
+@inner_kernel
+def recall_states(network: Network, window: Window, prior: Mixture, source: int) -> None:
+    """Give the earlier discrete cells their values in one component."""
+    for column in range(prior.states.shape[1]):
+        cell, state = window.base + prior.cells[column], prior.states[source, column]
+        put(window.values, cell, state, window.start, len(network.states))
+
+
+@inner_kernel
+def filter_from(network: Network, window: Window, prior: Mixture, source: int) -> float:
+    """Filter the last step, starting from one component. Returns its log-likelihood."""
+    kalman, used = window.kalman, prior.means.shape[1]
+    recall_states(network, window, prior, source)
+    for i in range(used):
+        kalman.mean[i] = prior.means[source, i]
+        for j in range(used):
+            kalman.covariance[i, j] = prior.covariances[source, i, j]
+    for i in range(len(kalman.gradient)):
+        kalman.gradient[i] = 0
+        for j in range(used):
+            kalman.jacobian[i, j], kalman.hessian[i, j] = i == j, 0
+    values, state_index = window.values, window.state_index
+    return absorb_step(network, window.slice_index, window.base, values, state_index, used, kalman)
