@@ -114,10 +114,10 @@ class OnlineDecoder:
 
     def _place(self, given: object) -> tuple[float, int]:
         """The step's time on the model's timeline, and how many steps it skips."""
-        baseline = self._model._baseline
-        if not baseline or baseline.timeline.unit == "rows" or (self._steps and pd.isna(given)):
+        baseline, absent = self._model._baseline, given is None or pd.isna(given) is True
+        if not baseline or baseline.timeline.unit == "rows" or (self._steps and absent):
             return self._time + 1, 0
-        if pd.isna(given):
+        if absent:
             raise InputError("the model's trends and seasons need the first step's 'time'")
         time = time_on(baseline.timeline, given)
         if not self._steps:

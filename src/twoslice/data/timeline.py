@@ -38,7 +38,8 @@ def own_timeline(sequences: Sequences) -> Timeline:
     if unit == "rows":
         return Timeline()
     first = values.min()
-    origin = round(float(first), 6 if unit in DATE_UNITS else 300) if first % 1 else int(first)
+    origin = float(first) if first % 1 else int(first)
+    origin = round(origin, 6) if unit in DATE_UNITS else origin  # a file holds microseconds
     elapsed = _elapsed(Timeline(unit, origin), values)
     if unit in CALENDAR_UNITS and (np.isnan(elapsed).any() or 0 in _intervals(elapsed, sequences)):
         unit = "seconds"  # as for business hours, or a week that works on Sundays

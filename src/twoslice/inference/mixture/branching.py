@@ -9,7 +9,6 @@ from twoslice.compute import Floats, Ints, kernel
 from twoslice.inference.mixture.plan import STORED, Plan
 from twoslice.inference.mixture.window import filter_from, open_window
 from twoslice.inference.moments import Mixture, empty_mixture
-from twoslice.model.network import Network
 
 
 class Branches(NamedTuple):
@@ -32,7 +31,10 @@ def branch(plan: Plan, evidence: Floats, step: int, prior: Mixture) -> Branches:
         if math.isnan(evidence[step, variable]):
             choices *= network.states[variable]
             per_group *= 1 if plan.reach[variable] else network.states[variable]
-    order, runs = _sort_by_older_values(network, prior, carried)
+    if len(carried):
+        order, runs = _sort_by_older_values(network.states, prior, carried)
+    else:
+        order, runs = np.arange(len(prior.states)), np.array([0, len(prior.states)])
     most, discrete = choices * len(order), len(window.cells) - len(kept)
     log_weights, states, means, covariances, cells = empty_mixture(most, discrete, window.cells)
     sources = np.empty(most, np.int64)
@@ -74,14 +76,12 @@ def branch(plan: Plan, evidence: Floats, step: int, prior: Mixture) -> Branches:
 
 
 @kernel
-def _sort_by_older_values(network: Network, prior: Mixture, carried: Ints) -> tuple[Ints, Ints]:
+def _sort_by_older_values(states: Ints, prior: Mixture, carried: Ints) -> tuple[Ints, Ints]:
     """The components, in runs that agree in the `carried` states; and where the runs begin."""
     count = len(prior.log_weights)
-    if not len(carried):
-        return np.arange(count), np.arange(0, count + 1, count)
     codes = np.zeros(count)
     for column in carried:
-        radix = network.states[prior.cells[column] % len(network.states)]
+        radix = states[prior.cells[column] % len(states)]
         for component in range(count):
             codes[component] = codes[component] * radix + prior.states[component, column]
     order, begins = np.argsort(codes, kind="mergesort"), np.ones(count + 1)

@@ -29,6 +29,8 @@ class Plan(NamedTuple):
     starts: Ints  # which marginals to compute, as in `Posterior`; none, until a caller sets it
     reach: Ints  # (variables,): each one's longest lag as a parent; at least 1 for the class
     enumerated: Ints  # the discrete variables with children: the class, the remembered, the rest
+    most_branches: float  # this and the next are `_extent` where every cell is hidden
+    most_dimensions: int
     components: int  # this and the rest are the constants above, scaled by the effort
     operations: float
     tolerance: float
@@ -56,6 +58,8 @@ def make_plan(network: Network, effort: float = 1) -> Plan:
         np.zeros(size + 1, np.int64),
         reach,
         enumerated,
+        _count(np.sum(np.log2(network.states[enumerated]) * (1 + reach[enumerated]))),
+        int(reach[network.states == 0].sum()),
         int(min(math.ceil(COMPONENTS * effort), fitting)),
         OPERATIONS * effort,
         TOLERANCE / effort**2,
@@ -66,7 +70,7 @@ def make_plan(network: Network, effort: float = 1) -> Plan:
 
 def is_within_reach(plan: Plan, evidence: Floats) -> bool:
     """A model that fits with every cell hidden, as most do, needs no pass over the evidence."""
-    return not _excess(*_worst_extent(plan)) or not excess(plan, evidence)
+    return not _excess(plan.most_branches, plan.most_dimensions) or not excess(plan, evidence)
 
 
 def excess(plan: Plan, evidence: Floats) -> str:
@@ -90,21 +94,26 @@ def _excess(branches: float, dimension: int) -> str:
 
 def has_brief_steps(plan: Plan) -> bool:
     """Whether a step takes a small part of a second, whatever is hidden."""
-    size, (branches, dimension) = len(plan.network.states), _worst_extent(plan)
+    size, branches, dimension = len(plan.network.states), plan.most_branches, plan.most_dimensions
     return max(plan.operations, branches * (size + dimension**2)) * (1 + dimension) <= BRIEF
 
 
 def segment_steps(plan: Plan, evidence: Floats) -> int:
     """How many steps of the lattice may be held at once."""
-    branches, dimension = _extent(plan, evidence)
+    surely = _segment_steps(plan, plan.most_branches, plan.most_dimensions)
+    enough = surely >= min(len(evidence), SEGMENT)  # which saves a pass over the evidence
+    return surely if enough else _segment_steps(plan, *_extent(plan, evidence))
+
+
+def _segment_steps(plan: Plan, branches: float, dimension: int) -> int:
     numbers = (4 + np.count_nonzero(plan.network.states) + dimension + dimension**2) * branches
     return int(np.clip(STORED // max(numbers, plan.operations / 32 * (dimension > 0)), 1, SEGMENT))
 
 
 def stored_numbers(plan: Plan, evidence: Floats) -> float:
-    """About how many the mixtures hold that `smooth` keeps, one for each segment."""
-    if len(evidence) * max(1, _worst_extent(plan)[1]) ** 2 <= STORED:
-        return STORED
+    """About how many the mixtures hold that `smooth` keeps, one for each segment; 0 if few."""
+    if len(evidence) * plan.most_dimensions**2 <= STORED:
+        return 0
     dimensions = _remembered(plan, evidence, plan.network.states == 0)
     return float(np.square(dimensions[:: segment_steps(plan, evidence)]).sum())
 
@@ -115,13 +124,6 @@ def _extent(plan: Plan, evidence: Floats) -> tuple[float, int]:
     pairs = np.isnan(evidence[:, plan.enumerated]) @ bits[plan.enumerated]
     pairs[1:] += _remembered(plan, evidence, bits)[:-1]
     return _count(pairs.max()), int(_remembered(plan, evidence, plan.network.states == 0).max())
-
-
-def _worst_extent(plan: Plan) -> tuple[float, int]:
-    """The same where every cell is hidden."""
-    states, enumerated = plan.network.states, plan.enumerated
-    bits = np.log2(states[enumerated]) @ (1 + plan.reach[enumerated])
-    return _count(float(bits)), int(plan.reach[states == 0].sum())
 
 
 def _remembered(plan: Plan, evidence: Floats, sizes: Floats | Bools) -> Floats:

@@ -52,19 +52,29 @@ def open_window(
         if not network.states[variable] and math.isnan(evidence[step, variable]):
             state_index[base + variable] = used
             used += 1
-    kept, carried, cells = _remember(plan, evidence, step, prior, state_index[base:])
+    most = size + len(prior.cells)
+    cells, origins = np.empty(most, np.int64), np.empty(most, np.int64)
+    own, older, count = _remember(plan, evidence, step, prior, state_index[base:], cells, origins)
+    kept, carried, cells = origins[older:count], origins[own:older], cells[:count]
     kalman = empty_filter(used, derivatives)
     return Window(min(step, 1), base, start, values, state_index, kept, carried, cells, kalman)
 
 
-@kernel
+@inner_kernel
 def _remember(
-    plan: Plan, evidence: Floats, step: int, prior: Mixture, state_index: Ints
-) -> tuple[Ints, Ints, Ints]:
-    """`kept`, `carried` and `cells`. Within each kind, the step's own cells come first."""
+    plan: Plan,
+    evidence: Floats,
+    step: int,
+    prior: Mixture,
+    indices: Ints,
+    cells: Ints,
+    origins: Ints,
+) -> tuple[int, int, int]:
+    """List the next step's `cells`, and each one's column in the prior or index in the state.
+
+    Returns where the step's discrete cells end, then the older ones, and then the continuous.
+    """
     states, size, discrete = plan.network.states, evidence.shape[1], prior.states.shape[1]
-    cells = np.empty(size + len(prior.cells), np.int64)
-    origins = np.empty(len(cells), np.int64)
     count = 0
     while count < size and states[count]:
         cells[count] = count - size
@@ -76,14 +86,14 @@ def _remember(
             count += 1
     older = count
     for variable in range(own, size):
-        if plan.reach[variable] and state_index[variable] != NOT_IN_STATE:
-            cells[count], origins[count] = variable - size, state_index[variable]
+        if plan.reach[variable] and indices[variable] != NOT_IN_STATE:
+            cells[count], origins[count] = variable - size, indices[variable]
             count += 1
     for column in range(discrete, len(prior.cells)):
         if _stays(plan, evidence, step, prior.cells[column]):
             cells[count], origins[count] = prior.cells[column] - size, column - discrete
             count += 1
-    return origins[older:count], origins[own:older], cells[:count]
+    return own, older, count
 
 
 @inner_kernel
