@@ -55,7 +55,13 @@ def option(keyword: str, value: object = None) -> str:
     if not ON_COMMAND_LINE.get():
         return f"{keyword}=" if value is None else f"{keyword}={value!r}"
     flag = "--" + keyword.removesuffix("_column").replace("_", "-")
-    return flag if value is None or value is True else f"{flag} {value}"
+    if isinstance(value, bool):
+        return flag if value else f"--no-{flag[2:]}"
+    if not isinstance(value, list):
+        return flag if value is None else f"{flag} {value}"
+    if keyword == "lags":  # a lone lag needs its comma, or it would mean all up to it
+        return f"{flag} {','.join(map(str, value))}{',' * (len(value) == 1)}"
+    return " ".join(f"{flag} {each}" for each in value or [0])
 
 
 def options(**values: object) -> str:

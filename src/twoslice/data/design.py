@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress, pairwise
 from typing import Self
 
@@ -60,7 +61,7 @@ class Design:
         """How many columns lie in earlier steps. Variable v at lag 0 is column `past + v`."""
         return self.size - len(self.names)
 
-    @property
+    @cached_property
     def offsets(self) -> Ints:
         """Where each column lies in the flattened values, from the start of its row's step."""
         return self.variables - self.lags * len(self.names)
@@ -70,12 +71,12 @@ class Design:
         """Those of the table's variables, in rising order."""
         return tuple(np.unique(self.lags[self.variables == 0])[1:].tolist())
 
-    @property
+    @cached_property
     def is_factor(self) -> Bools:
         """For each column."""
         return self.variables >= len(self.names) - len(self.factors)
 
-    @property
+    @cached_property
     def responds(self) -> Bools:
         """For each variable: whether others may affect it, as it is no driver and no factor."""
         return np.array([n not in self.drivers and n not in self.factors for n in self.names], bool)
@@ -147,6 +148,11 @@ class Design:
         ]
         found = correlate_parts(self.values, parts, threads)
         return found._replace(rows=max(round(found.rows * self.efficiency), min(found.rows, 3)))
+
+    def cells(self, columns: list[int]) -> Floats:
+        """These columns of the matrix, less their means and in their variables' deviations."""
+        cells = self.values.ravel().take(self.rows[:, None] * len(self.names) + self.offsets[columns])
+        return (cells - cells.mean(axis=0)) / self.scales[self.variables[columns]]
 
     def correlations(self, threads: int = 1) -> Correlations:
         """Among all columns, given the factors."""

@@ -16,6 +16,11 @@ class Choices(NamedTuple):
     period: tuple[float, ...] = ()
     levels: bool = False
 
+    def keywords(self) -> dict[str, object]:
+        """As a user would pass them to `learn`."""
+        lags = self.lags[-1] if self.lags[-1] == len(self.lags) else list(self.lags)
+        return self._asdict() | {"lags": lags, "period": list(self.period)}
+
 
 def most_factors(readings: int) -> int:
     """With more, the factors could not be told from the readings' own noise."""

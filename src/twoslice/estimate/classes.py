@@ -1,5 +1,6 @@
 """The graph among the readings, given a class."""
 
+from collections.abc import Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from twoslice.compute import Floats
 from twoslice.data.design import Design
 from twoslice.estimate.statistics import gather
 from twoslice.graph.equivalence import equivalence_class
-from twoslice.graph.pdag import Pdag
+from twoslice.graph.pdag import Edge, Pdag
 from twoslice.stats.correlation import Correlations, normalised
 from twoslice.structure.methods import Learner
 from twoslice.structure.rules import Graph, Rules
@@ -87,13 +88,13 @@ def learn_given_class(
 
 
 def orient_given_class(
-    design: Design, learner: Learner, graph: Graph, class_edges: Floats
+    design: Design, learner: Learner, graph: Graph, class_edges: Floats, decided: Set[Edge] = frozenset()
 ) -> Graph:
     """Direct more edges, by counting the class as a parent. The learner's links stay undirected."""
     dag, effects = graph.dag, gather(design, graph.dag, class_edges).regressions.class_effects
     arcs = [(a + 1, b + 1) for a, b in dag.arcs()]
     arcs += [(0, 1 + design.past + node) for node in np.flatnonzero(effects).tolist()]
-    known = [(a + 1, b + 1) for a, b in learner.knowledge.rules(design).directions(dag)]
+    known = [(a + 1, b + 1) for a, b in learner.knowledge.rules(design).directions(dag) | decided]
     pattern = equivalence_class(Pdag(dag.size + 1, arcs), design.past + 1, known)
     oriented = [(a - 1, b - 1) for a, b in pattern.arcs() if a]
     oriented = [(a, b) for a, b in oriented if b not in graph.pattern.linked[a]]

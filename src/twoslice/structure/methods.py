@@ -34,7 +34,7 @@ class Learner(NamedTuple):
     knowledge: Knowledge = Knowledge()
     threads: int = 1
     min_strength: float = 0
-    robust: bool = False  # whether to heed non-Gaussian noise, for directions and for weak edges
+    auto: bool = False  # whether `refine` heeds noise that is not Gaussian
     draft: bool = False  # whether a rough graph will do
 
     def penalty(self, rows: int, columns: int) -> float:

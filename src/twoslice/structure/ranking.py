@@ -55,7 +55,7 @@ def weigh_pairs(
     evidence = np.sqrt(abs(correlations.rows * np.log(unexplained)) / penalty)
     evidence *= np.where(design.lags[sources], 1, WITHIN_STEP)
     pairs = pd.DataFrame({"source": sources, "target": targets, "evidence": evidence})
-    return pairs.assign(stability=np.nan)
+    return pairs.assign(stability=np.nan, agreement=np.nan)
 
 
 def discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:

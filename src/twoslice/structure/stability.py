@@ -27,7 +27,7 @@ def weigh_by_stability(
     resamples: int,
     learn_graph: Callable[[Design, Learner], tuple[Correlations, Graph]],
 ) -> pd.DataFrame:
-    """Fill in the `stability` of the pairs from `weigh_pairs`, and add it to their `evidence`.
+    """Give the pairs from `weigh_pairs` a `stability` and an `agreement`, and revise their `evidence`.
 
     The units to draw are whole sequences or, where those are few, blocks of consecutive rows.
     """
@@ -50,11 +50,12 @@ def weigh_by_stability(
             select_parents(correlations, design.past, only_lagged, score).adjacency()[ends]
             for score in (strict, strict._replace(penalty=strict.penalty / 2))
         )
-        return np.array([chosen[ends], predicts], np.float32)
+        return np.array([chosen[ends], chosen[ends[::-1]], predicts], np.float32)
 
     if pairs.empty:
         return pairs
     votes = parallel_map(vote, range(resamples), learner.threads, "Resampling")
-    stability, predicts = np.sum(votes, axis=0, dtype=float) / resamples
+    stability, reverse, predicts = np.sum(votes, axis=0, dtype=float) / resamples
     evidence = pairs.evidence * (stability + NEVER_CHOSEN) + predicts
-    return pairs.assign(evidence=evidence, stability=stability)
+    agreement = stability / np.where(stability + reverse > 0, stability + reverse, np.nan)
+    return pairs.assign(evidence=evidence, stability=stability, agreement=agreement)

@@ -4,10 +4,12 @@ Reinserting one node and reselecting the parents of those that it passes is the 
 (Andrews et al., 2023) and FLOP (Wienöbst et al., 2025). Other packages use only these functions.
 """
 
+from collections import Counter
+
 import numpy as np
 
 from twoslice.compute import Floats
-from twoslice.graph.pdag import Pdag
+from twoslice.graph.pdag import Edge, Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.rules import NO_RULES, Rules
 from twoslice.structure.scores import Score, default_score
@@ -48,6 +50,20 @@ def add_parents(
     # `accept` goes by the gain in score, which is set here to the number of parents added.
     graph.scores[:] = proposed.scores + (proposed.counts - graph.counts)
     accept(graph, proposed)
+    return graph.dag()
+
+
+def try_parents(
+    correlations: Correlations, past: int, rules: Rules, dag: Pdag, offered: list[Edge]
+) -> Pdag:
+    """Each node reselects from its own and the offered parents together, and keeps any gain."""
+    problem = make_problem(correlations, past, rules, default_score(correlations))
+    arcs = dict.fromkeys([*rules.required, *dag.arcs()])
+    allowed = (arc for arc in offered if not (len(rules.forbidden) and rules.forbidden[arc[::-1]]))
+    most = problem.score.most_parents + max(Counter(target for _, target in offered).values())
+    graph = families_of(dag.size, arcs, most)
+    accept(graph, propose(problem, graph, threads=1))
+    accept(graph, propose(problem, families_of(dag.size, arcs | dict.fromkeys(allowed), most), 1))
     return graph.dag()
 
 

@@ -1,0 +1,58 @@
+"""All the checks of a finished fit, and their warnings."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.diagnosis.baselines import check_levels, check_seasons, check_trend
+from twoslice.diagnosis.factors import check_factors
+from twoslice.diagnosis.lags import check_lags
+from twoslice.diagnosis.residuals import Finding, Residuals
+from twoslice.diagnosis.tails import NOTABLE, edges_by_chance, kurtosis, rare_and_heavy
+from twoslice.errors import listing, option, options, warn
+
+LEAST_ROWS = 30  # with fewer, no check could show anything
+FAULTS = {
+    "levels": "each sequence has its own level of {}",
+    "trend": "there is a trend in {}",
+    "period": "there is a season in {}",
+    "factors": "a hidden common cause seems to move {}",
+    "lags": "the model's lags miss an earlier influence on {}",
+}
+
+
+class Diagnosis(NamedTuple):
+    faults: tuple[str, ...] = ()  # the keywords of the options that would help
+    by_chance: float = 0.0  # false edges in shifted data; 0 where the theory's number serves
+    checked: int = 0  # readings
+
+
+def diagnose(residuals: Residuals) -> Diagnosis:
+    """Warns of each fault. A missing baseline would pass for factors and lags, so it hides them."""
+    if len(residuals.design.rows) < LEAST_ROWS:
+        return Diagnosis()
+    findings: list[Finding] = []
+    for stage in ((check_levels, check_trend, check_seasons), (check_factors, check_lags)):
+        findings = findings or [found for check in stage if (found := check(residuals))]
+    learner = residuals.learner
+    for keyword, names, remedy in findings:
+        harm = "missed or false" if keyword == "lags" else "false"
+        advice = options(**{keyword: remedy.keywords()[keyword]})
+        advice += f" or {option('auto', True)}" * (not learner.auto)
+        warn(f"{FAULTS[keyword].format(listing(names))}, so edges may be {harm}; try {advice}")
+
+    excess = kurtosis(residuals)
+    rare, heavy = rare_and_heavy(residuals, excess)
+    advice = (
+        "those that a few rows decide were dropped"
+        if learner.auto
+        else f"{option('auto', True)} drops those, and {option('min_strength')} the weak ones"
+    )
+    if rare:
+        warn(f"rare events in {listing(rare)} can make edges by mere coincidence; {advice}")
+    if heavy:
+        warn(f"heavy tails in {listing(heavy)} let a few rows make false edges; {advice}")
+    is_gaussian = excess.max() < NOTABLE + 20 / np.sqrt(len(residuals.design.rows))
+    by_chance = edges_by_chance(residuals) if findings or not (is_gaussian or learner.auto) else 0.0
+    faults = tuple(finding.keyword for finding in findings)
+    return Diagnosis(faults, by_chance, len(residuals.targets))

@@ -1,0 +1,75 @@
+"""What `auto` and `min_strength` do to a graph after the search."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from twoslice.compute import Floats
+from twoslice.data.design import Design
+from twoslice.estimate.classes import orient_given_class
+from twoslice.estimate.class_selection import Classifier
+from twoslice.estimate.directions import direct_by_noise
+from twoslice.estimate.pruning import prune
+from twoslice.estimate.regressions import innovations
+from twoslice.estimate.statistics import gather
+from twoslice.graph.equivalence import equivalence_class
+from twoslice.graph.pdag import Edge, Pdag
+from twoslice.stats.correlation import Correlations
+from twoslice.structure.methods import Learner
+from twoslice.structure.rules import Graph
+from twoslice.structure.scores import default_score
+from twoslice.structure.search import try_parents
+
+PASSES = 3
+
+
+def refine(
+    design: Design,
+    correlations: Correlations,
+    graph: Graph,
+    learner: Learner,
+    classifier: Classifier | None,
+) -> tuple[Graph, Floats]:
+    """Also returns which readings the class must, or must not, change."""
+    class_edges = classifier.class_edges if classifier else learner.knowledge.class_edges(design)
+    if not (learner.auto or learner.min_strength):
+        return graph, class_edges
+    dag, rules = graph.dag, learner.knowledge.rules(design)
+    decided: set[Edge] = set()
+    doubtful: set[Edge] = set()
+    if learner.auto:
+        if classifier is None and design.past:
+            dag = _with_changes(design, correlations, dag, learner)
+        dag, decided, doubtful = direct_by_noise(design, dag, rules)
+    dag, class_edges = prune(design, dag, learner, class_edges)
+    arcs = set(dag.arcs())
+    if classifier:
+        bare = replace(graph, pattern=Pdag(dag.size), chosen_dag=dag)
+        pattern = orient_given_class(design, learner, bare, class_edges, decided & arcs).pattern
+    else:
+        pattern = equivalence_class(dag, design.past, rules.directions(dag) | decided & arcs)
+    for arc in doubtful & arcs:
+        pattern.link(*arc)
+    return replace(graph, pattern=pattern, chosen_dag=dag), class_edges
+
+
+def _with_changes(design: Design, correlations: Correlations, dag: Pdag, learner: Learner) -> Pdag:
+    """A reading may follow another's change, and no single lag of it, so the search misses it.
+
+    Their innovations then correlate, and all lags of the one are offered together to the other.
+    """
+    rules, penalty = learner.knowledge.rules(design), default_score(correlations).penalty
+    for _ in range(PASSES):
+        left = innovations(gather(design, dag, threads=learner.threads).regressions, design)
+        shared = abs(left.T @ left)
+        np.fill_diagonal(shared, 0)
+        offered = [
+            (column, design.past + target)
+            for target in np.flatnonzero(shared.max(axis=1) ** 2 > penalty * len(design.rows)).tolist()
+            for column in np.flatnonzero(design.variables == shared[target].argmax()).tolist()
+        ]
+        better = try_parents(correlations, design.past, rules, dag, offered) if offered else dag
+        if better == dag:
+            break
+        dag = better
+    return dag
