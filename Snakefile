@@ -14,6 +14,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/structure.smk"
 include: "workflow/rules/decoding.smk"
 include: "workflow/rules/benchmarks.smk"
+include: "workflow/rules/real.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -33,7 +34,8 @@ TARGETS = {
     "scaling": ["scaling", "threads", "fitting"],
     "beam_speed": ["beam"],
     "real_data": ["real"],
-    "benchmarks": [topic for topic in CASES if topic != "real" or BENCHMARKS.real_data.folder],
+    # Nothing is downloaded unless `real_data` is asked for by name.
+    "benchmarks": [*CASES, "real"] if REAL.folder else list(CASES),
 }
 
 for target, topics in TARGETS.items():

@@ -51,6 +51,11 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
   base_learners: { networks: [asia, child], variables: 40, seeds: 2 }
   beam_speed: { samples: 100000, repetitions: 10, steps: 1000000 }
   real_data:
-    folder: null # holds dream4/ and occupancy/; TWOSLICE_DATA names it otherwise
+    folder: null # holds the files of sources.csv, or TWOSLICE_DATA does; then none is downloaded
+    address: https://raw.githubusercontent.com # of repository/commit/path; null forbids downloads
+    finance: ["20_1A", "20_1B", "40_1_3"]
+    netsim: [1, 2, 3, 5, 6, 8, 19]
     networks: ["100_1", "100_2"] # of DREAM4: genes and number
+    rivers: true
     resamples: 200
+    seconds: 60 # a peer's time limit, for one file at one setting

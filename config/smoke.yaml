@@ -23,4 +23,5 @@ benchmarks:
   scaling: { variables: [50, 100], threads_at: 50, repetitions: 1 }
   base_learners: { networks: [asia], variables: 8, seeds: 1 }
   beam_speed: { samples: 1000, repetitions: 1, steps: 2000 }
-  real_data: { networks: ["10_1"], resamples: 4 }
+  real_data:
+    { address: null, finance: [], netsim: [], networks: ["10_1"], rivers: false, resamples: 4 }

@@ -156,8 +156,25 @@ class BeamSpeed(_Section):
 
 class RealData(_Section):
     folder: str | None
+    address: Annotated[str, Field(pattern=r"^https?://")] | None
+    finance: Annotated[list[Annotated[str, Field(pattern=r"^\d+_\w+$")]], AfterValidator(_distinct)]
+    netsim: Annotated[list[Count], AfterValidator(_distinct)]
     networks: Grid[Annotated[str, Field(pattern=r"^\d+_\d+$")]]
+    rivers: bool
     resamples: Count
+    seconds: Count
+
+    @property
+    def cases(self) -> dict[str, list[str]]:
+        """By benchmark, for those that have any."""
+        cases = {
+            "finance": self.finance,
+            "netsim": [str(number) for number in self.netsim],
+            "dream4": self.networks,
+            "rivers": ["danube"] * self.rivers,
+            "occupancy": ["office"],
+        }
+        return {benchmark: names for benchmark, names in cases.items() if names}
 
 
 class Benchmarks(_Section):

@@ -10,7 +10,7 @@ from twoslice.inference.exact import log_joint
 from twoslice.model.network import compile_model
 from twoslice.stats.correlation import correlate
 from twoslice.structure.pc.stable import find_skeleton
-from twoslice_experiments.benchmarks.real import best_threshold
+from twoslice_experiments.benchmarks.real.occupancy import best_threshold
 from twoslice_experiments.decoding.softening import ORIGINAL, noisier, softening_trials, tempered
 from twoslice_experiments.decoding.trials import Case, paper_model
 from twoslice_experiments.structure.trials import most_tests_left

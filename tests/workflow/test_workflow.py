@@ -16,7 +16,9 @@ import yaml
 from workflow.sameness import assert_same
 
 ROOT = Path(__file__).parents[2]
-SMOKE = [sys.executable, "-m", "snakemake", "--cores", "all", "--configfile", "config/smoke.yaml"]
+# A run waits for one such period before it exits, and the default profile's is ten times as long.
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--max-jobs-per-timespan", "100/1s"]
+SMOKE = [*SNAKEMAKE, "--cores", "all", "--configfile", "config/smoke.yaml"]
 REPORTING = {"all", "tabulate", "plot", "draw_model", "judge_claims", "record_provenance"}
 
 

@@ -22,6 +22,8 @@ tables:
   threads_table: Scaling with threads
   fitting_table: A class, and empty cells
   beam_table: The speed of beam
+  real_links: Public data with known links
+  real_files: Public data, file by file
   real_dream4: DREAM4
   real_occupancy: Office occupancy
 

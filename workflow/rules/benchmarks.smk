@@ -14,7 +14,6 @@ CASES = {
     "bases": list(PACKAGES),
     "estimation": [BENCHMARKS.scaling.network],
     "beam": ["season", "finances", "hmm", "length"],
-    "real": [*BENCHMARKS.real_data.networks, "occupancy"],
 }
 # The config's section, where it is not named after the topic.
 SECTIONS = {
@@ -23,7 +22,6 @@ SECTIONS = {
     "bases": "base_learners",
     "estimation": "scaling",
     "beam": "beam_speed",
-    "real": "real_data",
 }
 # These time several threads, so no other job may run beside them.
 ALONE = ["threads", "estimation", "beam"]

@@ -44,8 +44,6 @@ def source_runs(wildcards):
 
 
 def benchmark_trials(wildcards):
-    if wildcards.topic == "real" and not BENCHMARKS.real_data.folder:
-        raise WorkflowError("real_data needs TWOSLICE_DATA, or benchmarks.real_data.folder")
     chosen = rules.run_benchmark_alone if wildcards.topic in ALONE else rules.run_benchmark
     return expand(chosen.output, case=CASES[wildcards.topic], **wildcards)
 
@@ -67,6 +65,31 @@ def benchmark_code(wildcards):
 def benchmark_memory(wildcards):
     variables = int(wildcards.case) if wildcards.topic == "scaling" else 0
     return 2500 + variables // 2
+
+
+def real_files(wildcards):
+    return files(wildcards.data, REAL.cases[wildcards.data])
+
+
+def real_settings(wildcards):
+    return REAL.model_dump(include={"seconds" if wildcards.group == "peers" else "resamples"})
+
+
+def real_code(wildcards):
+    return code_hash(f"twoslice_experiments.benchmarks.real.{wildcards.group}")
+
+
+def real_trials(wildcards):
+    if not (REAL.folder or REAL.address):
+        raise WorkflowError("real_data needs TWOSLICE_DATA, or a folder or address in its config")
+    for data in REAL.cases:
+        # A folder made for release 0.1.0 has only dream4/ and occupancy/.
+        if REAL.folder and data not in ("dream4", "occupancy"):
+            if not Path(REAL.folder, data).is_dir():
+                logger.warning(f"real_data leaves out {data}, as {REAL.folder} has no {data}/")
+                continue
+        groups = ["occupancy"] if data == "occupancy" else ["ours", "peers"]
+        yield from expand(rules.run_real.output, data=data, group=groups)
 
 
 def reports(topics):

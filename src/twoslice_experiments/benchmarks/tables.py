@@ -148,40 +148,7 @@ def fitting(runs: pd.DataFrame) -> ReportTable:
     )
 
 
-def dream4(runs: pd.DataFrame) -> ReportTable:
-    own = runs[runs.data == "dream4"]
-    values = own.pivot_table("value", "method", "case", sort=False)
-    seconds = own.groupby("method").seconds.mean()
-    return plain_table(
-        "DREAM4's networks, by genes and number (Marbach et al., 2010): average precision over "
-        "ordered pairs, each at its better lag. Seconds are of one thread, for one network. The "
-        "formula of learn's score was chosen partly on 100-gene networks 1 and 2, which favours it "
-        "there. PCMCI has partial correlation tests, and pc_alpha 0.05.",
-        values.assign(mean=values.mean(axis=1), seconds=seconds).reset_index(),
-        method=("Method", 0),
-        **{case: (case.replace("_", " genes, no. "), 3) for case in values},
-        mean=("Mean", 3),
-        seconds=("Seconds", 1),
-    )
-
-
-def occupancy(runs: pd.DataFrame) -> ReportTable:
-    values = runs[runs.data == "occupancy"].pivot_table("value", "method", "case", sort=False)
-    return plain_table(
-        "Office occupancy (Candanedo and Feldheim, 2016): the share of minutes decoded right, "
-        "after training on datatraining.txt. Held-out is the figure that learn reports. The "
-        "threshold is the one with the fewest errors on datatraining.txt.",
-        values.reset_index(),
-        method=("Method", 0),
-        **{case: (case, 3) for case in values},
-    )
-
-
 TABLES = {
-    **{
-        f"{table.__name__}_table": table
-        for table in (peers, robustness, scaling, threads, bases, beam, fitting)
-    },
-    "real_dream4": dream4,
-    "real_occupancy": occupancy,
+    f"{table.__name__}_table": table
+    for table in (peers, robustness, scaling, threads, bases, beam, fitting)
 }

@@ -1,0 +1,1 @@
+"""Public data with known answers. `ours`, `peers` and `occupancy` each have a job's `run`."""

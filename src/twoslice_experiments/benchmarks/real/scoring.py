@@ -1,0 +1,29 @@
+"""Scores over ordered pairs of different variables. A matrix has a row for each source."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from twoslice.compute import Floats
+
+Links = NDArray[np.bool_]
+
+
+def average_precision(scores: Floats, true: Floats) -> float:
+    """Tied scores count together."""
+    others = ~np.eye(len(true), dtype=bool)
+    ranked = pd.Series(true[others]).groupby(-scores[others]).agg(["sum", "count"])
+    precision = ranked["sum"].cumsum() / ranked["count"].cumsum()
+    return np.average(precision, weights=ranked["sum"])
+
+
+def score(scores: Floats, reported: Links, true: Floats) -> dict[str, float]:
+    """`value` is the ranking's average precision. `f1` and `links` are of the reported pairs."""
+    others = ~np.eye(len(true), dtype=bool)
+    found, wanted = reported[others], true[others]
+    return {
+        "value": average_precision(scores, true),
+        "f1": 2 * wanted[found].sum() / (found.sum() + wanted.sum()),
+        "links": found.sum(),
+        "true_links": wanted.sum(),
+    }

@@ -1,0 +1,64 @@
+# Public data with known answers.
+
+from twoslice_experiments.benchmarks.real.cases import files
+
+REAL = BENCHMARKS.real_data
+
+
+# A cluster's nodes often cannot reach the internet.
+localrules:
+    fetch_data,
+
+
+rule fetch_data:
+    input:
+        "config/sources.csv",
+    output:
+        directory(f"{OUT}/data/{{data}}"),
+    log:
+        f"{OUT}/logs/fetch_data/{{data}}.log",
+    wildcard_constraints:
+        data="|".join(REAL.cases),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **LIGHT,
+    params:
+        files=real_files,
+        folder=REAL.folder,
+        address=REAL.address,
+    script:
+        "../../scripts/fetch_data.py"
+
+
+# Our learner and the peers are separate jobs, so that an edit to the library reruns no peer.
+rule run_real:
+    input:
+        folder=rules.fetch_data.output[0],
+    output:
+        f"{OUT}/trials/benchmarks/real/{{data}}_{{group}}.csv",
+    log:
+        f"{OUT}/logs/run_real/{{data}}_{{group}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2500,
+        runtime=60,
+        real_cores=1,
+    params:
+        cases=lambda wildcards: REAL.cases[wildcards.data],
+        settings=real_settings,
+        code=real_code,
+    script:
+        "../../scripts/run_real.py"
+
+
+use rule collect_structure_runs as collect_real_runs with:
+    input:
+        real_trials,
+    output:
+        f"{OUT}/real_runs.csv",
+    log:
+        f"{OUT}/logs/collect_real_runs.log",
