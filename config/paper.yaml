@@ -58,4 +58,4 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     networks: ["100_1", "100_2"] # of DREAM4: genes and number
     rivers: true
     resamples: 200
-    seconds: 60 # a peer's time limit, for one file at one setting
+    seconds: 120 # a peer's limit of processor time, for one file at one setting

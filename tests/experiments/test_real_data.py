@@ -1,6 +1,5 @@
 """The benchmark on public data: its readers, peers, scores and tables."""
 
-import time
 from pathlib import Path
 
 import numpy as np
@@ -103,7 +102,11 @@ def test_our_links_are_scored_in_their_direction():
 
 
 def test_a_time_out_is_a_result_and_ends_its_setting():
-    rows = peers.trials(lambda _: time.sleep(30), {}, [planted(), planted()], limit=0.01)
+    def slow(_):
+        for _ in range(10**9):
+            pass
+
+    rows = peers.trials(slow, {}, [planted(), planted()], limit=0.01)
     assert [(row["status"], row["seconds"]) for row in rows] == [("time-out", 0.01)]
 
 

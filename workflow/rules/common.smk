@@ -71,6 +71,12 @@ def real_files(wildcards):
     return files(wildcards.data, REAL.cases[wildcards.data])
 
 
+def real_kernels(wildcards):
+    return (
+        [] if wildcards.group == "peers" else expand(rules.compile_kernels.output, topic="search")
+    )
+
+
 def real_settings(wildcards):
     return REAL.model_dump(include={"seconds" if wildcards.group == "peers" else "resamples"})
 

@@ -35,6 +35,7 @@ rule fetch_data:
 # Our learner and the peers are separate jobs, so that an edit to the library reruns no peer.
 rule run_real:
     input:
+        real_kernels,
         folder=rules.fetch_data.output[0],
     output:
         f"{OUT}/trials/benchmarks/real/{{data}}_{{group}}.csv",

@@ -65,7 +65,7 @@ def pcmci_plus(runs: Floats, lags: int, least_lag: int, alpha: float) -> Found:
     found = _tigramite(runs).run_pcmciplus(tau_min=least_lag, tau_max=lags, pc_alpha=alpha)
     strengths = np.where(found["graph"] == "<--", 0, abs(found["val_matrix"]))
     p_values = np.where(np.isin(found["graph"], ["", "<--"]), 1, found["p_matrix"])
-    return _tested(strengths[:, :, least_lag:].max(axis=2), p_values.min(axis=2))
+    return _tested(strengths[:, :, least_lag:].max(axis=2), p_values.min(axis=2), alpha)
 
 
 def var_lingam(runs: Floats, lags: int, least_lag: int, prune: bool, order: str) -> Found:
@@ -114,8 +114,9 @@ def _lingam(order: str) -> Any:
     return {"direct": DirectLiNGAM, "ica": ICALiNGAM}[order](random_state=0)
 
 
-def _tested(scores: Floats, p_values: Floats) -> Found:
-    return Found(scores, {f"p < {level:g}": p_values < level for level in LEVELS})
+def _tested(scores: Floats, p_values: Floats, highest: float = 1) -> Found:
+    levels = [level for level in LEVELS if level <= highest]
+    return Found(scores, {f"p < {level:g}": p_values < level for level in levels})
 
 
 def _weighed(weights: Floats) -> Found:

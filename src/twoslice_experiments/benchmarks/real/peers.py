@@ -88,15 +88,18 @@ def trials(
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """The peers are plain Python, and a process for each trial would cost more than most trials."""
+    """Of processor time, so that a busy machine changes no result.
+
+    A signal can stop the peers, which are plain Python, and a process would cost more than a trial.
+    """
 
     def expire(*_: object) -> None:
         raise TimeoutError
 
-    usual = signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, seconds, 1)  # again each second, if a peer swallows it
+    usual = signal.signal(signal.SIGPROF, expire)
+    signal.setitimer(signal.ITIMER_PROF, seconds, 1)  # again each second, if a peer swallows it
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, usual)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, usual)
