@@ -1,5 +1,6 @@
 """What users are told about their input, and the checks that all options share."""
 
+import shlex
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -54,14 +55,18 @@ def option(keyword: str, value: object = None) -> str:
     """An option as the user would write it: `--max-tests 5` in a shell, `max_tests=5` in Python."""
     if not ON_COMMAND_LINE.get():
         return f"{keyword}=" if value is None else f"{keyword}={value!r}"
-    flag = "--" + keyword.removesuffix("_column").replace("_", "-")
+    return flag(keyword, value)
+
+
+def flag(keyword: str, value: object = None) -> str:
+    name = "--" + keyword.removesuffix("_column").replace("_", "-")
     if isinstance(value, bool):
-        return flag if value else f"--no-{flag[2:]}"
+        return name if value else f"--no-{name[2:]}"
     if not isinstance(value, list):
-        return flag if value is None else f"{flag} {value}"
+        return name if value is None else f"{name} {shlex.quote(str(value))}"
     if keyword == "lags":  # a lone lag needs its comma, or it would mean all up to it
-        return f"{flag} {','.join(map(str, value))}{',' * (len(value) == 1)}"
-    return " ".join(f"{flag} {each}" for each in value or [0])
+        return f"{name} {','.join(map(str, value))}{',' * (len(value) == 1)}"
+    return " ".join(flag(keyword, each) for each in value or [0])
 
 
 def options(**values: object) -> str:

@@ -1,42 +1,89 @@
-"""The tables `edges` and `candidates`, in which the design's columns get their names back."""
+"""The tables of `Learned`, in which the design's columns get their names back."""
 
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Ints
+from twoslice.compute import Floats, Ints
 from twoslice.data.design import Design
 from twoslice.estimate.statistics import FamilyStatistics
 from twoslice.graph.pdag import Pdag
+from twoslice.structure.ranking import evidence_of
+
+LEAST_AGREEMENT = 0.8  # among the resamples, for an edge within a step to count as oriented
+EDGE = ["source", "target", "lag"]
 
 
-def edge_table(slices: dict[str, tuple[Pdag, FamilyStatistics]]) -> pd.DataFrame:
-    """From each slice's pattern and statistics. A weight that the class changes is averaged."""
-    design = slices["transition"][1].design
-    shares = np.bincount(design.classes[design.rows], minlength=len(design.states)) / len(
-        design.rows
+def edge_table(
+    initial: tuple[Pdag, FamilyStatistics],
+    transition: tuple[Pdag, FamilyStatistics],
+    between: FamilyStatistics | None,
+) -> pd.DataFrame:
+    """From each slice's pattern and statistics, and those between the sequences."""
+    shares = _class_shares(transition[1].design)
+    tables = [
+        _edges(*own, shares).assign(graph=name)
+        for name, own in (("initial", initial), ("transition", transition))
+    ]
+    if between is not None:
+        tables.append(_edges(None, between, np.ones(1)).assign(graph="transition"))
+    table = pd.concat(tables).astype({"graph": "str"}).assign(agreement=np.nan)
+    table.insert(0, "graph", table.pop("graph"))
+    return table.sort_values(["graph", *EDGE], ignore_index=True)
+
+
+def with_agreement(edges: pd.DataFrame, design: Design, pairs: pd.DataFrame) -> pd.DataFrame:
+    """From the pairs of `weigh_by_stability`."""
+    resampled = _named(design, pairs.source, pairs.target).assign(graph="transition")
+    resampled["agreement"] = pairs.agreement.to_numpy()
+    found = edges[["graph", *EDGE]].merge(resampled, how="left", indicator=True)
+    is_doubtful = (
+        (found._merge == "both") & (found.lag == 0) & ~(found.agreement >= LEAST_AGREEMENT)
     )
-    tables = {}
-    for name, (pattern, statistics) in slices.items():
-        design, fit = statistics.design, statistics.regressions
-        targets, affected = design.past + fit.targets, np.flatnonzero(fit.class_effects)
-        arcs = zip(fit.sources.tolist(), targets.tolist(), strict=True)
-        oriented = np.array([source in pattern.parents[target] for source, target in arcs], bool)
-        among = _named(design, fit.sources, targets).assign(oriented=oriented)
-        tables[name] = among.assign(weight=shares @ fit.weights, strength=fit.strengths)
-        if len(affected):
-            own = _named(design, design.past + affected, design.past + affected)
-            own = own.assign(source=design.class_column, strength=fit.class_strengths[affected])
-            tables[name] = pd.concat([tables[name], own.assign(oriented=True)])
-    table = pd.concat(tables, names=["graph"]).reset_index("graph").astype({"graph": "str"})
-    return table.sort_values(["graph", "source", "target", "lag"], ignore_index=True)
+    is_doubtful &= ~found.source.isin(design.drivers)
+    return edges.assign(oriented=edges.oriented & ~is_doubtful, agreement=found.agreement)
 
 
-def candidate_table(design: Design, pairs: pd.DataFrame) -> pd.DataFrame:
+def candidate_table(
+    design: Design, pairs: pd.DataFrame, between: FamilyStatistics | None
+) -> pd.DataFrame:
+    pairs = pairs.sort_values(["target", "source"])
+    tables = [_named(design, pairs.source, pairs.target)]
+    tables[0][["score", "stability"]] = pairs[["evidence", "stability"]].to_numpy(float)
+    if between is not None:
+        own, fit = between.design, between.regressions
+        score = evidence_of(fit.strengths, own.block(), own.lags[fit.sources])
+        tables.append(_named(own, fit.sources, fit.targets).assign(score=score))
+    table = pd.concat(tables)
     # Single precision makes ties of scores that differ only in their last bits.
-    order = np.lexsort((pairs.source, pairs.target, -pairs.evidence.to_numpy(np.float32)))
-    pairs = pairs.take(order).reset_index(drop=True)
-    named = _named(design, pairs.source, pairs.target)
-    return named.assign(score=pairs.evidence, stability=pairs.stability)
+    order = np.argsort(-table.score.to_numpy(np.float32), kind="stable")
+    return table.take(order).reset_index(drop=True)
+
+
+def factor_table(transition: FamilyStatistics) -> pd.DataFrame:
+    design, fit = transition.design, transition.regressions
+    table = _named(design, fit.sources, design.past + fit.targets)
+    table = table.assign(weight=_class_shares(design) @ fit.weights)
+    table = table[design.is_factor[fit.sources] & design.responds[fit.targets]]
+    return table.sort_values(EDGE, ignore_index=True).rename(columns={"source": "factor"})
+
+
+def _class_shares(design: Design) -> Floats:
+    return np.bincount(design.classes[design.rows], minlength=len(design.states)) / len(design.rows)
+
+
+def _edges(pattern: Pdag | None, statistics: FamilyStatistics, shares: Floats) -> pd.DataFrame:
+    """A weight that the class changes is averaged. With no pattern, every edge is oriented."""
+    design, fit = statistics.design, statistics.regressions
+    targets, affected = design.past + fit.targets, design.past + np.flatnonzero(fit.class_effects)
+    arcs = zip(fit.sources.tolist(), targets.tolist(), strict=True)
+    oriented = np.array([pattern is None or a in pattern.parents[b] for a, b in arcs], bool)
+    table = _named(design, fit.sources, targets).assign(
+        oriented=oriented, weight=shares @ fit.weights, strength=fit.strengths, error=fit.errors
+    )[~design.is_factor[fit.sources]]
+    if not len(affected):
+        return table
+    own = _named(design, affected, affected).assign(source=design.class_column, oriented=True)
+    return pd.concat([table, own.assign(strength=fit.class_strengths[affected - design.past])])
 
 
 def _named(design: Design, sources: Ints, targets: Ints) -> pd.DataFrame:

@@ -132,7 +132,9 @@ def _class_targets(rules: list[Statement], names: list[str], column: str | None)
                     raise InputError(
                         f"{place}: the class's edge to {name!r} is required and forbidden"
                     )
-        elif required != (source == target and lag in (1, ANY_PAST)) and (required or source == target):
+        elif required != (source == target and lag in (1, ANY_PAST)) and (
+            required or source == target
+        ):
             raise InputError(
                 f"{place}: the class always has its own past as its only parent, "
                 "and changes readings only at lag 0"

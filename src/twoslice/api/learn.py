@@ -1,35 +1,52 @@
 """`twoslice.learn`: from a table to two graphs, ranked candidates and a fitted model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from twoslice.api.edges import candidate_table, edge_table
+from twoslice.api.edges import candidate_table, edge_table, factor_table, with_agreement
 from twoslice.api.knowledge import read_knowledge
-from twoslice.api.limits import check_design, check_size, within_memory
-from twoslice.api.summary import describe_class, describe_data, describe_graphs
+from twoslice.api.limits import (
+    check_choices,
+    check_names,
+    check_size,
+    fit_request,
+    is_affordable,
+    within_memory,
+)
+from twoslice.api.request import Request, make_request, usual_resamples
+from twoslice.api.summary import (
+    describe_checks,
+    describe_class,
+    describe_data,
+    describe_graphs,
+    describe_options,
+)
 from twoslice.compute import one_blas_thread, run_job, thread_count
 from twoslice.data.design import Design, make_design
 from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
-from twoslice.errors import InputError, at, check_count, listing, option, warn
-from twoslice.estimate.class_selection import choose_classifier
-from twoslice.estimate.graphs import learn_graph, too_few_first_rows
-from twoslice.estimate.preparation import prepare
-from twoslice.estimate.screening import usable_variables
+from twoslice.diagnosis.auto import choose
+from twoslice.diagnosis.checks import Diagnosis, diagnose
+from twoslice.diagnosis.residuals import Residuals
+from twoslice.errors import at, listing, option, warn
+from twoslice.estimate.assembly import assemble
+from twoslice.estimate.drivers import with_drivers
+from twoslice.estimate.fitting import fit_choices
+from twoslice.estimate.graphs import initial_slice, learn_refined
+from twoslice.estimate.refinement import refine
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.files import PathName
-from twoslice.graph.pdag import Pdag
 from twoslice.model.model import Model
 from twoslice.stats.independence import critical_correlation, critical_z
 from twoslice.structure.methods import Learner, choose_learner
 from twoslice.structure.ranking import discount_reversed, weigh_pairs
-from twoslice.structure.rules import Graph
 from twoslice.structure.stability import weigh_by_stability
 
 STRONG = 0.5  # a correlation that any useful amount of data should show
@@ -43,10 +60,12 @@ class Learned:
         edges: A row for each edge of the initial and of the transition graph.
         candidates: The kept and the rejected transition edges, best first.
         model: The fitted model, for `simulate` and `decode`.
-        transitions: How many pairs of consecutive steps were used.
+        transitions: How many rows were fitted: those with all their lags.
         accuracy: The share of held-out labels that were decoded rightly; None without a class.
         complete: False if `max_tests` cut a search short.
         summary: A few lines for people. Their wording may change.
+        factors: Each hidden factor's weight in each reading's regression; empty without factors.
+        options: `auto`, every choice, and any other keyword given. With them, `learn` repeats itself.
     """
 
     edges: pd.DataFrame
@@ -56,6 +75,8 @@ class Learned:
     accuracy: float | None
     complete: bool
     summary: str
+    factors: pd.DataFrame
+    options: dict[str, Any]
 
 
 def learn(
@@ -64,7 +85,15 @@ def learn(
     method: str = "search",
     class_column: str | None = None,
     knowledge: pd.DataFrame | PathName | None = None,
-    stability: int = 0,
+    auto: bool = False,
+    lags: int | Iterable[int] | str | None = None,
+    factors: int | str | None = None,
+    trend: bool | None = None,
+    period: float | Iterable[float] | None = None,
+    levels: bool | None = None,
+    driver: str | Iterable[str] = (),
+    min_strength: float = 0,
+    stability: int | None = None,
     alpha: float | None = None,
     fusion_alpha: float | None = None,
     base_learner: str | None = None,
@@ -85,7 +114,16 @@ def learn(
         method: "search", the most accurate; "pef", the first paper's; or "pc", PC-Stable with time.
         class_column: A column of labels, for the model to decode.
         knowledge: A table of `rule` (forbid or require), `source`, `target` and `lag`.
-        stability: How many resamples rank the candidates.
+        auto: Let the data choose whichever of the next five and `stability` are left out, and
+            take directions from noise that is not Gaussian.
+        lags: 3 is lags 1 to 3, and a list is just those; or "auto". By default, 1.
+        factors: How many hidden common causes there are, or "auto". By default, none.
+        trend: Whether each reading may have a linear trend in time.
+        period: The length of a season in steps, or several lengths. 0 is none.
+        levels: Whether each sequence has its own level for each reading.
+        driver: A column that nothing else affects, or several.
+        min_strength: No edge with a smaller partial correlation is kept, unless it is required.
+        stability: How many resamples rank the candidates and test the directions.
         alpha: The level of PC-Stable's tests: by default 0.05 within "pef", and 0.0001 for "pc".
         fusion_alpha: The level of the tests in the fusion of "pef", by default 0.001.
         base_learner: What "pef" runs in each cluster: "pc" by default, "search", "causal-learn-pc",
@@ -111,82 +149,96 @@ def learn(
         0     x0     x1    1
     """
     learner = choose_learner(method, alpha, fusion_alpha, base_learner, max_tests, seed)
-    learner = learner._replace(threads=thread_count(threads))
-    check_count("stability", stability, least=0)
+    given = {"lags": lags, "factors": factors, "trend": trend, "period": period, "levels": levels}
+    request = make_request(method, auto, min_strength, driver, stability=stability, **given)
+    learner = learner._replace(
+        threads=thread_count(threads), auto=bool(auto), min_strength=float(min_strength)
+    )
     class_column = None if class_column is None else str(class_column)
+    ignore = [ignore] if isinstance(ignore, str) else list(ignore)
     sequences = read_sequences(
         data, sequence, time, ignore, even, encoding, class_column=class_column
     )
     columns = sequences.columns
     with at(source_name(data)):
         rows, variables = sequences.table.frame.shape
-        check_size(method, variables - (class_column is not None), rows)
+        check_size(method, variables - (class_column is not None), rows, request.choices)
         design = make_design(sequences, class_column)
         del sequences  # at 10,000 variables, each copy of the data counts
-        if class_column is not None:
-            check_size(method, len(design.names), rows, len(design.states))
-        check_design(design, stability)
+        check_names(design, request.drivers)
+        design = with_drivers(design, request.drivers)
     learner = learner._replace(knowledge=read_knowledge(knowledge, design, columns, encoding))
+    with at(source_name(data)):
+        request = fit_request(request, design, learner.knowledge)
+        check_choices(design, request.choices, method, request.stability or 0)
     warn_of_oddities(design, learner.threads)
     # BLAS is limited here and in `_learn`: some limits hold for a thread, and some for a process.
     with at(source_name(data)), one_blas_thread():
-        return run_job(lambda: _learn(design, learner, stability))
+        learned = run_job(lambda: _learn(design, request, learner, columns))
+    others = {"driver": request.drivers, "min_strength": min_strength, "class_column": class_column}
+    others |= {"method": method != "search" and method, "alpha": alpha, "max_tests": max_tests}
+    others |= {"fusion_alpha": fusion_alpha, "base_learner": base_learner, "sequence": sequence}
+    others |= {"time": time, "ignore": ignore, "even": even, "encoding": encoding, "seed": seed}
+    options = learned.options | {keyword: value for keyword, value in others.items() if value}
+    options |= {} if knowledge is None else {"knowledge": knowledge}
+    summary = "\n".join([*describe_options(options, bool(request.free)), learned.summary])
+    return replace(learned, options=options, summary=summary)
 
 
 @one_blas_thread()
-def _learn(whole: Design, learner: Learner, resamples: int) -> Learned:
-    whole, correlations = prepare(whole, learner)
-    usable = usable_variables(whole, correlations)
-    if not usable.any():
-        raise InputError("no column varies from step to step, so there is nothing to learn")
-    design = whole.only(usable)
-    later, first = design.labelled(), design.first_steps().labelled()
+def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> Learned:
+    choices = request.choices
+    if request.free:
+        choices = choose(
+            raw, choices, request.free, learner, partial(is_affordable, raw, request.stability or 0)
+        )
+        check_choices(raw, choices, learner.method, request.stability or 0)
+    fit, correlations = fit_choices(raw, choices, learner, taken)
+    later, classifier = fit.design.labelled(), fit.classifier
     _warn_if_few(later, learner)
-
-    classifier = None
-    if design.class_column is None and usable.all():
-        graph = learner.learn(correlations, later.past, learner.knowledge.rules(later))
-    else:
-        del correlations  # others take their place, and each may fill much of the memory
-        if design.class_column is None:
-            correlations, graph = learn_graph(later, learner, None)
-        else:
-            correlations, classifier = choose_classifier(design, learner)
-            graph = classifier.graph
-    class_edges = classifier.class_edges if classifier else None
+    graph, class_edges = refine(later, correlations, fit.graph, learner, classifier)
     transition = gather(later, graph.dag, class_edges, learner.threads)
 
-    pairs = weigh_pairs(later, learner, correlations, graph.dag, transition.regressions.strengths)
+    regressions = transition.regressions
+    strengths = regressions.strengths[~later.is_factor[regressions.sources]]
+    pairs = weigh_pairs(later, learner, correlations, graph.dag, strengths)
     del correlations
+    resamples = usual_resamples(later) if request.stability is None else request.stability
     if resamples:
-        relearn = partial(learn_graph, classifier=classifier)
+        relearn = partial(learn_refined, classifier=classifier)
         pairs = weigh_by_stability(pairs, later, within_memory(learner, later), resamples, relearn)
     else:
         pairs = discount_reversed(pairs, graph.pattern)
 
-    if shortage := too_few_first_rows(first):
-        first = design.at_lags(0).labelled()
-        first_graph = Graph(Pdag(first.size, learner.knowledge.rules(first).required))
-    else:
-        _, first_graph = learn_graph(first, learner, classifier)
-    initial = gather(first, first_graph.dag, class_edges, learner.threads)
-
-    rest = whole.only(~usable).at_lags(0).labelled()
-    model = transition.maximise(initial, gather(rest, Pdag(rest.size), np.zeros(rest.size)))
+    classifier = classifier and classifier._replace(class_edges=class_edges)
+    first_graph, initial, shortage = initial_slice(fit.design, learner, classifier)
+    model, between = assemble(fit, raw, transition, initial, learner, taken)
     complete = graph.complete and first_graph.complete
     _warn_of_result(transition, learner, complete)
-    edges = edge_table(
-        {"initial": (first_graph.pattern, initial), "transition": (graph.pattern, transition)}
-    )
-    candidates = candidate_table(later, pairs)
+    diagnosis = Diagnosis()
+    if learner.method == "search":
+        known = regressions if graph is fit.graph and not classifier else None
+        diagnosis = diagnose(Residuals(fit, learner, thorough=False, regressions=known))
+
+    candidates = candidate_table(later, pairs, between)
+    edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), between)
+    edges = with_agreement(edges, later, pairs) if resamples else edges
     summary = [
-        *describe_data(whole, rest.names),
-        *(describe_class(whole, edges, classifier) if classifier else []),
-        *describe_graphs(later, learner, edges, candidates, shortage),
+        *describe_data(fit.whole, [*compress(raw.names, ~fit.usable & raw.responds)]),
+        *(describe_class(fit, edges, classifier) if classifier else []),
+        *describe_graphs(later, learner, edges, candidates, shortage, diagnosis),
+        *describe_checks(later, diagnosis),
     ]
-    accuracy = classifier.accuracy if classifier else None
     return Learned(
-        edges, candidates, model, len(later.rows), accuracy, complete, "\n".join(summary)
+        edges,
+        candidates,
+        model,
+        len(later.rows),
+        classifier.accuracy if classifier else None,
+        complete,
+        "\n".join(summary),
+        factor_table(transition),
+        {"auto": learner.auto, **choices.keywords(), "stability": resamples},
     )
 
 

@@ -1,55 +1,149 @@
 """What `learn` refuses before it starts."""
 
+import numpy as np
+import pandas as pd
+
+from twoslice.api.request import LEAST_RESAMPLED, Request
 from twoslice.compute.memory import check_memory, free_memory
-from twoslice.data.design import Design
-from twoslice.errors import InputError, listing, option
+from twoslice.data.design import FACTOR_REACH, Design
+from twoslice.errors import InputError, listing, nearest, option
+from twoslice.estimate.choices import MOST_LAGS, Choices
+from twoslice.estimate.drivers import rises
 from twoslice.estimate.graphs import LEAST_ROWS
-from twoslice.model.model import is_reserved
+from twoslice.model.model import MOST_LAG, check_no_lag_names, is_reserved
 from twoslice.stats.correlation import matrix_bytes
+from twoslice.structure.knowledge import Knowledge
 from twoslice.structure.methods import Learner
 
 MAX_VARIABLES = {"search": 50_000, "pef": 5_000, "pc": 5_000}
+MAX_COLUMNS = 100_000  # variables × (lags + 1)
 MATRICES = {"search": 1.25, "pef": 6, "pc": 3}  # the peak, in correlation matrices
-SLICES = 2  # in the design of the transitions
-LEAST_RESAMPLED = 20
 
 
-def memory_needed(method: str, variables: int, rows: int, classes: int = 0) -> float:
-    """In bytes: the matrices, and the data with its copy for each slice."""
-    columns = SLICES * variables
+def memory_needed(
+    method: str, variables: int, rows: int, choices: Choices, classes: int = 0
+) -> float:
+    """In bytes: the matrices, and the data with its copy for each lag."""
+    slices = len(choices.lags) + 1
+    columns = slices * variables
     by_class = (classes + 3) * 8 * columns**2 * bool(classes)
-    return MATRICES[method] * matrix_bytes(columns) + by_class + 3 * 8 * rows * variables
+    matrices = MATRICES[method] + 2 * bool(choices.factors)
+    band = 3 * choices.factors**2 * (min(choices.lags[-1], FACTOR_REACH) + 1)
+    copies = slices + 1 + 2 * (choices != Choices())
+    return matrices * matrix_bytes(columns) + by_class + 8 * rows * (copies * variables + band)
 
 
-def check_size(method: str, variables: int, rows: int, classes: int = 0) -> None:
+def check_size(method: str, variables: int, rows: int, choices: Choices, classes: int = 0) -> None:
     size = f"{variables:,} variables and {rows:,} rows"
-    check_memory(size, memory_needed(method, variables, rows, classes))
-    if variables > MAX_VARIABLES[method]:
-        raise InputError(
-            f"there are {size}, and the limit of {method} is {MAX_VARIABLES[method]:,} variables"
-        )
+    size += f" at {len(choices.lags)} lags" * (len(choices.lags) > 1)
+    check_memory(size, memory_needed(method, variables, rows, choices, classes))
+    if variables > (most := min(MAX_VARIABLES[method], MAX_COLUMNS // (len(choices.lags) + 1))):
+        raise InputError(f"there are {size}, and the limit of {method} is {most:,} variables")
 
 
 def within_memory(learner: Learner, design: Design) -> Learner:
     """With no more threads than there is memory for a resample on each."""
-    each = memory_needed(
-        learner.method, len(design.names), len(design.rows), len(design.states) - 1
-    )
+    choices, classes = Choices(design.past_lags), len(design.states) - 1
+    each = memory_needed(learner.method, len(design.names), len(design.rows), choices, classes)
     return learner._replace(threads=max(1, min(learner.threads, int(free_memory() // each))))
 
 
-def check_design(design: Design, resamples: int) -> None:
-    names = [*design.names, *filter(None, [design.class_column])]
-    if reserved := [name for name in names if is_reserved(name)]:
+def check_names(design: Design, drivers: list[str]) -> None:
+    if reserved := [name for name in _names(design) if is_reserved(name)]:
         raise InputError(
             f"in a model, the name {listing(reserved)} would have another meaning; "
             f"rename the column, or leave it out with {option('ignore')}"
         )
-    count = len(design.labelled().rows)
+    for name in drivers:
+        if name == design.class_column:
+            raise InputError(f"{name!r} is both {option('driver')} and {option('class_column')}")
+        if name not in design.names:
+            raise InputError(
+                f"{option('driver', name)} is not a column of values, or is given as "
+                f"{option('time')}, {option('sequence')} or {option('ignore')}; "
+                f"{nearest(name, design.names)}"
+            )
+    if len(drivers) == len(design.names):
+        raise InputError(f"every column is a {option('driver')}, so there is nothing to learn")
+
+
+def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Request:
+    """With the lags that the knowledge requires, and no choice left open that makes no sense."""
+    choices, objections = request.choices, _objections(design)
+    for keyword, objection in objections.items():
+        if getattr(choices, keyword):
+            raise InputError(objection)
+    if absent := sorted({lag for *_, lag in knowledge.required if lag > 0} - {*choices.lags}):
+        choices = choices._replace(lags=tuple(sorted([*choices.lags, *absent])))
+        if absent[-1] > MOST_LAG or len(choices.lags) > MOST_LAGS:
+            raise InputError(
+                f"{option('knowledge')} passes the limits of {option('lags')}: "
+                f"{MOST_LAGS} of them, and none over {MOST_LAG:,}"
+            )
+        if "lags" not in request.free:
+            raise InputError(
+                f"{option('knowledge')} requires an edge at lag {absent[0]}, which the model "
+                f"lacks; use {option('lags', choices.keywords()['lags'])}"
+            )
+    return request._replace(choices=choices, free=request.free - objections.keys())
+
+
+def check_choices(design: Design, choices: Choices, method: str, resamples: int) -> None:
+    _check_room(design, choices, method, resamples)
+    span = round(float(np.ptp(design.times[design.present]))) + 1
+    if choices.period and choices.period[-1] > span:
+        raise InputError(
+            f"{option('period', choices.period[-1])} passes its limit, the {span:,} steps that "
+            "the table spans; a period counts steps, whatever the unit of time"
+        )
+    if design.steady or choices._replace(factors=0) != Choices():
+        check_no_lag_names(_names(design))
+
+
+def is_affordable(design: Design, resamples: int, choices: Choices) -> bool:
+    try:
+        _check_room(design, choices, "search", resamples)
+    except InputError:
+        return False
+    return True
+
+
+def _check_room(design: Design, choices: Choices, method: str, resamples: int) -> None:
+    classes = len(design.states) * (design.class_column is not None)
+    check_size(method, len(design.names), len(design.values), choices, classes)
+    count = len(design.at_lags(*choices.lags, 0).labelled().rows)
     least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")
     if count < least:
-        labelled = " with a label on the second" if design.class_column else ""
-        raise InputError(
-            f"{user} takes {least} or more pairs of consecutive steps{labelled}, "
-            f"and there are {count}"
+        rows, last = "pairs of consecutive steps", "second"
+        if (longest := choices.lags[-1]) > 1:
+            rows, last = f"stretches of {longest + 1} steps for {option('lags')}", "last"
+        labelled = f" with a label on the {last}" if design.class_column else ""
+        raise InputError(f"{user} takes {least} or more {rows}{labelled}, and there are {count}")
+
+
+def _names(design: Design) -> list[str]:
+    return [*design.names, *filter(None, [design.class_column])]
+
+
+def _objections(design: Design) -> dict[str, str]:
+    """Why a choice would make no sense for this table."""
+    levels, objections = option("levels", True), {}
+    if counters := [name for name, rise in rises(design).items() if rise]:
+        objections["trend"] = (
+            f"{option('driver', counters[0])} counts the steps, so what it does cannot be told "
+            f"from {option('trend', True)}; leave out one of the two"
         )
+    labelled = design.at_lags(0).labelled().rows
+    if not design.sequences.any():
+        objections["levels"] = (
+            f"{levels} takes two or more sequences; name the column that tells them apart "
+            f"with {option('sequence')}"
+        )
+    elif design.class_column is not None:
+        classes = pd.Series(design.classes[labelled]).groupby(design.sequences[labelled])
+        if classes.nunique().max() == 1:
+            objections["levels"] = (
+                f"{option('class_column', design.class_column)} never changes within a sequence, "
+                f"so what it does cannot be told from {levels}; leave out one of the two"
+            )
+    return objections

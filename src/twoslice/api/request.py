@@ -29,14 +29,26 @@ def make_request(method: str, auto: Any, min_strength: Any, driver: Any, **given
     for keyword, value in (("auto", auto), ("trend", given["trend"]), ("levels", given["levels"])):
         if not isinstance(value, bool | np.bool_ | None):
             raise InputError(f"{keyword} must be True or False, not {value!r}")
-    if isinstance(min_strength, bool) or not isinstance(min_strength, Real) or not 0 <= min_strength < 1:
+    if (
+        isinstance(min_strength, bool)
+        or not isinstance(min_strength, Real)
+        or not 0 <= min_strength < 1
+    ):
         raise InputError(
             f"{option('min_strength')} is a partial correlation, from 0 to under 1, "
             f"not {min_strength!r}"
         )
-    free = {key for key in ("lags", "factors") if isinstance(given[key], str) and given[key] == AUTO}
+    free = {
+        key for key in ("lags", "factors") if isinstance(given[key], str) and given[key] == AUTO
+    }
     free |= {key for key in Choices._fields if auto and given[key] is None}
-    readers = {"lags": _lags, "factors": _factors, "trend": bool, "period": _periods, "levels": bool}
+    readers = {
+        "lags": _lags,
+        "factors": _factors,
+        "trend": bool,
+        "period": _periods,
+        "levels": bool,
+    }
     chosen: dict[str, Any] = {
         key: read(given[key])
         for key, read in readers.items()
@@ -47,9 +59,16 @@ def make_request(method: str, auto: Any, min_strength: Any, driver: Any, **given
     drivers = sorted({*map(str, _listed(driver))})
     if method != "search":
         used = {"auto": auto, "min_strength": min_strength, "driver": drivers}
-        used |= {key: key in free or chosen.get(key, usual) != usual for key, usual in Choices()._asdict().items()}
-        check_unused(option("method", method), **{key: value or None for key, value in used.items()})
-    return Request(Choices(**chosen), frozenset(free), stability if auto else stability or 0, drivers)
+        used |= {
+            key: key in free or chosen.get(key, usual) != usual
+            for key, usual in Choices()._asdict().items()
+        }
+        check_unused(
+            option("method", method), **{key: value or None for key, value in used.items()}
+        )
+    return Request(
+        Choices(**chosen), frozenset(free), stability if auto else stability or 0, drivers
+    )
 
 
 def usual_resamples(design: Design) -> int:
@@ -90,7 +109,11 @@ def _lags(value: Any) -> tuple[int, ...]:
 
 def _factors(value: Any) -> int:
     count = int(value) if isinstance(value, str) and re.fullmatch("[0-9]{1,9}", value) else value
-    if isinstance(count, bool) or not isinstance(count, Integral) or not 0 <= int(count) <= MOST_FACTORS:
+    if (
+        isinstance(count, bool)
+        or not isinstance(count, Integral)
+        or not 0 <= int(count) <= MOST_FACTORS
+    ):
         raise InputError(
             f"{option('factors')} must be a whole number from 0 to the limit of {MOST_FACTORS}, "
             f"or {AUTO!r}, not {value!r}"
@@ -108,5 +131,7 @@ def _periods(value: Any) -> tuple[float, ...]:
                 f"not {period!r}"
             )
     if len(distinct := sorted({*periods} - {0})) > MOST_PERIODS:
-        raise InputError(f"{option('period')} has {len(distinct)} values; the limit is {MOST_PERIODS}")
+        raise InputError(
+            f"{option('period')} has {len(distinct)} values; the limit is {MOST_PERIODS}"
+        )
     return tuple(float(period) if period % 1 else int(period) for period in distinct)

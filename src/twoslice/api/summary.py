@@ -1,17 +1,37 @@
 """What was learned, in a few lines for people."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from twoslice.data.design import Design
-from twoslice.errors import counted, listing
+from twoslice.diagnosis.checks import Diagnosis
+from twoslice.errors import counted, flag, listing, option
+from twoslice.estimate.choices import Choices
 from twoslice.estimate.class_selection import FOLDS, Classifier
+from twoslice.estimate.fitting import Fit
 from twoslice.model.model import Parent
 from twoslice.structure.methods import Learner
 
 SHOWN = 5
+
+
+def describe_options(options: dict[str, Any], were_chosen: bool) -> Iterator[str]:
+    """Flags that repeat the run. Without `auto`, a choice that is the default goes unsaid."""
+    usual = (
+        {"auto": False}
+        if options["auto"]
+        else {"auto": False, "stability": 0, **Choices().keywords()}
+    )
+    flags = [
+        flag(keyword, value)
+        for keyword, value in options.items()
+        if not isinstance(value, pd.DataFrame) and value != usual.get(keyword)
+    ]
+    if were_chosen or any(options[key] != value for key, value in Choices().keywords().items()):
+        yield f"{'Chosen' if were_chosen else 'Options'}: {' '.join(flags) or 'the defaults'}"
 
 
 def describe_data(design: Design, without_edges: list[str]) -> Iterator[str]:
@@ -25,7 +45,8 @@ def describe_data(design: Design, without_edges: list[str]) -> Iterator[str]:
         yield f"Left without edges: {listing(without_edges)}."
 
 
-def describe_class(design: Design, edges: pd.DataFrame, classifier: Classifier) -> Iterator[str]:
+def describe_class(fit: Fit, edges: pd.DataFrame, classifier: Classifier) -> Iterator[str]:
+    design = fit.whole
     changed = edges.target[(edges.source == design.class_column) & (edges.graph == "transition")]
     counts = np.bincount(design.classes[design.labelled().rows])
     if unlabelled := len(design.present) - len(design.at_lags(0).labelled().rows):
@@ -35,31 +56,52 @@ def describe_class(design: Design, edges: pd.DataFrame, classifier: Classifier) 
         f"Held-out accuracy over {FOLDS} stretches: {classifier.accuracy:.1%}, where "
         f"{classifier.dependence}. The commonest class is {counts.max() / counts.sum():.1%}."
     )
+    if fit.choices.factors or fit.choices.levels:
+        yield "That accuracy is too high, as it takes the hidden factors or levels as known."
 
 
 def describe_graphs(
-    design: Design, learner: Learner, edges: pd.DataFrame, candidates: pd.DataFrame, shortage: str
+    design: Design,
+    learner: Learner,
+    edges: pd.DataFrame,
+    candidates: pd.DataFrame,
+    shortage: str,
+    diagnosis: Diagnosis,
 ) -> Iterator[str]:
     """`shortage` says why there is no initial graph, if there is none."""
     among = edges[edges.source != design.class_column]
-    transition, count = among[among.graph == "transition"], len(design.names)
-    by_chance = learner.chance(design) * (design.past * count + count * (count - 1) // 2)
+    transition, count = among[among.graph == "transition"], len(design.names) - len(design.factors)
+    pairs = len(design.past_lags) * count * count + count * (count - 1) // 2
+    by_chance = max(learner.chance(design) * pairs, diagnosis.by_chance)
     expected = np.format_float_positional(by_chance, 2, fractional=False, trim="-")
     yield (
         f"Transition graph: {counted(len(transition), 'edge')} among the variables, "
         f"{(transition.lag > 0).sum():,} of them across time; expect {expected} by chance alone."
     )
+    if diagnosis.faults:
+        yield (
+            "That number does not hold, as the model does not fit: many more edges may be false. "
+            f"See the warnings on {', '.join(map(option, diagnosis.faults))}."
+        )
     if shortage:
         rest = "it has only the required edges" if len(among) > len(transition) else "it is empty"
         yield f"Initial graph: not learned, as {shortage}; {rest}."
     else:
         yield f"Initial graph: {counted(len(among) - len(transition), 'edge')}."
-    if len(transition):
+    if len(links := transition[transition.source != transition.target]):
         yield "Strongest links, by partial correlation:"
-        for edge in transition.nlargest(SHOWN, "strength").itertuples():
+        for edge in links.nlargest(SHOWN, "strength").itertuples():
             arrow = "->" if edge.oriented else "--"
             yield f"  {edge.strength:.2f}  {Parent(edge.source, edge.lag)} {arrow} {edge.target}"
-    elif len(candidates):
-        yield "The transition graph is empty. The best rejected candidates, by score:"
-        for edge in candidates.head(SHOWN).itertuples():
+    elif len(rejected := candidates[candidates.source != candidates.target]):
+        yield "No variable is linked to another. The best rejected candidates, by score:"
+        for edge in rejected.head(SHOWN).itertuples():
             yield f"  {edge.score:.2f}  {Parent(edge.source, edge.lag)} -> {edge.target}"
+
+
+def describe_checks(design: Design, diagnosis: Diagnosis) -> Iterator[str]:
+    if 0 < diagnosis.checked < (readings := int(design.responds.sum())):
+        yield (
+            f"The model's fit was checked on a sample of {diagnosis.checked} of the {readings:,} "
+            "readings, drawn by the seed."
+        )

@@ -1,5 +1,6 @@
 """`twoslice learn`"""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +13,7 @@ from twoslice.cli.reporting import computing, reporting
 from twoslice.outputs import check_outputs, write_files
 
 EDGES, CANDIDATES, MODEL, PICTURE = "edges.csv", "candidates.csv", "model.yaml", "graph.png"
-OUTPUTS = EDGES, CANDIDATES, MODEL, PICTURE
+FACTORS = "factors.csv"
 
 
 def learn(
@@ -33,9 +34,43 @@ def learn(
         Path | None,
         Option(metavar="FILE", help="A CSV of rule (forbid or require), source, target, lag."),
     ] = None,
-    stability: Annotated[
-        int, Option(metavar="N", help="Rank the candidates with this many resamples.")
+    auto: Annotated[
+        bool,
+        Option(
+            "--auto",
+            help="Let the data choose whichever of the next five and --stability are left out, "
+            "and take directions from noise that is not Gaussian.",
+        ),
+    ] = False,
+    lags: Annotated[
+        str | None,
+        Option(metavar="L", help="3 is lags 1 to 3, and 1,2,24 just those; or auto.  [default: 1]"),
+    ] = None,
+    factors: Annotated[
+        str | None,
+        Option(metavar="K", help="How many hidden common causes there are, or auto.  [default: 0]"),
+    ] = None,
+    trend: Annotated[
+        bool | None, Option(help="Each reading may have a linear trend in time.")
+    ] = None,
+    period: Annotated[
+        list[float] | None,
+        Option(metavar="P", help="Each reading may have a season of P steps. Repeat for more."),
+    ] = None,
+    levels: Annotated[
+        bool | None, Option(help="Each sequence has its own level for each reading.")
+    ] = None,
+    driver: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="A column that nothing else affects. Repeat for more."),
+    ] = None,
+    min_strength: Annotated[
+        float, Option(metavar="S", help="Keep no edge with a smaller partial correlation.")
     ] = 0,
+    stability: Annotated[
+        int | None,
+        Option(metavar="N", help="Rank the candidates and test the directions with N resamples."),
+    ] = None,
     alpha: Annotated[
         float | None,
         Option(metavar="A", help="PC-Stable's level.  [default: 0.05 within pef, 0.0001 for pc]"),
@@ -63,15 +98,27 @@ def learn(
     threads: options.Threads = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Learn a network, and write edges.csv, candidates.csv, model.yaml and graph.png in DIR."""
+    """Learn a network, and write edges.csv, candidates.csv, model.yaml and graph.png in DIR.
+
+    With --factors or --auto, it also writes factors.csv.
+    """
+    outputs = [EDGES, CANDIDATES, *[FACTORS] * (auto or factors is not None), MODEL, PICTURE]
     with reporting():
-        check_outputs([out / name for name in OUTPUTS], [*data, *filter(None, [knowledge])])
+        check_outputs([out / name for name in outputs], [*data, *filter(None, [knowledge])])
         with computing():
             learned = twoslice.learn(
                 data,
                 method=method,
                 class_column=class_column,
                 knowledge=knowledge,
+                auto=auto,
+                lags=lags,
+                factors=factors,
+                trend=trend,
+                period=period or None,
+                levels=levels,
+                driver=driver or (),
+                min_strength=min_strength,
                 stability=stability,
                 alpha=alpha,
                 fusion_alpha=fusion_alpha,
@@ -90,12 +137,12 @@ def learn(
         from twoslice.pictures.style import save_picture
 
         draw = partial(draw_graph, learned.model, learned.edges)
-        write_files(
-            {
-                out / EDGES: partial(write_table, learned.edges),
-                out / CANDIDATES: partial(write_table, learned.candidates),
-                out / MODEL: learned.model.save,
-                out / PICTURE: partial(save_picture, draw),
-            }
-        )
-    print(f"{learned.summary}\nWrote {', '.join(OUTPUTS)} in {out}")
+        writers: dict[str, Callable[[Path], None]] = {
+            EDGES: partial(write_table, learned.edges),
+            CANDIDATES: partial(write_table, learned.candidates),
+            FACTORS: partial(write_table, learned.factors),
+            MODEL: learned.model.save,
+            PICTURE: partial(save_picture, draw),
+        }
+        write_files({out / name: writers[name] for name in outputs})
+    print(f"{learned.summary}\nWrote {', '.join(outputs)} in {out}")

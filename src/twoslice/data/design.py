@@ -151,7 +151,9 @@ class Design:
 
     def cells(self, columns: list[int]) -> Floats:
         """These columns of the matrix, less their means and in their variables' deviations."""
-        cells = self.values.ravel().take(self.rows[:, None] * len(self.names) + self.offsets[columns])
+        cells = self.values.ravel().take(
+            self.rows[:, None] * len(self.names) + self.offsets[columns]
+        )
         return (cells - cells.mean(axis=0)) / self.scales[self.variables[columns]]
 
     def correlations(self, threads: int = 1) -> Correlations:

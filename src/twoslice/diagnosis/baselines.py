@@ -41,7 +41,9 @@ def check_levels(residuals: Residuals) -> Finding | None:
         left, term, _ = residuals.left_of(residuals.targets[index], earlier, _ramp(residuals), True)
         if term.std() > 1e-6 and ndtr(-robust_score(left * term[:, 0])) < residuals.level / 2:
             found.append(residuals.targets[index])
-    return Finding("levels", residuals.names(found), choices._replace(levels=True)) if found else None
+    return (
+        Finding("levels", residuals.names(found), choices._replace(levels=True)) if found else None
+    )
 
 
 def check_trend(residuals: Residuals) -> Finding | None:
@@ -107,12 +109,20 @@ def _ramp(residuals: Residuals) -> Floats:
 def _has_wave(residuals: Residuals, variable: int, period: float, given: Floats) -> bool:
     span, design = _span(residuals), residuals.design
     offsets = np.arange(1, min(NEIGHBOURS + 1, span / period - 0.5)) / span
-    wave, nearby = waves_at(design.times[design.rows], [period]), 1 / period + np.r_[-offsets, offsets]
+    wave, nearby = (
+        waves_at(design.times[design.rows], [period]),
+        1 / period + np.r_[-offsets, offsets],
+    )
     return _chance(residuals, variable, wave, given, nearby, False) < 2 * residuals.level / span
 
 
 def _chance(
-    residuals: Residuals, variable: int, terms: Floats, given: Floats, nearby: Floats, with_parents: bool
+    residuals: Residuals,
+    variable: int,
+    terms: Floats,
+    given: Floats,
+    nearby: Floats,
+    with_parents: bool,
 ) -> float:
     """The p-value of what the terms explain, against all the noise and against that nearby.
 
@@ -166,8 +176,12 @@ def _refine(times: Floats, series: Floats, frequency: float, span: float) -> flo
     best = minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-3})
     whole = round(period := span / best.x)
     # The estimate's error falls with the line's height over the noise.
-    slack = 0.05 + 3 * np.sqrt(max(series @ series + best.fun, 0) / max(-best.fun, 1e-30) / len(ramp))
-    slack += 0.5 * (whole == 2)  # where a wave has no sine, a slightly slower one always fits better
+    slack = 0.05 + 3 * np.sqrt(
+        max(series @ series + best.fun, 0) / max(-best.fun, 1e-30) / len(ramp)
+    )
+    slack += 0.5 * (
+        whole == 2
+    )  # where a wave has no sine, a slightly slower one always fits better
     return whole if abs(span / whole - best.x) < slack else float(f"{period:.6g}")
 
 

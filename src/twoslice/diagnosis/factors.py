@@ -10,7 +10,6 @@ from twoslice.estimate.choices import most_factors
 from twoslice.estimate.factors import fit_factors, score_without_factors
 from twoslice.estimate.fitting import factor_sample
 from twoslice.estimate.regressions import innovations
-from twoslice.estimate.statistics import gather
 from twoslice.graph.pdag import Pdag
 from twoslice.structure.scores import default_penalty
 
@@ -64,11 +63,12 @@ def _without_links(residuals: Residuals) -> Floats:
     arcs = [
         (source, target)
         for source, target in residuals.fit.fullest_dag.arcs()
-        if variables[source] == variables[target] or design.names[variables[source]] in design.drivers
+        if variables[source] == variables[target]
+        or design.names[variables[source]] in design.drivers
     ]
-    class_edges = residuals.learner.knowledge.class_edges(design)
-    statistics = gather(design, Pdag(design.size, arcs), class_edges, residuals.learner.threads)
-    return innovations(statistics.regressions, design, residuals.learner.threads)
+    return innovations(
+        residuals.regress(Pdag(design.size, arcs)), design, residuals.learner.threads
+    )
 
 
 def _scores_better(residuals: Residuals, count: int) -> bool:

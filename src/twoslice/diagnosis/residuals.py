@@ -10,6 +10,8 @@ from twoslice.estimate.baseline import class_indicators
 from twoslice.estimate.choices import Choices
 from twoslice.estimate.fitting import Fit
 from twoslice.estimate.regressions import Regressions, innovations
+from twoslice.estimate.statistics import gather
+from twoslice.graph.pdag import Pdag
 from twoslice.stats.draws import generator
 from twoslice.structure.methods import Learner
 
@@ -26,13 +28,20 @@ class Finding(NamedTuple):
 
 
 class Residuals:
-    def __init__(self, fit: Fit, regressions: Regressions, learner: Learner, thorough: bool) -> None:
+    def __init__(
+        self, fit: Fit, learner: Learner, thorough: bool, regressions: Regressions | None = None
+    ) -> None:
         """A thorough check has every reading as a target, and looks further back."""
-        self.fit, self.regressions, self.learner = fit, regressions, learner
-        self.design, self.thorough = fit.design.labelled(), thorough
+        self.fit, self.learner, self.thorough = fit, learner, thorough
+        self.design = fit.design.labelled()
+        self.regressions = regressions or self.regress(fit.fullest_dag)
         self.readings = np.flatnonzero(self.design.responds)
         self.targets = self.sample(SAMPLED)
         self.level = FALSE_ALARM / len(self.targets)
+
+    def regress(self, dag: Pdag) -> Regressions:
+        class_edges = self.learner.knowledge.class_edges(self.design)
+        return gather(self.design, dag, class_edges, self.learner.threads).regressions
 
     def sample(self, count: int) -> Ints:
         if self.thorough or len(self.readings) <= ALL_UP_TO:

@@ -31,7 +31,9 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     values[:, explained] = 0 * values[:, explained] + after.mean().to_numpy()[explained]
 
     def named(row: Floats) -> dict[str, float]:
-        return {name: slope for name, slope in zip(design.names, row.tolist(), strict=True) if slope}
+        return {
+            name: slope for name, slope in zip(design.names, row.tolist(), strict=True) if slope
+        }
 
     trend = named(slopes[0] / _span(design.times)) if choices.trend else {}
     pairs = slopes[int(choices.trend) :].reshape(-1, 2, len(design.names))
@@ -100,7 +102,9 @@ def _harmonics(design: Design, choices: Choices) -> list[float]:
     noise = variances / max(steps - len(slopes), 1) * (1 - memory**2) / damping
     power = (slopes[int(choices.trend) :].reshape(len(periods), 2, -1) ** 2).sum(axis=1) * steps / 4
     stands_out = (power > noise * math.log(power.size / HARMONIC_CHANCE)).any(axis=1)
-    return [own for own, kept in zip(periods, stands_out, strict=True) if kept or own in choices.period]
+    return [
+        own for own, kept in zip(periods, stands_out, strict=True) if kept or own in choices.period
+    ]
 
 
 def _terms(times: Floats, trend: bool, periods: list[float]) -> Floats:

@@ -88,7 +88,11 @@ def learn_given_class(
 
 
 def orient_given_class(
-    design: Design, learner: Learner, graph: Graph, class_edges: Floats, decided: Set[Edge] = frozenset()
+    design: Design,
+    learner: Learner,
+    graph: Graph,
+    class_edges: Floats,
+    decided: Set[Edge] = frozenset(),
 ) -> Graph:
     """Direct more edges, by counting the class as a parent. The learner's links stay undirected."""
     dag, effects = graph.dag, gather(design, graph.dag, class_edges).regressions.class_effects

@@ -86,7 +86,9 @@ def _pairwise_evidence(first: Floats, second: Floats) -> float:
 def _negentropy(values: Floats) -> float:
     """How far they are from a Gaussian. Their mean must be 0."""
     values = values / (values.std() or 1)
-    tails = np.mean(abs(values) + np.log1p(np.exp(-2 * abs(values)))) - np.log(2) - GAUSSIAN_LOG_COSH
+    tails = (
+        np.mean(abs(values) + np.log1p(np.exp(-2 * abs(values)))) - np.log(2) - GAUSSIAN_LOG_COSH
+    )
     skew = np.mean(values * np.exp(-(values**2) / 2))
     return float(TAILS_WEIGHT * tails**2 + SKEW_WEIGHT * skew**2)
 

@@ -9,7 +9,7 @@ from twoslice.compute import Bools, Floats
 from twoslice.data.design import Design
 from twoslice.model.model import Conditional, Gaussian, Model, Parent
 
-ROUNDING = 1e-13  # of a driver's largest value
+ROUNDING = 1e-11  # of a driver's largest value
 
 
 def with_drivers(design: Design, drivers: list[str]) -> Design:

@@ -50,7 +50,9 @@ class FactorSample:
 
     def combine(self, weights: Floats) -> Floats:
         """Sums of the columns, with weights of shape (columns, sums), over the rows."""
-        by_lag = (weights * self._stretch[:, None]).reshape(-1, self.values.shape[1], len(weights.T))
+        by_lag = (weights * self._stretch[:, None]).reshape(
+            -1, self.values.shape[1], len(weights.T)
+        )
         sums = np.tensordot(self.values, by_lag, (1, 1))
         return self.centred(
             sum(sums[self.rows - lag, index] for index, lag in enumerate(self._column_lags))

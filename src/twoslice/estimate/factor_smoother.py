@@ -32,7 +32,9 @@ def smooth_factors(potentials: list[Potential], noise: Floats) -> tuple[Floats, 
     for each in potentials:
         places = (np.arange(count) - count * np.array(each.lags)[:, None]).ravel()
         below, above = np.nonzero(places[:, None] >= places)
-        own = np.zeros((len(places), width))  # each entry's column of the precision, from the diagonal
+        own = np.zeros(
+            (len(places), width)
+        )  # each entry's column of the precision, from the diagonal
         own[above, places[below] - places[above]] = each.precision[below, above]
         for index, lag in enumerate(each.lags):
             entries = slice(index * count, (index + 1) * count)

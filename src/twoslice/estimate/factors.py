@@ -124,7 +124,9 @@ def _improve(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) -> 
 
     by_row = (np.log(variances) + 1).sum() + (explained * scaled).sum()
     by_row += np.linalg.slogdet(shock_covariance)[1] + (deviance + integral) / rows
-    return FactorFit(means, draws, sample.correlations.rows * by_row + _penalties(sample, dag, count))
+    return FactorFit(
+        means, draws, sample.correlations.rows * by_row + _penalties(sample, dag, count)
+    )
 
 
 def _dynamics(among: Floats, count: int) -> tuple[Floats, Floats]:
@@ -164,7 +166,9 @@ def _standard_form(sample: FactorSample, dag: Pdag, fit: FactorFit) -> Floats:
     count = fit.means.shape[1]
     across, among, shared = _moments(sample, fit)
     weights, variances = sample.regress(dag, shared)
-    loadings = np.linalg.solve(among, (weights @ across.T).T)[:count].T / np.sqrt(variances)[:, None]
+    loadings = (
+        np.linalg.solve(among, (weights @ across.T).T)[:count].T / np.sqrt(variances)[:, None]
+    )
     root = np.linalg.cholesky(_dynamics(among, count)[1])
     loadings = loadings @ root
     turn = eigh(loadings.T @ loadings)[1][:, ::-1]

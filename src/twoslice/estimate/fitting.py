@@ -52,7 +52,9 @@ def fit_choices(
     if choices.levels:
         whole, levels = remove_levels(whole, between)
     # Until the factors are known, the graph is dense and a whole search slow.
-    whole, correlations = prepare(whole, learner._replace(draft=learner.draft or choices.factors > 0))
+    whole, correlations = prepare(
+        whole, learner._replace(draft=learner.draft or choices.factors > 0)
+    )
     usable = usable_variables(whole, correlations) & ~between
     if not (usable & whole.responds).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")

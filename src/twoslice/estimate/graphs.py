@@ -5,6 +5,9 @@ import numpy as np
 from twoslice.data.design import Design
 from twoslice.estimate.class_selection import Classifier
 from twoslice.estimate.classes import correlate_by_class, learn_given_class, orient_given_class
+from twoslice.estimate.refinement import refine
+from twoslice.estimate.statistics import FamilyStatistics, gather
+from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
 from twoslice.structure.rules import Graph
@@ -29,7 +32,30 @@ def learn_graph(
     )
 
 
-def too_few_first_rows(first: Design) -> str:
+def learn_refined(
+    design: Design, learner: Learner, classifier: Classifier | None
+) -> tuple[Correlations, Graph]:
+    correlations, graph = learn_graph(design, learner, classifier)
+    return correlations, refine(design, correlations, graph, learner, classifier)[0]
+
+
+def initial_slice(
+    design: Design, learner: Learner, classifier: Classifier | None
+) -> tuple[Graph, FamilyStatistics, str]:
+    """Also says why its graph is not learned, if it is not. All rows then stand in for the first."""
+    first = design.first_steps().labelled()
+    if shortage := _too_few(first):
+        first = design.at_lags(0).labelled()
+        graph = Graph(Pdag(first.size, learner.knowledge.rules(first).required))
+        learner = learner._replace(auto=False)
+        correlations = Correlations(np.empty((0, 0)), 0)
+    else:
+        correlations, graph = learn_graph(first, learner, classifier)
+    graph, class_edges = refine(first, correlations, graph, learner, classifier)
+    return graph, gather(first, graph.dag, class_edges, learner.threads), shortage
+
+
+def _too_few(first: Design) -> str:
     """Why no initial graph can be learned from these, or nothing."""
     if (count := len(first.rows)) < LEAST_ROWS:
         labelled = "labelled " * (first.class_column is not None)

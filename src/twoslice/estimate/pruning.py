@@ -35,7 +35,9 @@ def prune(design: Design, dag: Pdag, learner: Learner, class_edges: Floats) -> t
             weak = [
                 (margin, source)
                 for margin, source in zip(margins, sources, strict=True)
-                if margin < 1 and source in dag.parents[target] and (source, target) not in rules.required
+                if margin < 1
+                and source in dag.parents[target]
+                and (source, target) not in rules.required
             ]
             is_optional = np.isnan(class_edges[variable]) and fit.class_effects[variable]
             if weak:

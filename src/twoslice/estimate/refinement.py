@@ -6,8 +6,8 @@ import numpy as np
 
 from twoslice.compute import Floats
 from twoslice.data.design import Design
-from twoslice.estimate.classes import orient_given_class
 from twoslice.estimate.class_selection import Classifier
+from twoslice.estimate.classes import orient_given_class
 from twoslice.estimate.directions import direct_by_noise
 from twoslice.estimate.pruning import prune
 from twoslice.estimate.regressions import innovations
@@ -65,7 +65,9 @@ def _with_changes(design: Design, correlations: Correlations, dag: Pdag, learner
         np.fill_diagonal(shared, 0)
         offered = [
             (column, design.past + target)
-            for target in np.flatnonzero(shared.max(axis=1) ** 2 > penalty * len(design.rows)).tolist()
+            for target in np.flatnonzero(
+                shared.max(axis=1) ** 2 > penalty * len(design.rows)
+            ).tolist()
             for column in np.flatnonzero(design.variables == shared[target].argmax()).tolist()
         ]
         better = try_parents(correlations, design.past, rules, dag, offered) if offered else dag

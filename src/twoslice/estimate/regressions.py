@@ -183,6 +183,9 @@ def _least_squares(means: Floats, scatter: Floats, freedom: Floats, classes: int
     variances = np.maximum(left, np.where(stuck, STUCK_VARIANCE, LEAST_VARIANCE))
     noise = (variances * freedom)[..., None] * abs(precision.diagonal(axis1=-2, axis2=-1))
     intercepts = means[..., -1] - (slopes * means[..., :-1]).sum(axis=-1)
-    strengths, errors = abs(slopes) / np.sqrt(slopes**2 + noise), np.sqrt(noise / freedom[..., None])
+    strengths, errors = (
+        abs(slopes) / np.sqrt(slopes**2 + noise),
+        np.sqrt(noise / freedom[..., None]),
+    )
     parts = slopes, intercepts, variances, strengths, errors
     return [np.broadcast_to(part, (classes, *part.shape[1:])) for part in parts]

@@ -21,7 +21,7 @@ def weigh_pairs(
 ) -> pd.DataFrame:
     """A table of `source` and `target`, which are columns of the design, and their `evidence`.
 
-    That is the root of the fit gained, given the target's parents, over the penalty of an edge.
+    Each pair is weighed given the target's parents.
     `kept_strengths` has the DAG's absolute partial correlations, by target and then by source.
     """
     parents, forbidden = dag.adjacency(), learner.knowledge.rules(design).forbidden
@@ -50,12 +50,16 @@ def weigh_pairs(
     weakest = order[np.diff(keys[order], prepend=-1) > 0]
     targets, sources = np.divmod(keys[weakest], design.size)
 
-    unexplained = np.maximum(1 - strengths[weakest] ** 2, correlations.floor)
-    penalty = default_score(correlations).penalty
-    evidence = np.sqrt(abs(correlations.rows * np.log(unexplained)) / penalty)
-    evidence *= np.where(design.lags[sources], 1, WITHIN_STEP)
+    evidence = evidence_of(strengths[weakest], correlations, design.lags[sources])
     pairs = pd.DataFrame({"source": sources, "target": targets, "evidence": evidence})
     return pairs.assign(stability=np.nan, agreement=np.nan)
+
+
+def evidence_of(strengths: Floats, correlations: Correlations, lags: Ints) -> Floats:
+    """The root of the fit that each edge gains, over the penalty of an edge."""
+    unexplained = np.maximum(1 - strengths**2, correlations.floor)
+    gains = abs(correlations.rows * np.log(unexplained)) / default_score(correlations).penalty
+    return np.sqrt(gains) * np.where(lags, 1, WITHIN_STEP)
 
 
 def discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:

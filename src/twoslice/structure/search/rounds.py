@@ -39,7 +39,12 @@ DRAFT_PARENTS = 6  # at most, and two more for each lag
 
 
 def best_families(
-    correlations: Correlations, past: int, rules: Rules, seed: int, threads: int, draft: bool = False
+    correlations: Correlations,
+    past: int,
+    rules: Rules,
+    seed: int,
+    threads: int,
+    draft: bool = False,
 ) -> Families:
     size, rng = correlations.size, generator(seed, "search")
     score = default_score(correlations)
