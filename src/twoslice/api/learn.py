@@ -33,6 +33,7 @@ from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.diagnosis.auto import choose
+from twoslice.diagnosis.cancelling import discount_cancelling, undone_shares
 from twoslice.diagnosis.checks import Diagnosis, diagnose
 from twoslice.diagnosis.residuals import Residuals
 from twoslice.errors import at, listing, option, warn
@@ -206,9 +207,14 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     resamples = usual_resamples(later) if request.stability is None else request.stability
     if resamples:
         relearn = partial(learn_refined, classifier=classifier)
-        pairs = weigh_by_stability(pairs, later, within_memory(learner, later), resamples, relearn)
+        each = within_memory(learner, later)
+        if learner.auto:
+            each = each.drafting(choices.lags, 2 + max(map(len, graph.dag.parents)))
+        pairs = weigh_by_stability(pairs, later, each, resamples, relearn)
     else:
         pairs = discount_reversed(pairs, graph.pattern)
+    undone = undone_shares(transition) if learner.auto else pd.Series()
+    pairs = discount_cancelling(pairs, undone) if len(undone) else pairs
 
     classifier = classifier and classifier._replace(class_edges=class_edges)
     first_graph, initial, shortage = initial_slice(fit.design, learner, classifier)
@@ -227,7 +233,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         *describe_data(fit.whole, [*compress(raw.names, ~fit.usable & raw.responds)]),
         *(describe_class(fit, edges, classifier) if classifier else []),
         *describe_graphs(later, learner, edges, candidates, shortage, diagnosis),
-        *describe_checks(later, diagnosis),
+        *describe_checks(later, diagnosis, undone),
     ]
     return Learned(
         edges,

@@ -99,7 +99,13 @@ def describe_graphs(
             yield f"  {edge.score:.2f}  {Parent(edge.source, edge.lag)} -> {edge.target}"
 
 
-def describe_checks(design: Design, diagnosis: Diagnosis) -> Iterator[str]:
+def describe_checks(design: Design, diagnosis: Diagnosis, undone: pd.Series) -> Iterator[str]:
+    """`undone` is from `undone_shares`."""
+    if cancelling := int((undone > 0.5).sum()):
+        yield (
+            f"Ranked lower among the candidates, as they mostly undo a path through a third "
+            f"variable: {counted(cancelling, 'lagged edge')}."
+        )
     if 0 < diagnosis.checked < (readings := int(design.responds.sum())):
         yield (
             f"The model's fit was checked on a sample of {diagnosis.checked} of the {readings:,} "

@@ -149,13 +149,6 @@ class Design:
         found = correlate_parts(self.values, parts, threads)
         return found._replace(rows=max(round(found.rows * self.efficiency), min(found.rows, 3)))
 
-    def cells(self, columns: list[int]) -> Floats:
-        """These columns of the matrix, less their means and in their variables' deviations."""
-        cells = self.values.ravel().take(
-            self.rows[:, None] * len(self.names) + self.offsets[columns]
-        )
-        return (cells - cells.mean(axis=0)) / self.scales[self.variables[columns]]
-
     def correlations(self, threads: int = 1) -> Correlations:
         """Among all columns, given the factors."""
         return self.block(threads=threads).given(np.flatnonzero(self.is_factor))

@@ -26,11 +26,11 @@ def choose(
     is_affordable: Callable[[Choices], bool],
 ) -> Choices:
     """`free` names the fields of `given` that may change."""
-    learner, choices, tried = learner._replace(draft=True), given, set()
+    choices, tried = given, set()
     with silenced(), progress_bar("Choosing the model", unit="draft") as bar:
         while choices not in tried and len(tried) < MOST_DRAFTS:
             tried.add(choices)
-            fit, _ = fit_choices(raw, choices, learner, set(raw.names))
+            fit, _ = fit_choices(raw, choices, learner.drafting(choices.lags), set(raw.names))
             mended = _mended(Residuals(fit, learner, thorough=True), free)
             choices = mended if is_affordable(mended) else choices
             bar.update()

@@ -176,7 +176,7 @@ def _refine(times: Floats, series: Floats, frequency: float, span: float) -> flo
     best = minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-3})
     whole = round(period := span / best.x)
     # The estimate's error falls with the line's height over the noise.
-    slack = 0.05 + 3 * np.sqrt(
+    slack = 0.02 + 2 * np.sqrt(
         max(series @ series + best.fun, 0) / max(-best.fun, 1e-30) / len(ramp)
     )
     slack += 0.5 * (

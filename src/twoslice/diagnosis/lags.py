@@ -10,6 +10,7 @@ from twoslice.estimate.choices import MOST_LAGS
 # How far back to look: so many steps over the number of variables, within these bounds.
 PLAIN_REACH, THOROUGH_REACH = (600, 6, 30), (3000, 12, 60)
 LEAST_KEPT = 0.5  # the share of the rows that a longer lag must leave
+LEAST_KEPT_WITH_LEVELS = 0.85  # an estimated level correlates the steps of a short sequence
 MOST_NEW = 6  # lags at a time
 SUSPECTS = 3  # sources for each target and lag, by plain correlation
 
@@ -48,7 +49,8 @@ def _lags_to_try(residuals: Residuals) -> list[int]:
     depths = design.preceding[design.rows]
     lags = range(1, int(np.clip(budget // len(design.names), least, most)) + 1)
     new = (lag for lag in lags if lag not in design.past_lags)
-    return [lag for lag in new if np.mean(depths >= lag) >= LEAST_KEPT]
+    least_kept = LEAST_KEPT_WITH_LEVELS if residuals.fit.choices.levels else LEAST_KEPT
+    return [lag for lag in new if np.mean(depths >= lag) >= least_kept]
 
 
 def _strongest(later: Floats, earlier: Floats, least: float) -> Floats:

@@ -3,14 +3,11 @@
 Regressing the wrong way round mixes two noises, and a mixture is nearer to a Gaussian.
 """
 
-from functools import cache
-
 import numpy as np
 
 from twoslice.compute import Floats
-from twoslice.compute.jobs import check_stop
 from twoslice.data.design import Design
-from twoslice.estimate.baseline import class_indicators
+from twoslice.estimate.batches import Batches, residuals
 from twoslice.graph.pdag import Edge, Pdag
 from twoslice.structure.rules import Rules
 
@@ -19,78 +16,73 @@ DECISIVE = 10.0
 # A Gaussian fit tells a direction only from the other parents, and so only if the model is right.
 # In series that are noisy or sampled slowly it is often confident and wrong, so it counts for less.
 GAUSSIAN_SHARE = 0.05
-PASSES = 5
+PASSES = 20  # a variable's arcs turn one in each
 # Of Hyvärinen's approximation to the entropy.
 TAILS_WEIGHT, SKEW_WEIGHT, GAUSSIAN_LOG_COSH = 79.047, 7.4129, 0.37457
 
 
 def direct_by_noise(design: Design, dag: Pdag, rules: Rules) -> tuple[Pdag, set[Edge], set[Edge]]:
     """The DAG with some arcs turned; the arcs that the noise decides; and those left in doubt."""
-    original, dag = dag, Pdag(dag.size, dag.arcs())
-    given = tuple(np.flatnonzero(design.is_factor).tolist())
-    indicators = class_indicators(design)[design.rows]
-
-    def left(columns: list[int], parents: frozenset[int]) -> Floats:
-        cells = design.cells([*columns, *sorted(parents), *given])
-        inputs = np.hstack([cells[:, len(columns) :], indicators - indicators.mean(axis=0)])
-        outputs = cells[:, : len(columns)]
-        return outputs - inputs @ np.linalg.lstsq(inputs.T @ inputs, inputs.T @ outputs, 1e-12)[0]
-
-    @cache
-    def misfit(node: int, parents: frozenset[int]) -> float:
-        return len(design.rows) * float(np.log(left([node], parents).var() + 1e-12))
-
-    @cache
-    def noise_evidence(source: int, target: int, others: frozenset[int]) -> float:
-        return _pairwise_evidence(*left([source, target], others).T)
-
-    evidence: dict[Edge, float] = {}
-    fixed = rules.directions(dag)
+    original, dag, batches = dag, Pdag(dag.size, dag.arcs()), Batches(design)
+    fixed, evidence = rules.directions(dag), {}
+    unsettled = set(range(design.past, design.size))
     for _ in range(PASSES):
-        before, evidence = dag.arcs(), {}
-        for source, target in (arc for arc in before if arc[0] >= design.past and arc not in fixed):
-            check_stop()
-            if _has_detour(dag, source, target):
-                continue
-            old = {node: frozenset(dag.parents[node]) for node in (source, target)}
-            new = _reversed_parents(design, dag, source, target, rules)
-            noise = noise_evidence(source, target, (old[source] | old[target]) - {source})
-            gaussian = sum(misfit(node, new[node]) - misfit(node, old[node]) for node in old)
-            is_covered = old[target] - {source} == old[source]
-            if -noise > (DECISIVE if is_covered else max(GAUSSIAN_SHARE * gaussian, 0)):
-                for node in old:
-                    for parent in old[node] - new[node]:
-                        dag.remove(parent, node)
-                for node in old:
-                    for parent in new[node]:
-                        dag.orient(parent, node)
-                source, target, noise = target, source, -noise
-            evidence[source, target] = noise
-        if dag.arcs() == before:
-            break
+        arcs = [arc for arc in dag.arcs() if arc[0] >= design.past and arc not in fixed]
+        arcs = [(a, b) for a, b in arcs if {a, b} & unsettled and not _has_detour(dag, a, b)]
+        # Given both ends' other parents, the two directions fit alike if the noise is Gaussian.
+        pairs = [[a, b, *sorted((dag.parents[a] | dag.parents[b]) - {a})] for a, b in arcs]
+        for places, cells in batches.of(pairs):
+            found = pairwise_evidence(residuals(cells, 2))
+            evidence.update(zip((arcs[place] for place in places), found.tolist(), strict=True))
+        opposed = sorted((arc for arc in arcs if evidence[arc] < 0), key=evidence.__getitem__)
+        turns = [_reversed_parents(design, dag, *arc, rules) for arc in opposed]
+        unsettled = set()
+        for (a, b), turn, loss in zip(opposed, turns, _losses(batches, dag, turns), strict=True):
+            is_covered = dag.parents[b] - {a} == dag.parents[a]
+            is_worth = -evidence[a, b] > (DECISIVE if is_covered else GAUSSIAN_SHARE * loss)
+            if is_worth and not {a, b} & unsettled and not _has_detour(dag, a, b):
+                for node, parents in turn.items():
+                    dag.replace_parents(node, parents)
+                evidence[b, a] = -evidence.pop((a, b))
+                unsettled |= {a, b}
     decided = {arc for arc, noise in evidence.items() if noise > DECISIVE}
-    turned = {(a, b) for a, b in dag.arcs() if b in original.parents[a]}
-    opposed = {arc for arc, noise in evidence.items() if noise < -DECISIVE}
-    return dag, decided, (turned | opposed) - decided
+    doubtful = {
+        (a, b) for a, b in evidence if b in original.parents[a] or evidence[a, b] < -DECISIVE
+    }
+    return dag, decided, doubtful - decided
 
 
-def _pairwise_evidence(first: Floats, second: Floats) -> float:
-    """For the first as the cause of the second, over the other way round."""
-    first, second = (each / (each.std() or 1) for each in (first, second))
-    slope = first @ second / len(first)
-    forward = _negentropy(first) + _negentropy(second - slope * first)
-    backward = _negentropy(second) + _negentropy(first - slope * second)
-    return 2 * len(first) * (forward - backward)
+def pairwise_evidence(pairs: Floats) -> Floats:
+    """For the first of each pair as the cause of the second. The shape is (pairs, 2, rows)."""
+    pairs = _standardised(pairs)
+    slopes = pairs.prod(axis=1, keepdims=True).mean(axis=2, keepdims=True)
+    by_cause = _negentropy(pairs) + _negentropy(_standardised(pairs[:, ::-1] - slopes * pairs))
+    return 2 * pairs.shape[2] * (by_cause[:, 0] - by_cause[:, 1])
 
 
-def _negentropy(values: Floats) -> float:
-    """How far they are from a Gaussian. Their mean must be 0."""
-    values = values / (values.std() or 1)
-    tails = (
-        np.mean(abs(values) + np.log1p(np.exp(-2 * abs(values)))) - np.log(2) - GAUSSIAN_LOG_COSH
-    )
-    skew = np.mean(values * np.exp(-(values**2) / 2))
-    return float(TAILS_WEIGHT * tails**2 + SKEW_WEIGHT * skew**2)
+def _standardised(values: Floats) -> Floats:
+    return values / np.maximum(values.std(axis=-1, keepdims=True), 1e-12)
+
+
+def _negentropy(values: Floats) -> Floats:
+    """How far each series is from a Gaussian."""
+    log_cosh = abs(values) + np.log1p(np.exp(-2 * abs(values))) - np.log(2)
+    skew = (values * np.exp(-(values**2) / 2)).mean(axis=-1)
+    return TAILS_WEIGHT * (log_cosh.mean(axis=-1) - GAUSSIAN_LOG_COSH) ** 2 + SKEW_WEIGHT * skew**2
+
+
+def _losses(batches: Batches, dag: Pdag, turns: list[dict[int, set[int]]]) -> Floats:
+    """How much worse the Gaussian fit would be after each turn."""
+    families = [
+        [node, *sorted(parents)]
+        for turn in turns
+        for node in turn
+        for parents in (turn[node], dag.parents[node])
+    ]
+    misfits = np.empty(len(families))
+    for places, cells in batches.of(families):
+        misfits[places] = cells.shape[2] * np.log(residuals(cells, 1)[:, 0].var(axis=1) + 1e-12)
+    return misfits.reshape(-1, 4) @ [1, -1, 1, -1]
 
 
 def _has_detour(dag: Pdag, source: int, target: int) -> bool:
@@ -106,18 +98,17 @@ def _has_detour(dag: Pdag, source: int, target: int) -> bool:
 
 def _reversed_parents(
     design: Design, dag: Pdag, source: int, target: int, rules: Rules
-) -> dict[int, frozenset[int]]:
+) -> dict[int, set[int]]:
     """Both nodes' parents with the arc turned. The source's lags turn with it, where they may."""
-    own, other = (np.flatnonzero(design.variables == design.variables[n]) for n in (source, target))
     moved = {
         old: new
-        for old, new in zip(own.tolist(), other.tolist(), strict=True)
-        if old in dag.parents[target]
+        for old in dag.parents[target]
+        if design.variables[old] == design.variables[source]
+        and (new := old + target - source) not in dag.parents[source]
         and (old, target) not in rules.required
-        and new not in dag.parents[source]
         and not (len(rules.forbidden) and rules.forbidden[source, new])
     }
     return {
-        source: frozenset(dag.parents[source] | {*moved.values()}),
-        target: frozenset(dag.parents[target] - {*moved}),
+        target: dag.parents[target] - {*moved},
+        source: dag.parents[source] | {*moved.values()},
     }

@@ -48,13 +48,14 @@ def fit_factors(
     rules, size = learner.knowledge.rules(design), len(design.names)
     own_past = [(target - size, target) for target in sample.targets.tolist()]
     best_dag = dag = Pdag(design.size, own_past)
+    draft = learner.drafting(design.past_lags).draft
     best = fit = _principal_components(sample, dag, noise)
     worthwhile = default_score(sample.correlations).penalty * (1 + size / 20)
     with progress_bar("Fitting factors", unit="round") as bar:
         fit = _converge(sample, dag, fit, noise)
         for _ in range(ROUNDS):
             given = sample.correlations.less(_moments(sample, fit)[2])
-            dag = search(given, design.past, rules, learner.seed, learner.threads, draft=True)
+            dag = search(given, design.past, rules, learner.seed, learner.threads, draft)
             fit = _converge(sample, dag, fit, noise)
             if (gain := best.score - fit.score) > 0:
                 best, best_dag = fit, dag

@@ -53,7 +53,7 @@ def fit_choices(
         whole, levels = remove_levels(whole, between)
     # Until the factors are known, the graph is dense and a whole search slow.
     whole, correlations = prepare(
-        whole, learner._replace(draft=learner.draft or choices.factors > 0)
+        whole, learner.drafting(choices.lags) if choices.factors else learner
     )
     usable = usable_variables(whole, correlations) & ~between
     if not (usable & whole.responds).any():
@@ -92,7 +92,9 @@ def _with_factors(
     values, score = fit_factors(factor_sample(design, learner.threads), learner, count)
     if design.empty is not None:
         wider = design.with_factors(names, values)
-        redraw(wider, learner._replace(draft=True), np.pad(design.empty, [(0, 0), (0, count)]))
+        redraw(
+            wider, learner.drafting(design.past_lags), np.pad(design.empty, [(0, 0), (0, count)])
+        )
         design = replace(design, values=wider.values[:, : len(design.names)].copy())
         values, score = fit_factors(factor_sample(design, learner.threads), learner, count)
     return design.with_factors(names, values), score

@@ -9,7 +9,7 @@ from twoslice.data.design import Design
 from twoslice.estimate.class_selection import Classifier
 from twoslice.estimate.classes import orient_given_class
 from twoslice.estimate.directions import direct_by_noise
-from twoslice.estimate.pruning import prune
+from twoslice.estimate.pruning import drop_fragile, drop_weak
 from twoslice.estimate.regressions import innovations
 from twoslice.estimate.statistics import gather
 from twoslice.graph.equivalence import equivalence_class
@@ -41,7 +41,9 @@ def refine(
         if classifier is None and design.past:
             dag = _with_changes(design, correlations, dag, learner)
         dag, decided, doubtful = direct_by_noise(design, dag, rules)
-    dag, class_edges = prune(design, dag, learner, class_edges)
+        dag = drop_fragile(design, dag, learner, class_edges)
+    if learner.min_strength:
+        dag, class_edges = drop_weak(design, dag, learner, class_edges)
     arcs = set(dag.arcs())
     if classifier:
         bare = replace(graph, pattern=Pdag(dag.size), chosen_dag=dag)
@@ -60,14 +62,15 @@ def _with_changes(design: Design, correlations: Correlations, dag: Pdag, learner
     """
     rules, penalty = learner.knowledge.rules(design), default_score(correlations).penalty
     for _ in range(PASSES):
-        left = innovations(gather(design, dag, threads=learner.threads).regressions, design)
-        shared = abs(left.T @ left)
+        fit = gather(design, dag, threads=learner.threads).regressions
+        left = innovations(fit, design, learner.threads)
+        shared = sum((left[lag:].T @ left[: len(left) - lag]) ** 2 for lag in (0, *design.past_lags))
+        shared[fit.targets, design.variables[fit.sources]] = 0
         np.fill_diagonal(shared, 0)
+        targets = np.flatnonzero(shared.max(axis=1) > penalty * len(design.rows))
         offered = [
             (column, design.past + target)
-            for target in np.flatnonzero(
-                shared.max(axis=1) ** 2 > penalty * len(design.rows)
-            ).tolist()
+            for target in targets.tolist()
             for column in np.flatnonzero(design.variables == shared[target].argmax()).tolist()
         ]
         better = try_parents(correlations, design.past, rules, dag, offered) if offered else dag

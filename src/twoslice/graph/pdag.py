@@ -65,6 +65,12 @@ class Pdag:
             ends[a].discard(b)
             ends[b].discard(a)
 
+    def replace_parents(self, node: int, parents: set[int]) -> None:
+        for parent in self.parents[node] - parents:
+            self.remove(parent, node)
+        for parent in parents:
+            self.orient(parent, node)
+
     def link(self, a: int, b: int) -> None:
         self.remove(a, b)
         self.linked[a].add(b)

@@ -1,6 +1,7 @@
 """The one place that chooses a structure learner, and checks its options."""
 
 import math
+from collections.abc import Sized
 from functools import partial
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from twoslice.structure.search import search
 METHODS = ("search", "pef", "pc")
 DEFAULT_ALPHA = {"pef": 0.05, "pc": 0.0001}
 DEFAULT_FUSION_ALPHA = 0.001
+DRAFT_PARENTS = 6  # of a variable, and two more for each lag
 DEFAULT_MAX_TESTS = 20_000_000_000  # a minute or two of one core
 
 
@@ -35,7 +37,11 @@ class Learner(NamedTuple):
     threads: int = 1
     min_strength: float = 0
     auto: bool = False  # whether `refine` heeds noise that is not Gaussian
-    draft: bool = False  # whether a rough graph will do
+    draft: int = 0  # see `search`
+
+    def drafting(self, lags: Sized, parents: int = 0) -> "Learner":
+        """For a rough graph. Where the model is wrong, a whole search is dense and slow."""
+        return self._replace(draft=max(parents, DRAFT_PARENTS + 2 * len(lags)))
 
     def penalty(self, rows: int, columns: int) -> float:
         """What an edge of `search` must gain to be kept."""

@@ -25,9 +25,9 @@ def search(
     rules: Rules = NO_RULES,
     seed: int = 0,
     threads: int = 1,
-    draft: bool = False,
+    draft: int = 0,
 ) -> Pdag:
-    """A draft has one round and few parents: where the model is wrong, a whole search is slow."""
+    """Unless `draft` is 0, there is one round, and a node gets at most so many parents."""
     return best_families(correlations, past, rules, seed, threads, draft).dag()
 
 

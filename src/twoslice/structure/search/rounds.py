@@ -35,7 +35,6 @@ LEAST_MOVES = 2000  # for a run, so that a small graph gets more sweeps
 # turning a long path round can take.
 HOT, COLD = 4.0, 0.15
 PATIENCE = 2  # rounds without a gain
-DRAFT_PARENTS = 6  # at most, and two more for each lag
 
 
 def best_families(
@@ -44,13 +43,11 @@ def best_families(
     rules: Rules,
     seed: int,
     threads: int,
-    draft: bool = False,
+    draft: int = 0,
 ) -> Families:
     size, rng = correlations.size, generator(seed, "search")
     score = default_score(correlations)
-    if draft:
-        most = DRAFT_PARENTS + 2 * (past // (size - past))
-        score = score._replace(most_parents=min(score.most_parents, most))
+    score = score._replace(most_parents=min(score.most_parents, draft or size))
     problem = make_problem(correlations, past, rules, score)
     if size <= MOST_COLUMNS:
         return best_dag(problem, rules)
