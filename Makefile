@@ -12,7 +12,7 @@ quick paper: .venv/workflow.installed
 	$(SNAKEMAKE) --cores $(CORES) --configfile config/$@.yaml
 
 smoke: .venv/peers.installed
-	$(SNAKEMAKE) --cores $(CORES) $(SMOKE)
+	$(SNAKEMAKE) --cores $(CORES) $(SMOKE) --max-jobs-per-timespan 100/1s
 
 benchmarks: .venv/peers.installed
 	$(SNAKEMAKE) benchmarks --cores $(CORES)

@@ -41,7 +41,13 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
       [search, pef, pc, flop, flop-restarts, andrey-xges, andrey-xges-base, andrey-boss, andrey-pc,
        causal-learn-pc, pgmpy-hill-climbing]
     seconds: 240 # the time limit: over 50 times what search takes, on a slow core too
-  robustness: { variables: 1000, seeds: 3 }
+  robustness:
+    variables: 1000
+    seeds: 3
+    violations: [lags, factors, together] # of the assumptions, each in one long sequence
+    steps: 4000 # of that sequence
+    networks: # on which the checks and auto should change nothing
+      [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
   scaling: # also sizes the timing of PEF's estimation step, which the findings need
     network: alarm
     variables: [100, 300, 1000, 3000, 10000]

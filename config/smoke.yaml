@@ -19,7 +19,7 @@ decoding:
 benchmarks:
   # Two smoke runs must agree, and FLOP takes no seed.
   peers: { variables: [30], learners: [search, pc, andrey-boss, andrey-pc], seconds: 60 }
-  robustness: { variables: 30, seeds: 1 }
+  robustness: { variables: 30, seeds: 1, violations: [lags], steps: 300, networks: [asia] }
   scaling: { variables: [50, 100], threads_at: 50, repetitions: 1 }
   base_learners: { networks: [asia], variables: 8, seeds: 1 }
   beam_speed: { samples: 1000, repetitions: 1, steps: 2000 }

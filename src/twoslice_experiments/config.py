@@ -1,12 +1,14 @@
 """The workflow's config. `config/paper.yaml` explains each key."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from twoslice.errors import InputError, check_distinct, nearest
 from twoslice_experiments.benchmarks.adapters import LEARNERS
+from twoslice_experiments.benchmarks.violations import VIOLATIONS
 from twoslice_experiments.decoding.trials import PAPER_MODELS
 from twoslice_experiments.plugins import check_case, load_function
 from twoslice_experiments.structure.bases import base_network, stored_networks
@@ -132,6 +134,11 @@ class Peers(_Section):
 class Robustness(_Section):
     variables: Annotated[Count, Field(ge=20)]
     seeds: Count
+    violations: list[
+        Annotated[str, AfterValidator(partial(_check_known, "violation", known=VIOLATIONS))]
+    ]
+    steps: Annotated[Count, Field(ge=100)]
+    networks: Annotated[list[Stored], Field(min_length=1)]
 
 
 class Scaling(_Section):

@@ -153,7 +153,8 @@ def test_a_cell_is_redrawn_from_its_exact_conditional():
     follows, cells = np.array([False, True, True, False]), np.array([[1, 0]])
     for noise in np.array([[0.0], [1.0]]):
         values = np.array([[2.0, 0], [99, 5], [7, 0]])
-        _sweep(values, cells, noise, follows, np.zeros(3, int), (fit,) * 2, (_children(fit),) * 2)
+        fits, children = (fit,) * 2, (_children(fit, 1),) * 2
+        _sweep(values, cells, noise, follows, np.arange(2), np.zeros(3, int), fits, children)
         assert values[1, 0] == pytest.approx(mean + noise[0] / np.sqrt(precision))
 
 

@@ -6,7 +6,9 @@ from naive.regression import partial_correlation
 
 import twoslice
 from twoslice.structure.scores import default_penalty
-from twoslice_experiments.benchmarks.real import _dream4, average_precision
+from twoslice_experiments.benchmarks.real.cases import read_case
+from twoslice_experiments.benchmarks.real.ours import trial
+from twoslice_experiments.benchmarks.real.scoring import average_precision
 from twoslice_experiments.structure.instances import generate
 
 
@@ -53,8 +55,5 @@ def test_average_precision_counts_ties_together():
 
 
 def test_dream4(public_data):
-    with told():
-        found = [
-            next(_dream4(public_data / "dream4", name, 60))["value"] for name in ("100_1", "100_2")
-        ]
-    assert np.mean(found) >= 0.19
+    cases = (read_case("dream4", name, public_data / "dream4") for name in ("100_1", "100_2"))
+    assert np.mean([trial(case, stability=60)["value"] for case in cases]) >= 0.19

@@ -18,6 +18,7 @@ tables:
   decoding_softening: What hurts IS on season
   peers_table: Peers
   robustness_table: Robustness
+  robustness_clean: The checks and auto on clean data
   scaling_table: Scaling with size
   threads_table: Scaling with threads
   fitting_table: A class, and empty cells

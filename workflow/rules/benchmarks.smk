@@ -6,7 +6,7 @@ from twoslice.structure.pef.base_learners import PACKAGES
 BENCHMARKS = SETTINGS.benchmarks
 CASES = {
     "peers": BENCHMARKS.peers.learners,
-    "robustness": list(CONDITIONS),
+    "robustness": [*CONDITIONS, *BENCHMARKS.robustness.violations, "clean"],
     "scaling": sorted(BENCHMARKS.scaling.variables),
     "threads": [name for name in NETWORKS if name not in STRUCTURE.network_files]
     or [BENCHMARKS.scaling.network],

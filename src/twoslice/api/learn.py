@@ -66,7 +66,7 @@ class Learned:
         complete: False if `max_tests` cut a search short.
         summary: A few lines for people. Their wording may change.
         factors: Each hidden factor's weight in each reading's regression; empty without factors.
-        options: `auto`, every choice, and any other keyword given. With them, `learn` repeats itself.
+        options: `auto`, every choice, and any other keyword given. They repeat the run.
     """
 
     edges: pd.DataFrame

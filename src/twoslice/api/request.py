@@ -32,7 +32,7 @@ def make_request(method: str, auto: Any, min_strength: Any, driver: Any, **given
     if (
         isinstance(min_strength, bool)
         or not isinstance(min_strength, Real)
-        or not 0 <= min_strength < 1
+        or not 0 <= float(min_strength) < 1
     ):
         raise InputError(
             f"{option('min_strength')} is a partial correlation, from 0 to under 1, "
@@ -98,7 +98,7 @@ def _lags(value: Any) -> tuple[int, ...]:
         )
     if max(lags) > MOST_LAG:
         raise InputError(f"{option('lags', given)} passes the longest lag, {MOST_LAG:,}")
-    lags = sorted({*map(int, range(1, value + 1) if isinstance(value, Integral) else lags)})
+    lags = sorted({*map(int, range(1, int(value) + 1) if isinstance(value, Integral) else lags)})
     if len(lags) > MOST_LAGS:
         raise InputError(
             f"{option('lags', given)} is {len(lags):,} lags, and the limit is {MOST_LAGS}; "

@@ -26,7 +26,7 @@ def choose(
     is_affordable: Callable[[Choices], bool],
 ) -> Choices:
     """`free` names the fields of `given` that may change."""
-    choices, tried = given, set()
+    choices, tried = given, set[Choices]()
     with silenced(), progress_bar("Choosing the model", unit="draft") as bar:
         while choices not in tried and len(tried) < MOST_DRAFTS:
             tried.add(choices)

@@ -13,7 +13,7 @@ MOST_DISCOUNT = 0.75  # of its evidence, for an edge that undoes as much as it w
 
 
 def undone_shares(transition: FamilyStatistics) -> pd.Series:
-    """From 0 to 1 for each lagged edge between two variables, by its source's and target's columns."""
+    """From 0 to 1 for each lagged edge between two variables, by its two columns."""
     design, fit = transition.design, transition.regressions
     edges = pd.DataFrame(
         {"source": fit.sources, "to": fit.targets, "weight": fit.weights.mean(axis=0)}

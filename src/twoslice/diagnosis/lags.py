@@ -54,7 +54,7 @@ def _lags_to_try(residuals: Residuals) -> list[int]:
 
 
 def _strongest(later: Floats, earlier: Floats, least: float) -> Floats:
-    """Each later column's greatest robust z-score, or 0 where no sum of products is near `least`."""
+    """Each later column's greatest robust z-score, or 0 if no sum of products nears `least`."""
     sums, result = abs(later.T @ earlier), np.zeros(later.shape[1])
     suspects: Ints = np.flatnonzero(sums.max(axis=1) > 0.8 * least)
     for sources in np.argsort(-sums[suspects], axis=1)[:, :SUSPECTS].T:

@@ -35,7 +35,7 @@ def rare_and_heavy(residuals: Residuals, excess: Floats) -> tuple[list[str], lis
 def edges_by_chance(residuals: Residuals) -> float:
     """The edges found once each reading is shifted in time by its own amount.
 
-    That keeps each one's tails and memory, and breaks every link. A sample stands for many readings.
+    That keeps each one's tails and memory, and breaks every link. A sample stands for them all.
     """
     design, learner, rows = residuals.design, residuals.learner, residuals.design.rows
     count = min(len(residuals.readings), ALL_UP_TO, len(rows) // LEAST_SHIFT)

@@ -22,7 +22,7 @@ def assemble(
     learner: Learner,
     taken: set[str],
 ) -> tuple[Model, FamilyStatistics | None]:
-    """With levels, also returns what the constant drivers do, which shows only between sequences."""
+    """With levels, also returns what the constant drivers do: it shows only between sequences."""
     rest = fit.whole.only(~fit.usable).at_lags(0).labelled()
     model = transition.maximise(initial, gather(rest, Pdag(rest.size), np.zeros(rest.size)))
     model = replace(with_steady_drivers(model, rises(raw)), _baseline=fit.baseline)

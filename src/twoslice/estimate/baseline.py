@@ -84,7 +84,7 @@ def class_indicators(design: Design) -> Floats:
 
 
 def _harmonics(design: Design, choices: Choices) -> list[float]:
-    """All of them where rows are plenty. Otherwise the periods, and the harmonics that stand out."""
+    """All where rows are plenty. Otherwise the periods, and the harmonics that stand out."""
     steps = len(design.present)
     most = max(1, steps // (6 * len(choices.period) or 1))
     harmonics = (own for period in choices.period for own in harmonics_of(period)[:most])

@@ -14,7 +14,7 @@ RIDGE = 1e-10
 
 
 class Batches:
-    """A design's columns in standard units, less what a constant, the class and the factors explain."""
+    """A design's standardised columns, less what a constant, the class and the factors explain."""
 
     def __init__(self, design: Design) -> None:
         self.design = design

@@ -24,7 +24,8 @@ TAILS_WEIGHT, SKEW_WEIGHT, GAUSSIAN_LOG_COSH = 79.047, 7.4129, 0.37457
 def direct_by_noise(design: Design, dag: Pdag, rules: Rules) -> tuple[Pdag, set[Edge], set[Edge]]:
     """The DAG with some arcs turned; the arcs that the noise decides; and those left in doubt."""
     original, dag, batches = dag, Pdag(dag.size, dag.arcs()), Batches(design)
-    fixed, evidence = rules.directions(dag), {}
+    fixed = rules.directions(dag)
+    evidence: dict[Edge, float] = {}
     unsettled = set(range(design.past, design.size))
     for _ in range(PASSES):
         arcs = [arc for arc in dag.arcs() if arc[0] >= design.past and arc not in fixed]

@@ -54,9 +54,8 @@ class FactorSample:
             -1, self.values.shape[1], len(weights.T)
         )
         sums = np.tensordot(self.values, by_lag, (1, 1))
-        return self.centred(
-            sum(sums[self.rows - lag, index] for index, lag in enumerate(self._column_lags))
-        )
+        places = enumerate(self._column_lags)
+        return self.centred(np.sum([sums[self.rows - lag, index] for index, lag in places], axis=0))
 
     def regress(self, dag: Pdag, shared: Floats) -> tuple[csr_array, Floats]:
         """The weights that turn the columns into the targets' residuals, and their variances.

@@ -140,7 +140,7 @@ def _dynamics(among: Floats, count: int) -> tuple[Floats, Floats]:
 def _starts(sample: FactorSample, across: Floats, among: Floats) -> tuple[Potential, float]:
     """The factors' prior at the steps that are no rows, such as a sequence's first.
 
-    It is their regression on a summary of that step's readings. Also returns -2 log of its constant.
+    It is their regression on a summary of that step's readings. Also gives -2 log its constant.
     """
     present = slice(sample.design.past, None)
     across = across[:, present]
@@ -155,7 +155,7 @@ def _starts(sample: FactorSample, across: Floats, among: Floats) -> tuple[Potent
 
 
 def _penalties(sample: FactorSample, dag: Pdag, count: int) -> float:
-    """A loading costs what an edge does, or a factor could pass for a reading with many children."""
+    """A loading costs what an edge does, or a factor could replace a reading with many children."""
     edges = sum(len(dag.parents[target]) for target in sample.targets)
     loadings = count * (len(sample.targets) + 1)
     lagged = LAGGED_LOADING * loadings * (len(sample.lags) - 1)
@@ -163,7 +163,7 @@ def _penalties(sample: FactorSample, dag: Pdag, count: int) -> float:
 
 
 def _standard_form(sample: FactorSample, dag: Pdag, fit: FactorFit) -> Floats:
-    """A draw, turned so that the factors have independent innovations, and the strongest is first."""
+    """A draw, turned so that the factors have independent innovations, the strongest first."""
     count = fit.means.shape[1]
     across, among, shared = _moments(sample, fit)
     weights, variances = sample.regress(dag, shared)

@@ -42,7 +42,7 @@ def learn_refined(
 def initial_slice(
     design: Design, learner: Learner, classifier: Classifier | None
 ) -> tuple[Graph, FamilyStatistics, str]:
-    """Also says why its graph is not learned, if it is not. All rows then stand in for the first."""
+    """Also says why its graph is not learned, if so. All rows then stand in for the first."""
     first = design.first_steps().labelled()
     if shortage := _too_few(first):
         first = design.at_lags(0).labelled()

@@ -64,9 +64,9 @@ def _with_changes(design: Design, correlations: Correlations, dag: Pdag, learner
     for _ in range(PASSES):
         fit = gather(design, dag, threads=learner.threads).regressions
         left = innovations(fit, design, learner.threads)
-        shared = sum(
-            (left[lag:].T @ left[: len(left) - lag]) ** 2 for lag in (0, *design.past_lags)
-        )
+        shared = (left.T @ left) ** 2
+        for lag in design.past_lags:
+            shared += (left[lag:].T @ left[:-lag]) ** 2
         shared[fit.targets, design.variables[fit.sources]] = 0
         np.fill_diagonal(shared, 0)
         targets = np.flatnonzero(shared.max(axis=1) > penalty * len(design.rows))

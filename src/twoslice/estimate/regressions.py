@@ -69,7 +69,7 @@ def fitted_residual(fit: Regressions, flat: Floats, step: int, variable: int, la
 
 def innovations(fit: Regressions, design: Design, threads: int = 1) -> Floats:
     """Shape (steps, variables), in standard deviations and single precision; 0 outside the rows."""
-    result = np.zeros(design.values.shape, np.float32)
+    result: Floats = np.zeros_like(design.values, np.float32)
 
     def fill(span: slice) -> None:
         _fill_innovations(fit, design.values, design.rows[span], design.classes, result)

@@ -49,7 +49,7 @@ class Correlations(NamedTuple):
 
 
 def shared_parts(covariances: Floats, among: Floats) -> Floats:
-    """From some variables' covariances with all columns, to those of an orthonormal basis of them."""
+    """From some variables' covariances with all columns, to those of their orthonormal basis."""
     sizes, directions = np.linalg.eigh(among.astype(float))
     real = sizes > DETERMINED * sizes.max(initial=0)
     return (directions[:, real] / np.sqrt(sizes[real])).T @ covariances

@@ -47,9 +47,9 @@ class Knowledge(NamedTuple):
             for source, target, lag in self.required
             for column in columns[source, lag]
         )
-        for target, count in Counter(target for _, target in set(required)).most_common(1):
+        for child, count in Counter(child for _, child in set(required)).most_common(1):
             if count > MOST_REQUIRED:
-                name = design.names[target - design.past]
+                name = design.names[child - design.past]
                 raise InputError(f"{name!r} would need over {MOST_REQUIRED} parents")
         return Rules(tuple(dict.fromkeys(required)), forbidden)
 

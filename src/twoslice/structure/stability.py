@@ -27,7 +27,7 @@ def weigh_by_stability(
     resamples: int,
     learn_graph: Callable[[Design, Learner], tuple[Correlations, Graph]],
 ) -> pd.DataFrame:
-    """Give the pairs from `weigh_pairs` a `stability` and an `agreement`, and revise their `evidence`.
+    """Give the pairs of `weigh_pairs` a `stability` and an `agreement`, and revise `evidence`.
 
     The units to draw are whole sequences or, where those are few, blocks of consecutive rows.
     """

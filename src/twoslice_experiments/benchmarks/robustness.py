@@ -9,6 +9,8 @@ from twoslice.stats.correlation import correlate
 from twoslice.structure.rules import Rules
 from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents
+from twoslice_experiments.benchmarks.auto import run_clean, run_violation
+from twoslice_experiments.benchmarks.violations import VIOLATIONS
 from twoslice_experiments.config import Robustness
 from twoslice_experiments.structure.conditions import generate_under
 from twoslice_experiments.structure.instances import Instance, transitions
@@ -17,6 +19,11 @@ from twoslice_experiments.structure.metrics import compare
 
 
 def run(condition: str, settings: Robustness) -> pd.DataFrame:
+    """The condition may also be a violation of the assumptions, or `clean`."""
+    if condition in VIOLATIONS:
+        return run_violation(condition, settings)
+    if condition == "clean":
+        return run_clean(settings)
     warm_up(ours)
     instances = (
         generate_under(condition, seed, settings.variables) for seed in range(settings.seeds)

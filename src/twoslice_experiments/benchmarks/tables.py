@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from twoslice_experiments.benchmarks.violations import VIOLATIONS
 from twoslice_experiments.structure.conditions import CONDITIONS
 from twoslice_experiments.tables import ReportTable, plain_table
 
@@ -30,20 +31,54 @@ def peers(runs: pd.DataFrame) -> ReportTable:
 
 
 def robustness(runs: pd.DataFrame) -> ReportTable:
+    broken, runs = runs[runs.condition.isin(VIOLATIONS)], runs[runs.condition.isin(CONDITIONS)]
     runs = runs.assign(shortfall=runs.f1_adjacent_true_order - runs.f1_adjacent)
     names = runs.condition.map(lambda name: CONDITIONS[name].description)
-    everything = pd.concat([runs.assign(condition=names), runs.assign(condition="All")])
-    groups = everything.groupby("condition", sort=False)
+    labels = [
+        f"{VIOLATIONS[name].description}: {method}"
+        for name, method in zip(broken.condition, broken.method, strict=True)
+    ]
+    parts = (
+        runs.assign(condition=names),
+        runs.assign(condition="All"),
+        broken.assign(condition=labels),
+    )
+    groups = pd.concat(parts).groupby("condition", sort=False)
     return plain_table(
         f"search on random graphs, each hard in one way: means over {runs.seed.nunique()} seeds. "
         "True order: the same score, with each node choosing among its true predecessors from its "
-        "true parents on. The shortfall is from that, in the worst seed.",
+        "true parents on. The shortfall is from that, in the worst seed. All is over the rows above it. "
+        "The rows below it break the model's assumptions. There, plain learn is slow and has only "
+        "the first seed, and the peak is the whole process's. All are on one thread.",
         groups.mean(numeric_only=True).assign(shortfall=groups.shortfall.max()).reset_index(),
         condition=("Condition", 0),
         **F1,
         f1_adjacent_true_order=("F1 Adj, true order", 2),
         shortfall=("Worst shortfall", 2),
         seconds=("Seconds", 2),
+        peak_gib=("Peak (GiB)", 2),
+    )
+
+
+def clean(runs: pd.DataFrame) -> ReportTable:
+    runs = runs[runs.condition == "clean"]
+    runs = runs.assign(runs=1, share=100 * runs.check_seconds / (runs.seconds - runs.check_seconds))
+    groups = pd.concat([runs, runs.assign(network="All")]).groupby("network", sort=False)
+    counts = groups[["runs", "warned"]].sum()
+    return plain_table(
+        "The paper's instances, which obey the assumptions, on one thread. The checks' time is a "
+        "share of the rest of the same learn. auto has only the first seed, and its gain is over "
+        "plain learn on that seed.",
+        groups.mean(numeric_only=True).assign(**counts).reset_index(),
+        network=("Network", 0),
+        runs=("Runs", 0),
+        warned=("With a warning", 0),
+        share=("Checks (% of time)", 1),
+        f1_adjacent=("F1 Adj", 2),
+        auto_gain=("Gain of auto", 2),
+        auto_arrow_gain=("Its gain in F1 Arr, classes", 2),
+        seconds=("Seconds", 2),
+        auto_seconds=("Seconds, auto", 1),
     )
 
 

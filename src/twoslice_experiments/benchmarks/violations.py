@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import splu
@@ -36,7 +37,7 @@ def generate_with(
 ) -> tuple[Floats, set[tuple[int, int, int]]]:
     """The values, and each true edge's source, target and lag.
 
-    A variable has its own past, and on average one parent within the step and one in an earlier one.
+    A variable has its own past, and on average one parent within the step and one in an earlier.
     """
     rng = generator(seed, violation.description)
     order = rng.permutation(variables)
@@ -77,3 +78,14 @@ def _respond(weights: dict[tuple[int, int, int], float], inputs: Floats, lags: i
     for step in range(lags, len(values)):
         values[step] = solver.solve(values[step] + past @ values[step - lags : step].ravel())
     return values
+
+
+def f1_adjacent(edges: pd.DataFrame, true: set[tuple[int, int, int]]) -> float:
+    """A lagged edge must have the right lag, and one within a step may point either way."""
+    edges = edges[edges.graph == "transition"]
+    ends = (edges[end].str.removeprefix("x").astype(int) for end in ("source", "target"))
+    found, wanted = (
+        {(a, b, lag) if lag else (min(a, b), max(a, b), 0) for a, b, lag in own}
+        for own in (zip(*ends, edges.lag, strict=True), true)
+    )
+    return 200 * len(found & wanted) / (len(found) + len(wanted))

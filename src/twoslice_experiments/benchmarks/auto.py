@@ -1,0 +1,71 @@
+"""The checks and `auto`: on data that break the assumptions, and on data that do not."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import pandas as pd
+
+from twoslice.api.learn import learn
+from twoslice.diagnosis.checks import Diagnosis, diagnose
+from twoslice.diagnosis.residuals import Residuals
+from twoslice.errors import ResultWarning
+from twoslice_experiments.benchmarks.isolation import isolated, peak_gib
+from twoslice_experiments.benchmarks.violations import VIOLATIONS, f1_adjacent, generate_with
+from twoslice_experiments.config import Robustness
+from twoslice_experiments.structure.instances import Instance, generate
+from twoslice_experiments.structure.learners import PAPER_SAMPLE, ours, score_edges, warm_up
+from twoslice_experiments.timing import timed
+
+AUTO = partial(ours, auto=True, stability=0)  # what `auto` chooses at the benchmark's full size
+
+
+def run_violation(name: str, settings: Robustness) -> pd.DataFrame:
+    trials = [(0, False), *((seed, True) for seed in range(settings.seeds))]
+    return pd.DataFrame(
+        {"condition": name, "seed": seed, "method": "learn --auto" if auto else "learn"}
+        | isolated(_violated, name, seed, auto, settings.variables, settings.steps)
+        for seed, auto in trials
+    )
+
+
+def run_clean(settings: Robustness) -> pd.DataFrame:
+    warm_up(AUTO)
+    return pd.DataFrame(
+        {"condition": "clean", "network": network, "seed": seed}
+        | _clean(generate(network, seed, settings.variables, *PAPER_SAMPLE), with_auto=not seed)
+        for network in settings.networks
+        for seed in range(settings.seeds)
+    )
+
+
+def _violated(name: str, seed: int, auto: bool, *size: int) -> Iterator[dict[str, Any]]:
+    values, true = generate_with(VIOLATIONS[name], seed, *size)
+    AUTO(values[:100, :15])  # loads the kernels
+    yield {}
+    edges, seconds = timed(partial(ours, values, auto=auto))
+    scores = {"f1_adjacent": f1_adjacent(edges, true), "peak_gib": peak_gib()}
+    yield {"seconds": seconds, "status": "ok", **scores}
+
+
+def _clean(instance: Instance, with_auto: bool) -> dict[str, Any]:
+    row: dict[str, Any] = {"status": "ok"}
+
+    def timed_checks(residuals: Residuals) -> Diagnosis:
+        diagnosis, row["check_seconds"] = timed(partial(diagnose, residuals))
+        return diagnosis
+
+    with (
+        patch("twoslice.api.learn.diagnose", timed_checks),
+        warnings.catch_warnings(record=True, action="always", category=ResultWarning) as caught,
+    ):
+        learned, row["seconds"] = timed(partial(learn, instance.values, threads=1))
+    row |= {"warned": int(bool(caught)), **score_edges(learned.edges, instance)}
+    if with_auto:
+        edges, row["auto_seconds"] = timed(partial(AUTO, instance.values))
+        scores = score_edges(edges, instance)
+        row["auto_gain"] = scores["f1_adjacent"] - row["f1_adjacent"]
+        row["auto_arrow_gain"] = scores["f1_arrowhead_class"] - row["f1_arrowhead_class"]
+    return row
