@@ -11,7 +11,7 @@ from numbers import Integral, Real
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 _WARNED: ContextVar[set[str] | None] = ContextVar("warned", default=None)
-_SILENCED = ContextVar("silenced", default=False)
+_HELD: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 class InputError(ValueError):
@@ -23,7 +23,8 @@ class ResultWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    if _SILENCED.get():
+    if (held := _HELD.get()) is not None:
+        held.append(message)
         return
     if (warned := _WARNED.get()) is not None:
         if message in warned:
@@ -42,13 +43,14 @@ def each_warning_once() -> Iterator[None]:
 
 
 @contextmanager
-def silenced() -> Iterator[None]:
-    """No warnings, for work whose result the user will not see."""
-    token = _SILENCED.set(True)
+def held_warnings() -> Iterator[list[str]]:
+    """Collects the messages instead, for work whose result the user may never see."""
+    messages: list[str] = []
+    token = _HELD.set(messages)
     try:
-        yield
+        yield messages
     finally:
-        _SILENCED.reset(token)
+        _HELD.reset(token)
 
 
 def option(keyword: str, value: object = None) -> str:

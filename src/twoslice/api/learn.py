@@ -13,6 +13,7 @@ from twoslice.api.edges import candidate_table, edge_table, factor_table, with_a
 from twoslice.api.knowledge import read_knowledge
 from twoslice.api.limits import (
     check_choices,
+    check_format,
     check_names,
     check_size,
     fit_request,
@@ -32,7 +33,7 @@ from twoslice.data.design import Design, make_design
 from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
-from twoslice.diagnosis.auto import choose
+from twoslice.diagnosis.auto import fit_best
 from twoslice.diagnosis.cancelling import discount_cancelling, undone_shares
 from twoslice.diagnosis.checks import Diagnosis, diagnose
 from twoslice.diagnosis.residuals import Residuals
@@ -188,13 +189,12 @@ def learn(
 
 @one_blas_thread()
 def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> Learned:
-    choices = request.choices
     if request.free:
-        choices = choose(
-            raw, choices, request.free, learner, partial(is_affordable, raw, request.stability or 0)
-        )
-        check_choices(raw, choices, learner.method, request.stability or 0)
-    fit, correlations = fit_choices(raw, choices, learner, taken)
+        affordable = partial(is_affordable, raw, request.stability or 0)
+        fit, correlations = fit_best(raw, request.choices, request.free, learner, taken, affordable)
+        check_format(raw, fit.choices)
+    else:
+        fit, correlations = fit_choices(raw, request.choices, learner, taken)
     later, classifier = fit.design.labelled(), fit.classifier
     _warn_if_few(later, learner)
     graph, class_edges = refine(later, correlations, fit.graph, learner, classifier)
@@ -209,7 +209,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         relearn = partial(learn_refined, classifier=classifier)
         each = within_memory(learner, later)
         if learner.auto:
-            each = each.drafting(choices.lags, 2 + max(map(len, graph.dag.parents)))
+            each = each.drafting(fit.choices.lags, 2 + max(map(len, graph.dag.parents)))
         pairs = weigh_by_stability(pairs, later, each, resamples, relearn)
     else:
         pairs = discount_reversed(pairs, graph.pattern)
@@ -244,7 +244,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         complete,
         "\n".join(summary),
         factor_table(transition),
-        {"auto": learner.auto, **choices.keywords(), "stability": resamples},
+        {"auto": learner.auto, **fit.choices.keywords(), "stability": resamples},
     )
 
 

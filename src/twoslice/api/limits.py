@@ -96,6 +96,11 @@ def check_choices(design: Design, choices: Choices, method: str, resamples: int)
             f"{option('period', choices.period[-1])} passes its limit, the {span:,} steps that "
             "the table spans; a period counts steps, whatever the unit of time"
         )
+    check_format(design, choices)
+
+
+def check_format(design: Design, choices: Choices) -> None:
+    """Most choices need format 2 of the model file, in which some names are ambiguous."""
     if design.steady or choices._replace(factors=0) != Choices():
         check_no_lag_names(_names(design))
 

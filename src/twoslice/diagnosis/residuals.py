@@ -11,7 +11,6 @@ from twoslice.estimate.choices import Choices
 from twoslice.estimate.fitting import Fit
 from twoslice.estimate.regressions import Regressions, innovations
 from twoslice.estimate.statistics import gather
-from twoslice.graph.pdag import Pdag
 from twoslice.stats.draws import generator
 from twoslice.structure.methods import Learner
 
@@ -34,14 +33,13 @@ class Residuals:
         """A thorough check has every reading as a target, and looks further back."""
         self.fit, self.learner, self.thorough = fit, learner, thorough
         self.design = fit.design.labelled()
-        self.regressions = regressions or self.regress(fit.fullest_dag)
+        if regressions is None:
+            known = learner.knowledge.class_edges(self.design)
+            regressions = gather(self.design, fit.fullest_dag, known, learner.threads).regressions
+        self.regressions = regressions
         self.readings = np.flatnonzero(self.design.responds)
         self.targets = self.sample(SAMPLED)
         self.level = FALSE_ALARM / len(self.targets)
-
-    def regress(self, dag: Pdag) -> Regressions:
-        class_edges = self.learner.knowledge.class_edges(self.design)
-        return gather(self.design, dag, class_edges, self.learner.threads).regressions
 
     def sample(self, count: int) -> Ints:
         if self.thorough or len(self.readings) <= ALL_UP_TO:

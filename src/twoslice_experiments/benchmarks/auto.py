@@ -65,7 +65,9 @@ def _clean(instance: Instance, with_auto: bool) -> dict[str, Any]:
     row |= {"warned": int(bool(caught)), **score_edges(learned.edges, instance)}
     if with_auto:
         edges, row["auto_seconds"] = timed(partial(AUTO, instance.values))
-        scores = score_edges(edges, instance)
-        row["auto_gain"] = scores["f1_adjacent"] - row["f1_adjacent"]
-        row["auto_arrow_gain"] = scores["f1_arrowhead_class"] - row["f1_arrowhead_class"]
+        size = instance.initial.size
+        true = {(a % size, b % size, int(a < size)) for a, b in instance.transition.arcs()}
+        row["auto_gain"] = f1_adjacent(edges, true) - row["f1_adjacent"]
+        arrows = score_edges(edges[edges.lag <= 1], instance)["f1_arrowhead_class"]
+        row["auto_arrow_gain"] = arrows - row["f1_arrowhead_class"]
     return row

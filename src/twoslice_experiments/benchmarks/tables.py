@@ -47,9 +47,9 @@ def robustness(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         f"search on random graphs, each hard in one way: means over {runs.seed.nunique()} seeds. "
         "True order: the same score, with each node choosing among its true predecessors from its "
-        "true parents on. The shortfall is from that, in the worst seed. All is over the rows above it. "
-        "The rows below it break the model's assumptions. There, plain learn is slow and has only "
-        "the first seed, and the peak is the whole process's. All are on one thread.",
+        "true parents on. The shortfall is from that, in the worst seed. All is over the rows "
+        "above it. Those below it break the model's assumptions. There, plain learn is slow and "
+        "has only the first seed, and the peak is the whole process's. All are on one thread.",
         groups.mean(numeric_only=True).assign(shortfall=groups.shortfall.max()).reset_index(),
         condition=("Condition", 0),
         **F1,
@@ -186,4 +186,4 @@ def fitting(runs: pd.DataFrame) -> ReportTable:
 TABLES = {
     f"{table.__name__}_table": table
     for table in (peers, robustness, scaling, threads, bases, beam, fitting)
-}
+} | {"robustness_clean": clean}
