@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection
 
 from twoslice.compute import progress_bar
 from twoslice.data.design import Design
-from twoslice.diagnosis.baselines import check_levels, check_seasons, check_trend
+from twoslice.diagnosis.baselines import check_levels, check_trend
 from twoslice.diagnosis.factors import check_factors
 from twoslice.diagnosis.lags import check_lags
 from twoslice.diagnosis.residuals import Residuals
+from twoslice.diagnosis.seasons import check_seasons
 from twoslice.errors import held_warnings, warn
 from twoslice.estimate.choices import Choices, most_factors
 from twoslice.estimate.fitting import Fit, fit_choices

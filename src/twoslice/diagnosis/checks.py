@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.diagnosis.baselines import check_levels, check_seasons, check_trend
+from twoslice.diagnosis.baselines import check_levels, check_trend
 from twoslice.diagnosis.factors import check_factors
 from twoslice.diagnosis.lags import check_lags
 from twoslice.diagnosis.residuals import Finding, Residuals
+from twoslice.diagnosis.seasons import check_seasons
 from twoslice.diagnosis.tails import NOTABLE, edges_by_chance, kurtosis, rare_and_heavy
 from twoslice.errors import listing, option, options, warn
 

@@ -41,6 +41,17 @@ class Residuals:
         self.targets = self.sample(SAMPLED)
         self.level = FALSE_ALARM / len(self.targets)
 
+    @cached_property
+    def span(self) -> float:
+        """In steps, from the table's first time to its last."""
+        return float(np.ptp(self.design.times[self.design.present])) + 1
+
+    @cached_property
+    def ramp(self) -> Floats:
+        """A trend, as one column over the rows."""
+        times = self.design.times[self.design.rows, None]
+        return (times - times.mean()) / self.span
+
     def sample(self, count: int) -> Ints:
         if self.thorough or len(self.readings) <= ALL_UP_TO:
             return self.readings

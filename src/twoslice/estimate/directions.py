@@ -10,9 +10,8 @@ from twoslice.data.design import Design
 from twoslice.estimate.batches import Batches, residuals
 from twoslice.graph.pdag import Edge, Pdag
 from twoslice.structure.rules import Rules
+from twoslice.structure.scores import default_penalty
 
-# Evidence is twice a log-likelihood ratio.
-DECISIVE = 10.0
 # A Gaussian fit tells a direction only from the other parents, and so only if the model is right.
 # In series that are noisy or sampled slowly it is often confident and wrong, so it counts for less.
 GAUSSIAN_SHARE = 0.05
@@ -24,7 +23,8 @@ TAILS_WEIGHT, SKEW_WEIGHT, GAUSSIAN_LOG_COSH = 79.047, 7.4129, 0.37457
 def direct_by_noise(design: Design, dag: Pdag, rules: Rules) -> tuple[Pdag, set[Edge], set[Edge]]:
     """The DAG with some arcs turned; the arcs that the noise decides; and those left in doubt."""
     original, dag, batches = dag, Pdag(dag.size, dag.arcs()), Batches(design)
-    fixed = rules.directions(dag)
+    # Evidence is twice a log-likelihood ratio, and decides if it would pay for an edge.
+    fixed, decisive = rules.directions(dag), default_penalty(len(design.rows), design.size)
     evidence: dict[Edge, float] = {}
     unsettled = set(range(design.past, design.size))
     for _ in range(PASSES):
@@ -40,15 +40,15 @@ def direct_by_noise(design: Design, dag: Pdag, rules: Rules) -> tuple[Pdag, set[
         unsettled = set()
         for (a, b), turn, loss in zip(opposed, turns, _losses(batches, dag, turns), strict=True):
             is_covered = dag.parents[b] - {a} == dag.parents[a]
-            is_worth = -evidence[a, b] > (DECISIVE if is_covered else GAUSSIAN_SHARE * loss)
+            is_worth = -evidence[a, b] > (decisive if is_covered else GAUSSIAN_SHARE * loss)
             if is_worth and not {a, b} & unsettled and not _has_detour(dag, a, b):
                 for node, parents in turn.items():
                     dag.replace_parents(node, parents)
                 evidence[b, a] = -evidence.pop((a, b))
                 unsettled |= {a, b}
-    decided = {arc for arc, noise in evidence.items() if noise > DECISIVE}
+    decided = {arc for arc, noise in evidence.items() if noise > decisive}
     doubtful = {
-        (a, b) for a, b in evidence if b in original.parents[a] or evidence[a, b] < -DECISIVE
+        (a, b) for a, b in evidence if b in original.parents[a] or evidence[a, b] < -decisive
     }
     return dag, decided, doubtful - decided
 
