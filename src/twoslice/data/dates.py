@@ -16,10 +16,10 @@ _DAYS = (
     *(day.format(month) for day in ("%d {} %Y", "{} %d, %Y", "{} %Y") for month in ("%b", "%B")),
 )
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
-_FORMATS = (*_DAYS, *_CLOCKS, *(f"{day} {clock}" for day in _DAYS for clock in _CLOCKS))
+FORMATS = (*_DAYS, *_CLOCKS, *(f"{day} {clock}" for day in _DAYS for clock in _CLOCKS))
 _ISO = r"\d{4}-\d\d(-\d\d([T ].+)?)?"
 _COMPACT = r"(18|19|20|21)\d\d(\d\d){1,5}"
-_QUARTER = r"\d{4}-?Q[1-4]"
+QUARTER = r"\d{4}-?Q[1-4]"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( [AaPp][Mm])?"
 _DISTANT_YEAR = r"(?:^|[^\d.:]|\d\.\d\d?\.)(?:0\d|1[0-6]|2[2-9])\d\d(?:\D|$)"
 
@@ -27,7 +27,7 @@ _DISTANT_YEAR = r"(?:^|[^\d.:]|\d\.\d\d?\.)(?:0\d|1[0-6]|2[2-9])\d\d(?:\D|$)"
 def is_date(cell: object) -> bool:
     if not isinstance(cell, str):
         return isinstance(cell, date | pd.Period)
-    return bool(re.fullmatch(f"{_ISO}|{_QUARTER}", cell) or _formats_of(cell))
+    return bool(re.fullmatch(f"{_ISO}|{QUARTER}", cell) or _formats_of(cell))
 
 
 def is_time_of_day(cell: object) -> bool:
@@ -38,7 +38,7 @@ def is_time_of_day(cell: object) -> bool:
 
 def parse_dates(cells: pd.Series) -> pd.Series:
     """Parse every cell in the format of the first. A cell that does not fit becomes NaT."""
-    if cells.str.fullmatch(_QUARTER).all():
+    if cells.str.fullmatch(QUARTER).all():
         months = {"1": "-01", "2": "-04", "3": "-07", "4": "-10"}
         cells = cells.str[:4] + cells.str[-1].map(months).astype(cells.dtype)
     first = cells.iloc[0]
@@ -130,7 +130,7 @@ def _formats_of(cell: str) -> list[str]:
     fitting = []
     # The test is quick for the many cells that are plain numbers or labels.
     if re.search(r"\d[/:-]|\d\.\d+\.|\d.*[A-Za-z]{3}|[A-Za-z]{3}.*\d", cell):
-        for pattern in _FORMATS:
+        for pattern in FORMATS:
             with suppress(ValueError):
                 datetime.strptime(cell, pattern)
                 fitting.append(pattern)

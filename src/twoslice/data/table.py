@@ -14,6 +14,7 @@ from twoslice.compute import Floats, Ints
 from twoslice.data import formats
 from twoslice.data.cells import comes_in_blocks, is_missing, is_name
 from twoslice.data.dates import is_date
+from twoslice.data.text import HEADER_LINE
 from twoslice.errors import InputError, at, check_distinct, nearest, option
 from twoslice.files import PathName, reading
 
@@ -33,6 +34,7 @@ class Table:
     unnamed_levels: tuple[str, ...] = ()  # those of them that were given a name such as "column 1"
     calendar: pd.DatetimeIndex | None = None  # business days, if the index has them
     sources: tuple["Table", ...] = ()  # the tables that were stacked into this one, emptied
+    header_line: int = 0  # of a text file or a sheet
 
     def place(self, row: int) -> str:
         if not self.sources:
@@ -122,9 +124,12 @@ def _from_file(path: Path, encoding: str | None) -> Table:
     if path.suffix.lower() in formats.PARQUET:
         return _from_frame(formats.read_parquet(path))
     if path.suffix.lower() in formats.WORKBOOKS:
-        return _unmerge_levels(_name_columns(Table(formats.read_workbook(path), delimiter="")))
+        cells = formats.read_workbook(path)
+        sheet = Table(cells, delimiter="", header_line=cells.attrs.pop(HEADER_LINE))
+        return _unmerge_levels(_name_columns(sheet))
     cells, delimiter = formats.read_delimited(path, encoding)
-    return _name_columns(Table(cells, "line", delimiter=delimiter))
+    header_line = cells.attrs.pop(HEADER_LINE)
+    return _name_columns(Table(cells, "line", delimiter=delimiter, header_line=header_line))
 
 
 def _from_frame(given: pd.DataFrame) -> Table:

@@ -18,6 +18,7 @@ from twoslice.errors import InputError, counted, warn
 DELIMITERS = "\t;,|"  # a tie goes to the first, as commas may be decimal
 SPACES = " "
 HEAD_LINES = 60
+HEADER_LINE = "header line"  # the key of its number among a frame's `attrs`
 HEAD_CHARACTERS = 16_000  # read after those lines, so that data rows outnumber a long preamble
 BATCH_CELLS = 2_000_000  # Python's strings take several times the memory of Arrow's
 COMMENT = r"\s*(#(?![0-9]|N/A)|$)"  # or a blank line
@@ -60,6 +61,7 @@ def tabulate(lines: Iterable[Line], header: Line) -> pd.DataFrame:
         return pd.array(pa.chunked_array(pieces, pa.large_string()), dtype=TEXT)
 
     frame = pd.DataFrame({index: column(index) for index in range(width)}, index=numbers)
+    frame.attrs[HEADER_LINE] = header.number
     return frame.set_axis(header.cells, axis=1)
 
 

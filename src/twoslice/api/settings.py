@@ -1,0 +1,126 @@
+"""A user's plan as settings: a value for each variable and step ahead, or NaN if it is not set."""
+
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+
+from twoslice.api.evidence import read_variables
+from twoslice.compute import Floats, Ints
+from twoslice.data.cells import as_text
+from twoslice.data.clock import read_clock
+from twoslice.data.ordering import sequence_labels
+from twoslice.data.sequences import Sequences
+from twoslice.data.table import Table, read_table
+from twoslice.data.values import numbers
+from twoslice.errors import InputError, at, counted, nearest, option, warn
+from twoslice.files import PathName
+from twoslice.model.model import Model
+
+
+def read_settings(
+    model: Model,
+    plan: pd.DataFrame | PathName | None,
+    sequences: Sequences,
+    times: pd.Series,
+    encoding: str | None,
+) -> Floats:
+    """Shape (sequences, steps, variables). `times` has the steps ahead of each sequence in turn."""
+    labels = sequences.labels.iloc[sequences.starts[:-1]]
+    steps = len(times) // len(labels)
+    settings = np.full((len(labels), steps, len(model.variables)), np.nan)
+    if plan is None:
+        return settings
+    if not isinstance(plan, pd.DataFrame | str | PathLike):
+        raise InputError(
+            f"{option('plan')} must be a DataFrame or a file's path, not a {type(plan).__name__}"
+        )
+    table = _without_blank_end(read_table(plan, "plan", encoding))
+    with at(table.name):
+        keys = _find_keys(model, table, sequences)
+        owners = _owners(table, keys["sequence"], labels) if "sequence" in keys else None
+        places = _places(table, keys.get("ahead"), owners)
+        if (length := int(places.max()) + 1) > steps:
+            raise InputError(
+                f"the plan is longer than the forecast: it has {length:,} steps, and "
+                f"{option('steps', steps)} asks for {steps:,}; shorten it, or raise that"
+            )
+        values = read_variables(model, table, "correct it, or empty it to leave the step unset")
+        if "time" in keys:
+            rows = places if owners is None else owners * steps + places
+            _warn_of_other_times(table, keys["time"], times.iloc[rows])
+    if np.isnan(values).all():
+        warn(f"{table.name}: every cell is empty, so the plan sets nothing")
+    settings[slice(None) if owners is None else owners, places] = values
+    return settings
+
+
+def _without_blank_end(table: Table) -> Table:
+    """Spreadsheets save empty rows below a table."""
+    length = len(table.frame)
+    while table.delimiter is not None and length > 1 and table.is_blank(length - 1):
+        length -= 1
+    return table.take(np.arange(length))
+
+
+def _find_keys(model: Model, table: Table, sequences: Sequences) -> dict[str, str]:
+    """The columns that are no variables, by role. A misspelt name would silently set nothing."""
+    roles = {sequences.labels.name: "sequence", sequences.times.name: "time"}
+    roles |= {role: role for role in ("sequence", "time", "ahead")}
+    keys, others = {}, [name for name in table.frame if name not in model.variables]
+    for name in others:
+        if role := roles.get(name, roles.get(name.lower())):
+            keys[role] = name
+        elif name not in sequences.columns:
+            hint = nearest(name, model.variables)
+            raise InputError(f"the column {name!r} is no variable of the model; {hint}")
+    if len(others) == table.frame.shape[1]:
+        hint = nearest("".join(others[-1:]), model.variables)
+        raise InputError(f"the plan names no variable of the model; {hint}")
+    if unused := [name for name in others if name not in keys.values()]:
+        warn(f"{table.name}: {unused[0]!r} is no variable of the model, so it sets nothing")
+    return keys
+
+
+def _owners(table: Table, column: str, labels: pd.Series) -> Ints:
+    """Each row's position among the sequences."""
+    known, named = as_text(labels), as_text(sequence_labels(table, [column]))
+    owners = pd.Index(known).get_indexer(named)
+    if (owners < 0).any():
+        name = named.iloc[row := int(owners.argmin())]
+        raise table.fault(column, row, f"no sequence is {name!r}; {nearest(name, list(known))}")
+    return owners
+
+
+def _places(table: Table, ahead: str | None, owners: Ints | None) -> Ints:
+    """Each row's step, from 0."""
+    groups = pd.Series(np.zeros(len(table.frame)) if owners is None else owners)
+    if ahead is not None:
+        given = numbers(table, [ahead], "it counts the steps ahead from 1")[:, 0]
+        wrong = ~(given >= 1) | (given % 1 > 0) | groups.to_frame().assign(at=given).duplicated()
+        if wrong.any():
+            raise table.fault(ahead, wrong.argmax(), "must name a new step ahead: 1, 2, 3, ...")
+        return given.clip(max=1e15).astype(np.int64) - 1
+    places = groups.groupby(groups).cumcount().to_numpy()
+    # Readers drop empty rows of a sheet, and those of a lone column, which are blank lines.
+    lone = table.delimiter is not None and table.frame.shape[1] == 1
+    if owners is None and (lone or table.delimiter == ""):
+        lines = table.frame.index.to_numpy() - table.header_line - 1
+        if blank := int(lines[-1] - places[-1]):
+            warn(
+                f"{table.name}: has {counted(blank, f'blank {table.unit}')}, each taken as a step "
+                "that sets nothing; to be sure, number the steps in a column 'ahead'"
+            )
+        return lines
+    return places
+
+
+def _warn_of_other_times(table: Table, column: str, expected: pd.Series) -> None:
+    given = read_clock(table, [column]).instants.values
+    own = read_clock(Table(expected.to_frame("time")), ["time"]).instants.values
+    if (differs := ~np.isclose(given, own, rtol=1e-13, atol=0)).any():
+        row = int(differs.argmax())
+        warn(
+            f"{table.name}: {table.place(row)} has the time {table.frame[column].iloc[row]}, but "
+            f"sets the step at {expected.iloc[row]}, as row i is step i ahead"
+        )
