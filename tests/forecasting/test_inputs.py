@@ -84,6 +84,7 @@ def test_each_sequence_has_its_own_times_and_may_have_its_own_plan():
     [
         ("x,y\n,\n8,\n,\n,\n,\n", None),
         ('x\n""\n8\n', None),
+        ("x,y\n-,-\n8,-\n", "if it gives the units"),
         ("x\n\n8\n\n", "1 blank line"),
         ("# a remark\nahead;x\n2;8,0\n", None),
         ("time,x\n3,\n4,8\n", None),

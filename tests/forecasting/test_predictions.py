@@ -216,3 +216,13 @@ def test_many_variables_equal_the_dense_recursion():
     for deviations in part(found, "sd", transition):
         covariance = matrix @ covariance @ matrix.T + np.eye(size)
         np.testing.assert_allclose(deviations**2, covariance.diagonal())
+
+
+@pytest.mark.parametrize("variances", [(1, 9), (0, 1), (0, 0)])
+def test_a_first_steps_interval_is_the_mixtures_exactly(variances):
+    document = switching_model(stay=(0.9, 0.8)).to_dict() | {"format": 2}
+    for row, variance in zip(document["transition"]["x"], variances, strict=True):
+        row["variance"] = variance
+    found = forecast(load_model(document), pd.DataFrame({"x": [1.0]}), 1).steps
+    for column, values in naive.forecast(document, [{"x": 1.0}], [{}], 0.95).items():
+        np.testing.assert_allclose(found[column], values, atol=1e-8)

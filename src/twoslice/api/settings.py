@@ -51,6 +51,11 @@ def read_settings(
             _warn_of_other_times(table, keys["time"], times.iloc[rows])
     if np.isnan(values).all():
         warn(f"{table.name}: every cell is empty, so the plan sets nothing")
+    elif table.delimiter is not None and table.is_blank(0) and "-" in set(table.frame.iloc[0]):
+        warn(
+            f"{table.name}: {table.place(0)} is taken as a step that sets nothing; "
+            "if it gives the units, delete it"
+        )
     settings[slice(None) if owners is None else owners, places] = values
     return settings
 

@@ -11,7 +11,8 @@ from twoslice.inference.mixture.lattice import filter_steps
 from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.moments import Mixture
 
-BISECTIONS = 44
+NEWTON_STEPS, BISECTIONS = 12, 40
+PRECISION = 1e-11  # of a quantile, as a share of the range of its components' own
 
 
 class Origin(NamedTuple):
@@ -55,14 +56,27 @@ def summarise(weights: Floats, means: Floats, variances: Floats, coverage: float
     shift, deviations = weights @ shifts, np.sqrt(variances)
     deviation = np.sqrt(weights @ (variances + (shifts - shift) ** 2))
     tail = (1 - coverage) / 2
-    levels = np.array([tail, tail, 0.5])[:, None]
     # The upper end is the lower end of the mirror image, where a small tail keeps its digits.
-    centres = np.stack([means, -means, means])
+    levels, centres = np.array([[tail], [tail], [0.5]]), np.stack([means, -means, means])
+    lower, mirrored, median = _quantiles(weights, centres, deviations, levels)
+    return [means[0] + shift, deviation, lower, -mirrored, median.clip(lower, -mirrored)]
+
+
+def _quantiles(weights: Floats, centres: Floats, deviations: Floats, levels: Floats) -> Floats:
+    """Newton's method within a bracket, and bisection where that fails, as at a point mass."""
     own = centres + ndtri(levels)[:, None] * deviations
     low, high = own.min(axis=1), own.max(axis=1)  # a quantile lies among its components' own
-    for _ in range(BISECTIONS if (high > low).any() else 0):
-        middle = (low + high) / 2
-        scores = (middle[:, None] - centres) / np.maximum(deviations, 1e-150)
-        below = weights @ ndtr(scores) < levels
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return [means[0] + shift, deviation, low[0], -low[1], low[2].clip(low[0], -low[1])]
+    guess, tolerance = (weights @ own).clip(low, high), PRECISION * (high - low)
+    scales = np.maximum(deviations, 1e-150)
+    peaks = (deviations > 0) / (scales * np.sqrt(2 * np.pi))
+    for iteration in range(NEWTON_STEPS + BISECTIONS):
+        scores = ((guess[:, None] - centres) / scales).clip(-40, 40)
+        excess = weights @ ndtr(scores) - levels
+        low, high = np.where(excess < 0, guess, low), np.where(excess < 0, high, guess)
+        step = excess / np.maximum(weights @ (peaks * np.exp(-0.5 * scores**2)), 1e-300)
+        inside = (low < guess - step) & (guess - step < high) & (iteration < NEWTON_STEPS)
+        settled = (abs(step) <= tolerance) | (high - low <= tolerance)
+        if settled.all():
+            break
+        guess = np.where(settled, guess, np.where(inside, guess - step, (low + high) / 2))
+    return guess
