@@ -6,7 +6,9 @@ from twoslice_experiments.jobs import log_to
 log_to(snakemake.log[0])
 data, folder = snakemake.wildcards.data, Path(snakemake.input.folder)
 run = import_module(f"twoslice_experiments.benchmarks.real.{snakemake.wildcards.group}").run
-if data == "occupancy":
+if snakemake.wildcards.group == "forecasts":
+    runs = run(data, folder)
+elif data == "occupancy":
     runs = run(folder)
 else:
     runs = run(data, snakemake.params.cases, folder, **snakemake.params.settings)

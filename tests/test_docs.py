@@ -14,7 +14,8 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/learning.md", "docs/decoding.md", "docs/model.md"]
+    "page",
+    ["README.md", "docs/learning.md", "docs/decoding.md", "docs/model.md", "docs/forecasting.md"],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

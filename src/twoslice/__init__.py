@@ -10,6 +10,8 @@ from twoslice.errors import InputError, ResultWarning
 
 if TYPE_CHECKING:
     from twoslice.api.decode import Decoded, decode
+    from twoslice.api.effects import effects
+    from twoslice.api.forecast import Forecast, forecast
     from twoslice.api.learn import Learned, learn
     from twoslice.api.online import OnlineDecoder
     from twoslice.api.score_path import score_path
@@ -20,12 +22,15 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Decoded",
+    "Forecast",
     "InputError",
     "Learned",
     "Model",
     "OnlineDecoder",
     "ResultWarning",
     "decode",
+    "effects",
+    "forecast",
     "from_pgmpy",
     "learn",
     "load_model",
@@ -39,6 +44,9 @@ __all__ = [
 _HOMES = {
     "Decoded": "api.decode",
     "decode": "api.decode",
+    "effects": "api.effects",
+    "Forecast": "api.forecast",
+    "forecast": "api.forecast",
     "OnlineDecoder": "api.online",
     "score_path": "api.score_path",
     "Learned": "api.learn",

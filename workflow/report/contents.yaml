@@ -26,6 +26,7 @@ tables:
   real_files: Public data, file by file
   real_dream4: DREAM4
   real_occupancy: Office occupancy
+  real_forecasts: Forecasts of public data
 
 figures:
   structure_accuracy_time:

@@ -72,9 +72,8 @@ def real_files(wildcards):
 
 
 def real_kernels(wildcards):
-    return (
-        [] if wildcards.group == "peers" else expand(rules.compile_kernels.output, topic="search")
-    )
+    topics = {"peers": [], "forecasts": ["search", "beam"]}.get(wildcards.group, ["search"])
+    return expand(rules.compile_kernels.output, topic=topics)
 
 
 def real_settings(wildcards):
@@ -95,6 +94,7 @@ def real_trials(wildcards):
                 logger.warning(f"real_data leaves out {data}, as {REAL.folder} has no {data}/")
                 continue
         groups = ["occupancy"] if data == "occupancy" else ["ours", "peers"]
+        groups += ["forecasts"] * (data in ("rivers", "occupancy"))
         yield from expand(rules.run_real.output, data=data, group=groups)
 
 

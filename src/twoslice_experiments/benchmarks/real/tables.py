@@ -58,7 +58,7 @@ def files(runs: pd.DataFrame) -> ReportTable:
 
 def at_best_settings(runs: pd.DataFrame) -> pd.DataFrame:
     """A row for each file and method. Only a setting that finished every file can be chosen."""
-    runs = runs[runs.data.isin(TITLES)].astype({"case": "str"})
+    runs = runs[runs.data.isin(TITLES) & ~_is_forecast(runs)].astype({"case": "str"})
     parts = runs.reindex(columns=["setting", "threshold"]).astype("string").fillna("")
     runs = runs.assign(
         for_value=parts.setting, for_f1=(parts.setting + ", " + parts.threshold).str.strip(", ")
@@ -109,7 +109,8 @@ def dream4(runs: pd.DataFrame) -> ReportTable:
 
 
 def occupancy(runs: pd.DataFrame) -> ReportTable:
-    values = runs[runs.data == "occupancy"].pivot_table("value", "method", "case", sort=False)
+    own = runs[(runs.data == "occupancy") & ~_is_forecast(runs)]
+    values = own.pivot_table("value", "method", "case", sort=False)
     return plain_table(
         "Office occupancy (Candanedo and Feldheim, 2016): the share of minutes decoded right, "
         "after training on datatraining.txt. Held-out is the figure that learn reports. The "
@@ -120,4 +121,28 @@ def occupancy(runs: pd.DataFrame) -> ReportTable:
     )
 
 
-TABLES = {f"real_{table.__name__}": table for table in (links, files, dream4, occupancy)}
+def forecasts(runs: pd.DataFrame) -> ReportTable:
+    own = runs[_is_forecast(runs)].groupby(["data", "case"], sort=False)
+    return plain_table(
+        "Forecasts of 1 to 10 steps, from 300 origins in a later stretch: the last third of the "
+        "rivers' days (Bayerisches Landesamt für Umwelt), and datatest2.txt of the occupancy "
+        "sensors (Candanedo and Feldheim, 2016). Models are fitted once, to the first two thirds "
+        "or to datatraining.txt, with the VAR's order by AIC, up to 10. Errors are mean absolute. "
+        "Coverage and width are of 95% intervals, over all horizons. A backtest has 500 origins: "
+        "one runs on the fitted rows, and a renewed one every 30 origins, on all rows so far.",
+        pd.concat(rows for _, rows in own),
+        data=("Data", 0),
+        case=("Variable", 0),
+        method=("Method", 0),
+        error_first=("Error, 1 ahead", 3),
+        error_last=("Error, 10 ahead", 3),
+        coverage=("Coverage", 3),
+        width=("Width", 2),
+    )
+
+
+def _is_forecast(runs: pd.DataFrame) -> pd.Series:
+    return runs.reindex(columns=["task"]).task == "forecasts"
+
+
+TABLES = {f"real_{table.__name__}": table for table in (links, files, dream4, occupancy, forecasts)}
