@@ -1,0 +1,82 @@
+"""What a forecast starts from, and what it gives."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from twoslice.compute import Floats
+from twoslice.inference.mixture.lattice import filter_steps
+from twoslice.inference.mixture.plan import Plan
+from twoslice.inference.moments import Mixture
+
+NEWTON_STEPS, BISECTIONS = 12, 40
+PRECISION = 1e-11  # of a quantile, as a share of the range of its components' own
+
+
+class Origin(NamedTuple):
+    """All that the steps ahead need to know of the past."""
+
+    recent: Floats  # the evidence of as many steps as the longest lag, or of all steps
+    filtered: Mixture
+    log_evidence: float
+
+
+class Prediction(NamedTuple):
+    """Each has a row for each step ahead. All but the last have the continuous variables."""
+
+    mean: Floats
+    sd: Floats
+    lower: Floats
+    upper: Floats
+    median: Floats
+    probabilities: Floats  # the states of one discrete variable after another
+
+    def shifted(self, by: Floats) -> "Prediction":
+        places = ("mean", "lower", "upper", "median")
+        return self._replace(**{place: getattr(self, place) + by for place in places})
+
+
+def origins_at(plan: Plan, evidence: Floats, ends: Iterable[int]) -> Iterator[Origin]:
+    """The origin after each of these rising numbers of steps, from one pass of the filter."""
+    done, filtered, total, depth = 0, None, 0.0, plan.network.depth
+    for end in ends:
+        if end > done:
+            past = min(done, depth)
+            found = filter_steps(plan, evidence[done - past : end], filtered, past)
+            done, filtered, total = end, found.filtered, total + found.log_evidence
+        assert filtered is not None
+        yield Origin(evidence[max(end - depth, 0) : end], filtered, total)
+
+
+def summarise(weights: Floats, means: Floats, variances: Floats, coverage: float) -> list[Floats]:
+    """The continuous parts of a `Prediction`, for Gaussian mixtures, one in each column."""
+    shifts = means - means[0]  # so that a constant comes out exactly
+    shift, deviations = weights @ shifts, np.sqrt(variances)
+    deviation = np.sqrt(weights @ (variances + (shifts - shift) ** 2))
+    tail = (1 - coverage) / 2
+    # The upper end is the lower end of the mirror image, where a small tail keeps its digits.
+    levels, centres = np.array([[tail], [tail], [0.5]]), np.stack([means, -means, means])
+    lower, mirrored, median = _quantiles(weights, centres, deviations, levels)
+    return [means[0] + shift, deviation, lower, -mirrored, median.clip(lower, -mirrored)]
+
+
+def _quantiles(weights: Floats, centres: Floats, deviations: Floats, levels: Floats) -> Floats:
+    """Newton's method within a bracket, and bisection where that fails, as at a point mass."""
+    own = centres + ndtri(levels)[:, None] * deviations
+    low, high = own.min(axis=1), own.max(axis=1)  # a quantile lies among its components' own
+    guess, tolerance = (weights @ own).clip(low, high), PRECISION * (high - low)
+    scales = np.maximum(deviations, 1e-150)
+    peaks = (deviations > 0) / (scales * np.sqrt(2 * np.pi))
+    for iteration in range(NEWTON_STEPS + BISECTIONS):
+        scores = ((guess[:, None] - centres) / scales).clip(-40, 40)
+        excess = weights @ ndtr(scores) - levels
+        low, high = np.where(excess < 0, guess, low), np.where(excess < 0, high, guess)
+        step = excess / np.maximum(weights @ (peaks * np.exp(-0.5 * scores**2)), 1e-300)
+        inside = (low < guess - step) & (guess - step < high) & (iteration < NEWTON_STEPS)
+        settled = (abs(step) <= tolerance) | (high - low <= tolerance)
+        if settled.all():
+            break
+        guess = np.where(settled, guess, np.where(inside, guess - step, (low + high) / 2))
+    return guess
