@@ -1,0 +1,111 @@
+"""The score above which a row is an alarm: from normal data, or else from the model itself."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from twoslice.api.monitored_table import check_monitorable, read_for_monitor, watch_table
+from twoslice.compute import Floats, parallel_map, run_job
+from twoslice.data.sequences import Sequences
+from twoslice.data.table import Data
+from twoslice.errors import InputError, at, check_count, check_level, counted, option, warn
+from twoslice.inference.mixture.plan import Plan, make_plan
+from twoslice.model.model import Model, check_model
+from twoslice.model.network import compile_model
+from twoslice.model.sampling import draw_sequences
+from twoslice.monitoring.watch import Watch, follow, new_watch, new_watched
+from twoslice.stats.draws import generator
+
+# The simulation has this many rows over the limit: the most, unless that passes the usual cells.
+FEWEST_ALARMS, MOST_ALARMS, USUAL_CELLS = 20, 100, 2_000_000
+SIMULATED_STEPS = 250  # in a sequence, beyond the longest lag: few, as a model may be explosive
+MOST_SIMULATED_ROWS, MOST_SIMULATED_CELLS = 2_000_000, 200_000_000
+EXPLODED = 1e13  # deviations, at which rounding shows in a residual
+
+
+def checked_plan(model: Model, false_alarms: float, known_labels: bool, seed: int) -> Plan:
+    """Check the options that `monitor` and `OnlineMonitor` share."""
+    check_model(model)
+    check_level("false_alarms", false_alarms)
+    check_count("seed", seed, least=0)
+    if known_labels and model.class_variable is None:
+        raise InputError(f"{option('known_labels', True)} needs a model with a class")
+    return make_plan(compile_model(model))
+
+
+def calibrate(
+    model: Model,
+    plan: Plan,
+    normal: Data | None,
+    read: Callable[[Data], Sequences],
+    false_alarms: float,
+    known_labels: bool,
+    threads: int,
+    seed: int,
+) -> tuple[Watch, float]:
+    """The watch for a sequence's start, and the limit."""
+    if normal is None:
+        start = new_watch(plan, np.zeros(len(model.variables)))
+        scores = _simulated_scores(model, start, false_alarms, known_labels, threads, seed)
+        warn(
+            "the limit comes from the model's own simulation, and real data exceed it more often; "
+            f"give normal data that the model was not fitted to as {option('normal')}"
+        )
+        return start, _limit(scores, false_alarms)
+    with at(option("normal").rstrip("=")):
+        table = read_for_monitor(model, plan, read(normal), known_labels)
+        unfrozen = new_watch(plan, np.full(len(model.variables), np.inf))
+        watched, repeats = watch_table(unfrozen, table, threads)
+        limit = _limit(watched.scores, false_alarms)
+        if math.isinf(limit):
+            name = model.variables[int(np.isinf(watched.blame).sum(axis=0).argmax())]
+            raise InputError(
+                f"{np.isinf(watched.scores).mean():.1%} of the rows are impossible in the model, "
+                f"so no limit gives {option('false_alarms', false_alarms)}; look at {name!r}"
+            )
+        if not limit:
+            raise InputError("too few rows have a score; a sequence's first steps have none")
+    if (rows := len(table.values)) < (needed := 1 / false_alarms):
+        warn(
+            f"{option('false_alarms', false_alarms)} needs at least {np.ceil(needed):,.0f} normal rows, so "
+            f"the limit is only the highest score of {counted(rows, 'row')}"
+        )
+    return new_watch(plan, repeats), limit
+
+
+def _limit(scores: Floats, false_alarms: float) -> float:
+    """The lowest that at most this share of the scores exceed."""
+    above = min(int(len(scores) * false_alarms + 1e-9), len(scores) - 1)
+    return float(np.sort(scores)[-1 - above])
+
+
+def _simulated_scores(
+    model: Model, start: Watch, false_alarms: float, known_labels: bool, threads: int, seed: int
+) -> Floats:
+    network, size = start.plan.network, len(model.variables)
+    alarms = min(max(false_alarms * USUAL_CELLS / size, FEWEST_ALARMS), MOST_ALARMS)
+    rows, length = alarms / false_alarms, SIMULATED_STEPS + network.depth
+    if rows > (most := min(MOST_SIMULATED_ROWS, MOST_SIMULATED_CELLS // size)):
+        raise InputError(
+            f"{option('false_alarms', false_alarms)} needs {rows:,.0f} simulated rows, and the "
+            f"limit is {most:,}; raise it, or give {option('normal')}"
+        )
+    read = set(model.observed or model.variables) - {model.class_variable}
+    hidden = np.array([name not in read for name in model.variables])
+    if known_labels:
+        hidden[network.target] = False
+    check_monitorable(start.plan, np.tile(np.where(hidden, np.nan, 0), (length, 1)))
+
+    def scores(number: int) -> Floats:
+        drawn = draw_sequences(network, length, 1, generator(seed, f"limit {number}"))[0]
+        if not abs(drawn).max() < EXPLODED * network.deviations.max(initial=1e-3):
+            raise InputError(
+                f"the model is unstable, so its simulation gives no limit; give {option('normal')}"
+            )
+        readings = np.ascontiguousarray(np.where(hidden, np.nan, drawn))
+        follow(start, readings, None, watched := new_watched(length, size))
+        return watched.scores[network.depth :]
+
+    numbers = range(math.ceil(rows / SIMULATED_STEPS))
+    return np.concatenate(run_job(lambda: parallel_map(scores, numbers, threads, "Limit")))

@@ -1,0 +1,148 @@
+"""From a model of normal running and a user's table to scores, alarms and suspects."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from twoslice.api.alarm_limit import calibrate, checked_plan
+from twoslice.api.alarms import alarm_table, suspect_names
+from twoslice.api.monitored_table import read_for_monitor, table_reader, watch_table
+from twoslice.compute import Bools, Floats, thread_count
+from twoslice.data.table import Data, source_name
+from twoslice.errors import at, counted
+from twoslice.model.model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_ALARMS_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Monitored:
+    """What `monitor` returns; see its example. docs/monitoring.md explains the columns.
+
+    Attributes:
+        steps: For each row of the data, its `log_likelihood`, `score`, `alarm` and `suspect`.
+        residuals: For each row, each continuous reading's error in standard deviations.
+        alarms: For each stretch of alarms, its `start`, `end`, `peak` and three suspects.
+        limit: The score above which a row is an alarm.
+    """
+
+    steps: pd.DataFrame
+    residuals: pd.DataFrame
+    alarms: pd.DataFrame
+    limit: float
+    _blame: pd.DataFrame  # each reading's own score, row by row with `steps`
+
+    def plot(self, variables: str | Iterable[str] | None = None) -> "Figure":
+        """Draw the score, the limit and who is to blame, in the sequence with the highest score.
+
+        Args:
+            variables: The readings whose blame is shown; by default the eight most to blame.
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> import twoslice
+            >>> model = twoslice.load_model("examples/season.yaml")
+            >>> data, normal = (twoslice.simulate(model, 200, seed=seed) for seed in (1, 2))
+            >>> figure = twoslice.monitor(model, data, normal=normal).plot("humidity_sensor")
+        """
+        # By name, as the pictures are a layer above, and matplotlib is slow to import.
+        return import_module("twoslice.pictures.monitor").draw_monitored(self, variables)
+
+    def __repr__(self) -> str:
+        return f"<Monitored: {self._summary()}>"
+
+    def _repr_html_(self) -> str:
+        highest = self.alarms.nlargest(MOST_ALARMS_SHOWN, "peak").sort_index()
+        table = highest.to_html(index=False, na_rep="", float_format="{:.3g}".format)
+        some = f" These {len(highest)} have the highest peaks." * (len(highest) < len(self.alarms))
+        return f"<p>{self._summary()}.{some}</p>{table * bool(len(highest))}"
+
+    def _summary(self) -> str:
+        return (
+            f"{self.steps.alarm.sum():,} of {counted(len(self.steps), 'row')} over the limit of "
+            f"{self.limit:.3g}, in {counted(len(self.alarms), 'alarm')}"
+        )
+
+
+def monitor(
+    model: Model,
+    data: Data,
+    *,
+    normal: Data | None = None,
+    false_alarms: float = 0.01,
+    known_labels: bool = False,
+    sequence: str | None = None,
+    time: str | None = None,
+    ignore: str | Iterable[str] = (),
+    even: bool = False,
+    encoding: str | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+) -> Monitored:
+    """Score each row against a model of normal running, and name the variable most to blame.
+
+    Args:
+        model: From `load_model` or `learn`.
+        data: A DataFrame, a file's path, an array, or a list of these, with a row for each step.
+        normal: Normal data that the model was not fitted to, read as `data` is. They set the
+            limit. Without them the model's own simulation does, and real data exceed it more often.
+        false_alarms: The share of normal rows that exceed the limit.
+        known_labels: Whether the class column is evidence. Otherwise it is not read.
+        sequence: The column that tells sequences apart; by default `sequence`, if there is one.
+        time: The column of times; by default `time`, or a sole column of dates.
+        ignore: A column, or several, to leave out.
+        even: Whether to take the rows as equally spaced, whatever their times.
+        encoding: That of text files; UTF-8 by default.
+        threads: All cores by default; they share the sequences. It changes no result.
+        seed: The seed of the simulation that stands in for `normal`.
+
+    Returns:
+        A `Monitored`. No row of its `steps` or `residuals` depends on a later one.
+
+    Example:
+        >>> import twoslice
+        >>> model = twoslice.load_model("examples/season.yaml")
+        >>> data, normal = (twoslice.simulate(model, 200, seed=seed) for seed in (1, 2))
+        >>> data.loc[150, "humidity_sensor"] += 100
+        >>> twoslice.monitor(model, data, normal=normal).steps.suspect[150]
+        'humidity_sensor'
+    """
+    plan, threads = checked_plan(model, false_alarms, known_labels, seed), thread_count(threads)
+    read = table_reader(model, sequence, time, ignore, even, encoding)
+    sequences = read(data)
+    with at(source_name(data)):
+        table = read_for_monitor(model, plan, sequences, known_labels)
+    start, limit = calibrate(model, plan, normal, read, false_alarms, known_labels, threads, seed)
+    with at(source_name(data)):
+        watched, _ = watch_table(start, table, threads)
+
+    keys = pd.DataFrame({"sequence": sequences.labels, "time": sequences.times})
+    scores, blame = watched.scores, watched.blame
+    steps = keys.assign(
+        log_likelihood=watched.log_likelihoods,
+        score=scores,
+        alarm=scores > limit,
+        suspect=suspect_names(model, blame.argmax(axis=1), scores),
+    )
+    names = pd.Index(model.variables)
+    given = names.isin([*model.observed, *sequences.table.frame.columns])
+    continuous = given & names.isin(model.continuous)
+    return Monitored(
+        steps,
+        pd.concat([keys, _columns(watched.residuals, names, continuous)], axis=1),
+        alarm_table(model, steps, sequences.starts, blame),
+        limit,
+        _columns(blame, names, given),
+    )
+
+
+def _columns(values: Floats, names: pd.Index, kept: Bools) -> pd.DataFrame:
+    return pd.DataFrame(values if kept.all() else values[:, kept], columns=names[kept], copy=False)

@@ -1,0 +1,126 @@
+"""Monitoring as the steps arrive."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from twoslice.api.alarm_limit import calibrate, checked_plan
+from twoslice.api.alarms import links_within_step, warn_of_directions
+from twoslice.api.monitored_table import check_monitorable, table_reader
+from twoslice.api.stream import Stream
+from twoslice.compute import Floats, run_brief_job, run_job, thread_count
+from twoslice.data.table import Data
+from twoslice.errors import InputError, at, warn
+from twoslice.inference.kalman import PRECISION_LOST, lost_precision
+from twoslice.inference.mixture.plan import has_brief_steps
+from twoslice.inference.posterior import UndecodableError
+from twoslice.model.model import Model
+from twoslice.monitoring.watch import Watch, follow, new_watched
+
+
+class OnlineMonitor:
+    """Follows one sequence in constant memory. Its rows are those of `monitor`'s `steps`.
+
+    `pickle` saves and restores it between any two steps.
+
+    Args:
+        model: From `load_model` or `learn`.
+        normal: Normal data that the model was not fitted to. They set the limit. Without them the
+            model's own simulation does, and real data exceed it more often.
+        false_alarms: The share of normal rows that exceed the limit.
+        known_labels: Whether a step's class, where it is given, is evidence.
+        sequence: The column that tells the sequences of `normal` apart.
+        time: Its column of times.
+        ignore: A column of it, or several, to leave out.
+        even: Whether to take its rows as equally spaced, whatever their times.
+        encoding: That of its text files; UTF-8 by default.
+        threads: For setting the limit; all cores by default. It changes no result.
+        seed: The seed of the simulation that stands in for `normal`.
+
+    Attributes:
+        limit: The score above which a step is an alarm.
+
+    Example:
+        >>> import twoslice
+        >>> model = twoslice.load_model("examples/season.yaml")
+        >>> online = twoslice.OnlineMonitor(model, normal=twoslice.simulate(model, 200))
+        >>> [online.step({"humidity_sensor": value})["alarm"] for value in (63.0, 64.0, 200.0)]
+        [False, False, True]
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        normal: Data | None = None,
+        false_alarms: float = 0.01,
+        known_labels: bool = False,
+        sequence: str | None = None,
+        time: str | None = None,
+        ignore: str | Iterable[str] = (),
+        even: bool = False,
+        encoding: str | None = None,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        plan = checked_plan(model, false_alarms, known_labels, seed)
+        read = table_reader(model, sequence, time, ignore, even, encoding)
+        self._watch, self.limit = calibrate(
+            model, plan, normal, read, false_alarms, known_labels, thread_count(threads), seed
+        )
+        self._stream = Stream(model, known_labels)
+        self._links = links_within_step(model)  # of the variables not yet warned of
+
+    def step(self, readings: Mapping[str, Any]) -> dict[str, Any]:
+        """Take in the next step. An error or Ctrl-C leaves the monitor as it was.
+
+        Args:
+            readings: Values by variable; an absent, None or NaN one is missing. `sequence` and
+                `time` are copied. Pass `{}` for each skipped step, unless the model's trends or
+                seasons follow a time column: then the first step needs a `time`, and a later one
+                may skip ahead.
+
+        Returns:
+            A row of `Monitored.steps`. `suspect` is None where the score is 0.
+
+        Example:
+            >>> import twoslice
+            >>> model = twoslice.load_model("examples/season.yaml")
+            >>> list(twoslice.OnlineMonitor(model, normal=twoslice.simulate(model, 200)).step({}))
+            ['sequence', 'time', 'log_likelihood', 'score', 'alarm', 'suspect']
+        """
+        before = self._watch
+        with at(f"step {self._stream.steps}"):
+            stream, (keys, values, baseline) = self._stream.read(readings)
+            run, watched = run_job, new_watched(*values.shape)
+            if _is_brief(before, values):
+                run = run_brief_job
+            else:
+                check_monitorable(before.plan, np.vstack([before.recent, values]))
+            try:
+                after = run(lambda: follow(before, values, baseline, watched))
+            except UndecodableError:
+                raise InputError(
+                    "a reading is too far out to compute; correct it, or pass None"
+                ) from None
+        if lost_precision(after.plan.network) and not lost_precision(before.plan.network):
+            warn(PRECISION_LOST)
+        score = float(watched.scores[-1])
+        suspect = stream.model.variables[watched.blame[-1].argmax()]
+        if score > self.limit and warn_of_directions(self._links, [suspect]):
+            del self._links[suspect]
+        self._stream, self._watch = stream, after
+        return keys | {
+            "log_likelihood": float(watched.log_likelihoods[-1]),
+            "score": score,
+            "alarm": score > self.limit,
+            "suspect": suspect if score else None,
+        }
+
+
+def _is_brief(watch: Watch, values: Floats) -> bool:
+    """Such a step is also within reach. The filter's state holds only cells that are hidden."""
+    remembered = watch.filtered.means.shape[1] if watch.filtered else 0
+    dimension = min(remembered + np.count_nonzero(np.isnan(values)), watch.plan.most_dimensions)
+    return len(values) == 1 and has_brief_steps(watch.plan._replace(most_dimensions=int(dimension)))

@@ -1,0 +1,102 @@
+"""Following one sequence, all at once or a step at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.compute import Floats
+from twoslice.inference.kalman import watching_precision
+from twoslice.inference.mixture.plan import Plan, segment_steps
+from twoslice.inference.moments import Mixture, empty_mixture
+from twoslice.inference.posterior import IMPOSSIBLE, UndecodableError
+from twoslice.model.network import Network, is_noiseless
+from twoslice.monitoring.charts import Charts, Norms, chart, new_charts
+from twoslice.monitoring.residuals import Standardised, standardise
+
+# At an impossible step, these stand for a variance and a probability of 0.
+VAGUE_DEVIATION, LEAST_LOG_PROBABILITY = 1e100, -700.0
+SPAN_CELLS = 2**16  # of the steps taken at once, so that their residuals stay in the cache
+
+
+class Watch(NamedTuple):
+    """All that the next step needs to know of the past."""
+
+    plan: Plan
+    norms: Norms
+    charts: Charts
+    recent: Floats  # the evidence of as many steps as the longest lag, or else of all
+    filtered: Mixture | None = None
+
+
+class Watched(NamedTuple):
+    """By step."""
+
+    log_likelihoods: Floats
+    residuals: Floats  # (steps, variables)
+    blame: Floats  # (steps, variables)
+
+    @property
+    def scores(self) -> Floats:
+        """Readings can be impossible together, though none is alone."""
+        return np.where(self.log_likelihoods > -np.inf, self.blame.max(axis=1), np.inf)
+
+
+def new_watch(plan: Plan, repeats: Floats) -> Watch:
+    """For a sequence's start. `repeats` is each variable's longest run in normal running."""
+    network, size = plan.network, len(plan.network.states)
+    # The initial slice, and a parent before it, say little of a record that starts midway.
+    offsets = np.hstack([network.given[1], network.inputs[1]])
+    first_step = np.maximum(-(offsets.min(axis=1) // size), 1)
+    continuous = network.states == 0
+    repeats = np.where(continuous & ~is_noiseless(network)[1], repeats, np.inf)
+    return Watch(
+        plan, Norms(first_step, continuous, repeats), new_charts(size), np.empty((0, size))
+    )
+
+
+def new_watched(steps: int, size: int) -> Watched:
+    return Watched(np.empty(steps), np.empty((steps, size)), np.empty((steps, size)))
+
+
+def follow(watch: Watch, readings: Floats, baseline: Floats | None, watched: Watched) -> Watch:
+    """Take in the next steps, with NaN where hidden, and fill `watched`. `watch` is unchanged."""
+    plan = watch.plan._replace(network=watching_precision(watch.plan.network))
+    evidence = readings if baseline is None else readings - baseline
+    step = past = len(watch.recent)
+    evidence = np.vstack([watch.recent, evidence]) if past else evidence
+    charts = Charts(*(part.copy() for part in watch.charts))
+    mixture = watch.filtered or empty_mixture(1, 0, np.empty(0, np.int64))
+    length = segment_steps(plan, evidence) if len(readings) > 1 else 1
+    length = min(length, 1 + SPAN_CELLS // evidence.shape[1])
+    while step < len(evidence):
+        span = slice(step, min(step + length, len(evidence)))
+        mixture, found = standardise(plan, plan.network, evidence, span, mixture)
+        if not len(found.residuals):
+            mixture, found = _past_the_impossible(plan, evidence, step, mixture)
+        rows = slice(step - past, step - past + len(found.residuals))
+        watched.log_likelihoods[rows] = found.log_likelihoods
+        watched.residuals[rows] = found.residuals
+        watched.blame[rows] = chart(watch.norms, charts, step, readings[rows], found.charted)
+        step += len(found.residuals)
+    return Watch(plan, watch.norms, charts, evidence[-plan.network.depth :].copy(), mixture)
+
+
+def _past_the_impossible(
+    plan: Plan, evidence: Floats, step: int, prior: Mixture
+) -> tuple[Mixture, Standardised]:
+    """Take the readings as they are, so that the next step is judged by them."""
+    lenient = plan._replace(network=_lenient(plan.network, evidence[step]))
+    mixture, found = standardise(lenient, plan.network, evidence, slice(step, step + 1), prior)
+    if not len(found.residuals):
+        raise UndecodableError(IMPOSSIBLE)
+    found.log_likelihoods[:] = -np.inf
+    return mixture, found
+
+
+def _lenient(network: Network, readings: Floats) -> Network:
+    counts = np.diff(network.first_row.ravel(), append=len(network.deviations))
+    exact = np.tile(~np.isnan(readings), 2).repeat(counts) & (network.deviations == 0)
+    return network._replace(
+        deviations=np.where(exact, VAGUE_DEVIATION, network.deviations),
+        log_probabilities=np.maximum(network.log_probabilities, LEAST_LOG_PROBABILITY),
+    )

@@ -1,0 +1,95 @@
+"""The kernels against their plain twins, and the rows against the decoder's."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import array_of
+from monitoring.plants import CHAIN, EVERYTHING, EXAMPLES, monitored, normal, plant
+from naive.models import random_document, random_evidence
+from naive.monitoring import blame, last_residuals
+
+import twoslice
+from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.moments import empty_mixture
+from twoslice.model.network import compile_model
+from twoslice.monitoring.charts import chart
+from twoslice.monitoring.residuals import standardise
+from twoslice.monitoring.watch import new_watch
+
+pytestmark = pytest.mark.filterwarnings("ignore:time skips")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_residuals_equal_those_of_the_unrolled_joint(seed):
+    rng = np.random.default_rng(seed)
+    discrete, steps = [((), 7), ((2,), 4), ((2, 2), 3)][seed % 3]
+    document = random_document(rng, discrete, 4, 0.4, lags=[(1,), (1, 3)][seed % 2])
+    evidence = random_evidence(rng, document, steps, 0.6)
+    evidence[-1] = evidence[-1] | {"c0": 0.5, "c1": -2.0}
+    evidence[-1].pop("c2", None)
+    model = twoslice.load_model(document)
+    plan = make_plan(compile_model(model), 1000)._replace(tolerance=0.0)
+    start = empty_mixture(1, 0, np.empty(0, np.int64))
+    arguments = plan, plan.network, array_of(model, evidence), slice(0, steps), start
+    _, found = standardise(*arguments)
+    for name, expected in last_residuals(document, evidence).items():
+        own = model.variables.index(name)
+        assert (found.residuals[-1, own], *found.charted[-1, :, own]) == pytest.approx(expected)
+    assert np.isnan(found.residuals[-1, model.variables.index("c2")])
+    for compiled, interpreted in zip(found, standardise.interpreted(*arguments)[1], strict=True):
+        np.testing.assert_array_equal(compiled, interpreted)
+
+
+def test_charts_equal_their_definitions():
+    values = np.random.default_rng(0).standard_normal(200)
+    values[20], values[50:80], values[100:130] = -300, values[50:80] + 2, values[100:130] * 3
+    values[160:185], values[[5, 60, 61, 170]] = 0.1, np.nan
+    model = plant({"x": normal()})
+    found = monitored(model, pd.DataFrame({"time": range(200), "x": values}))
+    np.testing.assert_allclose(found.residuals.x[1:], values[1:])
+    np.testing.assert_allclose(found.steps.score, blame(np.append(np.nan, values[1:]), values))
+
+    def charted(kernel):
+        watch = new_watch(make_plan(compile_model(model)), np.zeros(1))
+        both = values[:, None, None].repeat(2, axis=1)
+        return kernel(watch.norms, watch.charts, 0, values.reshape(-1, 1), both)
+
+    np.testing.assert_array_equal(charted(chart), charted(chart.interpreted))
+
+
+def with_holes(model, steps=120):
+    """Two sequences, with empty cells and a gap."""
+    data = twoslice.simulate(model, steps, 2, seed=1)
+    names = list(model.observed)
+    data[names] = data[names].mask(np.random.default_rng(0).random(data[names].shape) < 0.15)
+    return data.drop(index=range(40, 46)).reset_index(drop=True)
+
+
+@pytest.mark.parametrize("known_labels", [False, True])
+def test_log_likelihoods_sum_to_the_log_evidence(known_labels):
+    finances = twoslice.load_model(EXAMPLES / "finances.yaml")
+    for model in [finances] + [CHAIN, EVERYTHING] * (not known_labels):
+        data = with_holes(model)
+        steps = monitored(model, data, 100, known_labels=known_labels).steps
+        expected = twoslice.decode(model, data, known_labels=known_labels).sequences.log_evidence
+        np.testing.assert_allclose(steps.groupby("sequence").log_likelihood.sum(), expected)
+
+
+def test_no_row_depends_on_a_later_one_or_on_the_threads():
+    data = with_holes(EVERYTHING)
+    whole, part = (
+        monitored(EVERYTHING, data, threads=2),
+        monitored(EVERYTHING, data[:70], threads=1),
+    )
+    assert whole.steps[:70].equals(part.steps)
+    assert whole.residuals[:70].equals(part.residuals)
+    assert list(whole.residuals) == ["sequence", "time", "count", "a", "b"]
+    assert whole.residuals.isna().equals(data.isna())
+
+
+def test_the_order_of_the_variables_does_not_count():
+    document, data = EVERYTHING.to_dict(), with_holes(EVERYTHING)
+    document["continuous"].reverse()
+    first, second = monitored(EVERYTHING, data), monitored(twoslice.load_model(document), data)
+    np.testing.assert_allclose(first.residuals, second.residuals[list(first.residuals)], atol=1e-9)
+    np.testing.assert_allclose(first.steps.score, second.steps.score)
