@@ -68,8 +68,8 @@ def calibrate(
             raise InputError("too few rows have a score; a sequence's first steps have none")
     if (rows := len(table.values)) < (needed := 1 / false_alarms):
         warn(
-            f"{option('false_alarms', false_alarms)} needs at least {np.ceil(needed):,.0f} normal rows, so "
-            f"the limit is only the highest score of {counted(rows, 'row')}"
+            f"{option('false_alarms', false_alarms)} needs at least {np.ceil(needed):,.0f} normal "
+            f"rows, so the limit is only the highest score of {counted(rows, 'row')}"
         )
     return new_watch(plan, repeats), limit
 
