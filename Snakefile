@@ -33,6 +33,7 @@ TARGETS = {
     "robustness": ["robustness"],
     "scaling": ["scaling", "threads", "fitting"],
     "beam_speed": ["beam"],
+    "monitoring": ["monitoring"],
     "real_data": ["real"],
     # Nothing is downloaded unless `real_data` is asked for by name.
     "benchmarks": [*CASES, "real"] if REAL.folder else list(CASES),

@@ -23,5 +23,7 @@ benchmarks:
   scaling: { variables: [50, 100], threads_at: 50, repetitions: 1 }
   base_learners: { networks: [asia], variables: 8, seeds: 1 }
   beam_speed: { samples: 1000, repetitions: 1, steps: 2000 }
+  monitoring: { variables: 20, trials: 5 }
   real_data:
-    { address: null, finance: [], netsim: [], networks: ["10_1"], rivers: false, resamples: 4 }
+    { address: null, finance: [], netsim: [], networks: ["10_1"], rivers: false, resamples: 4,
+      tennessee_eastman: [], skab: [] }

@@ -8,6 +8,8 @@ data, folder = snakemake.wildcards.data, Path(snakemake.input.folder)
 run = import_module(f"twoslice_experiments.benchmarks.real.{snakemake.wildcards.group}").run
 if data == "occupancy":
     runs = run(folder)
+elif snakemake.wildcards.group == "faults":
+    runs = run(data, snakemake.params.cases, folder)
 else:
     runs = run(data, snakemake.params.cases, folder, **snakemake.params.settings)
 runs.assign(data=data).to_csv(snakemake.output[0], index=False)

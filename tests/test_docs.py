@@ -14,7 +14,8 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/learning.md", "docs/decoding.md", "docs/model.md"]
+    "page",
+    ["README.md", "docs/learning.md", "docs/decoding.md", "docs/model.md", "docs/monitoring.md"],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -43,7 +44,7 @@ PUBLIC = [
     for whole in (getattr(twoslice, name) for name in twoslice.__all__)
     for each in (whole, *vars(whole).values())
     if inspect.isfunction(each) and not each.__name__.startswith("_")
-] + [twoslice.OnlineDecoder]
+] + [twoslice.OnlineDecoder, twoslice.OnlineMonitor]
 
 
 @pytest.mark.filterwarnings("ignore")

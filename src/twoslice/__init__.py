@@ -11,7 +11,9 @@ from twoslice.errors import InputError, ResultWarning
 if TYPE_CHECKING:
     from twoslice.api.decode import Decoded, decode
     from twoslice.api.learn import Learned, learn
+    from twoslice.api.monitor import Monitored, monitor
     from twoslice.api.online import OnlineDecoder
+    from twoslice.api.online_monitor import OnlineMonitor
     from twoslice.api.score_path import score_path
     from twoslice.api.simulate import simulate
     from twoslice.exchange import from_pgmpy, to_networkx, to_pgmpy
@@ -23,12 +25,15 @@ __all__ = [
     "InputError",
     "Learned",
     "Model",
+    "Monitored",
     "OnlineDecoder",
+    "OnlineMonitor",
     "ResultWarning",
     "decode",
     "from_pgmpy",
     "learn",
     "load_model",
+    "monitor",
     "score_path",
     "simulate",
     "to_networkx",
@@ -40,6 +45,9 @@ _HOMES = {
     "Decoded": "api.decode",
     "decode": "api.decode",
     "OnlineDecoder": "api.online",
+    "Monitored": "api.monitor",
+    "monitor": "api.monitor",
+    "OnlineMonitor": "api.online_monitor",
     "score_path": "api.score_path",
     "Learned": "api.learn",
     "learn": "api.learn",

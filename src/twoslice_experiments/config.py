@@ -154,6 +154,11 @@ class BeamSpeed(_Section):
     steps: Annotated[Count, Field(ge=100)]
 
 
+class Monitoring(_Section):
+    variables: Count
+    trials: Count
+
+
 class RealData(_Section):
     folder: str | None
     address: Annotated[str, Field(pattern=r"^https?://")] | None
@@ -161,6 +166,8 @@ class RealData(_Section):
     netsim: Annotated[list[Count], AfterValidator(_distinct)]
     networks: Grid[Annotated[str, Field(pattern=r"^\d+_\d+$")]]
     rivers: bool
+    tennessee_eastman: Annotated[list[Annotated[Count, Field(le=21)]], AfterValidator(_distinct)]
+    skab: Annotated[list[Annotated[int, Field(ge=0)]], AfterValidator(_distinct)]
     resamples: Count
     seconds: Count
 
@@ -173,6 +180,8 @@ class RealData(_Section):
             "dream4": self.networks,
             "rivers": ["danube"] * self.rivers,
             "occupancy": ["office"],
+            "tennessee-eastman": [f"{fault:02}" for fault in self.tennessee_eastman],
+            "skab": [str(number) for number in self.skab],
         }
         return {benchmark: names for benchmark, names in cases.items() if names}
 
@@ -183,6 +192,7 @@ class Benchmarks(_Section):
     scaling: Scaling
     base_learners: BaseLearners
     beam_speed: BeamSpeed
+    monitoring: Monitoring
     real_data: RealData
 
 

@@ -13,7 +13,7 @@ TIMINGS = {
     "threads_runs.csv",
     "threads_table.csv",
 }
-MEASURED = r"seconds|^ratio|peak_gib"
+MEASURED = r"seconds|per_second|^ratio|peak_gib"
 
 
 def untimed(file):

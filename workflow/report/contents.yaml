@@ -22,10 +22,13 @@ tables:
   threads_table: Scaling with threads
   fitting_table: A class, and empty cells
   beam_table: The speed of beam
+  monitoring_table: Blame for a simulated fault
   real_links: Public data with known links
   real_files: Public data, file by file
   real_dream4: DREAM4
   real_occupancy: Office occupancy
+  real_tennessee_eastman: "Faults: Tennessee Eastman"
+  real_skab: "Faults: SKAB"
 
 figures:
   structure_accuracy_time:

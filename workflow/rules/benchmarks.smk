@@ -13,6 +13,7 @@ CASES = {
     "fitting": ["class", "empty"],
     "bases": list(PACKAGES),
     "estimation": [BENCHMARKS.scaling.network],
+    "monitoring": ["shift"],
     "beam": ["season", "finances", "hmm", "length"],
 }
 # The config's section, where it is not named after the topic.

@@ -40,6 +40,8 @@ def topic_of(name):
 def source_runs(wildcards):
     if wildcards.name == "decoding_softening":
         return rules.soften_season.output
+    if wildcards.name == "monitoring_table":  # of one trial, so there is nothing to collect
+        return expand(rules.run_benchmark.output, topic="monitoring", case=CASES["monitoring"])
     return f"{OUT}/{topic_of(wildcards.name)}_runs.csv"
 
 
@@ -95,13 +97,22 @@ def real_trials(wildcards):
                 logger.warning(f"real_data leaves out {data}, as {REAL.folder} has no {data}/")
                 continue
         groups = ["occupancy"] if data == "occupancy" else ["ours", "peers"]
+        groups = ["faults"] if data in FAULT_DATA.values() else groups
         yield from expand(rules.run_real.output, data=data, group=groups)
+
+
+def has_data(table):
+    """A table of faults is left out with its benchmark."""
+    if not (data := FAULT_DATA.get(table)):
+        return True
+    return data in REAL.cases and (not REAL.folder or Path(REAL.folder, data).is_dir())
 
 
 def reports(topics):
     """Every table and figure of these topics."""
+    tables = filter(has_data, TABLES)
     return [
-        *expand(rules.tabulate.output, name=[name for name in TABLES if topic_of(name) in topics]),
+        *expand(rules.tabulate.output, name=[name for name in tables if topic_of(name) in topics]),
         *expand(rules.plot.output, name=[name for name in FIGURES if topic_of(name) in topics]),
     ]
 

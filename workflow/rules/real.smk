@@ -3,6 +3,7 @@
 from twoslice_experiments.benchmarks.real.cases import files
 
 REAL = BENCHMARKS.real_data
+FAULT_DATA = {"real_tennessee_eastman": "tennessee-eastman", "real_skab": "skab"}  # by table
 
 
 # A cluster's nodes often cannot reach the internet.

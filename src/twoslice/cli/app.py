@@ -6,6 +6,7 @@ import typer
 
 from twoslice.cli.decode import decode
 from twoslice.cli.learn import learn
+from twoslice.cli.monitor import monitor
 from twoslice.cli.process import prepare_process
 from twoslice.cli.simulate import simulate
 
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (learn, decode, simulate):
+for command in (learn, decode, monitor, simulate):
     app.command()(command)
 
 

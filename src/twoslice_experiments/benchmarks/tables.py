@@ -148,7 +148,25 @@ def fitting(runs: pd.DataFrame) -> ReportTable:
     )
 
 
+def monitoring(runs: pd.DataFrame) -> ReportTable:
+    return plain_table(
+        "One mechanism of a simulated plant shifts by 2.5 deviations of its noise for 30 steps. "
+        "Shares of trials in which the last step is an alarm, and in which that variable ranks "
+        "first: by monitor, by its raw z-score, and by its mean z-score over the 30 steps. Speeds "
+        "are in processor time, and the rows a second include setting the limit from 1,000 rows.",
+        runs,
+        variables=("Variables", 0),
+        trials=("Trials", 0),
+        alarmed=("Alarm", 3),
+        blamed=("monitor", 3),
+        raw_last=("z-score", 3),
+        raw_mean=("Mean z-score", 3),
+        rows_per_second=("Rows a second", 0),
+        online_milliseconds=("Online step (ms)", 2),
+    )
+
+
 TABLES = {
     f"{table.__name__}_table": table
-    for table in (peers, robustness, scaling, threads, bases, beam, fitting)
+    for table in (peers, robustness, scaling, threads, bases, beam, fitting, monitoring)
 }

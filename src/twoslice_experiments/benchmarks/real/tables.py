@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from twoslice_experiments.benchmarks.real.fault_tables import FAULT_TABLES
 from twoslice_experiments.tables import ReportTable, plain_table
 
 AUTO = "learn --auto"
@@ -121,3 +122,4 @@ def occupancy(runs: pd.DataFrame) -> ReportTable:
 
 
 TABLES = {f"real_{table.__name__}": table for table in (links, files, dream4, occupancy)}
+TABLES |= FAULT_TABLES
