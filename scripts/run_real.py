@@ -10,6 +10,8 @@ if snakemake.wildcards.group == "forecasts":
     runs = run(data, folder)
 elif data == "occupancy":
     runs = run(folder)
+elif snakemake.wildcards.group == "faults":
+    runs = run(data, snakemake.params.cases, folder)
 else:
     runs = run(data, snakemake.params.cases, folder, **snakemake.params.settings)
 runs.assign(data=data).to_csv(snakemake.output[0], index=False)

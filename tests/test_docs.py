@@ -15,7 +15,15 @@ ROOT = Path(__file__).parent.parent
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/learning.md", "docs/decoding.md", "docs/model.md", "docs/forecasting.md"],
+    [
+        "README.md",
+        "docs/learning.md",
+        "docs/decoding.md",
+        "docs/model.md",
+        "docs/forecasting.md",
+        "docs/monitoring.md",
+        "docs/real-data.md",
+    ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -44,7 +52,7 @@ PUBLIC = [
     for whole in (getattr(twoslice, name) for name in twoslice.__all__)
     for each in (whole, *vars(whole).values())
     if inspect.isfunction(each) and not each.__name__.startswith("_")
-] + [twoslice.OnlineDecoder]
+] + [twoslice.OnlineDecoder, twoslice.OnlineMonitor]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from twoslice.api.effects import effects
     from twoslice.api.forecast import Forecast, forecast
     from twoslice.api.learn import Learned, learn
+    from twoslice.api.monitor import Monitored, monitor
     from twoslice.api.online import OnlineDecoder
+    from twoslice.api.online_monitor import OnlineMonitor
     from twoslice.api.score_path import score_path
     from twoslice.api.simulate import simulate
     from twoslice.exchange import from_pgmpy, to_networkx, to_pgmpy
@@ -26,7 +28,9 @@ __all__ = [
     "InputError",
     "Learned",
     "Model",
+    "Monitored",
     "OnlineDecoder",
+    "OnlineMonitor",
     "ResultWarning",
     "decode",
     "effects",
@@ -34,6 +38,7 @@ __all__ = [
     "from_pgmpy",
     "learn",
     "load_model",
+    "monitor",
     "score_path",
     "simulate",
     "to_networkx",
@@ -48,6 +53,9 @@ _HOMES = {
     "Forecast": "api.forecast",
     "forecast": "api.forecast",
     "OnlineDecoder": "api.online",
+    "Monitored": "api.monitor",
+    "monitor": "api.monitor",
+    "OnlineMonitor": "api.online_monitor",
     "score_path": "api.score_path",
     "Learned": "api.learn",
     "learn": "api.learn",

@@ -7,6 +7,7 @@ import typer
 from twoslice.cli.decode import decode
 from twoslice.cli.forecast import forecast
 from twoslice.cli.learn import learn
+from twoslice.cli.monitor import monitor
 from twoslice.cli.process import prepare_process
 from twoslice.cli.simulate import simulate
 
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (learn, decode, forecast, simulate):
+for command in (learn, decode, forecast, monitor, simulate):
     app.command()(command)
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from twoslice_experiments.benchmarks.real.fault_tables import FAULT_TABLES
 from twoslice_experiments.tables import ReportTable, plain_table
 
 AUTO = "learn --auto"
@@ -146,3 +147,4 @@ def _is_forecast(runs: pd.DataFrame) -> pd.Series:
 
 
 TABLES = {f"real_{table.__name__}": table for table in (links, files, dream4, occupancy, forecasts)}
+TABLES |= FAULT_TABLES
