@@ -33,7 +33,8 @@ def test_rules_that_agree_hold_in_both_graphs_and_the_model(method, seed, tmp_pa
         *(f"require {a} {b} {lag}" for a, b, lag in required),
         *(f"forbid {a} {b} {lag}" for a, b, lag in forbidden),
     )
-    learned = twoslice.learn(values, method=method, knowledge=known)
+    with told():  # a forbidden link that is real looks like a hidden cause
+        learned = twoslice.learn(values, method=method, knowledge=known)
     for graph, edges in learned.edges.groupby("graph"):
         found = {(edge.source, edge.target, edge.lag): edge.oriented for edge in edges.itertuples()}
         assert not forbidden & set(found)
@@ -73,7 +74,8 @@ def test_a_star_is_any_variable(method, tmp_path):
     (tmp_path / "rules.csv").write_text(
         "\ufeffRule;Source;Target;Lag\r\nForbid;*;*;0\r\nrequire;d;*;1\r\n"
     )
-    learned = twoslice.learn(TABLE, method=method, knowledge=tmp_path / "rules.csv")
+    with told():
+        learned = twoslice.learn(TABLE, method=method, knowledge=tmp_path / "rules.csv")
     assert transition_edges(learned) - {("a", "c", 1)} == {("a", "b", 1)} | {
         ("d", name, 1) for name in "abcd"
     }
@@ -95,7 +97,7 @@ def test_rules_say_what_the_class_changes():
         (["require a b 1", "forbid * b *"], "row 0 requires.*row 1 forbids"),
         (["forbid a B 0"], "'target', row 0.*did you mean 'b'"),
         (["ban a b 0"], "neither forbid nor require"),
-        (["forbid a b 2"], "not 0, 1 or"),
+        (["forbid a b -1"], "not a whole number from 0 up"),
         (["require a a 0"], "its own parent"),
     ],
 )

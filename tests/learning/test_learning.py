@@ -53,7 +53,8 @@ def test_order_of_rows_and_columns_and_threads_change_no_bit(learn):
 
 def test_weights_are_in_the_users_units(learn):
     plain, scaled = (learn(t)[0].edges for t in (TABLE, TABLE.eval("a = a * 1000\nc = c + 1e6")))
-    expected = plain.assign(weight=plain.weight.where(plain.source != "a", plain.weight / 1000))
+    units = np.where(plain.source == "a", 1000, 1)
+    expected = plain.assign(weight=plain.weight / units, error=plain.error / units)
     pd.testing.assert_frame_equal(scaled, expected)
 
 
@@ -154,7 +155,7 @@ def test_bad_options_are_refused(options, message):
 def test_noise_gives_an_empty_graph_and_says_so():
     learned = twoslice.learn(np.random.default_rng(0).standard_normal((100, 6, 10)))
     assert learned.edges.empty
-    assert "The transition graph is empty. The best rejected" in learned.summary
+    assert "No variable is linked to another. The best rejected" in learned.summary
     expected = 145 * chi2.sf(np.log(500 * 20**2), 1)
     assert float(re.search("expect (.*) by chance", learned.summary)[1]) == pytest.approx(
         expected, rel=0.05

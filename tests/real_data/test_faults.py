@@ -3,12 +3,14 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import series
 from helpers import chain_table
 from scipy.signal import lfilter
 from series import learn, links, table, unrelated
 
+from twoslice import InputError, decode
 from twoslice_experiments.benchmarks.real.cases import read_case
 from twoslice_experiments.benchmarks.real.ours import trial
 from twoslice_experiments.benchmarks.violations import (
@@ -199,3 +201,72 @@ def test_finance(public_data):
     found = trial(case, auto=True, lags=2, factors=3, period=0, stability=0)
     assert found["value"] >= 0.95
     assert found["f1"] >= 0.5
+
+
+def test_a_trend_from_each_sequences_start_needs_levels_too(rng):
+    steps = np.tile(np.arange(40), 30)
+    data = table(unrelated(rng, 4, 1200) + np.outer(steps, [0.1, 0.1, 0, 0]), 30)
+    data["time"] = steps + rng.integers(3000, size=30).repeat(40)
+    assert "try trend=True, levels=True or" in learn(data)[1]
+    learned, warnings = learn(data, auto=True, stability=0)
+    assert (links(learned), warnings, learned.options["trend"]) == (set(), "", True)
+
+
+def test_a_factor_with_unequal_loadings_is_noticed():
+    def is_noticed(rng):
+        data = unrelated(rng, 8) + np.outer(rng.standard_normal(600), 1.5 * rng.standard_normal(8))
+        return "factors=1" in learn(data)[1]
+
+    assert sum(is_noticed(np.random.default_rng(seed)) for seed in range(6)) == 6
+
+
+def test_auto_keeps_no_edge_that_one_event_makes(rng):
+    tables = ((rng.random((500, 40)) < 0.004) * 1.0 for _ in range(3))
+    assert sum(len(links(learn(each, auto=True, stability=0)[0])) for each in tables) <= 2
+
+
+def test_a_periodic_driver_is_kept_or_named(rng):
+    weekend = (np.arange(600) % 7 > 4) * 1.0
+    data = table(
+        unrelated(rng, 2) + np.column_stack([2 * weekend, np.sin(np.arange(600) * 2 * np.pi / 7)])
+    )
+    data["weekend"] = weekend
+    assert ("weekend", "x0", 0) in links(learn(data, driver="weekend", auto=True, stability=0)[0])
+    assert re.search("season exactly: 'weekend'.*driver=", learn(data, period=7)[1])
+    with pytest.raises(InputError, match=r"driver='weekend' follows time.*period=\[7\]"):
+        learn(data, driver="weekend", period=7)
+
+
+def test_no_warning_advises_what_cannot_help(rng):
+    forbidden = pd.DataFrame([{"rule": "forbid", "source": "x0", "target": "x1", "lag": "*"}])
+    assert learn(series.delayed(rng), knowledge=forbidden)[1] == ""
+    few = unrelated(rng, 5) + 1.5 * unrelated(rng, 1)
+    assert "try factors=1, which is never chosen" in learn(few)[1]
+    data = series.subjects(rng).eval("site = sequence % 2")
+    assert "cannot be told from levels=True" in learn(data, class_column="site")[1]
+
+
+def test_sequences_that_are_short_for_their_memory_get_a_warning(rng):
+    values = np.stack([unrelated(rng, 2, 20, memory=0.9) for _ in range(100)])
+    assert "20 steps are short for levels=True" in learn(values, levels=True)[1]
+
+
+def test_a_constant_driver_may_be_required_or_unknown(rng):
+    data = series.patients(rng, spread=1)
+    required = pd.DataFrame([{"rule": "require", "source": "age", "target": "x3", "lag": 0}])
+    assert ("age", "x3", 0) in links(learn(data, driver="age", levels=True, knowledge=required)[0])
+    data.loc[data.sequence < 3, "age"] = None
+    assert "'age' is empty throughout 3 sequences" in learn(data, driver="age")[1]
+
+
+def test_few_first_rows_do_not_fix_the_factors(rng):
+    values = rng.standard_normal((6, 100, 12)) + rng.standard_normal(
+        (6, 100, 4)
+    ) @ rng.standard_normal((4, 12))
+    learned, _ = learn(values[:5], factors=4)
+    assert decode(learned.model, values[5]).sequences.log_evidence[0] > -3000
+
+
+def test_a_high_least_strength_is_no_fault(rng):
+    learned, warnings = learn(unrelated(rng, 3, 4000), min_strength=0.6)
+    assert (len(learned.edges), warnings) == (0, "")

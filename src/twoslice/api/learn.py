@@ -17,7 +17,8 @@ from twoslice.api.limits import (
     check_names,
     check_size,
     fit_request,
-    is_affordable,
+    is_possible,
+    objections_to,
     within_memory,
 )
 from twoslice.api.request import Request, make_request, usual_resamples
@@ -42,6 +43,7 @@ from twoslice.estimate.assembly import assemble
 from twoslice.estimate.drivers import with_drivers
 from twoslice.estimate.fitting import fit_choices
 from twoslice.estimate.graphs import initial_slice, learn_refined
+from twoslice.estimate.levels import warn_of_short_sequences
 from twoslice.estimate.refinement import refine
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.files import PathName
@@ -190,8 +192,8 @@ def learn(
 @one_blas_thread()
 def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> Learned:
     if request.free:
-        affordable = partial(is_affordable, raw, request.stability or 0)
-        fit, correlations = fit_best(raw, request.choices, request.free, learner, taken, affordable)
+        possible = partial(is_possible, raw, request.stability or 0)
+        fit, correlations = fit_best(raw, request.choices, request.free, learner, taken, possible)
         check_format(raw, fit.choices)
     else:
         fit, correlations = fit_choices(raw, request.choices, learner, taken)
@@ -221,10 +223,14 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     model, between = assemble(fit, raw, transition, initial, learner, taken)
     complete = graph.complete and first_graph.complete
     _warn_of_result(transition, learner, complete)
+    if fit.choices.levels:
+        warn_of_short_sequences(transition)
     diagnosis = Diagnosis()
     if learner.method == "search":
         known = regressions if graph is fit.graph and not classifier else None
-        diagnosis = diagnose(Residuals(fit, learner, thorough=False, regressions=known))
+        diagnosis = diagnose(
+            Residuals(fit, learner, thorough=False, regressions=known), objections_to(raw)
+        )
 
     candidates = candidate_table(later, pairs, between)
     edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), between)

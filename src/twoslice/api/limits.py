@@ -7,6 +7,7 @@ from twoslice.api.request import LEAST_RESAMPLED, Request
 from twoslice.compute.memory import check_memory, free_memory
 from twoslice.data.design import FACTOR_REACH, Design
 from twoslice.errors import InputError, listing, nearest, option
+from twoslice.estimate.baseline import remove_baseline
 from twoslice.estimate.choices import MOST_LAGS, Choices
 from twoslice.estimate.drivers import rises
 from twoslice.estimate.graphs import LEAST_ROWS
@@ -69,7 +70,7 @@ def check_names(design: Design, drivers: list[str]) -> None:
 
 def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Request:
     """With the lags that the knowledge requires, and no choice left open that makes no sense."""
-    choices, objections = request.choices, _objections(design)
+    choices, objections = request.choices, objections_to(design)
     for keyword, objection in objections.items():
         if getattr(choices, keyword):
             raise InputError(objection)
@@ -105,9 +106,11 @@ def check_format(design: Design, choices: Choices) -> None:
         check_no_lag_names(_names(design))
 
 
-def is_affordable(design: Design, resamples: int, choices: Choices) -> bool:
+def is_possible(design: Design, resamples: int, choices: Choices) -> bool:
     try:
         _check_room(design, choices, "search", resamples)
+        if design.drivers:
+            remove_baseline(design, choices)
     except InputError:
         return False
     return True
@@ -130,7 +133,7 @@ def _names(design: Design) -> list[str]:
     return [*design.names, *filter(None, [design.class_column])]
 
 
-def _objections(design: Design) -> dict[str, str]:
+def objections_to(design: Design) -> dict[str, str]:
     """Why a choice would make no sense for this table."""
     levels, objections = option("levels", True), {}
     if counters := [name for name, rise in rises(design).items() if rise]:

@@ -39,12 +39,21 @@ def check_levels(residuals: Residuals) -> Finding | None:
 
 
 def check_trend(residuals: Residuals) -> Finding | None:
-    design, choices = residuals.design, residuals.fit.choices
-    if choices.trend or not (times := design.times[design.present]).std():
+    """A trend from each sequence's own start is one in common time, with a level for each."""
+    remedy = residuals.fit.choices._replace(trend=True)
+    if residuals.fit.choices.trend:
         return None
+    if not (found := _trending(residuals)) and (aligned := residuals.from_starts()):
+        found, remedy = _trending(aligned), remedy._replace(levels=True)
+    return Finding("trend", residuals.names(found), remedy) if found else None
+
+
+def _trending(residuals: Residuals) -> list[int]:
+    if not (times := residuals.design.times[residuals.design.present]).std():
+        return []
     screen = ((times - times.mean()) @ residuals.series / times.std()) ** 2 / len(times)
     ramp, nearby = residuals.ramp, np.arange(1, NEIGHBOURS // 2 + 2) / residuals.span
-    found = [
+    return [
         variable
         for variable in residuals.targets[_suspects(screen)]
         # Many false parents can hide a trend, and without parents a slow input can pass for one.
@@ -53,7 +62,6 @@ def check_trend(residuals: Residuals) -> Finding | None:
             for with_parents, level in ((True, residuals.level), (False, residuals.level**2))
         )
     ]
-    return Finding("trend", residuals.names(found), choices._replace(trend=True)) if found else None
 
 
 def _suspects(screen: Floats) -> list[int]:

@@ -1,11 +1,12 @@
 """All the checks of a finished fit, and their warnings."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from twoslice.diagnosis.baselines import check_levels, check_trend
-from twoslice.diagnosis.factors import check_factors
+from twoslice.diagnosis.factors import check_factors, may_choose_factor
 from twoslice.diagnosis.lags import check_lags
 from twoslice.diagnosis.residuals import Finding, Residuals
 from twoslice.diagnosis.seasons import check_seasons
@@ -28,8 +29,11 @@ class Diagnosis(NamedTuple):
     checked: int = 0  # readings
 
 
-def diagnose(residuals: Residuals) -> Diagnosis:
-    """Warns of each fault. A missing baseline would pass for factors and lags, so it hides them."""
+def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
+    """Warns of each fault. A missing baseline would pass for factors and lags, so it hides them.
+
+    `objections` says, by keyword, why an option would be refused for this table.
+    """
     if len(residuals.design.rows) < LEAST_ROWS:
         return Diagnosis()
     findings: list[Finding] = []
@@ -38,16 +42,22 @@ def diagnose(residuals: Residuals) -> Diagnosis:
     learner = residuals.learner
     for keyword, names, remedy in findings:
         harm = "missed or false" if keyword == "lags" else "false"
-        advice = options(**{keyword: remedy.keywords()[keyword]})
-        advice += f" or {option('auto', True)}" * (not learner.auto)
-        warn(f"{FAULTS[keyword].format(listing(names))}, so edges may be {harm}; try {advice}")
+        changes = residuals.fit.choices.changes_to(remedy)
+        advice = "try " + options(**{key: remedy.keywords()[key] for key in changes})
+        if refused := [objections[key] for key in changes if key in objections]:
+            advice = refused[0]
+        elif keyword == "factors" and not may_choose_factor(residuals):
+            advice += ", which is never chosen for you among so few readings"
+        elif not learner.auto:
+            advice += f" or {option('auto', True)}"
+        warn(f"{FAULTS[keyword].format(listing(names))}, so edges may be {harm}; {advice}")
 
     excess = kurtosis(residuals)
     rare, heavy = rare_and_heavy(residuals, excess)
     advice = (
-        "those that a few rows decide were dropped"
+        "a robust test has dropped the most fragile"
         if learner.auto
-        else f"{option('auto', True)} drops those, and {option('min_strength')} the weak ones"
+        else f"{option('auto', True)} drops fragile edges, and {option('min_strength')} weak ones"
     )
     if rare:
         warn(f"rare events in {listing(rare)} can make edges by mere coincidence; {advice}")

@@ -7,11 +7,13 @@ from scipy.sparse.linalg import eigsh
 from twoslice.compute import Floats
 from twoslice.diagnosis.residuals import ALL_UP_TO, Finding, Residuals
 from twoslice.estimate.choices import most_factors
-from twoslice.estimate.factors import fit_factors, score_without_factors
-from twoslice.estimate.fitting import factor_sample
+from twoslice.estimate.factors import fit_factors
+from twoslice.estimate.fitting import factor_sample, factor_score
 from twoslice.structure.scores import default_penalty
 
-TRIANGLES = 0.5  # for each reading; a sparse graph has fewer
+TRIANGLES = 0.2  # for each reading past the fourth; a sparse graph has fewer
+# Among fewer readings, a factor mimics almost any graph, and any noise of measurement.
+SPARE_READINGS = 3  # beyond those that `most_factors` asks for
 OVER_NOISE = 2  # times what the strongest component of pure noise would gain
 
 
@@ -30,7 +32,7 @@ def check_factors(residuals: Residuals) -> Finding | None:
     penalty = default_penalty(rows, design.size)
     loadings: Floats | None = direction[:, 0]
     if gain < by_noise + len(sample) * penalty:
-        is_dense = _triangles(residuals) > TRIANGLES * len(residuals.readings)
+        is_dense = _triangles(residuals) > TRIANGLES * max(len(residuals.readings) - 4, 0)
         if not is_dense and gain < OVER_NOISE * by_noise + penalty:
             return None
         sample, loadings = residuals.targets, _loadings_if_better(residuals, count)
@@ -39,6 +41,11 @@ def check_factors(residuals: Residuals) -> Finding | None:
     names = residuals.names(sample[np.argsort(-abs(loadings))])
     names = names[: np.count_nonzero(abs(loadings) > abs(loadings).max() / 4)]
     return Finding("factors", names, choices._replace(factors=count))
+
+
+def may_choose_factor(residuals: Residuals) -> bool:
+    """Whether there are readings enough for `auto` to take one more."""
+    return residuals.fit.choices.factors < most_factors(len(residuals.readings) - SPARE_READINGS)
 
 
 def _gain(variance: float, rows: int) -> float:
@@ -59,7 +66,7 @@ def _loadings_if_better(residuals: Residuals, count: int) -> Floats | None:
     """How much each target moves with so many factors, if they improve the score."""
     fit, learner = residuals.fit, residuals.learner
     sample = factor_sample(fit.design, learner.threads)
-    score = fit.factor_score if count > 1 else score_without_factors(sample, fit.fullest_dag)
+    score = factor_score(fit, learner)
     values, new_score = fit_factors(sample, learner, count, enough=score)
     shared = residuals.series.T @ values[fit.design.present]
     return np.linalg.norm(shared, axis=1) if new_score < score else None

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import ndtri
 
-from twoslice.compute import Floats, Ints, parallel_map
+from twoslice.compute import Bools, Floats, Ints, parallel_map
 from twoslice.diagnosis.residuals import FALSE_ALARM, Finding, Residuals, robust_score
 from twoslice.estimate.choices import MOST_LAGS
+from twoslice.structure.knowledge import ANY, ANY_PAST
 
 # How far back to look: so many steps over the number of variables, within these bounds.
 PLAIN_REACH, THOROUGH_REACH = (600, 6, 30), (3000, 12, 60)
@@ -31,7 +32,8 @@ def check_lags(residuals: Residuals) -> Finding | None:
 
     def strongest(lag: int) -> Floats:
         own = later[lag:] * (design.preceding[lag:, None] >= lag)
-        return _strongest(own, earlier[:-lag], critical * np.sqrt(np.mean(own**2) * len(own)))
+        least = critical * np.sqrt(np.mean(own**2) * len(own))
+        return _strongest(own, earlier[:-lag], _allowed(residuals, lag), least)
 
     scores = np.array(parallel_map(strongest, lags, residuals.learner.threads))
     best = scores.max(axis=0)
@@ -53,11 +55,22 @@ def _lags_to_try(residuals: Residuals) -> list[int]:
     return [lag for lag in new if np.mean(depths >= lag) >= least_kept]
 
 
-def _strongest(later: Floats, earlier: Floats, least: float) -> Floats:
+def _allowed(residuals: Residuals, lag: int) -> Bools:
+    """Shape (targets, sources): the edges at this lag that the knowledge does not forbid."""
+    names = np.array(residuals.design.names[: residuals.fit.usable.sum()])
+    allowed = np.ones((len(residuals.targets), len(names)), bool)
+    for source, target, own_lag in residuals.learner.knowledge.forbidden:
+        if own_lag in (lag, ANY_PAST):
+            rows = (names[residuals.targets] == target) | (target == ANY)
+            allowed[np.ix_(rows, (names == source) | (source == ANY))] = False
+    return allowed
+
+
+def _strongest(later: Floats, earlier: Floats, allowed: Bools, least: float) -> Floats:
     """Each later column's greatest robust z-score, or 0 if no sum of products nears `least`."""
-    sums, result = abs(later.T @ earlier), np.zeros(later.shape[1])
+    sums, result = abs(later.T @ earlier) * allowed, np.zeros(later.shape[1])
     suspects: Ints = np.flatnonzero(sums.max(axis=1) > 0.8 * least)
     for sources in np.argsort(-sums[suspects], axis=1)[:, :SUSPECTS].T:
         scores = abs(robust_score(later.take(suspects, axis=1) * earlier.take(sources, axis=1)))
-        result[suspects] = np.maximum(result[suspects], scores)
+        result[suspects] = np.maximum(result[suspects], scores * allowed[suspects, sources])
     return result

@@ -1,7 +1,9 @@
 """What a fit leaves unexplained, in the forms that the checks need."""
 
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -41,16 +43,27 @@ class Residuals:
         self.targets = self.sample(SAMPLED)
         self.level = FALSE_ALARM / len(self.targets)
 
-    @cached_property
+    @property
     def span(self) -> float:
         """In steps, from the table's first time to its last."""
         return float(np.ptp(self.design.times[self.design.present])) + 1
 
-    @cached_property
+    @property
     def ramp(self) -> Floats:
         """A trend, as one column over the rows."""
         times = self.design.times[self.design.rows, None]
         return (times - times.mean()) / self.span
+
+    def from_starts(self) -> Self | None:
+        """With time counted from each sequence's start, if they start at different times."""
+        design, first = self.design, self.fit.design.first_steps().rows
+        if not np.ptp(design.times[first]):
+            return None
+        starts = np.zeros(design.sequences.max() + 1)
+        starts[design.sequences[first]] = design.times[first]
+        aligned = copy(self)
+        aligned.design = replace(design, times=design.times - starts[design.sequences])
+        return aligned
 
     def sample(self, count: int) -> Ints:
         if self.thorough or len(self.readings) <= ALL_UP_TO:

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
+from twoslice.errors import InputError, option
 from twoslice.estimate.choices import Choices
 from twoslice.model.baseline import Baseline, Wave
 
@@ -28,6 +30,13 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     values = design.values - terms @ slopes
     before, after = (pd.DataFrame(each, copy=False) for each in (design.values, values))
     explained = (after.std() <= ROUNDING * before.std()).to_numpy()
+    explained = explained & (before.std() > 0).to_numpy()
+    if lost := [name for name in compress(design.names, explained) if name in design.drivers]:
+        keyword = "period" if choices.period else "trend"
+        raise InputError(
+            f"{option('driver', lost[0])} follows time exactly, so what it does cannot be told "
+            f"from {option(keyword, choices.keywords()[keyword])}; leave out one of the two"
+        )
     values[:, explained] = 0 * values[:, explained] + after.mean().to_numpy()[explained]
 
     def named(row: Floats) -> dict[str, float]:
@@ -47,7 +56,7 @@ def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
     """Also returns each sequence's level less their mean, which is 0 for the `kept` variables.
 
     Subtracting a short sequence's own mean would make its steps correlate negatively (Nickell's
-    bias). Subtracting the mean of its second half does not, at the cost of two rows' worth of data.
+    bias). The mean of its second half removes most of that, and costs two rows' worth of data.
     """
     steps, sequences = design.present, design.sequences[design.present]
     plain = design.values[steps]
@@ -56,7 +65,9 @@ def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
         plain -= marks[steps] @ _slopes(design, np.empty((len(marks), 0)), True)[: marks.shape[1]]
     table = pd.DataFrame(plain, copy=False)
     groups, every = table.groupby(sequences), range(design.sequences.max() + 1)
-    is_late = groups.cumcount() >= groups.cumcount(ascending=False)
+    # The half is of the steps that the fitted rows and their lags cover, on average.
+    unused = design.past_lags[-1] - np.mean(design.past_lags)
+    is_late = groups.cumcount() - groups.cumcount(ascending=False) >= unused
     means = groups.mean().reindex(every)
     late_means = table[is_late].groupby(sequences[is_late]).mean().reindex(every).fillna(means)
     levels, shifts = (

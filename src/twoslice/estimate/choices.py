@@ -1,6 +1,6 @@
 """What a model has beyond edges at lags 0 and 1."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MOST_LAGS = 48  # how many; `model.MOST_LAG` is the longest
 MOST_FACTORS = 20
@@ -15,6 +15,9 @@ class Choices(NamedTuple):
     trend: bool = False
     period: tuple[float, ...] = ()
     levels: bool = False
+
+    def changes_to(self, other: "Choices") -> dict[str, Any]:
+        return {key: new for key, new in other._asdict().items() if new != getattr(self, key)}
 
     def keywords(self) -> dict[str, object]:
         """As a user would pass them to `learn`."""

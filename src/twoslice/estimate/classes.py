@@ -19,7 +19,7 @@ from twoslice.structure.search import add_parents, combine
 LEAST_ROWS_ALONE = 50  # for a class to have edges of its own
 # The edges that readings may have among themselves, from the most to the fewest.
 ANY_EDGES, SAME_STEP, NO_EDGES = DEPENDENCES = (
-    "readings may depend on their own step and on the one before",
+    "readings may depend on their own step and on earlier ones",
     "readings may depend only on their own step",
     "readings are independent given the class",
 )

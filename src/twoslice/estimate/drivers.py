@@ -7,6 +7,7 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats
 from twoslice.data.design import Design
+from twoslice.errors import counted, warn
 from twoslice.model.model import Conditional, Gaussian, Model, Parent
 
 ROUNDING = 1e-11  # of a driver's largest value
@@ -21,6 +22,12 @@ def with_drivers(design: Design, drivers: list[str]) -> Design:
         errors = abs(line - design.values[:, column])
         if np.ptp(line) > 0 and not (errors > ROUNDING * abs(line).max()).any():
             steady.add(name)
+            known = pd.Series(~np.isnan(errors)).groupby(design.sequences).any()
+            if unknown := int((~known).sum()):
+                warn(
+                    f"{name!r} is empty throughout {counted(unknown, 'sequence')}, and is given "
+                    "its mean there, which can hide its edges and make false ones"
+                )
             if np.isnan(errors[design.present]).any():
                 values = values.copy()
                 values[design.present, column] = line[design.present]

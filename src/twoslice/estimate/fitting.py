@@ -12,7 +12,7 @@ from twoslice.estimate.choices import Choices, most_factors
 from twoslice.estimate.class_selection import Classifier, choose_classifier
 from twoslice.estimate.drivers import constant_drivers
 from twoslice.estimate.factor_sample import FactorSample
-from twoslice.estimate.factors import fit_factors
+from twoslice.estimate.factors import fit_factors, score_without_factors
 from twoslice.estimate.graphs import learn_graph
 from twoslice.estimate.imputation import redraw
 from twoslice.estimate.preparation import prepare
@@ -55,7 +55,7 @@ def fit_choices(
     whole, correlations = prepare(
         whole, learner.drafting(choices.lags) if choices.factors else learner
     )
-    usable = usable_variables(whole, correlations) & ~between
+    usable = usable_variables(whole, correlations, baseline is not None) & ~between
     if not (usable & whole.responds).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
     design, classifier, score = whole.only(usable), None, float("nan")
@@ -78,6 +78,13 @@ def factor_sample(design: Design, threads: int) -> FactorSample:
     """Of the design's readings alone."""
     readings = design.only(~design.is_factor[design.past :]).labelled()
     return FactorSample(readings, readings.block(threads=threads))
+
+
+def factor_score(fit: Fit, learner: Learner) -> float:
+    """Also without factors. Lower is better, among fits that differ in nothing else."""
+    if fit.choices.factors:
+        return fit.factor_score
+    return score_without_factors(factor_sample(fit.design, learner.threads), fit.fullest_dag)
 
 
 def _with_factors(

@@ -4,13 +4,16 @@ A level enters only its own reading's regression, so the decoder's covariance st
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from twoslice.compute import Floats
 from twoslice.data.design import Design
+from twoslice.errors import listing, option, warn
 from twoslice.estimate.drivers import constant_drivers
 from twoslice.estimate.statistics import FamilyStatistics, gather
+from twoslice.graph.pdag import Pdag
 from twoslice.model.model import Conditional, Gaussian, Model, Parent, Slice
 from twoslice.model.names import unused_names
 from twoslice.structure.methods import Learner
@@ -19,7 +22,23 @@ from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents
 
 LEAST_SEQUENCES = 5  # to show what a constant driver does
+LEAST_MEMORIES = 8  # in a sequence's length, at one lag
 LEAST_VARIANCE = 0.01  # of a level, as a share of the variance of its estimate
+
+
+def warn_of_short_sequences(transition: FamilyStatistics) -> None:
+    """A level cannot be told from a reading's memory unless the sequence is much longer."""
+    design, fit = transition.design, transition.regressions
+    own = design.variables[fit.sources] == fit.targets
+    carried = np.bincount(fit.targets, own * fit.weights.mean(axis=0), len(design.names))
+    length = len(design.present) / len(design.first_steps().rows)
+    is_short = length * (1 - carried.clip(min=0)) < LEAST_MEMORIES * design.past_lags[-1] ** 0.5
+    if names := [*compress(design.names, is_short & design.responds)]:
+        warn(
+            f"sequences of about {length:.0f} steps are short for {option('levels', True)}: the "
+            f"weights on the past of {listing(names)} are too low by more than their errors say, "
+            "and weak lagged edges may be false"
+        )
 
 
 def between_sequences(
@@ -37,10 +56,14 @@ def between_sequences(
     design = replace(design, preceding=zeros, classes=zeros, class_column=None, states=("",))
     design = replace(design, efficiency=1, centres=whole.centres * constant).at_lags(0)
     correlations = design.block()
-    forbidden = learner.knowledge.rules(design).forbidden_matrix(design.size) | ~constant
+    known = learner.knowledge.rules(design)
+    forbidden = known.forbidden_matrix(design.size) | ~constant
     score = default_score(correlations)._replace(penalty=learner.penalty(count, design.size))
-    rules = Rules((), forbidden | (count < LEAST_SEQUENCES))
-    return gather(design, select_parents(correlations, 0, rules, score))
+    required = tuple(arc for arc in known.required if constant[arc[0]])
+    rules = Rules(required, forbidden | (count < LEAST_SEQUENCES))
+    return gather(
+        design, select_parents(correlations, 0, rules, score, Pdag(design.size, required))
+    )
 
 
 def with_levels(

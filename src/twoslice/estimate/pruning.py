@@ -75,5 +75,8 @@ def robust_scores(cells: Floats) -> Floats:
     shares = influences(inputs)
     slopes = output @ shares.mT
     leverages = np.minimum((inputs * shares).sum(axis=1, keepdims=True), 1 - 1e-6)
-    variances = ((output - slopes @ inputs) / (1 - leverages)) ** 2 @ (shares**2).mT
+    # Without a row that alone decides a slope, nothing predicts that row's output.
+    is_alone = leverages + 1 / cells.shape[2] > 0.99
+    errors = np.where(is_alone, output, (output - slopes @ inputs) / (1 - leverages))
+    variances = errors**2 @ (shares**2).mT
     return (slopes**2 / np.maximum(variances, 1e-300))[:, 0]

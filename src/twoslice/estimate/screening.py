@@ -13,12 +13,15 @@ MOST_EXPLAINED = 8
 SPARE_ROWS = 20  # with fewer rows than this beyond the columns, chance makes some redundant
 
 
-def usable_variables(design: Design, correlations: Correlations) -> Bools:
+def usable_variables(design: Design, correlations: Correlations, has_baseline: bool) -> Bools:
     """Which variables may have edges. The others are named in warnings."""
     names, past = np.array(design.names, dtype=object), design.past
     stuck = np.bincount(design.variables, correlations.deviations == 0) > 0
     if unexpected := [name for name in names[stuck] if name not in design.steady]:
-        warn(f"left without edges, as they are constant or empty: {listing(unexpected)}")
+        periodic = ", or follow a trend or season exactly" * has_baseline
+        advice = f"; give one that may affect the others as {option('driver')}" * has_baseline
+        cause = f"they are constant or empty{periodic}"
+        warn(f"left without edges, as {cause}: {listing(unexpected)}{advice}")
     with_present = correlations.matrix[np.arange(past), past + design.variables[:past]]
     counters = np.bincount(design.variables[:past], 1 - with_present <= correlations.floor) > 0
     counters &= design.responds

@@ -28,7 +28,9 @@ class Knowledge(NamedTuple):
         """A rule about a lag that the design lacks has no effect."""
         if not (self.forbidden or self.required or design.drivers or design.factors):
             return NO_RULES
-        if lost := sorted({end for edge in self.required for end in edge[:2]} - {*design.names}):
+        if lost := sorted(
+            {end for edge in self.required for end in edge[:2]} - {*design.names} - design.steady
+        ):
             raise InputError(
                 f"{option('knowledge')} requires edges at {listing(lost)}, which can have none"
             )

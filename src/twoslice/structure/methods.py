@@ -48,9 +48,9 @@ class Learner(NamedTuple):
         return max(default_penalty(rows, columns), -rows * math.log1p(-(self.min_strength**2)))
 
     def chance(self, design: Design) -> float:
-        """The probability that an unrelated pair passes for an edge."""
+        """The probability that an unrelated pair passes for an edge, before `min_strength`."""
         if self.method == "search":
-            return chance(len(design.rows), self.penalty(len(design.rows), design.size))
+            return chance(len(design.rows), default_penalty(len(design.rows), design.size))
         return self.alpha if self.method == "pc" else self.fusion_alpha
 
     def learn(self, correlations: Correlations, past: int, rules: Rules) -> Graph:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from twoslice.api.learn import learn
 from twoslice.diagnosis.checks import Diagnosis, diagnose
-from twoslice.diagnosis.residuals import Residuals
 from twoslice.errors import ResultWarning
 from twoslice_experiments.benchmarks.isolation import isolated, peak_gib
 from twoslice_experiments.benchmarks.violations import VIOLATIONS, f1_adjacent, generate_with
@@ -53,8 +52,8 @@ def _violated(name: str, seed: int, auto: bool, *size: int) -> Iterator[dict[str
 def _clean(instance: Instance, with_auto: bool) -> dict[str, Any]:
     row: dict[str, Any] = {"status": "ok"}
 
-    def timed_checks(residuals: Residuals) -> Diagnosis:
-        diagnosis, row["check_seconds"] = timed(partial(diagnose, residuals))
+    def timed_checks(*arguments: Any) -> Diagnosis:
+        diagnosis, row["check_seconds"] = timed(partial(diagnose, *arguments))
         return diagnosis
 
     with (
