@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from twoslice.api.monitored_table import check_monitorable, read_for_monitor, watch_table
-from twoslice.compute import Floats, parallel_map, run_job
+from twoslice.compute import Bools, Floats, parallel_map, run_job
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Data
-from twoslice.errors import InputError, at, check_count, check_level, counted, option, warn
+from twoslice.errors import InputError, at, check_count, check_level, counted, listing, option, warn
 from twoslice.inference.mixture.plan import Plan, make_plan
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
@@ -21,6 +21,7 @@ from twoslice.stats.draws import generator
 FEWEST_ALARMS, MOST_ALARMS, USUAL_CELLS = 20, 100, 2_000_000
 SIMULATED_STEPS = 250  # in a sequence, beyond the longest lag: few, as a model may be explosive
 MOST_SIMULATED_ROWS, MOST_SIMULATED_CELLS = 2_000_000, 200_000_000
+SELDOM = 0.1  # of the normal steps
 EXPLODED = 1e13  # deviations, at which rounding shows in a residual
 
 
@@ -55,7 +56,8 @@ def calibrate(
         return start, _limit(scores, false_alarms)
     with at(option("normal").rstrip("=")):
         table = read_for_monitor(model, plan, read(normal), known_labels)
-        unfrozen = new_watch(plan, np.full(len(model.variables), np.inf))
+        inputs = _set_points(model, table.values)
+        unfrozen = new_watch(plan, np.full(len(model.variables), np.inf), inputs)
         watched, repeats = watch_table(unfrozen, table, threads)
         limit = _limit(watched.scores, false_alarms)
         if math.isinf(limit):
@@ -71,7 +73,28 @@ def calibrate(
             f"{option('false_alarms', false_alarms)} needs at least {np.ceil(needed):,.0f} normal "
             f"rows, so the limit is only the highest score of {counted(rows, 'row')}"
         )
-    return new_watch(plan, repeats), limit
+    return new_watch(plan, repeats, inputs), limit
+
+
+def _set_points(model: Model, values: Floats) -> Bools:
+    """Readings that drive others, have only their own past as parents, and seldom move.
+
+    Each move is far out for a Gaussian, and would raise the limit over the others' faults.
+    """
+    transition, moves = model._slices[1], np.mean(abs(np.diff(values, axis=0)) > 0, axis=0)
+    causes = {p.name for name, own in transition.items() for p in own.parents if p.name != name}
+    found = (moves > 0) & (moves < SELDOM)
+    for index in np.flatnonzero(found):
+        name = model.variables[index]
+        is_noisy = all(getattr(row, "variance", 0) for row in transition[name].rows)
+        has_parents = any(parent.name != name for parent in transition[name].parents)
+        found[index] = name in causes and is_noisy and not has_parents
+    if found.any():
+        names = listing(np.array(model.variables)[found])
+        warn(
+            f"taken as set points, as they drive others and seldom move, and never blamed: {names}"
+        )
+    return found
 
 
 def _limit(scores: Floats, false_alarms: float) -> float:
@@ -97,9 +120,12 @@ def _simulated_scores(
         hidden[network.target] = False
     check_monitorable(start.plan, np.tile(np.where(hidden, np.nan, 0), (length, 1)))
 
+    noise = np.maximum.reduceat(network.deviations, network.first_row[1])
+    noise = np.where(noise > 0, noise, np.inf)
+
     def scores(number: int) -> Floats:
         drawn = draw_sequences(network, length, 1, generator(seed, f"limit {number}"))[0]
-        if not abs(drawn).max() < EXPLODED * network.deviations.max(initial=1e-3):
+        if not (abs(drawn - drawn[0]) < EXPLODED * noise).all():
             raise InputError(
                 f"the model is unstable, so its simulation gives no limit; give {option('normal')}"
             )

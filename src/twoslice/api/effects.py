@@ -81,5 +81,6 @@ def warn_of_directions(model: Model, changed: Collection[str]) -> None:
     if links := links_within_step(model, changed):
         warn(
             f"the answer rests on the direction of {listing(links)} within the step, which data "
-            f"seldom settle; if you know it, give it to learn as {option('knowledge')}"
+            f"seldom settle; it is safe if the model has it from {option('driver')}, "
+            f"{option('knowledge')} or yourself"
         )

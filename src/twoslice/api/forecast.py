@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -37,13 +37,13 @@ from twoslice.data.timeline import times_on
 from twoslice.errors import InputError, at, check_count, check_distinct, check_level, option, warn
 from twoslice.files import PathName
 from twoslice.inference.conflicts import first_conflict
-from twoslice.inference.forecasting.prediction import Prediction, origins_at
+from twoslice.inference.forecasting.prediction import Origin, Prediction, origins_at
 from twoslice.inference.forecasting.predictor import Predict, predictor
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
 from twoslice.inference.mixture.plan import Plan, excess, is_within_reach, make_plan
 from twoslice.inference.posterior import UndecodableError
 from twoslice.model.model import Model, check_model
-from twoslice.model.network import NO_CLASS, compile_model
+from twoslice.model.network import compile_model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -214,9 +214,8 @@ class _SequenceForecast(NamedTuple):
 def _read_history(model: Model, sequences: Sequences, known_labels: bool) -> _History:
     plan = make_plan(compile_model(model))
     check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)
-    values = read_variables(model, sequences.table)
-    if plan.network.target != NO_CLASS and not known_labels:
-        values[:, plan.network.target] = np.nan
+    unread = [] if known_labels else [*filter(None, [model.class_variable])]
+    values = read_variables(model, sequences.table.without(unread))
     sequences, shown = place_in_time(model, sequences)[0], []
     for span in sequences.spans():
         with at(f"sequence {sequences.labels.iloc[span.start]}"):
@@ -241,17 +240,29 @@ def _forecast_all(
         plan = table.plan._replace(network=watching_precision(table.plan.network))
         evidence = with_gaps(table.values[rows] - table.baseline(rows), shown)
         steps, continuous = len(settings[index]), slice(len(table.model.discrete), None)
-        readings = with_gaps(table.values[rows, continuous], shown)
+        recorded = with_gaps(table.values[rows], shown)
+        readings = recorded[:, continuous]
         latest = pd.DataFrame(readings).ffill().to_numpy() if len(origins[index]) else readings
         ends, misses, unset = [*origins[index], len(shown)], [], np.full_like(settings[0], np.nan)
-        for end, origin in zip(ends, origins_at(plan, evidence, ends), strict=True):
-            own = settings[index] if end == len(shown) else unset
+
+        def predict(end: int, origin: Origin, own: Floats) -> Prediction:
             baseline = table.baseline(rows.start + int(shown[:end].sum()) - 1, 1 + np.arange(steps))
-            prediction = predict_with(own)(origin, own - baseline).shifted(baseline[:, continuous])
-            check_stable(prediction.mean + prediction.sd, table.model.continuous, first=1)
-            if end < len(shown):
-                actual = readings[end : end + steps]
-                misses.append(backtesting.compare(prediction, actual, latest[end - 1]))
+            found = predict_with(own)(origin, own - baseline).shifted(baseline[:, continuous])
+            check_stable(found.mean + found.sd, table.model.continuous, first=1)
+            return found
+
+        for end, origin in zip(ends, origins_at(plan, evidence, ends), strict=True):
+            if end == len(shown):
+                break
+            ahead = slice(end, end + steps)
+            compare = partial(backtesting.compare, actual=readings[ahead], last=latest[end - 1])
+            misses.append(compare(predict(end, origin, unset)))
+            # A plan removes some of the doubt, so its intervals are judged with those cells known.
+            replayed = np.where(np.isnan(settings[index]), np.nan, recorded[ahead])
+            if not np.isnan(replayed).all():
+                stretch = compare(predict(end, origin, replayed)).stretch
+                misses[-1] = misses[-1]._replace(stretch=stretch)
+        prediction = predict(end, origin, own := settings[index])
         # A set value comes back as it was given, without the baseline's rounding.
         for part in (prediction.mean, prediction.lower, prediction.upper, prediction.median):
             np.copyto(part, own[:, continuous], where=~np.isnan(own[:, continuous]))

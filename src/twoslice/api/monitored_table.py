@@ -16,7 +16,7 @@ from twoslice.compute import Bools, Floats, parallel_map, run_job
 from twoslice.compute.memory import check_memory
 from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data
-from twoslice.errors import InputError, at, warn
+from twoslice.errors import InputError, at, listing, warn
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision
 from twoslice.inference.mixture.plan import Plan, excess, is_within_reach
 from twoslice.inference.posterior import UndecodableError
@@ -57,6 +57,9 @@ def read_for_monitor(
     if target != NO_CLASS and not known_labels:
         table = table.without([model.variables[target]])
     values = read_variables(model, table)
+    empty = np.array(model.variables)[np.isnan(values).all(axis=0)]
+    if unread := [name for name in empty if name in table.frame and name in model.observed]:
+        warn(f"{sequences.table.name}: not monitored, as every cell is empty: {listing(unread)}")
     sequences, baseline = place_in_time(model, sequences)
     shown = []
     for span in sequences.spans():

@@ -70,6 +70,7 @@ class OnlineMonitor:
             model, plan, normal, read, false_alarms, known_labels, thread_count(threads), seed
         )
         self._stream = Stream(model, known_labels)
+        self._label: object = None  # of the sequence, once a step has named it
         self._links = links_within_step(model)  # of the variables not yet warned of
 
     def step(self, readings: Mapping[str, Any]) -> dict[str, Any]:
@@ -93,6 +94,12 @@ class OnlineMonitor:
         before = self._watch
         with at(f"step {self._stream.steps}"):
             stream, (keys, values, baseline) = self._stream.read(readings)
+            label = readings.get("sequence", self._label)
+            if self._label is not None and label != self._label:
+                raise InputError(
+                    f"the sequence changes from {self._label!r} to {label!r}, and a monitor "
+                    "follows one; copy it before its first step, for each sequence"
+                )
             run, watched = run_job, new_watched(*values.shape)
             if _is_brief(before, values):
                 run = run_brief_job
@@ -110,7 +117,7 @@ class OnlineMonitor:
         suspect = stream.model.variables[watched.blame[-1].argmax()]
         if score > self.limit and warn_of_directions(self._links, [suspect]):
             del self._links[suspect]
-        self._stream, self._watch = stream, after
+        self._stream, self._watch, self._label = stream, after, label
         return keys | {
             "log_likelihood": float(watched.log_likelihoods[-1]),
             "score": score,

@@ -35,6 +35,8 @@ def read_settings(
         raise InputError(
             f"{option('plan')} must be a DataFrame or a file's path, not a {type(plan).__name__}"
         )
+    if isinstance(plan, pd.DataFrame) and isinstance(plan.index, pd.DatetimeIndex):
+        plan = plan if plan.index.name or "time" in plan else plan.rename_axis("time")
     table = _without_blank_end(read_table(plan, "plan", encoding))
     with at(table.name):
         keys = _find_keys(model, table, sequences)

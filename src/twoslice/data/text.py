@@ -101,6 +101,16 @@ def find_header(head: Iterable[Line], comments: Iterable[Line] = ()) -> Line:
     if len(names) == width - 1 and any(row[-1] for row in body):
         if len({row[0] for row in body}) < len(body):
             raise InputError(f"line {header.number} has {len(names)} names for {width} columns")
+        counts_rows = len(body) > 10 and body[0][0] == "1" and body[10][0] == "11"
+        if (
+            width == 2
+            and not counts_rows
+            and all("".join(row).lstrip("-").isdigit() for row in body)
+        ):
+            raise InputError(
+                f"line {header.number} has one name, and {','.join(body[0])!r} may be one number "
+                "or two; write decimals with a point, or name both columns"
+            )
         names.insert(0, "")
     return Line(header.number, names)
 

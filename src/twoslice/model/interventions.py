@@ -38,4 +38,5 @@ def links_within_step(model: Model, names: Collection[str]) -> list[str]:
         for parent in conditional.parents
         if not parent.lag and {parent.name, child} <= ends
         if parent.name in names or child in names
+        if child in model.discrete or parent.name not in model.discrete  # or it cannot be turned
     ]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats
+from twoslice.compute import Bools, Floats
 from twoslice.inference.kalman import watching_precision
 from twoslice.inference.mixture.plan import Plan, segment_steps
 from twoslice.inference.moments import Mixture, empty_mixture
@@ -41,14 +41,15 @@ class Watched(NamedTuple):
         return np.where(self.log_likelihoods > -np.inf, self.blame.max(axis=1), np.inf)
 
 
-def new_watch(plan: Plan, repeats: Floats) -> Watch:
+def new_watch(plan: Plan, repeats: Floats, unscored: Bools | bool = False) -> Watch:
     """For a sequence's start. `repeats` is each variable's longest run in normal running."""
     network, size = plan.network, len(plan.network.states)
     # The initial slice, and a parent before it, say little of a record that starts midway.
     offsets = np.hstack([network.given[1], network.inputs[1]])
     first_step = np.maximum(-(offsets.min(axis=1) // size), 1)
     continuous = network.states == 0
-    repeats = np.where(continuous & ~is_noiseless(network)[1], repeats, np.inf)
+    first_step = np.where(unscored, np.iinfo(np.int64).max, first_step)
+    repeats = np.where(continuous & ~(is_noiseless(network)[1] | unscored), repeats, np.inf)
     return Watch(
         plan, Norms(first_step, continuous, repeats), new_charts(size), np.empty((0, size))
     )
@@ -76,9 +77,21 @@ def follow(watch: Watch, readings: Floats, baseline: Floats | None, watched: Wat
         rows = slice(step - past, step - past + len(found.residuals))
         watched.log_likelihoods[rows] = found.log_likelihoods
         watched.residuals[rows] = found.residuals
+        unread = np.isnan(charts.last if step else readings[0])
+        _skip_first_readings(plan.network, unread, readings[rows], found.charted)
         watched.blame[rows] = chart(watch.norms, charts, step, readings[rows], found.charted)
         step += len(found.residuals)
     return Watch(plan, watch.norms, charts, evidence[-plan.network.depth :].copy(), mixture)
+
+
+def _skip_first_readings(
+    network: Network, unread: Bools, readings: Floats, charted: Floats
+) -> None:
+    """A variable that follows its own past is placed only by the initial slice until it is read."""
+    for variable in np.flatnonzero(unread & ~np.isnan(readings).all(axis=0)):
+        offsets = network.inputs[1, variable]
+        if ((offsets < 0) & (offsets % readings.shape[1] == variable)).any():
+            charted[np.isnan(readings[:, variable]).argmin(), :, variable] = np.nan
 
 
 def _past_the_impossible(

@@ -79,4 +79,6 @@ def _quantiles(weights: Floats, centres: Floats, deviations: Floats, levels: Flo
         if settled.all():
             break
         guess = np.where(settled, guess, np.where(inside, guess - step, (low + high) / 2))
-    return guess
+    # Bisection only nears a point mass, and an interval must hold it.
+    is_point = (deviations == 0) & (abs(centres - guess[:, None]) <= 2 * tolerance[:, None])
+    return np.where(is_point.any(axis=1), np.where(is_point, centres, -np.inf).max(axis=1), guess)
