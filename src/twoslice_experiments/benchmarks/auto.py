@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from time import process_time
 from typing import Any
 from unittest.mock import patch
 
@@ -22,11 +23,11 @@ AUTO = partial(ours, auto=True, stability=0)  # what `auto` chooses at the bench
 
 
 def run_violation(name: str, settings: Robustness) -> pd.DataFrame:
-    trials = [(0, False), *((seed, True) for seed in range(settings.seeds))]
+    """One seed, as each run takes minutes. Plain `learn` is slowest where all goes wrong."""
     return pd.DataFrame(
-        {"condition": name, "seed": seed, "method": "learn --auto" if auto else "learn"}
-        | isolated(_violated, name, seed, auto, settings.variables, settings.steps)
-        for seed, auto in trials
+        {"condition": name, "seed": 0, "method": "learn --auto" if auto else "learn"}
+        | isolated(_violated, name, auto, settings.variables, settings.steps)
+        for auto in ([True] if name == "together" else [False, True])
     )
 
 
@@ -40,11 +41,12 @@ def run_clean(settings: Robustness) -> pd.DataFrame:
     )
 
 
-def _violated(name: str, seed: int, auto: bool, *size: int) -> Iterator[dict[str, Any]]:
-    values, true = generate_with(VIOLATIONS[name], seed, *size)
+def _violated(name: str, auto: bool, *size: int) -> Iterator[dict[str, Any]]:
+    values, true = generate_with(VIOLATIONS[name], 0, *size)
     AUTO(values[:100, :15])  # loads the kernels
     yield {}
-    edges, seconds = timed(partial(ours, values, auto=auto))
+    start, edges = process_time(), ours(values, auto=auto)
+    seconds = process_time() - start
     scores = {"f1_adjacent": f1_adjacent(edges, true), "peak_gib": peak_gib()}
     yield {"seconds": seconds, "status": "ok", **scores}
 

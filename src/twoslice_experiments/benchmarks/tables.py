@@ -48,8 +48,8 @@ def robustness(runs: pd.DataFrame) -> ReportTable:
         f"search on random graphs, each hard in one way: means over {runs.seed.nunique()} seeds. "
         "True order: the same score, with each node choosing among its true predecessors from its "
         "true parents on. The shortfall is from that, in the worst seed. All is over the rows "
-        "above it. Those below it break the model's assumptions. There, plain learn is slow and "
-        "has only the first seed, and the peak is the whole process's. All are on one thread.",
+        "above it. Those below it break the model's assumptions. They have one seed, processor "
+        "time, and the whole process's peak. All are on one thread.",
         groups.mean(numeric_only=True).assign(shortfall=groups.shortfall.max()).reset_index(),
         condition=("Condition", 0),
         **F1,
