@@ -11,7 +11,9 @@ from twoslice.estimate.factors import fit_factors
 from twoslice.estimate.fitting import factor_sample, factor_score
 from twoslice.structure.scores import default_penalty
 
-TRIANGLES = 0.2  # for each reading past the fourth; a sparse graph has fewer
+# A factor is worth a fit at so many triangles for each reading past the fourth, or at a component
+# that pays for so many edges. Real noise always shares a little, so further factors need more.
+FIRST_HINTS, FURTHER_HINTS = (0.2, 1), (0.6, 8)
 # Among fewer readings, a factor mimics almost any graph, and any noise of measurement.
 SPARE_READINGS = 3  # beyond those that `most_factors` asks for
 OVER_NOISE = 2  # times what the strongest component of pure noise would gain
@@ -32,8 +34,9 @@ def check_factors(residuals: Residuals) -> Finding | None:
     penalty = default_penalty(rows, design.size)
     loadings: Floats | None = direction[:, 0]
     if gain < by_noise + len(sample) * penalty:
-        is_dense = _triangles(residuals) > TRIANGLES * max(len(residuals.readings) - 4, 0)
-        if not is_dense and gain < OVER_NOISE * by_noise + penalty:
+        triangles, edges = FURTHER_HINTS if choices.factors else FIRST_HINTS
+        is_dense = _triangles(residuals) > triangles * max(len(residuals.readings) - 4, 0)
+        if not is_dense and gain < OVER_NOISE * by_noise + edges * penalty:
             return None
         sample, loadings = residuals.targets, _loadings_if_better(residuals, count)
     if loadings is None:
