@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, spans
+from twoslice.stats.correlation import MOST_IN_DOUBLE
 from twoslice_experiments.benchmarks.isolation import isolated, peak_gib
 from twoslice_experiments.config import Scaling
 from twoslice_experiments.structure.instances import generate, transitions
@@ -36,9 +37,10 @@ def run(variables: str, settings: Scaling) -> pd.DataFrame:
 
 def _learn(file: Path) -> Iterator[dict[str, Any]]:
     warm_up(ours)
-    with patch("twoslice.stats.correlation.MOST_IN_DOUBLE", 0):
-        warm_up(ours)  # also compile the single-precision kernels, which large tables use
     values = np.load(file)
+    if 2 * values.shape[2] > MOST_IN_DOUBLE:
+        with patch("twoslice.stats.correlation.MOST_IN_DOUBLE", 0):
+            warm_up(ours)  # also compile the single-precision kernels, which large tables use
     yield {}
     edges, seconds = timed(partial(ours, values))
     yield {"seconds": seconds, "peak_gib": peak_gib(), "edges": edges}
