@@ -15,6 +15,7 @@ dependencies:
   - pyyaml=6
   - scipy=1.17
   - seaborn-base=0.13
+  - statsmodels=0.15
   - threadpoolctl=3
   - tqdm=4
   - pip
