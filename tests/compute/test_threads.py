@@ -33,9 +33,11 @@ def test_of_two_overlapping_calls_the_last_to_end_restores_the_limit():
 
 
 def test_learn_has_one_blas_thread_within_a_programs_own_limit(monkeypatch):
-    monkeypatch.setattr("twoslice.api.learn._learn", lambda *_: blas_threads())
+    during = []
+    monkeypatch.setattr("twoslice.api.learn._warn_if_few", lambda *_: during.append(blas_threads()))
     with threadpool_limits(2, "blas"):
-        assert (twoslice.learn(chain_table()), blas_threads()) == ({1}, {2})
+        twoslice.learn(chain_table())
+        assert (during, blas_threads()) == ([{1}], {2})
 
 
 def test_each_helper_limits_a_blas_whose_limit_is_per_thread(monkeypatch):
