@@ -9,6 +9,8 @@ from naive.models import random_document, random_evidence
 from naive.monitoring import blame, last_residuals
 
 import twoslice
+from twoslice.compute import stop_flag
+from twoslice.inference.mixture.lattice import filter_steps
 from twoslice.inference.mixture.plan import make_plan
 from twoslice.inference.moments import empty_mixture
 from twoslice.model.network import compile_model
@@ -31,11 +33,29 @@ def test_residuals_equal_those_of_the_unrolled_joint(seed):
     plan = make_plan(compile_model(model), 1000)._replace(tolerance=0.0)
     start = empty_mixture(1, 0, np.empty(0, np.int64))
     arguments = plan, plan.network, array_of(model, evidence), slice(0, steps), start
+    arguments += (stop_flag(),)
     _, found = standardise(*arguments)
     for name, expected in last_residuals(document, evidence).items():
         own = model.variables.index(name)
         assert (found.residuals[-1, own], *found.charted[-1, :, own]) == pytest.approx(expected)
     assert np.isnan(found.residuals[-1, model.variables.index("c2")])
+    for compiled, interpreted in zip(found, standardise.interpreted(*arguments)[1], strict=True):
+        np.testing.assert_array_equal(compiled, interpreted)
+
+
+def test_a_step_with_nothing_hidden_needs_no_filter():
+    rng = np.random.default_rng(0)
+    document = random_document(rng, (), 4, 0.4, lags=(1, 3))
+    model, evidence = twoslice.load_model(document), random_evidence(rng, document, 6, 1.0)
+    plan, values = make_plan(compile_model(model)), array_of(model, evidence)
+    assert not np.isnan(values).any()
+    start = empty_mixture(1, 0, np.empty(0, np.int64))
+    arguments = plan, plan.network, values, slice(0, 6), start, stop_flag()
+    _, found = standardise(*arguments)
+    for name, expected in last_residuals(document, evidence).items():
+        own = model.variables.index(name)
+        assert (found.residuals[-1, own], *found.charted[-1, :, own]) == pytest.approx(expected)
+    np.testing.assert_array_equal(found.log_likelihoods, filter_steps(plan, values).log_likelihoods)
     for compiled, interpreted in zip(found, standardise.interpreted(*arguments)[1], strict=True):
         np.testing.assert_array_equal(compiled, interpreted)
 

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, inner_kernel, kernel, squared
+from twoslice.compute import Bools, Floats, inner_kernel, kernel, squared, unsigned
 from twoslice.inference.kalman import DETERMINED, NOT_IN_STATE
 from twoslice.inference.mixture.branching import branch
 from twoslice.inference.mixture.merging import NEGLIGIBLE, Layer, merge
 from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.mixture.window import Window, filter_from, open_window, recall_states
 from twoslice.inference.moments import MEAN, VARIANCE, Mixture, blend_marginal
-from twoslice.model.conditionals import residual_of, rounding_of, row_of
+from twoslice.model.conditionals import log_agreement, log_density, residual_of, rounding_of, row_of
 from twoslice.model.lags import variable_at
 from twoslice.model.network import Network
 
@@ -39,15 +39,20 @@ class Standardised(NamedTuple):
 
 @kernel
 def standardise(
-    plan: Plan, network: Network, evidence: Floats, span: slice, prior: Mixture
+    plan: Plan, network: Network, evidence: Floats, span: slice, prior: Mixture, stop: Bools
 ) -> tuple[Mixture, Standardised]:
     """Filter by the plan, up to any step that it finds impossible. Residuals are by `network`."""
     steps, size = span.stop - span.start, evidence.shape[1]
     logs, residuals, charted = np.empty(steps), np.empty((steps, size)), np.zeros((steps, 2, size))
-    done = 0
+    done, values = 0, evidence.ravel()
     for step in range(span.start, span.stop):
+        if step >= network.depth and not len(prior.cells):
+            logs[done] = _without_filter(network, values, step, residuals[done], charted[done])
+            if logs[done] > -math.inf:
+                done += 1
+                continue
         branches = branch(plan, evidence, step, prior)
-        if not len(branches.sources):
+        if stop[0] or not len(branches.sources):
             break
         layer = merge(branches, plan.tolerance)
         window, moments = open_window(plan, evidence, step, prior, 0), np.zeros(2 * size)
@@ -61,6 +66,33 @@ def standardise(
         logs[done], prior = layer.log_likelihood, layer.mixture
         done += 1
     return prior, Standardised(logs[:done], residuals[:done], charted[:done])
+
+
+@inner_kernel
+def _without_filter(
+    network: Network, values: Floats, step: int, residuals: Floats, charted: Floats
+) -> float:
+    """For a step that inherits no hidden or discrete cell. Returns its log-likelihood.
+
+    That is -inf, and nothing is charted, if a reading is empty or impossible.
+    """
+    base, log_likelihood = unsigned(step * len(residuals)), 0.0
+    for turn in range(len(residuals)):
+        variable = unsigned(network.order[1, turn])
+        row = unsigned(network.first_row[1, variable])
+        error = residual_of(network, 1, base, variable, row, values)
+        deviation, residuals[variable] = network.deviations[row], 0.0
+        if deviation:
+            residuals[variable] = error / deviation
+            log_likelihood += log_density(network.log_peaks[row], deviation, error)
+        else:
+            rounding = rounding_of(network, 1, base, variable, row, values)
+            log_likelihood += log_agreement(error, rounding)
+        if not log_likelihood > -math.inf:
+            return -math.inf
+    for variable in range(len(residuals)):
+        charted[PREDICTED, variable] = charted[LEFT_OUT, variable] = residuals[variable]
+    return log_likelihood
 
 
 @inner_kernel

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats
+from twoslice.compute import Bools, Floats, stop_flag
 from twoslice.inference.kalman import watching_precision
-from twoslice.inference.mixture.plan import Plan, segment_steps
+from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.moments import Mixture, empty_mixture
 from twoslice.inference.posterior import IMPOSSIBLE, UndecodableError
 from twoslice.model.network import Network, is_noiseless
@@ -67,11 +67,10 @@ def follow(watch: Watch, readings: Floats, baseline: Floats | None, watched: Wat
     evidence = np.vstack([watch.recent, evidence]) if past else evidence
     charts = Charts(*(part.copy() for part in watch.charts))
     mixture = watch.filtered or empty_mixture(1, 0, np.empty(0, np.int64))
-    length = segment_steps(plan, evidence) if len(readings) > 1 else 1
-    length = min(length, 1 + SPAN_CELLS // evidence.shape[1])
+    length = 1 + SPAN_CELLS // evidence.shape[1]
     while step < len(evidence):
         span = slice(step, min(step + length, len(evidence)))
-        mixture, found = standardise(plan, plan.network, evidence, span, mixture)
+        mixture, found = standardise(plan, plan.network, evidence, span, mixture, stop_flag())
         if not len(found.residuals):
             mixture, found = _past_the_impossible(plan, evidence, step, mixture)
         rows = slice(step - past, step - past + len(found.residuals))
@@ -88,7 +87,7 @@ def _skip_first_readings(
     network: Network, unread: Bools, readings: Floats, charted: Floats
 ) -> None:
     """A variable that follows its own past is placed only by the initial slice until it is read."""
-    for variable in np.flatnonzero(unread & ~np.isnan(readings).all(axis=0)):
+    for variable in np.flatnonzero(unread)[~np.isnan(readings[:, unread]).all(axis=0)]:
         offsets = network.inputs[1, variable]
         if ((offsets < 0) & (offsets % readings.shape[1] == variable)).any():
             charted[np.isnan(readings[:, variable]).argmin(), :, variable] = np.nan
@@ -99,7 +98,8 @@ def _past_the_impossible(
 ) -> tuple[Mixture, Standardised]:
     """Take the readings as they are, so that the next step is judged by them."""
     lenient = plan._replace(network=_lenient(plan.network, evidence[step]))
-    mixture, found = standardise(lenient, plan.network, evidence, slice(step, step + 1), prior)
+    span = slice(step, step + 1)
+    mixture, found = standardise(lenient, plan.network, evidence, span, prior, stop_flag())
     if not len(found.residuals):
         raise UndecodableError(IMPOSSIBLE)
     found.log_likelihoods[:] = -np.inf
