@@ -12,6 +12,7 @@ from twoslice.data.design import Design
 from twoslice.errors import InputError, option
 from twoslice.estimate.choices import Choices
 from twoslice.model.baseline import Baseline, Wave
+from twoslice.model.baseline import waves_at as waves_at
 
 MOST_HARMONICS = 100  # of one period
 ROWS_PER_HARMONIC = 100  # with so many, a season may have any shape
@@ -81,12 +82,6 @@ def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
 def harmonics_of(period: float) -> list[float]:
     """The periods of the waves that make up a season."""
     return [period / number for number in range(1, min(int(period / 2), MOST_HARMONICS) + 1)]
-
-
-def waves_at(times: Floats, periods: list[float]) -> Floats:
-    """Shape (times, 2 × periods): a cosine and a sine for each."""
-    angles = 2 * np.pi * times[:, None] / periods
-    return np.stack([np.cos(angles), np.sin(angles)], axis=2).reshape(len(times), -1)
 
 
 def class_indicators(design: Design) -> Floats:

@@ -41,16 +41,22 @@ class Baseline(NamedTuple):
 
     def at(self, times: Floats, names: Sequence[str]) -> Floats:
         """Shape (times, names), from times in steps. It is 0 for a name that has no baseline."""
-        terms = [(times, self.trend)]
-        for period, cosine, sine in self.waves:
-            angles = 2 * np.pi * (times % period) / period
-            terms += [(np.cos(angles), cosine), (np.sin(angles), sine)]
+        shapes = times, *waves_at(times, [wave.period for wave in self.waves]).T
         values = np.zeros((len(times), len(names)))
-        for shape, sizes in terms:
+        for shape, sizes in zip(shapes, self._sizes(), strict=True):
             values += np.outer(shape, [sizes.get(name, 0) for name in names])
         return values
 
     def swing(self, name: str) -> float:
         """The order of size of a variable's baseline."""
-        parts = (self.trend, *(part for _, *both in self.waves for part in both))
-        return sum(abs(part.get(name, 0)) for part in parts)
+        return sum(abs(sizes.get(name, 0)) for sizes in self._sizes())
+
+    def _sizes(self) -> list[Mapping[str, float]]:
+        """Of the trend, and then of each column of `waves_at`."""
+        return [self.trend, *(sizes for wave in self.waves for sizes in (wave.cosine, wave.sine))]
+
+
+def waves_at(times: Floats, periods: Sequence[float]) -> Floats:
+    """Shape (times, 2 × periods): a cosine and a sine for each."""
+    angles = 2 * np.pi * (times[:, None] % periods) / periods
+    return np.stack([np.cos(angles), np.sin(angles)], axis=2).reshape(len(times), 2 * len(periods))
