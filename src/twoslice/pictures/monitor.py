@@ -14,7 +14,7 @@ from twoslice.api.alarms import total_blame
 from twoslice.api.monitor import Monitored
 from twoslice.compute import Floats
 from twoslice.errors import InputError, counted, nearest, option
-from twoslice.pictures.style import _SETTINGS, COLOURS, short
+from twoslice.pictures.style import COLOURS, SETTINGS, short
 
 USUAL_SUSPECTS, MOST_SUSPECTS = 8, 60
 MOST_COLUMNS = 1000  # about the pixels across; a longer sequence shows the highest of each bin
@@ -32,7 +32,7 @@ def draw_monitored(monitored: Monitored, variables: str | Iterable[str] | None) 
     edges = np.append(firsts, len(steps)) - 0.5
     alarms = monitored.alarms[monitored.alarms.sequence == label]
     doubtful = set(alarms.suspect_1[alarms.rests_on.notna()]).intersection(names)
-    with rc_context(_SETTINGS):
+    with rc_context(SETTINGS):
         heights = 2.4, 0.4 + 0.25 * len(names)
         figure = Figure((11, 1.3 + sum(heights)), layout="constrained")
         above, below = figure.subplots(2, sharex=True, height_ratios=heights)

@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999")
 LONGEST_LABEL = 24
 # A variable named like $x$ must not be typeset as mathematics.
-_SETTINGS: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
+SETTINGS: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
 
 
 def save_picture(draw: Callable[[], Figure], path: Path) -> None:
-    with rc_context(_SETTINGS), warnings.catch_warnings():
+    with rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         draw().savefig(path, dpi=130)
 
