@@ -8,6 +8,7 @@ from naive import forecasting as naive
 from naive.models import random_document, random_evidence
 
 from twoslice import effects, forecast, load_model, simulate
+from twoslice.inference.forecasting import origins, propagation
 
 pytestmark = pytest.mark.filterwarnings("ignore::twoslice.ResultWarning")
 NAMES = ["a", "b", "c"]
@@ -132,6 +133,38 @@ def test_any_model_and_plan_equal_enumeration(discrete, plan, past):
         merged = discrete and column.startswith(("lower", "upper"))
         tolerance = 0.05 * np.array(expected[f"sd_{column[-2:]}"]) if merged else 0
         assert (abs(found[column] - values) <= 1e-6 + tolerance).all(), column
+
+
+@pytest.mark.parametrize("discrete", [(), (2,)])
+def test_propagation_gives_the_same_bits_interpreted(discrete, monkeypatch):
+    rng = np.random.default_rng(0)
+    document = random_document(rng, discrete, 4, lags=(1, 2), noiseless=["c1"], density=0.4)
+    model, plan = load_model(document), pd.DataFrame({"c0": [1.0] * 10})
+    table = pd.DataFrame({"c0": [0.5, np.nan, 1.0], "c3": [np.nan, 2.0, -1.0]})
+    with told():
+        compiled = forecast(model, table, 12, plan=plan).steps
+        monkeypatch.setattr(propagation, "_propagate", propagation._propagate.interpreted)
+        interpreted = forecast(model, table, 12, plan=plan).steps
+    pd.testing.assert_frame_equal(compiled, interpreted, check_exact=True)
+
+
+def test_independent_hidden_variables_are_filtered_apart_to_the_same_end(monkeypatch):
+    transition = {"x0": (0, {"x0[t-1]": 0.5}, 1)}
+    for i in range(1, 7):
+        transition[f"h{i}"] = (0, {f"h{i}[t-{1 + i % 2}]": 1}, 0.1 * (i % 3))
+        transition[f"x{i}"] = (i, {f"x{i - 1}": 0.4, "x0[t-3]": 0.2, f"h{i}": 1}, 1)
+    readings = [name for name in transition if name[0] == "x"]
+    table = simulate(model := linear_model(transition, readings), 12)[readings]
+    table.loc[[4, 11], "x2"] = np.nan  # which joins h2 and h3
+    parts, part_of = [], origins._part_of
+    monkeypatch.setattr(origins, "_part_of", lambda *both: parts.append(both) or part_of(*both))
+    with told():
+        whole = forecast(model, table, 4, backtest=3)
+        monkeypatch.setattr(origins, "PART", 1)
+        apart = forecast(model, table, 4, backtest=3)
+    assert len(parts) == 5
+    pd.testing.assert_frame_equal(apart.steps, whole.steps, rtol=1e-10)
+    pd.testing.assert_frame_equal(apart.backtest, whole.backtest, rtol=1e-10)
 
 
 @pytest.mark.parametrize("seen", ["s0", None])

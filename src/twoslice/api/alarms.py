@@ -1,44 +1,14 @@
 """Stretches of alarm, and who is to blame for them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
+from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.compute import Floats, Ints
-from twoslice.errors import listing, warn
-from twoslice.model.model import Gaussian, Model
+from twoslice.model.model import Model
 
 SUSPECTS = ("suspect_1", "suspect_2", "suspect_3")
 HIGHEST_BLAME = 1e100  # stands for any more in a sum of squares, which would overflow
-
-
-def links_within_step(model: Model) -> dict[str, list[str]]:
-    """For each reading, its links with others in the same step, whose direction may be in doubt."""
-    transition, links = model._slices[1], defaultdict(list)
-    readings = set(model.observed or model.variables) - {model.class_variable}
-    for child in filter(readings.__contains__, model.variables):
-        for name, lag in transition[child].parents:
-            steady = all(
-                isinstance(row, Gaussian) and not row.variance for row in transition[name].rows
-            )
-            if not lag and name in readings and not steady:
-                for end in (name, child):
-                    links[end].append(f"{name} -> {child}")
-    return dict(links)
-
-
-def warn_of_directions(links: dict[str, list[str]], suspects: Iterable[str]) -> bool:
-    """Returns whether the blame on any of them rests on a link's direction."""
-    touched = [name for name in dict.fromkeys(suspects) if name in links]
-    if touched:
-        doubtful = dict.fromkeys(link for name in touched for link in links[name])
-        warn(
-            f"the blame on {listing(touched, 3)} rests on the direction of links within the step, "
-            f"{listing(doubtful, 3)}; if one is reversed, the fault may lie at its other end"
-        )
-    return bool(touched)
 
 
 def suspect_names(model: Model, variables: Ints, blame: Floats) -> pd.Series:
@@ -74,6 +44,6 @@ def alarm_table(model: Model, steps: pd.DataFrame, starts: Ints, blame: Floats) 
     for column, variables in zip(SUSPECTS, ranked.T, strict=False):
         table[column] = suspect_names(model, variables, totals[np.arange(len(totals)), variables])
     links = links_within_step(model)
-    warn_of_directions(links, table.suspect_1)
+    warn_of_directions(links, "the blame on", table.suspect_1)
     joined = {name: "; ".join(own) for name, own in links.items()}
     return table.assign(rests_on=pd.array([joined.get(name) for name in table.suspect_1], "str"))

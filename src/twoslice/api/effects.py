@@ -1,14 +1,14 @@
 """How every variable responds to a change in one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.compute import Floats, one_blas_thread, run_job
-from twoslice.errors import InputError, check_count, listing, nearest, option, warn
+from twoslice.errors import InputError, check_count, nearest, option
 from twoslice.inference.forecasting.effects import mean_responses
-from twoslice.model.interventions import links_within_step
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
 
@@ -50,7 +50,7 @@ def effects(model: Model, source: str, steps: int) -> pd.DataFrame:
     with one_blas_thread():
         responses = run_job(lambda: mean_responses(network, variable, steps + 1))
     check_stable(responses, model.continuous, first=0)
-    warn_of_directions(model, [source])
+    warn_of_directions(links_within_step(model), "the response to", [source])
     targets = np.repeat(model.continuous, steps + 1)
     ahead = np.tile(np.arange(steps + 1), len(model.continuous))
     return pd.DataFrame({"target": targets, "ahead": ahead, "effect": responses.T.ravel()})
@@ -74,13 +74,4 @@ def check_stable(values: Floats, names: Sequence[str], first: int) -> None:
         raise InputError(
             f"the model is unstable: {names[variable]!r} overflows {step + first:,} steps ahead; "
             f"lower {option('steps')}"
-        )
-
-
-def warn_of_directions(model: Model, changed: Collection[str]) -> None:
-    if links := links_within_step(model, changed):
-        warn(
-            f"the answer rests on the direction of {listing(links)} within the step, which data "
-            f"seldom settle; it is safe if the model has it from {option('driver')}, "
-            f"{option('knowledge')} or yourself"
         )

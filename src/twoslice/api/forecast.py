@@ -2,53 +2,34 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from twoslice.api import backtest as backtesting
-from twoslice.api.decode import MISFIT, MISFITTING
-from twoslice.api.effects import check_horizon, check_stable, warn_of_directions
-from twoslice.api.evidence import (
-    check_overlap,
-    describe_conflict,
-    place_in_time,
-    read_variables,
-    shown_steps,
-    with_gaps,
-)
+from twoslice.api.directions import links_within_step, warn_of_directions
+from twoslice.api.effects import check_horizon
+from twoslice.api.history import read_history
+from twoslice.api.sequence_forecasts import SequenceForecast, forecast_sequences
 from twoslice.api.settings import read_settings
 from twoslice.compute import (
-    Bools,
     Floats,
-    Ints,
     one_blas_thread,
-    parallel_map,
     run_job,
     thread_count,
 )
 from twoslice.data.future import future_times
-from twoslice.data.sequences import Sequences, read_sequences
+from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
-from twoslice.data.timeline import times_on
 from twoslice.errors import InputError, at, check_count, check_distinct, check_level, option, warn
 from twoslice.files import PathName
-from twoslice.inference.conflicts import first_conflict
-from twoslice.inference.forecasting.prediction import Origin, Prediction, origins_at
-from twoslice.inference.forecasting.predictor import Predict, predictor
-from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
-from twoslice.inference.mixture.plan import Plan, excess, is_within_reach, make_plan
-from twoslice.inference.posterior import UndecodableError
+from twoslice.inference.forecasting.prediction import Prediction
 from twoslice.model.model import Model, check_model
-from twoslice.model.network import compile_model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-MOST_KEPT = 300  # steps of the past, for the picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +132,7 @@ def forecast(
     labels = sequences.labels.iloc[sequences.starts[:-1]]
     check_horizon(model, steps, len(labels) + backtest)
     with at(source_name(data)):
-        table = _read_history(model, sequences, known_labels)
+        table = read_history(model, sequences, known_labels)
         times = future_times(
             sequences, steps, model._baseline.timeline if model._baseline else None
         )
@@ -160,10 +141,11 @@ def forecast(
     if gaps := table.sequences.describe_gaps():
         warn(gaps)
     with at(source_name(data)), one_blas_thread():
-        found = run_job(lambda: _forecast_all(table, settings, origins, coverage, threads))
+        found = run_job(lambda: forecast_sequences(table, settings, origins, coverage, threads))
     for warning in sorted({warning for each in found for warning in each.warnings}):
         warn(warning)
-    warn_of_directions(model, set(np.array(model.variables)[~np.isnan(settings).all(axis=(0, 1))]))
+    if changed := np.array(model.variables)[~np.isnan(settings).all(axis=(0, 1))].tolist():
+        warn_of_directions(links_within_step(model), "the response to", changed)
     predictions, errors = _corrected(found, model.continuous, coverage)
     keys = {"sequence": labels.repeat(steps).reset_index(drop=True), "time": times}
     keys["ahead"] = np.tile(np.arange(1, steps + 1), len(labels))
@@ -172,128 +154,8 @@ def forecast(
     return Forecast(whole, errors, model, coverage, table.recent_past(), settings[0])
 
 
-@dataclass(frozen=True)
-class _History:
-    """A table as a model's variables."""
-
-    model: Model
-    plan: Plan
-    sequences: Sequences
-    values: Floats  # (rows, variables), in the user's units
-    shown: list[Bools]  # for each sequence and step, whether it is a row
-
-    @cached_property
-    def clock(self) -> Floats:
-        """Each row's time, in the steps of the model's trends and seasons."""
-        assert self.model._baseline
-        return times_on(self.model._baseline.timeline, self.sequences)
-
-    def rows(self, index: int) -> slice:
-        return slice(*self.sequences.starts[index : index + 2])
-
-    def baseline(self, rows: slice | int, ahead: Ints | int = 0) -> Floats:
-        """At these rows, or so many steps after one."""
-        if not self.model._baseline:
-            return np.zeros((1, len(self.model.variables)))
-        return self.model._baseline.at(self.clock[rows] + ahead, self.model.variables)
-
-    def recent_past(self) -> pd.DataFrame:
-        shown = self.shown[0][-MOST_KEPT:]
-        rows = slice(self.rows(0).stop - int(shown.sum()), self.rows(0).stop)
-        times = np.full(len(shown), None)
-        times[shown] = self.sequences.times.iloc[rows].astype("str")
-        return pd.DataFrame(with_gaps(self.values[rows], shown), times, self.model.variables)
-
-
-class _SequenceForecast(NamedTuple):
-    prediction: Prediction
-    misses: list[backtesting.Misses]  # for each earlier origin
-    warnings: list[str]
-
-
-def _read_history(model: Model, sequences: Sequences, known_labels: bool) -> _History:
-    plan = make_plan(compile_model(model))
-    check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)
-    unread = [] if known_labels else [*filter(None, [model.class_variable])]
-    values = read_variables(model, sequences.table.without(unread))
-    sequences, shown = place_in_time(model, sequences)[0], []
-    for span in sequences.spans():
-        with at(f"sequence {sequences.labels.iloc[span.start]}"):
-            shown.append(shown_steps(sequences, span, len(model.variables)))
-            if not is_within_reach(plan, evidence := with_gaps(values[span], shown[-1])):
-                raise InputError(f"{excess(plan, evidence)}; use a table with fewer holes")
-    return _History(model, plan, sequences, values, shown)
-
-
-def _forecast_all(
-    table: _History, settings: Floats, origins: list[Ints], coverage: float, threads: int
-) -> list[_SequenceForecast]:
-    predictors: dict[bytes, Predict] = {}  # sequences whose plans fill the same cells share work
-
-    def predict_with(own: Floats) -> Predict:
-        if (key := np.isnan(own).tobytes()) not in predictors:
-            predictors[key] = predictor(table.plan, own, coverage)
-        return predictors[key]
-
-    def one(index: int) -> _SequenceForecast:
-        rows, shown = table.rows(index), table.shown[index]
-        plan = table.plan._replace(network=watching_precision(table.plan.network))
-        evidence = with_gaps(table.values[rows] - table.baseline(rows), shown)
-        steps, continuous = len(settings[index]), slice(len(table.model.discrete), None)
-        recorded = with_gaps(table.values[rows], shown)
-        readings = recorded[:, continuous]
-        latest = pd.DataFrame(readings).ffill().to_numpy() if len(origins[index]) else readings
-        ends, misses, unset = [*origins[index], len(shown)], [], np.full_like(settings[0], np.nan)
-
-        def predict(end: int, origin: Origin, own: Floats) -> Prediction:
-            baseline = table.baseline(rows.start + int(shown[:end].sum()) - 1, 1 + np.arange(steps))
-            found = predict_with(own)(origin, own - baseline).shifted(baseline[:, continuous])
-            check_stable(found.mean + found.sd, table.model.continuous, first=1)
-            return found
-
-        for end, origin in zip(ends, origins_at(plan, evidence, ends), strict=True):
-            if end == len(shown):
-                break
-            ahead = slice(end, end + steps)
-            compare = partial(backtesting.compare, actual=readings[ahead], last=latest[end - 1])
-            misses.append(compare(predict(end, origin, unset)))
-            # A plan removes some of the doubt, so its intervals are judged with those cells known.
-            replayed = np.where(np.isnan(settings[index]), np.nan, recorded[ahead])
-            if not np.isnan(replayed).all():
-                stretch = compare(predict(end, origin, replayed)).stretch
-                misses[-1] = misses[-1]._replace(stretch=stretch)
-        prediction = predict(end, origin, own := settings[index])
-        # A set value comes back as it was given, without the baseline's rounding.
-        for part in (prediction.mean, prediction.lower, prediction.upper, prediction.median):
-            np.copyto(part, own[:, continuous], where=~np.isnan(own[:, continuous]))
-        least = np.count_nonzero(~np.isnan(evidence)) * (plan.network.log_peaks.min() - MISFIT) - 1
-        warnings = [MISFITTING] * bool(origin.log_evidence < least)
-        warnings += [PRECISION_LOST] * lost_precision(plan.network)
-        return _SequenceForecast(prediction, misses, warnings)
-
-    def explained(index: int) -> _SequenceForecast:
-        try:
-            return one(index)
-        except UndecodableError as error:
-            raise InputError(_impossible(table, index, error)) from None
-
-    return parallel_map(explained, range(len(origins)), threads, "Sequences" * (len(origins) > 1))
-
-
-def _impossible(table: _History, index: int, error: UndecodableError) -> str:
-    rows, shown, cause = table.rows(index), table.shown[index], str(error)
-    evidence = with_gaps(table.values[rows] - table.baseline(rows), shown)
-    if conflict := first_conflict(table.plan, evidence):
-        row = rows.start + int(shown[: conflict.step].sum())
-        what = describe_conflict(
-            table.model, conflict.variable, table.values[row, conflict.variable]
-        )
-        cause = f"impossible evidence in {table.sequences.table.place(row)}: {what}"
-    return f"sequence {table.sequences.labels.iloc[rows.start]}: {cause}"
-
-
 def _corrected(
-    found: list[_SequenceForecast], names: Sequence[str], coverage: float
+    found: list[SequenceForecast], names: Sequence[str], coverage: float
 ) -> tuple[list[Prediction], pd.DataFrame]:
     """The predictions with their intervals corrected by any backtest, and its table."""
     predictions = [each.prediction for each in found]

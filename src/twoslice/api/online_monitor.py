@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from twoslice.api.alarm_limit import calibrate, checked_plan
-from twoslice.api.alarms import links_within_step, warn_of_directions
+from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.api.monitored_table import check_monitorable, table_reader
 from twoslice.api.stream import Stream
 from twoslice.compute import Floats, run_brief_job, run_job, thread_count
@@ -115,7 +115,7 @@ class OnlineMonitor:
             warn(PRECISION_LOST)
         score = float(watched.scores[-1])
         suspect = stream.model.variables[watched.blame[-1].argmax()]
-        if score > self.limit and warn_of_directions(self._links, [suspect]):
+        if score > self.limit and warn_of_directions(self._links, "the blame on", [suspect]):
             del self._links[suspect]
         self._stream, self._watch, self._label = stream, after, label
         return keys | {

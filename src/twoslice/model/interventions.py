@@ -1,12 +1,22 @@
-"""Setting variables, whatever their parents say."""
+"""Cutting variables from their parents: to set them, or so that their readings tell nothing."""
 
-from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
-from twoslice.compute import Floats
-from twoslice.model.model import Model, visible_variables
+from twoslice.compute import Bools, Floats
 from twoslice.model.network import Network
+
+# Every field of a network's row, for a Gaussian of infinite variance with a density of 1.
+FLAT_ROW = {
+    "probabilities": 0,
+    "log_probabilities": -np.inf,
+    "intercepts": 0,
+    "weights": 0,
+    "deviations": np.inf,
+    "log_peaks": 0,
+    "magnitudes": 0,
+}
 
 
 def intervene(network: Network, settings: Floats) -> Network:
@@ -29,14 +39,15 @@ def intervene(network: Network, settings: Floats) -> Network:
     return network._replace(**arrays)
 
 
-def links_within_step(model: Model, names: Collection[str]) -> list[str]:
-    """The transition's edges at lag 0 between one of `names` and a variable that tables hold."""
-    ends = {*names, *visible_variables(model)}
-    return [
-        f"{parent.name} -> {child}"
-        for child, conditional in model._slices[1].items()
-        for parent in conditional.parents
-        if not parent.lag and {parent.name, child} <= ends
-        if parent.name in names or child in names
-        if child in model.discrete or parent.name not in model.discrete  # or it cannot be turned
-    ]
+def with_flat_rows(network: Network, variables: Bools) -> Network:
+    """These continuous variables lose their parents, and any reading of them has a density of 1."""
+    arrays: dict[str, Any] = {}
+    for name, value in FLAT_ROW.items():
+        by_row = getattr(network, name)
+        arrays[name] = np.concatenate([by_row, np.full_like(by_row[:1], value)])
+    return network._replace(
+        given_count=network.given_count * ~variables,
+        input_count=network.input_count * ~variables,
+        first_row=np.where(variables, len(network.deviations), network.first_row),
+        **arrays,
+    )

@@ -4,7 +4,7 @@ import numpy as np
 
 from twoslice.compute import Floats
 from twoslice.inference.forecasting.mixtures import mixtures_ahead
-from twoslice.inference.forecasting.prediction import origins_at
+from twoslice.inference.forecasting.origins import origins_at
 from twoslice.inference.forecasting.predictor import check_mixtures
 from twoslice.inference.forecasting.responses import impulse_responses
 from twoslice.inference.mixture.plan import make_plan

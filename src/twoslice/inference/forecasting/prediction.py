@@ -1,26 +1,14 @@
-"""What a forecast starts from, and what it gives."""
+"""What a forecast gives, and how a mixture is summed up as that."""
 
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from twoslice.compute import Floats
-from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.mixture.plan import Plan
-from twoslice.inference.moments import Mixture
 
 NEWTON_STEPS, BISECTIONS = 12, 40
 PRECISION = 1e-11  # of a quantile, as a share of the range of its components' own
-
-
-class Origin(NamedTuple):
-    """All that the steps ahead need to know of the past."""
-
-    recent: Floats  # the evidence of as many steps as the longest lag, or of all steps
-    filtered: Mixture
-    log_evidence: float
 
 
 class Prediction(NamedTuple):
@@ -36,18 +24,6 @@ class Prediction(NamedTuple):
     def shifted(self, by: Floats) -> "Prediction":
         places = ("mean", "lower", "upper", "median")
         return self._replace(**{place: getattr(self, place) + by for place in places})
-
-
-def origins_at(plan: Plan, evidence: Floats, ends: Iterable[int]) -> Iterator[Origin]:
-    """The origin after each of these rising numbers of steps, from one pass of the filter."""
-    done, filtered, total, depth = 0, None, 0.0, plan.network.depth
-    for end in ends:
-        if end > done:
-            past = min(done, depth)
-            found = filter_steps(plan, evidence[done - past : end], filtered, past)
-            done, filtered, total = end, found.filtered, total + found.log_evidence
-        assert filtered is not None
-        yield Origin(evidence[max(end - depth, 0) : end], filtered, total)
 
 
 def summarise(weights: Floats, means: Floats, variances: Floats, coverage: float) -> list[Floats]:

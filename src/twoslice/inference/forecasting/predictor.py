@@ -14,7 +14,8 @@ from twoslice.inference.forecasting.mixtures import (
     remembering_all,
     with_blank_steps,
 )
-from twoslice.inference.forecasting.prediction import Origin, Prediction, summarise
+from twoslice.inference.forecasting.origins import Origin
+from twoslice.inference.forecasting.prediction import Prediction, summarise
 from twoslice.inference.forecasting.responses import (
     inherited_variances,
     last_change,
@@ -26,7 +27,7 @@ from twoslice.model.interventions import intervene
 from twoslice.model.network import Network
 
 COPIES = 6  # of a covariance, at the height of a step
-ENTRY, OVERHEAD = 8, 10_000  # the time of a covariance's entry and of a step, in that of an edge
+ENTRY, OVERHEAD = 12, 10_000  # the time of a covariance's entry and of a step, in that of an edge
 
 Predict = Callable[[Origin, Floats], Prediction]
 
@@ -46,9 +47,9 @@ def predictor(plan: Plan, settings: Floats, coverage: float) -> Predict:
 def _covariance_is_cheaper(plan: Plan, free: Bools) -> bool:
     """Each step before the plan's last change takes another pass of responses."""
     size, edges = free.shape[1], int(plan.network.input_count[1].sum())
-    dimension = size + int(plan.reach.clip(1, len(free)).sum())
+    dimension = int(plan.reach.clip(1, len(free)).sum())
     responses = last_change(free) * (OVERHEAD + size * edges)
-    return ENTRY * (OVERHEAD + dimension**2) < responses and dimension**2 <= MAX_NUMBERS
+    return ENTRY * (OVERHEAD + dimension**2) < responses and (size + dimension) ** 2 <= MAX_NUMBERS
 
 
 def check_mixtures(plan: Plan, recent: Floats, steps: int) -> None:

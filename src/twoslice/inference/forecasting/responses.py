@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, spans
-from twoslice.inference.forecasting.prediction import Origin
+from twoslice.inference.forecasting.origins import Origin
 from twoslice.model.lags import cell_at
 from twoslice.model.network import Network
 

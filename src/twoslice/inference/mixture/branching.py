@@ -66,13 +66,19 @@ def branch(plan: Plan, evidence: Floats, step: int, prior: Mixture) -> Branches:
             groups += 1
             starts[groups] = count
 
-    affordable = plan.operations / (choices * (10 * size + len(kalman.mean) ** 2))
     return Branches(
         Mixture(log_weights[:count], states[:count], means[:count], covariances[:count], cells),
         sources[:count],
         starts[: groups + 1],
-        int(min(affordable, plan.components, STORED // (1 + len(kept)) ** 2)),
+        room_for(plan, choices, len(kalman.mean), len(kept)),
     )
+
+
+@kernel
+def room_for(plan: Plan, choices: int, dimension: int, kept: int) -> int:
+    """How many components a step can afford, if it filters so many cells and keeps so many."""
+    affordable = plan.operations / (choices * (10 * len(plan.reach) + dimension**2))
+    return int(min(affordable, plan.components, STORED // (1 + kept) ** 2))
 
 
 @kernel

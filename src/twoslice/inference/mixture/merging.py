@@ -76,9 +76,7 @@ def _choose_centres(branches: Branches, tolerance: float) -> tuple[Ints, Ints, b
         elif losses[group] <= tolerance:
             break
         centres[chosen], losses[group] = worst[group], 0
-        _assign(
-            branches.mixture, centres[chosen], chosen, first, end, precisions, distances, targets
-        )
+        _assign(branches, centres[chosen], chosen, first, end, precisions, distances, targets)
         for index in range(first, end):
             loss = weights[index] * min(distances[index], FAR)
             if loss > losses[group]:
@@ -89,7 +87,7 @@ def _choose_centres(branches: Branches, tolerance: float) -> tuple[Ints, Ints, b
 
 @inner_kernel
 def _assign(
-    mixture: Mixture,
+    branches: Branches,
     centre: int,
     label: int,
     first: int,
@@ -99,7 +97,9 @@ def _assign(
     targets: Ints,
 ) -> None:
     """Give a new centre the branches nearest to it, measured in its own standard deviations."""
-    means, covariances = mixture.means, mixture.covariances
+    means, covariances = branches.mixture.means, branches.mixture.covariances
+    # With no room for a second centre in a group, it only matters whether a distance is 0.
+    only_centre = branches.room < len(branches.starts)
     for i in range(len(precisions)):
         precisions[i] = 1 / max(covariances[centre, i, i], 1e-150)
     for index in range(first, end):
@@ -108,7 +108,7 @@ def _assign(
             distance += squared(means[index, i] - means[centre, i]) * precisions[i]
         if distance >= distances[index] < math.inf:
             continue
-        for i in range(len(precisions)):
+        for i in range(0 if index == centre or (only_centre and distance) else len(precisions)):
             for j in range(len(precisions)):
                 gap = covariances[index, i, j] - covariances[centre, i, j]
                 distance += 0.5 * gap * precisions[i] * gap * precisions[j]

@@ -1,0 +1,94 @@
+"""The table that a forecast starts from, as a model's variables."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from twoslice.api.evidence import (
+    check_overlap,
+    describe_conflict,
+    place_in_time,
+    read_variables,
+    shown_steps,
+    with_gaps,
+)
+from twoslice.compute import (
+    Bools,
+    Floats,
+    Ints,
+)
+from twoslice.data.sequences import Sequences
+from twoslice.data.timeline import times_on
+from twoslice.errors import InputError, at
+from twoslice.inference.conflicts import first_conflict
+from twoslice.inference.mixture.plan import Plan, excess, is_within_reach, make_plan
+from twoslice.inference.posterior import UndecodableError
+from twoslice.model.model import Model
+from twoslice.model.network import compile_model
+
+MOST_KEPT = 300  # steps of the past, for the picture
+
+
+@dataclass(frozen=True)
+class History:
+    """A table as a model's variables."""
+
+    model: Model
+    plan: Plan
+    sequences: Sequences
+    values: Floats  # (rows, variables), in the user's units
+    shown: list[Bools]  # for each sequence and step, whether it is a row
+
+    @cached_property
+    def clock(self) -> Floats:
+        """Each row's time, in the steps of the model's trends and seasons."""
+        assert self.model._baseline
+        return times_on(self.model._baseline.timeline, self.sequences)
+
+    def rows(self, index: int) -> slice:
+        return slice(*self.sequences.starts[index : index + 2])
+
+    def baseline(self, rows: slice | int, ahead: Ints | int = 0) -> Floats:
+        """At these rows, or so many steps after one."""
+        if not self.model._baseline:
+            return np.zeros((1, len(self.model.variables)))
+        return self.model._baseline.at(self.clock[rows] + ahead, self.model.variables)
+
+    def evidence(self, index: int) -> Floats:
+        """A sequence's steps, less their baseline."""
+        rows = self.rows(index)
+        return with_gaps(self.values[rows] - self.baseline(rows), self.shown[index])
+
+    def recent_past(self) -> pd.DataFrame:
+        shown = self.shown[0][-MOST_KEPT:]
+        rows = slice(self.rows(0).stop - int(shown.sum()), self.rows(0).stop)
+        times = np.full(len(shown), None)
+        times[shown] = self.sequences.times.iloc[rows].astype("str")
+        return pd.DataFrame(with_gaps(self.values[rows], shown), times, self.model.variables)
+
+
+def read_history(model: Model, sequences: Sequences, known_labels: bool) -> History:
+    plan = make_plan(compile_model(model))
+    check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)
+    unread = [] if known_labels else [*filter(None, [model.class_variable])]
+    values = read_variables(model, sequences.table.without(unread))
+    sequences, shown = place_in_time(model, sequences)[0], []
+    for span in sequences.spans():
+        with at(f"sequence {sequences.labels.iloc[span.start]}"):
+            shown.append(shown_steps(sequences, span, len(model.variables)))
+            if not is_within_reach(plan, evidence := with_gaps(values[span], shown[-1])):
+                raise InputError(f"{excess(plan, evidence)}; use a table with fewer holes")
+    return History(model, plan, sequences, values, shown)
+
+
+def describe_impossible(table: History, index: int, error: UndecodableError) -> str:
+    rows, shown, cause = table.rows(index), table.shown[index], str(error)
+    if conflict := first_conflict(table.plan, table.evidence(index)):
+        row = rows.start + int(shown[: conflict.step].sum())
+        what = describe_conflict(
+            table.model, conflict.variable, table.values[row, conflict.variable]
+        )
+        cause = f"impossible evidence in {table.sequences.table.place(row)}: {what}"
+    return f"sequence {table.sequences.labels.iloc[rows.start]}: {cause}"
