@@ -188,7 +188,9 @@ def monitoring(runs: pd.DataFrame) -> ReportTable:
         "One mechanism of a simulated plant shifts by 2.5 deviations of its noise for 30 steps. "
         "Shares of trials in which the last step is an alarm, and in which that variable ranks "
         "first: by monitor, by its raw z-score, and by its mean z-score over the 30 steps. Speeds "
-        "are in processor time, and the rows a second include setting the limit from 1,000 rows.",
+        "are in processor time, and the rows a second include setting the limit from 1,000 rows. "
+        "A forecast is of 50 steps after 100 rows: of that model, with a plan that sets one "
+        "variable for 25 steps, with a level for each reading, and with a hidden 2-state class.",
         runs,
         variables=("Variables", 0),
         trials=("Trials", 0),
@@ -198,6 +200,10 @@ def monitoring(runs: pd.DataFrame) -> ReportTable:
         raw_mean=("Mean z-score", 3),
         rows_per_second=("Rows a second", 0),
         online_milliseconds=("Online step (ms)", 2),
+        forecast_seconds=("Forecast (s)", 2),
+        plan_seconds=("With a plan", 2),
+        levels_seconds=("With levels", 2),
+        class_seconds=("With a class", 2),
     )
 
 
