@@ -11,6 +11,7 @@ from twoslice.errors import InputError, ResultWarning
 if TYPE_CHECKING:
     from twoslice.api.decode import Decoded, decode
     from twoslice.api.effects import effects
+    from twoslice.api.fit import Fitted, fit
     from twoslice.api.forecast import Forecast, forecast
     from twoslice.api.learn import Learned, learn
     from twoslice.api.monitor import Monitored, monitor
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Decoded",
+    "Fitted",
     "Forecast",
     "InputError",
     "Learned",
@@ -34,6 +36,7 @@ __all__ = [
     "ResultWarning",
     "decode",
     "effects",
+    "fit",
     "forecast",
     "from_pgmpy",
     "learn",
@@ -50,6 +53,8 @@ _HOMES = {
     "Decoded": "api.decode",
     "decode": "api.decode",
     "effects": "api.effects",
+    "Fitted": "api.fit",
+    "fit": "api.fit",
     "Forecast": "api.forecast",
     "forecast": "api.forecast",
     "OnlineDecoder": "api.online",

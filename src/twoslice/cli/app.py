@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from twoslice.cli.decode import decode
+from twoslice.cli.fit import fit
 from twoslice.cli.forecast import forecast
 from twoslice.cli.learn import learn
 from twoslice.cli.monitor import monitor
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (learn, decode, forecast, monitor, simulate):
+for command in (learn, fit, decode, forecast, monitor, simulate):
     app.command()(command)
 
 

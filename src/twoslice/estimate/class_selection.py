@@ -23,7 +23,7 @@ from twoslice.estimate.classes import (
 from twoslice.estimate.regressions import UNAFFECTED, Regressions, fitted_residual
 from twoslice.estimate.statistics import gather
 from twoslice.graph.pdag import Pdag
-from twoslice.inference.chain import viterbi
+from twoslice.inference.chain.passes import viterbi
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
 from twoslice.structure.rules import Graph

@@ -7,12 +7,13 @@ the first step, and 1 at all later ones.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.model.model import Categorical, Gaussian, Model, Parent, parents_first
+from twoslice.model.model import Categorical, Model, Parent, parents_first
+from twoslice.model.numbers import Numbers, conditionals_of, numbers_of, padded_rows
 
 NO_CLASS = -1
 
@@ -45,10 +46,7 @@ class Network(NamedTuple):
 def compile_model(model: Model) -> Network:
     number = {name: index for index, name in enumerate(model.variables)}
     size = len(number)
-    conditionals = [each_slice[name] for each_slice in model._slices for name in number]
-    rows = [row for conditional in conditionals for row in conditional.rows]
-    tables = [row if isinstance(row, Categorical) else Categorical(()) for row in rows]
-    gaussians = [row if isinstance(row, Gaussian) else Gaussian(0, (), 1) for row in rows]
+    conditionals = conditionals_of(model)
     orders = [
         sorted(parents_first(each_slice), key=lambda name: name not in model.discrete)
         for each_slice in model._slices
@@ -56,15 +54,9 @@ def compile_model(model: Model) -> Network:
 
     def offsets(families: list[tuple[Parent, ...]]) -> tuple[Ints, Ints]:
         cells = [tuple(number[name] - lag * size for name, lag in family) for family in families]
-        padded = _padded(cells).astype(np.int64)
+        padded = padded_rows(cells).astype(np.int64)
         return np.reshape(list(map(len, cells)), (2, size)), np.stack(np.split(padded, 2))
 
-    probabilities = _padded([table.probabilities for table in tables])
-    probabilities /= np.maximum(probabilities.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    variances = np.array([gaussian.variance for gaussian in gaussians], dtype=float)
-    with np.errstate(divide="ignore"):
-        log_probabilities = np.log(probabilities)
-        log_peaks = -0.5 * (np.log(2 * np.pi) + np.log(variances))
     parents = {parent for conditional in conditionals for parent in conditional.parents}
     lagged = sorted((number[name], lag) for name, lag in parents if lag)
     return Network(
@@ -76,16 +68,22 @@ def compile_model(model: Model) -> Network:
         *offsets([conditional.given for conditional in conditionals]),
         *offsets([conditional.inputs for conditional in conditionals]),
         np.cumsum([0] + [len(each.rows) for each in conditionals[:-1]]).reshape(2, size),
-        probabilities,
-        log_probabilities,
-        np.array([gaussian.intercept for gaussian in gaussians], dtype=float),
-        _padded([gaussian.weights for gaussian in gaussians]),
-        np.sqrt(variances),
-        np.where(variances, log_peaks, 0),
-        np.array(list(_magnitudes(model)), dtype=float),
-        np.zeros(size),
-        np.zeros(1),
+        **_by_row(numbers_of(model)),
+        magnitudes=np.array(list(_magnitudes(model)), dtype=float),
+        top_variances=np.zeros(size),
+        cancellation=np.zeros(1),
     )
+
+
+def renumbered(network: Network, numbers: Numbers) -> Network:
+    """Rows of variance 0 must be as they were."""
+    return network._replace(**_by_row(numbers))
+
+
+def row_owners(network: Network) -> tuple[Ints, Ints]:
+    """Each row's slice index and variable."""
+    counts = np.diff(network.first_row.ravel(), append=len(network.weights))
+    return np.divmod(np.arange(len(counts)).repeat(counts), len(network.states))
 
 
 def class_count(network: Network) -> int:
@@ -115,6 +113,21 @@ def class_is_chain(network: Network) -> bool:
     )
 
 
+def _by_row(numbers: Numbers) -> dict[str, Any]:
+    totals = numbers.probabilities.sum(axis=1, keepdims=True)
+    probabilities = numbers.probabilities / np.maximum(totals, np.finfo(float).tiny)
+    with np.errstate(divide="ignore"):
+        log_peaks = -0.5 * (np.log(2 * np.pi) + np.log(numbers.variance))
+        return {
+            "probabilities": probabilities,
+            "log_probabilities": np.log(probabilities),
+            "intercepts": numbers.intercept,
+            "weights": numbers.weights,
+            "deviations": np.sqrt(numbers.variance),
+            "log_peaks": np.where(numbers.variance, log_peaks, 0),
+        }
+
+
 def _magnitudes(model: Model) -> Iterator[float]:
     """By row. Only a row of variance 0 needs one."""
     swing = model._baseline.swing if model._baseline else lambda _: 0.0
@@ -127,10 +140,3 @@ def _magnitudes(model: Model) -> Iterator[float]:
                     continue
                 inherited = np.abs(row.weights) @ [swing(parent.name) for parent in inputs]
                 yield abs(row.intercept) + swing(name) + inherited
-
-
-def _padded(rows: list[tuple[float, ...]] | list[tuple[int, ...]]) -> Floats:
-    padded = np.zeros((len(rows), max(1, *map(len, rows))))
-    for target, row in zip(padded, rows, strict=True):
-        target[: len(row)] = row
-    return padded

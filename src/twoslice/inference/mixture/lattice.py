@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, progress_bar, spans
+from twoslice.inference.expectations import UNWANTED, Expectations
 from twoslice.inference.mixture.branching import branch
 from twoslice.inference.mixture.hypotheses import ROUNDING, carry_back, split_and_prune, trace
 from twoslice.inference.mixture.merging import merge
@@ -46,30 +47,33 @@ def filter_while_possible(
     mixture, logs, exact = prior or _before_first_step(), np.zeros(len(evidence)), True
     length = segment_steps(plan, evidence) if len(evidence) > first + 1 else 1
     for span in spans(first, len(evidence), length):
-        mixture, whole = _forward(plan, evidence, span, mixture, marginals, logs)
+        mixture, whole = _forward(plan, evidence, span, mixture, marginals, logs, UNWANTED)
         exact &= whole
         if not logs[span].min() > -math.inf:
             break
     return mixture, logs, exact
 
 
-def smooth(plan: Plan, evidence: Floats, shown: Bools) -> Posterior:
-    """The marginals and the most probable path, given all the evidence."""
+def smooth(plan: Plan, evidence: Floats, shown: Bools, sums: Expectations = UNWANTED) -> Posterior:
+    """The marginals given all the evidence, and the most probable path of the `shown` steps.
+
+    With no `shown`, there is no path. Any `sums` are added to.
+    """
     steps, segments = len(evidence), spans(0, len(evidence), segment_steps(plan, evidence))
     starts, marginals, logs = plan.starts, np.zeros((steps, plan.starts[-1])), np.zeros(steps)
-    pointers = np.empty((steps, 2, plan.hypotheses), np.int16)
+    pointers = np.empty((len(shown), 2, plan.hypotheses), np.int16)
     mixtures, exact = [_before_first_step()], True
     future, hypotheses = no_future(mixtures[0]), np.empty((0, 0))
-    with progress_bar("Decoding", 2 * len(segments) - 1) as bar:
+    with progress_bar("Decoding" * bool(len(shown)), 2 * len(segments) - 1) as bar:
         for span in segments[:-1]:
-            last, _ = _forward(plan, evidence, span, mixtures[-1], marginals[:0], logs)
+            last, _ = _forward(plan, evidence, span, mixtures[-1], marginals[:0], logs, UNWANTED)
             checked_sum(logs[span])
             mixtures.append(last)
             bar.update()
         for span in reversed(segments):
-            start = mixtures.pop()
+            start, out = mixtures.pop(), (marginals, logs, pointers, sums)
             last, future, hypotheses, whole = _backward(
-                plan, evidence, shown, span, start, future, hypotheses, marginals, logs, pointers
+                plan, evidence, shown, span, start, future, hypotheses, *out
             )
             checked_sum(logs[span])
             if span.stop == steps:
@@ -86,7 +90,13 @@ def _before_first_step() -> Mixture:
 
 @kernel
 def _forward(
-    plan: Plan, evidence: Floats, span: slice, prior: Mixture, marginals: Floats, logs: Floats
+    plan: Plan,
+    evidence: Floats,
+    span: slice,
+    prior: Mixture,
+    marginals: Floats,
+    logs: Floats,
+    sums: Expectations,
 ) -> tuple[Mixture, bool]:
     """Filter a segment. Returns its last mixture, and whether every merge was exact."""
     exact = True
@@ -98,7 +108,7 @@ def _forward(
         layer = merge(branches, plan.tolerance)
         if marginals.size:
             own, _ = divide_future(layer, no_future(layer.mixture))
-            step_back(plan, evidence, step, prior, layer, own, marginals[step])
+            step_back(plan, evidence, step, prior, layer, own, marginals[step], sums)
         logs[step] = layer.log_likelihood
         prior, exact = layer.mixture, exact and layer.exact
     return prior, exact
@@ -116,8 +126,9 @@ def _backward(
     marginals: Floats,
     logs: Floats,
     pointers: Ints,
+    sums: Expectations,
 ) -> tuple[Mixture, Future, Floats, bool]:
-    """Build a segment's lattice and walk back through it, filling in the last three arrays."""
+    """Build a segment's lattice and walk back through it, filling in the last four arguments."""
     layers = []
     last, exact = start, True
     for step in range(span.start, span.stop):
@@ -136,6 +147,10 @@ def _backward(
     for step in range(span.stop - 1, span.start - 1, -1):
         layer = layers.pop()
         prior = layers[-1].mixture if layers else start
+        own, log_shares = divide_future(layer, future)
+        future = step_back(plan, evidence, step, prior, layer, own, marginals[step], sums)
+        if not len(shown):
+            continue
         classes = np.zeros(len(layer.mixture.states), np.int64)
         # A gap's class is summed out. No hypotheses are added there, so all that can win are kept.
         # So are they for a class of higher order, which needs one for each of its contexts.
@@ -146,7 +161,5 @@ def _backward(
                 classes[component] = layer.mixture.states[component, target]
         hypotheses, whole = split_and_prune(hypotheses, classes, least_lead, pointers[step])
         exact &= whole
-        own, log_shares = divide_future(layer, future)
         hypotheses = carry_back(hypotheses, layer, log_shares, len(prior.log_weights))
-        future = step_back(plan, evidence, step, prior, layer, own, marginals[step])
     return last, future, hypotheses, exact

@@ -1,4 +1,4 @@
-"""One step back through the lattice: the step's marginals, and the message to the step before.
+"""One step back through the lattice: its marginals and sums, and the message to the step before.
 
 The later evidence is known by its log-likelihood's gradient and Hessian in a component's mean, as
 in the Bryson-Frazier smoother. They mix as a mean and a covariance do, and need no inverse.
@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, inner_kernel, kernel
+from twoslice.inference.expectations import Expectations
 from twoslice.inference.kalman import NOT_IN_STATE
+from twoslice.inference.mixture.expecting import add_branch, pull_state
 from twoslice.inference.mixture.merging import Layer
 from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.mixture.window import Window, filter_from, open_window, recall_states
@@ -124,15 +126,24 @@ def _eliminate(system: Floats) -> float:
 
 @kernel
 def step_back(
-    plan: Plan, evidence: Floats, step: int, prior: Mixture, layer: Layer, own: Future, row: Floats
+    plan: Plan,
+    evidence: Floats,
+    step: int,
+    prior: Mixture,
+    layer: Layer,
+    own: Future,
+    row: Floats,
+    sums: Expectations,
 ) -> Future:
-    """From the branches' message, `own`, to that of `prior`. Adds the step's marginals to `row`."""
+    """From the branches' message, `own`, to that of `prior`. Adds the step to `row` and `sums`."""
     window = open_window(plan, evidence, step, prior, prior.means.shape[1])
     earlier, scratch = no_future(prior), np.empty(prior.means.shape[1])
     earlier.masses[:] = 0
     unmerged, sources = layer.branches.mixture, layer.branches.sources
     network, total = plan.network, 0.0
     discrete = unmerged.states.shape[1] - len(window.carried)
+    pulls = np.empty((len(window.kalman.mean), len(window.kept) + 1))
+    means = np.empty(sums.products.shape[1])
     for index, source in enumerate(sources):
         mass = own.masses[index]
         if not mass > layer.negligible:
@@ -152,6 +163,9 @@ def step_back(
                 mixed_gradient, mixed_hessian, share, window.kalman.gradient, window.kalman.hessian
             )
         _add_marginals(plan, window, gradient, hessian, mass / total, row)
+        if len(sums.counts):
+            pull_state(window, gradient, hessian, pulls)
+            add_branch(network, window, pulls, mass, means, sums)
     earlier.masses[:] /= total
     return earlier
 

@@ -13,7 +13,7 @@ from twoslice.api.decode import decode
 from twoslice.api.learn import learn
 from twoslice.compute import Floats
 from twoslice.errors import ResultWarning
-from twoslice.inference.chain import viterbi
+from twoslice.inference.chain.passes import viterbi
 
 SENSORS = ["Temperature", "Humidity", "Light", "CO2"]
 TEST_FILES = ("datatest.txt", "datatest2.txt")

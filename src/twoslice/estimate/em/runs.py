@@ -1,0 +1,110 @@
+"""Fitting a model's numbers: a climb from its own, and one from each random start."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.compute import Bools, Floats, one_blas_thread, progress_bar
+from twoslice.estimate.em.coordinates import Coordinates
+from twoslice.estimate.em.expectation import Passes
+from twoslice.estimate.em.loop import Climb, Step, climb
+from twoslice.estimate.em.maximisation import maximise
+from twoslice.estimate.em.starts import lifted, random_start
+from twoslice.inference.expectations import ONE, OWN, Expectations
+from twoslice.inference.mixture.plan import Plan, make_plan
+from twoslice.inference.posterior import IMPOSSIBLE, UndecodableError
+from twoslice.model.network import Network, renumbered, row_owners
+from twoslice.model.numbers import Numbers
+from twoslice.stats.draws import generator
+
+MOST_ITERATIONS = 500
+TOLERANCE = 1e-5  # nats
+MERGING_TOLERANCE = 2e-5  # nats a step: merging makes the likelihood rough
+# Where beam merges, it climbs at a low effort, and only the best climb ends at the usual one.
+LOW_EFFORT, LAST_ITERATIONS = 0.05, 3
+
+
+class Estimate(NamedTuple):
+    numbers: Numbers
+    spreads: Floats = np.empty(0)  # each variable's deviation
+    collapsing: Bools = np.empty(0, bool)  # by row
+    lost_precision: bool = False
+
+
+class Runs(NamedTuple):
+    best: Climb[Estimate]
+    histories: list[list[float]]
+    fall: float
+
+
+@one_blas_thread()
+def fit_numbers(
+    network: Network,
+    given: Numbers,
+    free: Numbers,
+    sequences: list[Floats],
+    restarts: int,
+    seed: int,
+    threads: int,
+) -> Runs:
+    """Raises `UndecodableError` if the given numbers make a sequence impossible."""
+    rough, passes = make_plan(network, LOW_EFFORT), Passes(network, sequences, threads)
+    steps, known = sum(map(len, sequences)), sum((own == own).sum(axis=0) for own in sequences)
+    centres = sum(np.nansum(own, axis=0) for own in sequences) / np.maximum(known, 1)
+    if ((known == 0) & (network.states == 0)).any():
+        centres, _ = _moments(network, passes.expect(rough, centres).sums)
+    coordinates = Coordinates(network, given, free, centres)
+
+    @np.errstate(all="ignore")  # a leap may land anywhere
+    def step(plan: Plan, point: Floats) -> Step[Estimate]:
+        numbers = coordinates.numbers(point)
+        bar.update()
+        try:
+            found = passes.expect(plan._replace(network=renumbered(network, numbers)), centres)
+        except UndecodableError:
+            return Step(point, -math.inf, point, Estimate(numbers), 0)
+        better, information, least, collapsing = maximise(coordinates, numbers, found.sums)
+        bounds = Numbers(*(np.full(part.shape, -np.inf) for part in numbers))
+        return Step(
+            point,
+            found.log_evidence,
+            coordinates.point(better),
+            Estimate(numbers, _moments(network, found.sums)[1], collapsing, found.lost_precision),
+            TOLERANCE if found.exact else MERGING_TOLERANCE * steps,
+            found.exact,
+            np.sqrt(coordinates.pick(information)),
+            coordinates.pick(bounds._replace(variance=np.log(least))),
+        )
+
+    def escapes(stalled: Step[Estimate]) -> Iterator[Floats]:
+        numbers, spreads, *_ = stalled.result
+        return map(coordinates.point, lifted(coordinates, numbers, spreads, known < steps))
+
+    def climb_from(start: Numbers) -> Climb[Estimate]:
+        return climb(partial(step, rough), coordinates.point(start), MOST_ITERATIONS, escapes)
+
+    with progress_bar("Fitting", unit="pass") as bar:
+        climbs, rng = [climb_from(given)], generator(seed, "restarts")
+        if not climbs[0].best.score > -math.inf:
+            raise UndecodableError(IMPOSSIBLE)
+        spreads = climbs[0].best.result.spreads
+        climbs += [
+            climb_from(random_start(coordinates, spreads, sequences, rng)) for _ in range(restarts)
+        ]
+        best = max(climbs, key=lambda each: each.best.score)
+        if not best.best.exact:
+            last = climb(partial(step, make_plan(network)), best.best.point, LAST_ITERATIONS)
+            best.history.extend(last.history)
+            best = best._replace(best=last.best)
+    return Runs(best, [each.history for each in climbs], max(each.fall for each in climbs))
+
+
+def _moments(network: Network, sums: Expectations) -> tuple[Floats, Floats]:
+    """Each continuous variable's mean and deviation, hidden or not."""
+    variables = row_owners(network)[1]
+    counts = np.maximum(np.bincount(variables, sums.products[:, ONE, ONE]), 1)
+    means, squares = (np.bincount(variables, sums.products[:, OWN, i]) / counts for i in (ONE, OWN))
+    return sums.centres + means, np.sqrt((squares - means**2).clip(min=0))

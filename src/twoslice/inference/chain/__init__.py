@@ -1,0 +1,78 @@
+"""Where only the class is hidden, and it is a Markov chain.
+
+`families` weighs each step's readings under each class, and `passes` joins the steps. Several
+sequences may lie end to end: a step's *age* is how many steps of its sequence come before it.
+"""
+
+import numpy as np
+
+from twoslice.compute import Bools, Floats, Ints
+from twoslice.inference.chain.families import add_families, weigh_classes
+from twoslice.inference.chain.passes import forward_backward, viterbi
+from twoslice.inference.expectations import Expectations
+from twoslice.inference.moments import Mixture
+from twoslice.inference.posterior import Posterior, checked_sum
+from twoslice.model.conditionals import probability_table
+from twoslice.model.network import NO_CLASS, Network, class_count, class_is_chain
+
+# Scaled probabilities cannot underflow while every class can follow every other.
+LEAST_TRANSITION = 1e-100
+
+
+def is_plain_chain(network: Network, hidden: Bools) -> bool:
+    """`hidden` says which variables are hidden at any step."""
+    target, size = network.target, len(network.states)
+    if target == NO_CLASS or hidden.sum() > hidden[target] or not class_is_chain(network):
+        return False
+    given = network.given[1]
+    children_of_past = np.flatnonzero(((given < 0) & (given % size == target)).any(axis=1))
+    least = probability_table(network, 1, target).min()
+    return set(children_of_past) <= {target} and least > LEAST_TRANSITION
+
+
+def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
+    ages, transitions = np.arange(len(evidence)), _transitions(network)
+    weights, logs = _weigh(network, evidence, ages)
+    log_scale = checked_sum(logs)
+    path, log_best = viterbi(weights, np.log(transitions))
+    totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, False)
+    logs += np.log(totals, out=totals)
+
+    possible = weights[-1].nonzero()[0]  # the last step's marginal is also its filtered one
+    states = evidence[-1:, network.states > 0].repeat(len(possible), axis=0)
+    states[:, network.target] = possible
+    no_moments = np.empty((len(possible), 0)), np.empty((len(possible), 0, 0))
+    cells = np.arange(states.shape[1]) - evidence.shape[1]
+    filtered = Mixture(np.log(weights[-1, possible]), states, *no_moments, cells)
+    joint = log_scale + log_best
+    return Posterior(weights, starts, path, joint, logs, filtered=filtered, exact=True)
+
+
+def expect_chain(network: Network, evidence: Floats, ages: Ints, sums: Expectations) -> float:
+    """Add to the sums, and return the log-likelihood."""
+    weights, logs = _weigh(network, evidence, ages)
+    log_scale = checked_sum(logs)
+    np.exp(weights, out=weights)
+    totals, changes = forward_backward(weights, _transitions(network), ages, True)
+    for steps in _by_slice(ages):
+        add_families(network, evidence, ages, steps, weights, sums)
+    (first, later), classes = network.first_row[:, network.target], len(changes)
+    sums.counts[first, :classes] += weights[ages == 0].sum(axis=0)
+    has_past = network.given_count[1, network.target]
+    np.add.at(sums.counts[:, :classes], later + has_past * np.arange(classes), changes)
+    return log_scale + float(np.log(totals, out=totals).sum())
+
+
+def _transitions(network: Network) -> Floats:
+    return np.full((class_count(network),) * 2, probability_table(network, 1, network.target))
+
+
+def _by_slice(ages: Ints) -> tuple[Ints, Ints]:
+    return np.flatnonzero(ages == 0), np.flatnonzero(ages > 0)
+
+
+def _weigh(network: Network, evidence: Floats, ages: Ints) -> tuple[Floats, Floats]:
+    weights, logs = np.empty((len(ages), class_count(network))), np.empty(len(ages))
+    for steps in _by_slice(ages):
+        weigh_classes(network, evidence, ages, steps, weights, logs)
+    return weights, logs

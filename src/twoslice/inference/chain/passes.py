@@ -1,0 +1,71 @@
+"""Viterbi and forward-backward, from weights of shape (steps, classes)."""
+
+import math
+
+import numpy as np
+
+from twoslice.compute import Floats, Ints, kernel, unsigned
+
+
+@kernel
+def viterbi(weights: Floats, log_transitions: Floats) -> tuple[Ints, float]:
+    """One sequence's best path and its log weight, from log weights."""
+    steps, classes = weights.shape
+    best = np.empty((steps, classes))
+    best[0] = weights[0]
+    for step in range(1, steps):
+        for label in range(classes):
+            top = -math.inf
+            for before in range(classes):
+                top = max(top, best[step - 1, before] + log_transitions[before, label])
+            best[step, label] = top + weights[step, label]
+    path = np.empty(steps, np.int64)
+    path[-1] = label = best[-1].argmax()
+    for step in range(steps - 2, -1, -1):
+        top = -math.inf
+        for before in range(classes):
+            value = best[step, before] + log_transitions[before, label]
+            if value > top:
+                top, path[step] = value, before
+        label = path[step]
+    return path, best[-1].max()
+
+
+@kernel
+def forward_backward(
+    weights: Floats, transitions: Floats, ages: Ints, counting: bool
+) -> tuple[Floats, Floats]:
+    """Turn likelihoods into marginals, in place. Those of a first step include its prior.
+
+    Returns each step's likelihood given the steps before; and, if `counting`, how often each class
+    is expected to be followed by each.
+    """
+    steps, classes = weights.shape
+    forward, totals, scale = np.empty_like(weights), np.empty(steps), 1.0
+    for step in range(steps):
+        total, earlier = 0.0, unsigned(step - 1)
+        for label in range(classes):
+            predicted = 0.0
+            for before in range(classes if ages[step] else 0):
+                predicted += forward[earlier, before] * transitions[before, label]
+            forward[step, label] = weights[step, label] * (predicted * scale if ages[step] else 1)
+            total += forward[step, label]
+        totals[step], scale = total, 1 / total
+    backward, ratios, changes = np.ones(classes), np.empty(classes), np.zeros_like(transitions)
+    for turn in range(steps):
+        step, earlier = unsigned(steps - turn - 1), unsigned(steps - turn - 2)
+        for label in range(classes):
+            ratios[label] = weights[step, label] * scale * backward[label]
+            weights[step, label] = forward[step, label] * scale * backward[label]
+        scale = 1 / totals[step - 1]
+        if not ages[step]:
+            backward[:] = 1
+            continue
+        for before in range(classes):
+            total, filtered = 0.0, forward[earlier, before] * scale
+            for label in range(classes):
+                total += transitions[before, label] * ratios[label]
+                if counting:
+                    changes[before, label] += filtered * ratios[label]
+            backward[before] = total
+    return totals, changes * transitions
