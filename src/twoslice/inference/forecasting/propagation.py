@@ -70,9 +70,11 @@ def _propagate(
         for i, cell in enumerate(step.after):
             _add_up_parents(network, step, own, cell, old_by_new, new, new[i, :i])
             means[branch, i], new[i, i] = _moments(network, step, own, i, old, new_by_old, new)
-            step.values[cell], certain = means[branch, i], new[i, i] == 0
+            step.values[cell] = means[branch, i]
+            if not new[i, i]:  # what is left is rounding
+                new[i, :i] = 0
             for j in range(i):
-                new[i, j] = new[j, i] = 0.0 if certain else new[i, j]
+                new[j, i] = new[i, j]
 
 
 @inner_kernel
