@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,17 @@ def scoring():
     table = twoslice.simulate(SEASON, 300_000)
     twoslice.score_path(SEASON, table.head(50), [None] * 50)
     return lambda: twoslice.score_path(SEASON, table, [None] * len(table))
+
+
+def watching():
+    table = twoslice.simulate(SEASON, 300_000)
+    twoslice.monitor(SEASON, table.head(50), normal=table.head(50))
+    return lambda: twoslice.monitor(SEASON, table, normal=table)
+
+
+def looking_ahead(call):
+    call(1)
+    return lambda: call(100_000)
 
 
 def stepping(model):
@@ -77,6 +89,11 @@ CALLS = {
     "learn by pc": lambda: learning("pc"),
     "simulate": lambda: lambda: twoslice.simulate(SEASON, 5_000_000),
     "score_path": scoring,
+    "forecast": lambda: looking_ahead(
+        partial(twoslice.forecast, SEASON, twoslice.simulate(SEASON, 5))
+    ),
+    "effects": lambda: looking_ahead(partial(twoslice.effects, SEASON, "temperature")),
+    "monitor": watching,
     "a quick OnlineDecoder.step": lambda: stepping(SEASON),
     "a slow OnlineDecoder.step": lambda: stepping(
         model_of(random_document(np.random.default_rng(0), (4, 4, 4, 4), 12, density=0.3))
