@@ -29,6 +29,10 @@ def read_labels(table: Table, column: str) -> pd.Categorical:
         states.sort(key=number_in)
     if alike := [a for a in states for b in states if a != b and a.lower() == b.lower()]:
         warn(f"the labels {listing(alike)} differ only in letter case, and are separate classes")
+    if isinstance(dtype := table.frame[column].dtype, pd.CategoricalDtype):
+        used = set(table.frame[column].dropna().unique())
+        if unused := [category for category in dtype.categories if category not in used]:
+            warn(f"these categories never occur, so the model has no such class: {listing(unused)}")
     positions = np.array([UNLABELLED if label is None else states.index(label) for label in spelt])
     codes = positions[codes]
     counts = np.bincount(codes[codes != UNLABELLED])
