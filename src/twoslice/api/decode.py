@@ -19,8 +19,9 @@ from twoslice.api.evidence import (
 from twoslice.api.steps import UNDECODED, copy_rows, finish_marginals, name_columns, step_table
 from twoslice.compute import Floats, Ints, parallel_map, run_job, thread_count
 from twoslice.compute.memory import check_memory
-from twoslice.data.sequences import read_sequences
+from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data, source_name
+from twoslice.diagnosis.outliers import FAR, Outliers, find_outliers
 from twoslice.errors import InputError, at, check_count, option, warn
 from twoslice.inference.conflicts import first_conflict
 from twoslice.inference.methods import decode_sequence
@@ -136,6 +137,7 @@ def decode(
     by_sequence = method == "beam" or len(spans) >= 2 * threads
     outer, inner = (threads, 1) if by_sequence else (1, threads)
     warnings: dict[int, tuple[str, ...]] = {}
+    outliers: dict[int, Outliers] = {}  # by the row of each sequence's furthest
 
     def decode_rows(index: int) -> dict[str, object]:
         """Fills in one sequence's rows, and returns its row of `Decoded.sequences`."""
@@ -159,6 +161,12 @@ def decode(
         collapsed = found.effective_samples < FEW_EFFECTIVE_SAMPLES
         misfit = log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1
         warnings[index] = found.warnings + (MISFITTING,) * bool(misfit and not collapsed)
+        if (
+            status == "ok"
+            and not collapsed
+            and (far := find_outliers(plan.network, evidence, found))
+        ):
+            outliers[span.start + int(shown[: far.step].sum())] = far
         scores = {"log_joint": found.log_joint, "log_evidence": log_evidence, "exact": found.exact}
         return scores | {"status": status, "effective_samples": found.effective_samples}
 
@@ -168,6 +176,8 @@ def decode(
     summaries.insert(0, "sequence", labels)
     summaries.insert(1, "steps", np.diff(sequences.starts))
     _warn_of_sequences(summaries.effective_samples, warnings.values())
+    if outliers:
+        _warn_of_outliers(model, sequences, outliers)
     finish_marginals(model, starts, marginals, values, baseline)
     keys = {"sequence": sequences.labels, "time": sequences.times}
     steps = step_table(model, keys, path, columns, marginals)
@@ -185,6 +195,18 @@ def _warn_of_sequences(effective_samples: pd.Series, warnings: Iterable[tuple[st
         )
     for warning, count in sorted(Counter(chain(*warnings)).items()):
         warn(f"in {count:,} of {total:,} sequences {warning}")
+
+
+def _warn_of_outliers(model: Model, sequences: Sequences, outliers: dict[int, Outliers]) -> None:
+    row = max(sorted(outliers), key=lambda row: outliers[row].distance)
+    total = sum(each.total for each in outliers.values())
+    others = f", the furthest of {total:,} readings beyond {FAR:g}" if total > 1 else ""
+    warn(
+        f"at step {sequences.times.iloc[row]} of sequence {sequences.labels.iloc[row]}, "
+        f"{model.variables[outliers[row].variable]!r} is {outliers[row].distance:,.3g} standard "
+        f"deviations from anything that the model expects{others}; one such reading can decide "
+        "the answer for the steps around it, so empty its cell if it is a glitch"
+    )
 
 
 def _accuracy(path: Ints, classes: Floats) -> float | None:
