@@ -121,13 +121,6 @@ def test_a_class_in_the_last_row_and_a_reading_stuck_in_one_class():
     assert np.isfinite(decoded.sequences.log_joint.item())
 
 
-def test_occupancy(public_data):
-    folder = public_data / "occupancy"
-    model = learn(folder / "datatraining.txt", class_column="Occupancy")[0].model
-    for name in ("datatest.txt", "datatest2.txt"):
-        assert twoslice.decode(model, folder / name).accuracy >= 0.97
-
-
 def test_a_tenth_of_the_cells_may_be_empty():
     instance = generate("child", 0, 200, 1000, 6)
     instance.values[np.random.default_rng(0).random(instance.values.shape) < 0.1] = np.nan

@@ -61,8 +61,6 @@ def test_weights_are_in_the_users_units(learn):
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (2 * TABLE.a, "'e' is a linear function of 'a',"),
-        (TABLE.a + TABLE.d, "'e' is a linear function of 'a', 'd',"),
         (0.1, "constant or empty: 'e'"),
         ([0.1] * 1199 + [5], "constant or empty: 'e'"),
         (range(1200), "their own past fixes them: 'e'"),

@@ -16,16 +16,15 @@ EDGE = ["source", "target", "lag"]
 def edge_table(
     initial: tuple[Pdag, FamilyStatistics],
     transition: tuple[Pdag, FamilyStatistics],
-    between: FamilyStatistics | None,
+    further: list[FamilyStatistics],
 ) -> pd.DataFrame:
-    """From each slice's pattern and statistics, and those between the sequences."""
+    """From each slice's pattern and statistics, and the further statistics of `assemble`."""
     shares = _class_shares(transition[1].design)
     tables = [
         _edges(*own, shares).assign(graph=name)
         for name, own in (("initial", initial), ("transition", transition))
     ]
-    if between is not None:
-        tables.append(_edges(None, between, np.ones(1)).assign(graph="transition"))
+    tables += [_edges(None, each, np.ones(1)).assign(graph="transition") for each in further]
     table = pd.concat(tables).astype({"graph": "str"}).assign(agreement=np.nan)
     table.insert(0, "graph", table.pop("graph"))
     return table.sort_values(["graph", *EDGE], ignore_index=True)
@@ -44,13 +43,13 @@ def with_agreement(edges: pd.DataFrame, design: Design, pairs: pd.DataFrame) -> 
 
 
 def candidate_table(
-    design: Design, pairs: pd.DataFrame, between: FamilyStatistics | None
+    design: Design, pairs: pd.DataFrame, further: list[FamilyStatistics]
 ) -> pd.DataFrame:
     pairs = pairs.sort_values(["target", "source"])
     tables = [_named(design, pairs.source, pairs.target)]
     tables[0][["score", "stability"]] = pairs[["evidence", "stability"]].to_numpy(float)
-    if between is not None:
-        own, fit = between.design, between.regressions
+    for each in further:
+        own, fit = each.design, each.regressions
         score = evidence_of(fit.strengths, own.block(), own.lags[fit.sources])
         tables.append(_named(own, fit.sources, fit.targets).assign(score=score))
     table = pd.concat(tables)
@@ -72,11 +71,13 @@ def _class_shares(design: Design) -> Floats:
 
 
 def _edges(pattern: Pdag | None, statistics: FamilyStatistics, shares: Floats) -> pd.DataFrame:
-    """A weight that the class changes is averaged. With no pattern, every edge is oriented."""
+    """A weight that the class changes is averaged. With no pattern, only drivers orient edges."""
     design, fit = statistics.design, statistics.regressions
     targets, affected = design.past + fit.targets, design.past + np.flatnonzero(fit.class_effects)
-    arcs = zip(fit.sources.tolist(), targets.tolist(), strict=True)
-    oriented = np.array([pattern is None or a in pattern.parents[b] for a, b in arcs], bool)
+    oriented = ~design.responds[design.variables[fit.sources]]
+    if pattern is not None:
+        arcs = zip(fit.sources.tolist(), targets.tolist(), strict=True)
+        oriented = np.array([a in pattern.parents[b] for a, b in arcs], bool)
     table = _named(design, fit.sources, targets).assign(
         oriented=oriented, weight=shares @ fit.weights, strength=fit.strengths, error=fit.errors
     )[~design.is_factor[fit.sources]]

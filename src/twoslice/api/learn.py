@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from twoslice.api.class_summary import describe_class
 from twoslice.api.edges import candidate_table, edge_table, factor_table, with_agreement
 from twoslice.api.knowledge import read_knowledge
 from twoslice.api.limits import (
@@ -24,7 +25,6 @@ from twoslice.api.limits import (
 from twoslice.api.request import Request, make_request, usual_resamples
 from twoslice.api.summary import (
     describe_checks,
-    describe_class,
     describe_data,
     describe_graphs,
     describe_options,
@@ -35,16 +35,18 @@ from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.diagnosis.auto import fit_best
+from twoslice.diagnosis.calibration import warn_if_overconfident
 from twoslice.diagnosis.cancelling import discount_cancelling, undone_shares
 from twoslice.diagnosis.checks import Diagnosis, diagnose
 from twoslice.diagnosis.residuals import Residuals
 from twoslice.errors import at, listing, option, warn
 from twoslice.estimate.assembly import assemble
+from twoslice.estimate.class_selection import choose_classifier
 from twoslice.estimate.drivers import with_drivers
 from twoslice.estimate.fitting import fit_choices
 from twoslice.estimate.graphs import initial_slice, learn_refined
 from twoslice.estimate.levels import warn_of_short_sequences
-from twoslice.estimate.refinement import refine
+from twoslice.estimate.refinement import refine_transition
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.files import PathName
 from twoslice.model.model import Model
@@ -63,7 +65,8 @@ class Learned:
     Attributes:
         edges: A row for each edge of the initial and of the transition graph.
         candidates: The kept and the rejected transition edges, best first.
-        model: The fitted model, for `simulate` and `decode`.
+        model: The fitted model, for `simulate` and `decode`. With a class, it may leave out edges
+            to decode better, which the summary then says.
         transitions: How many rows were fitted: those with all their lags.
         accuracy: The share of held-out labels that were decoded rightly; None without a class.
         complete: False if `max_tests` cut a search short.
@@ -197,9 +200,9 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         check_format(raw, fit.choices)
     else:
         fit, correlations = fit_choices(raw, request.choices, learner, taken)
-    later, classifier = fit.design.labelled(), fit.classifier
+    later = fit.design.labelled()
     _warn_if_few(later, learner)
-    graph, class_edges = refine(later, correlations, fit.graph, learner, classifier)
+    graph, class_edges = refine_transition(later, correlations, fit.graph, learner)
     transition = gather(later, graph.dag, class_edges, learner.threads)
 
     regressions = transition.regressions
@@ -208,36 +211,41 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     del correlations
     resamples = usual_resamples(later) if request.stability is None else request.stability
     if resamples:
-        relearn = partial(learn_refined, classifier=classifier)
         each = within_memory(learner, later)
         if learner.auto:
             each = each.drafting(fit.choices.lags, 2 + max(map(len, graph.dag.parents)))
-        pairs = weigh_by_stability(pairs, later, each, resamples, relearn)
+        pairs = weigh_by_stability(pairs, later, each, resamples, learn_refined)
     else:
         pairs = discount_reversed(pairs, graph.pattern)
     undone = undone_shares(transition) if learner.auto else pd.Series()
     pairs = discount_cancelling(pairs, undone) if len(undone) else pairs
 
-    classifier = classifier and classifier._replace(class_edges=class_edges)
-    first_graph, initial, shortage = initial_slice(fit.design, learner, classifier)
-    model, between = assemble(fit, raw, transition, initial, learner, taken)
+    changed = np.where(regressions.class_effects, class_edges, 0)
+    first_graph, initial, shortage = initial_slice(fit.design, learner, changed)
+    classifier, modelled = None, (transition, initial)
+    if later.class_column is not None:
+        classifier = choose_classifier(fit.design, graph.dag, transition, initial, learner)
+        modelled = classifier.transition, classifier.initial
+        warn_if_overconfident(classifier.held_out)
+    model, further = assemble(fit, raw, *modelled, learner, taken)
     complete = graph.complete and first_graph.complete
-    _warn_of_result(transition, learner, complete)
+    _warn_of_result(modelled[0], learner, complete)
     if fit.choices.levels:
         warn_of_short_sequences(transition)
     diagnosis = Diagnosis()
     if learner.method == "search":
-        known = regressions if graph is fit.graph and not classifier else None
+        known = regressions if graph is fit.graph else None
         diagnosis = diagnose(
             Residuals(fit, learner, thorough=False, regressions=known), objections_to(raw)
         )
 
-    candidates = candidate_table(later, pairs, between)
-    edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), between)
+    candidates = candidate_table(later, pairs, further)
+    edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), further)
     edges = with_agreement(edges, later, pairs) if resamples else edges
+    set_aside, linked = compress(raw.names, ~fit.usable & raw.responds), {*edges.target.unique()}
     summary = [
-        *describe_data(fit.whole, [*compress(raw.names, ~fit.usable & raw.responds)]),
-        *(describe_class(fit, edges, classifier) if classifier else []),
+        *describe_data(fit.whole, [name for name in set_aside if name not in linked]),
+        *(describe_class(fit, transition, classifier) if classifier else []),
         *describe_graphs(later, learner, edges, candidates, shortage, diagnosis),
         *describe_checks(later, diagnosis, undone),
     ]
@@ -246,7 +254,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         candidates,
         model,
         len(later.rows),
-        classifier.accuracy if classifier else None,
+        classifier.held_out.accuracy if classifier else None,
         complete,
         "\n".join(summary),
         factor_table(transition),

@@ -10,8 +10,6 @@ from twoslice.data.design import Design
 from twoslice.diagnosis.checks import Diagnosis
 from twoslice.errors import counted, flag, listing, option
 from twoslice.estimate.choices import Choices
-from twoslice.estimate.class_selection import FOLDS, Classifier
-from twoslice.estimate.fitting import Fit
 from twoslice.model.model import Parent
 from twoslice.structure.methods import Learner
 
@@ -43,21 +41,6 @@ def describe_data(design: Design, without_edges: list[str]) -> Iterator[str]:
     )
     if without_edges:
         yield f"Left without edges: {listing(without_edges)}."
-
-
-def describe_class(fit: Fit, edges: pd.DataFrame, classifier: Classifier) -> Iterator[str]:
-    design = fit.whole
-    changed = edges.target[(edges.source == design.class_column) & (edges.graph == "transition")]
-    counts = np.bincount(design.classes[design.labelled().rows])
-    if unlabelled := len(design.present) - len(design.at_lags(0).labelled().rows):
-        yield f"Left out of the fit: {counted(unlabelled, 'row')} without a label."
-    yield f"The class {design.class_column!r} changes {listing(changed) or 'no reading'}."
-    yield (
-        f"Held-out accuracy over {FOLDS} stretches: {classifier.accuracy:.1%}, where "
-        f"{classifier.dependence}. The commonest class is {counts.max() / counts.sum():.1%}."
-    )
-    if fit.choices.factors or fit.choices.levels:
-        yield "That accuracy is too high, as it takes the hidden factors or levels as known."
 
 
 def describe_graphs(

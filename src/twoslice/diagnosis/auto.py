@@ -1,6 +1,7 @@
 """Choosing from the data: learn a graph, check it, take the remedy, and repeat."""
 
 from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from twoslice.compute import progress_bar
 from twoslice.data.design import Design
@@ -11,11 +12,17 @@ from twoslice.diagnosis.residuals import ALL_UP_TO, Residuals
 from twoslice.diagnosis.seasons import check_seasons
 from twoslice.errors import held_warnings, warn
 from twoslice.estimate.choices import Choices
-from twoslice.estimate.fitting import Fit, factor_score, fit_choices
+from twoslice.estimate.fitting import Fit, factor_sample, factor_score, fit_choices
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
 
 MOST_FITS = 30
+
+
+class Attempt(NamedTuple):
+    fit: Fit
+    correlations: Correlations
+    warnings: list[str]  # held back, as only the chosen fit's concern the user
 
 
 def fit_best(
@@ -26,22 +33,47 @@ def fit_best(
     taken: set[str],
     is_possible: Callable[[Choices], bool],
 ) -> tuple[Fit, Correlations]:
-    """As `fit_choices` would give for the best choices. `free` names those that may change.
+    """As `fit_choices` would give for the best choices. `free` names those that may change."""
+
+    def attempt(choices: Choices, is_draft: bool = False) -> Attempt:
+        with held_warnings() as messages:
+            each = learner.drafting(choices.lags) if is_draft else learner
+            return Attempt(*fit_choices(raw, choices, each, taken), messages)
+
+    best = _follow_remedies(attempt, given, free, learner, is_possible)
+    if "factors" in free and best.fit.choices.lags != given.lags and len(raw.names) <= ALL_UP_TO:
+        best = _with_fewest_factors(attempt, best, learner)
+    used = {int(best.fit.design.lags[source]) for source, _ in best.fit.graph.dag.arcs()} - {0}
+    choices = best.fit.choices._replace(lags=tuple(sorted({*given.lags, *used})))
+    if choices != best.fit.choices:
+        del best  # its correlations may fill much of the memory
+        best = attempt(choices)
+    for message in best.warnings:
+        warn(message)
+    return best.fit, best.correlations
+
+
+def _follow_remedies(
+    attempt: Callable[[Choices, bool], Attempt],
+    choices: Choices,
+    free: Collection[str],
+    learner: Learner,
+    is_possible: Callable[[Choices], bool],
+) -> Attempt:
+    """Fit, check and mend, until no check objects.
 
     While a baseline or a factor is missing, a whole search is slow, so drafts come first. Their
     own errors would pass for missing lags, which are therefore judged on whole searches.
     """
-    choices, tried = given, set[Choices]()
+    tried = set[Choices]()
     with progress_bar("Choosing the model", unit="fit") as bar:
         for is_draft, keywords in ((True, {*free} - {"lags"}), (False, {*free})):
             tried.discard(choices)
             while keywords and choices not in tried and len(tried) < MOST_FITS + (not is_draft):
                 tried.add(choices)
                 last = None  # its correlations may fill much of the memory
-                each = learner.drafting(choices.lags) if is_draft else learner
-                with held_warnings() as messages:
-                    last = fit_choices(raw, choices, each, taken)
-                    mended = _mended(Residuals(last[0], learner, thorough=True), keywords)
+                last = attempt(choices, is_draft)
+                mended = _mended(Residuals(last.fit, learner, thorough=True), keywords)
                 if is_possible(mended):
                     choices = mended
                 elif len(keywords) > 1:  # the other remedies may still be possible
@@ -49,23 +81,20 @@ def fit_best(
                     tried.discard(choices)
                 bar.update()
     assert last is not None
-    if "factors" in free and last[0].choices.lags != given.lags and len(raw.names) <= ALL_UP_TO:
-        # A factor may have stood in for the lags that came after it.
-        while last[0].choices.factors:
-            fewer = last[0].choices._replace(factors=last[0].choices.factors - 1)
-            with held_warnings() as others:
-                simpler = fit_choices(raw, fewer, learner, taken)
-            if factor_score(simpler[0], learner) > last[0].factor_score:
-                break
-            last, messages = simpler, others
-    fit = last[0]
-    used = {int(fit.design.lags[source]) for source, _ in fit.fullest_dag.arcs()} - {0}
-    if (lags := tuple(sorted({*given.lags, *used}))) != fit.choices.lags:
-        del last
-        return fit_choices(raw, fit.choices._replace(lags=lags), learner, taken)
-    for message in messages:
-        warn(message)
     return last
+
+
+def _with_fewest_factors(
+    attempt: Callable[[Choices], Attempt], best: Attempt, learner: Learner
+) -> Attempt:
+    """A factor may have stood in for the lags that came after it."""
+    while count := best.fit.choices.factors:
+        simpler = attempt(best.fit.choices._replace(factors=count - 1))
+        sample = factor_sample(simpler.fit.design, learner.threads)
+        if factor_score(simpler.fit, sample) > best.fit.factor_score:
+            break
+        best = simpler
+    return best
 
 
 def _mended(residuals: Residuals, free: Collection[str]) -> Choices:

@@ -69,7 +69,7 @@ def _loadings_if_better(residuals: Residuals, count: int) -> Floats | None:
     """How much each target moves with so many factors, if they improve the score."""
     fit, learner = residuals.fit, residuals.learner
     sample = factor_sample(fit.design, learner.threads)
-    score = factor_score(fit, learner)
+    score = factor_score(fit, sample)
     values, new_score = fit_factors(sample, learner, count, enough=score)
     shared = residuals.series.T @ values[fit.design.present]
     return np.linalg.norm(shared, axis=1) if new_score < score else None

@@ -37,7 +37,7 @@ class Residuals:
         self.design = fit.design.labelled()
         if regressions is None:
             known = learner.knowledge.class_edges(self.design)
-            regressions = gather(self.design, fit.fullest_dag, known, learner.threads).regressions
+            regressions = gather(self.design, fit.graph.dag, known, learner.threads).regressions
         self.regressions = regressions
         self.readings = np.flatnonzero(self.design.responds)
         self.targets = self.sample(SAMPLED)

@@ -8,6 +8,7 @@ from twoslice.data.design import Design
 from twoslice.estimate.drivers import rises, with_steady_drivers
 from twoslice.estimate.fitting import Fit
 from twoslice.estimate.levels import between_sequences, with_levels
+from twoslice.estimate.redundancy import fit_functions, with_functions
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.graph.pdag import Pdag
 from twoslice.model.model import Model
@@ -21,12 +22,21 @@ def assemble(
     initial: FamilyStatistics,
     learner: Learner,
     taken: set[str],
-) -> tuple[Model, FamilyStatistics | None]:
-    """With levels, also returns what the constant drivers do: it shows only between sequences."""
+) -> tuple[Model, list[FamilyStatistics]]:
+    """Also returns the statistics of the edges that the search did not see.
+
+    Those are of the redundant readings and, with levels, of the constant drivers, whose effects
+    show only between sequences.
+    """
     rest = fit.whole.only(~fit.usable).at_lags(0).labelled()
     model = transition.maximise(initial, gather(rest, Pdag(rest.size), np.zeros(rest.size)))
+    further = []
+    if functions := fit_functions(fit.whole, fit.redundant, learner):
+        model = with_functions(model, functions)
+        further.append(functions)
     model = replace(with_steady_drivers(model, rises(raw)), _baseline=fit.baseline)
-    if fit.levels is None:
-        return model, None
-    between = between_sequences(model, fit.whole, fit.levels, learner)
-    return with_levels(model, fit.whole, fit.levels, between, taken), between
+    if fit.levels is not None:
+        between = between_sequences(model, fit.whole, fit.levels, learner)
+        model = with_levels(model, fit.whole, fit.levels, between, taken)
+        further.append(between)
+    return model, further

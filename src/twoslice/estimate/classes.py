@@ -13,16 +13,10 @@ from twoslice.graph.equivalence import equivalence_class
 from twoslice.graph.pdag import Edge, Pdag
 from twoslice.stats.correlation import Correlations, normalised
 from twoslice.structure.methods import Learner
-from twoslice.structure.rules import Graph, Rules
+from twoslice.structure.rules import Graph
 from twoslice.structure.search import add_parents, combine
 
 LEAST_ROWS_ALONE = 50  # for a class to have edges of its own
-# The edges that readings may have among themselves, from the most to the fewest.
-ANY_EDGES, SAME_STEP, NO_EDGES = DEPENDENCES = (
-    "readings may depend on their own step and on earlier ones",
-    "readings may depend only on their own step",
-    "readings are independent given the class",
-)
 
 
 class ClassCorrelations(NamedTuple):
@@ -56,19 +50,12 @@ def correlate_by_class(design: Design, threads: int) -> ClassCorrelations:
     return ClassCorrelations(pooled.given(indicators + factors), alone, indicators)
 
 
-def learn_given_class(
-    design: Design, learner: Learner, correlations: ClassCorrelations, dependence: str
-) -> Graph:
+def learn_given_class(design: Design, learner: Learner, correlations: ClassCorrelations) -> Graph:
     """A class can shift a reading, which all rows together show, or change a dependence.
 
     Such a dependence may cancel over all rows, so each class alone may add parents.
     """
     rules, (pooled, alone, count) = learner.knowledge.rules(design), correlations
-    if dependence == NO_EDGES:
-        return Graph(Pdag(design.size, rules.required))
-    if dependence == SAME_STEP:
-        forbidden = rules.forbidden_matrix(design.size) | (design.lags != design.lags[:, None])
-        rules = Rules(rules.required, forbidden & ~rules.required_matrix(design.size))
 
     def widened(arcs: list[tuple[int, int]]) -> Pdag:
         dag = Pdag(design.size, [*rules.required, *arcs])
@@ -81,7 +68,9 @@ def learn_given_class(
     dag = widened(arcs := [(a - count, b - count) for a, b in found.dag.arcs() if a >= count])
     if alone and len(dag.arcs()) > len(arcs):
         # The added edges' directions were not searched, so the largest class gets its own search.
-        dags = [dag, widened(learner.learn(alone[0], design.past, rules).dag.arcs())]
+        # One round serves, as only the parts in which it scores better are taken from it.
+        brief = learner.drafting(design.past_lags, max(map(len, dag.parents)))
+        dags = [dag, widened(brief.learn(alone[0], design.past, rules).dag.arcs())]
         dag = combine(dags, [_scores(design, learner, each) for each in dags])
     links = [(a - count, b - count) for a, b in found.pattern.links()]
     return Graph(Pdag(dag.size, links=links), complete=found.complete, chosen_dag=dag)

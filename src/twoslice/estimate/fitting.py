@@ -4,20 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
 from twoslice.errors import InputError, option
 from twoslice.estimate.baseline import remove_baseline, remove_levels
 from twoslice.estimate.choices import Choices, most_factors
-from twoslice.estimate.class_selection import Classifier, choose_classifier
 from twoslice.estimate.drivers import constant_drivers
 from twoslice.estimate.factor_sample import FactorSample
 from twoslice.estimate.factors import fit_factors, score_without_factors
 from twoslice.estimate.graphs import learn_graph
 from twoslice.estimate.imputation import redraw
 from twoslice.estimate.preparation import prepare
+from twoslice.estimate.redundancy import find_redundant
 from twoslice.estimate.screening import usable_variables
-from twoslice.graph.pdag import Pdag
 from twoslice.model.baseline import Baseline
 from twoslice.model.names import unused_names
 from twoslice.stats.correlation import Correlations
@@ -29,18 +28,13 @@ from twoslice.structure.rules import Graph
 class Fit:
     choices: Choices
     whole: Design  # of all the table's variables, less baseline and levels, with every cell filled
-    usable: Bools  # which of those may have edges
-    design: Design  # of those, and the factors
+    usable: Bools  # which of those the search sees
+    redundant: dict[int, Ints]  # those that are linear functions of others, and their sources
+    design: Design  # of the usable variables, and the factors
     baseline: Baseline | None
     levels: Floats | None  # (sequences, all the table's variables)
     graph: Graph  # before `refine`
-    classifier: Classifier | None
     factor_score: float  # as from `fit_factors`, if there are factors
-
-    @property
-    def fullest_dag(self) -> Pdag:
-        """With every edge that the data show, even where a class decodes better with fewer."""
-        return self.classifier.fullest_dag if self.classifier else self.graph.dag
 
 
 def fit_choices(
@@ -56,21 +50,19 @@ def fit_choices(
         whole, learner.drafting(choices.lags) if choices.factors else learner
     )
     usable = usable_variables(whole, correlations, baseline is not None) & ~between
+    redundant = find_redundant(whole, correlations, usable)
+    usable[list(redundant)] = False
     if not (usable & whole.responds).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
-    design, classifier, score = whole.only(usable), None, float("nan")
+    design, score = whole.only(usable), float("nan")
     if design is whole and not choices.factors and design.class_column is None:
         graph = learner.learn(correlations, design.past, learner.knowledge.rules(design))
     else:
         del correlations  # others take their place, and each may fill much of the memory
         if choices.factors:
             design, score = _with_factors(design, learner, choices.factors, taken)
-        if design.class_column is None:
-            correlations, graph = learn_graph(design, learner, None)
-        else:
-            correlations, classifier = choose_classifier(design, learner)
-            graph = classifier.graph
-    fit = Fit(choices, whole, usable, design, baseline, levels, graph, classifier, score)
+        correlations, graph = learn_graph(design.labelled(), learner)
+    fit = Fit(choices, whole, usable, redundant, design, baseline, levels, graph, score)
     return fit, correlations
 
 
@@ -80,11 +72,9 @@ def factor_sample(design: Design, threads: int) -> FactorSample:
     return FactorSample(readings, readings.block(threads=threads))
 
 
-def factor_score(fit: Fit, learner: Learner) -> float:
+def factor_score(fit: Fit, sample: FactorSample) -> float:
     """Also without factors. Lower is better, among fits that differ in nothing else."""
-    if fit.choices.factors:
-        return fit.factor_score
-    return score_without_factors(factor_sample(fit.design, learner.threads), fit.fullest_dag)
+    return fit.factor_score if fit.choices.factors else score_without_factors(sample, fit.graph.dag)
 
 
 def _with_factors(

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from twoslice.compute import Floats
 from twoslice.data.design import Design
-from twoslice.estimate.class_selection import Classifier
 from twoslice.estimate.classes import correlate_by_class, learn_given_class, orient_given_class
-from twoslice.estimate.refinement import refine
+from twoslice.estimate.refinement import refine, refine_transition
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
@@ -17,30 +17,28 @@ LEAST_ROWS_OF_EACH_CLASS = 20
 
 
 def learn_graph(
-    design: Design, learner: Learner, classifier: Classifier | None
+    design: Design, learner: Learner, class_edges: Floats | None = None
 ) -> tuple[Correlations, Graph]:
-    """Correlations, given any class, and a graph of the kind that the classifier chose."""
-    if classifier is None:
+    """The correlations and the graph, given any class. Every row must have a label."""
+    if design.class_column is None:
         correlations = design.correlations(learner.threads)
         return correlations, learner.learn(
             correlations, design.past, learner.knowledge.rules(design)
         )
     by_class = correlate_by_class(design, learner.threads)
-    graph = learn_given_class(design, learner, by_class, classifier.dependence)
-    return by_class.given_class(), orient_given_class(
-        design, learner, graph, classifier.class_edges
-    )
+    graph = learn_given_class(design, learner, by_class)
+    if class_edges is None:
+        class_edges = learner.knowledge.class_edges(design)
+    return by_class.given_class(), orient_given_class(design, learner, graph, class_edges)
 
 
-def learn_refined(
-    design: Design, learner: Learner, classifier: Classifier | None
-) -> tuple[Correlations, Graph]:
-    correlations, graph = learn_graph(design, learner, classifier)
-    return correlations, refine(design, correlations, graph, learner, classifier)[0]
+def learn_refined(design: Design, learner: Learner) -> tuple[Correlations, Graph]:
+    correlations, graph = learn_graph(design, learner)
+    return correlations, refine_transition(design, correlations, graph, learner)[0]
 
 
 def initial_slice(
-    design: Design, learner: Learner, classifier: Classifier | None
+    design: Design, learner: Learner, class_edges: Floats
 ) -> tuple[Graph, FamilyStatistics, str]:
     """Also says why its graph is not learned, if so. All rows then stand in for the first."""
     first = design.first_steps().labelled()
@@ -48,10 +46,9 @@ def initial_slice(
         first = design.at_lags(0).labelled()
         graph = Graph(Pdag(first.size, learner.knowledge.rules(first).required))
         learner = learner._replace(auto=False)
-        correlations = Correlations(np.empty((0, 0)), 0)
     else:
-        correlations, graph = learn_graph(first, learner, classifier)
-    graph, class_edges = refine(first, correlations, graph, learner, classifier)
+        _, graph = learn_graph(first, learner, class_edges)
+    graph, class_edges = refine(first, graph, learner, class_edges)
     return graph, gather(first, graph.dag, class_edges, learner.threads), shortage
 
 

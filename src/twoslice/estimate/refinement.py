@@ -6,7 +6,6 @@ import numpy as np
 
 from twoslice.compute import Floats
 from twoslice.data.design import Design
-from twoslice.estimate.class_selection import Classifier
 from twoslice.estimate.classes import orient_given_class
 from twoslice.estimate.directions import direct_by_noise
 from twoslice.estimate.pruning import drop_fragile, drop_weak
@@ -23,29 +22,31 @@ from twoslice.structure.search import try_parents
 PASSES = 3
 
 
-def refine(
-    design: Design,
-    correlations: Correlations,
-    graph: Graph,
-    learner: Learner,
-    classifier: Classifier | None,
+def refine_transition(
+    design: Design, correlations: Correlations, graph: Graph, learner: Learner
 ) -> tuple[Graph, Floats]:
-    """Also returns which readings the class must, or must not, change."""
-    class_edges = classifier.class_edges if classifier else learner.knowledge.class_edges(design)
+    """As `refine`, but `auto` first looks for readings that follow another's change."""
+    if learner.auto and design.class_column is None:
+        graph = replace(graph, chosen_dag=_with_changes(design, correlations, graph.dag, learner))
+    return refine(design, graph, learner, learner.knowledge.class_edges(design))
+
+
+def refine(
+    design: Design, graph: Graph, learner: Learner, class_edges: Floats
+) -> tuple[Graph, Floats]:
+    """Also returns `class_edges`, with a 0 wherever the class is too weak."""
     if not (learner.auto or learner.min_strength):
         return graph, class_edges
     dag, rules = graph.dag, learner.knowledge.rules(design)
     decided: set[Edge] = set()
     doubtful: set[Edge] = set()
     if learner.auto:
-        if classifier is None and design.past:
-            dag = _with_changes(design, correlations, dag, learner)
         dag, decided, doubtful = direct_by_noise(design, dag, rules)
         dag = drop_fragile(design, dag, learner, class_edges)
     if learner.min_strength:
         dag, class_edges = drop_weak(design, dag, learner, class_edges)
     arcs = set(dag.arcs())
-    if classifier:
+    if design.class_column is not None:
         bare = replace(graph, pattern=Pdag(dag.size), chosen_dag=dag)
         pattern = orient_given_class(design, learner, bare, class_edges, decided & arcs).pattern
     else:

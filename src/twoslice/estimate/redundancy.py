@@ -1,0 +1,106 @@
+"""Readings that are linear functions of others.
+
+They would mislead the search, which therefore never sees them. The model keeps each as its function
+with a small noise, so that data in which the relation breaks are improbable.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import cholesky, inv
+
+from twoslice.compute import Bools, Ints, one_blas_thread
+from twoslice.data.design import Design
+from twoslice.errors import listing, warn
+from twoslice.estimate.statistics import FamilyStatistics, gather
+from twoslice.graph.pdag import Pdag
+from twoslice.model.model import Gaussian, Model
+from twoslice.stats.correlation import Correlations
+from twoslice.structure.methods import Learner
+from twoslice.structure.scores import default_score
+
+REDUNDANT = 1e-6  # the share of a reading's variance that others leave, and that of its noise
+MOST_EXPLAINED = 8
+SPARE_ROWS = 20  # with fewer rows than this beyond the columns, chance makes some redundant
+
+
+def find_redundant(design: Design, correlations: Correlations, usable: Bools) -> dict[int, Ints]:
+    """Each usable variable that is a linear function of others, and those. They are warned of.
+
+    Drivers come first, as nothing affects them, and then the alphabet decides.
+    """
+    order = np.flatnonzero(usable)[np.argsort(design.responds[usable], kind="stable")]
+    present = Correlations(correlations.matrix[design.past :, design.past :], correlations.rows)
+    if not np.array_equal(order, np.arange(len(usable))):
+        present = present.among(order)
+    find = _multiples if present.rows < present.size + SPARE_ROWS else _combinations
+    sources: dict[int, Ints] = {
+        int(order[column]): np.sort(order[own]) for column, own in find(present).items()
+    }
+    for variable in list(sources)[:MOST_EXPLAINED]:
+        name, others = design.names[variable], listing(design.names[v] for v in sources[variable])
+        warn(f"{name!r} is a linear function of {others}, so it gets no other edges")
+    if rest := [design.names[variable] for variable in sources][MOST_EXPLAINED:]:
+        warn(f"also linear functions of other columns, with no other edges: {listing(rest)}")
+    return sources
+
+
+def fit_functions(
+    design: Design, sources: dict[int, Ints], learner: Learner
+) -> FamilyStatistics | None:
+    """Over every step, whatever its class. A function with a forbidden edge is left out."""
+    if not sources:
+        return None
+    zeros = np.zeros_like(design.classes)
+    design = replace(design, classes=zeros, class_column=None, states=("",)).at_lags(0)
+    forbidden = learner.knowledge.rules(design).forbidden
+    arcs = [
+        (source, variable)
+        for variable, own in sources.items()
+        if not (len(forbidden) and forbidden[variable, own].any())
+        for source in own.tolist()
+    ]
+    return gather(design, Pdag(design.size, arcs), threads=learner.threads) if arcs else None
+
+
+def with_functions(model: Model, functions: FamilyStatistics) -> Model:
+    """In both slices."""
+    design, noisy = functions.design, {}
+    conditionals = functions.regressions.conditionals(design)
+    for variable in np.unique(functions.regressions.targets):
+        name, least = design.names[variable], float(REDUNDANT * design.scales[variable] ** 2)
+        (row,) = conditionals[name].rows
+        assert isinstance(row, Gaussian)
+        row = row._replace(variance=max(row.variance, least))
+        noisy[name] = conditionals[name]._replace(rows=(row,))
+    initial, transition = model._slices
+    return replace(model, _slices=({**initial, **noisy}, {**transition, **noisy}))
+
+
+def _multiples(correlations: Correlations) -> dict[int, Ints]:
+    """The columns that are a multiple of an earlier one, and the first such."""
+    least = np.sqrt(1 - correlations.floor)
+    copies = (abs(row[:column]) >= least for column, row in enumerate(correlations.matrix))
+    return {column: np.flatnonzero(own)[:1] for column, own in enumerate(copies) if own.any()}
+
+
+@one_blas_thread()
+def _combinations(correlations: Correlations) -> dict[int, Ints]:
+    """The columns that are linear functions of earlier ones, and the others that each needs."""
+    matrix, ridge = correlations.matrix, 10 * correlations.floor
+    padded = matrix.astype(float)
+    np.fill_diagonal(padded, 1 + ridge)
+    left = cholesky(padded.T, lower=True, overwrite_a=True, check_finite=False).diagonal() ** 2
+    del padded
+    least = max(REDUNDANT, 10 * ridge)
+    redundant, others = np.flatnonzero(left < least), np.flatnonzero(left >= least)
+    if not len(redundant):
+        return {}
+    padded = matrix[np.ix_(others, others)].astype(float, copy=False)
+    np.fill_diagonal(padded, 1 + ridge)
+    precision = inv(padded.T, overwrite_a=True, check_finite=False)
+    slopes = matrix[np.ix_(redundant, others)] @ precision
+    # As in the search, a source must be worth its penalty, here against the small noise.
+    gains = correlations.rows * slopes**2 / precision.diagonal() / least
+    is_needed = gains > default_score(correlations).penalty
+    return {int(column): others[own] for column, own in zip(redundant, is_needed, strict=True)}
