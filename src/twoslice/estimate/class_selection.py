@@ -21,7 +21,7 @@ from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.graph.pdag import Pdag
 from twoslice.structure.methods import Learner
 
-LEAST_SLACK = 0.005
+SLACK = 0.005  # accuracies that differ by less count as equal
 
 
 class Classifier(NamedTuple):
@@ -44,21 +44,18 @@ def choose_classifier(
     initial: FamilyStatistics,
     learner: Learner,
 ) -> Classifier:
-    """From the data's graph and statistics: the best fit that decodes about as well as any."""
+    """From the data's graph and its statistics."""
     class_edges, threads = transition.class_edges, learner.threads
     fullest = Folds(design, dag, class_edges, threads)
     held_out = fullest.decode(transition.regressions.class_effects != UNAFFECTED)
-    if held_out.accuracy >= 1 - (slack := _slack(held_out)):
+    if held_out.accuracy >= 1 - SLACK:
         return Classifier(transition, initial, held_out)
     reduced = [
         Folds(design, own, class_edges, threads) for own in _reductions(design, dag, learner)
     ]
     cut_off = replace(transition, class_edges=np.zeros_like(class_edges)).regressions.scores
     tried = [each for folds in (fullest, *reduced) for each in _candidates(folds, cut_off)]
-    least = max(each.accuracy for each in tried) - slack
-    _, _, needed, folds = min(
-        (each for each in tried if each.accuracy >= least), key=lambda each: each.score
-    )
+    _, _, needed, folds = _choose(tried, held_out)
     is_needed = np.pad(needed, (design.past, 0))
     arcs = [(a, b) for a, b in dag.arcs() if not is_needed[b] or a in folds.dag.parents[b]]
     class_edges = np.where(needed, class_edges, 0)
@@ -66,14 +63,22 @@ def choose_classifier(
     return Classifier(kept, replace(initial, class_edges=class_edges), folds.decode(needed))
 
 
-def _slack(held_out: HeldOut) -> float:
-    """The accuracy that another model could gain on this one by luck, if this one were right.
+def _choose(tried: list[Candidate], fullest: HeldOut) -> Candidate:
+    """`fullest` is how the data's graph decodes.
 
-    That is two standard errors of the share of mistakes that it expects. They come in runs, so
-    they are only as many independent trials as the class has spells.
+    If that makes no more mistakes than it expects, another can well beat it by luck alone, and the
+    best fit within that luck is taken. Otherwise its densities are wrong, each reading that the
+    class changes is one more that can mislead, and the fewest that decode as well are taken.
     """
-    spells = 1 + np.count_nonzero(np.diff(held_out.labels))
-    return max(LEAST_SLACK, 2 * float(1 - held_out.confidence.mean()) / math.sqrt(spells))
+    best, expected = max(each.accuracy for each in tried), 1 - fullest.confidence.mean()
+    # Two standard errors. Mistakes come in runs, so each spell of a class counts as one trial.
+    spells = 1 + np.count_nonzero(np.diff(fullest.labels))
+    luck = max(SLACK, 2 * expected / math.sqrt(spells))
+    if 1 - fullest.accuracy <= expected + luck:
+        close = (each for each in tried if each.accuracy >= best - luck)
+        return min(close, key=lambda each: each.score)
+    close = (each for each in tried if each.accuracy >= best - SLACK)
+    return min(close, key=lambda each: (each.needed.sum(), each.score))
 
 
 def _candidates(folds: Folds, cut_off: Floats) -> Iterator[Candidate]:

@@ -68,9 +68,7 @@ def learn_given_class(design: Design, learner: Learner, correlations: ClassCorre
     dag = widened(arcs := [(a - count, b - count) for a, b in found.dag.arcs() if a >= count])
     if alone and len(dag.arcs()) > len(arcs):
         # The added edges' directions were not searched, so the largest class gets its own search.
-        # One round serves, as only the parts in which it scores better are taken from it.
-        brief = learner.drafting(design.past_lags, max(map(len, dag.parents)))
-        dags = [dag, widened(brief.learn(alone[0], design.past, rules).dag.arcs())]
+        dags = [dag, widened(learner.learn(alone[0], design.past, rules).dag.arcs())]
         dag = combine(dags, [_scores(design, learner, each) for each in dags])
     links = [(a - count, b - count) for a, b in found.pattern.links()]
     return Graph(Pdag(dag.size, links=links), complete=found.complete, chosen_dag=dag)
