@@ -6,7 +6,6 @@ and the rest may lose parents. A reading that is cut off has one density under e
 parents cannot affect decoding, and it keeps them all.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -31,7 +30,7 @@ class Classifier(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    accuracy: float
+    hits: Bools  # the held-out rows that it decodes right
     score: float  # the whole model's BIC
     needed: Bools  # the readings that the class may change
     folds: Folds  # whose graph gives those their parents
@@ -64,29 +63,31 @@ def choose_classifier(
 
 
 def _choose(tried: list[Candidate], fullest: HeldOut) -> Candidate:
-    """`fullest` is how the data's graph decodes.
+    """One of those that decode as well as the best, but for luck.
 
-    If that makes no more mistakes than it expects, another can well beat it by luck alone, and the
-    best fit within that luck is taken. Otherwise its densities are wrong, each reading that the
-    class changes is one more that can mislead, and the fewest that decode as well are taken.
+    If the data's graph, which gave `fullest`, makes about as many mistakes as it expects, it is
+    trusted: the best fit is taken, within two standard errors. Otherwise each reading that the
+    class changes is one more that can mislead: the fewest are taken, within one.
     """
-    best, expected = max(each.accuracy for each in tried), 1 - fullest.confidence.mean()
-    # Two standard errors. Mistakes come in runs, so each spell of a class counts as one trial.
-    spells = 1 + np.count_nonzero(np.diff(fullest.labels))
-    luck = max(SLACK, 2 * expected / math.sqrt(spells))
-    if 1 - fullest.accuracy <= expected + luck:
-        close = (each for each in tried if each.accuracy >= best - luck)
-        return min(close, key=lambda each: each.score)
-    close = (each for each in tried if each.accuracy >= best - SLACK)
-    return min(close, key=lambda each: (each.needed.sum(), each.score))
+    best = max(tried, key=lambda each: each.hits.sum())
+    # Mistakes come in runs, so the independent trials are the spells of a class, not its rows.
+    spells = np.flatnonzero(np.diff(fullest.labels, prepend=-1))
+
+    def is_luck(shortfalls: Floats, errors: int) -> bool:
+        by_spell = np.add.reduceat(shortfalls - shortfalls.mean(), spells)
+        return shortfalls.sum() <= max(SLACK * len(shortfalls), errors * np.linalg.norm(by_spell))
+
+    is_trusted = is_luck(fullest.confidence - (fullest.decoded == fullest.labels), 2)
+    close = [each for each in tried if is_luck(1.0 * best.hits - each.hits, 2 if is_trusted else 1)]
+    return min(close, key=lambda each: (0 if is_trusted else each.needed.sum(), each.score))
 
 
 def _candidates(folds: Folds, cut_off: Floats) -> Iterator[Candidate]:
     """`cut_off` is each reading's BIC with all its parents but the class."""
     fit = folds.whole.regressions
     subsets = _strongest(fit, folds.whole.class_edges == 1)
-    for needed, accuracy in zip(subsets, folds.accuracies(subsets), strict=True):
-        yield Candidate(accuracy, np.where(needed, fit.scores, cut_off).sum(), needed, folds)
+    for needed, hits in zip(subsets, folds.hits(subsets), strict=True):
+        yield Candidate(hits, np.where(needed, fit.scores, cut_off).sum(), needed, folds)
 
 
 def _reductions(design: Design, dag: Pdag, learner: Learner) -> Iterator[Pdag]:

@@ -49,12 +49,14 @@ class Folds:
             first, *others = [part for own, part in parts.items() if own != fold] or [self.whole]
             self.fits[fold] = sum(others, first).regressions
 
-    def accuracies(self, subsets: Bools) -> Floats:
-        """Of decoding from each subset of the readings alone. `subsets` has a row for each."""
-        classes, right = self.design.classes, np.zeros(len(subsets))
+    def hits(self, subsets: Bools) -> Bools:
+        """For each subset of the readings: whether it alone decodes each row of `HeldOut` right."""
+        parts = []
         for rows, chain, by_subset in self._stretches(subsets):
-            right += [np.sum(_best_path(own, rows, chain) == classes[rows]) for own in by_subset]
-        return right / len(self.design.labelled().rows)
+            labels = self.design.classes[rows]
+            paths = np.array([_best_path(own, rows, chain) for own in by_subset])
+            parts.append((paths == labels)[:, labels != UNLABELLED])
+        return np.hstack(parts)
 
     def decode(self, readings: Bools) -> HeldOut:
         parts = []
