@@ -153,19 +153,20 @@ def _warn_of_runs(model: Model, network: Network, runs: Runs) -> None:
     estimate, (slices, variables) = runs.best.best.result, row_owners(network)
     if runs.fall:
         warn(
-            f"the likelihood fell by {runs.fall:.3g} in one iteration, which exact EM cannot do, so "
-            "rounding has spoilt it; rescale the readings, or lower the largest variances"
+            f"the likelihood fell by {runs.fall:.3g} in one iteration, which exact EM cannot do, "
+            "so rounding has spoilt it; rescale the readings, or lower the largest variances"
         )
     if not runs.best.converged:
         warn(
             f"EM stopped after {counted(len(runs.best.history) - 1, 'iteration')} without "
-            f"converging; fit the result again, or hold what the data cannot settle with {option('fix')}"
+            "converging; fit the result again, or hold what the data cannot settle with "
+            f"{option('fix')}"
         )
     if estimate.lost_precision:
         warn(PRECISION_LOST)
     if len(held := np.unique(variables[estimate.collapsing & (slices == 1)])):
         warn(
-            f"a variance of {listing(model.variables[i] for i in held)} was kept from collapsing on "
-            "to rows that are few or all alike; try fewer states, or other starts with "
+            f"a variance of {listing(model.variables[i] for i in held)} was kept from collapsing "
+            "on to rows that are few or all alike; try fewer states, or other starts with "
             f"{option('restarts')}"
         )

@@ -62,7 +62,8 @@ def fit(
     history = fitted.history
     print(
         f"log_evidence went from {history.log_evidence[0]:.2f} to {fitted.log_evidence:.2f}, in "
-        f"{counted(len(history) - restarts - 1, 'iteration')} from {counted(restarts + 1, 'start')}. "
+        f"{counted(len(history) - restarts - 1, 'iteration')} from "
+        f"{counted(restarts + 1, 'start')}. "
         f"EM {'converged' if fitted.converged else 'did not converge'}."
     )
     print(f"Wrote {', '.join(OUTPUTS)} in {out}")

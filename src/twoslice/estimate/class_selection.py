@@ -1,116 +1,107 @@
-"""Choosing among models with a class, by how well each decodes held-out stretches of rows.
+"""Choosing which of the data's edges a model with a class keeps, by decoding held-out rows.
 
 The model that fits best need not classify best: a reading's own past can explain away what the
-class does, and a reading that drifts can mislead.
+class does, and a reading that drifts can mislead. So the class may be cut off from some readings,
+and the rest may lose parents. A reading that is cut off has one density under every class, so its
+parents cannot affect decoding, and it keeps them all.
 """
 
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel, squared
+from twoslice.compute import Bools, Floats
 from twoslice.data.design import Design
-from twoslice.data.labels import UNLABELLED
-from twoslice.estimate.class_chain import class_probabilities
-from twoslice.estimate.classes import (
-    DEPENDENCES,
-    correlate_by_class,
-    learn_given_class,
-    orient_given_class,
-)
-from twoslice.estimate.regressions import UNAFFECTED, Regressions, fitted_residual
-from twoslice.estimate.statistics import gather
+from twoslice.estimate.held_out import Folds, HeldOut
+from twoslice.estimate.regressions import UNAFFECTED, Regressions
+from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.graph.pdag import Pdag
-from twoslice.inference.chain.passes import viterbi
-from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
-from twoslice.structure.rules import Graph
 
-FOLDS = 5
-SLACK = 0.005  # of accuracy, which a fuller model may lose and still be chosen
+SLACK = 0.005  # accuracies that differ by less count as equal
 
 
 class Classifier(NamedTuple):
-    dependence: str  # one of DEPENDENCES
-    graph: Graph
-    class_edges: Floats  # for each reading: 1 if the class must change it, 0 if it must not, or NaN
-    accuracy: float
-    fullest_dag: Pdag  # that of ANY_EDGES
+    transition: FamilyStatistics
+    initial: FamilyStatistics
+    held_out: HeldOut
 
 
-def choose_classifier(design: Design, learner: Learner) -> tuple[Correlations, Classifier]:
-    """The correlations given the class, and the best model. Unlabelled rows are not scored."""
-    labelled = design.labelled()
-    correlations = correlate_by_class(labelled, learner.threads)
-    tried: list[Classifier] = []
-    for dependence in DEPENDENCES:
-        graph = learn_given_class(labelled, learner, correlations, dependence)
-        for class_edges, accuracy in _cross_validate(design, learner, graph):
-            fullest = tried[0].graph.dag if tried else graph.dag
-            tried.append(Classifier(dependence, graph, class_edges, accuracy, fullest))
-        if tried[0].accuracy >= 1 - SLACK:
-            break
-    best = max(each.accuracy for each in tried)
-    chosen = next(each for each in tried if each.accuracy >= best - SLACK)
-    graph = orient_given_class(labelled, learner, chosen.graph, chosen.class_edges)
-    return correlations.given_class(), chosen._replace(graph=graph)
+class Candidate(NamedTuple):
+    hits: Bools  # the held-out rows that it decodes right
+    score: float  # the whole model's BIC
+    needed: Bools  # the readings that the class may change
+    folds: Folds  # whose graph gives those their parents
 
 
-def _cross_validate(
-    design: Design, learner: Learner, graph: Graph
-) -> Iterator[tuple[Floats, float]]:
-    """Held-out accuracy as the class changes all readings, the strongest half, and so on."""
-    known = design.classes[design.rows] != UNLABELLED
-    folds = np.maximum(known.cumsum() - 1, 0) * FOLDS // known.sum()
-    class_edges = learner.knowledge.class_edges(design)
-    parts = [
-        gather(design.take(known & (folds == fold)), graph.dag, class_edges, learner.threads)
-        for fold in range(FOLDS)
+def choose_classifier(
+    design: Design,
+    dag: Pdag,
+    transition: FamilyStatistics,
+    initial: FamilyStatistics,
+    learner: Learner,
+) -> Classifier:
+    """From the data's graph and its statistics."""
+    class_edges, threads = transition.class_edges, learner.threads
+    fullest = Folds(design, dag, class_edges, threads)
+    held_out = fullest.decode(transition.regressions.class_effects != UNAFFECTED)
+    if held_out.accuracy >= 1 - SLACK:
+        return Classifier(transition, initial, held_out)
+    reduced = [
+        Folds(design, own, class_edges, threads) for own in _reductions(design, dag, learner)
     ]
-    whole, demanded = sum(parts[1:], parts[0]).regressions, class_edges == 1
-    ranked = np.lexsort((-whole.class_strengths, whole.class_effects == UNAFFECTED, ~demanded))
-    affected = np.count_nonzero(whole.class_effects)
-    halves = {-(-affected // 2**power) for power in range(int(affected).bit_length() + 1)}
-    sizes = np.array(sorted({max(size, demanded.sum()) for size in halves}, reverse=True))
-    included = np.argsort(ranked) < sizes[:, None]
-
-    # A filled cell was drawn knowing its row's label, and would give it away.
-    values = (
-        design.values if design.empty is None else np.where(design.empty, np.nan, design.values)
-    )
-    right, labels = np.zeros(len(sizes)), range(len(design.states))
-    for fold in range(FOLDS):
-        first, *others = parts[:fold] + parts[fold + 1 :]
-        rows, fit = design.rows[folds == fold], sum(others, first).regressions
-        unseen = design.classes.copy()
-        unseen[rows] = UNLABELLED
-        chain = class_probabilities(unseen, len(labels), rows[:0], design.rows[folds != fold])
-        by_class = [included @ _log_densities(fit, values, rows, label).T for label in labels]
-        for index, evidence in enumerate(np.stack(by_class, axis=-1)):
-            right[index] += np.sum(_best_classes(evidence, rows, chain) == design.classes[rows])
-    for readings, hits in zip(included, right, strict=True):
-        yield np.where(readings, class_edges, 0), float(hits / known.sum())
+    cut_off = replace(transition, class_edges=np.zeros_like(class_edges)).regressions.scores
+    tried = [each for folds in (fullest, *reduced) for each in _candidates(folds, cut_off)]
+    _, _, needed, folds = _choose(tried, held_out)
+    is_needed = np.pad(needed, (design.past, 0))
+    arcs = [(a, b) for a, b in dag.arcs() if not is_needed[b] or a in folds.dag.parents[b]]
+    class_edges = np.where(needed, class_edges, 0)
+    kept = gather(design.labelled(), Pdag(dag.size, arcs), class_edges, threads)
+    return Classifier(kept, replace(initial, class_edges=class_edges), folds.decode(needed))
 
 
-@kernel
-def _log_densities(fit: Regressions, values: Floats, rows: Ints, label: int) -> Floats:
-    """Shape (rows, variables), but for a constant. It is 0 where a family has an empty cell."""
-    flat, result = values.ravel(), np.zeros((len(rows), values.shape[1]))
-    log_variances = np.log(fit.variances[label])
-    for index, row in enumerate(rows):
-        for variable, variance in enumerate(fit.variances[label]):
-            error = fitted_residual(fit, flat, row, variable, label)
-            if not math.isnan(error):
-                result[index, variable] = -(squared(error) / variance + log_variances[variable]) / 2
-    return result
+def _choose(tried: list[Candidate], fullest: HeldOut) -> Candidate:
+    """One of those that decode as well as the best, but for luck.
+
+    If the data's graph, which gave `fullest`, makes about as many mistakes as it expects, it is
+    trusted: the best fit is taken, within two standard errors. Otherwise each reading that the
+    class changes is one more that can mislead: the fewest are taken, within one.
+    """
+    best = max(tried, key=lambda each: each.hits.sum())
+    # Mistakes come in runs, so the independent trials are the spells of a class, not its rows.
+    spells = np.flatnonzero(np.diff(fullest.labels, prepend=-1))
+
+    def is_luck(shortfalls: Floats, errors: int) -> bool:
+        by_spell = np.add.reduceat(shortfalls - shortfalls.mean(), spells)
+        return shortfalls.sum() <= max(SLACK * len(shortfalls), errors * np.linalg.norm(by_spell))
+
+    is_trusted = is_luck(fullest.confidence - (fullest.decoded == fullest.labels), 2)
+    close = [each for each in tried if is_luck(1.0 * best.hits - each.hits, 2 if is_trusted else 1)]
+    return min(close, key=lambda each: (0 if is_trusted else each.needed.sum(), each.score))
 
 
-def _best_classes(evidence: Floats, rows: Ints, chain: Floats) -> Ints:
-    """Viterbi over stretches of rows. A dummy state between two stretches restarts the chain."""
-    places = np.arange(len(rows)) + np.cumsum(np.diff(rows, prepend=-2) != 1)
-    padded = np.full((places[-1] + 1, len(chain)), -np.inf)
-    padded[:, -1] = 0
-    padded[places] = np.pad(evidence, [(0, 0), (0, 1)], constant_values=-np.inf)
-    return viterbi(padded, np.pad(np.log(chain), [(0, 0), (0, 1)]))[0][places]
+def _candidates(folds: Folds, cut_off: Floats) -> Iterator[Candidate]:
+    """`cut_off` is each reading's BIC with all its parents but the class."""
+    fit = folds.whole.regressions
+    subsets = _strongest(fit, folds.whole.class_edges == 1)
+    for needed, hits in zip(subsets, folds.hits(subsets), strict=True):
+        yield Candidate(hits, np.where(needed, fit.scores, cut_off).sum(), needed, folds)
+
+
+def _reductions(design: Design, dag: Pdag, learner: Learner) -> Iterator[Pdag]:
+    """The graph's edges within the step, and then none. Required edges always stay."""
+    required = learner.knowledge.rules(design).required
+    within_step = [(source, target) for source, target in dag.arcs() if source >= design.past]
+    for arcs in (within_step, []):
+        yield Pdag(dag.size, [*arcs, *required])
+
+
+def _strongest(fit: Regressions, required: Bools) -> Bools:
+    """A row for all the readings that the class changes, for the strongest half, and so on."""
+    ranked = np.lexsort((-fit.class_strengths, fit.class_effects == UNAFFECTED, ~required))
+    affected = int(np.count_nonzero(fit.class_effects))
+    halves = {-(-affected // 2**power) for power in range(affected.bit_length() + 1)}
+    sizes = np.array(sorted({max(size, required.sum()) for size in halves}, reverse=True))
+    return np.argsort(ranked) < sizes[:, None]

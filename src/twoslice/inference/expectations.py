@@ -1,4 +1,4 @@
-"""What EM needs of a posterior: expected sufficient statistics, for each row of each conditional."""
+"""What EM needs of a posterior: the expected statistics of each row of each conditional."""
 
 from typing import NamedTuple
 

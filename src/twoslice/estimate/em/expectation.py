@@ -35,7 +35,8 @@ class Passes:
     def __init__(self, network: Network, sequences: list[Floats], threads: int) -> None:
         most = MOST_NUMBERS // new_expectations(network, np.empty(0)).products.size
         pieces = int(np.clip(most, 1, PIECES))
-        chains, others = [], []
+        chains: list[Floats] = []
+        others: list[Floats] = []
         for evidence in sequences:
             hidden = np.isnan(np.einsum("ij->j", evidence))
             (chains if is_plain_chain(network, hidden) else others).append(evidence)
@@ -57,7 +58,7 @@ class Passes:
             )
 
         sums, logs, exact, lost = zip(*parallel_map(run, self.passes, self.threads), strict=True)
-        counts, products = (sum(each[part] for each in sums) for part in (1, 2))
+        counts, products = (np.sum([each[part] for each in sums], axis=0) for part in (1, 2))
         total = Expectations(centres, counts, products)
         return Expected(total, math.fsum(logs), all(exact) and not any(lost), any(lost))
 

@@ -52,7 +52,8 @@ def fit_numbers(
 ) -> Runs:
     """Raises `UndecodableError` if the given numbers make a sequence impossible."""
     rough, passes = make_plan(network, LOW_EFFORT), Passes(network, sequences, threads)
-    steps, known = sum(map(len, sequences)), sum((own == own).sum(axis=0) for own in sequences)
+    steps = sum(map(len, sequences))
+    known = steps - np.sum([np.isnan(own).sum(axis=0) for own in sequences], axis=0)
     centres = sum(np.nansum(own, axis=0) for own in sequences) / np.maximum(known, 1)
     if ((known == 0) & (network.states == 0)).any():
         centres, _ = _moments(network, passes.expect(rough, centres).sums)

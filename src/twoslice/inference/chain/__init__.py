@@ -34,7 +34,7 @@ def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
     ages, transitions = np.arange(len(evidence)), _transitions(network)
     weights, logs = _weigh(network, evidence, ages)
     log_scale = checked_sum(logs)
-    path, log_best = viterbi(weights, np.log(transitions))
+    path, log_best = viterbi(weights, np.log(transitions), ages)
     totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, False)
     logs += np.log(totals, out=totals)
 

@@ -29,7 +29,7 @@ class _Family(NamedTuple):
 def weigh_classes(
     network: Network, evidence: Floats, ages: Ints, steps: Ints, weights: Floats, logs: Floats
 ) -> None:
-    """Fill in the steps' log-likelihoods under each class, less the greatest, which go in `logs`."""
+    """Fill in each step's log-likelihood by class, less the greatest, which goes in `logs`."""
     target, classes, family = network.target, weights.shape[1], _new_family(network)
     sums = np.empty((classes + 1, BLOCK))  # the last is of the readings that no class changes
     for start in range(0, len(steps), BLOCK):

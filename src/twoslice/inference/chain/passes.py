@@ -8,12 +8,15 @@ from twoslice.compute import Floats, Ints, kernel, unsigned
 
 
 @kernel
-def viterbi(weights: Floats, log_transitions: Floats) -> tuple[Ints, float]:
-    """One sequence's best path and its log weight, from log weights."""
+def viterbi(weights: Floats, log_transitions: Floats, ages: Ints) -> tuple[Ints, float]:
+    """The best path and its log weight, from log weights. A first step's include its prior."""
     steps, classes = weights.shape
     best = np.empty((steps, classes))
     best[0] = weights[0]
     for step in range(1, steps):
+        if not ages[step]:
+            best[step] = weights[step] + best[step - 1].max()
+            continue
         for label in range(classes):
             top = -math.inf
             for before in range(classes):
@@ -24,7 +27,7 @@ def viterbi(weights: Floats, log_transitions: Floats) -> tuple[Ints, float]:
     for step in range(steps - 2, -1, -1):
         top = -math.inf
         for before in range(classes):
-            value = best[step, before] + log_transitions[before, label]
+            value = best[step, before] + (log_transitions[before, label] if ages[step + 1] else 0)
             if value > top:
                 top, path[step] = value, before
         label = path[step]

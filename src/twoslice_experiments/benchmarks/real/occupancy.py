@@ -70,5 +70,6 @@ def _hmm_accuracy(training: pd.DataFrame, test: pd.DataFrame, lags: int) -> floa
         noise = multivariate_normal(cov=np.cov((outputs[own] - inputs[own] @ slopes).T))
         weights.append(noise.logpdf(test_outputs - test_inputs @ slopes))
     transitions = pd.crosstab(classes[:-1], classes[1:], normalize="index").to_numpy()
-    path, _ = viterbi(np.column_stack(weights), np.ascontiguousarray(np.log(transitions)))
+    table = np.column_stack(weights)
+    path, _ = viterbi(table, np.ascontiguousarray(np.log(transitions)), np.arange(len(table)))
     return float(np.mean(path == test.Occupancy.to_numpy()[1:]))

@@ -1,0 +1,99 @@
+"""Decoding labelled rows by models that were fitted without them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.compute import Bools, Floats, Ints
+from twoslice.data.design import Design
+from twoslice.data.labels import UNLABELLED
+from twoslice.estimate.class_chain import best_path, class_probabilities, smooth_classes
+from twoslice.estimate.regressions import log_densities
+from twoslice.estimate.statistics import gather
+from twoslice.graph.pdag import Pdag
+
+FOLDS = 5
+
+
+class HeldOut(NamedTuple):
+    """An entry for each labelled row."""
+
+    labels: Ints
+    decoded: Ints  # its class on the most probable path
+    confidence: Floats  # that class's posterior probability
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.decoded == self.labels))
+
+
+class Folds:
+    """One graph's regressions, fitted without each fold in turn, and to all rows as `whole`."""
+
+    def __init__(self, design: Design, dag: Pdag, class_edges: Floats, threads: int) -> None:
+        labels = design.classes[design.rows]
+        self.design, self.dag = design, dag
+        self.of_row, known = assign_folds(labels), labels != UNLABELLED
+        parts = {
+            fold: gather(design.take(known & (self.of_row == fold)), dag, class_edges, threads)
+            for fold in np.unique(self.of_row).tolist()
+        }
+        first, *others = parts.values()
+        self.whole = sum(others, first)
+        self.fits = {}
+        for fold in parts:
+            # There is one fold only if no class has two rows.
+            first, *others = [part for own, part in parts.items() if own != fold] or [self.whole]
+            self.fits[fold] = sum(others, first).regressions
+
+    def hits(self, subsets: Bools) -> Bools:
+        """For each subset of the readings: whether it alone decodes each row of `HeldOut` right."""
+        parts = []
+        for rows, chain, by_subset in self._stretches(subsets):
+            labels = self.design.classes[rows]
+            paths = np.array([best_path(own, rows, chain) for own in by_subset])
+            parts.append((paths == labels)[:, labels != UNLABELLED])
+        return np.hstack(parts)
+
+    def decode(self, readings: Bools) -> HeldOut:
+        parts = []
+        for rows, chain, (log_likelihoods,) in self._stretches(readings[None]):
+            path = best_path(log_likelihoods, rows, chain)
+            marginals, *_ = smooth_classes(log_likelihoods, rows, chain)
+            confidence = marginals[np.arange(len(rows)), path]
+            parts.append((self.design.classes[rows], path, confidence))
+        labels, path, confidence = map(np.concatenate, zip(*parts, strict=True))
+        known = labels != UNLABELLED
+        return HeldOut(labels[known], path[known], confidence[known])
+
+    def _stretches(self, subsets: Bools) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """Each fold's rows, the class's chain, and log-likelihoods by subset, row and class."""
+        design, labels = self.design, range(len(self.design.states))
+        # A filled cell was drawn knowing its row's label, and would give it away.
+        values = design.values
+        values = values if design.empty is None else np.where(design.empty, np.nan, values)
+        used = np.flatnonzero(subsets.any(axis=0))
+        for fold, fit in self.fits.items():
+            rows, training = design.rows[self.of_row == fold], design.rows[self.of_row != fold]
+            unseen = design.classes.copy()
+            unseen[rows] = UNLABELLED
+            chain = class_probabilities(unseen, len(labels), rows[:0], training)
+            by_class = [
+                subsets[:, used] @ log_densities(fit, values, rows, used, label).T
+                for label in labels
+            ]
+            yield rows, chain, np.stack(by_class, axis=-1)
+
+
+def assign_folds(labels: Ints) -> Ints:
+    """Each class's rows are cut, in order, into equal parts, so that no fold takes a whole class.
+
+    An unlabelled row goes with the last labelled one.
+    """
+    known = labels != UNLABELLED
+    own = labels[known]
+    folds = np.empty(len(own), np.int64)
+    for label, count in enumerate(np.bincount(own)):
+        folds[own == label] = np.arange(count) * FOLDS // count
+    return folds[np.maximum(known.cumsum() - 1, 0)]
