@@ -20,9 +20,11 @@ from twoslice.api.limits import (
     fit_request,
     is_possible,
     objections_to,
+    possible_regimes,
     within_memory,
 )
-from twoslice.api.request import Request, make_request, usual_resamples
+from twoslice.api.regimes import describe_regimes, with_hidden_class
+from twoslice.api.request import AUTO, Request, make_request, usual_resamples
 from twoslice.api.summary import (
     describe_checks,
     describe_data,
@@ -38,6 +40,7 @@ from twoslice.diagnosis.auto import fit_best
 from twoslice.diagnosis.calibration import warn_if_overconfident
 from twoslice.diagnosis.cancelling import discount_cancelling, undone_shares
 from twoslice.diagnosis.checks import Diagnosis, diagnose
+from twoslice.diagnosis.regimes import warn_of_regimes
 from twoslice.diagnosis.residuals import Residuals
 from twoslice.errors import at, listing, option, warn
 from twoslice.estimate.assembly import assemble
@@ -68,7 +71,8 @@ class Learned:
         model: The fitted model, for `simulate` and `decode`. With a class, it may leave out edges
             to decode better, which the summary then says.
         transitions: How many rows were fitted: those with all their lags.
-        accuracy: The share of held-out labels that were decoded rightly; None without a class.
+        accuracy: The share of held-out labels that were decoded rightly; None without a class, and
+            with regimes.
         complete: False if `max_tests` cut a search short.
         summary: A few lines for people. Their wording may change.
         factors: Each hidden factor's weight in each reading's regression; empty without factors.
@@ -100,6 +104,7 @@ def learn(
     levels: bool | None = None,
     driver: str | Iterable[str] = (),
     min_strength: float = 0,
+    regimes: int | str | None = None,
     stability: int | None = None,
     alpha: float | None = None,
     fusion_alpha: float | None = None,
@@ -130,6 +135,8 @@ def learn(
         levels: Whether each sequence has its own level for each reading.
         driver: A column that nothing else affects, or several.
         min_strength: No edge with a smaller partial correlation is kept, unless it is required.
+        regimes: How many states a hidden class has, or "auto". With `class_column`, that column is
+            the class, its labels are among the states, and rows without one count too.
         stability: How many resamples rank the candidates and test the directions.
         alpha: The level of PC-Stable's tests: by default 0.05 within "pef", and 0.0001 for "pc".
         fusion_alpha: The level of the tests in the fusion of "pef", by default 0.001.
@@ -157,7 +164,9 @@ def learn(
     """
     learner = choose_learner(method, alpha, fusion_alpha, base_learner, max_tests, seed)
     given = {"lags": lags, "factors": factors, "trend": trend, "period": period, "levels": levels}
-    request = make_request(method, auto, min_strength, driver, stability=stability, **given)
+    request = make_request(
+        method, auto, min_strength, driver, regimes, stability=stability, **given
+    )
     learner = learner._replace(
         threads=thread_count(threads), auto=bool(auto), min_strength=float(min_strength)
     )
@@ -170,14 +179,18 @@ def learn(
     with at(source_name(data)):
         rows, variables = sequences.table.frame.shape
         check_size(method, variables - (class_column is not None), rows, request.choices)
-        design = make_design(sequences, class_column)
+        design = make_design(sequences, class_column, regimes is not None)
         del sequences  # at 10,000 variables, each copy of the data counts
         check_names(design, request.drivers)
         design = with_drivers(design, request.drivers)
+        if request.regimes is not None:
+            design, counts = with_hidden_class(design, request.regimes, columns)
+            learner = learner._replace(regimes=counts)
     learner = learner._replace(knowledge=read_knowledge(knowledge, design, columns, encoding))
     with at(source_name(data)):
         request = fit_request(request, design, learner.knowledge)
-        check_choices(design, request.choices, method, request.stability or 0)
+        learner = learner._replace(regimes=possible_regimes(design, request.choices, learner))
+        check_choices(design, request.choices, learner, request.stability or 0)
     warn_of_oddities(design, learner.threads)
     # BLAS is limited here and in `_learn`: some limits hold for a thread, and some for a process.
     with at(source_name(data)), one_blas_thread():
@@ -188,14 +201,15 @@ def learn(
     others |= {"time": time, "ignore": ignore, "even": even, "encoding": encoding, "seed": seed}
     options = learned.options | {keyword: value for keyword, value in others.items() if value}
     options |= {} if knowledge is None else {"knowledge": knowledge}
-    summary = "\n".join([*describe_options(options, bool(request.free)), learned.summary])
+    were_chosen = bool(request.free) or request.regimes == AUTO
+    summary = "\n".join([*describe_options(options, were_chosen), learned.summary])
     return replace(learned, options=options, summary=summary)
 
 
 @one_blas_thread()
 def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> Learned:
     if request.free:
-        possible = partial(is_possible, raw, request.stability or 0)
+        possible = partial(is_possible, raw, learner, request.stability or 0)
         fit, correlations = fit_best(raw, request.choices, request.free, learner, taken, possible)
         check_format(raw, fit.choices)
     else:
@@ -223,7 +237,9 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     changed = np.where(regressions.class_effects, class_edges, 0)
     first_graph, initial, shortage = initial_slice(fit.design, learner, changed)
     classifier, modelled = None, (transition, initial)
-    if later.class_column is not None:
+    if learner.regimes:
+        warn_of_regimes(fit, learner.regimes)
+    elif later.has_classes:
         classifier = choose_classifier(fit.design, graph.dag, transition, initial, learner)
         modelled = classifier.transition, classifier.initial
         warn_if_overconfident(classifier.held_out)
@@ -246,6 +262,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     summary = [
         *describe_data(fit.whole, [name for name in set_aside if name not in linked]),
         *(describe_class(fit, transition, classifier) if classifier else []),
+        *(describe_regimes(fit, regressions, len(raw.states)) if learner.regimes else []),
         *describe_graphs(later, learner, edges, candidates, shortage, diagnosis),
         *describe_checks(later, diagnosis, undone),
     ]
@@ -258,7 +275,8 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         complete,
         "\n".join(summary),
         factor_table(transition),
-        {"auto": learner.auto, **fit.choices.keywords(), "stability": resamples},
+        {"auto": learner.auto, **fit.choices.keywords(), "stability": resamples}
+        | ({"regimes": len(later.states)} if learner.regimes else {}),
     )
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 from twoslice.api.request import LEAST_RESAMPLED, Request
 from twoslice.compute.memory import check_memory, free_memory
 from twoslice.data.design import FACTOR_REACH, Design
+from twoslice.data.labels import FEW_ROWS
 from twoslice.errors import InputError, listing, nearest, option
 from twoslice.estimate.baseline import remove_baseline
 from twoslice.estimate.choices import MOST_LAGS, Choices
@@ -89,8 +90,19 @@ def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Reque
     return request._replace(choices=choices, free=request.free - objections.keys())
 
 
-def check_choices(design: Design, choices: Choices, method: str, resamples: int) -> None:
-    _check_room(design, choices, method, resamples)
+def possible_regimes(design: Design, choices: Choices, learner: Learner) -> range:
+    """Those of the learner's numbers for which there are rows and memory, and always the first."""
+    rows, counts = len(design.at_lags(*choices.lags, 0).rows), learner.regimes
+    size = learner.method, len(design.names), len(design.values), choices
+    possible = sum(
+        count * FEW_ROWS <= rows and memory_needed(*size, count) <= free_memory()
+        for count in counts
+    )
+    return counts[: max(possible, 1)]
+
+
+def check_choices(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
+    _check_room(design, choices, learner, resamples)
     span = round(float(np.ptp(design.times[design.present]))) + 1
     if choices.period and choices.period[-1] > span:
         raise InputError(
@@ -106,9 +118,9 @@ def check_format(design: Design, choices: Choices) -> None:
         check_no_lag_names(_names(design))
 
 
-def is_possible(design: Design, resamples: int, choices: Choices) -> bool:
+def is_possible(design: Design, learner: Learner, resamples: int, choices: Choices) -> bool:
     try:
-        _check_room(design, choices, "search", resamples)
+        _check_room(design, choices, learner, resamples)
         if design.drivers:
             remove_baseline(design, choices)
     except InputError:
@@ -116,11 +128,15 @@ def is_possible(design: Design, resamples: int, choices: Choices) -> bool:
     return True
 
 
-def _check_room(design: Design, choices: Choices, method: str, resamples: int) -> None:
-    classes = len(design.states) * (design.class_column is not None)
-    check_size(method, len(design.names), len(design.values), choices, classes)
+def _check_room(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
+    regimes = max(learner.regimes, default=0)
+    classes = regimes or len(design.states) * design.has_classes
+    check_size(learner.method, len(design.names), len(design.values), choices, classes)
+    design = design.without_class() if regimes else design
     count = len(design.at_lags(*choices.lags, 0).labelled().rows)
     least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")
+    if regimes > 1 and learner.regimes[0] * FEW_ROWS > least:
+        least, user = learner.regimes[0] * FEW_ROWS, option("regimes", learner.regimes[0])
     if count < least:
         rows, last = "pairs of consecutive steps", "second"
         if (longest := choices.lags[-1]) > 1:
@@ -147,7 +163,7 @@ def objections_to(design: Design) -> dict[str, str]:
             f"{levels} takes two or more sequences; name the column that tells them apart "
             f"with {option('sequence')}"
         )
-    elif design.class_column is not None:
+    elif design.has_classes:
         classes = pd.Series(design.classes[labelled]).groupby(design.sequences[labelled])
         if classes.nunique().max() == 1:
             objections["levels"] = (

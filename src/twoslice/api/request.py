@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twoslice.data.design import Design
+from twoslice.data.labels import MOST_CLASSES
 from twoslice.errors import InputError, check_count, check_unused, option
 from twoslice.estimate.choices import MOST_FACTORS, MOST_LAGS, MOST_PERIODS, Choices
 from twoslice.model.model import MOST_LAG
@@ -22,9 +24,12 @@ class Request(NamedTuple):
     free: frozenset[str]  # the fields that the data choose
     stability: int | None  # None if the table's size sets it
     drivers: list[str]
+    regimes: int | str | None
 
 
-def make_request(method: str, auto: Any, min_strength: Any, driver: Any, **given: Any) -> Request:
+def make_request(
+    method: str, auto: Any, min_strength: Any, driver: Any, regimes: Any, **given: Any
+) -> Request:
     """`given` has `stability` and the fields of `Choices`, each None if the user left it out."""
     for keyword, value in (("auto", auto), ("trend", given["trend"]), ("levels", given["levels"])):
         if not isinstance(value, bool | np.bool_ | None):
@@ -38,13 +43,11 @@ def make_request(method: str, auto: Any, min_strength: Any, driver: Any, **given
             f"{option('min_strength')} is a partial correlation, from 0 to under 1, "
             f"not {min_strength!r}"
         )
-    free = {
-        key for key in ("lags", "factors") if isinstance(given[key], str) and given[key] == AUTO
-    }
+    free = {key for key in ("lags", "factors") if _is_auto(given[key])}
     free |= {key for key in Choices._fields if auto and given[key] is None}
     readers = {
         "lags": _lags,
-        "factors": _factors,
+        "factors": partial(_count, "factors", 0, MOST_FACTORS),
         "trend": bool,
         "period": _periods,
         "levels": bool,
@@ -57,8 +60,10 @@ def make_request(method: str, auto: Any, min_strength: Any, driver: Any, **given
     if (stability := given["stability"]) is not None:
         check_count("stability", stability, least=0)
     drivers = sorted({*map(str, _listed(driver))})
+    if regimes is not None and not _is_auto(regimes):
+        regimes = _count("regimes", 1, MOST_CLASSES, regimes)
     if method != "search":
-        used = {"auto": auto, "min_strength": min_strength, "driver": drivers}
+        used = {"auto": auto, "min_strength": min_strength, "driver": drivers, "regimes": regimes}
         used |= {
             key: key in free or chosen.get(key, usual) != usual
             for key, usual in Choices()._asdict().items()
@@ -67,7 +72,7 @@ def make_request(method: str, auto: Any, min_strength: Any, driver: Any, **given
             option("method", method), **{key: value or None for key, value in used.items()}
         )
     return Request(
-        Choices(**chosen), frozenset(free), stability if auto else stability or 0, drivers
+        Choices(**chosen), frozenset(free), stability if auto else stability or 0, drivers, regimes
     )
 
 
@@ -77,6 +82,10 @@ def usual_resamples(design: Design) -> int:
     if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 5_000_000:
         return 0
     return 200 if rows < 2 * design.size else 50 if variables <= 100 else 20
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == AUTO
 
 
 def _listed(value: Any) -> list[Any]:
@@ -107,15 +116,15 @@ def _lags(value: Any) -> tuple[int, ...]:
     return tuple(lags)
 
 
-def _factors(value: Any) -> int:
+def _count(keyword: str, least: int, most: int, value: Any) -> int:
     count = int(value) if isinstance(value, str) and re.fullmatch("[0-9]{1,9}", value) else value
     if (
         isinstance(count, bool)
         or not isinstance(count, Integral)
-        or not 0 <= int(count) <= MOST_FACTORS
+        or not least <= int(count) <= most
     ):
         raise InputError(
-            f"{option('factors')} must be a whole number from 0 to the limit of {MOST_FACTORS}, "
+            f"{option(keyword)} must be a whole number from {least} to the limit of {most}, "
             f"or {AUTO!r}, not {value!r}"
         )
     return int(count)

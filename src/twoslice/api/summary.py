@@ -28,7 +28,8 @@ def describe_options(options: dict[str, Any], were_chosen: bool) -> Iterator[str
         for keyword, value in options.items()
         if not isinstance(value, pd.DataFrame) and value != usual.get(keyword)
     ]
-    if were_chosen or any(options[key] != value for key, value in Choices().keywords().items()):
+    plain = Choices().keywords() | {"regimes": None}
+    if were_chosen or any(options.get(key) != value for key, value in plain.items()):
         yield f"{'Chosen' if were_chosen else 'Options'}: {' '.join(flags) or 'the defaults'}"
 
 

@@ -67,6 +67,14 @@ def learn(
     min_strength: Annotated[
         float, Option(metavar="S", help="Keep no edge with a smaller partial correlation.")
     ] = 0,
+    regimes: Annotated[
+        str | None,
+        Option(
+            metavar="K",
+            help="How many states a hidden class has, or auto. With --class, rows without a label "
+            "count too, and K includes the labels.",
+        ),
+    ] = None,
     stability: Annotated[
         int | None,
         Option(metavar="N", help="Rank the candidates and test the directions with N resamples."),
@@ -119,6 +127,7 @@ def learn(
                 levels=levels,
                 driver=driver or (),
                 min_strength=min_strength,
+                regimes=regimes,
                 stability=stability,
                 alpha=alpha,
                 fusion_alpha=fusion_alpha,

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,13 @@ from twoslice.model.baseline import Timeline
 from twoslice.stats.correlation import Correlations, correlate_parts
 
 FACTOR_REACH = 8  # the longest lag at which a factor acts; decoding holds so many of its values
+
+
+class Regimes(NamedTuple):
+    """What is believed of a hidden class."""
+
+    memberships: Floats  # (steps, states): each state's probability
+    chain: Floats  # as in `estimate/class_chain.py`
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +51,7 @@ class Design:
     drivers: frozenset[str] = frozenset()  # variables that nothing else affects
     steady: frozenset[str] = frozenset()  # drivers that are constant within a sequence, or count
     factors: tuple[str, ...] = ()  # hidden variables, with drawn values; they come last in `names`
+    regimes: Regimes | None = None  # if the class is hidden; `classes` are then drawn from these
     efficiency: float = 1  # what a row is worth, once trends, seasons and levels are estimated
     rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     variables: Ints = field(default_factory=lambda: np.empty(0, np.int64))
@@ -80,6 +88,10 @@ class Design:
     def responds(self) -> Bools:
         """For each variable: whether others may affect it, as it is no driver and no factor."""
         return np.array([n not in self.drivers and n not in self.factors for n in self.names], bool)
+
+    @property
+    def has_classes(self) -> bool:
+        return len(self.states) > 1
 
     @property
     def empty_share(self) -> float:
@@ -121,6 +133,10 @@ class Design:
     def labelled(self) -> Self:
         return self.take(self.classes[self.rows] != UNLABELLED)
 
+    def without_class(self) -> Self:
+        zeros = np.zeros_like(self.classes)
+        return replace(self, classes=zeros, class_column=None, states=("",), regimes=None)
+
     def only(self, chosen: Bools) -> Self:
         """With some of the variables."""
         if chosen.all():
@@ -159,7 +175,9 @@ def factor_lags(lags: Collection[int]) -> list[int]:
     return sorted({min(max(lags), 1), 0, *(lag for lag in lags if lag <= FACTOR_REACH)})
 
 
-def make_design(sequences: Sequences, class_column: str | None = None) -> Design:
+def make_design(
+    sequences: Sequences, class_column: str | None = None, has_regimes: bool = False
+) -> Design:
     """The design of the transitions: each step beside the one before it."""
     table = sequences.table
     columns = [name for name in table.frame.columns.tolist() if name != class_column]
@@ -185,7 +203,7 @@ def make_design(sequences: Sequences, class_column: str | None = None) -> Design
     after_gap = ~(begins | blank) & (np.roll(blank, 1) | (sequences.skipped > 0))
     labels = pd.Categorical.from_codes(np.zeros_like(steps), [""])
     if class_column is not None:
-        labels = read_labels(table, class_column)
+        labels = read_labels(table, class_column, has_regimes)
     if gaps := np.count_nonzero(after_gap):
         where = f"an empty row is a gap, as before {table.place(after_gap.argmax())}"
         where = sequences.locate_longest_gap() if sequences.skipped.any() else where

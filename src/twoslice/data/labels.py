@@ -15,15 +15,15 @@ FEW_ROWS = 10
 _NO_LABEL = set(MISSING) - {"none", "-"}
 
 
-def read_labels(table: Table, column: str) -> pd.Categorical:
-    """The categories are sorted, by value if they are numbers."""
+def read_labels(table: Table, column: str, has_regimes: bool = False) -> pd.Categorical:
+    """The categories are sorted, by value if they are numbers. Regimes need only a few labels."""
     codes, found = pd.factorize(as_text(table.frame[column]))
     spelt = [None if label.lower() in _NO_LABEL else _spelling(label) for label in found]
     states = sorted({label for label in spelt if label is not None})
-    if not 2 <= len(states) <= MOST_CLASSES:
+    if not (least := 1 if has_regimes else 2) <= len(states) <= MOST_CLASSES:
         raise InputError(
-            f"{option('class_column', column)} must have 2 to {MOST_CLASSES} different labels, "
-            f"and has {len(states):,}"
+            f"{option('class_column', column)} must have {least} to {MOST_CLASSES} different "
+            f"labels, and has {len(states):,}"
         )
     if all(map(is_number, states)):
         states.sort(key=number_in)
@@ -36,7 +36,8 @@ def read_labels(table: Table, column: str) -> pd.Categorical:
     positions = np.array([UNLABELLED if label is None else states.index(label) for label in spelt])
     codes = positions[codes]
     counts = np.bincount(codes[codes != UNLABELLED])
-    if rare := [state for state, count in zip(states, counts, strict=True) if count < FEW_ROWS]:
+    rare = [state for state, count in zip(states, counts, strict=True) if count < FEW_ROWS]
+    if rare and not has_regimes:
         warn(f"these classes have under {FEW_ROWS} rows, and lean on the others: {listing(rare)}")
     return pd.Categorical.from_codes(codes, states)
 

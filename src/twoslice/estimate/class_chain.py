@@ -38,10 +38,13 @@ def smoothed_chain(changes: Floats, firsts: Floats | Ints, totals: Floats | Ints
 
 
 def class_conditionals(design: Design, name: str) -> tuple[Conditional, Conditional]:
-    """In the initial slice and in the transition, from all of the table's labels."""
-    steps = design.first_steps().rows, design.at_lags(1, 0).rows
-    table = class_probabilities(design.classes, len(design.states), *steps)
-    *later, first = (Categorical(tuple(row)) for row in table.tolist())
+    """In the initial slice and in the transition, from the regimes or all of the table's labels."""
+    if design.regimes is not None:
+        chain = design.regimes.chain
+    else:
+        steps = design.first_steps().rows, design.at_lags(1, 0).rows
+        chain = class_probabilities(design.classes, len(design.states), *steps)
+    *later, first = (Categorical(tuple(row)) for row in chain.tolist())
     return Conditional((), (), (first,)), Conditional((Parent(name, 1),), (), tuple(later))
 
 

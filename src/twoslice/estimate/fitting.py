@@ -1,12 +1,13 @@
 """From a table's design and the choices to the transition graph."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
-from twoslice.errors import InputError, option
+from twoslice.errors import InputError, held_warnings, option
 from twoslice.estimate.baseline import remove_baseline, remove_levels
 from twoslice.estimate.choices import Choices, most_factors
 from twoslice.estimate.drivers import constant_drivers
@@ -16,6 +17,7 @@ from twoslice.estimate.graphs import learn_graph
 from twoslice.estimate.imputation import redraw
 from twoslice.estimate.preparation import prepare
 from twoslice.estimate.redundancy import find_redundant
+from twoslice.estimate.regimes import find_regimes, refit, with_regimes
 from twoslice.estimate.screening import usable_variables
 from twoslice.model.baseline import Baseline
 from twoslice.model.names import unused_names
@@ -35,12 +37,32 @@ class Fit:
     levels: Floats | None  # (sequences, all the table's variables)
     graph: Graph  # before `refine`
     factor_score: float  # as from `fit_factors`, if there are factors
+    regime_scores: Mapping[int, float] = field(default_factory=dict)  # as from `find_regimes`
 
 
 def fit_choices(
     raw: Design, choices: Choices, learner: Learner, taken: set[str]
 ) -> tuple[Fit, Correlations]:
     """Also returns the graph's correlations. No factor gets a name that is `taken`."""
+    if not learner.regimes:
+        return _fit_given_labels(raw, choices, learner, taken)
+    with held_warnings():  # the second fit repeats those that still hold
+        plain = _fit_given_labels(raw.without_class(), choices, learner, taken)[0]
+    labels = {"classes": raw.classes, "class_column": raw.class_column, "states": raw.states}
+    found = find_regimes(replace(plain.design, **labels), plain.graph.dag, learner)
+    del plain
+    # The baseline, the empty cells and the factors are all estimated better given the regimes.
+    fit, correlations = _fit_given_labels(
+        with_regimes(raw, found, learner.seed), choices, learner, taken
+    )
+    found = refit(found, fit.design, fit.graph.dag, learner)
+    whole, design = (with_regimes(own, found, learner.seed) for own in (fit.whole, fit.design))
+    return replace(fit, whole=whole, design=design, regime_scores=found.scores), correlations
+
+
+def _fit_given_labels(
+    raw: Design, choices: Choices, learner: Learner, taken: set[str]
+) -> tuple[Fit, Correlations]:
     whole, baseline = remove_baseline(raw.at_lags(*choices.lags, 0), choices)
     levels, between = None, constant_drivers(raw) & choices.levels
     if choices.levels:
@@ -55,7 +77,7 @@ def fit_choices(
     if not (usable & whole.responds).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
     design, score = whole.only(usable), float("nan")
-    if design is whole and not choices.factors and design.class_column is None:
+    if design is whole and not choices.factors and not design.has_classes:
         graph = learner.learn(correlations, design.past, learner.knowledge.rules(design))
     else:
         del correlations  # others take their place, and each may fill much of the memory

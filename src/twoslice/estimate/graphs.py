@@ -20,7 +20,7 @@ def learn_graph(
     design: Design, learner: Learner, class_edges: Floats | None = None
 ) -> tuple[Correlations, Graph]:
     """The correlations and the graph, given any class. Every row must have a label."""
-    if design.class_column is None:
+    if not design.has_classes:
         correlations = design.correlations(learner.threads)
         return correlations, learner.learn(
             correlations, design.past, learner.knowledge.rules(design)
@@ -60,6 +60,6 @@ def _too_few(first: Design) -> str:
         return f"it takes the {labelled}first rows of {least} or more sequences, not {count}"
     # A class that starts no sequence needs no first rows.
     commonest, classes = np.bincount(first.classes[first.rows]).max(), len(first.states)
-    if first.class_column is not None and commonest < LEAST_ROWS_OF_EACH_CLASS * classes:
+    if first.has_classes and commonest < LEAST_ROWS_OF_EACH_CLASS * classes:
         return f"{count} first rows are too few for {classes} classes"
     return ""

@@ -57,8 +57,7 @@ def _learn_slice(design: Design, learner: Learner) -> Regressions:
     else:
         correlations, rules = design.correlations(threads), known.rules(design)
         dag = search(correlations, design.past, rules, learner.seed, threads, learner.draft)
-    classless = replace(design, classes=np.zeros_like(design.classes), states=("",))
-    own = pooled = gather(classless, dag, threads=threads).regressions
+    own = pooled = gather(design.without_class(), dag, threads=threads).regressions
     if design.class_column is not None and len(design.labelled().rows):
         own = gather(design.labelled(), dag, known.class_edges(design), threads).regressions
 

@@ -53,7 +53,7 @@ def between_sequences(
     design = replace(
         whole, values=values, empty=None, present=whole.sequences[first], sequences=steps
     )
-    design = replace(design, preceding=zeros, classes=zeros, class_column=None, states=("",))
+    design = replace(design.without_class(), preceding=zeros, classes=zeros)
     design = replace(design, efficiency=1, centres=whole.centres * constant).at_lags(0)
     correlations = design.block()
     known = learner.knowledge.rules(design)

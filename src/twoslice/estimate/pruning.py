@@ -22,7 +22,7 @@ def drop_fragile(design: Design, dag: Pdag, learner: Learner, class_edges: Float
     dag, required = Pdag(dag.size, dag.arcs()), set(learner.knowledge.rules(design).required)
     least = ROBUST_SHARE * default_penalty(len(design.rows), design.size) / design.efficiency
     tested, batches = design.responds, Batches(design)
-    if design.class_column is not None:  # a weight that the class changes may average 0
+    if design.has_classes:  # a weight that the class changes may average 0
         tested = tested & (gather(design, dag, class_edges).regressions.class_effects != SEPARATE)
     targets = (design.past + np.flatnonzero(tested)).tolist()
     while families := [[node, *sorted(dag.parents[node])] for node in targets if dag.parents[node]]:

@@ -51,8 +51,7 @@ def fit_functions(
     """Over every step, whatever its class. A function with a forbidden edge is left out."""
     if not sources:
         return None
-    zeros = np.zeros_like(design.classes)
-    design = replace(design, classes=zeros, class_column=None, states=("",)).at_lags(0)
+    design = design.without_class().at_lags(0)
     forbidden = learner.knowledge.rules(design).forbidden
     arcs = [
         (source, variable)

@@ -26,7 +26,7 @@ def refine_transition(
     design: Design, correlations: Correlations, graph: Graph, learner: Learner
 ) -> tuple[Graph, Floats]:
     """As `refine`, but `auto` first looks for readings that follow another's change."""
-    if learner.auto and design.class_column is None:
+    if learner.auto and not design.has_classes:
         graph = replace(graph, chosen_dag=_with_changes(design, correlations, graph.dag, learner))
     return refine(design, graph, learner, learner.knowledge.class_edges(design))
 
@@ -46,7 +46,7 @@ def refine(
     if learner.min_strength:
         dag, class_edges = drop_weak(design, dag, learner, class_edges)
     arcs = set(dag.arcs())
-    if design.class_column is not None:
+    if design.has_classes:
         bare = replace(graph, pattern=Pdag(dag.size), chosen_dag=dag)
         pattern = orient_given_class(design, learner, bare, class_edges, decided & arcs).pattern
     else:

@@ -14,6 +14,7 @@ from twoslice.stats.gaussian import residual
 UNAFFECTED, SHIFTED, SEPARATE = 0, 1, 2
 RIDGE = 1e-12
 ROWS_PER_PIECE = 512
+REGIME_PRIOR = 2  # rows
 # Shares of a variable's variance over all rows. The second is for one that never moved.
 LEAST_VARIANCE, STUCK_VARIANCE = 1e-10, 1e-4
 
@@ -148,7 +149,8 @@ def _fill(
     fits = [_least_squares(overall, total, np.array([rows - 1]), classes)]
     if classes > 1:
         # A class with too few rows for its own regression borrows the rest from all classes.
-        borrowed = np.maximum(2 * (width + 2) - counts, 0)
+        # A regime always borrows a little, or it could shrink on to rows that are all alike.
+        borrowed = np.maximum(2 * (width + 2) - counts, REGIME_PRIOR * (design.regimes is not None))
         own = scatter + borrowed[:, None, None, None] * within / rows
         fits.append(_least_squares(means, within, np.array([rows - classes]), classes))
         fits.append(_least_squares(means, own, counts + borrowed - 1, classes))

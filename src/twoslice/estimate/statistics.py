@@ -14,6 +14,7 @@ from twoslice.graph.pdag import Pdag
 from twoslice.model.model import Conditional, Model
 
 PIECES = 8  # of the rows; not the thread count, on which the sums must not depend
+NEGLIGIBLE = 1e-8  # a membership
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class FamilyStatistics:
 def gather(
     design: Design, dag: Pdag, class_edges: Floats | None = None, threads: int = 1
 ) -> FamilyStatistics:
-    """Every row of the design must have a class. The factors' edges are added to the DAG's."""
+    """Every row must have a class, or memberships. The factors' edges are added to the DAG's."""
     by_size: dict[int, list[list[int]]] = {}
     factors, is_factor = np.flatnonzero(design.is_factor).tolist(), design.is_factor
     earlier = [column for column in factors if column < design.past]
@@ -70,11 +71,12 @@ def gather(
     offsets = [design.offsets[own] for own in families]
 
     def add_up(span: slice) -> list[Floats]:
-        rows, count = design.rows[span], len(design.states)
-        return [
-            _sum_products(design.values, design.centres, rows, design.classes, count, own)
-            for own in offsets
-        ]
+        rows = design.rows[span]
+        if design.regimes is None:
+            shares = np.eye(len(design.states))[design.classes[rows]]
+        else:
+            shares = design.regimes.memberships[rows]
+        return [_sum_products(design.values, design.centres, rows, shares, own) for own in offsets]
 
     pieces = spans(0, len(design.rows), -(-len(design.rows) // PIECES))
     sums = [np.sum(own, axis=0) for own in zip(*parallel_map(add_up, pieces, threads), strict=True)]
@@ -84,10 +86,10 @@ def gather(
 
 @kernel
 def _sum_products(
-    values: Floats, centres: Floats, rows: Ints, classes: Ints, count: int, families: Ints
+    values: Floats, centres: Floats, rows: Ints, shares: Floats, families: Ints
 ) -> Floats:
     """`families` holds offsets. The innermost loops run over them, so that they vectorise."""
-    flat, size = values.ravel(), values.shape[1]
+    flat, size, count = values.ravel(), values.shape[1], shares.shape[1]
     nodes, width = len(families), families.shape[1] + 1
     cells, shifts = np.ones((width, nodes)), np.zeros((width, nodes))
     offsets = np.zeros((width, nodes), np.int64)
@@ -96,15 +98,16 @@ def _sum_products(
             offsets[i, node] = families[node, i - 1]
             shifts[i, node] = centres[offsets[i, node] % size]
     sums = np.zeros((count, width, width, nodes))
-    for row in rows:
+    for index, row in enumerate(rows):
         for i in range(1, width):
             for node in range(nodes):
                 cells[i, node] = flat[unsigned(row * size + offsets[i, node])] - shifts[i, node]
-        own = sums[classes[row]]
-        for i in range(width):
-            for j in range(i + 1):
-                for node in range(nodes):
-                    own[i, j, node] += cells[i, node] * cells[j, node]
+        for label in range(count):
+            own, share = sums[label], shares[index, label]
+            for i in range(width if share > NEGLIGIBLE else 0):
+                for j in range(i + 1):
+                    for node in range(nodes):
+                        own[i, j, node] += share * cells[i, node] * cells[j, node]
     for label in range(count):
         for i in range(width):
             for j in range(i):

@@ -38,6 +38,7 @@ class Learner(NamedTuple):
     min_strength: float = 0
     auto: bool = False  # whether `refine` heeds noise that is not Gaussian
     draft: int = 0  # see `search`
+    regimes: range = range(0)  # the numbers of regimes to try, if the class is hidden
 
     def drafting(self, lags: Sized, parents: int = 0) -> "Learner":
         """For a rough graph. Where the model is wrong, a whole search is dense and slow."""

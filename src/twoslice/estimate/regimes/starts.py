@@ -1,0 +1,107 @@
+"""Where EM starts, and where it goes on from when it stalls.
+
+The rows are cut into windows, and windows that look alike start in one regime. A window is
+described in two ways: by the levels and spreads of its values, and by how its rows would change the
+regressions, which is the gradient of their log-likelihood.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.linalg import eigh
+from scipy.optimize import linear_sum_assignment
+
+from twoslice.compute import Floats, spans
+from twoslice.data.design import Design
+from twoslice.estimate.regimes.switching import Estimate, Switching
+from twoslice.estimate.regimes.windows import Windows, standardised, windows_of
+from twoslice.estimate.regressions import Regressions, innovations
+
+LENGTHS = (1, 4, 16, 64)  # of the windows, in rows
+EDGES_PER_PIECE = 512
+MERGED, SPLIT = 2, 3  # how many regimes are tried for each
+MOST_SURPRISE = 4  # deviations; no single row should make a cluster
+
+
+def clustered(problem: Switching, pooled: Regressions) -> Iterator[Floats]:
+    """Memberships. `pooled` are the regressions without regimes."""
+    design = problem.design.without_class()
+    for descriptions in _descriptions(design, pooled, problem.count):
+        yield _named_by_labels(_cluster(*descriptions, problem.count), problem)
+    if problem.ruled_out.any():
+        yield np.zeros(problem.ruled_out.shape)  # which leaves the labelled rows alone
+
+
+def regrouped(problem: Switching, stalled: Estimate) -> Iterator[Floats]:
+    """Memberships in which one regime has given its rows to the others, and split another."""
+    memberships, log_likelihoods, _, fit = stalled
+    best, design = memberships.argmax(axis=1), problem.design
+    classes = np.zeros_like(design.classes)
+    classes[design.rows] = best
+    sizes = np.bincount(best, minlength=problem.count)
+    ordered = np.sort(log_likelihoods, axis=1)
+    losses = np.bincount(best, ordered[:, -1] - ordered[:, -2], problem.count)
+    unlabelled = (regime for regime in losses.argsort().tolist() if regime not in problem.labels)
+    for merged in islice(unlabelled, MERGED):
+        others = np.where(np.arange(problem.count) == merged, -np.inf, log_likelihoods)
+        rest = np.eye(problem.count)[np.where(best == merged, others.argmax(axis=1), best)]
+        largest = (regime for regime in (-sizes).argsort().tolist() if regime != merged)
+        for split in islice(largest, SPLIT):
+            inside = best == split
+            own = replace(design, classes=classes).take(inside)
+            for descriptions in _descriptions(own, fit, 2, LENGTHS[2:3]):
+                start = rest.copy()
+                start[np.ix_(inside, [split, merged])] = _cluster(*descriptions, 2)
+                yield start
+
+
+def _descriptions(
+    design: Design, fit: Regressions, count: int, lengths: tuple[int, ...] = LENGTHS
+) -> Iterator[tuple[Windows, Floats]]:
+    """For each length and each way to describe a window: the products of the descriptions."""
+    errors = innovations(fit, design).clip(-MOST_SURPRISE, MOST_SURPRISE)
+    for length in lengths:
+        windows = windows_of(design.rows, length)
+        if len(windows.sizes) >= 2 * count:
+            yield windows, _products(_levels_and_spreads(design, windows))
+            yield windows, _products(_gradients(design, windows, fit, errors))
+
+
+def _levels_and_spreads(design: Design, windows: Windows) -> Iterator[Floats]:
+    values = standardised(design, windows.steps, design.past + np.flatnonzero(design.responds))
+    yield (levels := windows.means(values))
+    yield np.sqrt((windows.means(values**2) - levels**2).clip(min=0))
+
+
+def _gradients(
+    design: Design, windows: Windows, fit: Regressions, errors: Floats
+) -> Iterator[Floats]:
+    """For the intercepts, the variances and the weights."""
+    errors = errors[windows.steps] * design.responds
+    yield windows.means(errors)
+    yield windows.means(abs(errors))
+    for edges in spans(0, len(fit.sources), EDGES_PER_PIECE):
+        parents = standardised(design, windows.steps, fit.sources[edges])
+        yield windows.means(errors[:, fit.targets[edges]] * parents)
+
+
+def _products(parts: Iterator[Floats]) -> Floats:
+    centred = (part - part.mean(axis=0) for part in parts)
+    return np.asarray(sum(part @ part.T for part in centred), float)
+
+
+def _cluster(windows: Windows, products: Floats, count: int) -> Floats:
+    """Ward's method, on as many principal components as there are clusters."""
+    size = len(products)
+    variances, directions = eigh(products, subset_by_index=[size - count, size - 1])
+    clusters = fcluster(ward(directions * np.sqrt(variances.clip(min=0))), count, "maxclust") - 1
+    return windows.spread(np.eye(count)[clusters])
+
+
+def _named_by_labels(memberships: Floats, problem: Switching) -> Floats:
+    """Each cluster takes the label that it shares most rows with."""
+    shared = (problem.labels[:, None] == np.arange(problem.count)).T @ memberships
+    return memberships[:, linear_sum_assignment(shared, maximize=True)[1]]

@@ -1,0 +1,42 @@
+"""Dependences that change over time. They may cancel over all rows, and escape the search."""
+
+from graphlib import TopologicalSorter
+
+import numpy as np
+from scipy.stats import chi2
+
+from twoslice.data.design import Design
+from twoslice.estimate.regimes.windows import standardised, windows_of
+from twoslice.estimate.regressions import Regressions, innovations
+from twoslice.graph.pdag import Pdag
+
+LENGTH = 32  # of the windows, in rows
+MOST_ADDED = 2  # parents of each reading
+
+
+def with_unsteady_edges(design: Design, dag: Pdag, fit: Regressions) -> Pdag:
+    """Adds the columns whose products with a residual keep their sign within windows.
+
+    Without a dependence, the square of a window's sum is on average the sum of its squares.
+    """
+    windows = windows_of(design.rows, LENGTH)
+    errors = innovations(fit, design)[windows.steps]
+    columns = standardised(design, windows.steps, np.arange(design.size))
+    squared_sums = np.zeros((len(design.names), design.size), np.float32)
+    for end, size in zip(windows.sizes.cumsum(), windows.sizes, strict=True):
+        squared_sums += (errors[end - size : end].T @ columns[end - size : end]) ** 2
+    ratios = squared_sums / np.maximum((errors**2).T @ columns**2, np.finfo(np.float32).tiny)
+
+    ranks = np.argsort([*TopologicalSorter(dict(enumerate(dag.parents))).static_order()])
+    ranks[: design.past] = -1
+    ratios[(ranks >= ranks[design.past :, None]) | ~design.responds[:, None]] = 0
+    ratios[:, design.is_factor] = ratios[fit.targets, fit.sources] = 0
+    count = len(windows.sizes)
+    least = chi2.isf(0.1 / design.size, count) / count
+    added = [
+        (int(source), design.past + target)
+        for target, own in enumerate(ratios)
+        for source in np.argsort(-own)[:MOST_ADDED]
+        if own[source] > least
+    ]
+    return Pdag(dag.size, [*dag.arcs(), *added])
