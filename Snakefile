@@ -34,6 +34,7 @@ TARGETS = {
     "scaling": ["scaling", "threads", "fitting"],
     "beam_speed": ["beam"],
     "monitoring": ["monitoring"],
+    "unlabelled": ["regimes", "em"],
     "real_data": ["real"],
     # Nothing is downloaded unless `real_data` is asked for by name.
     "benchmarks": [*CASES, "real"] if REAL.folder else list(CASES),

@@ -57,6 +57,12 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
   base_learners: { networks: [asia, child], variables: 40, seeds: 2 }
   beam_speed: { samples: 100000, repetitions: 10, steps: 1000000 }
   monitoring: { variables: 1000, trials: 200 }
+  unlabelled:
+    variables: [30, 500] # with three regimes; the smallest also has a single one
+    rows: 5000
+    seeds: 3
+    single_seeds: 20
+    hmm_steps: 100000
   real_data:
     folder: null # holds the files of sources.csv, or TWOSLICE_DATA does; then none is downloaded
     address: https://raw.githubusercontent.com # of repository/commit/path; null forbids downloads
@@ -64,6 +70,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     netsim: [1, 2, 3, 5, 6, 8, 19]
     networks: ["100_1", "100_2"] # of DREAM4: genes and number
     rivers: true
+    mocap6: true
     tennessee_eastman: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11] # faults
     skab: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] # runs
     resamples: 200

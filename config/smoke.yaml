@@ -24,6 +24,7 @@ benchmarks:
   base_learners: { networks: [asia], variables: 8, seeds: 1 }
   beam_speed: { samples: 1000, repetitions: 1, steps: 2000 }
   monitoring: { variables: 20, trials: 5 }
+  unlabelled: { variables: [6], rows: 200, seeds: 1, single_seeds: 1, hmm_steps: 300 }
   real_data:
     { address: null, finance: [], netsim: [], networks: ["10_1"], rivers: false, resamples: 4,
-      tennessee_eastman: [], skab: [] }
+      tennessee_eastman: [], skab: [], mocap6: false }

@@ -8,7 +8,7 @@ data, folder = snakemake.wildcards.data, Path(snakemake.input.folder)
 run = import_module(f"twoslice_experiments.benchmarks.real.{snakemake.wildcards.group}").run
 if snakemake.wildcards.group == "forecasts":
     runs = run(data, folder)
-elif data == "occupancy":
+elif data in ("occupancy", "mocap6"):
     runs = run(folder)
 elif snakemake.wildcards.group == "faults":
     runs = run(data, snakemake.params.cases, folder)

@@ -166,6 +166,14 @@ class Monitoring(_Section):
     trials: Count
 
 
+class Unlabelled(_Section):
+    variables: Grid[Annotated[Count, Field(ge=2)]]
+    rows: Annotated[Count, Field(ge=100)]
+    seeds: Count
+    single_seeds: Count
+    hmm_steps: Annotated[Count, Field(ge=100)]
+
+
 class RealData(_Section):
     folder: str | None
     address: Annotated[str, Field(pattern=r"^https?://")] | None
@@ -173,6 +181,7 @@ class RealData(_Section):
     netsim: Annotated[list[Count], AfterValidator(_distinct)]
     networks: Grid[Annotated[str, Field(pattern=r"^\d+_\d+$")]]
     rivers: bool
+    mocap6: bool
     tennessee_eastman: Annotated[list[Annotated[Count, Field(le=21)]], AfterValidator(_distinct)]
     skab: Annotated[list[Annotated[int, Field(ge=0)]], AfterValidator(_distinct)]
     resamples: Count
@@ -187,6 +196,7 @@ class RealData(_Section):
             "dream4": self.networks,
             "rivers": ["danube"] * self.rivers,
             "occupancy": ["office"],
+            "mocap6": ["exercise"] * self.mocap6,
             "tennessee-eastman": [f"{fault:02}" for fault in self.tennessee_eastman],
             "skab": [str(number) for number in self.skab],
         }
@@ -200,6 +210,7 @@ class Benchmarks(_Section):
     base_learners: BaseLearners
     beam_speed: BeamSpeed
     monitoring: Monitoring
+    unlabelled: Unlabelled
     real_data: RealData
 
 

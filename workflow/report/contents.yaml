@@ -24,10 +24,14 @@ tables:
   fitting_table: A class, and empty cells
   beam_table: The speed of beam
   monitoring_table: Blame for a simulated fault
+  regimes_table: Finding simulated regimes
+  em_table: "fit from poor starts"
+  em_speed: "fit beside hmmlearn"
   real_links: Public data with known links
   real_files: Public data, file by file
   real_dream4: DREAM4
   real_occupancy: Office occupancy
+  real_mocap6: "Regimes: motion capture"
   real_forecasts: Forecasts of public data
   real_tennessee_eastman: "Faults: Tennessee Eastman"
   real_skab: "Faults: SKAB"

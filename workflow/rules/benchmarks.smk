@@ -15,6 +15,8 @@ CASES = {
     "estimation": [BENCHMARKS.scaling.network],
     "monitoring": ["shift"],
     "beam": ["season", "finances", "hmm", "length"],
+    "regimes": ["plant"],
+    "em": ["all"],
 }
 # The config's section, where it is not named after the topic.
 SECTIONS = {
@@ -23,9 +25,11 @@ SECTIONS = {
     "bases": "base_learners",
     "estimation": "scaling",
     "beam": "beam_speed",
+    "regimes": "unlabelled",
+    "em": "unlabelled",
 }
 # These time several threads, so no other job may run beside them.
-ALONE = ["threads", "estimation", "beam"]
+ALONE = ["threads", "estimation", "beam", "regimes"]
 
 
 rule run_benchmark:

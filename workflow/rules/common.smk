@@ -40,9 +40,10 @@ def topic_of(name):
 def source_runs(wildcards):
     if wildcards.name == "decoding_softening":
         return rules.soften_season.output
-    if wildcards.name == "monitoring_table":  # of one trial, so there is nothing to collect
-        return expand(rules.run_benchmark.output, topic="monitoring", case=CASES["monitoring"])
-    return f"{OUT}/{topic_of(wildcards.name)}_runs.csv"
+    topic = topic_of(wildcards.name)
+    if topic in ("monitoring", "regimes", "em"):  # of one trial, so there is nothing to collect
+        return expand(rules.run_benchmark.output, topic=topic, case=CASES[topic])
+    return f"{OUT}/{topic}_runs.csv"
 
 
 def benchmark_trials(wildcards):
@@ -51,8 +52,8 @@ def benchmark_trials(wildcards):
 
 
 def benchmark_kernels(wildcards):
-    topic = {"beam": "beam", "estimation": "structure"}.get(wildcards.topic, "search")
-    return expand(rules.compile_kernels.output, topic=topic)
+    topics = {"beam": "beam", "em": "beam", "estimation": "structure"}
+    return expand(rules.compile_kernels.output, topic=topics.get(wildcards.topic, "search"))
 
 
 def benchmark_settings(wildcards):
@@ -95,15 +96,15 @@ def real_trials(wildcards):
             if not Path(REAL.folder, data).is_dir():
                 logger.warning(f"real_data leaves out {data}, as {REAL.folder} has no {data}/")
                 continue
-        groups = ["occupancy"] if data == "occupancy" else ["ours", "peers"]
+        groups = [data] if data in ("occupancy", "mocap6") else ["ours", "peers"]
         groups += ["forecasts"] * (data in ("rivers", "occupancy"))
-        groups = ["faults"] if data in FAULT_DATA.values() else groups
+        groups = ["faults"] if data in ("tennessee-eastman", "skab") else groups
         yield from expand(rules.run_real.output, data=data, group=groups)
 
 
 def has_data(table):
-    """A table of faults is left out with its benchmark."""
-    if not (data := FAULT_DATA.get(table)):
+    """A table of a single benchmark is left out with it."""
+    if not (data := OPTIONAL_DATA.get(table)):
         return True
     return data in REAL.cases and (not REAL.folder or Path(REAL.folder, data).is_dir())
 

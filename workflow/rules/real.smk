@@ -3,7 +3,12 @@
 from twoslice_experiments.benchmarks.real.cases import files
 
 REAL = BENCHMARKS.real_data
-FAULT_DATA = {"real_tennessee_eastman": "tennessee-eastman", "real_skab": "skab"}  # by table
+# By table.
+OPTIONAL_DATA = {
+    "real_tennessee_eastman": "tennessee-eastman",
+    "real_skab": "skab",
+    "real_mocap6": "mocap6",
+}
 
 
 # A cluster's nodes often cannot reach the internet.

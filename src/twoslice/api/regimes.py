@@ -44,8 +44,8 @@ def describe_regimes(fit: Fit, regressions: Regressions, labels: int) -> Iterato
     design = fit.design
     if len(scores := fit.regime_scores) > 1:
         best = max(scores.values())
-        shortfalls = (f"{count}: {best - score:,.0f}" for count, score in scores.items())
-        yield f"Penalised log-likelihood below the best, by number of regimes: {', '.join(shortfalls)}."
+        shortfalls = "; ".join(f"{count}: {best - score:,.0f}" for count, score in scores.items())
+        yield f"Penalised log-likelihood below the best, by number of regimes: {shortfalls}."
     if not design.has_classes:
         yield "One regime: the model does not switch."
         return

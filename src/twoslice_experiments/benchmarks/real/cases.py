@@ -15,6 +15,7 @@ FILES = {
     "dream4": ["insilico_size{}_timeseries.tsv", "DREAM4_GoldStandard_InSilico_Size{}.tsv"],
     "rivers": ["data_kempten.csv", "data_dillingen.csv", "data_lenggries.csv"],
     "occupancy": ["datatraining.txt", "datatest.txt", "datatest2.txt"],
+    "mocap6": ["sensor_data_per_tstep.csv", "actions_per_tstep.csv"],
     "tennessee-eastman": ["d00.dat", "d00_te.dat", "d{}_te.dat"],
     "skab": ["{}.csv"],
 }

@@ -122,6 +122,22 @@ def occupancy(runs: pd.DataFrame) -> ReportTable:
     )
 
 
+def mocap6(runs: pd.DataFrame) -> ReportTable:
+    return plain_table(
+        "Six recordings of exercise, with 12 joint angles (CMU Graphics Lab) and 12 actions "
+        "(labelled by Fox et al., 2014). No method sees a label. The share of rows right is under "
+        "the best one-to-one naming of the states found. A peer has 12 states and ten starts: the "
+        "one that fits best, and the one with most rows right, which favours it. Seconds are of "
+        "one thread, for all starts.",
+        runs[runs.data == "mocap6"],
+        method=("Method", 0),
+        states=("States", 0),
+        value=("Rows right", 3),
+        luckiest=("Its best start by the labels", 3),
+        seconds=("Seconds", 1),
+    )
+
+
 def forecasts(runs: pd.DataFrame) -> ReportTable:
     own = runs[_is_forecast(runs)].groupby(["data", "case"], sort=False)
     return plain_table(
@@ -146,5 +162,7 @@ def _is_forecast(runs: pd.DataFrame) -> pd.Series:
     return runs.reindex(columns=["task"]).task == "forecasts"
 
 
-TABLES = {f"real_{table.__name__}": table for table in (links, files, dream4, occupancy, forecasts)}
-TABLES |= FAULT_TABLES
+TABLES = FAULT_TABLES | {
+    f"real_{table.__name__}": table
+    for table in (links, files, dream4, occupancy, mocap6, forecasts)
+}

@@ -1,0 +1,69 @@
+"""The tables of learning without labels."""
+
+import pandas as pd
+
+from twoslice_experiments.tables import ReportTable, plain_table
+
+
+def regimes(runs: pd.DataFrame) -> ReportTable:
+    groups = runs.assign(right=runs.found == runs.regimes).groupby(["regimes", "variables"])
+    extremes = groups.agg(runs=("seed", "size"), right=("right", "sum"), worst=("accuracy", "min"))
+    return plain_table(
+        "learn --regimes auto on a simulated plant, on two threads: means over seeds. Regimes last "
+        "100 rows on average and share their means, and each draws its own sign and size for the "
+        "same third of the weights. Rows are right under the best one-to-one naming. hmmlearn is "
+        "told the number of regimes, and has the best of three starts by the true labels, with "
+        "full covariances up to 100 variables and diagonal ones above.",
+        groups.mean().assign(**extremes).reset_index(),
+        regimes=("Regimes", 0),
+        variables=("Variables", 0),
+        runs=("Seeds", 0),
+        right=("With the right number", 0),
+        accuracy=("Rows right", 4),
+        worst=("In the worst seed", 4),
+        true_accuracy=("By the true model", 4),
+        hmmlearn_accuracy=("By hmmlearn", 4),
+        f1_adjacent=("F1 Adj", 2),
+        plain_f1_adjacent=("F1 Adj, plain learn", 2),
+        seconds=("Seconds", 1),
+    )
+
+
+def recovery(runs: pd.DataFrame) -> ReportTable:
+    return plain_table(
+        "fit on the second paper's models, from a poor start and sequences of 100 steps without "
+        "labels. A shortfall is the true model's log-likelihood less the other's, in nats a step. "
+        "Shortfalls and decoding accuracies are on as many new steps, with the states' names as "
+        "fit leaves them. Seconds are of one thread.",
+        runs[runs.case != "hmm"],
+        case=("Model", 0),
+        steps=("Steps", 0),
+        seed=("Seed", 0),
+        start_shortfall=("Shortfall, start", 3),
+        shortfall=("Shortfall, fitted", 4),
+        start_accuracy=("Accuracy, start", 3),
+        accuracy=("Accuracy, fitted", 3),
+        true_accuracy=("Accuracy, true", 3),
+        seconds=("Seconds", 1),
+    )
+
+
+def speed(runs: pd.DataFrame) -> ReportTable:
+    medians = runs[runs.case == "hmm"].groupby(["states", "sensors"]).median(numeric_only=True)
+    return plain_table(
+        "A whole fit of a Gaussian HMM beside hmmlearn, from one poor start on one thread: medians "
+        "of three turns. hmmlearn has the quicker of its two implementations, and stops as soon as "
+        "it is within 0.01 nats of the lower of the two final log-likelihoods. The lead is ours "
+        "less that of hmmlearn when run to convergence, both as hmmlearn computes them.",
+        medians.assign(ratio=medians.seconds / medians.other_seconds).reset_index(),
+        states=("States", 0),
+        sensors=("Sensors", 0),
+        steps=("Steps", 0),
+        seconds=("Seconds", 3),
+        other_seconds=("hmmlearn's", 3),
+        ratio=("Ratio", 2),
+        lead=("Lead (nats)", 3),
+    )
+
+
+UNLABELLED_TABLES = {"regimes_table": regimes, "em_table": recovery, "em_speed": speed}
