@@ -9,7 +9,7 @@ from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
 from twoslice.data.labels import UNLABELLED
 from twoslice.estimate.class_chain import best_path, class_probabilities, smooth_classes
-from twoslice.estimate.regressions import log_densities
+from twoslice.estimate.likelihoods import log_likelihoods
 from twoslice.estimate.statistics import gather
 from twoslice.graph.pdag import Pdag
 
@@ -33,7 +33,7 @@ class Folds:
 
     def __init__(self, design: Design, dag: Pdag, class_edges: Floats, threads: int) -> None:
         labels = design.classes[design.rows]
-        self.design, self.dag = design, dag
+        self.design, self.dag, self.threads = design, dag, threads
         self.of_row, known = assign_folds(labels), labels != UNLABELLED
         parts = {
             fold: gather(design.take(known & (self.of_row == fold)), dag, class_edges, threads)
@@ -58,9 +58,9 @@ class Folds:
 
     def decode(self, readings: Bools) -> HeldOut:
         parts = []
-        for rows, chain, (log_likelihoods,) in self._stretches(readings[None]):
-            path = best_path(log_likelihoods, rows, chain)
-            marginals, *_ = smooth_classes(log_likelihoods, rows, chain)
+        for rows, chain, (by_class,) in self._stretches(readings[None]):
+            path = best_path(by_class, rows, chain)
+            marginals, *_ = smooth_classes(by_class, rows, chain)
             confidence = marginals[np.arange(len(rows)), path]
             parts.append((self.design.classes[rows], path, confidence))
         labels, path, confidence = map(np.concatenate, zip(*parts, strict=True))
@@ -69,21 +69,16 @@ class Folds:
 
     def _stretches(self, subsets: Bools) -> Iterator[tuple[Ints, Floats, Floats]]:
         """Each fold's rows, the class's chain, and log-likelihoods by subset, row and class."""
-        design, labels = self.design, range(len(self.design.states))
+        design = self.design
         # A filled cell was drawn knowing its row's label, and would give it away.
         values = design.values
         values = values if design.empty is None else np.where(design.empty, np.nan, values)
-        used = np.flatnonzero(subsets.any(axis=0))
         for fold, fit in self.fits.items():
             rows, training = design.rows[self.of_row == fold], design.rows[self.of_row != fold]
             unseen = design.classes.copy()
             unseen[rows] = UNLABELLED
-            chain = class_probabilities(unseen, len(labels), rows[:0], training)
-            by_class = [
-                subsets[:, used] @ log_densities(fit, values, rows, used, label).T
-                for label in labels
-            ]
-            yield rows, chain, np.stack(by_class, axis=-1)
+            chain = class_probabilities(unseen, len(design.states), rows[:0], training)
+            yield rows, chain, log_likelihoods(fit, values, rows, subsets, self.threads)
 
 
 def assign_folds(labels: Ints) -> Ints:

@@ -1,11 +1,10 @@
 """Each variable's regression on its parents, under each class, in the user's units."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, parallel_map, spans, squared
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, parallel_map, spans
 from twoslice.data.design import Design
 from twoslice.model.model import Conditional, Gaussian, Parent
 from twoslice.stats.gaussian import residual
@@ -67,23 +66,6 @@ def fitted_residual(fit: Regressions, flat: Floats, step: int, variable: int, la
     first, end, base = fit.starts[variable], fit.starts[variable + 1], step * len(fit.scores)
     weights, offsets = fit.weights[label, first:end], fit.offsets[first:end]
     return residual(flat, base, variable, fit.intercepts[label, variable], weights, offsets)
-
-
-@kernel
-def log_densities(
-    fit: Regressions, values: Floats, rows: Ints, variables: Ints, label: int
-) -> Floats:
-    """Shape (rows, variables), but for a constant. It is 0 where a family has an empty cell."""
-    flat, result = values.ravel(), np.zeros((len(rows), len(variables)))
-    variances = fit.variances[label]
-    log_variances = np.array([math.log(variance) for variance in variances])
-    for index, row in enumerate(rows):
-        for place, variable in enumerate(variables):
-            error = fitted_residual(fit, flat, row, variable, label)
-            if not math.isnan(error):
-                misfit = squared(error) / variances[variable]
-                result[index, place] = -(misfit + log_variances[variable]) / 2
-    return result
 
 
 def innovations(fit: Regressions, design: Design, threads: int = 1) -> Floats:

@@ -68,49 +68,51 @@ def gather(
         family = [*sorted([*dag.parents[column], *hidden]), column]
         by_size.setdefault(len(family), []).append(family)
     families = [np.array(by_size[size]) for size in sorted(by_size)]
-    offsets = [design.offsets[own] for own in families]
+    unknown = np.full(len(design.names), np.nan)
+    sums = _family_sums(design, families, threads)
+    return FamilyStatistics(design, families, sums, unknown if class_edges is None else class_edges)
 
-    def add_up(span: slice) -> list[Floats]:
+
+def _family_sums(design: Design, families: list[Ints], threads: int) -> list[Floats]:
+    """A product that several families share is summed once. Place 0 is the constant 1."""
+    places = [np.pad(own + 1, [(0, 0), (1, 0)])[:, None] for own in families]
+    shape = (design.size + 1,) * 2
+    codes = [
+        np.ravel_multi_index((np.maximum(own, own.mT), np.minimum(own, own.mT)), shape)
+        for own in places
+    ]
+    distinct = np.unique(np.concatenate([[0], *(own.ravel() for own in codes)]))
+    pairs = np.array(np.unravel_index(distinct, shape), np.uint32)
+    centres = design.centres[design.variables]
+
+    def add_up(span: slice) -> Floats:
         rows = design.rows[span]
         if design.regimes is None:
             shares = np.eye(len(design.states))[design.classes[rows]]
         else:
             shares = design.regimes.memberships[rows]
-        return [_sum_products(design.values, design.centres, rows, shares, own) for own in offsets]
+        return _sum_products(design.values, design.offsets, centres, rows, shares, pairs)
 
     pieces = spans(0, len(design.rows), -(-len(design.rows) // PIECES))
-    sums = [np.sum(own, axis=0) for own in zip(*parallel_map(add_up, pieces, threads), strict=True)]
-    unknown = np.full(len(design.names), np.nan)
-    return FamilyStatistics(design, families, sums, unknown if class_edges is None else class_edges)
+    sums = np.sum(parallel_map(add_up, pieces, threads), axis=0)
+    return [sums[:, distinct.searchsorted(own)] for own in codes]
 
 
 @kernel
 def _sum_products(
-    values: Floats, centres: Floats, rows: Ints, shares: Floats, families: Ints
+    values: Floats, offsets: Ints, centres: Floats, rows: Ints, shares: Floats, pairs: Ints
 ) -> Floats:
-    """`families` holds offsets. The innermost loops run over them, so that they vectorise."""
-    flat, size, count = values.ravel(), values.shape[1], shares.shape[1]
-    nodes, width = len(families), families.shape[1] + 1
-    cells, shifts = np.ones((width, nodes)), np.zeros((width, nodes))
-    offsets = np.zeros((width, nodes), np.int64)
-    for i in range(1, width):
-        for node in range(nodes):
-            offsets[i, node] = families[node, i - 1]
-            shifts[i, node] = centres[offsets[i, node] % size]
-    sums = np.zeros((count, width, width, nodes))
+    """Shape (classes, pairs). `pairs` has two rows, of places among 1 and the columns."""
+    flat, size = values.ravel(), values.shape[1]
+    cells, products = np.ones(1 + len(offsets)), np.empty(pairs.shape[1])
+    sums = np.zeros((shares.shape[1], len(products)))
     for index, row in enumerate(rows):
-        for i in range(1, width):
-            for node in range(nodes):
-                cells[i, node] = flat[unsigned(row * size + offsets[i, node])] - shifts[i, node]
-        for label in range(count):
-            own, share = sums[label], shares[index, label]
-            for i in range(width if share > NEGLIGIBLE else 0):
-                for j in range(i + 1):
-                    for node in range(nodes):
-                        own[i, j, node] += share * cells[i, node] * cells[j, node]
-    for label in range(count):
-        for i in range(width):
-            for j in range(i):
-                for node in range(nodes):
-                    sums[label, j, i, node] = sums[label, i, j, node]
-    return sums.transpose(0, 3, 1, 2)
+        for column in range(len(offsets)):
+            cells[1 + column] = flat[unsigned(row * size + offsets[column])] - centres[column]
+        for pair in range(len(products)):
+            products[pair] = cells[pairs[0, pair]] * cells[pairs[1, pair]]
+        for label in range(len(sums)):
+            share = shares[index, label]
+            for pair in range(len(products) if share > NEGLIGIBLE else 0):
+                sums[label, pair] += share * products[pair]
+    return sums

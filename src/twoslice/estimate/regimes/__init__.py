@@ -25,7 +25,8 @@ from twoslice.model.names import unused_names
 from twoslice.stats.draws import generator
 from twoslice.structure.methods import Learner
 
-BRIEF, THOROUGH = 6, 200  # iterations of EM
+THOROUGH = 200  # iterations of EM
+ROUNDS = ((2, 4), (4, 1))  # the iterations of each, and how many starts it keeps
 SEARCHES = 2
 PATIENCE = 2  # numbers of regimes that are tried beyond the best
 
@@ -121,14 +122,12 @@ def _best_of(design: Design, dag: Pdag, learner: Learner) -> tuple[Switching, So
 
 
 def _best_start(problem: Switching, starts: list[Floats]) -> Floats:
-    """The best point after a brief climb from each."""
-    serial = replace(problem, threads=1)
-
-    def reached(memberships: Floats) -> tuple[float, Floats]:
-        solution = serial.climb(serial.point(memberships), BRIEF)
-        return solution.score, solution.point
-
-    return max(parallel_map(reached, starts, problem.threads), key=lambda each: each[0])[1]
+    """A race: each round keeps the best few, and lets them climb further."""
+    serial, points = replace(problem, threads=1), [*map(problem.point, starts)]
+    for iterations, kept in ROUNDS:
+        reached = parallel_map(partial(serial.climb, iterations=iterations), points, problem.threads)
+        points = [each.following for each in sorted(reached, key=lambda each: -each.score)[:kept]]
+    return points[0]
 
 
 def _escapes(problem: Switching, stalled: Solution) -> Iterator[Floats]:

@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design, Regimes
 from twoslice.data.labels import UNLABELLED
 from twoslice.estimate.class_chain import ages_of, smooth_classes, smoothed_chain
 from twoslice.estimate.em.loop import Step, climb
-from twoslice.estimate.regressions import Regressions, log_densities
+from twoslice.estimate.likelihoods import log_likelihoods
+from twoslice.estimate.regressions import Regressions
 from twoslice.estimate.statistics import gather
 from twoslice.graph.pdag import Pdag
 
-TOLERANCE = 0.05  # nats
-CELLS_PER_PIECE = 2**18
+TOLERANCE = 0.1  # nats
 
 
 class Estimate(NamedTuple):
@@ -86,31 +86,19 @@ class Switching:
         weighted = replace(design, regimes=Regimes(by_step, chain))
         fit = gather(weighted, self.dag, self.class_edges, self.threads).regressions
 
-        log_likelihoods = self._log_likelihoods(fit)
-        allowed = np.where(self.ruled_out, -np.inf, log_likelihoods)
+        everything = np.ones((1, len(design.names)), bool)
+        (by_regime,) = log_likelihoods(fit, design.values, rows, everything, self.threads)
+        allowed = np.where(self.ruled_out, -np.inf, by_regime)
         memberships, changes, log_likelihood = smooth_classes(allowed, rows, chain)
         return Step(
             point,
             log_likelihood - self._penalty(fit, totals) / 2,
             np.append(memberships, changes),
-            Estimate(memberships, log_likelihoods, chain, fit),
+            Estimate(memberships, by_regime, chain, fit),
             TOLERANCE,
+            exact=True,  # but for the weak priors
             least=0,
         )
-
-    def _log_likelihoods(self, fit: Regressions) -> Floats:
-        design = self.design
-        changed, shared = np.flatnonzero(fit.class_effects), np.flatnonzero(fit.class_effects == 0)
-
-        def of_piece(span: slice) -> Floats:
-            def total(variables: Ints, label: int) -> Floats:
-                return log_densities(fit, design.values, design.rows[span], variables, label).sum(1)
-
-            by_regime = [total(changed, label) for label in range(self.count)]
-            return np.column_stack(by_regime) + total(shared, 0)[:, None]
-
-        pieces = spans(0, len(design.rows), 1 + CELLS_PER_PIECE // len(design.names))
-        return np.vstack(parallel_map(of_piece, pieces, self.threads))
 
     def _penalty(self, fit: Regressions, totals: Floats) -> float:
         """The extended BIC's: for the regressions, the choice of edges, and the chain."""
