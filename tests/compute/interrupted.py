@@ -42,6 +42,12 @@ def watching():
     return lambda: twoslice.monitor(SEASON, table, normal=table)
 
 
+def fitting():
+    table = twoslice.simulate(SEASON, 100_000).drop(columns=SEASON.class_variable)
+    twoslice.fit(SEASON, table.head(20))
+    return lambda: twoslice.fit(SEASON, table)
+
+
 def looking_ahead(call):
     call(1)
     return lambda: call(100_000)
@@ -94,6 +100,7 @@ CALLS = {
     ),
     "effects": lambda: looking_ahead(partial(twoslice.effects, SEASON, "temperature")),
     "monitor": watching,
+    "fit": fitting,
     "a quick OnlineDecoder.step": lambda: stepping(SEASON),
     "a slow OnlineDecoder.step": lambda: stepping(
         model_of(random_document(np.random.default_rng(0), (4, 4, 4, 4), 12, density=0.3))

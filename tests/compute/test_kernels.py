@@ -19,6 +19,7 @@ from twoslice_experiments.structure.instances import generate
 
 ROOT = Path(__file__).parent.parent.parent
 SEASON = paper_model("season")
+NILE = ROOT / "tests/inference/reference/nile/model.yaml"
 ANNOUNCEMENT = "twoslice is compiling, which takes about a minute. It happens once"
 
 
@@ -30,6 +31,10 @@ def decoded(model, steps, **options):
 def learned(table, **options):
     result = twoslice.learn(table, **options)
     return result.edges, result.candidates
+
+
+def fitted(model, steps):
+    return [twoslice.fit(model, twoslice.simulate(model, steps)[list(model.observed)]).history]
 
 
 def with_class_and_holes():
@@ -49,6 +54,9 @@ JOBS = {
     "pef": lambda: learned(generate("asia", 0, 16, 100, 3).values, method="pef"),
     "pc": lambda: learned(generate("asia", 0, 16, 100, 3).values, method="pc"),
     "class": lambda: learned(with_class_and_holes(), class_column="state", stability=2),
+    "regimes": lambda: learned(chain_table(1, 30).drop(columns=["c", "d"]), regimes=2),
+    "fit by chain": lambda: fitted(gaussian_hmm(2, 1)[0], 30),
+    "fit by lattice": lambda: fitted(twoslice.load_model(NILE), 20),
 }
 
 

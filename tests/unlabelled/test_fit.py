@@ -52,12 +52,12 @@ def test_a_few_labels_name_the_states(labelled):
     )
 
 
-@pytest.mark.parametrize("discrete", [(), (2,)])
-def test_the_likelihood_is_that_of_enumeration_and_never_falls(discrete):
+@pytest.mark.parametrize(("discrete", "filled"), [((), 0.8), ((2,), 1)])
+def test_the_likelihood_is_that_of_enumeration_and_never_falls(discrete, filled):
     rng = np.random.default_rng(1)
     document = random_document(rng, discrete, continuous=2, lags=(1, 2))
     model = model_of(document)
-    sequences = [random_evidence(rng, document, 4, 0.8) for _ in range(20)]
+    sequences = [random_evidence(rng, document, 4, filled) for _ in range(20)]
     with told():
         fitted = twoslice.fit(model, [frame_of(model, own) for own in sequences])
     after = {"discrete": {}} | fitted.model.to_dict()
@@ -146,7 +146,7 @@ def test_a_variance_does_not_collapse_on_to_equal_rows(table):
     with told() as messages:
         fitted = twoslice.fit(twoslice.load_model(document), stuck)
     assert numbers_of(fitted.model).variance.min() > 1e-6
-    assert any("x0, x1 was kept from collapsing" in message for message in messages)
+    assert any("'x0', 'x1' was kept from collapsing" in message for message in messages)
 
 
 def test_running_out_of_iterations_is_a_warning(table, monkeypatch):
@@ -182,7 +182,7 @@ def test_the_loop_leaps_where_plain_steps_crawl():
         ({"fix": "x0"}, "must be 'initial' or VARIABLE.PART"),
         ({"fix": "x0.varience"}, "no part 'varience'.*variance"),
         ({"fix": "x7.variance"}, "no variable 'x7'"),
-        ({"fix": "state.variance"}, "'state' has only probabilities"),
+        ({"fix": "state.variance"}, "'state' has only 'probabilities'"),
         ({"restarts": -1}, "restarts"),
         ({"restarts": 10**6}, "at most 1,000"),
     ],

@@ -8,6 +8,7 @@ import numpy as np
 
 from twoslice.compute import Floats
 from twoslice.data.design import Design
+from twoslice.estimate.regressions import SEPARATE, Regressions
 from twoslice.estimate.statistics import gather
 from twoslice.graph.equivalence import equivalence_class
 from twoslice.graph.pdag import Edge, Pdag
@@ -66,10 +67,11 @@ def learn_given_class(design: Design, learner: Learner, correlations: ClassCorre
     # The indicators count as columns of the past, which can be parents and have none.
     found = learner.learn(pooled, count + design.past, rules.after(count))
     dag = widened(arcs := [(a - count, b - count) for a, b in found.dag.arcs() if a >= count])
-    if alone and len(dag.arcs()) > len(arcs):
-        # The added edges' directions were not searched, so the largest class gets its own search.
-        dags = [dag, widened(learner.learn(alone[0], design.past, rules).dag.arcs())]
-        dag = combine(dags, [_scores(design, learner, each) for each in dags])
+    was_widened = len(dag.arcs()) > len(arcs)
+    if alone and (was_widened or SEPARATE in _fit(design, learner, dag).class_effects):
+        # The added edges' directions were not searched, and pooled rows can show false edges.
+        largest = learner.learn(alone[0], design.past, rules)
+        dag = best_parts(design, learner, [dag, widened(largest.dag.arcs())])
     links = [(a - count, b - count) for a, b in found.pattern.links()]
     return Graph(Pdag(dag.size, links=links), complete=found.complete, chosen_dag=dag)
 
@@ -92,7 +94,16 @@ def orient_given_class(
     return replace(graph, pattern=Pdag(dag.size, oriented, dag.skeleton()), chosen_dag=dag)
 
 
+def best_parts(design: Design, learner: Learner, dags: list[Pdag]) -> Pdag:
+    """One DAG from those parts of several that score best given the class."""
+    return combine(dags, [_scores(design, learner, each) for each in dags])
+
+
+def _fit(design: Design, learner: Learner, dag: Pdag) -> Regressions:
+    return gather(design, dag, learner.knowledge.class_edges(design), learner.threads).regressions
+
+
 def _scores(design: Design, learner: Learner, dag: Pdag) -> Floats:
     """Each column's extended BIC, from regressions that know the class."""
-    fit = gather(design, dag, learner.knowledge.class_edges(design), learner.threads).regressions
+    fit = _fit(design, learner, dag)
     return np.pad(fit.scores + 2 * np.log(dag.size) * np.diff(fit.starts), (design.past, 0))

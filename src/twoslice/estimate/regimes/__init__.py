@@ -5,7 +5,7 @@ given a draw of the regimes. Each number of regimes is fitted afresh, so that th
 gives the same result as that number asked for.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -15,10 +15,11 @@ import numpy as np
 from twoslice.compute import Floats, parallel_map, progress_bar
 from twoslice.data.design import Design, Regimes
 from twoslice.data.labels import UNLABELLED
+from twoslice.estimate.classes import best_parts
 from twoslice.estimate.graphs import learn_graph
-from twoslice.estimate.regimes.starts import clustered, regrouped
+from twoslice.estimate.regimes.starting_graph import starting_graph
+from twoslice.estimate.regimes.starts import Description, clustered, describe, regrouped
 from twoslice.estimate.regimes.switching import Solution, Switching
-from twoslice.estimate.regimes.unsteady import with_unsteady_edges
 from twoslice.estimate.statistics import gather
 from twoslice.graph.pdag import Pdag
 from twoslice.model.names import unused_names
@@ -28,33 +29,43 @@ from twoslice.structure.methods import Learner
 THOROUGH = 200  # iterations of EM
 ROUNDS = ((2, 4), (4, 1))  # the iterations of each, and how many starts it keeps
 SEARCHES = 2
+SETTLED = 0.01  # the share of rows that may change regime without a further search
 PATIENCE = 2  # numbers of regimes that are tried beyond the best
 
 
 class Found(NamedTuple):
     problem: Switching
     solution: Solution
-    scores: dict[int, float]  # the penalised log-likelihood of each number of regimes tried
+    scores: Mapping[int, float] = {}  # the penalised log-likelihood of each number of regimes tried
 
 
 def find_regimes(design: Design, dag: Pdag, learner: Learner) -> Found:
     """The design has the class's name and any labels. `dag` was learned without them."""
-    plain = design.without_class()
-    wider = with_unsteady_edges(plain, dag, gather(plain, dag, threads=learner.threads).regressions)
-    alone = _single(plain, dag, learner)
-    scores: dict[int, float] = {}
+    plain, learner = design.without_class(), learner.drafting(design.past_lags)
+    rough = starting_graph(plain, dag, learner)
+    descriptions = [*describe(plain, gather(plain, rough, threads=learner.threads).regressions)]
+    # A labelled row's likelihood includes its label's, and so has no like without regimes.
+    scores = {} if design.states else {1: _single(plain, dag, learner).solution.score}
+    best: Found | None = None
     with progress_bar("Finding regimes", unit="fit") as bar:
         for count in learner.regimes:
             named = replace(design, states=_states(design.states, count))
-            found = _best_of(named, wider, learner) if count > 1 else _single(named, dag, learner)
-            scores[count] = found[1].score
-            if (best := max(scores, key=scores.__getitem__)) == count:
-                problem, solution = found
+            if count > 1:
+                found = _settle(_problem(named, rough, learner), descriptions, dag, learner)
+            else:
+                found = _single(named, dag, learner)
+            scores[count] = found.solution.score
+            if best and scores[count] > scores[best.problem.count]:
+                # A luckier search must not pass for a further regime.
+                helped = _offered(best, [best.problem.dag, found.problem.dag], learner)
+                scores[best.problem.count] = max(scores[best.problem.count], helped.solution.score)
+            if not best or scores[count] > scores[best.problem.count]:
+                best = found
             bar.update()
-            if count >= best + PATIENCE:
+            if count >= best.problem.count + PATIENCE:
                 break
-    # A labelled row's likelihood includes its label's, and so has no like without regimes.
-    return Found(problem, solution, scores if design.states else {1: alone[1].score} | scores)
+    assert best
+    return best._replace(scores=scores)
 
 
 def refit(found: Found, design: Design, dag: Pdag, learner: Learner) -> Found:
@@ -102,34 +113,55 @@ def _problem(design: Design, dag: Pdag, learner: Learner) -> Switching:
     return Switching(design, dag, class_edges, learner.threads)
 
 
-def _single(design: Design, dag: Pdag, learner: Learner) -> tuple[Switching, Solution]:
+def _single(design: Design, dag: Pdag, learner: Learner) -> Found:
     problem = _problem(design, dag, learner)
-    return problem, problem.step(problem.point(np.ones((len(design.rows), 1))))
+    return Found(problem, problem.step(problem.point(np.ones((len(design.rows), 1)))))
 
 
-def _best_of(design: Design, dag: Pdag, learner: Learner) -> tuple[Switching, Solution]:
-    problem = _problem(design, dag, learner)
-    pooled = gather(design.without_class(), dag, threads=learner.threads).regressions
-    in_turn = np.arange(len(design.rows)) * problem.count // len(design.rows)
-    starts = [*clustered(problem, pooled)] or [np.eye(problem.count)[in_turn]]
-    solution = problem.climb(_best_start(problem, starts), THOROUGH)
+def _settle(
+    problem: Switching, descriptions: list[Description], plain: Pdag, learner: Learner
+) -> Found:
+    """EM and the search take turns, until the regimes stay as they are."""
+    rows = len(problem.design.rows)
+    in_turn = np.eye(problem.count)[np.arange(rows) * problem.count // rows]
+    start = _best_start(problem, [*clustered(problem, descriptions)] or [in_turn])
+    found, kept = Found(problem, problem.climb(start.following, THOROUGH)), plain
     for search in range(SEARCHES):
-        drawn = with_regimes(design, Found(problem, solution, {}), learner.seed)
-        problem = replace(problem, dag=learn_graph(drawn.labelled(), learner)[1].dag)
-        escapes = partial(_escapes, problem) if not search else lambda _: ()
-        solution = problem.climb(solution.following, THOROUGH, escapes)
-    return problem, solution
+        before = found.solution.result.memberships
+        searched = learn_graph(_drawn(found, learner), learner)[1].dag
+        found = _offered(found, [searched, kept], learner, escaping=not search)
+        kept = found.problem.dag
+        if abs(found.solution.result.memberships - before).sum() < 2 * SETTLED * rows:
+            break
+    return found
 
 
-def _best_start(problem: Switching, starts: list[Floats]) -> Floats:
+def _drawn(found: Found, learner: Learner) -> Design:
+    return with_regimes(found.problem.design, found, learner.seed).labelled()
+
+
+def _offered(found: Found, dags: list[Pdag], learner: Learner, escaping: bool = False) -> Found:
+    """EM goes on with the best parts of these graphs."""
+    problem = replace(found.problem, dag=best_parts(_drawn(found, learner), learner, dags))
+    escapes = partial(_escapes, problem) if escaping else lambda _: ()
+    return Found(problem, problem.climb(found.solution.following, THOROUGH, escapes))
+
+
+def _best_start(problem: Switching, starts: list[Floats]) -> Solution:
     """A race: each round keeps the best few, and lets them climb further."""
     serial, points = replace(problem, threads=1), [*map(problem.point, starts)]
     for iterations, kept in ROUNDS:
-        reached = parallel_map(partial(serial.climb, iterations=iterations), points, problem.threads)
-        points = [each.following for each in sorted(reached, key=lambda each: -each.score)[:kept]]
-    return points[0]
+        reached = parallel_map(
+            partial(serial.climb, iterations=iterations), points, problem.threads
+        )
+        reached.sort(key=lambda each: -each.score)
+        points = [each.following for each in reached[:kept]]
+    return reached[0]
 
 
 def _escapes(problem: Switching, stalled: Solution) -> Iterator[Floats]:
+    """Regrouping spare regimes gains up to about a nat for each variable that they change."""
     if starts := [*regrouped(problem, stalled.result)]:
-        yield _best_start(problem, starts)
+        best, effects = _best_start(problem, starts), stalled.result.regressions.class_effects
+        if best.score > stalled.score + np.count_nonzero(effects):
+            yield best.following

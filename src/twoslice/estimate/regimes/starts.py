@@ -5,9 +5,10 @@ described in two ways: by the levels and spreads of its values, and by how its r
 regressions, which is the gradient of their log-likelihood.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
@@ -26,11 +27,26 @@ MERGED, SPLIT = 2, 3  # how many regimes are tried for each
 MOST_SURPRISE = 4  # deviations; no single row should make a cluster
 
 
-def clustered(problem: Switching, pooled: Regressions) -> Iterator[Floats]:
-    """Memberships. `pooled` are the regressions without regimes."""
-    design = problem.design.without_class()
-    for descriptions in _descriptions(design, pooled, problem.count):
-        yield _named_by_labels(_cluster(*descriptions, problem.count), problem)
+class Description(NamedTuple):
+    windows: Windows
+    products: Floats  # of the centred descriptions of each two windows
+
+
+def describe(
+    design: Design, fit: Regressions, lengths: tuple[int, ...] = LENGTHS
+) -> Iterator[Description]:
+    """For each length, in each of the two ways."""
+    errors = innovations(fit, design).clip(-MOST_SURPRISE, MOST_SURPRISE)
+    for length in lengths:
+        if len((windows := windows_of(design.rows, length)).sizes):
+            yield Description(windows, _products(_levels_and_spreads(design, windows)))
+            yield Description(windows, _products(_gradients(design, windows, fit, errors)))
+
+
+def clustered(problem: Switching, descriptions: Iterable[Description]) -> Iterator[Floats]:
+    """Memberships."""
+    for memberships in _clusterings(descriptions, problem.count):
+        yield _named_by_labels(memberships, problem)
     if problem.ruled_out.any():
         yield np.zeros(problem.ruled_out.shape)  # which leaves the labelled rows alone
 
@@ -52,22 +68,10 @@ def regrouped(problem: Switching, stalled: Estimate) -> Iterator[Floats]:
         for split in islice(largest, SPLIT):
             inside = best == split
             own = replace(design, classes=classes).take(inside)
-            for descriptions in _descriptions(own, fit, 2, LENGTHS[2:3]):
+            for halves in _clusterings(describe(own, fit, LENGTHS[2:3]), 2):
                 start = rest.copy()
-                start[np.ix_(inside, [split, merged])] = _cluster(*descriptions, 2)
+                start[np.ix_(inside, [split, merged])] = halves
                 yield start
-
-
-def _descriptions(
-    design: Design, fit: Regressions, count: int, lengths: tuple[int, ...] = LENGTHS
-) -> Iterator[tuple[Windows, Floats]]:
-    """For each length and each way to describe a window: the products of the descriptions."""
-    errors = innovations(fit, design).clip(-MOST_SURPRISE, MOST_SURPRISE)
-    for length in lengths:
-        windows = windows_of(design.rows, length)
-        if len(windows.sizes) >= 2 * count:
-            yield windows, _products(_levels_and_spreads(design, windows))
-            yield windows, _products(_gradients(design, windows, fit, errors))
 
 
 def _levels_and_spreads(design: Design, windows: Windows) -> Iterator[Floats]:
@@ -93,12 +97,13 @@ def _products(parts: Iterator[Floats]) -> Floats:
     return np.asarray(sum(part @ part.T for part in centred), float)
 
 
-def _cluster(windows: Windows, products: Floats, count: int) -> Floats:
+def _clusterings(descriptions: Iterable[Description], count: int) -> Iterator[Floats]:
     """Ward's method, on as many principal components as there are clusters."""
-    size = len(products)
-    variances, directions = eigh(products, subset_by_index=[size - count, size - 1])
-    clusters = fcluster(ward(directions * np.sqrt(variances.clip(min=0))), count, "maxclust") - 1
-    return windows.spread(np.eye(count)[clusters])
+    for windows, products in descriptions:
+        if (size := len(products)) >= 2 * count:
+            variances, directions = eigh(products, subset_by_index=[size - count, size - 1])
+            tree = ward(directions * np.sqrt(variances.clip(min=0)))
+            yield windows.spread(np.eye(count)[fcluster(tree, count, "maxclust") - 1])
 
 
 def _named_by_labels(memberships: Floats, problem: Switching) -> Floats:

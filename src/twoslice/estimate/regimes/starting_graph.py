@@ -1,4 +1,8 @@
-"""Dependences that change over time. They may cancel over all rows, and escape the search."""
+"""The graph on which EM starts.
+
+Where dependences change over time, a search of all rows together finds many weak, false edges. It
+also misses those that cancel.
+"""
 
 from graphlib import TopologicalSorter
 
@@ -8,14 +12,27 @@ from scipy.stats import chi2
 from twoslice.data.design import Design
 from twoslice.estimate.regimes.windows import standardised, windows_of
 from twoslice.estimate.regressions import Regressions, innovations
-from twoslice.graph.pdag import Pdag
+from twoslice.estimate.statistics import gather
+from twoslice.graph.pdag import Edge, Pdag
+from twoslice.structure.methods import Learner
 
 LENGTH = 32  # of the windows, in rows
 MOST_ADDED = 2  # parents of each reading
 
 
-def with_unsteady_edges(design: Design, dag: Pdag, fit: Regressions) -> Pdag:
-    """Adds the columns whose products with a residual keep their sign within windows.
+def starting_graph(design: Design, dag: Pdag, learner: Learner) -> Pdag:
+    """Each reading keeps as many of its strongest parents as a draft may have."""
+    fit = gather(design, dag, threads=learner.threads).regressions
+    targets, order = fit.targets, np.lexsort((-fit.strengths, fit.targets))
+    kept = order[np.arange(len(order)) - fit.starts[targets] < learner.draft]
+    strongest = {
+        *zip(fit.sources[kept].tolist(), (design.past + targets[kept]).tolist(), strict=True)
+    }
+    return Pdag(dag.size, [*(strongest & {*dag.arcs()}), *_unsteady_edges(design, dag, fit)])
+
+
+def _unsteady_edges(design: Design, dag: Pdag, fit: Regressions) -> list[Edge]:
+    """From the columns whose products with a residual keep their sign within windows.
 
     Without a dependence, the square of a window's sum is on average the sum of its squares.
     """
@@ -33,10 +50,9 @@ def with_unsteady_edges(design: Design, dag: Pdag, fit: Regressions) -> Pdag:
     ratios[:, design.is_factor] = ratios[fit.targets, fit.sources] = 0
     count = len(windows.sizes)
     least = chi2.isf(0.1 / design.size, count) / count
-    added = [
+    return [
         (int(source), design.past + target)
         for target, own in enumerate(ratios)
         for source in np.argsort(-own)[:MOST_ADDED]
         if own[source] > least
     ]
-    return Pdag(dag.size, [*dag.arcs(), *added])
