@@ -23,6 +23,7 @@ ROOT = Path(__file__).parent.parent
         "docs/forecasting.md",
         "docs/monitoring.md",
         "docs/real-data.md",
+        "docs/unlabelled.md",
     ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):

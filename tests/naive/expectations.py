@@ -1,8 +1,9 @@
 """EM's expected sums, by writing out the whole joint for each value of its discrete part."""
 
 import numpy as np
-from naive.enumeration import cell, gaussian, histories, readings, row_of
 from scipy.stats import multivariate_normal
+
+from naive.enumeration import cell, gaussian, histories, readings, row_of
 
 
 def expected_sums(document, evidence):

@@ -39,7 +39,7 @@ def test_the_expected_sums_are_those_of_enumeration(kind, seed):
     ]
     for row, counts, products in zip(rows, found.sums.counts, found.sums.products, strict=True):
         if row not in wanted:
-            assert not (counts.any() or products.any())
+            assert not np.append(counts, products).any()
         elif (own := wanted[row]).ndim == 1:
             np.testing.assert_allclose(counts[: len(own)], own, atol=1e-8)
         else:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ def make_request(
         )
     free = {key for key in ("lags", "factors") if _is_auto(given[key])}
     free |= {key for key in Choices._fields if auto and given[key] is None}
-    readers = {
+    readers: dict[str, Callable[[Any], Any]] = {
         "lags": _lags,
         "factors": partial(_count, "factors", 0, MOST_FACTORS),
         "trend": bool,

@@ -48,9 +48,11 @@ def fit_choices(
         return _fit_given_labels(raw, choices, learner, taken)
     with held_warnings():  # the second fit repeats those that still hold
         plain = _fit_given_labels(raw.without_class(), choices, learner, taken)[0]
-    labels = {"classes": raw.classes, "class_column": raw.class_column, "states": raw.states}
-    found = find_regimes(replace(plain.design, **labels), plain.graph.dag, learner)
-    del plain
+    named = replace(
+        plain.design, classes=raw.classes, class_column=raw.class_column, states=raw.states
+    )
+    found = find_regimes(named, plain.graph.dag, learner)
+    del plain, named
     # The baseline, the empty cells and the factors are all estimated better given the regimes.
     fit, correlations = _fit_given_labels(
         with_regimes(raw, found, learner.seed), choices, learner, taken

@@ -99,7 +99,7 @@ def with_regimes(design: Design, found: Found, seed: int) -> Design:
     totals = memberships[steps].cumsum(axis=1)
     draws = generator(seed, "regimes").random((len(steps), 1)) * totals[:, -1:]
     classes[steps] = np.where(totals[:, -1] > 0, (totals <= draws).sum(axis=1), UNLABELLED)
-    regimes = Regimes(memberships, estimate.chain[np.ix_([*order, count], order)])
+    regimes = Regimes(memberships, estimate.chain[np.append(order, count)][:, order])
     return replace(design, classes=classes, states=given.states, regimes=regimes)
 
 
