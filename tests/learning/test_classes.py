@@ -226,3 +226,15 @@ def test_a_category_that_never_occurs_is_warned_of():
         learned, messages = learn(table.assign(state=states), class_column="state")
         assert learned.model.discrete["state"] == ("fine", "worn")
         assert ("no such class: 'broken'" in messages) == ("never occur" in messages) == any(unused)
+
+
+def test_the_folds_do_not_give_away_where_the_class_changes():
+    def table(seed):
+        rng = np.random.default_rng(seed)
+        states = np.cumsum((rng.random(3000) < 0.05) * rng.integers(1, 6, 3000)) % 6
+        readings = np.eye(6)[states] + rng.standard_normal((3000, 6))
+        return pd.DataFrame(readings).add_prefix("x").assign(state=states)
+
+    learned = [learn(table(seed), class_column="state")[0] for seed in range(3)]
+    new = [decode(own.model, table(10 + seed))[0].accuracy for seed, own in enumerate(learned)]
+    assert np.mean([own.accuracy for own in learned]) == pytest.approx(np.mean(new), abs=0.03)

@@ -6,16 +6,17 @@ from scipy.stats import multivariate_normal
 from naive.enumeration import cell, gaussian, histories, readings, row_of
 
 
-def expected_sums(document, evidence):
+def expected_sums(document, evidence, centres):
     """By slice, variable and row: the states' counts, or the products of (1, value, parents)."""
     steps, values = len(evidence), readings(document, evidence)
     seen, sums, total = ~np.isnan(values), {}, 0
+    shifts = np.repeat([centres[name] for name in document["continuous"]], steps)
     for history, prior in histories(document, evidence):
         mean, covariance = gaussian(document, steps, history)
         among = covariance[np.ix_(seen, seen)]
         weight = prior * multivariate_normal.pdf(values[seen], mean[seen], among)
         gain = covariance[:, seen] @ np.linalg.inv(among)
-        mean = np.append(mean + gain @ (values - mean)[seen], 1)
+        mean = np.append(mean + gain @ (values - mean)[seen] - shifts, 1)
         moments = np.outer(mean, mean) + np.pad(covariance - gain @ covariance[seen], (0, 1))
         total += weight
         for step in range(steps):

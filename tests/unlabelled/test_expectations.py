@@ -27,10 +27,10 @@ def test_the_expected_sums_are_those_of_enumeration(kind, seed):
     model = model_of(random_document(rng, **options))
     document = {"discrete": {}} | model.to_dict()
     evidence = random_evidence(rng, document, steps, share)
-    network = compile_model(model)
+    network, centres = compile_model(model), rng.normal(size=len(model.variables))
     passes = Passes(network, [array_of(model, evidence)], threads=1)
-    found = passes.expect(make_plan(network, 1000), np.zeros(len(model.variables)))
-    wanted = expected_sums(document, evidence)
+    found = passes.expect(make_plan(network, 1000), centres)
+    wanted = expected_sums(document, evidence, dict(zip(model.variables, centres, strict=True)))
     rows = [
         (part, name, index)
         for part in ("initial", "transition")

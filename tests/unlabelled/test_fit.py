@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from typer.testing import CliRunner
 
 import twoslice
 from twoslice.cli.app import app
-from twoslice.estimate.em import runs
+from twoslice.estimate.em import expectation, runs
 from twoslice.estimate.em.loop import Step, climb
 from twoslice.model.numbers import numbers_of
 from twoslice.stats.draws import generator
@@ -100,6 +102,7 @@ def test_zeros_stay_zero():
         ("x0.variance", {"x0.variance"}),
         ("*.intercept", {"x0.intercept", "x1.intercept"}),
         (["state.probabilities", "x1.variance"], {"state.probabilities", "x1.variance"}),
+        ("x1.*", {"x1.intercept", "x1.variance"}),
         ("initial", set()),
     ],
 )
@@ -147,6 +150,66 @@ def test_a_variance_does_not_collapse_on_to_equal_rows(table):
         fitted = twoslice.fit(twoslice.load_model(document), stuck)
     assert numbers_of(fitted.model).variance.min() > 1e-6
     assert any("'x0', 'x1' was kept from collapsing" in message for message in messages)
+
+
+def test_a_reading_that_mirrors_another_keeps_its_small_noise(table):
+    mirrored = table.assign(x2=2 * table.x0)
+    with told():
+        model = twoslice.learn(mirrored).model
+    with pytest.warns(twoslice.ResultWarning, match="variance of 'x2' was kept"):
+        fitted = twoslice.fit(model, mirrored).model
+    before, after = (own.to_dict()["transition"]["x2"][0]["variance"] for own in (model, fitted))
+    assert after == pytest.approx(before)
+
+
+def two_states(first, second):
+    """A start for `SPELLS`, from the two states' means."""
+    document = gaussian_hmm(2, 1)[0].to_dict()
+    for part in ("initial", "transition"):
+        for row, mean in zip(document[part]["x0"], (first, second), strict=True):
+            row |= {"intercept": mean, "variance": 1}
+    return twoslice.load_model(document)
+
+
+STATES = np.arange(300) // 50 % 2
+SPELLS = pd.DataFrame({"x0": 3 * STATES + np.random.default_rng(0).standard_normal(300)})
+FEW_LABELS = SPELLS.assign(state=pd.Series(STATES).astype("str")[7::40])
+
+
+@pytest.mark.parametrize(
+    ("means", "data", "wanted"),
+    [
+        ((0.5, 2), FEW_LABELS, []),
+        ((3, 0), FEW_LABELS, ["states have traded names"]),
+        ((0, 0), SPELLS * 0.01, ["nothing tells these states apart: 'state = 0 or 1'"]),
+        ((0, 100), SPELLS, ["no step is in these states.*'state = 1'"]),
+        ((0, 1), SPELLS + 100, ["first steps of 'x0' are far", "no step is in these states"]),
+    ],
+)
+def test_a_useless_optimum_is_a_warning(means, data, wanted):
+    with told() as messages:
+        twoslice.fit(two_states(*means), data, fix=["x0.*"] * (means == (0, 0)))
+    assert len(messages) == len(wanted), messages
+    assert all(map(re.search, wanted, messages)), messages
+
+
+def test_empty_cells_of_childless_readings_are_summed_out(monkeypatch):
+    rng = np.random.default_rng(0)
+    model = model_of(random_document(rng, (2, 3), continuous=2, density=0) | {"observed": []})
+    document = model.to_dict() | {"observed": ["c0", "c1", "d1"]}
+    for part in ("initial", "transition"):
+        (row,) = document[part]["c0"]
+        document[part]["c0"] = [
+            row | {"given": {"d0": f"s{k}"}, "intercept": 4 * k} for k in (0, 1)
+        ]
+    model = twoslice.load_model(document)
+    table = twoslice.simulate(model, 300)[["c0", "c1", "d1"]].mask(rng.random((300, 3)) < 0.3)
+    by_chain = twoslice.fit(model, table)
+    monkeypatch.setattr(expectation, "is_plain_chain", lambda *_: False)
+    by_lattice = twoslice.fit(model, table)
+    assert by_chain.log_evidence == pytest.approx(by_lattice.log_evidence, abs=1e-3)
+    for ours, theirs in zip(*map(numbers_of, (by_chain.model, by_lattice.model)), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=5e-3)
 
 
 def test_running_out_of_iterations_is_a_warning(table, monkeypatch):

@@ -136,6 +136,68 @@ def test_regimes_combine_with_the_other_options(change, options):
     assert share_right(regimes_of(learned, table), TRUE) > 0.98
 
 
+def shifted(states, seed=0):
+    noise = np.random.default_rng(seed).standard_normal((len(states), 3))
+    return pd.DataFrame(noise + np.outer(states, [3, -3, 0]), columns=list("abc"))
+
+
+SPELLS = np.arange(600) // 70 % 2
+
+
+@pytest.mark.parametrize(
+    ("states", "options"),
+    [(np.arange(600) // 300, {"trend": True}), (SPELLS, {"levels": True})],
+    ids=["trend", "levels"],
+)
+def test_a_baseline_does_not_take_the_regimes_effect(states, options):
+    sequence = np.arange(600) // 100 * ("levels" in options)
+    table = shifted(states).assign(sequence=sequence)
+    table["a"] += 2 * sequence
+    learned, _ = learn(table, regimes="auto", **options)
+    assert learned.options["regimes"] == 2
+    assert share_right(regimes_of(learned, table), states) > 0.98
+
+
+@pytest.mark.parametrize("names", [["ok", "bad"], ["bad", "ok"]])
+def test_a_label_on_each_first_row_names_the_regimes(names):
+    sequence = np.arange(300) // 30
+    true = pd.Series(np.take(names, sequence % 2))
+    table = shifted(sequence % 2).assign(sequence=sequence)
+    learned, _ = learn(table.assign(k=true[::30]), class_column="k", regimes=2)
+    assert np.mean(regimes_of(learned, table) == true) > 0.98
+    assert "29 rows at a time" in learned.summary
+
+
+def test_a_flag_that_equals_the_regime_adds_no_regimes():
+    learned, messages = learn(shifted(SPELLS).assign(flag=SPELLS), regimes="auto")
+    assert learned.options["regimes"] == 2
+    assert "keeps its value: 'flag'" in messages
+
+
+def test_a_long_hole_gives_no_false_edge():
+    table = shifted(SPELLS)
+    table.loc[150:450, "b"] = None
+    learned, _ = learn(table, regimes=2)
+    assert transition_edges(learned) == {("regime", "a", 0), ("regime", "b", 0)}
+
+
+UNRELATED = pd.Series(np.arange(600) // 45 % 2)[::10]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (shifted(SPELLS).assign(c=lambda own: own.c.mask(own.index < 200, 1.0)), {}, "value: 'c'"),
+        (shifted(SPELLS).assign(k=UNRELATED), {"class_column": "k"}, "follow something else"),
+        (shifted(SPELLS).head(19), {"regimes": "auto"}, "no more than 1 regime to be tried"),
+        (shifted(0 * SPELLS), {"factors": 1}, "a hidden factor can stand in"),
+    ],
+    ids=["stuck", "labels", "few rows", "factor"],
+)
+def test_doubtful_regimes_are_a_warning(table, options, message):
+    assert message in learn(table, **{"regimes": 4 if "value" in message else 2} | options)[1]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

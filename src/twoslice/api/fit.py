@@ -14,16 +14,18 @@ from twoslice.compute import Floats, run_job, thread_count
 from twoslice.compute.memory import check_memory
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
-from twoslice.errors import InputError, at, check_count, counted, listing, option, warn
-from twoslice.estimate.em.runs import Runs, fit_numbers
+from twoslice.diagnosis.em import warn_if_misnamed, warn_of_runs, warn_of_states, warn_of_variances
+from twoslice.errors import InputError, at, check_count, listing, option, warn
+from twoslice.estimate.em.runs import fit_numbers
 from twoslice.estimate.preparation import EXTREME
-from twoslice.inference.kalman import PRECISION_LOST
+from twoslice.inference.methods import Decoder, decode_sequence
 from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.mixture.plan import stored_numbers
+from twoslice.inference.mixture.plan import Plan, make_plan, stored_numbers
 from twoslice.inference.posterior import UndecodableError
 from twoslice.model.model import Model, check_model
-from twoslice.model.network import Network, compile_model, row_owners
+from twoslice.model.network import compile_model, renumbered
 from twoslice.model.numbers import numbers_of, with_numbers
+from twoslice.stats.draws import generator
 
 LEAST_SEQUENCES = 5  # to estimate the initial slice
 MOST_RESTARTS = 1000
@@ -38,7 +40,7 @@ class Fitted:
         log_evidence: The log-likelihood of the table's filled cells under that model.
         converged: Whether the likelihood had stopped rising.
         history: The `log_evidence` at each `iteration` of each `restart`. Both count from 0, which
-            is the given model.
+            is the given model. Where `beam` merges components, most of these are rough estimates.
     """
 
     model: Model
@@ -71,8 +73,8 @@ def fit(
         model: From `load_model` or `learn`. A probability, weight or variance of 0 stays 0.
         data: A DataFrame, a file's path, an array, or a list of these, with a row for each step.
             Every filled cell is evidence, the class's too.
-        fix: What to keep: "initial", or "VARIABLE.PART" with "*" for any variable, where the part
-            is intercept, weights, variance or probabilities; or a list of these. With under 5
+        fix: What to keep: "initial", or "VARIABLE.PART" with "*" for any of either, where the
+            part is intercept, weights, variance or probabilities; or a list of these. With under 5
             sequences, the initial slice is always kept.
         restarts: How many random starts to try as well.
         sequence: The column that tells sequences apart; by default `sequence`, if there is one.
@@ -119,10 +121,16 @@ def fit(
             )
         except UndecodableError as error:
             raise InputError(run_job(partial(_describe_impossible, table, error))) from None
-    _warn_of_runs(model, network, runs)
+    best = runs.best.best
+    warn_of_runs(runs)
+    warn_of_variances(model, network, free, best.result)
+    hidden = np.any([np.isnan(own).any(axis=0) for own in evidence], axis=0)
+    warn_of_states(model, network, free, best.result, hidden)
+    if model.class_variable:
+        plan = make_plan(renumbered(network, best.result.numbers))
+        run_job(partial(_check_names, model, plan, evidence))
     rows = [(i, j, score) for i, own in enumerate(runs.histories) for j, score in enumerate(own)]
     history = pd.DataFrame(rows, columns=["restart", "iteration", "log_evidence"])
-    best = runs.best.best
     return Fitted(
         with_numbers(model, best.result.numbers), best.score, runs.best.converged, history
     )
@@ -149,24 +157,14 @@ def _describe_impossible(table: History, error: UndecodableError) -> str:
     return str(error)
 
 
-def _warn_of_runs(model: Model, network: Network, runs: Runs) -> None:
-    estimate, (slices, variables) = runs.best.best.result, row_owners(network)
-    if runs.fall:
-        warn(
-            f"the likelihood fell by {runs.fall:.3g} in one iteration, which exact EM cannot do, "
-            "so rounding has spoilt it; rescale the readings, or lower the largest variances"
-        )
-    if not runs.best.converged:
-        warn(
-            f"EM stopped after {counted(len(runs.best.history) - 1, 'iteration')} without "
-            "converging; fit the result again, or hold what the data cannot settle with "
-            f"{option('fix')}"
-        )
-    if estimate.lost_precision:
-        warn(PRECISION_LOST)
-    if len(held := np.unique(variables[estimate.collapsing & (slices == 1)])):
-        warn(
-            f"a variance of {listing(model.variables[i] for i in held)} was kept from collapsing "
-            "on to rows that are few or all alike; try fewer states, or other starts with "
-            f"{option('restarts')}"
-        )
+def _check_names(model: Model, plan: Plan, evidence: list[Floats]) -> None:
+    """A few labels cost too little likelihood to undo a start that has the states swapped."""
+    target = plan.network.target
+    labelled = [own for own in evidence if not np.isnan(own[:, target]).all()]
+    if labelled and any(np.isnan(own[:, target]).any() for own in evidence):
+        blind = (np.where(np.arange(own.shape[1]) == target, np.nan, own) for own in labelled)
+        decoder, rng = Decoder("beam", path_only=True), generator(0, "fit")
+        paths = np.concatenate([decode_sequence(decoder, plan, own, rng).path for own in blind])
+        labels = np.concatenate([own[:, target] for own in labelled])
+        known = ~np.isnan(labels)
+        warn_if_misnamed(model.variables[target], labels[known].astype(int), paths[known])

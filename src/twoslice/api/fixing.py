@@ -29,7 +29,8 @@ def free_numbers(model: Model, network: Network, numbers: Numbers, fix: Iterable
             continue
         name, part = _read_pattern(model, pattern)
         rows = slice(None) if name == ANY else variables == model.variables.index(name)
-        getattr(free, part)[rows] = False
+        for own in PARTS if part == ANY else [part]:
+            getattr(free, own)[rows] = False
     return free
 
 
@@ -41,7 +42,7 @@ def _read_pattern(model: Model, pattern: object) -> tuple[str, str]:
             f"{given} must be {INITIAL!r} or VARIABLE.PART, with {ANY!r} for any variable; the "
             f"parts are {listing(PARTS)}"
         )
-    if part not in PARTS:
+    if part not in (*PARTS, ANY):
         raise InputError(f"{given}: there is no part {part!r}; {nearest(part, PARTS)}")
     if name == ANY:
         return name, part
@@ -49,6 +50,6 @@ def _read_pattern(model: Model, pattern: object) -> tuple[str, str]:
         hint = nearest(name, model.variables)
         raise InputError(f"{given}: the model has no variable {name!r}; {hint}")
     own = PARTS[:1] if name in model.discrete else PARTS[1:]
-    if part not in own:
+    if part not in (*own, ANY):
         raise InputError(f"{given}: {name!r} has only {listing(own)}")
     return name, part

@@ -23,7 +23,7 @@ from twoslice.api.limits import (
     possible_regimes,
     within_memory,
 )
-from twoslice.api.regimes import describe_regimes, with_hidden_class
+from twoslice.api.regimes import MOST_CHOSEN, describe_regimes, with_hidden_class
 from twoslice.api.request import AUTO, Request, make_request, usual_resamples
 from twoslice.api.summary import (
     describe_checks,
@@ -238,7 +238,8 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     first_graph, initial, shortage = initial_slice(fit.design, learner, changed)
     classifier, modelled = None, (transition, initial)
     if learner.regimes:
-        warn_of_regimes(fit, learner.regimes)
+        most = MOST_CHOSEN if request.regimes == AUTO else learner.regimes[0]
+        warn_of_regimes(fit, raw, learner.regimes, most)
     elif later.has_classes:
         classifier = choose_classifier(fit.design, graph.dag, transition, initial, learner)
         modelled = classifier.transition, classifier.initial

@@ -19,6 +19,7 @@ from twoslice.model.names import unused_names
 
 MOST_CHOSEN = 16  # regimes
 SHOWN = 3  # differences, for each regime
+ROUNDING = 1e-9
 NOTABLE = 0.01  # nats a row
 
 
@@ -41,8 +42,9 @@ def with_hidden_class(design: Design, regimes: int | str, taken: set[str]) -> tu
 
 def describe_regimes(fit: Fit, regressions: Regressions, labels: int) -> Iterator[str]:
     """`labels` is how many of the states the user named."""
-    design = fit.design
-    if len(scores := fit.regime_scores) > 1:
+    assert fit.regimes
+    design, (scores, agreement) = fit.design, fit.regimes
+    if len(scores) > 1:
         best = max(scores.values())
         shortfalls = "; ".join(f"{count}: {best - score:,.0f}" for count, score in scores.items())
         yield f"Penalised log-likelihood below the best, by number of regimes: {shortfalls}."
@@ -53,18 +55,18 @@ def describe_regimes(fit: Fit, regressions: Regressions, labels: int) -> Iterato
     order = "the labels first, and then the commonest" if labels else "the commonest first"
     yield f"The class {design.class_column!r} has {len(design.states)} regimes, {order}."
     yield f"It changes {changed}."
+    if labels:
+        yield f"From the readings alone, {agreement:.1%} of the labels that it saw are decoded."
     shares = sizes(design) / sizes(design).sum()
     for regime, (state, duration) in enumerate(zip(design.states, durations(design), strict=True)):
-        yield (
-            f"  {state}: {shares[regime]:.1%} of the rows, "
-            f"{counted(round(duration), 'row')} at a time on average"
-        )
+        lasting = f", {counted(round(duration), 'row')} at a time on average" * bool(duration)
+        yield f"  {state}: {shares[regime]:.1%} of the rows{lasting}"
         for difference in _differences(design, regressions, shares, regime):
             yield f"    {difference}"
 
 
 def _differences(design: Design, fit: Regressions, shares: Floats, regime: int) -> list[str]:
-    """From the other regimes' average. The largest come first, by Kullback-Leibler divergence."""
+    """From the other regimes' average. The largest come first, in about nats a row."""
     assert design.regimes is not None
     others = np.where(np.arange(len(shares)) == regime, 0, shares)
     if not (shares[regime] and others.sum()):
@@ -76,12 +78,15 @@ def _differences(design: Design, fit: Regressions, shares: Floats, regime: int) 
         np.array([each[regime], others @ each / others.sum()])
         for each in (fit.weights, np.sqrt(fit.variances))
     )
-    parents, ratios = design.variables[fit.sources], noises[0] / noises[1]
-    by_weight = (weights[0] - weights[1]) * design.scales[parents] / noises[1, fit.targets]
+    means[abs(means) < ROUNDING * design.scales] = 0
+    parents, shifts = design.variables[fit.sources], (means[0] - means[1]) / design.scales
+    within = np.maximum(1 - shares[regime] * others.sum() * shifts**2, ROUNDING)
+    # By their errors, as the weights of parents that move together can be large and cancel.
+    by_weight = (weights[0] - weights[1]) / fit.errors / np.sqrt(len(memberships))
     divergences = np.concatenate(
         [
-            ((means[0] - means[1]) / design.scales) ** 2 / 2 * (fit.class_effects > 0),
-            (ratios**2 - 1) / 2 - np.log(ratios),
+            shifts**2 / within / 2 * (fit.class_effects > 0),
+            np.log(noises[0] / noises[1]) ** 2,
             by_weight**2 / 2 * ~design.is_factor[fit.sources],
         ]
     )

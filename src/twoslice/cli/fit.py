@@ -22,8 +22,9 @@ def fit(
         list[str] | None,
         Option(
             metavar="PATTERN",
-            help="What to keep: initial, or VARIABLE.PART with * for any variable, where the part "
-            "is intercept, weights, variance or probabilities. Repeat for more.",
+            help="What to keep: initial, or VARIABLE.PART with * for any of either, where the part "
+            "is intercept, weights, variance or probabilities. Repeat for more. With under 5 "
+            "sequences, initial is always kept.",
         ),
     ] = None,
     restarts: Annotated[

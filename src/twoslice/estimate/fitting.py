@@ -1,7 +1,8 @@
 """From a table's design and the choices to the transition graph."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +18,18 @@ from twoslice.estimate.graphs import learn_graph
 from twoslice.estimate.imputation import redraw
 from twoslice.estimate.preparation import prepare
 from twoslice.estimate.redundancy import find_redundant
-from twoslice.estimate.regimes import find_regimes, refit, with_regimes
+from twoslice.estimate.regimes import find_regimes, label_agreement, refit, with_regimes
 from twoslice.estimate.screening import usable_variables
 from twoslice.model.baseline import Baseline
 from twoslice.model.names import unused_names
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
 from twoslice.structure.rules import Graph
+
+
+class RegimeSearch(NamedTuple):
+    scores: Mapping[int, float]  # as from `find_regimes`
+    agreement: float  # as from `label_agreement`
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +43,7 @@ class Fit:
     levels: Floats | None  # (sequences, all the table's variables)
     graph: Graph  # before `refine`
     factor_score: float  # as from `fit_factors`, if there are factors
-    regime_scores: Mapping[int, float] = field(default_factory=dict)  # as from `find_regimes`
+    regimes: RegimeSearch | None = None
 
 
 def fit_choices(
@@ -48,18 +54,16 @@ def fit_choices(
         return _fit_given_labels(raw, choices, learner, taken)
     with held_warnings():  # the second fit repeats those that still hold
         plain = _fit_given_labels(raw.without_class(), choices, learner, taken)[0]
-    named = replace(
-        plain.design, classes=raw.classes, class_column=raw.class_column, states=raw.states
-    )
-    found = find_regimes(named, plain.graph.dag, learner)
-    del plain, named
+    found = find_regimes(raw, plain.design, plain.graph.dag, choices, learner)
+    del plain
     # The baseline, the empty cells and the factors are all estimated better given the regimes.
     fit, correlations = _fit_given_labels(
         with_regimes(raw, found, learner.seed), choices, learner, taken
     )
     found = refit(found, fit.design, fit.graph.dag, learner)
     whole, design = (with_regimes(own, found, learner.seed) for own in (fit.whole, fit.design))
-    return replace(fit, whole=whole, design=design, regime_scores=found.scores), correlations
+    regimes = RegimeSearch(found.scores, label_agreement(found))
+    return replace(fit, whole=whole, design=design, regimes=regimes), correlations
 
 
 def _fit_given_labels(

@@ -56,7 +56,7 @@ def _too_few(first: Design) -> str:
     """Why no initial graph can be learned from these, or nothing."""
     least = LEAST_ROWS * (1 + len(first.factors))  # each factor is in every regression
     if (count := len(first.rows)) < least:
-        labelled = "labelled " * (first.class_column is not None)
+        labelled = "labelled " * (first.class_column is not None and first.regimes is None)
         return f"it takes the {labelled}first rows of {least} or more sequences, not {count}"
     # A class that starts no sequence needs no first rows.
     commonest, classes = np.bincount(first.classes[first.rows]).max(), len(first.states)

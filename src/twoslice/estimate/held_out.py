@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
@@ -14,6 +15,8 @@ from twoslice.estimate.statistics import gather
 from twoslice.graph.pdag import Pdag
 
 FOLDS = 5
+# A fold often begins where its class does. So rows around it are decoded too, and not scored.
+MARGIN = 100
 
 
 class HeldOut(NamedTuple):
@@ -50,35 +53,32 @@ class Folds:
     def hits(self, subsets: Bools) -> Bools:
         """For each subset of the readings: whether it alone decodes each row of `HeldOut` right."""
         parts = []
-        for rows, chain, by_subset in self._stretches(subsets):
-            labels = self.design.classes[rows]
+        for rows, scored, chain, by_subset in self._stretches(subsets):
             paths = np.array([best_path(own, rows, chain) for own in by_subset])
-            parts.append((paths == labels)[:, labels != UNLABELLED])
+            parts.append((paths == self.design.classes[rows])[:, scored])
         return np.hstack(parts)
 
     def decode(self, readings: Bools) -> HeldOut:
         parts = []
-        for rows, chain, (by_class,) in self._stretches(readings[None]):
+        for rows, scored, chain, (by_class,) in self._stretches(readings[None]):
             path = best_path(by_class, rows, chain)
             marginals, *_ = smooth_classes(by_class, rows, chain)
             confidence = marginals[np.arange(len(rows)), path]
-            parts.append((self.design.classes[rows], path, confidence))
-        labels, path, confidence = map(np.concatenate, zip(*parts, strict=True))
-        known = labels != UNLABELLED
-        return HeldOut(labels[known], path[known], confidence[known])
+            parts.append((self.design.classes[rows[scored]], path[scored], confidence[scored]))
+        return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _stretches(self, subsets: Bools) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """Each fold's rows, the class's chain, and log-likelihoods by subset, row and class."""
+    def _stretches(self, subsets: Bools) -> Iterator[tuple[Ints, Bools, Floats, Floats]]:
+        """For each fold: rows, which of them count, the class's chain, and `log_likelihoods`."""
         design = self.design
         # A filled cell was drawn knowing its row's label, and would give it away.
         values = design.values
         values = values if design.empty is None else np.where(design.empty, np.nan, values)
         for fold, fit in self.fits.items():
-            rows, training = design.rows[self.of_row == fold], design.rows[self.of_row != fold]
-            unseen = design.classes.copy()
-            unseen[rows] = UNLABELLED
-            chain = class_probabilities(unseen, len(design.states), rows[:0], training)
-            yield rows, chain, log_likelihoods(fit, values, rows, subsets, self.threads)
+            near = maximum_filter1d(held := self.of_row == fold, 2 * MARGIN + 1)
+            rows, training = design.rows[near], design.rows[~held]
+            scored = held[near] & (design.classes[rows] != UNLABELLED)
+            chain = class_probabilities(design.classes, len(design.states), rows[:0], training)
+            yield rows, scored, chain, log_likelihoods(fit, values, rows, subsets, self.threads)
 
 
 def assign_folds(labels: Ints) -> Ints:

@@ -137,6 +137,9 @@ def _fill(
         fits.append(_least_squares(means, within, np.array([rows - classes]), classes))
         fits.append(_least_squares(means, own, counts + borrowed - 1, classes))
     slopes, intercepts, variances, strengths, errors = map(np.stack, zip(*fits, strict=True))
+    if design.regimes is not None:
+        # Or a spare regime would pay for itself by making a flag an exact function of its past.
+        variances[SHIFTED:][variances[SHIFTED:] <= LEAST_VARIANCE] = STUCK_VARIANCE
 
     parameters = np.array([width + 2, width + 1 + classes, classes * (width + 2)])[: len(fits)]
     deviances = np.einsum("k,ekn->en", counts, np.log(variances))
@@ -167,7 +170,7 @@ def _fill(
 
 def _centred(sums: Floats, scales: Floats) -> tuple[Floats, Floats]:
     """Means, and sums of products about them, in standard units."""
-    counts = np.maximum(sums[..., :1, 0], 1)
+    counts = np.where(sums[..., :1, 0] > 0, sums[..., :1, 0], 1)
     means = sums[..., 1:, 0] / counts / scales
     products = sums[..., 1:, 1:] / scales[:, None, :] / scales[:, :, None]
     return means, products - counts[..., None] * means[..., None] * means[..., None, :]

@@ -97,6 +97,13 @@ def longest_lags(network: Network) -> Ints:
     return lags
 
 
+def has_children(network: Network) -> Bools:
+    """For each variable, in either slice."""
+    kinds = (network.given, network.given_count), (network.inputs, network.input_count)
+    used = [offsets[np.arange(offsets.shape[2]) < counts[..., None]] for offsets, counts in kinds]
+    return np.isin(range(size := len(network.states)), np.concatenate(used) % size)
+
+
 def is_noiseless(network: Network) -> Bools:
     """Shape (2, variables): whether any row of the variable's conditional has variance 0."""
     least = np.minimum.reduceat(network.deviations, network.first_row.ravel())

@@ -16,7 +16,7 @@ from twoslice.model.file import load_model
 from twoslice.model.model import Model
 from twoslice.stats.draws import generator
 from twoslice_experiments.benchmarks.monitoring import random_plant
-from twoslice_experiments.benchmarks.unlabelled import hmmlearn_starts, share_right
+from twoslice_experiments.benchmarks.unlabelled import beside_last, hmmlearn_starts, share_right
 from twoslice_experiments.config import Unlabelled
 from twoslice_experiments.timing import timed
 
@@ -81,8 +81,10 @@ def _trial(size: int, regimes: int, rows: int, seed: int) -> dict[str, Any]:
     }
     if regimes == 1:
         return result
-    covariance = "full" if size <= MOST_FULL else "diag"
-    starts = hmmlearn_starts(readings.to_numpy(), [rows], regimes, covariance, PEER_STARTS)
+    values, covariance = readings.to_numpy(), "diag"
+    if size <= MOST_FULL:
+        values, covariance = beside_last(values, [rows]), "full"
+    starts = hmmlearn_starts(values, [rows], regimes, covariance, PEER_STARTS)
     return result | {
         "accuracy": share_right(decode(learned.model, readings).steps.regime, true),
         "true_accuracy": decode(model, table).accuracy,

@@ -19,6 +19,13 @@ def share_right(found: ArrayLike, true: ArrayLike) -> float:
     return float(counts[linear_sum_assignment(counts, maximize=True)].sum() / counts.sum())
 
 
+def beside_last(readings: Floats, lengths: list[int]) -> Floats:
+    """This lets full covariances see lagged dependences. A first row stands beside itself."""
+    earlier, firsts = np.arange(len(readings)) - 1, np.cumsum(lengths) - lengths
+    earlier[firsts] = firsts
+    return np.hstack([readings, readings[earlier]])
+
+
 def hmmlearn_starts(
     readings: Floats, lengths: list[int], states: int, covariance: str, starts: int
 ) -> Iterator[tuple[float, Any]]:

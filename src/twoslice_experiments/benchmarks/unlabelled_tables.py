@@ -12,8 +12,9 @@ def regimes(runs: pd.DataFrame) -> ReportTable:
         "learn --regimes auto on a simulated plant, on two threads: means over seeds. Regimes last "
         "100 rows on average and share their means, and each draws its own sign and size for the "
         "same third of the weights. Rows are right under the best one-to-one naming. hmmlearn is "
-        "told the number of regimes, and has the best of three starts by the true labels, with "
-        "full covariances up to 100 variables and diagonal ones above.",
+        "told the number of regimes, and has the best of three starts by the true labels. It has "
+        "each row beside the last, with full covariances, up to 100 variables. Above, it has "
+        "diagonal ones, and so sees no dependence.",
         groups.mean().assign(**extremes).reset_index(),
         regimes=("Regimes", 0),
         variables=("Variables", 0),
@@ -31,8 +32,9 @@ def regimes(runs: pd.DataFrame) -> ReportTable:
 
 def recovery(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
-        "fit on the second paper's models, from a poor start and sequences of 100 steps without "
-        "labels. A shortfall is the true model's log-likelihood less the other's, in nats a step. "
+        "fit on the second paper's models, from sequences of 100 steps without labels. The start "
+        "has flatter probabilities, 8 times the variances, intercepts moved by about a deviation, "
+        "and weights up to a tenth smaller. A shortfall is the true model's log-likelihood less the other's, in nats a step. "
         "Shortfalls and decoding accuracies are on as many new steps, with the states' names as "
         "fit leaves them. Seconds are of one thread.",
         runs[runs.case != "hmm"],

@@ -13,7 +13,7 @@ from twoslice.inference.expectations import Expectations, new_expectations
 from twoslice.inference.kalman import lost_precision, watching_precision
 from twoslice.inference.mixture.lattice import smooth
 from twoslice.inference.mixture.plan import Plan
-from twoslice.model.network import Network
+from twoslice.model.network import Network, has_children
 
 PIECES = 16  # of the sequences; not the thread count, on which the sums must not depend
 LEAST_CHAIN_CELLS = 100_000  # in a piece, or its overhead would outweigh its work
@@ -35,10 +35,11 @@ class Passes:
     def __init__(self, network: Network, sequences: list[Floats], threads: int) -> None:
         most = MOST_NUMBERS // new_expectations(network, np.empty(0)).products.size
         pieces = int(np.clip(most, 1, PIECES))
+        is_parent = has_children(network)
         chains: list[Floats] = []
         others: list[Floats] = []
         for evidence in sequences:
-            hidden = np.isnan(np.einsum("ij->j", evidence))
+            hidden = np.isnan(np.einsum("ij->j", evidence)) & is_parent
             (chains if is_plain_chain(network, hidden) else others).append(evidence)
         self.threads = threads
         self.passes: list[Pass] = [partial(_by_lattice, own) for own in _divided(others, pieces)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats
+from twoslice.compute import Floats
 from twoslice.estimate.em.coordinates import Coordinates
 from twoslice.inference.expectations import INPUTS, ONE, OWN, Expectations
 from twoslice.model.numbers import Numbers
@@ -23,7 +23,7 @@ class Maximum(NamedTuple):
     numbers: Numbers
     information: Numbers  # about each coordinate, if the hidden values were known
     least_variances: Floats
-    collapsing: Bools  # by row: whether the steps ask for far less variance than they got
+    wanted_variances: Floats  # what the steps ask for, whatever is fixed or floored
 
 
 def maximise(coordinates: Coordinates, numbers: Numbers, sums: Expectations) -> Maximum:
@@ -49,10 +49,8 @@ def maximise(coordinates: Coordinates, numbers: Numbers, sums: Expectations) -> 
         spreads * precision[:, None],
         counts / 2,
     )
-    collapsing = free.variance & (counts > 0.5) & (wanted < variance / 4)
-    return Maximum(
-        Numbers(probabilities, intercept, weights, variance), information, least, collapsing
-    )
+    wanted = np.where(counts > 0.5, wanted, variance)
+    return Maximum(Numbers(probabilities, intercept, weights, variance), information, least, wanted)
 
 
 def _residual(coordinates: Coordinates, intercept: Floats, weights: Floats) -> Floats:
@@ -99,4 +97,5 @@ def _floors(coordinates: Coordinates, products: Floats, wanted: Floats) -> Float
     usual = np.exp(averaged(noisy * np.log(np.maximum(wanted, rounding)), noisy))
     freedom = counts - free.intercept - free.weights.sum(axis=1)
     floors = np.maximum(usual / np.maximum(freedom, 1) ** 2, rounding)
-    return np.where(freedom < LEAST_FREEDOM, np.inf, floors)
+    is_exact = usual < 2 * rounding  # a constant, or a function of its parents
+    return np.where((freedom < LEAST_FREEDOM) | is_exact, np.inf, floors)

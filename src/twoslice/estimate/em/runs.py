@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, one_blas_thread, progress_bar
+from twoslice.compute import Floats, one_blas_thread, progress_bar
 from twoslice.estimate.em.coordinates import Coordinates
 from twoslice.estimate.em.expectation import Passes
 from twoslice.estimate.em.loop import Climb, Step, climb
@@ -30,7 +30,8 @@ LOW_EFFORT, LAST_ITERATIONS = 0.05, 3
 class Estimate(NamedTuple):
     numbers: Numbers
     spreads: Floats = np.empty(0)  # each variable's deviation
-    collapsing: Bools = np.empty(0, bool)  # by row
+    wanted_variances: Floats = np.empty(0)  # as in `Maximum`
+    counts: Floats = np.empty(0)  # as in `Expectations`
     lost_precision: bool = False
 
 
@@ -67,13 +68,14 @@ def fit_numbers(
             found = passes.expect(plan._replace(network=renumbered(network, numbers)), centres)
         except UndecodableError:
             return Step(point, -math.inf, point, Estimate(numbers), 0)
-        better, information, least, collapsing = maximise(coordinates, numbers, found.sums)
+        better, information, least, wanted = maximise(coordinates, numbers, found.sums)
         bounds = Numbers(*(np.full(part.shape, -np.inf) for part in numbers))
+        _, spreads = _moments(network, found.sums)
         return Step(
             point,
             found.log_evidence,
             coordinates.point(better),
-            Estimate(numbers, _moments(network, found.sums)[1], collapsing, found.lost_precision),
+            Estimate(numbers, spreads, wanted, found.sums.counts, found.lost_precision),
             TOLERANCE if found.exact else MERGING_TOLERANCE * steps,
             found.exact,
             np.sqrt(coordinates.pick(information)),

@@ -15,10 +15,18 @@ import numpy as np
 from twoslice.compute import Floats, parallel_map, progress_bar
 from twoslice.data.design import Design, Regimes
 from twoslice.data.labels import UNLABELLED
+from twoslice.estimate.choices import Choices
+from twoslice.estimate.class_chain import best_path
 from twoslice.estimate.classes import best_parts
 from twoslice.estimate.graphs import learn_graph
 from twoslice.estimate.regimes.starting_graph import starting_graph
-from twoslice.estimate.regimes.starts import Description, clustered, describe, regrouped
+from twoslice.estimate.regimes.starts import (
+    Description,
+    clustered,
+    describe,
+    describe_levels,
+    regrouped,
+)
 from twoslice.estimate.regimes.switching import Solution, Switching
 from twoslice.estimate.statistics import gather
 from twoslice.graph.pdag import Pdag
@@ -39,11 +47,16 @@ class Found(NamedTuple):
     scores: Mapping[int, float] = {}  # the penalised log-likelihood of each number of regimes tried
 
 
-def find_regimes(design: Design, dag: Pdag, learner: Learner) -> Found:
-    """The design has the class's name and any labels. `dag` was learned without them."""
-    plain, learner = design.without_class(), learner.drafting(design.past_lags)
+def find_regimes(
+    raw: Design, plain: Design, dag: Pdag, choices: Choices, learner: Learner
+) -> Found:
+    """`raw` has the class's name and any labels. `plain` and `dag` were fitted without them."""
+    design = replace(plain, classes=raw.classes, class_column=raw.class_column, states=raw.states)
+    learner = learner.drafting(choices.lags)
     rough = starting_graph(plain, dag, learner)
     descriptions = [*describe(plain, gather(plain, rough, threads=learner.threads).regressions)]
+    if choices.trend or choices.period or choices.levels:
+        descriptions += describe_levels(_as_read(raw, plain))
     # A labelled row's likelihood includes its label's, and so has no like without regimes.
     scores = {} if design.states else {1: _single(plain, dag, learner).solution.score}
     best: Found | None = None
@@ -51,7 +64,8 @@ def find_regimes(design: Design, dag: Pdag, learner: Learner) -> Found:
         for count in learner.regimes:
             named = replace(design, states=_states(design.states, count))
             if count > 1:
-                found = _settle(_problem(named, rough, learner), descriptions, dag, learner)
+                problem = replace(_problem(named, rough, learner), choices=choices)
+                found = _settle(problem, descriptions, dag, learner)
             else:
                 found = _single(named, dag, learner)
             scores[count] = found.solution.score
@@ -77,21 +91,14 @@ def refit(found: Found, design: Design, dag: Pdag, learner: Learner) -> Found:
 
 
 def with_regimes(design: Design, found: Found, seed: int) -> Design:
-    """Regimes without a label are put in order of size, the largest first.
-
-    A step that lacks some of its lags takes the memberships of the next row in its stretch.
-    """
+    """Regimes without a label are put in order of size, the largest first."""
     problem, estimate = found.problem, found.solution.result
     given, count = problem.design, problem.count
     sizes = estimate.memberships.sum(axis=0)
     order = np.argsort(
         np.where(np.isin(range(count), given.classes), -np.inf, -sizes), kind="stable"
     )
-    memberships = np.zeros((len(given.values), count))
-    memberships[given.rows] = estimate.memberships[:, order]
-    firsts = given.rows[problem.ages == 0]
-    for lag in range(1, given.past_lags[-1] + 1):
-        memberships[firsts - lag] = memberships[firsts]
+    memberships = problem.by_step(estimate.memberships[:, order])
     known = given.classes != UNLABELLED
     memberships[known] = np.eye(count)[given.classes[known]]
 
@@ -103,6 +110,14 @@ def with_regimes(design: Design, found: Found, seed: int) -> Design:
     return replace(design, classes=classes, states=given.states, regimes=regimes)
 
 
+def label_agreement(found: Found) -> float:
+    """The share of the user's labels that are decoded from the readings alone; NaN if none."""
+    problem, estimate = found.problem, found.solution.result
+    path = best_path(estimate.log_likelihoods, problem.design.rows, estimate.chain)
+    known = problem.labels != UNLABELLED
+    return float(np.mean((path == problem.labels)[known])) if known.any() else np.nan
+
+
 def _states(labels: tuple[str, ...], count: int) -> tuple[str, ...]:
     names = [f"{'regime_' * bool(labels)}{number + 1}" for number in range(count - len(labels))]
     return (*labels, *unused_names(names, labels))
@@ -110,7 +125,14 @@ def _states(labels: tuple[str, ...], count: int) -> tuple[str, ...]:
 
 def _problem(design: Design, dag: Pdag, learner: Learner) -> Switching:
     class_edges = learner.knowledge.class_edges(design) * (len(design.states) > 1)
-    return Switching(design, dag, class_edges, learner.threads)
+    return Switching(design, dag, class_edges, learner.threads, Choices())
+
+
+def _as_read(raw: Design, plain: Design) -> Design:
+    """The readings that the search sees, before a baseline could take a regime for its own."""
+    own = raw.only(np.isin(raw.names, plain.names)).at_lags(*plain.past_lags, 0)
+    centres, scales = np.nanmean(own.values, axis=0), np.nanstd(own.values, axis=0)
+    return replace(own, centres=centres, scales=scales)
 
 
 def _single(design: Design, dag: Pdag, learner: Learner) -> Found:
@@ -137,7 +159,8 @@ def _settle(
 
 
 def _drawn(found: Found, learner: Learner) -> Design:
-    return with_regimes(found.problem.design, found, learner.seed).labelled()
+    design = replace(found.problem.design, values=found.solution.result.values)
+    return with_regimes(design, found, learner.seed).labelled()
 
 
 def _offered(found: Found, dags: list[Pdag], learner: Learner, escaping: bool = False) -> Found:

@@ -43,6 +43,13 @@ def describe(
             yield Description(windows, _products(_gradients(design, windows, fit, errors)))
 
 
+def describe_levels(design: Design) -> Iterator[Description]:
+    """For values that may have empty cells."""
+    for length in LENGTHS[1:3]:
+        windows = windows_of(design.rows, length)
+        yield Description(windows, _products(_levels_and_spreads(design, windows)))
+
+
 def clustered(problem: Switching, descriptions: Iterable[Description]) -> Iterator[Floats]:
     """Memberships."""
     for memberships in _clusterings(descriptions, problem.count):
@@ -53,8 +60,8 @@ def clustered(problem: Switching, descriptions: Iterable[Description]) -> Iterat
 
 def regrouped(problem: Switching, stalled: Estimate) -> Iterator[Floats]:
     """Memberships in which one regime has given its rows to the others, and split another."""
-    memberships, log_likelihoods, _, fit = stalled
-    best, design = memberships.argmax(axis=1), problem.design
+    memberships, log_likelihoods, _, fit, values = stalled
+    best, design = memberships.argmax(axis=1), replace(problem.design, values=values)
     classes = np.zeros_like(design.classes)
     classes[design.rows] = best
     sizes = np.bincount(best, minlength=problem.count)
@@ -76,6 +83,7 @@ def regrouped(problem: Switching, stalled: Estimate) -> Iterator[Floats]:
 
 def _levels_and_spreads(design: Design, windows: Windows) -> Iterator[Floats]:
     values = standardised(design, windows.steps, design.past + np.flatnonzero(design.responds))
+    values = np.nan_to_num(values)
     yield (levels := windows.means(values))
     yield np.sqrt((windows.means(values**2) - levels**2).clip(min=0))
 

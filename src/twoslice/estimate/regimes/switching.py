@@ -14,6 +14,8 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design, Regimes
 from twoslice.data.labels import UNLABELLED
+from twoslice.estimate.baseline import remove_baseline, remove_levels
+from twoslice.estimate.choices import Choices
 from twoslice.estimate.class_chain import ages_of, smooth_classes, smoothed_chain
 from twoslice.estimate.em.loop import Step, climb
 from twoslice.estimate.likelihoods import log_likelihoods
@@ -25,12 +27,13 @@ TOLERANCE = 0.1  # nats
 
 
 class Estimate(NamedTuple):
-    """The arrays have shape (the design's rows, regimes)."""
+    """The first two have shape (the design's rows, regimes)."""
 
     memberships: Floats
     log_likelihoods: Floats
     chain: Floats
     regressions: Regressions
+    values: Floats  # the design's, less the baseline that suits these regimes
 
 
 Solution = Step[Estimate]
@@ -42,6 +45,7 @@ class Switching:
     dag: Pdag
     class_edges: Floats
     threads: int
+    choices: Choices  # of which the trend, seasons and levels are estimated again in each step
 
     @property
     def count(self) -> int:
@@ -53,7 +57,13 @@ class Switching:
 
     @cached_property
     def labels(self) -> Ints:
-        return self.design.classes[self.design.rows]
+        """A row without a label takes that of a step that only leads up to it."""
+        design, firsts = self.design, self.ages == 0
+        labels = design.classes[design.rows]
+        for lag in range(1, design.past_lags[-1] + 1):
+            earlier = design.classes[design.rows - lag]
+            labels = np.where(firsts & (labels == UNLABELLED), earlier, labels)
+        return labels
 
     @cached_property
     def ruled_out(self) -> Bools:
@@ -66,6 +76,15 @@ class Switching:
         memberships = np.where(known, ~self.ruled_out, memberships)
         later = np.flatnonzero(self.ages)
         return np.append(memberships, memberships[later - 1].T @ memberships[later])
+
+    def by_step(self, memberships: Floats) -> Floats:
+        """A step that lacks some of its lags takes those of the next row in its stretch."""
+        design, firsts = self.design, self.design.rows[self.ages == 0]
+        result = np.zeros((len(design.values), self.count))
+        result[design.rows] = memberships
+        for lag in range(1, design.past_lags[-1] + 1):
+            result[firsts - lag] = result[firsts]
+        return result
 
     def climb(
         self,
@@ -81,24 +100,33 @@ class Switching:
         shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         totals = shares.sum(axis=0)
         chain = smoothed_chain(changes, shares[self.ages == 0].sum(axis=0), totals)
-        by_step = np.zeros((len(design.values), self.count))
-        by_step[rows] = shares
-        weighted = replace(design, regimes=Regimes(by_step, chain))
+        weighted = replace(design, regimes=Regimes(self.by_step(shares), chain))
+        weighted = replace(weighted, values=self._less_baseline(weighted))
         fit = gather(weighted, self.dag, self.class_edges, self.threads).regressions
 
         everything = np.ones((1, len(design.names)), bool)
-        (by_regime,) = log_likelihoods(fit, design.values, rows, everything, self.threads)
+        (by_regime,) = log_likelihoods(fit, weighted.values, rows, everything, self.threads)
         allowed = np.where(self.ruled_out, -np.inf, by_regime)
         memberships, changes, log_likelihood = smooth_classes(allowed, rows, chain)
         return Step(
             point,
             log_likelihood - self._penalty(fit, totals) / 2,
             np.append(memberships, changes),
-            Estimate(memberships, by_regime, chain, fit),
+            Estimate(memberships, by_regime, chain, fit, weighted.values),
             TOLERANCE,
             exact=True,  # but for the weak priors
             least=0,
         )
+
+    def _less_baseline(self, design: Design) -> Floats:
+        """A trend or level that was fitted without the regimes has taken some of their effect."""
+        assert design.regimes is not None
+        shares = design.regimes.memberships
+        likeliest = np.where(shares.any(axis=1), shares.argmax(axis=1), UNLABELLED)
+        design, _ = remove_baseline(replace(design, classes=likeliest), self.choices)
+        if self.choices.levels:
+            design, _ = remove_levels(design, design.is_factor[design.past :])
+        return design.values
 
     def _penalty(self, fit: Regressions, totals: Floats) -> float:
         """The extended BIC's: for the regressions, the choice of edges, and the chain."""

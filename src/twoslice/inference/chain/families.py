@@ -1,7 +1,8 @@
 """Each reading given its parents, under each class: its likelihood, and its sums for EM.
 
 `steps` are all first steps, or all later ones. They are taken a block at a time, and the innermost
-loops run over those that share a row of the conditional, so that they vectorise.
+loops run over those that share a row of the conditional, so that they vectorise. An empty cell is
+left out, which sums it out if its variable has no children.
 """
 
 import math
@@ -99,7 +100,8 @@ def _weigh_family(
             row, out = rows[start] + label * stride, sums[label if stride else -1, start:end]
             if network.states[variable]:
                 for i in range(len(out)):
-                    out[i] += network.log_probabilities[row, unsigned(int(values[i]))]
+                    if not math.isnan(values[i]):
+                        out[i] += network.log_probabilities[row, unsigned(int(values[i]))]
                 continue
             fill(means, network.intercepts[row])
             for position in range(inputs):
@@ -109,7 +111,8 @@ def _weigh_family(
             peak, deviation = network.log_peaks[row], network.deviations[row]
             if deviation:
                 for i in range(len(out)):
-                    out[i] += log_density(peak, deviation, values[i] - means[i])
+                    density = log_density(peak, deviation, values[i] - means[i])
+                    out[i] += 0 if math.isnan(values[i]) else density
                 continue
             for i in range(len(out)):
                 size = network.magnitudes[row]
@@ -117,7 +120,8 @@ def _weigh_family(
                     size += abs(
                         network.weights[row, position] * cells[INPUTS + position, start + i]
                     )
-                out[i] += log_agreement(values[i] - means[i], AGREEMENT * size)
+                if not math.isnan(values[i]):
+                    out[i] += log_agreement(values[i] - means[i], AGREEMENT * size)
 
 
 @inner_kernel
@@ -134,11 +138,13 @@ def _add_family(
     stride, inputs = _read_family(network, evidence, ages, block, variable, family)
     cells, rows, scratch = family
     offsets = network.inputs[min(ages[block[0]], 1), variable]
+    for i in range(len(block)):
+        cells[ONE, i] = 0 if math.isnan(cells[OWN, i]) else 1
     for column in range(OWN, INPUTS + inputs):
         offset = variable if column == OWN else offsets[column - INPUTS]
-        centre = sums.centres[offset % len(network.states)]
+        centre = 0 if network.states[variable] else sums.centres[offset % len(network.states)]
         for i in range(len(block)):
-            cells[column, i] -= centre
+            cells[column, i] = cells[column, i] - centre if cells[ONE, i] else 0
     end = 0
     while end < len(block):
         start, end = end, _end_of_run(rows, end, len(block))
@@ -147,7 +153,7 @@ def _add_family(
             for label in range(labels):
                 counts = sums.counts[rows[start] + label * stride]
                 for i in range(start, end):
-                    counts[unsigned(int(cells[OWN, i]))] += own[label, i]
+                    counts[unsigned(int(cells[OWN, i]))] += own[label, i] * cells[ONE, i]
             continue
         for a in range(ONE, INPUTS + inputs):
             for b in range(a + 1):

@@ -13,7 +13,7 @@ from twoslice.api.decode import decode
 from twoslice.api.learn import learn
 from twoslice.compute import Floats
 from twoslice.errors import ResultWarning
-from twoslice_experiments.benchmarks.unlabelled import hmmlearn_starts, share_right
+from twoslice_experiments.benchmarks.unlabelled import beside_last, hmmlearn_starts, share_right
 from twoslice_experiments.timing import timed
 
 ACTIONS, STARTS = 12, 10
@@ -42,9 +42,14 @@ def _ours(table: pd.DataFrame, actions: pd.Series) -> Iterator[dict[str, Any]]:
 def _peers(table: pd.DataFrame, actions: pd.Series) -> Iterator[dict[str, Any]]:
     readings = table.drop(columns=["sequence", "time"]).to_numpy()
     lengths = table.groupby("sequence").size().tolist()
+    settings = {
+        "diagonal covariances": (readings, "diag"),
+        "full covariances": (readings, "full"),
+        "full, each row beside the last": (beside_last(readings, lengths), "full"),
+    }
     peers = {
-        f"hmmlearn, {name} covariances": hmmlearn_starts(readings, lengths, ACTIONS, kind, STARTS)
-        for kind, name in {"full": "full", "diag": "diagonal"}.items()
+        f"hmmlearn, {name}": hmmlearn_starts(values, lengths, ACTIONS, covariance, STARTS)
+        for name, (values, covariance) in settings.items()
     } | {"k-means, standardised": _kmeans_starts(whiten(readings))}
     for method, starts in peers.items():
         results, seconds = timed(partial(sorted, starts, key=lambda start: -start[0]))
