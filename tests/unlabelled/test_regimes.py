@@ -175,10 +175,10 @@ def test_a_flag_that_equals_the_regime_adds_no_regimes():
 
 
 def test_a_long_hole_gives_no_false_edge():
-    table = shifted(SPELLS)
-    table.loc[150:450, "b"] = None
+    table = weather().assign(d=lambda own: own.d + 3 * (TRUE == "storm"))
+    table.loc[200:650, "d"] = None
     learned, _ = learn(table, regimes=2)
-    assert transition_edges(learned) == {("regime", "a", 0), ("regime", "b", 0)}
+    assert transition_edges(learned) == EDGES | {("regime", "b", 0), ("regime", "d", 0)}
 
 
 UNRELATED = pd.Series(np.arange(600) // 45 % 2)[::10]

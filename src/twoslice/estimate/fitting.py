@@ -1,6 +1,7 @@
 """From a table's design and the choices to the transition graph."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ from twoslice.model.names import unused_names
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
 from twoslice.structure.rules import Graph
+
+REDRAWS = 3  # of empty cells, as the first regimes rest on cells that were drawn without any
 
 
 class RegimeSearch(NamedTuple):
@@ -57,10 +60,11 @@ def fit_choices(
     found = find_regimes(raw, plain.design, plain.graph.dag, choices, learner)
     del plain
     # The baseline, the empty cells and the factors are all estimated better given the regimes.
-    fit, correlations = _fit_given_labels(
-        with_regimes(raw, found, learner.seed), choices, learner, taken
-    )
-    found = refit(found, fit.design, fit.graph.dag, learner)
+    for rounds_left in reversed(range(1 if raw.empty is None else REDRAWS)):
+        with held_warnings() if rounds_left else nullcontext():
+            drawn = with_regimes(raw, found, learner.seed)
+            fit, correlations = _fit_given_labels(drawn, choices, learner, taken)
+        found = refit(found, fit.design, fit.graph.dag, learner)
     whole, design = (with_regimes(own, found, learner.seed) for own in (fit.whole, fit.design))
     regimes = RegimeSearch(found.scores, label_agreement(found))
     return replace(fit, whole=whole, design=design, regimes=regimes), correlations

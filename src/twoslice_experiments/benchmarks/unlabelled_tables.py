@@ -34,9 +34,9 @@ def recovery(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         "fit on the second paper's models, from sequences of 100 steps without labels. The start "
         "has flatter probabilities, 8 times the variances, intercepts moved by about a deviation, "
-        "and weights up to a tenth smaller. A shortfall is the true model's log-likelihood less the other's, in nats a step. "
-        "Shortfalls and decoding accuracies are on as many new steps, with the states' names as "
-        "fit leaves them. Seconds are of one thread.",
+        "and weights up to a tenth smaller. A shortfall is the true model's log-likelihood less "
+        "the other's, in nats a step. Shortfalls and decoding accuracies are on as many new steps, "
+        "with the states' names as fit leaves them. Seconds are of one thread.",
         runs[runs.case != "hmm"],
         case=("Model", 0),
         steps=("Steps", 0),
