@@ -156,7 +156,8 @@ def test_zeros_precise_sensors_length_and_an_outlier():
     table = twoslice.simulate(model, 100_000)
     table.loc[500, "y3"] += 0.5
     table.loc[0, list(model.observed)] = 2.0  # only an impossible start fits
-    decoded = twoslice.decode(model, table)
+    with pytest.warns(twoslice.ResultWarning, match="at step 500 of sequence 0, 'y3'"):
+        decoded = twoslice.decode(model, table)
     assert decoded.sequences.exact.item()
     assert np.isfinite(decoded.sequences[["log_joint", "log_evidence"]]).all().all()
     np.testing.assert_allclose(decoded.steps.filter(like="p_").sum(axis=1), 1)

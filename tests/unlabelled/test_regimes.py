@@ -176,7 +176,7 @@ def test_a_flag_that_equals_the_regime_adds_no_regimes():
 
 def test_a_long_hole_gives_no_false_edge():
     table = weather().assign(d=lambda own: own.d + 3 * (TRUE == "storm"))
-    table.loc[200:650, "d"] = None
+    table.loc[50:500, "d"] = None
     learned, _ = learn(table, regimes=2)
     assert transition_edges(learned) == EDGES | {("regime", "b", 0), ("regime", "d", 0)}
 

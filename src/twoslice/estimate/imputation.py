@@ -23,11 +23,17 @@ LEAST_FIRST_ROWS = 50  # with fewer, first rows are redrawn as if their cells we
 
 
 def fill_at_random(design: Design, empty: Bools, seed: int) -> Design:
-    """A copy in which each empty cell has another value of its variable, or 0."""
+    """A copy in which each empty cell has another value of its variable, or 0.
+
+    That is of its own class where possible, as the rounds are slow to undo a long, shifted hole.
+    """
     values, steps, rng = design.values.copy(), design.present, generator(seed, "fill")
+    labels = design.classes[steps]
     for column, holes in zip(values.T, empty[steps].T, strict=True):
-        known = column[steps[~holes]]
-        column[steps[holes]] = rng.choice(known, holes.sum()) if len(known) else 0
+        for label in np.unique(labels[holes]):
+            own = labels == label
+            known = column[steps[~holes & own if (~holes & own).any() else ~holes]]
+            column[steps[holes & own]] = rng.choice(known, np.sum(holes & own)) if len(known) else 0
     return replace(design, values=values)
 
 
