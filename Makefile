@@ -62,5 +62,5 @@ lint: .venv/dev.installed
 
 .venv/%.installed: pyproject.toml $(CONSTRAINTS)
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $(CONSTRAINTS:%=--constraint %) --editable '.[$*]'
+	$(BIN)/pip install --quiet $(PIP_FLAGS) $(CONSTRAINTS:%=--constraint %) --editable '.[$*]'
 	touch $@

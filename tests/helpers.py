@@ -5,9 +5,11 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 
 from twoslice import ResultWarning
+from twoslice.compute import jobs, kernels
 from twoslice.model.file import parse_model
 from twoslice.stats.correlation import correlate
 
@@ -41,6 +43,15 @@ def told():
         warnings.simplefilter("always", ResultWarning)
         warnings.showwarning = lambda message, *_, **__: messages.append(str(message))
         yield messages
+
+
+def interpret_kernels(monkeypatch):
+    """From here on, every kernel runs as plain Python."""
+    monkeypatch.delenv("TWOSLICE_COMPILE")
+    monkeypatch.setattr(jobs, "MOST_SECONDS_INTERPRETED", np.inf)
+    monkeypatch.setattr(kernels.Kernel, "_is_loaded", lambda _: False)
+    monkeypatch.setattr(kernels.Kernel, "_may_be_in_cache", property(lambda _: False))
+    monkeypatch.setattr(kernels.Kernel, "compiled", property(lambda _: pytest.fail("compiled")))
 
 
 def chain_table(sequences=300, steps=4, seed=0):

@@ -20,7 +20,8 @@ SEASON = paper_model("season")
 
 def decoding(steps, **options):
     table = twoslice.simulate(SEASON, steps)
-    twoslice.decode(SEASON, table.head(5), **options)
+    brief = {"samples": 100} if "samples" in options else {}
+    twoslice.decode(SEASON, table.head(5), **options | brief)
     return lambda: twoslice.decode(SEASON, table, **options)
 
 

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, told
+from helpers import chain_table, interpret_kernels, told
 
 import twoslice
-from twoslice.compute import jobs, kernels
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
 from twoslice_experiments.structure.instances import generate
@@ -64,11 +63,7 @@ JOBS = {
 def test_plain_python_and_machine_code_give_the_same_bits(job, monkeypatch):
     with told():
         compiled = JOBS[job]()
-        monkeypatch.delenv("TWOSLICE_COMPILE")
-        monkeypatch.setattr(jobs, "MOST_SECONDS_INTERPRETED", np.inf)
-        monkeypatch.setattr(kernels.Kernel, "_is_loaded", lambda _: False)
-        monkeypatch.setattr(kernels.Kernel, "_may_be_in_cache", property(lambda _: False))
-        monkeypatch.setattr(kernels.Kernel, "compiled", property(lambda _: pytest.fail("compiled")))
+        interpret_kernels(monkeypatch)
         interpreted = JOBS[job]()
     for one, other in zip(compiled, interpreted, strict=True):
         pd.testing.assert_frame_equal(one, other, check_exact=True)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from helpers import correlations_of
+from helpers import correlations_of, interpret_kernels
 from naive.search import best_score, family_score
 from scipy.stats import pearsonr
 
+from twoslice.compute import run_job
 from twoslice.graph.equivalence import arcs_on_cycles
 from twoslice.stats.correlation import correlate
 from twoslice.structure.rules import NO_RULES
@@ -99,10 +100,12 @@ def test_hard_networks_are_recovered_alike_on_any_threads(network):
 
 
 def test_single_precision_finds_the_same_graph(monkeypatch):
-    values = generate("alarm", 0, 70, 500, 6).values
+    """Compiling the search again would take minutes. The `scaling` benchmark runs it compiled."""
+    values = generate("asia", 0, 8, 200, 4).values
     expected = ours(values)
-    monkeypatch.setattr("twoslice.stats.correlation.MOST_IN_DOUBLE", 100)
-    assert correlate(np.eye(101)).matrix.dtype == np.float32
+    interpret_kernels(monkeypatch)
+    monkeypatch.setattr("twoslice.stats.correlation.MOST_IN_DOUBLE", 10)
+    assert run_job(lambda: correlate(np.eye(11))).matrix.dtype == np.float32
     assert ours(values).equals(expected)
 
 

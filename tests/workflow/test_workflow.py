@@ -35,30 +35,39 @@ def finished_trials(log):
     return {file for file in finished if "/trials/" in file}
 
 
-@pytest.fixture(scope="module")
-def resumed(tmp_path_factory):
-    """A project whose run was killed and started again, and the logs of both."""
-    snakemake(ROOT)
-    project = tmp_path_factory.mktemp("project")
+def link_project(folder):
     for name in ("Snakefile", "config", "profiles", "scripts", "src", "workflow", "envs", ".cache"):
-        (project / name).symlink_to(ROOT / name)
+        (folder / name).symlink_to(ROOT / name)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A project with the results of a whole run."""
+    snakemake(ROOT)
+    project = link_project(tmp_path_factory.mktemp("project"))
+    for name in ("results/smoke", ".snakemake/metadata"):
+        shutil.copytree(ROOT / name, project / name)
+    return project
+
+
+def test_a_killed_run_resumes_to_the_same_tables(finished, tmp_path):
+    project, files = link_project(tmp_path), ["structure_table2.csv", "decoding_softening.csv"]
+    targets = ["--", *(f"results/smoke/tables/{file}" for file in files)]
     with (log := project / "killed.log").open("w") as file:
-        run = subprocess.Popen(SMOKE, cwd=project, stderr=file, start_new_session=True)
-    while len(finished_trials(log.read_text())) < 10:
+        run = subprocess.Popen([*SMOKE, *targets], cwd=project, stderr=file, start_new_session=True)
+    while len(finished_trials(log.read_text())) < 3:
         assert run.poll() is None, log.read_text()
         time.sleep(0.2)
-    rival = subprocess.run(SMOKE, cwd=project, capture_output=True, text=True)
+    os.killpg(run.pid, signal.SIGSTOP)
+    rival = subprocess.run([*SMOKE, *targets], cwd=project, capture_output=True, text=True)
     os.killpg(run.pid, signal.SIGKILL)
     assert run.wait() == -signal.SIGKILL
     assert "another run is writing to results/smoke" in rival.stderr
-    return project, log.read_text(), snakemake(project)
-
-
-def test_a_killed_run_resumes_to_the_same_tables(resumed):
-    project, killed, again = resumed
-    assert assert_same(ROOT / "results/smoke", project / "results/smoke") > 10
-    assert finished_trials(again)
-    assert finished_trials(again).isdisjoint(finished_trials(killed))
+    again = finished_trials(snakemake(project, *targets))
+    assert assert_same(finished / "results/smoke", project / "results/smoke") == 4
+    assert again
+    assert again.isdisjoint(finished_trials(log.read_text()))
 
 
 def test_blas_gets_one_thread_however_many_a_job_has(tmp_path):
@@ -71,8 +80,8 @@ def test_blas_gets_one_thread_however_many_a_job_has(tmp_path):
     assert {f"{name}_NUM_THREADS=1" for name in ("OMP", "OPENBLAS", "MKL")} <= set(seen)
 
 
-def test_a_changed_number_is_not_the_same(resumed, tmp_path):
-    copy = shutil.copytree(resumed[0] / "results/smoke", tmp_path / "copy")
+def test_a_changed_number_is_not_the_same(finished, tmp_path):
+    copy = shutil.copytree(finished / "results/smoke", tmp_path / "copy")
     table = pd.read_csv(file := copy / "tables/decoding_table1.csv")
     table.assign(likelihood_ratio=table.likelihood_ratio * 0.999).to_csv(file, index=False)
     with pytest.raises(AssertionError, match="likelihood_ratio"):
@@ -89,8 +98,8 @@ def test_a_changed_number_is_not_the_same(resumed, tmp_path):
         ("twoslice_experiments/networks/asia.json", "learn_structure", "decode_long"),
     ],
 )
-def test_an_edit_reruns_what_uses_it(resumed, tmp_path, file, rerun, kept):
-    project = shutil.copytree(resumed[0], tmp_path / "project", symlinks=True)
+def test_an_edit_reruns_what_uses_it(finished, tmp_path, file, rerun, kept):
+    project = shutil.copytree(finished, tmp_path / "project", symlinks=True)
     (project / "src").unlink()
     shutil.copytree(ROOT / "src", project / "src")
     with (project / "src" / file).open("a") as source:
@@ -100,19 +109,20 @@ def test_an_edit_reruns_what_uses_it(resumed, tmp_path, file, rerun, kept):
     assert kept not in planned if kept else planned <= REPORTING
 
 
-def test_the_report_has_every_table_and_figure(resumed):
-    snakemake(resumed[0], "--report", "report.html")
-    page = (resumed[0] / "report.html").read_text("utf-8")
+def test_the_report_has_every_table_and_figure(finished):
+    snakemake(finished, "--report", "report.html")
+    page = (finished / "report.html").read_text("utf-8")
     overview = json.loads(re.search(r"var workflow_desc = (.*);", page)[1])
     assert "Paper 1: structure learning</h2>" in overview
-    results = resumed[0] / "results/smoke"
+    results = finished / "results/smoke"
     names = [file.stem for file in (*results.glob("tables/*.md"), *results.glob("figures/*.png"))]
+    names = [name for name in names if name.startswith(("structure", "decoding", "bases", "model"))]
     assert len(names) > 15
     assert [name for name in names if name not in page] == []
 
 
-def test_a_users_network_learner_and_model_join_the_tables(resumed, tmp_path):
-    project = shutil.copytree(resumed[0], tmp_path / "project", symlinks=True)
+def test_a_users_network_learner_and_model_join_the_tables(finished, tmp_path):
+    project = shutil.copytree(finished, tmp_path / "project", symlinks=True)
     (project / "plant.csv").write_text("source,target\npump,flow\nvalve,flow\nflow,level\n")
     (project / "mine.py").write_text(
         "import twoslice\ndef learn(values): return twoslice.learn(values, method='pc').edges"

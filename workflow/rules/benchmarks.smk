@@ -28,8 +28,8 @@ SECTIONS = {
     "regimes": "unlabelled",
     "em": "unlabelled",
 }
-# These time several threads, so no other job may run beside them.
-ALONE = ["threads", "estimation", "beam", "regimes"]
+# These time several threads, or small jobs, so no other job may run beside them.
+ALONE = ["threads", "estimation", "beam", "regimes", "em"]
 
 
 rule run_benchmark:

@@ -23,7 +23,7 @@ from twoslice_experiments.timing import timed
 LENGTH = 100  # of each sequence
 WIDENING = 8  # of a poor start's variances
 HMM_SIZES = ((2, 1), (4, 3), (8, 10))  # states and sensors
-HMM_TURNS = 3
+HMM_TURNS = 5
 NEAR = 0.01  # nats; hmmlearn's own default tolerance
 MOST_ITERATIONS = 1000
 

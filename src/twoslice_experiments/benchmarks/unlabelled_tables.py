@@ -54,7 +54,7 @@ def speed(runs: pd.DataFrame) -> ReportTable:
     medians = runs[runs.case == "hmm"].groupby(["states", "sensors"]).median(numeric_only=True)
     return plain_table(
         "A whole fit of a Gaussian HMM beside hmmlearn, from one poor start on one thread: medians "
-        "of three turns. hmmlearn has the quicker of its two implementations, and stops as soon as "
+        "of five turns. hmmlearn has the quicker of its two implementations, and stops as soon as "
         "it is within 0.01 nats of the lower of the two final log-likelihoods. The lead is ours "
         "less that of hmmlearn when run to convergence, both as hmmlearn computes them.",
         medians.assign(ratio=medians.seconds / medians.other_seconds).reset_index(),

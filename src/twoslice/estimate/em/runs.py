@@ -21,7 +21,8 @@ from twoslice.model.numbers import Numbers
 from twoslice.stats.draws import generator
 
 MOST_ITERATIONS = 500
-TOLERANCE = 1e-5  # nats
+# Nats a step, within bounds. A gain of the greater is a tenth of a standard error in the numbers.
+TOLERANCE, TOLERANCE_BOUNDS = 1e-7, (1e-5, 5e-3)
 MERGING_TOLERANCE = 2e-5  # nats a step: merging makes the likelihood rough
 # Where beam merges, it climbs at a low effort, and only the best climb ends at the usual one.
 LOW_EFFORT, LAST_ITERATIONS = 0.05, 3
@@ -54,6 +55,7 @@ def fit_numbers(
     """Raises `UndecodableError` if the given numbers make a sequence impossible."""
     rough, passes = make_plan(network, LOW_EFFORT), Passes(network, sequences, threads)
     steps = sum(map(len, sequences))
+    tolerance = float(np.clip(TOLERANCE * steps, *TOLERANCE_BOUNDS))
     known = steps - np.sum([np.isnan(own).sum(axis=0) for own in sequences], axis=0)
     centres = sum(np.nansum(own, axis=0) for own in sequences) / np.maximum(known, 1)
     if ((known == 0) & (network.states == 0)).any():
@@ -76,7 +78,7 @@ def fit_numbers(
             found.log_evidence,
             coordinates.point(better),
             Estimate(numbers, spreads, wanted, found.sums.counts, found.lost_precision),
-            TOLERANCE if found.exact else MERGING_TOLERANCE * steps,
+            tolerance if found.exact else MERGING_TOLERANCE * steps,
             found.exact,
             np.sqrt(coordinates.pick(information)),
             coordinates.pick(bounds._replace(variance=np.log(least))),

@@ -32,7 +32,7 @@ def is_plain_chain(network: Network, hidden: Bools) -> bool:
 
 def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
     ages, transitions = np.arange(len(evidence)), _transitions(network)
-    weights, logs = _weigh(network, evidence, ages)
+    weights, logs = _weigh(network, evidence, ages, _by_slice(ages))
     log_scale = checked_sum(logs)
     path, log_best = viterbi(weights, np.log(transitions), ages)
     totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, False)
@@ -50,14 +50,14 @@ def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
 
 def expect_chain(network: Network, evidence: Floats, ages: Ints, sums: Expectations) -> float:
     """Add to the sums, and return the log-likelihood."""
-    weights, logs = _weigh(network, evidence, ages)
+    weights, logs = _weigh(network, evidence, ages, slices := _by_slice(ages))
     log_scale = checked_sum(logs)
     np.exp(weights, out=weights)
     totals, changes = forward_backward(weights, _transitions(network), ages, True)
-    for steps in _by_slice(ages):
+    for steps in slices:
         add_families(network, evidence, ages, steps, weights, sums)
     (first, later), classes = network.first_row[:, network.target], len(changes)
-    sums.counts[first, :classes] += weights[ages == 0].sum(axis=0)
+    sums.counts[first, :classes] += weights[slices[0]].sum(axis=0)
     has_past = network.given_count[1, network.target]
     np.add.at(sums.counts[:, :classes], later + has_past * np.arange(classes), changes)
     return log_scale + float(np.log(totals, out=totals).sum())
@@ -71,8 +71,10 @@ def _by_slice(ages: Ints) -> tuple[Ints, Ints]:
     return np.flatnonzero(ages == 0), np.flatnonzero(ages > 0)
 
 
-def _weigh(network: Network, evidence: Floats, ages: Ints) -> tuple[Floats, Floats]:
+def _weigh(
+    network: Network, evidence: Floats, ages: Ints, slices: tuple[Ints, Ints]
+) -> tuple[Floats, Floats]:
     weights, logs = np.empty((len(ages), class_count(network))), np.empty(len(ages))
-    for steps in _by_slice(ages):
+    for steps in slices:
         weigh_classes(network, evidence, ages, steps, weights, logs)
     return weights, logs
