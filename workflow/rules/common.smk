@@ -40,10 +40,9 @@ def topic_of(name):
 def source_runs(wildcards):
     if wildcards.name == "decoding_softening":
         return rules.soften_season.output
-    topic = topic_of(wildcards.name)
-    if topic in ("monitoring", "regimes", "em"):  # of one trial, so there is nothing to collect
-        return expand(rules.run_benchmark.output, topic=topic, case=CASES[topic])
-    return f"{OUT}/{topic}_runs.csv"
+    if wildcards.name == "monitoring_table":  # of one trial, so there is nothing to collect
+        return expand(rules.run_benchmark.output, topic="monitoring", case=CASES["monitoring"])
+    return f"{OUT}/{topic_of(wildcards.name)}_runs.csv"
 
 
 def benchmark_trials(wildcards):
