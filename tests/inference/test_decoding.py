@@ -118,8 +118,9 @@ def test_a_reading_far_out_leaves_everything_finite(decode):
 
 def test_readings_in_other_units_are_reported():
     hotter = TABLE.temperature_sensor.mask(TABLE.sequence == 3, TABLE.temperature_sensor + 273)
-    with pytest.warns(twoslice.ResultWarning, match="in 1 of 6 sequences the readings are far"):
+    with told() as messages:
         twoslice.decode(SEASON, TABLE.assign(temperature_sensor=hotter))
+    assert messages[0].startswith("in 1 of 6 sequences the readings are far")
 
 
 def test_a_reading_comes_back_exactly_where_it_was_given(decode):

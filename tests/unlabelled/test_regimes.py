@@ -181,6 +181,7 @@ def test_a_long_hole_gives_no_false_edge():
     assert transition_edges(learned) == EDGES | {("regime", "b", 0), ("regime", "d", 0)}
 
 
+ISOLATED = shifted(SPELLS).assign(time=np.r_[0, 2:601], k=pd.Series(["alone"]))
 UNRELATED = pd.Series(np.arange(600) // 45 % 2)[::10]
 
 
@@ -191,8 +192,9 @@ UNRELATED = pd.Series(np.arange(600) // 45 % 2)[::10]
         (shifted(SPELLS).assign(k=UNRELATED), {"class_column": "k"}, "follow something else"),
         (shifted(SPELLS).head(19), {"regimes": "auto"}, "no more than 1 regime to be tried"),
         (shifted(0 * SPELLS), {"factors": 1}, "a hidden factor can stand in"),
+        (ISOLATED, {"class_column": "k"}, "name regimes at random: 'alone'"),
     ],
-    ids=["stuck", "labels", "few rows", "factor"],
+    ids=["stuck", "labels", "few rows", "factor", "isolated label"],
 )
 def test_doubtful_regimes_are_a_warning(table, options, message):
     assert message in learn(table, **{"regimes": 4 if "value" in message else 2} | options)[1]

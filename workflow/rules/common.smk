@@ -51,7 +51,7 @@ def benchmark_trials(wildcards):
 
 
 def benchmark_kernels(wildcards):
-    topics = {"beam": "beam", "em": "beam", "estimation": "structure"}
+    topics = {"beam": "beam", "em": "beam", "monitoring": "beam", "estimation": "structure"}
     return expand(rules.compile_kernels.output, topic=topics.get(wildcards.topic, "search"))
 
 
@@ -74,7 +74,7 @@ def real_files(wildcards):
 
 
 def real_kernels(wildcards):
-    topics = {"peers": [], "forecasts": ["search", "beam"]}.get(wildcards.group, ["search"])
+    topics = {"peers": [], "ours": ["search"]}.get(wildcards.group, ["search", "beam"])
     return expand(rules.compile_kernels.output, topic=topics)
 
 

@@ -161,7 +161,7 @@ def decode(
         collapsed = found.effective_samples < FEW_EFFECTIVE_SAMPLES
         misfit = log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1
         warnings[index] = found.warnings + (MISFITTING,) * bool(misfit and not collapsed)
-        is_sound = status == "ok" and not collapsed and not misfit
+        is_sound = status == "ok" and not collapsed
         if is_sound and (far := find_outliers(plan.network, evidence, found)):
             outliers[span.start + int(shown[: far.step].sum())] = far
         scores = {"log_joint": found.log_joint, "log_evidence": log_evidence, "exact": found.exact}

@@ -55,8 +55,8 @@ def describe_regimes(fit: Fit, regressions: Regressions, labels: int) -> Iterato
     order = "the labels first, and then the commonest" if labels else "the commonest first"
     yield f"The class {design.class_column!r} has {len(design.states)} regimes, {order}."
     yield f"It changes {changed}."
-    if labels:
-        yield f"From the readings alone, {agreement:.1%} of the labels that it saw are decoded."
+    if not np.isnan(agreement):
+        yield f"From the readings alone, {agreement:.1%} of the labels are decoded, on the same rows."
     shares = sizes(design) / sizes(design).sum()
     for regime, (state, duration) in enumerate(zip(design.states, durations(design), strict=True)):
         lasting = f", {counted(round(duration), 'row')} at a time on average" * bool(duration)

@@ -99,7 +99,12 @@ class Design:
 
     @property
     def gaps(self) -> int:
-        return int(np.sum(self.preceding[self.present] == 0)) - len(self.first_steps().rows)
+        return int(np.sum(self.preceding[self.present] == 0)) - len(self.earliest)
+
+    @property
+    def earliest(self) -> Ints:
+        """Each sequence's first step that is not wholly empty."""
+        return self.present[np.diff(self.sequences[self.present], prepend=-1) != 0]
 
     def at_lags(self, *lags: int) -> Self:
         """Every variable at these lags, of which one is 0, in every step that has them all."""

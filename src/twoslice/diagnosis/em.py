@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.diagnosis.outliers import FAR
@@ -77,6 +76,8 @@ def warn_of_states(
 
 def warn_if_misnamed(name: str, labels: Ints, decoded: Ints) -> None:
     """`decoded` are the classes that the readings alone give to the labelled steps."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
     shares = np.zeros((1 + max(labels.max(), decoded.max()),) * 2)
     np.add.at(shares, (labels, decoded), 1 / len(labels))
     if shares[linear_sum_assignment(shares, maximize=True)].sum() - shares.trace() > MISNAMED:

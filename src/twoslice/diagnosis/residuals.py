@@ -56,7 +56,7 @@ class Residuals:
 
     def from_starts(self) -> Self | None:
         """With time counted from each sequence's start, if they start at different times."""
-        design, first = self.design, self.fit.design.first_steps().rows
+        design, first = self.design, self.design.earliest
         if not np.ptp(design.times[first]):
             return None
         starts = np.zeros(design.sequences.max() + 1)

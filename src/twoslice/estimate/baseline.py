@@ -71,8 +71,10 @@ def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
     is_late = groups.cumcount() - groups.cumcount(ascending=False) >= unused
     means = groups.mean().reindex(every)
     late_means = table[is_late].groupby(sequences[is_late]).mean().reindex(every).fillna(means)
+    varies = (table.max() > table.min()).to_numpy()  # or rounding would make a constant vary
     levels, shifts = (
-        (each - means.mean()).fillna(0).to_numpy() * ~kept for each in (means, late_means)
+        (each - means.mean()).fillna(0).to_numpy() * (varies & ~kept)
+        for each in (means, late_means)
     )
     efficiency = design.efficiency * len(steps) / (len(steps) + 2 * groups.ngroups)
     values = design.values - shifts[design.sequences]

@@ -9,7 +9,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
-from twoslice.errors import InputError, held_warnings, option
+from twoslice.errors import InputError, held_warnings, listing, option, warn
 from twoslice.estimate.baseline import remove_baseline, remove_levels
 from twoslice.estimate.choices import Choices, most_factors
 from twoslice.estimate.drivers import constant_drivers
@@ -19,7 +19,8 @@ from twoslice.estimate.graphs import learn_graph
 from twoslice.estimate.imputation import redraw
 from twoslice.estimate.preparation import prepare
 from twoslice.estimate.redundancy import find_redundant
-from twoslice.estimate.regimes import find_regimes, label_agreement, refit, with_regimes
+from twoslice.estimate.regimes import find_regimes, refit
+from twoslice.estimate.regimes.found import label_agreement, with_regimes
 from twoslice.estimate.screening import usable_variables
 from twoslice.model.baseline import Baseline
 from twoslice.model.names import unused_names
@@ -59,6 +60,9 @@ def fit_choices(
         plain = _fit_given_labels(raw.without_class(), choices, learner, taken)[0]
     found = find_regimes(raw, plain.design, plain.graph.dag, choices, learner)
     del plain
+    seen = found.problem.labels
+    if lost := listing(state for label, state in enumerate(raw.states) if label not in seen):
+        warn(f"no row with all its lags has these labels, so they name regimes at random: {lost}")
     # The baseline, the empty cells and the factors are all estimated better given the regimes.
     for rounds_left in reversed(range(1 if raw.empty is None else REDRAWS)):
         with held_warnings() if rounds_left else nullcontext():

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
@@ -74,7 +73,8 @@ class Folds:
         values = design.values
         values = values if design.empty is None else np.where(design.empty, np.nan, values)
         for fold, fit in self.fits.items():
-            near = maximum_filter1d(held := self.of_row == fold, 2 * MARGIN + 1)
+            held = self.of_row == fold
+            near = np.convolve(held, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0
             rows, training = design.rows[near], design.rows[~held]
             scored = held[near] & (design.classes[rows] != UNLABELLED)
             chain = class_probabilities(design.classes, len(design.states), rows[:0], training)

@@ -31,7 +31,7 @@ def warn_of_short_sequences(transition: FamilyStatistics) -> None:
     design, fit = transition.design, transition.regressions
     own = design.variables[fit.sources] == fit.targets
     carried = np.bincount(fit.targets, own * fit.weights.mean(axis=0), len(design.names))
-    length = len(design.present) / len(design.first_steps().rows)
+    length = len(design.present) / len(design.earliest)
     is_short = length * (1 - carried.clip(min=0)) < LEAST_MEMORIES * design.past_lags[-1] ** 0.5
     if names := [*compress(design.names, is_short & design.responds)]:
         warn(
@@ -47,7 +47,7 @@ def between_sequences(
     """A row for each sequence: each regression's intercept there, on the constant drivers."""
     count, constant = len(levels), constant_drivers(whole)
     values = _intercepts(model._slices[1], whole.names, levels)
-    first = whole.first_steps().rows
+    first = whole.earliest
     values[whole.sequences[first][:, None], constant] = whole.values[first][:, constant]
     steps, zeros = np.arange(count), np.zeros(count, np.int64)
     design = replace(

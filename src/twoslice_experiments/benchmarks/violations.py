@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
+import scipy  # which loads `signal` on use: that takes a second, and most jobs import this file
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import splu
 
@@ -51,7 +51,8 @@ def generate_with(
 
     inputs = rng.standard_normal((BURN_IN + steps, variables))
     for memory in rng.uniform(*FACTOR_MEMORY, violation.factors):
-        factor = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.standard_normal(len(inputs)))
+        noise = rng.standard_normal(len(inputs))
+        factor = scipy.signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise)
         inputs += np.outer(factor, rng.standard_normal(variables))
     values = _respond(weights, inputs, violation.lags)[BURN_IN:]
 

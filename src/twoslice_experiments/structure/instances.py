@@ -4,7 +4,6 @@ from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import zscore
 
 from twoslice.compute import Floats
 from twoslice.graph.pdag import Pdag
@@ -77,7 +76,8 @@ def _sample(
             for node in order:
                 for parent in parents[node]:
                     values[start + node] += weights[parent, node] * values[start + parent]
-    return zscore(values.T.reshape(sequences * steps, size)).reshape(sequences, steps, size)
+    rows = values.T.reshape(sequences * steps, size)
+    return ((rows - rows.mean(axis=0)) / rows.std(axis=0)).reshape(sequences, steps, size)
 
 
 def reaches(graph: Pdag, source: int, target: int) -> bool:

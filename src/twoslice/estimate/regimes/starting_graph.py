@@ -7,7 +7,7 @@ also misses those that cancel.
 from graphlib import TopologicalSorter
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtri
 
 from twoslice.data.design import Design
 from twoslice.estimate.regimes.windows import standardised, windows_of
@@ -49,7 +49,7 @@ def _unsteady_edges(design: Design, dag: Pdag, fit: Regressions) -> list[Edge]:
     ratios[(ranks >= ranks[design.past :, None]) | ~design.responds[:, None]] = 0
     ratios[:, design.is_factor] = ratios[fit.targets, fit.sources] = 0
     count = len(windows.sizes)
-    least = chi2.isf(0.1 / design.size, count) / count
+    least = chdtri(count, 0.1 / design.size) / count
     return [
         (int(source), design.past + target)
         for target, own in enumerate(ratios)

@@ -11,7 +11,6 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
 from scipy.linalg import eigh
 from scipy.optimize import linear_sum_assignment
 
@@ -107,6 +106,8 @@ def _products(parts: Iterator[Floats]) -> Floats:
 
 def _clusterings(descriptions: Iterable[Description], count: int) -> Iterator[Floats]:
     """Ward's method, on as many principal components as there are clusters."""
+    from scipy.cluster.hierarchy import fcluster, ward  # slow to import, and seldom needed
+
     for windows, products in descriptions:
         if (size := len(products)) >= 2 * count:
             variances, directions = eigh(products, subset_by_index=[size - count, size - 1])
