@@ -35,7 +35,7 @@ def test_ctrl_c_raises_within_a_second_and_the_process_goes_on(program, call):
         pytest.importorskip("pgmpy")
     print(call, file=program.stdin, flush=True)
     assert program.stdout.readline() == "started\n"
-    time.sleep(1)
+    time.sleep(0.5)
     sent = time.monotonic()
     program.send_signal(signal.SIGINT)
     raised, threads, next_result = (program.stdout.readline().strip() for _ in range(3))

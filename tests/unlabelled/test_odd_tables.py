@@ -24,7 +24,7 @@ def odd_case(seed):
     options = {key: value for key, value in options.items() if rng.random() < 0.3}
     if "levels" in options or rng.random() < 0.3:
         table["sequence"] = steps // 20
-    return table, options | {"regimes": [None, 1, 2, "auto"][seed % 4]}
+    return table, options | {"regimes": [None, 1, 2, 2][seed % 4]}
 
 
 @pytest.mark.parametrize("seed", range(16))

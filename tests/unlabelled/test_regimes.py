@@ -192,9 +192,10 @@ UNRELATED = pd.Series(np.arange(600) // 45 % 2)[::10]
         (shifted(SPELLS).assign(k=UNRELATED), {"class_column": "k"}, "follow something else"),
         (shifted(SPELLS).head(19), {"regimes": "auto"}, "no more than 1 regime to be tried"),
         (shifted(0 * SPELLS), {"factors": 1}, "a hidden factor can stand in"),
+        (shifted(0 * SPELLS).assign(k=UNRELATED), {"class_column": "k"}, "change no reading"),
         (ISOLATED, {"class_column": "k"}, "name regimes at random: 'alone'"),
     ],
-    ids=["stuck", "labels", "few rows", "factor", "isolated label"],
+    ids=["stuck", "labels", "few rows", "factor", "no effect", "isolated label"],
 )
 def test_doubtful_regimes_are_a_warning(table, options, message):
     assert message in learn(table, **{"regimes": 4 if "value" in message else 2} | options)[1]

@@ -239,7 +239,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     classifier, modelled = None, (transition, initial)
     if learner.regimes:
         most = MOST_CHOSEN if request.regimes == AUTO else learner.regimes[0]
-        warn_of_regimes(fit, raw, learner.regimes, most)
+        warn_of_regimes(fit, regressions, raw, learner.regimes, most)
     elif later.has_classes:
         classifier = choose_classifier(fit.design, graph.dag, transition, initial, learner)
         modelled = classifier.transition, classifier.initial

@@ -19,7 +19,7 @@ from twoslice.model.names import unused_names
 
 MOST_CHOSEN = 16  # regimes
 SHOWN = 3  # differences, for each regime
-ROUNDING = 1e-9
+ROUNDING = 1e-6
 NOTABLE = 0.01  # nats a row
 
 
@@ -56,7 +56,7 @@ def describe_regimes(fit: Fit, regressions: Regressions, labels: int) -> Iterato
     yield f"The class {design.class_column!r} has {len(design.states)} regimes, {order}."
     yield f"It changes {changed}."
     if not np.isnan(agreement):
-        yield f"From the readings alone, {agreement:.1%} of the labels are decoded, on the same rows."
+        yield f"From the readings alone, {agreement:.1%} of the fitted labels are decoded."
     shares = sizes(design) / sizes(design).sum()
     for regime, (state, duration) in enumerate(zip(design.states, durations(design), strict=True)):
         lasting = f", {counted(round(duration), 'row')} at a time on average" * bool(duration)

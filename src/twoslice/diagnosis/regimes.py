@@ -11,6 +11,7 @@ from twoslice.data.labels import FEW_ROWS
 from twoslice.errors import counted, listing, option, warn
 from twoslice.estimate.class_chain import ages_of
 from twoslice.estimate.fitting import Fit
+from twoslice.estimate.regressions import Regressions
 
 FLEETING = 2  # rows at a time
 STUCK = 0.9  # the share of a regime's rows in which a reading has one value
@@ -31,7 +32,9 @@ def durations(design: Design) -> Floats:
     return rows / np.maximum(spells, 1)
 
 
-def warn_of_regimes(fit: Fit, raw: Design, tried: range, most: int) -> None:
+def warn_of_regimes(
+    fit: Fit, regressions: Regressions, raw: Design, tried: range, most: int
+) -> None:
     """`most` is the number of regimes that would be tried, given enough rows and memory."""
     assert fit.regimes
     design, (scores, agreement), count = fit.design, fit.regimes, len(fit.design.states)
@@ -53,6 +56,8 @@ def warn_of_regimes(fit: Fit, raw: Design, tried: range, most: int) -> None:
             f"one regime fits better than {count}, given the penalty for their numbers, so these "
             f"may be chance; try {option('regimes', 'auto')}"
         )
+    elif design.has_classes and not regressions.class_effects.any():
+        warn(f"the regimes change no reading, and so mean nothing; leave out {option('regimes')}")
     elif design.has_classes:
         _warn_of_each(design, raw)
     if agreement < AGREEING:
