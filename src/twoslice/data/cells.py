@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype, is_numeric_dtype
 
-from twoslice.compute import Bools
+from twoslice.compute import Bools, Ints
 from twoslice.data.dates import is_date
 from twoslice.data.spelling import MISSING, is_word
 
@@ -14,6 +14,15 @@ TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 
 def as_text(column: pd.Series) -> pd.Series:
     return column.astype(TEXT).fillna("").str.strip()
+
+
+def distinct_cells(column: pd.Series) -> tuple[Ints, list[str]]:
+    """Each row's position among the column's cells as text. Spaces may leave two of them equal."""
+    # Among objects, True would be taken for 1, and a list cannot be hashed.
+    cells = column.astype(TEXT).array if column.dtype == object else column.array
+    codes, found = cells.factorize()
+    texts = found if isinstance(found.dtype, pd.StringDtype) else pd.Series(found).astype(TEXT)
+    return codes, [*(text.strip() for text in texts.tolist()), ""]  # a missing cell's code is -1
 
 
 def is_missing(column: pd.Series) -> Bools:

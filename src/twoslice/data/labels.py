@@ -1,9 +1,13 @@
-"""A column of class labels, for a model that has no states yet."""
+"""A column of labels, for a model that has no states yet."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from twoslice.data.cells import as_text
+from twoslice.compute import Ints
+from twoslice.data.cells import distinct_cells
 from twoslice.data.spelling import MISSING, composed, is_number, number_in, unescaped
 from twoslice.data.table import Table
 from twoslice.errors import InputError, listing, option, warn
@@ -16,25 +20,17 @@ _NO_LABEL = set(MISSING) - {"none", "-"}
 
 
 def read_labels(table: Table, column: str, has_regimes: bool = False) -> pd.Categorical:
-    """The categories are sorted, by value if they are numbers. Regimes need only a few labels."""
-    codes, found = pd.factorize(as_text(table.frame[column]))
-    spelt = [None if label.lower() in _NO_LABEL else _spelling(label) for label in found]
-    states = sorted({label for label in spelt if label is not None})
+    """The class. Regimes need only a few labels."""
+    codes, states = as_labels(*distinct_cells(table.frame[column]))
     if not (least := 1 if has_regimes else 2) <= len(states) <= MOST_CLASSES:
         raise InputError(
             f"{option('class_column', column)} must have {least} to {MOST_CLASSES} different "
             f"labels, and has {len(states):,}"
         )
-    if all(map(is_number, states)):
-        states.sort(key=number_in)
-    if alike := [a for a in states for b in states if a != b and a.lower() == b.lower()]:
+    if alike := alike_but_for_case(states):
         warn(f"the labels {listing(alike)} differ only in letter case, and are separate classes")
-    if isinstance(dtype := table.frame[column].dtype, pd.CategoricalDtype):
-        used = set(table.frame[column].dropna().unique())
-        if unused := [category for category in dtype.categories if category not in used]:
-            warn(f"these categories never occur, so the model has no such class: {listing(unused)}")
-    positions = np.array([UNLABELLED if label is None else states.index(label) for label in spelt])
-    codes = positions[codes]
+    if unused := unused_categories(table.frame[column]):
+        warn(f"these categories never occur, so the model has no such class: {listing(unused)}")
     counts = np.bincount(codes[codes != UNLABELLED])
     rare = [state for state, count in zip(states, counts, strict=True) if count < FEW_ROWS]
     if rare and not has_regimes:
@@ -42,7 +38,31 @@ def read_labels(table: Table, column: str, has_regimes: bool = False) -> pd.Cate
     return pd.Categorical.from_codes(codes, states)
 
 
+def as_labels(codes: Ints, cells: Iterable[str]) -> tuple[Ints, list[str]]:
+    """From distinct cells to states, which are sorted, by value if they are numbers."""
+    spelt = [None if cell.lower() in _NO_LABEL else _spelling(cell) for cell in cells]
+    states = sorted({label for label in spelt if label is not None})
+    if all(map(is_number, states)):
+        states.sort(key=number_in)
+    positions = {None: UNLABELLED} | {state: index for index, state in enumerate(states)}
+    return np.array([positions[label] for label in spelt])[codes], states
+
+
+def alike_but_for_case(states: Sequence[str]) -> list[str]:
+    counts = Counter(state.lower() for state in states)
+    return [state for state in states if counts[state.lower()] > 1]
+
+
+def unused_categories(column: pd.Series) -> list[object]:
+    if not isinstance(dtype := column.dtype, pd.CategoricalDtype):
+        return []
+    counts = np.bincount(column.array.codes.astype(int) + 1, minlength=len(dtype.categories) + 1)
+    return [dtype.categories[index] for index in np.flatnonzero(counts[1:] == 0)]
+
+
 def _spelling(label: str) -> str:
-    """A column with holes is often saved with 1.0 for 1."""
+    """A column with holes is often saved with 1.0 for 1, and rounding leaves -0.0 for 0."""
     whole, mark, rest = label.replace(",", ".").partition(".")
-    return whole if mark and is_number(whole) and set(rest) == {"0"} else composed(unescaped(label))
+    if mark and is_number(whole) and set(rest) == {"0"}:
+        return "0" if whole == "-0" else whole
+    return composed(unescaped(label))
