@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from twoslice.compute import Ints
 from twoslice.diagnosis.calibration import SURE, count_sure
@@ -12,6 +13,7 @@ from twoslice.estimate.class_selection import Classifier
 from twoslice.estimate.fitting import Fit
 from twoslice.estimate.held_out import FOLDS, HeldOut
 from twoslice.estimate.statistics import FamilyStatistics
+from twoslice.model.model import Parent
 
 MOST_CLASSES_SHOWN, MOST_MISTAKES_SHOWN = 25, 3
 
@@ -29,10 +31,26 @@ def describe_class(fit: Fit, transition: FamilyStatistics, classifier: Classifie
     gained = (classifier.transition.regressions.class_effects > 0) & ~is_changed
     if gained.any():
         yield f"In their place, it has the class change {listing(compress(design.names, gained))}."
+    yield from _describe_held_out(fit, held_out, design.states)
+
+
+def describe_mixed_class(fit: Fit, edges: pd.DataFrame, held_out: HeldOut) -> Iterator[str]:
+    """Where the class is one of several categorical variables."""
+    name = str(fit.design.class_column)
+    edges = edges[(edges.graph == "transition") & (edges.source != edges.target)]
+    follows = listing(Parent(*own) for own in edges[edges.target == name][["source", "lag"]].values)
+    yield (
+        f"The class {name!r} follows {follows or 'only its own past'}, and changes "
+        f"{listing(edges.target[edges.source == name]) or 'no reading'}."
+    )
+    yield from _describe_held_out(fit, held_out, fit.design.categories[name])
+
+
+def _describe_held_out(fit: Fit, held_out: HeldOut, states: tuple[str, ...]) -> Iterator[str]:
     counts = np.bincount(held_out.labels)
     yield (
         f"Held-out accuracy over {FOLDS} folds: {held_out.accuracy:.1%}. Always answering the "
-        f"commonest class, {design.states[counts.argmax()]!r}, gives "
+        f"commonest class, {states[counts.argmax()]!r}, gives "
         f"{counts.max() / counts.sum():.1%}."
     )
     if fit.choices.factors or fit.choices.levels:
@@ -43,7 +61,7 @@ def describe_class(fit: Fit, transition: FamilyStatistics, classifier: Classifie
         f"is over {SURE} in {counted(sure, 'row')}"
         + (f", and wrong in {wrong / sure:.1%} of those." if sure else ".")
     )
-    yield from _confusion_table(held_out, design.states)
+    yield from _confusion_table(held_out, states)
 
 
 def _omissions(graph: FamilyStatistics, model: FamilyStatistics) -> Iterator[str]:

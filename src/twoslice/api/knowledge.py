@@ -14,7 +14,8 @@ from twoslice.data.spelling import unescaped
 from twoslice.data.table import Table, read_table
 from twoslice.errors import InputError, at, listing, nearest, option
 from twoslice.files import PathName
-from twoslice.structure.knowledge import ANY, ANY_PAST, MOST_REQUIRED, Knowledge, NamedEdge
+from twoslice.structure.knowledge import ANY, ANY_PAST, Knowledge, NamedEdge
+from twoslice.structure.scores import MOST_REQUIRED
 
 COLUMNS = ("rule", "source", "target", "lag")
 
@@ -36,19 +37,28 @@ def read_knowledge(
     if given is None or (isinstance(given, pd.DataFrame) and given.empty):
         return Knowledge()
     table = read_table(given, "knowledge", encoding)
-    names, class_column = design.names, design.class_column
+    names, class_column = [n for n in design.names if n != design.class_column], design.class_column
     with at("knowledge" if isinstance(given, pd.DataFrame) else given):
         rules = list(_parse(table, [*names, *filter(None, [class_column])], others))
+        about_class = [rule for rule in rules if class_column in (rule.source, rule.target)]
         between = tuple(rule for rule in rules if class_column not in (rule.source, rule.target))
+        if design.categories:  # the class is then a variable like any other, but for its past
+            _class_targets(
+                [rule for rule in about_class if _is_class_past(rule, design)], [], class_column
+            )
+            about_class, between = [], tuple(r for r in rules if not _is_class_past(r, design))
         required = _required(between, names)
         forbidden = {rule[2:]: rule.place for rule in between if rule.rule == "forbid"}
         _check_consistent(forbidden, required)
         _check_drivers(required, design)
-        about_class = [rule for rule in rules if class_column in (rule.source, rule.target)]
         targets = _class_targets(about_class, names, class_column)
         if moved := [name for name in sorted(design.drivers) if targets.get(name)]:
             raise InputError(f"the class must change {listing(moved)}, a {option('driver')}")
     return Knowledge(tuple(forbidden), tuple(sorted(required)), tuple(targets.items()))
+
+
+def _is_class_past(rule: Statement, design: Design) -> bool:
+    return rule.source == design.class_column and rule.lag != 0
 
 
 def _parse(table: Table, names: list[str], others: set[str]) -> Iterator[Statement]:
@@ -114,10 +124,22 @@ def _check_drivers(required: dict[NamedEdge, str], design: Design) -> None:
     for (source, target, lag), place in required.items():
         if target in design.drivers and source != target:
             raise InputError(f"{place} requires an edge into {option('driver', target)}")
-        if source in design.steady and lag:
+        if target in design.categories and source not in design.categories:
             raise InputError(
-                f"{place} requires a lag of {option('driver', source)}, whose past says no more "
-                "than its present; use lag 0"
+                f"{place} requires an edge from {source!r} to {target!r}, but a categorical "
+                "variable has only categorical parents"
+            )
+        if target in design.steady - design.drivers and source != target:
+            raise InputError(f"{place} requires an edge into {target!r}, which never changes")
+        if (
+            source in design.steady
+            and lag
+            and (source != target or source not in design.categories)
+        ):
+            name = option("driver", source) if source in design.drivers else repr(source)
+            raise InputError(
+                f"{place} requires a lag of {name}, whose past says no more than its present; "
+                "use lag 0"
             )
 
 
@@ -136,7 +158,7 @@ def _class_targets(rules: list[Statement], names: list[str], column: str | None)
             required or source == target
         ):
             raise InputError(
-                f"{place}: the class always has its own past as its only parent, "
-                "and changes readings only at lag 0"
+                f"{place}: the class always has its own past as a parent, takes no numbers as "
+                "parents, and changes readings only at lag 0"
             )
     return changes

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twoslice.api.class_summary import describe_class
+from twoslice.api.category_summary import describe_assumed, describe_categories
+from twoslice.api.class_summary import describe_class, describe_mixed_class
 from twoslice.api.edges import candidate_table, edge_table, factor_table, with_agreement
 from twoslice.api.knowledge import read_knowledge
 from twoslice.api.limits import (
+    check_categories,
     check_choices,
     check_format,
     check_names,
@@ -49,6 +51,7 @@ from twoslice.estimate.drivers import with_drivers
 from twoslice.estimate.fitting import fit_choices
 from twoslice.estimate.graphs import initial_slice, learn_refined
 from twoslice.estimate.levels import warn_of_short_sequences
+from twoslice.estimate.mixed_held_out import decode_held_out
 from twoslice.estimate.refinement import refine_transition
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.files import PathName
@@ -103,6 +106,7 @@ def learn(
     period: float | Iterable[float] | None = None,
     levels: bool | None = None,
     driver: str | Iterable[str] = (),
+    categorical: str | Iterable[str] = (),
     min_strength: float = 0,
     regimes: int | str | None = None,
     stability: int | None = None,
@@ -134,6 +138,7 @@ def learn(
         period: The length of a season in steps, or several lengths. 0 is none.
         levels: Whether each sequence has its own level for each reading.
         driver: A column that nothing else affects, or several.
+        categorical: A column of numbers to read as labels, or several. Words are labels anyway.
         min_strength: No edge with a smaller partial correlation is kept, unless it is required.
         regimes: How many states a hidden class has, or "auto". With `class_column`, that column is
             the class, its labels are among the states, and rows without one count too.
@@ -165,7 +170,7 @@ def learn(
     learner = choose_learner(method, alpha, fusion_alpha, base_learner, max_tests, seed)
     given = {"lags": lags, "factors": factors, "trend": trend, "period": period, "levels": levels}
     request = make_request(
-        method, auto, min_strength, driver, regimes, stability=stability, **given
+        method, auto, min_strength, driver, categorical, regimes, stability=stability, **given
     )
     learner = learner._replace(
         threads=thread_count(threads), auto=bool(auto), min_strength=float(min_strength)
@@ -179,8 +184,11 @@ def learn(
     with at(source_name(data)):
         rows, variables = sequences.table.frame.shape
         check_size(method, variables - (class_column is not None), rows, request.choices)
-        design = make_design(sequences, class_column, regimes is not None)
+        design = make_design(
+            sequences, class_column, regimes is not None, request.categorical, request.drivers
+        )
         del sequences  # at 10,000 variables, each copy of the data counts
+        check_categories(design, method, regimes)
         check_names(design, request.drivers)
         design = with_drivers(design, request.drivers)
         if request.regimes is not None:
@@ -191,11 +199,12 @@ def learn(
         request = fit_request(request, design, learner.knowledge)
         learner = learner._replace(regimes=possible_regimes(design, request.choices, learner))
         check_choices(design, request.choices, learner, request.stability or 0)
-    warn_of_oddities(design, learner.threads)
+    warn_of_oddities(design.only(design.is_numeric), learner.threads)
     # BLAS is limited here and in `_learn`: some limits hold for a thread, and some for a process.
     with at(source_name(data)), one_blas_thread():
         learned = run_job(lambda: _learn(design, request, learner, columns))
     others = {"driver": request.drivers, "min_strength": min_strength, "class_column": class_column}
+    others |= {"categorical": request.categorical}
     others |= {"method": method != "search" and method, "alpha": alpha, "max_tests": max_tests}
     others |= {"fusion_alpha": fusion_alpha, "base_learner": base_learner, "sequence": sequence}
     others |= {"time": time, "ignore": ignore, "even": even, "encoding": encoding, "seed": seed}
@@ -236,14 +245,17 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
 
     changed = np.where(regressions.class_effects, class_edges, 0)
     first_graph, initial, shortage = initial_slice(fit.design, learner, changed)
-    classifier, modelled = None, (transition, initial)
+    classifier, held_out, modelled = None, None, (transition, initial)
     if learner.regimes:
         most = MOST_CHOSEN if request.regimes == AUTO else learner.regimes[0]
         warn_of_regimes(fit, regressions, raw, learner.regimes, most)
     elif later.has_classes:
         classifier = choose_classifier(fit.design, graph.dag, transition, initial, learner)
-        modelled = classifier.transition, classifier.initial
-        warn_if_overconfident(classifier.held_out)
+        held_out, modelled = classifier.held_out, (classifier.transition, classifier.initial)
+    elif later.class_column in later.categories:
+        held_out = decode_held_out(later, graph.dag, initial, learner.threads)
+    if held_out:
+        warn_if_overconfident(held_out)
     model, further = assemble(fit, raw, *modelled, learner, taken)
     complete = graph.complete and first_graph.complete
     _warn_of_result(modelled[0], learner, complete)
@@ -251,9 +263,9 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         warn_of_short_sequences(transition)
     diagnosis = Diagnosis()
     if learner.method == "search":
-        known = regressions if graph is fit.graph else None
+        known = transition if graph is fit.graph else None
         diagnosis = diagnose(
-            Residuals(fit, learner, thorough=False, regressions=known), objections_to(raw)
+            Residuals(fit, learner, thorough=False, statistics=known), objections_to(raw)
         )
 
     candidates = candidate_table(later, pairs, further)
@@ -262,9 +274,12 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     set_aside, linked = compress(raw.names, ~fit.usable & raw.responds), {*edges.target.unique()}
     summary = [
         *describe_data(fit.whole, [name for name in set_aside if name not in linked]),
+        *(describe_categories(raw) if learner.method == "search" else []),
         *(describe_class(fit, transition, classifier) if classifier else []),
+        *(describe_mixed_class(fit, edges, held_out) if held_out and not classifier else []),
         *(describe_regimes(fit, regressions, len(raw.states)) if learner.regimes else []),
         *describe_graphs(later, learner, edges, candidates, shortage, diagnosis),
+        *describe_assumed(later, edges),
         *describe_checks(later, diagnosis, undone),
     ]
     return Learned(
@@ -272,7 +287,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         candidates,
         model,
         len(later.rows),
-        classifier.held_out.accuracy if classifier else None,
+        held_out.accuracy if held_out else None,
         complete,
         "\n".join(summary),
         factor_table(transition),

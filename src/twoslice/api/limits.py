@@ -69,6 +69,23 @@ def check_names(design: Design, drivers: list[str]) -> None:
         raise InputError(f"every column is a {option('driver')}, so there is nothing to learn")
 
 
+def check_categories(design: Design, method: str, regimes: object) -> None:
+    if (method != "search" or regimes is not None) and design.categories:
+        raise InputError(
+            _numbers_only(
+                design, option("method", method) if regimes is None else option("regimes")
+            )
+        )
+
+
+def _numbers_only(design: Design, choice: str) -> str:
+    names = sorted(design.categories.keys() - {design.class_column})
+    return (
+        f"{choice} takes no {option('categorical')} column, such as {listing(names)}; "
+        f"leave it out with {option('ignore')}"
+    )
+
+
 def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Request:
     """With the lags that the knowledge requires, and no choice left open that makes no sense."""
     choices, objections = request.choices, objections_to(design)
@@ -114,7 +131,7 @@ def check_choices(design: Design, choices: Choices, learner: Learner, resamples:
 
 def check_format(design: Design, choices: Choices) -> None:
     """Most choices need format 2 of the model file, in which some names are ambiguous."""
-    if design.steady or choices._replace(factors=0) != Choices():
+    if rises(design) or choices._replace(factors=0) != Choices():
         check_no_lag_names(_names(design))
 
 
@@ -141,7 +158,7 @@ def _check_room(design: Design, choices: Choices, learner: Learner, resamples: i
         rows, last = "pairs of consecutive steps", "second"
         if (longest := choices.lags[-1]) > 1:
             rows, last = f"stretches of {longest + 1} steps for {option('lags')}", "last"
-        labelled = f" with a label on the {last}" if design.class_column else ""
+        labelled = f" with a label on the {last}" if design.has_classes else ""
         raise InputError(f"{user} takes {least} or more {rows}{labelled}, and there are {count}")
 
 
@@ -157,6 +174,13 @@ def objections_to(design: Design) -> dict[str, str]:
             f"{option('driver', counters[0])} counts the steps, so what it does cannot be told "
             f"from {option('trend', True)}; leave out one of the two"
         )
+    if design.categories:
+        objections["factors"] = _numbers_only(design, option("factors"))
+    if not design.is_numeric.any():
+        reason = f"is for numbers, and every column is {option('categorical')}"
+        return objections | {
+            key: f"{option(key)} {reason}" for key in ("trend", "period", "levels")
+        }
     labelled = design.at_lags(0).labelled().rows
     if not design.sequences.any():
         objections["levels"] = (

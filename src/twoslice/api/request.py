@@ -24,11 +24,18 @@ class Request(NamedTuple):
     free: frozenset[str]  # the fields that the data choose
     stability: int | None  # None if the table's size sets it
     drivers: list[str]
+    categorical: list[str]
     regimes: int | str | None
 
 
 def make_request(
-    method: str, auto: Any, min_strength: Any, driver: Any, regimes: Any, **given: Any
+    method: str,
+    auto: Any,
+    min_strength: Any,
+    driver: Any,
+    categorical: Any,
+    regimes: Any,
+    **given: Any,
 ) -> Request:
     """`given` has `stability` and the fields of `Choices`, each None if the user left it out."""
     for keyword, value in (("auto", auto), ("trend", given["trend"]), ("levels", given["levels"])):
@@ -59,12 +66,12 @@ def make_request(
     }
     if (stability := given["stability"]) is not None:
         check_count("stability", stability, least=0)
-    drivers = sorted({*map(str, _listed(driver))})
+    drivers, labelled = (sorted({*map(str, _listed(own))}) for own in (driver, categorical))
     if regimes is not None and not _is_auto(regimes):
         regimes = _count("regimes", 1, MOST_CLASSES, regimes)
     if method != "search":
         used = {"auto": auto, "min_strength": min_strength, "driver": drivers, "regimes": regimes}
-        used |= {
+        used |= {"categorical": labelled} | {
             key: key in free or chosen.get(key, usual) != usual
             for key, usual in Choices()._asdict().items()
         }
@@ -72,7 +79,12 @@ def make_request(
             option("method", method), **{key: value or None for key, value in used.items()}
         )
     return Request(
-        Choices(**chosen), frozenset(free), stability if auto else stability or 0, drivers, regimes
+        Choices(**chosen),
+        frozenset(free),
+        stability if auto else stability or 0,
+        drivers,
+        labelled,
+        regimes,
     )
 
 

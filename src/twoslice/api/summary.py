@@ -53,7 +53,7 @@ def describe_graphs(
     diagnosis: Diagnosis,
 ) -> Iterator[str]:
     """`shortage` says why there is no initial graph, if there is none."""
-    among = edges[edges.source != design.class_column]
+    among = edges[edges.source != design.class_column] if design.has_classes else edges
     transition, count = among[among.graph == "transition"], len(design.names) - len(design.factors)
     pairs = len(design.past_lags) * count * count + count * (count - 1) // 2
     by_chance = max(learner.chance(design) * pairs, diagnosis.by_chance)
@@ -73,7 +73,7 @@ def describe_graphs(
     else:
         yield f"Initial graph: {counted(len(among) - len(transition), 'edge')}."
     if len(links := transition[transition.source != transition.target]):
-        yield "Strongest links, by partial correlation:"
+        yield f"Strongest links, by {'strength' if design.categories else 'partial correlation'}:"
         for edge in links.nlargest(SHOWN, "strength").itertuples():
             arrow = "->" if edge.oriented else "--"
             yield f"  {edge.strength:.2f}  {Parent(edge.source, edge.lag)} {arrow} {edge.target}"

@@ -64,6 +64,10 @@ def learn(
         list[str] | None,
         Option(metavar="COL", help="A column that nothing else affects. Repeat for more."),
     ] = None,
+    categorical: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="A column of numbers to read as labels. Repeat for more."),
+    ] = None,
     min_strength: Annotated[
         float, Option(metavar="S", help="Keep no edge with a smaller partial correlation.")
     ] = 0,
@@ -126,6 +130,7 @@ def learn(
                 period=period or None,
                 levels=levels,
                 driver=driver or (),
+                categorical=categorical or (),
                 min_strength=min_strength,
                 regimes=regimes,
                 stability=stability,

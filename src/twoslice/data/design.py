@@ -1,23 +1,26 @@
 """The design matrix that learning works on: a row for each step, and a column for each lag."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from twoslice.compute import Bools, Floats, Ints
+from twoslice.data.categories import read_categories
 from twoslice.data.cells import as_text, is_numeric
 from twoslice.data.keys import first_dates
 from twoslice.data.labels import UNLABELLED, read_labels
 from twoslice.data.sequences import Sequences
 from twoslice.data.timeline import own_timeline, times_on
 from twoslice.data.values import numbers
-from twoslice.errors import InputError, option, warn
+from twoslice.errors import InputError, listing, option, warn
 from twoslice.model.baseline import Timeline
+from twoslice.stats.columns import Columns, make_columns
 from twoslice.stats.correlation import Correlations, correlate_parts
 
 FACTOR_REACH = 8  # the longest lag at which a factor acts; decoding holds so many of its values
@@ -48,8 +51,12 @@ class Design:
     states: tuple[str, ...]  # one, without a name, if there is no class
     timeline: Timeline
     times: Floats  # (steps,): on the timeline
+    # The categorical variables' states. Their values are positions among those.
+    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     drivers: frozenset[str] = frozenset()  # variables that nothing else affects
-    steady: frozenset[str] = frozenset()  # drivers that are constant within a sequence, or count
+    steady: frozenset[str] = (
+        frozenset()
+    )  # drivers and labels that are constant in a sequence, or count
     factors: tuple[str, ...] = ()  # hidden variables, with drawn values; they come last in `names`
     regimes: Regimes | None = None  # if the class is hidden; `classes` are then drawn from these
     efficiency: float = 1  # what a row is worth, once trends, seasons and levels are estimated
@@ -89,9 +96,24 @@ class Design:
         """For each variable: whether others may affect it, as it is no driver and no factor."""
         return np.array([n not in self.drivers and n not in self.factors for n in self.names], bool)
 
+    @cached_property
+    def state_counts(self) -> Ints:
+        """For each variable; 0 if it is numeric."""
+        return np.array([len(self.categories.get(name, ())) for name in self.names], np.int64)
+
+    @property
+    def is_numeric(self) -> Bools:
+        """For each variable."""
+        return self.state_counts == 0
+
     @property
     def has_classes(self) -> bool:
         return len(self.states) > 1
+
+    @property
+    def worth(self) -> int:
+        """The rows, allowing for their `efficiency`."""
+        return max(round(len(self.rows) * self.efficiency), min(len(self.rows), 3))
 
     @property
     def empty_share(self) -> float:
@@ -146,11 +168,12 @@ class Design:
         """With some of the variables."""
         if chosen.all():
             return self
-        kept = chosen[self.variables]
+        kept, names = chosen[self.variables], [*compress(self.names, chosen)]
         return replace(
             self,
-            names=[self.names[variable] for variable in np.flatnonzero(chosen)],
+            names=names,
             values=self.values.compress(chosen, axis=1),
+            categories={name: self.categories[name] for name in names if name in self.categories},
             empty=None if self.empty is None else self.empty[:, chosen],
             variables=chosen.cumsum()[self.variables[kept]] - 1,
             lags=self.lags[kept],
@@ -168,11 +191,30 @@ class Design:
             for start, end in pairwise([0, *breaks, len(lags)])
         ]
         found = correlate_parts(self.values, parts, threads)
-        return found._replace(rows=max(round(found.rows * self.efficiency), min(found.rows, 3)))
+        return found._replace(rows=self.worth)
+
+    def cells(self, columns: Ints) -> Floats:
+        """Shape (columns, rows)."""
+        return self.values.take(self.rows * len(self.names) + self.offsets[columns, None])
 
     def correlations(self, threads: int = 1) -> Correlations:
         """Among all columns, given the factors."""
-        return self.block(threads=threads).given(np.flatnonzero(self.is_factor))
+        found = self.block(threads=threads).given(np.flatnonzero(self.is_factor))
+        return found._replace(columns=self.columns) if self.categories else found
+
+    @cached_property
+    def columns(self) -> Columns:
+        """The matrix itself, for a search with categorical variables."""
+
+        def of_kind(chosen: Bools, dtype: type) -> NDArray[Any]:
+            parts = []
+            for lag in np.unique(self.lags)[::-1]:
+                own = self.values[self.rows - lag].compress(chosen, axis=1)
+                parts.append(own.astype(dtype, copy=False).T)
+            return np.ascontiguousarray(np.vstack(parts))
+
+        numbers, labels = of_kind(self.is_numeric, float), of_kind(~self.is_numeric, np.uint8)
+        return make_columns(self.state_counts[self.variables], numbers, labels)
 
 
 def factor_lags(lags: Collection[int]) -> list[int]:
@@ -181,24 +223,42 @@ def factor_lags(lags: Collection[int]) -> list[int]:
 
 
 def make_design(
-    sequences: Sequences, class_column: str | None = None, has_regimes: bool = False
+    sequences: Sequences,
+    class_column: str | None = None,
+    has_regimes: bool = False,
+    categorical: Collection[str] = (),
+    drivers: Collection[str] = (),
 ) -> Design:
-    """The design of the transitions: each step beside the one before it."""
+    """The design of the transitions: each step beside the one before it.
+
+    Beside other categorical columns, the class is one more variable, as it may have parents.
+    """
     table = sequences.table
     columns = [name for name in table.frame.columns.tolist() if name != class_column]
-    if not (names := sorted(columns)):
-        raise InputError("there is no column of values to learn from")
     if sequences.times.name and is_numeric(sequences.times.dtype):
         joined = f"if {sequences.times.name!r} is its time of day, write that as 01:00"
         numbers(table, [*first_dates(table, columns)], f"{joined}; if not, use {option('ignore')}")
-    advice = (
-        f"correct it, leave the column out with {option('ignore')}, or give it as "
-        f"{option('class_column')}, {option('sequence')} or {option('time')}"
-    )
+    categories = read_categories(sequences, columns, {*categorical} - {class_column}, drivers)
+    numeric = [name for name in columns if name not in categories]
+    if constant := [name for name, own in categories.items() if len(own.categories) == 1]:
+        warn(f"left out, as they have only one label: {listing(constant)}")
+        categories = {name: own for name, own in categories.items() if name not in constant}
+    if not (numeric or categories):
+        raise InputError("there is no column of values to learn from")
+    values = numbers(table, numeric, _advice())
+    labels = pd.Categorical.from_codes(np.zeros(len(values), int), [""])
+    if class_column is not None and categories:
+        categories[class_column] = read_labels(table, class_column, has_regimes)
+    elif class_column is not None:
+        labels = read_labels(table, class_column, has_regimes)
+    if categories:
+        codes = np.array([own.codes for own in categories.values()]).T
+        values = np.hstack([values, np.where(codes == UNLABELLED, np.nan, codes)])
     # Sorting the array makes one copy of the data, where sorting the table would make two.
-    values = numbers(table, columns, advice).take(pd.Index(columns).get_indexer(names), 1)
+    names = sorted(columns := [*numeric, *categories])
+    values = values.take(pd.Index(columns).get_indexer(names), 1)
     empty = np.isnan(values)
-    blank = empty.all(axis=1)
+    blank = empty.all(axis=1, where=[name != class_column for name in names])
     empty[blank] = False
 
     keys = sequences.labels if is_numeric(sequences.labels.dtype) else as_text(sequences.labels)
@@ -206,9 +266,6 @@ def make_design(
     order, steps = np.argsort(ranks, kind="stable"), np.arange(len(ranks))
     begins = np.diff(ranks, prepend=-1) != 0
     after_gap = ~(begins | blank) & (np.roll(blank, 1) | (sequences.skipped > 0))
-    labels = pd.Categorical.from_codes(np.zeros_like(steps), [""])
-    if class_column is not None:
-        labels = read_labels(table, class_column, has_regimes)
     if gaps := np.count_nonzero(after_gap):
         where = f"an empty row is a gap, as before {table.place(after_gap.argmax())}"
         where = sequences.locate_longest_gap() if sequences.skipped.any() else where
@@ -225,4 +282,16 @@ def make_design(
         states=tuple(labels.categories),
         timeline=(timeline := own_timeline(sequences)),
         times=times_on(timeline, sequences),
+        categories={name: tuple(own.categories) for name, own in categories.items()},
+        centres=np.zeros(len(names)),
+        scales=np.ones(len(names)),
     ).at_lags(1, 0)
+
+
+def _advice() -> str:
+    """For a cell that is no number."""
+    roles = ", ".join(map(option, ("categorical", "class_column", "sequence")))
+    return (
+        f"correct it, leave the column out with {option('ignore')}, or give it as {roles} or "
+        f"{option('time')}"
+    )

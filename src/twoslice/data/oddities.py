@@ -18,6 +18,8 @@ MANY_VALUES = 20  # a column with fewer may be a switch, which can well stay put
 
 def warn_of_oddities(design: Design, threads: int) -> None:
     values, names = design.values, design.names
+    if not names:
+        return
     sample = values[:: max(len(values) // SAMPLE, 1)]
     extremes = [lambda: np.fmin.reduce(values), lambda: np.fmax.reduce(values)]
     least, most = parallel_map(call, extremes, threads)

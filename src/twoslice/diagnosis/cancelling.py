@@ -19,7 +19,7 @@ def undone_shares(transition: FamilyStatistics) -> pd.Series:
         {"source": fit.sources, "to": fit.targets, "weight": fit.weights.mean(axis=0)}
     )
     edges = edges.assign(start=design.variables[fit.sources], lag=design.lags[fit.sources])
-    edges = edges[~design.is_factor[fit.sources] & (edges.start != edges.to)]
+    edges = edges[~design.is_factor[fit.sources] & (edges.start != edges.to)].dropna()
     paths = edges.merge(edges, left_on="to", right_on="start", suffixes=("", "_on"))
     ends = [paths.start, paths.to_on, paths.lag + paths.lag_on]
     through = (paths.weight * paths.weight_on).groupby(ends).sum()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.diagnosis.baselines import check_levels, check_trend
+from twoslice.diagnosis.categories import categorical_targets, warn_of_numeric_causes
 from twoslice.diagnosis.factors import check_factors, may_choose_factor
 from twoslice.diagnosis.lags import check_lags
 from twoslice.diagnosis.residuals import Finding, Residuals
@@ -52,6 +53,7 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
             advice += f" or {option('auto', True)}"
         warn(f"{FAULTS[keyword].format(listing(names))}, so edges may be {harm}; {advice}")
 
+    warn_of_numeric_causes(residuals)
     excess = kurtosis(residuals)
     rare, heavy = rare_and_heavy(residuals, excess)
     advice = (
@@ -59,11 +61,15 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
         if learner.auto
         else f"{option('auto', True)} drops fragile edges, and {option('min_strength')} weak ones"
     )
+    if residuals.design.categories:
+        advice = f"{option('min_strength')} drops weak ones"
     if rare:
         warn(f"rare events in {listing(rare)} can make edges by mere coincidence; {advice}")
     if heavy:
         warn(f"heavy tails in {listing(heavy)} let a few rows make false edges; {advice}")
-    is_gaussian = excess.max() < NOTABLE + 20 / np.sqrt(len(residuals.design.rows))
+    is_gaussian = excess.max(initial=0) < NOTABLE + 20 / np.sqrt(len(residuals.design.rows))
     by_chance = edges_by_chance(residuals) if findings or not (is_gaussian or learner.auto) else 0.0
     faults = tuple(finding.keyword for finding in findings)
-    return Diagnosis(faults, by_chance, len(residuals.targets))
+    return Diagnosis(
+        faults, by_chance, len(residuals.targets) + len(categorical_targets(residuals))
+    )

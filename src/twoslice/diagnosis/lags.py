@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from twoslice.compute import Bools, Floats, Ints, parallel_map
+from twoslice.diagnosis.categories import categorical_targets, scores_at_lag
 from twoslice.diagnosis.residuals import FALSE_ALARM, Finding, Residuals, robust_score
 from twoslice.estimate.choices import MOST_LAGS
 from twoslice.structure.knowledge import ANY, ANY_PAST
@@ -18,13 +19,18 @@ SUSPECTS = 3  # sources for each target and lag, by plain correlation
 
 def check_lags(residuals: Residuals) -> Finding | None:
     """Where the lags suffice, no reading's innovation correlates with an earlier one of any."""
-    design, choices, targets = residuals.design, residuals.fit.choices, residuals.targets
-    if not (lags := _lags_to_try(residuals)):
+    design, choices, labels = (
+        residuals.design,
+        residuals.fit.choices,
+        categorical_targets(residuals),
+    )
+    targets = np.append(residuals.targets, labels)
+    if not (lags := _lags_to_try(residuals)) or not len(targets):
         return None
     earlier = residuals.innovations
     # A step that is no row has no innovation, and its values stand in.
     others = np.setdiff1d(design.present, design.rows)
-    later = earlier.take(targets, axis=1)
+    later = earlier.take(residuals.targets, axis=1)
     earlier = earlier.copy() if len(others) else earlier
     earlier[others] = (design.values[others] - design.centres) / design.scales
     earlier = earlier[:, : len(design.names) - len(design.factors)]
@@ -32,8 +38,9 @@ def check_lags(residuals: Residuals) -> Finding | None:
 
     def strongest(lag: int) -> Floats:
         own = later[lag:] * (design.preceding[lag:, None] >= lag)
-        least = critical * np.sqrt(np.mean(own**2) * len(own))
-        return _strongest(own, earlier[:-lag], _allowed(residuals, lag), least)
+        least = critical * np.sqrt(np.sum(own**2) / max(own.shape[1], 1))
+        numeric = _strongest(own, earlier[:-lag], _allowed(residuals, lag), least)
+        return np.append(numeric, scores_at_lag(residuals, labels, lag))
 
     scores = np.array(parallel_map(strongest, lags, residuals.learner.threads))
     best = scores.max(axis=0)

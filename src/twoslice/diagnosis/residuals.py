@@ -11,8 +11,8 @@ from twoslice.compute import Floats, Ints
 from twoslice.estimate.baseline import class_indicators
 from twoslice.estimate.choices import Choices
 from twoslice.estimate.fitting import Fit
-from twoslice.estimate.regressions import Regressions, innovations
-from twoslice.estimate.statistics import gather
+from twoslice.estimate.regressions import innovations
+from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.stats.draws import generator
 from twoslice.structure.methods import Learner
 
@@ -30,18 +30,18 @@ class Finding(NamedTuple):
 
 class Residuals:
     def __init__(
-        self, fit: Fit, learner: Learner, thorough: bool, regressions: Regressions | None = None
+        self, fit: Fit, learner: Learner, thorough: bool, statistics: FamilyStatistics | None = None
     ) -> None:
         """A thorough check has every reading as a target, and looks further back."""
         self.fit, self.learner, self.thorough = fit, learner, thorough
         self.design = fit.design.labelled()
-        if regressions is None:
+        if statistics is None:
             known = learner.knowledge.class_edges(self.design)
-            regressions = gather(self.design, fit.graph.dag, known, learner.threads).regressions
-        self.regressions = regressions
-        self.readings = np.flatnonzero(self.design.responds)
+            statistics = gather(self.design, fit.graph.dag, known, learner.threads)
+        self.statistics, self.regressions = statistics, statistics.regressions
+        self.readings = np.flatnonzero(self.design.responds & self.design.is_numeric)
         self.targets = self.sample(SAMPLED)
-        self.level = FALSE_ALARM / len(self.targets)
+        self.level = FALSE_ALARM / max(len(self.targets), 1)
 
     @property
     def span(self) -> float:
@@ -65,17 +65,26 @@ class Residuals:
         aligned.design = replace(design, times=design.times - starts[design.sequences])
         return aligned
 
-    def sample(self, count: int) -> Ints:
-        if self.thorough or len(self.readings) <= ALL_UP_TO:
-            return self.readings
-        return np.sort(generator(self.learner.seed, "checks").permutation(self.readings)[:count])
+    def sample(self, count: int, variables: Ints | None = None) -> Ints:
+        """Of the numeric readings, by default."""
+        variables = self.readings if variables is None else variables
+        if self.thorough or len(variables) <= ALL_UP_TO:
+            return variables
+        return np.sort(generator(self.learner.seed, "checks").permutation(variables)[:count])
 
     def names(self, variables: Ints | list[int]) -> list[str]:
         return [self.design.names[variable] for variable in variables]
 
     @cached_property
     def innovations(self) -> Floats:
-        return innovations(self.regressions, self.design, self.learner.threads)
+        result, rows = (
+            innovations(self.regressions, self.design, self.learner.threads),
+            self.design.rows,
+        )
+        for variable, family in self.statistics.mixed.items():
+            means, deviations = family.predictions()
+            result[rows, variable] = (self.design.values[rows, variable] - means) / deviations
+        return result
 
     @cached_property
     def series(self) -> Floats:
@@ -98,6 +107,9 @@ class Residuals:
         steps = np.hstack([rows - lags, rows - design.lags[sources]])
         columns = np.append(np.repeat(recent, OWN_LAGS + 1), design.variables[sources])
         cells = (design.values[steps, columns] - design.centres[columns]) / design.scales[columns]
+        if with_parents and (family := self.statistics.mixed.get(variable)):
+            predicted = family.predictions()[0] - design.centres[variable]
+            given = np.column_stack([given, predicted / design.scales[variable]])
         inputs = np.hstack([np.ones_like(rows), cells[:, 1:], self._classes, given])
         outputs = np.hstack([cells[:, :1], terms])
         slopes, _, rank, _ = np.linalg.lstsq(inputs.T @ inputs, inputs.T @ outputs, rcond=1e-12)

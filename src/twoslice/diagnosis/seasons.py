@@ -20,6 +20,8 @@ TRIES = 3  # lines, before the search ends
 
 def check_seasons(residuals: Residuals) -> Finding | None:
     """Takes the season of the sharpest line in any spectrum, then the next, while they are real."""
+    if not len(residuals.targets):
+        return None
     design, choices, span = residuals.design, residuals.fit.choices, residuals.span
     times, series = design.times[design.present], residuals.series
     if not 4 * LEAST_CYCLES <= span <= MOST_STEPS_PER_ROW * len(times):

@@ -36,7 +36,8 @@ def assemble(
         further.append(functions)
     model = replace(with_steady_drivers(model, rises(raw)), _baseline=fit.baseline)
     if fit.levels is not None:
-        between = between_sequences(model, fit.whole, fit.levels, learner)
-        model = with_levels(model, fit.whole, fit.levels, between, taken)
+        numeric, levels = fit.whole.only(fit.whole.is_numeric), fit.levels[:, fit.whole.is_numeric]
+        between = between_sequences(model, numeric, levels, learner)
+        model = with_levels(model, numeric, levels, between, taken)
         further.append(between)
     return model, further

@@ -17,6 +17,7 @@ from twoslice.model.baseline import waves_at as waves_at
 MOST_HARMONICS = 100  # of one period
 ROWS_PER_HARMONIC = 100  # with so many, a season may have any shape
 HARMONIC_CHANCE = 0.05  # the risk of keeping a harmonic that no variable has
+MOST_INDICATORS = 200
 ROUNDING = 1e-9  # what is left of a column that the baseline explains wholly, by its deviation
 
 
@@ -27,7 +28,7 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     periods = _harmonics(design, choices)
     terms = _terms(design.times, choices.trend, periods)
     slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]
-    slopes[:, [name in design.steady for name in design.names]] = 0
+    slopes[:, [name in design.steady for name in design.names] | ~design.is_numeric] = 0
     values = design.values - terms @ slopes
     before, after = (pd.DataFrame(each, copy=False) for each in (design.values, values))
     explained = (after.std() <= ROUNDING * before.std()).to_numpy()
@@ -61,7 +62,7 @@ def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
     """
     steps, sequences = design.present, design.sequences[design.present]
     plain = design.values[steps]
-    if design.class_column is not None:
+    if design.class_column is not None or design.categories:
         marks = class_indicators(design)
         plain -= marks[steps] @ _slopes(design, np.empty((len(marks), 0)), True)[: marks.shape[1]]
     table = pd.DataFrame(plain, copy=False)
@@ -87,7 +88,18 @@ def harmonics_of(period: float) -> list[float]:
 
 
 def class_indicators(design: Design) -> Floats:
-    """Shape (steps, classes that occur, less one). Having no label counts as a class."""
+    """Shape (steps, classes that occur, less one). Having no label counts as a class.
+
+    In a mixed table they are of all categorical variables, unless that would make too many.
+    """
+    if design.categories:
+        columns = np.flatnonzero(~design.is_numeric)
+        count = (design.state_counts[columns] - 1).sum()
+        columns = columns[: len(columns) * (count <= min(MOST_INDICATORS, len(design.rows) / 10))]
+        marks = [
+            design.values[:, [own]] == np.arange(1, design.state_counts[own]) for own in columns
+        ]
+        return np.hstack([np.empty((len(design.values), 0)), *marks])
     return (design.classes[:, None] == np.unique(design.classes[design.present])[1:]).astype(float)
 
 
@@ -128,7 +140,7 @@ def _slopes(design: Design, terms: Floats, levels: bool) -> Floats:
 
     Those are there lest a term be credited with what they do. Empty cells are left out.
     """
-    steady = design.values[:, [name in design.steady for name in design.names]]
+    steady = design.values[:, [name in design.steady for name in design.names] & design.is_numeric]
     steady = steady / np.maximum(np.nanstd(steady, axis=0), np.finfo(float).tiny)
     inputs = np.hstack([terms, class_indicators(design), steady])[design.present]
     outputs, groups = design.values[design.present], design.sequences[design.present] * levels

@@ -41,8 +41,7 @@ class Batches:
 
     def _cells(self, columns: np.ndarray) -> Floats:
         design, variables = self.design, self.design.variables[columns, None]
-        cells = design.values.take(design.rows * len(design.names) + design.offsets[columns, None])
-        return (cells - design.centres[variables]) / design.scales[variables]
+        return (design.cells(columns) - design.centres[variables]) / design.scales[variables]
 
 
 def influences(inputs: Floats) -> Floats:

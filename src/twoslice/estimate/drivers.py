@@ -14,9 +14,12 @@ ROUNDING = 1e-11  # of a driver's largest value
 
 
 def with_drivers(design: Design, drivers: list[str]) -> Design:
-    """A steady driver's empty cells are filled in, as an age may be given only once."""
-    values, steady = design.values, set()
-    for name in drivers:
+    """A steady driver's empty cells are filled in, as an age may be given only once.
+
+    So are those of a label that never changes within a sequence, driver or not.
+    """
+    values, steady = _with_steady_labels(design)
+    for name in (name for name in drivers if name not in design.categories):
         column = design.names.index(name)
         line, _ = _line(design, column)
         errors = abs(line - design.values[:, column])
@@ -39,6 +42,19 @@ def with_drivers(design: Design, drivers: list[str]) -> Design:
     )
 
 
+def _with_steady_labels(design: Design) -> tuple[Floats, set[str]]:
+    """The values, and the names of those labels."""
+    if not (design.categories and design.sequences.any()):
+        return design.values, set()
+    columns, values = np.flatnonzero(~design.is_numeric), design.values.copy()
+    groups = pd.DataFrame(values[:, columns]).groupby(design.sequences)
+    least = groups.min()
+    is_steady = ~(groups.max() > least).any().to_numpy()
+    own = least.to_numpy()[design.sequences[design.present]][:, is_steady]
+    values[np.ix_(design.present, columns[is_steady])] = own
+    return values, {design.names[column] for column in columns[is_steady]}
+
+
 def constant_drivers(design: Design) -> Bools:
     """For each variable: whether it is a driver that differs only between sequences."""
     rise_of = rises(design)
@@ -47,7 +63,8 @@ def constant_drivers(design: Design) -> Bools:
 
 def rises(design: Design) -> dict[str, float]:
     """How much each steady driver rises in a step."""
-    return {name: _line(design, design.names.index(name))[1] for name in sorted(design.steady)}
+    numeric = sorted(design.steady - design.categories.keys())
+    return {name: _line(design, design.names.index(name))[1] for name in numeric}
 
 
 def with_steady_drivers(model: Model, rise_of: dict[str, float]) -> Model:

@@ -80,7 +80,7 @@ def _fit_given_labels(
     whole, baseline = remove_baseline(raw.at_lags(*choices.lags, 0), choices)
     levels, between = None, constant_drivers(raw) & choices.levels
     if choices.levels:
-        whole, levels = remove_levels(whole, between)
+        whole, levels = remove_levels(whole, between | ~whole.is_numeric)
     # Until the factors are known, the graph is dense and a whole search slow.
     whole, correlations = prepare(
         whole, learner.drafting(choices.lags) if choices.factors else learner
@@ -91,7 +91,7 @@ def _fit_given_labels(
     if not (usable & whole.responds).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
     design, score = whole.only(usable), float("nan")
-    if design is whole and not choices.factors and not design.has_classes:
+    if design is whole and not (choices.factors or design.has_classes or design.categories):
         graph = learner.learn(correlations, design.past, learner.knowledge.rules(design))
     else:
         del correlations  # others take their place, and each may fill much of the memory

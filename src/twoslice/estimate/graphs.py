@@ -7,10 +7,12 @@ from twoslice.data.design import Design
 from twoslice.estimate.classes import correlate_by_class, learn_given_class, orient_given_class
 from twoslice.estimate.refinement import refine, refine_transition
 from twoslice.estimate.statistics import FamilyStatistics, gather
+from twoslice.graph.equivalence import equivalence_class
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
 from twoslice.structure.rules import Graph
+from twoslice.structure.search import search
 
 LEAST_ROWS = 5
 LEAST_ROWS_OF_EACH_CLASS = 20
@@ -22,14 +24,23 @@ def learn_graph(
     """The correlations and the graph, given any class. Every row must have a label."""
     if not design.has_classes:
         correlations = design.correlations(learner.threads)
-        return correlations, learner.learn(
-            correlations, design.past, learner.knowledge.rules(design)
-        )
+        if design.categories:
+            return correlations, _learn_mixed(design, correlations, learner)
+        rules = learner.knowledge.rules(design)
+        return correlations, learner.learn(correlations, design.past, rules)
     by_class = correlate_by_class(design, learner.threads)
     graph = learn_given_class(design, learner, by_class)
     if class_edges is None:
         class_edges = learner.knowledge.class_edges(design)
     return by_class.given_class(), orient_given_class(design, learner, graph, class_edges)
+
+
+def _learn_mixed(design: Design, correlations: Correlations, learner: Learner) -> Graph:
+    """That no label has a numeric parent is only assumed, so it orients no edge."""
+    rules, options = learner.knowledge.rules(design), (learner.seed, learner.threads, learner.draft)
+    dag = search(correlations, design.past, rules, *options)
+    known = learner.knowledge.rules(design, by_kind=False).directions(dag)
+    return Graph(equivalence_class(dag, design.past, known), chosen_dag=dag)
 
 
 def learn_refined(design: Design, learner: Learner) -> tuple[Correlations, Graph]:
@@ -56,7 +67,7 @@ def _too_few(first: Design) -> str:
     """Why no initial graph can be learned from these, or nothing."""
     least = LEAST_ROWS * (1 + len(first.factors))  # each factor is in every regression
     if (count := len(first.rows)) < least:
-        labelled = "labelled " * (first.class_column is not None and first.regimes is None)
+        labelled = "labelled " * (first.has_classes and first.regimes is None)
         return f"it takes the {labelled}first rows of {least} or more sequences, not {count}"
     # A class that starts no sequence needs no first rows.
     commonest, classes = np.bincount(first.classes[first.rows]).max(), len(first.states)

@@ -74,11 +74,15 @@ class Folds:
         values = values if design.empty is None else np.where(design.empty, np.nan, values)
         for fold, fit in self.fits.items():
             held = self.of_row == fold
-            near = np.convolve(held, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0
+            near = with_margin(held)
             rows, training = design.rows[near], design.rows[~held]
             scored = held[near] & (design.classes[rows] != UNLABELLED)
             chain = class_probabilities(design.classes, len(design.states), rows[:0], training)
             yield rows, scored, chain, log_likelihoods(fit, values, rows, subsets, self.threads)
+
+
+def with_margin(held: Bools) -> Bools:
+    return np.convolve(held, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0
 
 
 def assign_folds(labels: Ints) -> Ints:

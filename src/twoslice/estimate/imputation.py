@@ -7,9 +7,11 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints, kernel, progress_bar
 from twoslice.data.design import Design
+from twoslice.estimate.mixed_imputation import draw_cells
 from twoslice.estimate.regressions import Regressions, fitted_residual
 from twoslice.estimate.statistics import gather
 from twoslice.graph.pdag import Pdag
@@ -34,35 +36,68 @@ def fill_at_random(design: Design, empty: Bools, seed: int) -> Design:
             own = labels == label
             known = column[steps[~holes & own if (~holes & own).any() else ~holes]]
             column[steps[holes & own]] = rng.choice(known, np.sum(holes & own)) if len(known) else 0
+    for variable in np.flatnonzero(~design.is_numeric & empty.any(axis=0)).tolist():
+        values[steps, variable] = _in_spells(design, variable, values[steps, variable], rng)
     return replace(design, values=values)
+
+
+def _in_spells(design: Design, variable: int, filled: Floats, rng: np.random.Generator) -> Floats:
+    """A drawn label repeats its neighbour as often as the known ones do.
+
+    Gibbs sampling changes one cell at a time, and would be slow to join them up.
+    """
+    known, sequences = design.values[design.present, variable], design.sequences[design.present]
+    seen = np.flatnonzero(~np.isnan(known))
+    pairs = np.diff(sequences[seen]) == 0
+    by_chance = np.sum((np.bincount(known[seen].astype(int)) / len(seen)) ** 2)
+    changes = np.count_nonzero(np.diff(known[seen])[pairs]) / max(np.diff(seen)[pairs].sum(), 1)
+    repeats = np.isnan(known) & (rng.random(len(known)) * (1 - by_chance) > changes)
+    by_sequence = pd.Series(np.where(repeats, np.nan, filled)).groupby(sequences)
+    first = pd.Series(filled).groupby(sequences).transform("first")
+    return by_sequence.ffill().fillna(by_sequence.bfill()).fillna(first).to_numpy()
 
 
 def redraw(design: Design, learner: Learner, empty: Bools) -> None:
     """Change these cells of the design's values, in place."""
-    rng, cells = generator(learner.seed, "redraw"), np.argwhere(empty[design.present])
+    rng = generator(learner.seed, "redraw")
+    with progress_bar("Filling empty cells", ROUNDS, "round") as bar:
+        for _ in range(ROUNDS):
+            # A design remembers its `columns`, so each round needs new ones.
+            first, later = (_graph(own, learner) for own in (design.first_steps(), replace(design)))
+            if design.categories:
+                draw_cells(design, gather(*later).maximise(gather(*first)), empty, SWEEPS, rng)
+            else:
+                _draw_numbers(design, (_fit(*first, learner), _fit(*later, learner)), empty, rng)
+            bar.update()
+
+
+def _draw_numbers(
+    design: Design, fits: tuple[Regressions, ...], empty: Bools, rng: np.random.Generator
+) -> None:
+    cells = np.argwhere(empty[design.present])
     cells[:, 0] = design.present[cells[:, 0]]
     labels = np.where(design.classes < 0, len(design.states), design.classes)
     lags = np.unique(design.lags)
     follows = np.zeros(len(empty) + lags[-1], dtype=bool)
     follows[design.rows] = True
-    with progress_bar("Filling empty cells", ROUNDS, "round") as bar:
-        for _ in range(ROUNDS):
-            fits = _learn_slice(design.first_steps(), learner), _learn_slice(design, learner)
-            children = tuple(_children(fit, lags[-1]) for fit in fits)
-            for _ in range(SWEEPS):
-                noise = rng.standard_normal(len(cells))
-                _sweep(design.values, cells, noise, follows, lags, labels, fits, children)
-            bar.update()
+    children = tuple(_children(fit, lags[-1]) for fit in fits)
+    for _ in range(SWEEPS):
+        noise = rng.standard_normal(len(cells))
+        _sweep(design.values, cells, noise, follows, lags, labels, fits, children)
 
 
-def _learn_slice(design: Design, learner: Learner) -> Regressions:
+def _graph(design: Design, learner: Learner) -> tuple[Design, Pdag]:
+    """Of one slice, with the rows to fit it to."""
+    if not design.past and len(design.rows) < LEAST_FIRST_ROWS:
+        return design.at_lags(0), Pdag(design.size)
+    correlations, rules = design.correlations(learner.threads), learner.knowledge.rules(design)
+    options = learner.seed, learner.threads, learner.draft
+    return design, search(correlations, design.past, rules, *options)
+
+
+def _fit(design: Design, dag: Pdag, learner: Learner) -> Regressions:
     """With one more class, which is fitted to all rows and serves those without a label."""
     known, threads = learner.knowledge, learner.threads
-    if not design.past and len(design.rows) < LEAST_FIRST_ROWS:
-        design, dag = design.at_lags(0), Pdag(design.size)
-    else:
-        correlations, rules = design.correlations(threads), known.rules(design)
-        dag = search(correlations, design.past, rules, learner.seed, threads, learner.draft)
     own = pooled = gather(design.without_class(), dag, threads=threads).regressions
     if design.class_column is not None and len(design.labelled().rows):
         own = gather(design.labelled(), dag, known.class_edges(design), threads).regressions

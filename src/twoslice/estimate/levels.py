@@ -30,10 +30,12 @@ def warn_of_short_sequences(transition: FamilyStatistics) -> None:
     """A level cannot be told from a reading's memory unless the sequence is much longer."""
     design, fit = transition.design, transition.regressions
     own = design.variables[fit.sources] == fit.targets
-    carried = np.bincount(fit.targets, own * fit.weights.mean(axis=0), len(design.names))
+    carried = np.bincount(
+        fit.targets, np.where(own, fit.weights.mean(axis=0), 0), len(design.names)
+    )
     length = len(design.present) / len(design.earliest)
     is_short = length * (1 - carried.clip(min=0)) < LEAST_MEMORIES * design.past_lags[-1] ** 0.5
-    if names := [*compress(design.names, is_short & design.responds)]:
+    if names := [*compress(design.names, is_short & design.responds & design.is_numeric)]:
         warn(
             f"sequences of about {length:.0f} steps are short for {option('levels', True)}: the "
             f"weights on the past of {listing(names)} are too low by more than their errors say, "
@@ -56,7 +58,8 @@ def between_sequences(
     design = replace(design.without_class(), preceding=zeros, classes=zeros)
     design = replace(design, efficiency=1, centres=whole.centres * constant).at_lags(0)
     correlations = design.block()
-    known = learner.knowledge.rules(design)
+    among = [edge for edge in learner.knowledge.required if not {*edge} & model.discrete.keys()]
+    known = learner.knowledge._replace(required=tuple(among)).rules(design)
     forbidden = known.forbidden_matrix(design.size) | ~constant
     score = default_score(correlations)._replace(penalty=learner.penalty(count, design.size))
     required = tuple(arc for arc in known.required if constant[arc[0]])

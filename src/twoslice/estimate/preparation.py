@@ -32,6 +32,7 @@ def prepare(design: Design, learner: Learner) -> tuple[Design, Correlations]:
         "and are filled with draws from the fitted model"
     )
     constant = np.bincount(design.variables, correlations.deviations == 0) > 0
+    constant &= design.is_numeric
     del correlations  # the rounds need its memory
     redraw(design, learner, design.empty & ~constant)
     return design, design.block(threads=learner.threads)

@@ -29,6 +29,8 @@ def find_redundant(design: Design, correlations: Correlations, usable: Bools) ->
 
     Drivers come first, as nothing affects them, and then the alphabet decides.
     """
+    if not (usable := usable & design.is_numeric).any():
+        return {}
     order = np.flatnonzero(usable)[np.argsort(design.responds[usable], kind="stable")]
     present = Correlations(correlations.matrix[design.past :, design.past :], correlations.rows)
     if not np.array_equal(order, np.arange(len(usable))):

@@ -26,7 +26,7 @@ def refine_transition(
     design: Design, correlations: Correlations, graph: Graph, learner: Learner
 ) -> tuple[Graph, Floats]:
     """As `refine`, but `auto` first looks for readings that follow another's change."""
-    if learner.auto and not design.has_classes:
+    if learner.auto and not (design.has_classes or design.categories):
         graph = replace(graph, chosen_dag=_with_changes(design, correlations, graph.dag, learner))
     return refine(design, graph, learner, learner.knowledge.class_edges(design))
 
@@ -37,10 +37,10 @@ def refine(
     """Also returns `class_edges`, with a 0 wherever the class is too weak."""
     if not (learner.auto or learner.min_strength):
         return graph, class_edges
-    dag, rules = graph.dag, learner.knowledge.rules(design)
+    dag, rules = graph.dag, learner.knowledge.rules(design, by_kind=False)
     decided: set[Edge] = set()
     doubtful: set[Edge] = set()
-    if learner.auto:
+    if learner.auto and not design.categories:
         dag, decided, doubtful = direct_by_noise(design, dag, rules)
         dag = drop_fragile(design, dag, learner, class_edges)
     if learner.min_strength:

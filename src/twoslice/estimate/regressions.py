@@ -90,17 +90,17 @@ def _fill_innovations(
 
 
 def regress(
-    design: Design, families: list[Ints], sums: list[Floats], class_edges: Floats
+    design: Design, families: list[Ints], sums: list[Floats], class_edges: Floats, classes: int
 ) -> Regressions:
-    """The arguments are the fields of `FamilyStatistics`."""
-    size, classes = len(design.names), len(design.states)
+    """From the fields of `FamilyStatistics`. Further families, without sums, only get room."""
+    size = len(design.names)
     starts = np.zeros(size + 1, np.int64)
     for columns in families:
         starts[design.variables[columns[:, -1]] + 1] = columns.shape[1] - 1
     starts = starts.cumsum()
     result = Regressions(
         starts,
-        sources=np.empty(starts[-1], np.int64),
+        sources=np.zeros(starts[-1], np.int64),
         offsets=np.empty(starts[-1], np.int64),
         weights=np.empty((classes, starts[-1])),
         strengths=np.empty(starts[-1]),
@@ -111,7 +111,7 @@ def regress(
         class_strengths=np.empty(size),
         scores=np.empty(size),
     )
-    for columns, own_sums in zip(families, sums, strict=True):
+    for columns, own_sums in zip(families, sums, strict=False):
         _fill(result, design, columns, own_sums, class_edges)
     return result._replace(offsets=design.offsets[result.sources])
 

@@ -9,9 +9,9 @@ from twoslice.stats.correlation import Correlations
 
 
 def usable_variables(design: Design, correlations: Correlations, has_baseline: bool) -> Bools:
-    """Those that are neither constant nor counters. The others are named in warnings."""
+    """All but the numbers that are constant or count. The others are named in warnings."""
     names, past = np.array(design.names, dtype=object), design.past
-    stuck = np.bincount(design.variables, correlations.deviations == 0) > 0
+    stuck = (np.bincount(design.variables, correlations.deviations == 0) > 0) & design.is_numeric
     if unexpected := [name for name in names[stuck] if name not in design.steady]:
         periodic = ", or follow a trend or season exactly" * has_baseline
         advice = f"; give one that may affect the others as {option('driver')}" * has_baseline
@@ -19,7 +19,7 @@ def usable_variables(design: Design, correlations: Correlations, has_baseline: b
         warn(f"left without edges, as {cause}: {listing(unexpected)}{advice}")
     with_present = correlations.matrix[np.arange(past), past + design.variables[:past]]
     counters = np.bincount(design.variables[:past], 1 - with_present <= correlations.floor) > 0
-    counters &= design.responds
+    counters &= design.responds & design.is_numeric
     if counters.any():
         warn(
             f"left without edges, as their own past fixes them: {listing(names[counters])}; "

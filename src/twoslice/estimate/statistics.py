@@ -9,9 +9,11 @@ import numpy as np
 from twoslice.compute import Floats, Ints, kernel, parallel_map, spans, unsigned
 from twoslice.data.design import Design
 from twoslice.estimate.class_chain import class_conditionals
+from twoslice.estimate.mixed_families import MixedFamily, gather_mixed
 from twoslice.estimate.regressions import Regressions, regress
 from twoslice.graph.pdag import Pdag
 from twoslice.model.model import Conditional, Model
+from twoslice.structure.mixed.scoring import scorer_of
 
 PIECES = 8  # of the rows; not the thread count, on which the sums must not depend
 NEGLIGIBLE = 1e-8  # a membership
@@ -28,13 +30,29 @@ class FamilyStatistics:
     families: list[Ints]  # (families, size): the parents' columns, and then the variable's
     sums: list[Floats]  # (classes, families, size + 1, size + 1): of products of 1 and the columns
     class_edges: Floats  # (variables,): 1 if the class must change one, 0 if it must not, else NaN
+    mixed: dict[int, MixedFamily]  # by variable: the families with a categorical member
 
     def __add__(self, other: Self) -> Self:
-        return replace(self, sums=[a + b for a, b in zip(self.sums, other.sums, strict=True)])
+        sums = [a + b for a, b in zip(self.sums, other.sums, strict=True)]
+        mixed = {variable: own + other.mixed[variable] for variable, own in self.mixed.items()}
+        return replace(self, sums=sums, mixed=mixed)
 
     @cached_property
     def regressions(self) -> Regressions:
-        return regress(self.design, self.families, self.sums, self.class_edges)
+        """Of a mixed family, they hold only the edges."""
+        families = [*self.families, *(own.columns[None] for own in self.mixed.values())]
+        result = regress(
+            self.design, families, self.sums, self.class_edges, len(self.design.states)
+        )
+        if self.mixed:
+            scorer = scorer_of(self.design)
+            for family in self.mixed.values():
+                family.summarise(result, scorer)
+        return result
+
+    def conditionals(self) -> dict[str, Conditional]:
+        mixed = {self.design.names[own]: each.conditional() for own, each in self.mixed.items()}
+        return self.regressions.conditionals(self.design) | mixed
 
     def maximise(self, *others: Self) -> Model:
         """The model from these statistics and `others`, which cover the other slice and variables.
@@ -44,16 +62,14 @@ class FamilyStatistics:
         initial: dict[str, Conditional] = {}
         transition: dict[str, Conditional] = {}
         for each in (self, *others):
-            (transition if each.design.past else initial).update(
-                each.regressions.conditionals(each.design)
-            )
-        names, discrete = tuple(sorted(initial.keys() - self.design.factors)), {}
-        if (column := self.design.class_column) is not None:
+            (transition if each.design.past else initial).update(each.conditionals())
+        column, discrete = self.design.class_column, dict(sorted(self.design.categories.items()))
+        names = tuple(sorted(initial.keys() - self.design.factors - {column}))
+        continuous = tuple(name for name in names if name not in discrete) + self.design.factors
+        if column is not None and column not in discrete:
             initial[column], transition[column] = class_conditionals(self.design, column)
             discrete[column] = self.design.states
-        return Model(
-            column, names, discrete, names + self.design.factors, (initial, initial | transition)
-        )
+        return Model(column, names, discrete, continuous, (initial, initial | transition))
 
 
 def gather(
@@ -63,14 +79,18 @@ def gather(
     by_size: dict[int, list[list[int]]] = {}
     factors, is_factor = np.flatnonzero(design.is_factor).tolist(), design.is_factor
     earlier = [column for column in factors if column < design.past]
+    mixed, states = {}, design.state_counts[design.variables]
     for column, responds in enumerate(design.responds, design.past):
         hidden = factors if responds else earlier if is_factor[column] else []
         family = [*sorted([*dag.parents[column], *hidden]), column]
-        by_size.setdefault(len(family), []).append(family)
+        if design.categories and states[family].any():
+            mixed[column - design.past] = gather_mixed(design, np.array(family))
+        else:
+            by_size.setdefault(len(family), []).append(family)
     families = [np.array(by_size[size]) for size in sorted(by_size)]
-    unknown = np.full(len(design.names), np.nan)
+    class_edges = np.full(len(design.names), np.nan) if class_edges is None else class_edges
     sums = _family_sums(design, families, threads)
-    return FamilyStatistics(design, families, sums, unknown if class_edges is None else class_edges)
+    return FamilyStatistics(design, families, sums, class_edges, mixed)
 
 
 def _family_sums(design: Design, families: list[Ints], threads: int) -> list[Floats]:

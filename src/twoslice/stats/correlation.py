@@ -1,4 +1,4 @@
-"""The correlation matrix, which is all that the structure learners see of the data."""
+"""The correlation matrix, which is all that the structure learners see of a numeric table."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel, one_blas_thread, parallel_map, spans, squared
+from twoslice.stats.columns import Columns
 from twoslice.stats.independence import DETERMINED
 
 BLOCK = 384  # columns at most; wider blocks multiply faster, but give fewer threads work
@@ -22,6 +23,7 @@ class Correlations(NamedTuple):
     # Of the columns, where these were measured. A constant has deviation 0, and correlations 0.
     means: Floats = np.empty(0)
     deviations: Floats = np.empty(0)
+    columns: Columns | None = None  # if any is categorical; the matrix then only breaks ties
 
     @property
     def size(self) -> int:

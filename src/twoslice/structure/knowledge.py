@@ -1,6 +1,7 @@
 """What the user knows of the edges, by name, and the rules that follow for a design's columns."""
 
-from collections import Counter, defaultdict
+import math
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from twoslice.compute import Bools, Floats
 from twoslice.data.design import Design
 from twoslice.errors import InputError, listing, option
+from twoslice.graph.pdag import Edge
+from twoslice.structure.mixed.groups import MOST_GROUPS
 from twoslice.structure.rules import NO_RULES, Rules
+from twoslice.structure.scores import MOST_REQUIRED
 
 ANY = "*"
 ANY_PAST = -1  # stands for every lag above 0
-MOST_REQUIRED = 48  # parents of one variable
 
 NamedEdge = tuple[str, str, int]  # source, target, lag
 
@@ -24,9 +27,13 @@ class Knowledge(NamedTuple):
         tuple[str, bool], ...
     ] = ()  # readings that the class must or must not move
 
-    def rules(self, design: Design) -> Rules:
-        """A rule about a lag that the design lacks has no effect."""
-        if not (self.forbidden or self.required or design.drivers or design.factors):
+    def rules(self, design: Design, by_kind: bool = True) -> Rules:
+        """A rule about a lag that the design lacks has no effect.
+
+        With `by_kind`, a categorical variable has only categorical parents.
+        """
+        is_plain = not (design.drivers or design.factors or design.categories)
+        if is_plain and not (self.forbidden or self.required):
             return NO_RULES
         if lost := sorted(
             {end for edge in self.required for end in edge[:2]} - {*design.names} - design.steady
@@ -36,24 +43,25 @@ class Knowledge(NamedTuple):
             )
         columns: dict[tuple[str, int], list[int]] = defaultdict(list)
         for column, (variable, lag) in enumerate(zip(design.variables, design.lags, strict=True)):
-            for name in (design.names[variable], ANY):
+            own = design.names[variable]
+            for name in (own,) if own == design.class_column else (own, ANY):
                 columns[name, lag].append(column)
                 columns[name, ANY_PAST] += [column] * bool(lag)
-        forbidden = _ruled_out(design)
+        forbidden, numeric = _ruled_out(design), design.is_numeric[design.variables]
+        if by_kind:
+            forbidden[np.ix_(~numeric, numeric)] = True
         for source, target, lag in self.forbidden:
             forbidden[np.ix_(columns[target, 0], columns[source, lag])] = True
             if lag:  # for the learners that do not know time
                 forbidden[np.ix_(columns[source, lag], columns[target, 0])] = True
         required = tuple(
             (column, columns[target, 0][0])
-            for source, target, lag in self.required
+            for source, target, lag in (*self.required, *_class_memory(design))
             for column in columns[source, lag]
         )
-        for child, count in Counter(child for _, child in set(required)).most_common(1):
-            if count > MOST_REQUIRED:
-                name = design.names[child - design.past]
-                raise InputError(f"{name!r} would need over {MOST_REQUIRED} parents")
-        return Rules(tuple(dict.fromkeys(required)), forbidden)
+        required = tuple(dict.fromkeys(required))
+        _check_room(design, required)
+        return Rules(required, forbidden)
 
     def class_edges(self, design: Design) -> Floats:
         """For each reading: 1 if the class must change it, 0 if it must not, NaN if unknown."""
@@ -61,13 +69,40 @@ class Knowledge(NamedTuple):
         return np.where(design.responds, [known.get(name, np.nan) for name in design.names], 0)
 
 
+def _class_memory(design: Design) -> list[NamedEdge]:
+    """The class follows its own last value, also where it is one of the variables."""
+    name = str(design.class_column)
+    return [(name, name, min(design.past_lags, default=1))] * (name in design.categories)
+
+
+def _check_room(design: Design, required: tuple[Edge, ...]) -> None:
+    states: dict[str, list[int]] = defaultdict(list)
+    for source, target in required:
+        own = int(design.state_counts[design.variables[source]])
+        states[design.names[target - design.past]].append(own or 1)
+    for name, of_parents in states.items():
+        if len(of_parents) > MOST_REQUIRED:
+            raise InputError(f"{name!r} would need over {MOST_REQUIRED} parents")
+        if math.prod(of_parents) > MOST_GROUPS:
+            raise InputError(
+                f"the required parents of {name!r} have {math.prod(of_parents):,} combinations of "
+                f"labels, and the limit is {MOST_GROUPS:,}"
+            )
+
+
 def _ruled_out(design: Design) -> Bools:
-    """A driver's only parent is its own past. The factors' edges are not searched for."""
+    """A driver's only parent is its own past. The factors' edges are not searched for.
+
+    Where the class is a variable, it acts on the others within a step.
+    """
     forbidden = np.zeros((design.size, design.size), dtype=bool)
-    for variable in np.flatnonzero(~design.responds):
-        own = design.variables == variable
-        forbidden[design.past + variable] = ~own
-        if design.names[variable] in design.steady:  # its past says no more than its present
-            forbidden[:, own & (design.lags > 0)] = True
+    for variable, name in enumerate(design.names):
+        node, is_steady = design.past + variable, name in design.steady
+        if not design.responds[variable] or (is_steady and design.past):
+            forbidden[node] = design.variables != variable
+        if is_steady or name == design.class_column:  # a steady past says no more than the present
+            earlier = (design.variables == variable) & (design.lags > 0)
+            forbidden[:, earlier] = True
+            forbidden[node, earlier] = name not in design.categories
     forbidden[:, design.is_factor] = True
     return forbidden

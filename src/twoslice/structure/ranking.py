@@ -8,6 +8,7 @@ from twoslice.data.design import Design
 from twoslice.graph.pdag import NodeLists, Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
+from twoslice.structure.mixed.scoring import Scorer, scorer_of, weigh_columns
 from twoslice.structure.scores import default_score
 from twoslice.structure.stepwise import NODES_PER_PIECE, empty_stepwise, mark_allowed, regress_on
 
@@ -30,9 +31,14 @@ def weigh_pairs(
     width = design.size if len(design.names) <= EVERY_PAIR_UP_TO else BEST_FOR_EACH
     best, found = np.zeros((design.size, width), np.int64), np.full((design.size, width), -1.0)
 
+    kept_strengths = kept_strengths.copy()
+
     def fill(span: slice) -> None:
         nodes, matrix = np.arange(span.start, span.stop), correlations.matrix
-        _best_rejected(matrix, correlations.floor, forbidden, *lists, nodes, best, found)
+        if design.categories:
+            _weigh_mixed(scorer_of(design), forbidden, *lists, nodes, best, found, kept_strengths)
+        else:
+            _best_rejected(matrix, correlations.floor, forbidden, *lists, nodes, best, found)
 
     parallel_map(fill, spans(design.past, design.size, NODES_PER_PIECE), learner.threads)
     listed, (kept_targets, kept_sources) = found >= 0, parents.nonzero()
@@ -67,6 +73,38 @@ def discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
     against = np.array(pattern.arcs(), np.int64).reshape(-1, 2) @ [pattern.size, 1]
     is_reversed = (pairs.target * pattern.size + pairs.source).isin(against)
     return pairs.assign(evidence=pairs.evidence / (1 + is_reversed))
+
+
+def _weigh_mixed(
+    scorer: Scorer,
+    forbidden: Bools,
+    parents: NodeLists,
+    children: NodeLists,
+    nodes: Ints,
+    best: Ints,
+    strengths: Floats,
+    kept: Floats,
+) -> None:
+    """As `_best_rejected`, and for the `kept` edges too.
+
+    Each strength is that of a numeric edge with the same z-score.
+    """
+    for node in nodes.tolist():
+        edges = slice(*parents[0][node : node + 2])
+        given = parents[1][edges].astype(np.int64)
+        others = np.setdiff1d(np.flatnonzero(_allowed(forbidden, children, node)), given)
+        surprises = weigh_columns(scorer, node, given, others)[:, 1]
+        own = np.sqrt(-np.expm1(-surprises / scorer.score.rows))
+        kept[edges], own = own[: len(given)], own[len(given) :]
+        order = np.argsort(-own, kind="stable")[: best.shape[1]]
+        best[node, : len(order)], strengths[node, : len(order)] = others[order], own[order]
+
+
+@kernel
+def _allowed(forbidden: Bools, children: NodeLists, node: int) -> Bools:
+    allowed = np.empty(len(forbidden), np.bool_)
+    mark_allowed(forbidden, children, node, allowed, np.empty(len(forbidden), np.int64))
+    return allowed
 
 
 @kernel

@@ -8,6 +8,8 @@ from scipy.special import betainc, betaincinv
 from twoslice.stats.correlation import Correlations
 
 MOST_PARENTS = 128
+MOST_MIXED_PARENTS = 24  # in a table with categorical columns
+MOST_REQUIRED = 48  # parents of one variable
 ROWS_PER_PARENT = 5
 CHANCE_PARENT = 0.05  # the most that a variable may risk of getting an unrelated parent
 TIE = 1e-6  # scores closer than this are equal
@@ -24,7 +26,8 @@ class Score(NamedTuple):
 
 def default_score(correlations: Correlations) -> Score:
     rows, columns = correlations.rows, correlations.size
-    most = min(MOST_PARENTS, columns, max(1, rows // ROWS_PER_PARENT))
+    most = MOST_PARENTS if correlations.columns is None else MOST_MIXED_PARENTS
+    most = min(most, columns, max(1, rows // ROWS_PER_PARENT))
     return Score(rows, default_penalty(rows, columns), most, correlations.floor)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
 from twoslice.stats.draws import fill_uniform
+from twoslice.structure.mixed.selection import Selection
 from twoslice.structure.scores import TIE
 from twoslice.structure.search.choices import (
     Choice,
@@ -51,6 +52,7 @@ class Run(NamedTuple):
 @kernel
 def anneal(
     problem: Problem,
+    mixed: Selection | None,
     lists: Shortlists,
     contacts: Contacts,
     graph: Families,
@@ -61,7 +63,7 @@ def anneal(
 ) -> None:
     """Reinsert each active node once at each temperature, and leave the result in `graph`."""
     size, past = len(places), problem.past
-    cache = empty_cache(problem, lists)
+    cache = empty_cache(problem, lists, mixed)
     run = Run(
         places.copy(),
         np.zeros(size, np.int64),

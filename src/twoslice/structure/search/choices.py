@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
+from twoslice.structure.mixed.selection import Selection, select_mixed
 from twoslice.structure.scores import Score
 from twoslice.structure.search.families import Families
 from twoslice.structure.search.problem import Problem
@@ -33,13 +34,15 @@ class ChoiceCache(NamedTuple):
     lists: Shortlists
     required: Ints
     score: Score
-    allowed: Bools  # (WIDTH,): scratch, as are the next two
+    others: Bools  # (WIDTH,): all but the node itself
+    allowed: Bools  # (WIDTH,): scratch, as are the rest
     chosen: Ints
     work: Stepwise
+    mixed: Selection | None
 
 
 @kernel
-def empty_cache(problem: Problem, lists: Shortlists) -> ChoiceCache:
+def empty_cache(problem: Problem, lists: Shortlists, mixed: Selection | None) -> ChoiceCache:
     shape = (len(lists.counts), REMEMBERED)
     return ChoiceCache(
         np.empty(shape, np.int64),
@@ -49,9 +52,11 @@ def empty_cache(problem: Problem, lists: Shortlists) -> ChoiceCache:
         lists,
         problem.required,
         problem.score,
+        np.arange(WIDTH) > 0,
         np.zeros(WIDTH, np.bool_),
         np.empty(WIDTH, np.int32),
         empty_stepwise(WIDTH, WIDTH),
+        mixed,
     )
 
 
@@ -103,26 +108,43 @@ def anticipate(cache: ChoiceCache, graph: Families, node: int, current: int) -> 
 
 @inner_kernel
 def _improve(cache: ChoiceCache, node: int, available: int, start: int) -> Choice:
-    score, work, width = cache.score, cache.work, cache.lists.counts[node]
-    allowed, chosen, fixed = cache.allowed[:width], cache.chosen, cache.required[node]
-    itself = count = width - width  # for a literal 0, numba would compile `select` again
+    width, chosen = cache.lists.counts[node], cache.chosen
+    count = width - width  # for a literal 0, numba would compile `select` again
     for index in range(width):
-        allowed[index] = available >> index & 1
+        cache.allowed[index] = available >> index & 1
         chosen[count] = index
         count += start >> index & 1
-    count = min(count, max(score.most_parents, fixed))
-    block = cache.lists.blocks[node]
-    count, value = select(block, itself, allowed, chosen, count, fixed, score, work)
-
-    parents = improving = 0
+    count = min(count, max(cache.score.most_parents, cache.required[node]))
+    count, improving, value = _select(cache, cache.mixed, node, count)
+    parents = 0
     for index in range(count):
         parents |= np.int64(1) << chosen[index]
-    enough = work.variance[0] * -math.expm1(-score.penalty / score.rows)
-    for index in range(1, width):
-        variance = work.variance[index]
-        helps = (squared(work.covariance[index]) > enough * variance) & (variance > score.floor)
-        improving |= helps << index
     return parents, improving & ~available, value
+
+
+@inner_kernel
+def _select(
+    cache: ChoiceCache, mixed: Selection | None, node: int, count: int
+) -> tuple[int, int, float]:
+    """Improve on `cache.chosen[:count]`. Returns their new count, and the rest of a choice."""
+    score, work, width, improving = cache.score, cache.work, cache.lists.counts[node], 0
+    allowed, chosen, fixed = cache.allowed[:width], cache.chosen, cache.required[node]
+    if mixed is None:
+        block, itself = cache.lists.blocks[node], width - width
+        count, value = select(block, itself, allowed, chosen, count, fixed, score, work)
+        enough = work.variance[0] * -math.expm1(-score.penalty / score.rows)
+        for index in range(1, width):
+            variance = work.variance[index]
+            helps = (squared(work.covariance[index]) > enough * variance) & (variance > score.floor)
+            improving |= helps << index
+    else:
+        listed = cache.lists.columns[node, :width]
+        count, value = select_mixed(
+            node, listed, cache.others, allowed, chosen, count, fixed, mixed
+        )
+        for index in range(1, width):
+            improving |= mixed.improves[index] << index
+    return count, improving, value
 
 
 @inner_kernel

@@ -6,11 +6,20 @@ A set is the bits of an integer. The method is Silander and Myllymäki's (2006).
 import numpy as np
 
 from twoslice.compute import Bools, Floats
+from twoslice.structure.mixed.scoring import make_scorer, score_sets
 from twoslice.structure.rules import Rules
 from twoslice.structure.search.families import Families, families_of
 from twoslice.structure.search.problem import Problem
 
 MOST_COLUMNS = 12
+MOST_READ = 2**23  # sets × rows, where each set takes a pass over the rows
+
+
+def can_list_all(problem: Problem) -> bool:
+    size = len(problem.matrix)
+    return size <= MOST_COLUMNS and (
+        problem.columns is None or 2**size * problem.score.rows <= MOST_READ
+    )
 
 
 def best_dag(problem: Problem, rules: Rules) -> Families:
@@ -47,11 +56,23 @@ def best_dag(problem: Problem, rules: Rules) -> Families:
 
 def _local_scores(problem: Problem, rules: Rules, members: Bools) -> Floats:
     """Shape (sets of parents, nodes), and infinite where a set is not allowed."""
+    size, counts = len(problem.matrix), members.sum(axis=1, keepdims=True)
+    required = rules.required_matrix(size)
+    broken = members @ rules.forbidden_matrix(size).T | ~members @ required.T
+    barred = members | broken | (counts > problem.score.most_parents)
+    if problem.columns is None:
+        return np.where(barred, np.inf, _numeric_scores(problem, members))
+    scorer, local = make_scorer(problem.columns, problem.score), np.full(barred.shape, np.inf)
+    for node in range(problem.past, size):
+        sets, fixed = np.flatnonzero(~barred[:, node]), required[node] @ 2 ** np.arange(size)
+        local[sets, node] = score_sets(scorer, node, sets, fixed)
+    return local
+
+
+def _numeric_scores(problem: Problem, members: Bools) -> Floats:
     size, score = len(problem.matrix), problem.score
     padded = problem.matrix + score.floor * np.eye(size)
     minors = np.where(members[:, :, None] & members[:, None, :], padded, np.eye(size))
     volumes, counts = np.linalg.slogdet(minors)[1], members.sum(axis=1, keepdims=True)
     with_node = np.arange(len(members))[:, None] | 1 << np.arange(size)
-    local = score.rows * (volumes[with_node] - volumes[:, None]) + score.penalty * counts
-    broken = members @ rules.forbidden_matrix(size).T | ~members @ rules.required_matrix(size).T
-    return np.where(members | broken | (counts > score.most_parents), np.inf, local)
+    return score.rows * (volumes[with_node] - volumes[:, None]) + score.penalty * counts

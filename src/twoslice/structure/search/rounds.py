@@ -11,7 +11,7 @@ from twoslice.stats.draws import generator, new_key
 from twoslice.structure.rules import Rules
 from twoslice.structure.scores import TIE, default_score
 from twoslice.structure.search.annealing import anneal
-from twoslice.structure.search.exhaustive import MOST_COLUMNS, best_dag
+from twoslice.structure.search.exhaustive import best_dag, can_list_all
 from twoslice.structure.search.families import (
     Families,
     adopt_better,
@@ -21,6 +21,7 @@ from twoslice.structure.search.families import (
 from twoslice.structure.search.problem import Problem, make_problem
 from twoslice.structure.search.scan import accept, propose
 from twoslice.structure.search.shortlists import (
+    WIDTH,
     Contacts,
     Shortlists,
     empty_shortlists,
@@ -49,7 +50,7 @@ def best_families(
     score = default_score(correlations)
     score = score._replace(most_parents=min(score.most_parents, draft or size))
     problem = make_problem(correlations, past, rules, score)
-    if size <= MOST_COLUMNS:
+    if can_list_all(problem):
         return best_dag(problem, rules)
     graph = families_of(size, rules.required, problem.score.most_parents)
     proposed = propose(problem, graph, threads)
@@ -96,7 +97,8 @@ def _anneal_copy(
 ) -> Families:
     found = graph.copy()
     temperatures = problem.score.penalty * np.append(np.geomspace(HOT, COLD, sweeps), 0)
-    anneal(problem, lists, contacts, found, places, active, temperatures, key)
+    mixed = problem.selection(WIDTH)
+    anneal(problem, mixed, lists, contacts, found, places, active, temperatures, key)
     return found
 
 

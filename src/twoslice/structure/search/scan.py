@@ -4,6 +4,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Ints, inner_kernel, kernel, parallel_map
 from twoslice.graph.pdag import NodeLists
+from twoslice.structure.mixed.selection import Selection, select_mixed
 from twoslice.structure.scores import TIE
 from twoslice.structure.search.families import Families
 from twoslice.structure.search.problem import Problem
@@ -18,7 +19,8 @@ def propose(problem: Problem, graph: Families, threads: int) -> Families:
     proposed, children = graph.copy(), graph.adjacency().tocsc()
 
     def run(nodes: slice) -> None:
-        _propose(problem, (children.indptr, children.indices), proposed, nodes.start, nodes.stop)
+        lists, mixed = (children.indptr, children.indices), problem.selection(len(problem.matrix))
+        _propose(problem, mixed, lists, proposed, nodes.start, nodes.stop)
 
     parallel_map(run, problem.pieces(), threads)
     return proposed
@@ -26,17 +28,27 @@ def propose(problem: Problem, graph: Families, threads: int) -> Families:
 
 @kernel
 def _propose(
-    problem: Problem, children: NodeLists, proposed: Families, first: int, end: int
+    problem: Problem,
+    mixed: Selection | None,
+    children: NodeLists,
+    proposed: Families,
+    first: int,
+    end: int,
 ) -> None:
     size = len(problem.matrix)
     work = empty_stepwise(proposed.parents.shape[1], size)
     allowed, stack = np.empty(size, np.bool_), np.empty(size, np.int64)
+    listed = np.empty(size, np.int32)
+    for column in range(size):
+        listed[column] = column
     for node in range(first, end):
         mark_allowed(problem.forbidden, children, node, allowed, stack)
         chosen, count, fixed = proposed.parents[node], proposed.counts[node], problem.required[node]
-        proposed.counts[node], proposed.scores[node] = select(
-            problem.matrix, node, allowed, chosen, count, fixed, problem.score, work
-        )
+        if mixed is None:
+            found = select(problem.matrix, node, allowed, chosen, count, fixed, problem.score, work)
+        else:
+            found = select_mixed(node, listed, allowed, allowed, chosen, count, fixed, mixed)
+        proposed.counts[node], proposed.scores[node] = found
 
 
 def accept(graph: Families, proposed: Families) -> Bools:

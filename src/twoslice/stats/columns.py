@@ -1,0 +1,37 @@
+"""The cells of a table with categorical columns, which no matrix of correlations can sum up."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
+
+from twoslice.compute import Floats, Ints
+
+NO_COLUMN = -1  # a last column of one state, which as a parent changes nothing
+BITS = 1024  # `marks` are padded to a multiple of this, so that their loops have no remainder
+
+
+class Columns(NamedTuple):
+    states: Ints  # (columns + 1,): 0 if numeric
+    places: Ints  # (columns + 1,): each one's row in `numbers`, or in `labels` and `marks`
+    numbers: Floats  # (numeric columns, rows), with mean 0 and variance 1
+    labels: NDArray[np.uint8]  # (categorical columns + 1, rows)
+    marks: NDArray[np.uint64]  # (the same, most states, words): a bit for each row in the state
+    n_log_n: Floats  # (rows + 1,)
+
+
+def make_columns(states: Ints, numbers: Floats, labels: NDArray[np.uint8]) -> Columns:
+    """`numbers` and `labels` have a row for each column of their kind, in order."""
+    states, rows = np.append(states, 1), labels.shape[1]
+    places = np.where(states, (states > 0).cumsum(), (states == 0).cumsum()) - 1
+    labels = np.pad(labels, [(0, 1), (0, 0)])
+    marks = np.zeros((len(labels), states.max(), -(-rows // BITS) * BITS // 8), np.uint8)
+    for state in range(states.max()):
+        own = states[states > 0] > state
+        marks[own, state, : -(-rows // 8)] = np.packbits(labels[own] == state, axis=1)
+    numbers = numbers - numbers[:, :1]  # so that a constant becomes exactly 0
+    numbers -= numbers.mean(axis=1, keepdims=True)
+    numbers /= np.maximum(numbers.std(axis=1, keepdims=True), np.finfo(float).tiny)
+    counts = np.arange(rows + 1)
+    return Columns(states, places, numbers, labels, marks.view(np.uint64), xlogy(counts, counts))

@@ -1,0 +1,131 @@
+"""The score of a family of either kind: its deviance, plus penalties. Lower is better.
+
+A parent's first parameter costs the penalty, as in a numeric table, and any other log(rows).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.data.design import Design
+from twoslice.stats.columns import NO_COLUMN, Columns
+from twoslice.stats.independence import DETERMINED
+from twoslice.structure.mixed.by_state import Summing, empty_summing, fit_by_state
+from twoslice.structure.mixed.counts import Counting, empty_counting, fit_counts
+from twoslice.structure.mixed.groups import count_groups, most_groups
+from twoslice.structure.scores import MOST_REQUIRED, Score, default_penalty
+
+DEVIANCE, PARAMETERS, SCORE = 0, 1, 2  # the entries of a *fit*
+
+
+class Scorer(NamedTuple):
+    columns: Columns
+    score: Score
+    counting: Counting
+    summing: Summing
+
+
+def make_scorer(columns: Columns, score: Score) -> Scorer:
+    summing = empty_summing(columns, score.most_parents)
+    return Scorer(columns, score, empty_counting(columns), summing)
+
+
+def scorer_of(design: Design) -> Scorer:
+    """With the search's penalty, and room for any family that it gives."""
+    rows = design.worth
+    score = Score(rows, default_penalty(rows, design.size), MOST_REQUIRED + 1, DETERMINED)
+    return make_scorer(design.columns, score)
+
+
+@kernel
+def fit_with_each(scorer: Scorer, node: int, parents: Ints, candidates: Ints, fits: Floats) -> None:
+    """Fill a row of `fits` for the parents with each candidate. All must pass `may_join`."""
+    columns, score = scorer.columns, scorer.score
+    if columns.states[node]:
+        fit_counts(columns, node, parents, candidates, scorer.counting, fits)
+    else:
+        fit_by_state(columns, node, parents, candidates, score, scorer.summing, fits)
+    for index, candidate in enumerate(candidates):
+        count = len(parents) + (candidate != NO_COLUMN)
+        fits[index, DEVIANCE] *= score.rows / columns.labels.shape[1]
+        further = (fits[index, PARAMETERS] - count) * math.log(score.rows)
+        fits[index, SCORE] = fits[index, DEVIANCE] + score.penalty * count + further
+
+
+@inner_kernel
+def may_join(columns: Columns, node: int, groups: int, candidate: int) -> bool:
+    """Whether the node can have one more parent, beside those that make so many groups."""
+    if not columns.states[candidate]:
+        return not columns.states[node]
+    return groups * columns.states[candidate] <= most_groups(columns)
+
+
+@inner_kernel
+def surprise(without: Floats, added: Floats) -> float:
+    """From two fits, about the squared z-score of the parent that tells them apart.
+
+    It is twice the exponent of Chernoff's bound on the chi-squared tail, which for one degree of
+    freedom is close to the gain itself.
+    """
+    gain = without[DEVIANCE] - added[DEVIANCE]
+    freedom = max(added[PARAMETERS] - without[PARAMETERS], 1.0)
+    if freedom == 1:
+        return max(gain, 0.0)
+    return gain - freedom * (1 + math.log(gain / freedom)) if gain > freedom else 0.0
+
+
+@kernel
+def weigh_columns(scorer: Scorer, node: int, parents: Ints, others: Ints) -> Floats:
+    """A row for each parent, and then for each other column, given the node's other parents.
+
+    It holds the deviance that it explains beyond chance, its `surprise`, and the score it gains.
+    All are 0 for a column that cannot join.
+    """
+    columns, count = scorer.columns, len(parents)
+    groups, places = count_groups(columns, parents), np.empty(len(others), np.int64)
+    pool, size = np.full(len(others) + 1, NO_COLUMN, np.int32), 0
+    for place, column in enumerate(others):
+        if may_join(columns, node, groups, column):
+            pool[size], places[size] = column, count + place
+            size += 1
+    fits, less = np.empty((size + 1, 3)), np.empty((1, 3))
+    weights, rest = np.zeros((count + len(others), 3)), np.empty(count, np.int32)
+    for place in range(count):
+        rest[place] = parents[place]
+    fit_with_each(scorer, node, rest, pool[: size + 1], fits)
+    for index in range(size):
+        _compare(fits[size], fits[index], weights[places[index]])
+    for place in range(count):
+        rest[0], rest[place] = rest[place], rest[0]
+        fit_with_each(scorer, node, rest[1:], pool[size : size + 1], less)
+        _compare(less[0], fits[size], weights[place])
+    return weights
+
+
+@inner_kernel
+def _compare(without: Floats, added: Floats, weights: Floats) -> None:
+    by_chance = max(added[PARAMETERS] - without[PARAMETERS] - 1, 0.0)
+    weights[0] = max(without[DEVIANCE] - added[DEVIANCE] - by_chance, 0.0)
+    weights[1], weights[2] = surprise(without, added), without[SCORE] - added[SCORE]
+
+
+@kernel
+def score_sets(scorer: Scorer, node: int, sets: Ints, required: int) -> Floats:
+    """The node's score with each set of parents, given as bits; infinite if it is too large."""
+    columns, scores, fits = scorer.columns, np.full(len(sets), math.inf), np.empty((1, 3))
+    parents, nothing = np.empty(len(columns.states), np.int32), np.full(1, NO_COLUMN, np.int32)
+    for index, bits in enumerate(sets):
+        count, is_possible = 0, True
+        for own in (bits & required, bits & ~required):
+            for column in range(len(parents) - 1):
+                if own >> column & 1:
+                    groups = count_groups(columns, parents[:count])
+                    is_possible &= own == bits & required or may_join(columns, node, groups, column)
+                    parents[count] = column
+                    count += 1
+        if is_possible:
+            fit_with_each(scorer, node, parents[:count], nothing, fits)
+            scores[index] = fits[0, SCORE]
+    return scores
