@@ -48,7 +48,7 @@ def test_dynamic_programming_reaches_the_optimum(seed):
 
 
 def test_annealing_reaches_the_optimum_of_small_graphs(monkeypatch):
-    monkeypatch.setattr("twoslice.structure.search.rounds.MOST_COLUMNS", 0)
+    monkeypatch.setattr("twoslice.structure.search.exhaustive.MOST_COLUMNS", 0)
     gaps = np.array([gap_to_the_optimum(seed) for seed in range(60)])
     assert gaps.min() > -1e-6
     assert np.mean(gaps < 1e-6) >= 0.9
@@ -60,7 +60,7 @@ def test_annealing_mostly_reaches_the_optimum_at_ten_columns(monkeypatch):
         correlations = correlations_of(random_data(rng, 10, 2000))
         best = scored(correlations).scores.sum()
         with monkeypatch.context() as patch:
-            patch.setattr("twoslice.structure.search.rounds.MOST_COLUMNS", 0)
+            patch.setattr("twoslice.structure.search.exhaustive.MOST_COLUMNS", 0)
             gaps.append(scored(correlations).scores.sum() - best)
     assert min(gaps) > -0.01
     assert np.mean(np.array(gaps) < 0.01) >= 0.8

@@ -50,7 +50,7 @@ from twoslice.estimate.class_selection import choose_classifier
 from twoslice.estimate.drivers import with_drivers
 from twoslice.estimate.fitting import fit_choices
 from twoslice.estimate.graphs import initial_slice, learn_refined
-from twoslice.estimate.levels import warn_of_short_sequences
+from twoslice.estimate.levels import warn_of_short_sequences, warn_of_steady_labels
 from twoslice.estimate.mixed_held_out import decode_held_out
 from twoslice.estimate.refinement import refine_transition
 from twoslice.estimate.statistics import FamilyStatistics, gather
@@ -261,6 +261,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     _warn_of_result(modelled[0], learner, complete)
     if fit.choices.levels:
         warn_of_short_sequences(transition)
+        warn_of_steady_labels(later)
     diagnosis = Diagnosis()
     if learner.method == "search":
         known = transition if graph is fit.graph else None

@@ -63,7 +63,7 @@ def constant_drivers(design: Design) -> Bools:
 
 def rises(design: Design) -> dict[str, float]:
     """How much each steady driver rises in a step."""
-    numeric = sorted(design.steady - design.categories.keys())
+    numeric = sorted(design.steady & {*design.names} - design.categories.keys())
     return {name: _line(design, design.names.index(name))[1] for name in numeric}
 
 

@@ -43,6 +43,14 @@ def warn_of_short_sequences(transition: FamilyStatistics) -> None:
         )
 
 
+def warn_of_steady_labels(design: Design) -> None:
+    if names := sorted(design.steady & design.categories.keys()):
+        warn(
+            f"{listing(names)} never change within a sequence, so {option('levels', True)} takes "
+            "up what they do to the level of a number, and those edges are missed"
+        )
+
+
 def between_sequences(
     model: Model, whole: Design, levels: Floats, learner: Learner
 ) -> FamilyStatistics:

@@ -32,7 +32,7 @@ def empty_summing(columns: Columns, most_parents: int) -> Summing:
     rows, width = columns.labels.shape[1], min(most_parents, len(columns.numbers)) + 3
     size = width * (width + 1) // 2
     return Summing(
-        np.empty(rows, np.int32),
+        np.empty(rows, np.int64),
         np.empty(rows * width),
         np.empty(rows * size),
         np.empty(MOST_GROUPS * size),

@@ -33,8 +33,8 @@ def empty_counting(columns: Columns) -> Counting:
     return Counting(
         np.empty(columns.labels.shape[1], np.int32),
         np.empty((MOST_MARKED, columns.marks.shape[2]), np.uint64),
-        np.empty(MOST_MARKED, np.int32),
-        np.empty(MOST_GROUPS * columns.marks.shape[1], np.int32),
+        np.empty(MOST_MARKED, np.int64),
+        np.empty(MOST_GROUPS * columns.marks.shape[1], np.int64),
     )
 
 

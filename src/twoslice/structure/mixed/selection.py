@@ -9,17 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, stop_flag
 from twoslice.stats.columns import NO_COLUMN, Columns
 from twoslice.structure.mixed.groups import count_groups
-from twoslice.structure.mixed.scoring import (
-    SCORE,
-    Scorer,
-    fit_with_each,
-    make_scorer,
-    may_join,
-    surprise,
-)
+from twoslice.structure.mixed.memo import Memo, Misses, empty_misses, recall_or_fit
+from twoslice.structure.mixed.scoring import SCORE, Scorer, make_scorer, may_join, surprise
 from twoslice.structure.scores import TIE, Score
 
 PROMISING = 7.0  # a `surprise`, which an unrelated column has less than one time in a hundred
@@ -31,23 +25,29 @@ class Selection(NamedTuple):
     """The workspace. A candidate is a place in the list."""
 
     scorer: Scorer
+    memo: Memo
+    misses: Misses
     improves: Bools  # (candidates,): whether each would, beside the parents or in place of one
     pool: Ints  # the candidates that are looked at
     parents: Ints  # as columns, as is the next
     tried: Ints
     places: Ints  # of `tried`, in the pool
     fits: Floats
+    stop: Bools
 
 
-def empty_selection(columns: Columns, score: Score, candidates: int) -> Selection:
+def empty_selection(columns: Columns, score: Score, memo: Memo, candidates: int) -> Selection:
     return Selection(
         make_scorer(columns, score),
+        memo,
+        empty_misses(candidates + 1),
         np.zeros(candidates, np.bool_),
         np.empty(candidates, np.int32),
         np.empty(candidates, np.int32),
         np.empty(candidates + 1, np.int32),
         np.empty(candidates, np.int32),
         np.empty((candidates + 1, 3)),
+        stop_flag(),
     )
 
 
@@ -72,7 +72,7 @@ def select_mixed(
         )
         is_settled = added == NOBODY and dropped == NOBODY
         changes += not is_settled
-        if (is_settled and is_whole) or changes > MOST_CHANGES:
+        if (is_settled and is_whole) or changes > MOST_CHANGES or work.stop[0]:
             return count, value
         if dropped != NOBODY:
             count -= 1
@@ -146,7 +146,8 @@ def _try_pool(node: int, listed: Ints, chosen: Ints, place: int, size: int, work
         work.tried[tried], work.places[tried] = listed[work.pool[index]], index
         tried += may_join(columns, node, groups, work.tried[tried])
     work.tried[tried] = NO_COLUMN
-    fit_with_each(work.scorer, node, work.parents[:count], work.tried[: tried + 1], work.fits)
+    parents, candidates = work.parents[:count], work.tried[: tried + 1]
+    recall_or_fit(work.memo, work.misses, work.scorer, node, parents, candidates, work.fits)
     return tried
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, spans
 from twoslice.stats.columns import Columns
 from twoslice.stats.correlation import Correlations
+from twoslice.structure.mixed.memo import Memo, empty_memo
 from twoslice.structure.mixed.selection import Selection, empty_selection
 from twoslice.structure.rules import Rules
 from twoslice.structure.scores import Score
@@ -20,23 +21,25 @@ class Problem(NamedTuple):
     required: Ints  # (nodes,): how many of each one's parents are required
     forbidden: Bools  # [target, source]; empty if nothing is
     columns: Columns | None  # if any is categorical
+    memo: Memo | None
 
     def pieces(self) -> list[slice]:
         return spans(self.past, len(self.matrix), NODES_PER_PIECE)
 
     def selection(self, candidates: int) -> Selection | None:
         """None for a numeric table. numba then leaves out the branches that would use one."""
-        if self.columns is None:
+        if self.columns is None or self.memo is None:
             return None
-        return empty_selection(self.columns, self.score, candidates)
+        return empty_selection(self.columns, self.score, self.memo, candidates)
 
 
 def make_problem(correlations: Correlations, past: int, rules: Rules, score: Score) -> Problem:
     targets = np.array([target for _, target in rules.required], dtype=np.int64)
     required = np.bincount(targets, minlength=correlations.size)
     score = score._replace(most_parents=max(score.most_parents, int(required.max())))
+    memo = None if correlations.columns is None else empty_memo(correlations.size)
     return Problem(
-        correlations.matrix, past, score, required, rules.forbidden, correlations.columns
+        correlations.matrix, past, score, required, rules.forbidden, correlations.columns, memo
     )
 
 

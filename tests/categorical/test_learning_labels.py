@@ -1,0 +1,223 @@
+"""`learn` on tables with categorical columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import told, transition_edges
+
+import twoslice
+from twoslice import InputError, ResultWarning
+
+WARD = {
+    ("state", "state", 1),
+    ("treatment", "state", 1),
+    ("state", "treatment", 0),
+    ("state", "pulse", 0),
+    ("pulse", "pulse", 1),
+    ("pulse", "oxygen", 0),
+    ("treatment", "oxygen", 1),
+}
+
+
+def ward(sequences=100, steps=30, seed=0):
+    """The edges of WARD. The treatment also turns the weight of the pulse on oxygen."""
+    rng, rows = np.random.default_rng(seed), []
+    state, treated, pulse = rng.integers(3, size=sequences), np.zeros(sequences, int), 0
+    for time in range(steps):
+        moved = (state + np.where(treated, -1, 1)).clip(0, 2)
+        state = np.where(rng.random(sequences) < 0.3, moved, state)
+        pulse = 0.5 * pulse + 1.5 * state + rng.normal(size=sequences)
+        oxygen = np.where(treated, 0.5, -0.5) * pulse + rng.normal(size=sequences)
+        treated = (rng.random(sequences) < 0.2 + 0.3 * state).astype(int)
+        labels = np.take(["well", "ill", "grave"], state), np.take(["none", "drug"], treated)
+        columns = dict(zip(("state", "treatment"), labels, strict=True))
+        keys = {"sequence": range(sequences), "time": time}
+        rows.append(pd.DataFrame(keys | columns | {"pulse": pulse, "oxygen": oxygen}))
+    return pd.concat(rows).sort_values(["sequence", "time"], ignore_index=True)
+
+
+@pytest.fixture(scope="module")
+def learned():
+    return twoslice.learn(ward())
+
+
+def test_the_graph_and_the_numbers_are_the_true_ones(learned):
+    assert transition_edges(learned) == WARD
+    rows = learned.model.to_dict()["transition"]
+    weights = {row["given"]["treatment[t-1]"]: row["weights"]["pulse"] for row in rows["oxygen"]}
+    assert weights == pytest.approx({"drug": 0.5, "none": -0.5}, abs=0.05)
+    drug = {row["given"]["state"]: row["probabilities"][0] for row in rows["treatment"]}
+    assert drug == pytest.approx({"well": 0.2, "ill": 0.5, "grave": 0.8}, abs=0.05)
+    assert "Read as categorical: 'state', 'treatment'." in learned.summary
+
+
+def test_only_an_edge_between_numbers_has_a_weight_and_all_have_a_strength(learned):
+    edges = learned.edges
+    assert (edges.weight.notna() == edges.source.isin(["pulse", "oxygen"])).all()
+    assert edges.strength.between(0.05, 1).all()
+    best = learned.candidates.head(len(WARD))
+    assert set(zip(best.source, best.target, best.lag, strict=True)) == WARD
+    assert learned.candidates.score.notna().all()
+
+
+def test_the_model_goes_through_the_other_functions_with_the_labels(learned, tmp_path):
+    learned.model.save(tmp_path / "model.yaml")
+    model = twoslice.load_model(tmp_path / "model.yaml")
+    table = twoslice.simulate(model, length=40, sequences=10)
+    assert set(table.treatment) == {"none", "drug"}
+    hidden = twoslice.decode(model, table.assign(state=None)).steps
+    assert np.mean((hidden.p_state_well > 0.5) == (table.state == "well")) > 0.8
+    assert twoslice.forecast(model, table, steps=3).steps.p_treatment_drug.between(0.2, 0.8).all()
+    with told():
+        assert np.isfinite(twoslice.monitor(model, table, normal=ward(seed=1)).steps.score).all()
+    assert twoslice.fit(model, ward()).model.discrete == model.discrete
+
+
+def test_codes_are_pointed_out_and_give_the_same_graph_once_declared():
+    table = ward()
+    table["state"] = table.state.map({"well": 7, "ill": 1, "grave": 3})
+    with told():
+        assert "use categorical='state'" in twoslice.learn(table).summary
+    learned = twoslice.learn(table, categorical="state")
+    assert transition_edges(learned) == WARD
+    assert learned.model.discrete["state"] == ("1", "3", "7")
+    assert twoslice.learn(table, **learned.options).edges.equals(learned.edges)
+
+
+def test_unrelated_rare_flags_get_no_edges():
+    for seed, rows in enumerate([300, 1000, 5000]):
+        flags = pd.DataFrame(np.random.default_rng(seed).random((rows, 30)) < 0.01).add_prefix("f")
+        with told():
+            assert len(twoslice.learn(flags, categorical=list(flags)).edges) <= 1
+
+
+@pytest.mark.parametrize("rows", [12, 90])
+def test_a_parent_with_as_many_values_as_rows_gives_no_edge(rows):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": rng.permutation(rows), "x": rng.normal(size=rows)})
+    table["flag"] = rng.choice(["on", "off"], rows)
+    with told():
+        learned = twoslice.learn(table, categorical="id")
+    assert learned.edges.empty
+    assert learned.candidates.score.notna().all()
+    assert np.isfinite(
+        twoslice.decode(learned.model, table[::-1].reset_index(drop=True)).sequences.log_evidence
+    ).all()
+
+
+def test_a_rare_label_gives_no_false_edge_and_no_impossible_table():
+    table = ward()
+    table["site"] = np.where(np.isin(table.index, [0, 77, 900]), "away", "home")
+    table.loc[500, "state"] = "unknown"
+    learned = twoslice.learn(table)
+    assert transition_edges(learned) == WARD
+    strange = table[:30].assign(state="unknown", site="away")
+    with told():
+        assert np.isfinite(twoslice.decode(learned.model, strange).sequences.log_evidence).all()
+
+
+def test_empty_cells_of_both_kinds_are_filled():
+    table = ward()
+    columns = ["state", "treatment", "pulse", "oxygen"]
+    table[columns] = table[columns].mask(np.random.default_rng(0).random((len(table), 4)) < 0.15)
+    with pytest.warns(ResultWarning, match="cells are empty"):
+        learned = twoslice.learn(table)
+    assert transition_edges(learned) == WARD
+
+
+def delayed(rows=3000):
+    """`echo` is a function of `mode` three steps before, which no correlation of codes shows."""
+    rng = np.random.default_rng(0)
+    mode = rng.integers(3, size=rows)
+    echo = (np.roll(mode, 3) == 1) ^ (rng.random(rows) < 0.2)
+    return pd.DataFrame({"mode": np.take(list("abc"), mode), "echo": np.where(echo, "hi", "lo")})
+
+
+def test_a_longer_lag_is_warned_of_and_found():
+    with pytest.warns(ResultWarning, match="earlier influence on 'echo'.*lags=\\[1, 3\\]"):
+        assert twoslice.learn(delayed()).edges.empty
+    for options in ({"lags": 3}, {"lags": "auto"}, {"auto": True, "stability": 0}):
+        assert transition_edges(twoslice.learn(delayed(), **options)) == {("mode", "echo", 3)}
+
+
+def test_a_driver_gets_no_parents_and_knowledge_holds():
+    rules = [("require", "treatment", "pulse", 1), ("forbid", "state", "*", 0)]
+    knowledge = pd.DataFrame(rules, columns=["rule", "source", "target", "lag"])
+    with told():
+        found = transition_edges(twoslice.learn(ward(), driver="treatment", knowledge=knowledge))
+    assert ("treatment", "pulse", 1) in found
+    assert {source for source, target, _ in found if target == "treatment"} <= {"treatment"}
+    assert not [edge for edge in found if edge[::2] == ("state", 0)]
+    knowledge.loc[0] = "require", "pulse", "state", 1
+    with pytest.raises(InputError, match="only categorical parents"):
+        twoslice.learn(ward(), knowledge=knowledge)
+
+
+def test_a_label_that_never_changes_acts_within_the_step():
+    table = ward()
+    table["sex"] = np.where(table.time == 0, np.where(table.sequence % 2, "f", "m"), None)
+    table["oxygen"] += table.sequence % 2
+    expected = WARD | {("sex", "sex", 1), ("sex", "oxygen", 0)}
+    assert transition_edges(twoslice.learn(table)) == expected
+    with pytest.warns(ResultWarning, match="'sex'.*levels"):
+        twoslice.learn(table, levels=True)
+
+
+def test_stability_and_min_strength(learned):
+    resampled = twoslice.learn(ward(), stability=5).candidates.set_index(
+        ["source", "target", "lag"]
+    )
+    assert (resampled.stability[list(WARD)] == 1).all()
+    assert resampled.stability.sum() == len(WARD)
+    least = learned.edges[learned.edges.graph == "transition"].strength.min() + 0.01
+    with told():
+        assert len(transition_edges(twoslice.learn(ward(), min_strength=least))) == len(WARD) - 1
+
+
+@pytest.mark.parametrize("remedy", [{"trend": True}, {"period": 10}, {"levels": True}])
+def test_a_baseline_is_warned_of_and_removed_from_the_numbers(remedy):
+    table = ward(30, 200)
+    shifts = {"trend": table.time / 40, "period": 2 * np.sin(table.time * np.pi / 5)}
+    (keyword,) = remedy
+    table["oxygen"] += shifts.get(keyword, table.sequence % 5)
+    with told() as messages:
+        twoslice.learn(table)
+    assert any(f"{keyword}=" in message for message in messages)
+    learned = twoslice.learn(table, **remedy)
+    assert transition_edges(learned) == WARD
+    assert len(twoslice.simulate(learned.model, length=5)) == 5
+
+
+def test_a_categorical_column_drives_the_class():
+    table, new = ward(), ward(20, seed=1)
+    table.loc[np.random.default_rng(0).random(len(table)) < 0.1, "state"] = None
+    with pytest.warns(ResultWarning, match="cells are empty"):
+        learned = twoslice.learn(table, class_column="state")
+    assert transition_edges(learned) == WARD
+    assert "'state' follows 'treatment[t-1]', and changes 'pulse', 'treatment'" in learned.summary
+    decoded = twoslice.decode(learned.model, new.drop(columns="state")).steps
+    assert learned.accuracy == pytest.approx(np.mean(decoded.state == new.state), abs=0.05)
+    assert learned.accuracy > 0.75
+
+
+def test_a_number_that_causes_a_label_is_warned_of():
+    rng = np.random.default_rng(0)
+    heat = pd.Series(rng.normal(size=2000)).ewm(alpha=0.3).mean()
+    alarm = np.where(heat + 0.2 * rng.normal(size=2000) > 0.4, "on", "off")
+    with told() as messages:
+        twoslice.learn(pd.DataFrame({"heat": heat, "alarm": alarm}))
+    assert any("'alarm' follows 'heat[t-1]'" in own and "turned round" in own for own in messages)
+
+
+def test_a_direction_that_rests_on_the_kinds_alone_is_not_oriented():
+    heat = np.random.default_rng(0).normal(size=2000)
+    learned = twoslice.learn(pd.DataFrame({"heat": heat, "alarm": np.where(heat > 0, "on", "off")}))
+    assert transition_edges(learned) == {("alarm", "heat", 0)}
+    assert not learned.edges.oriented.any()
+    assert "may be turned round: 'alarm -> heat'" in learned.summary
+
+
+@pytest.mark.parametrize("options", [{"factors": 1}, {"regimes": 2}, {"method": "pc"}])
+def test_what_takes_only_numbers_names_both_options(options):
+    with pytest.raises(InputError, match=f"{next(iter(options))}=.*categorical=.*'state'"):
+        twoslice.learn(ward(), **options)
