@@ -1,73 +1,55 @@
 """Which columns of values are categorical, and their labels."""
 
-import re
 from collections.abc import Collection
-from itertools import islice
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.cells import distinct_cells, is_numeric
-from twoslice.data.dates import is_date, is_time_of_day
-from twoslice.data.labels import (
-    MOST_CLASSES,
-    UNLABELLED,
-    alike_but_for_case,
-    as_labels,
-    unused_categories,
-)
-from twoslice.data.numerals import TRUTH
+from twoslice.data.cells import distinct_cells
+from twoslice.data.labels import MOST_CLASSES, alike_but_for_case, as_labels, unused_categories
+from twoslice.data.long_format import check_not_long
 from twoslice.data.sequences import Sequences
-from twoslice.data.spelling import MISSING, THOUSANDS, is_number
-from twoslice.errors import InputError, listing, nearest, option, warn
+from twoslice.data.table import Table
+from twoslice.data.words import check_not_sequences, may_hold_words, read_words
+from twoslice.errors import InputError, counted, listing, nearest, option, warn
 
-MOST_WORDS = 20
 MOST_CODES = 10
 SAMPLE_ROWS = 50
-_AMOUNT = rf"(?:{THOUSANDS}|[+-]?[0-9]*[.,]?[0-9]+)"
-_UNIT = r"(?:[%‰°$€£¥'\"/]|(?!(?:st|nd|rd|th)\b)[^\W\d_])\D*[23]?"
-_QUANTITY = re.compile(rf"\(?[+-]?[$€£¥]?\s*{_AMOUNT}\s*(?:{_UNIT})?\)?")
+RARE = 0.05  # of the rows
 
 
 def read_categories(
     sequences: Sequences, columns: list[str], declared: Collection[str], drivers: Collection[str]
 ) -> dict[str, pd.Categorical]:
     """Those of `columns` that are `declared`, or hold only words. An empty one is left out."""
-    frame, known = sequences.table.frame, set(columns)
-    for name in declared:
-        if name not in known:
-            raise InputError(
-                f"{option('categorical', name)}: no column of values is named {name!r}; "
-                f"{nearest(name, columns)}"
-            )
-    found, chosen = {}, {*declared, *_may_hold_words(frame)}
-    for name in filter(chosen.__contains__, columns):
-        codes, cells = distinct_cells(frame[name])
-        if name not in declared and not _are_words(cells):
-            continue
-        codes, states = as_labels(codes, cells)
-        if not states:
-            continue
-        if name not in declared:
-            _check_words(sequences, name, codes, states, name in drivers)
-        elif len(states) > MOST_CLASSES:
-            raise InputError(
-                f"{option('categorical', name)} must have at most {MOST_CLASSES} different "
-                f"labels, and has {len(states):,}"
-            )
-        if alike := alike_but_for_case(states):
-            warn(f"column {name!r}: the labels {listing(alike)} differ only in letter case")
-        if unused := unused_categories(frame[name]):
-            warn(f"column {name!r}: these categories never occur: {listing(unused)}")
-        found[name] = pd.Categorical.from_codes(codes, states)
+    table, known, given = sequences.table, set(columns), set(declared)
+    if unknown := [name for name in declared if name not in known]:
+        raise InputError(
+            f"{option('categorical', unknown[0])}: no column of values is named {unknown[0]!r}; "
+            f"{nearest(unknown[0], columns)}"
+        )
+    found, chosen = {}, given.union(may_hold_words(table.frame))
+    dtype_of = cache(pd.CategoricalDtype)  # making one takes as long as reading a column
+    for name in (name for name in columns if name in chosen):
+        codes, states = _read_declared(table, name) if name in given else read_words(table, name)
+        if states:
+            found[name] = pd.Categorical.from_codes(codes, dtype=dtype_of(tuple(states)))
+        if len(states) > 1 and name not in given and name not in drivers:
+            check_not_long(table, name, codes, states, sequences.starts, sequences.has_own_times)
+            check_not_sequences(sequences, name, codes, len(states))
+    _check_header_is_not_repeated(table, found)
+    _warn_of_labels(table, found)
     return found
 
 
 def may_be_codes(values: Floats) -> Bools:
-    """For each column: whether it holds only a few whole numbers, and more than one."""
+    """For each column: whether it varies among a few whole numbers. NaN is an empty cell."""
     sample = values[:: 1 + len(values) // SAMPLE_ROWS]
     found = ~(sample > np.floor(sample)).any(axis=0)
+    rises = np.diff(np.sort(sample[:, found], axis=0), axis=0) > 0
+    found[found.copy()] = rises.sum(axis=0) < MOST_CODES
     for index in np.flatnonzero(found):
         kinds = pd.unique(values[:, index])
         kinds = kinds[~np.isnan(kinds)]
@@ -75,39 +57,34 @@ def may_be_codes(values: Floats) -> Bools:
     return found
 
 
-def _may_hold_words(frame: pd.DataFrame) -> list[str]:
-    if all(map(is_numeric, set(frame.dtypes))):
-        return []
-    return [
-        name
-        for name, cell in frame.iloc[0].items()
-        if not is_number(str(cell))
-        and not any(is_number(str(cell)) for cell in islice(frame[name].array, SAMPLE_ROWS))
-    ]
-
-
-def _are_words(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell.lower() not in MISSING]
-    if any(is_number(c) or c.lower() in TRUTH or is_date(c) or is_time_of_day(c) for c in filled):
-        return False
-    return 2 * sum(bool(_QUANTITY.fullmatch(cell)) for cell in filled) < len(filled)
-
-
-def _check_words(
-    sequences: Sequences, name: str, codes: Ints, states: list[str], drives: bool
-) -> None:
-    filled = codes[codes != UNLABELLED]
-    if len(states) > min(MOST_WORDS, max(len(filled) / 2, 1)):
+def _read_declared(table: Table, name: str) -> tuple[Ints, list[str]]:
+    codes, states = as_labels(*distinct_cells(table.frame[name]))
+    if len(states) > MOST_CLASSES:
         raise InputError(
-            f"column {name!r} has {len(states):,} different words in {len(filled):,} rows, so "
-            f"seems to hold names or free text; leave it out with {option('ignore', name)}, or "
-            f"use {option('sequence', name)} or {option('categorical', name)}"
+            f"{option('categorical', name)} must have at most {MOST_CLASSES} different labels, "
+            f"and has {len(states):,}; merge some, or leave it out with {option('ignore', name)}"
         )
-    if drives or not 1 < len(states) == np.count_nonzero(np.diff(filled)) + 1:
-        return
-    within = np.diff(np.isnan(sequences.intervals).cumsum()[codes != UNLABELLED]) == 0
-    if sequences.labels.name is None or np.diff(filled)[within].any():
-        raise InputError(
-            f"column {name!r} may name sequences, as no word returns after another; if so, use "
-            f"{option('sequence', name)}, and if it is a variable, {option('categorical', name)}"
-        )
+    return codes, states
+
+
+def _check_header_is_not_repeated(table: Table, found: dict[str, pd.Categorical]) -> None:
+    """Joining files leaves their headers among the rows, and only numbers would object to them."""
+    if len(found) > 1 and all(name in labels.categories for name, labels in found.items()):
+        named = np.array([labels == name for name, labels in found.items()])
+        if (named == named[0]).all() and named.mean() < RARE:
+            raise InputError(f"{table.place(named[0].argmax())} repeats the header; delete it")
+
+
+def _warn_of_labels(table: Table, found: dict[str, pd.Categorical]) -> None:
+    """Once for each cause, as a thousand columns may share it."""
+    dtypes = table.frame.dtypes.items() if found else ()
+    typed = {name for name, dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)}
+    alike = {name: alike_but_for_case(labels.categories.tolist()) for name, labels in found.items()}
+    unused = {name: unused_categories(table.frame[name]) for name in found if name in typed}
+    for cause, labels in (
+        ("these labels differ only in letter case, and are separate states", alike),
+        ("these categories never occur, so the model has no such state", unused),
+    ):
+        if names := [name for name in labels if labels[name]]:
+            rest = f"; likewise in {counted(len(names) - 1, 'other column')}" * (len(names) > 1)
+            warn(f"in column {names[0]!r}, {cause}: {listing(labels[names[0]])}{rest}")

@@ -21,6 +21,7 @@ def distinct_cells(column: pd.Series) -> tuple[Ints, list[str]]:
     # Among objects, True would be taken for 1, and a list cannot be hashed.
     cells = column.astype(TEXT).array if column.dtype == object else column.array
     codes, found = cells.factorize()
+    found = found.categories.array[found.codes] if isinstance(found, pd.Categorical) else found
     texts = found if isinstance(found.dtype, pd.StringDtype) else pd.Series(found).astype(TEXT)
     return codes, [*(text.strip() for text in texts.tolist()), ""]  # a missing cell's code is -1
 

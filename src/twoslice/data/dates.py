@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ def parse_dates(cells: pd.Series) -> pd.Series:
     first = cells.iloc[0]
     if is_time_of_day(first):
         return _parse_times_of_day(cells)
-    patterns = [] if re.fullmatch(_ISO, first) else _formats_of(first)
+    patterns = () if re.fullmatch(_ISO, first) else _formats_of(first)
     parsed = [_parse(cells, pattern) for pattern in patterns or ["ISO8601"]]
     best = max(parsed, key=pd.Series.count)
     for other in parsed:
@@ -126,12 +127,25 @@ def _in_one_century(dates: pd.Series) -> pd.Series:
     return dates
 
 
-def _formats_of(cell: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def _formats_of(cell: str) -> tuple[str, ...]:
+    """Trying them all takes milliseconds, so plain numbers and labels are ruled out first."""
+    if not re.search(r"\d[/:-]|\d\.\d+\.|\d.*[A-Za-z]{3}|[A-Za-z]{3}.*\d", cell):
+        return ()
+    if not _words_in(cell) <= _words_of_dates():
+        return ()
     fitting = []
-    # The test is quick for the many cells that are plain numbers or labels.
-    if re.search(r"\d[/:-]|\d\.\d+\.|\d.*[A-Za-z]{3}|[A-Za-z]{3}.*\d", cell):
-        for pattern in FORMATS:
-            with suppress(ValueError):
-                datetime.strptime(cell, pattern)
-                fitting.append(pattern)
-    return fitting
+    for pattern in FORMATS:
+        with suppress(ValueError):
+            datetime.strptime(cell, pattern)
+            fitting.append(pattern)
+    return tuple(fitting)
+
+
+@cache
+def _words_of_dates() -> set[str]:
+    return _words_in(" ".join(f"{datetime(2000, m, 1, m):%b %B %p}" for m in range(1, 13)))
+
+
+def _words_in(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", text.lower()))

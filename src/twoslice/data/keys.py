@@ -77,11 +77,13 @@ def _named(role: str, chosen: str | None, columns: list[str], taken: str | None)
 def first_dates(table: Table, columns: list[str]) -> dict[str, object]:
     """The columns that begin with dates or times of day, each with the first of them."""
     dtypes = table.frame.dtypes
-    others = [dtype for dtype in set(dtypes) if not is_numeric(dtype)]
+    others = {dtype for dtype in set(dtypes) if not is_numeric(dtype)}
     unknown = {name for name, dtype in dtypes.items() if dtype in others} if others else ()
     if not (columns := [name for name in columns if name in unknown]):
         return {}
-    heads = table.frame.head(3)[columns].to_numpy(object).T
+    # Taking rows is several times as quick as taking thousands of columns of text.
+    rows = [table.frame.iloc[row].to_numpy(object) for row in range(min(3, len(table.frame)))]
+    heads = np.array(rows).T[table.frame.columns.get_indexer(columns)]
     return {
         name: cell
         for name, cells in zip(columns, heads, strict=True)

@@ -39,6 +39,12 @@ class Sequences:
         """Sequence i is rows `starts[i]:starts[i + 1]`."""
         return np.append(np.flatnonzero(np.isnan(self.intervals)), len(self.intervals))
 
+    @cached_property
+    def has_own_times(self) -> bool:
+        """Whether a column gave times, and no two steps share one."""
+        counts_rows = self.times.name is None and is_numeric(self.times.dtype)
+        return not (counts_rows or (self.intervals == 0).any())
+
     def spans(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
 

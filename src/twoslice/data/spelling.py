@@ -1,4 +1,4 @@
-"""How cells are spelt in text files. The patterns suit both Python and Arrow."""
+"""How cells are spelt in text files. The patterns, but for QUANTITY, suit both Python and Arrow."""
 
 import re
 from unicodedata import normalize
@@ -9,6 +9,12 @@ _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 POINT_NUMBER = rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}"
 COMMA_NUMBER = rf"[+-]?[0-9]*,[0-9]+{_EXPONENT}"
 THOUSANDS = r"[+-]?[1-9][0-9]{0,2}(?:[,. '\xa0][0-9]{3})+(?:[.,][0-9]+)?"
+NOT_FINITE = r"[+-]?(?:inf|infinity|nan(?:\(\w*\))?)"
+
+# A number with a unit, a currency or its digits in groups. Not 1st, nor a band: 18-25, 65+, <5.
+_AMOUNT = rf"(?:{THOUSANDS}|{POINT_NUMBER}|{COMMA_NUMBER}|[0-9]+(?:[,\u202f\u2019][0-9]{{2,3}})+)"
+_UNIT = r"(?:[%‰°$€£¥'\"/]|(?!(?:st|nd|rd|th)\b)[^\W\d_])\D*[23]?|days?,? .+"
+QUANTITY = rf"\(?[+−-]?(?:[$€£¥]|USD|EUR|GBP|CHF)?\s*{_AMOUNT}\s*(?:{_UNIT})?\)?"
 
 # A spreadsheet would run such a cell as a formula. An apostrophe in front keeps it text.
 FORMULA = r"'*[=+@-]."

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple, TextIO
 
 import pandas as pd
@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from twoslice.data.cells import TEXT
+from twoslice.data.dates import is_date
 from twoslice.data.spelling import is_number, is_word, unescaped
 from twoslice.errors import InputError, counted, warn
 
@@ -21,6 +22,7 @@ HEAD_LINES = 60
 HEADER_LINE = "header line"  # the key of its number among a frame's `attrs`
 HEAD_CHARACTERS = 16_000  # read after those lines, so that data rows outnumber a long preamble
 BATCH_CELLS = 2_000_000  # Python's strings take several times the memory of Arrow's
+MOSTLY = 0.9  # of a line's labels recur within the head; the others may be rare
 COMMENT = r"\s*(#(?![0-9]|N/A)|$)"  # or a blank line
 
 
@@ -127,8 +129,11 @@ def find_delimiter(head: list[str]) -> str:
     best = max(DELIMITERS, key=agreeing_lines)
     if agreeing_lines(best):
         return best
-    # Spaces also occur within labels, so they separate only where they leave numbers.
-    spaced = agreeing_lines(SPACES) and any(map(is_number, "".join(head).split()[-50:]))
+    # Spaces also occur within labels, so they must leave numbers, or split every line alike.
+    count, numbers = agreeing_lines(SPACES), any(map(is_number, "".join(head).split()[-50:]))
+    spaced = count and (
+        numbers or count == sum(bool(line.strip()) for line in head) > HEAD_LINES / 2
+    )
     return SPACES if spaced else max(DELIMITERS, key="".join(head).count)
 
 
@@ -152,6 +157,9 @@ def _header(lines: list[Line], width: int, comments: list[Line]) -> Line | None:
         if any(map(is_number, column[len(column) // 2 :]))
     ]
 
+    if not numeric:
+        return _header_above_words(lines, comments)
+
     def among_numbers(cells: list[str]) -> list[str]:
         return [cells[index] for index in numeric] if len(cells) == width else []
 
@@ -170,6 +178,18 @@ def _header(lines: list[Line], width: int, comments: list[Line]) -> Line | None:
         key=lambda line: (sum(map(is_word, line.cells)), sum(map(bool, line.cells))),
         default=None,
     )
+
+
+def _header_above_words(lines: list[Line], comments: list[Line]) -> Line | None:
+    """The first line that reaches the last column, unless its cells recur below, as labels do."""
+    first = max(lines, key=lambda line: max(i for i, cell in enumerate(line.cells) if cell))
+    below = [cells for number, cells in lines if number > first.number and cells != first.cells]
+    columns = zip(first.cells, zip_longest(*below), strict=False)
+    recur = [cell in column or is_date(cell) for cell, column in columns if cell]
+    # A lone column may well be named after one of its labels, such as `alarm`.
+    if len(recur) > 1 and sum(recur) >= MOSTLY * len(recur):
+        return max(comments, key=lambda line: sum(map(is_word, line.cells)), default=None)
+    return first
 
 
 def _is_numbered_header(cells: list[str], rows: list[list[str]]) -> bool:
