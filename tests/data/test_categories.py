@@ -205,8 +205,15 @@ def test_each_doubt_about_labels_is_told_once():
     with told() as messages:
         assert states(table(cells, d=cells)) == {"c": ["On", "on"], "d": ["On", "on"]}
     case, unused = messages
-    assert "'c', these labels differ only in letter case" in case
+    assert "'c', these labels look alike" in case
     assert unused.endswith("no such state: 'off'; likewise in 1 other column")
+
+
+@pytest.mark.parametrize("typed", ["SHUT", "shut.", "\uff53hut"])
+def test_a_mistyped_label_gets_a_warning(typed):
+    with told() as messages:
+        read(table([typed, *drawn("open", "shut")[1:]]))
+    assert [typed in message for message in messages] == [True]
 
 
 def long_table(time, name, value, by_time):
@@ -281,6 +288,18 @@ def test_a_file_of_only_words_may_lack_a_header():
     with told() as messages:
         assert list(read("t.csv")["x1"]) == WORDS["2020"].tolist()
     assert messages == ["no line names the columns, so they are x0 to x1"]
+
+
+@pytest.mark.parametrize("rows", [2, 120])
+def test_words_may_have_their_header_in_a_comment(rows):
+    Path("t.csv").write_text("# a,b\n" + WORDS.head(rows).to_csv(header=False, index=False))
+    assert read_table("t.csv").frame.columns.tolist() == ["a", "b"]
+
+
+def test_a_long_line_of_words_is_no_header():
+    Path("t.csv").write_text(WORDS.head(9).to_csv(index=False) + "dry,on,sic\n")
+    with pytest.raises(InputError, match="line 11 has 3 cells"):
+        read("t.csv")
 
 
 def test_a_repeated_header_is_no_label():

@@ -8,7 +8,7 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import distinct_cells
-from twoslice.data.labels import MOST_CLASSES, alike_but_for_case, as_labels, unused_categories
+from twoslice.data.labels import MOST_CLASSES, as_labels, lookalikes, unused_categories
 from twoslice.data.long_format import check_not_long
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Table
@@ -79,10 +79,10 @@ def _warn_of_labels(table: Table, found: dict[str, pd.Categorical]) -> None:
     """Once for each cause, as a thousand columns may share it."""
     dtypes = table.frame.dtypes.items() if found else ()
     typed = {name for name, dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)}
-    alike = {name: alike_but_for_case(labels.categories.tolist()) for name, labels in found.items()}
+    alike = {name: lookalikes(labels.categories.tolist()) for name, labels in found.items()}
     unused = {name: unused_categories(table.frame[name]) for name in found if name in typed}
     for cause, labels in (
-        ("these labels differ only in letter case, and are separate states", alike),
+        ("these labels look alike, but are separate states", alike),
         ("these categories never occur, so the model has no such state", unused),
     ):
         if names := [name for name in labels if labels[name]]:

@@ -1,14 +1,14 @@
 """A column of labels, for a model that has no states yet."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Ints
 from twoslice.data.cells import distinct_cells
-from twoslice.data.spelling import MISSING, composed, is_number, number_in, unescaped
+from twoslice.data.spelling import MISSING, composed, is_number, look_of, number_in, unescaped
 from twoslice.data.table import Table
 from twoslice.errors import InputError, listing, option, warn
 
@@ -27,7 +27,7 @@ def read_labels(table: Table, column: str, has_regimes: bool = False) -> pd.Cate
             f"{option('class_column', column)} must have {least} to {MOST_CLASSES} different "
             f"labels, and has {len(states):,}"
         )
-    if alike := alike_but_for_case(states):
+    if alike := lookalikes(states, str.lower):
         warn(f"the labels {listing(alike)} differ only in letter case, and are separate classes")
     if unused := unused_categories(table.frame[column]):
         warn(f"these categories never occur, so the model has no such class: {listing(unused)}")
@@ -48,9 +48,9 @@ def as_labels(codes: Ints, cells: Iterable[str]) -> tuple[Ints, list[str]]:
     return np.array([positions[label] for label in spelt])[codes], states
 
 
-def alike_but_for_case(states: Sequence[str]) -> list[str]:
-    counts = Counter(state.lower() for state in states)
-    return [state for state in states if counts[state.lower()] > 1]
+def lookalikes(states: Sequence[str], look: Callable[[str], str] = look_of) -> list[str]:
+    counts = Counter(map(look, states))
+    return [state for state in states if counts[look(state)] > 1]
 
 
 def unused_categories(column: pd.Series) -> list[object]:

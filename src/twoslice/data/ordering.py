@@ -1,7 +1,5 @@
 """The sequence that each row of a table belongs to, and the order of the rows in time."""
 
-from unicodedata import normalize
-
 import numpy as np
 import pandas as pd
 
@@ -9,7 +7,7 @@ from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import as_text, is_missing, is_numeric
 from twoslice.data.clock import JITTER, intervals_within
 from twoslice.data.keys import Keys
-from twoslice.data.spelling import unescaped
+from twoslice.data.spelling import look_of, unescaped
 from twoslice.data.table import Table
 from twoslice.errors import InputError, listing, option, warn
 
@@ -50,7 +48,7 @@ def warn_of_lookalikes(table: Table, labels: list[object]) -> None:
     """A mistyped label would cut its sequence in two."""
     seen: dict[str, str] = {}
     for label in map(str, labels):
-        other = seen.setdefault(normalize("NFKC", label).casefold().strip(" ."), label)
+        other = seen.setdefault(look_of(label), label)
         if other != label:
             warn(f"{table.name}: {other!r} and {label!r} look alike, but are separate sequences")
             return

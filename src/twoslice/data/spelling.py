@@ -37,6 +37,11 @@ def composed(cell: str) -> str:
     return normalize("NFC", cell)
 
 
+def look_of(label: str) -> str:
+    """What is left without letter case, a final point and the ways of saving a character."""
+    return normalize("NFKC", label).casefold().strip(" .")
+
+
 def escaped(cell: str) -> str:
     return f"'{cell}" if re.match(FORMULA, cell) and not is_number(cell) else cell
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
+from statistics import median_low
 from typing import NamedTuple, TextIO
 
 import pandas as pd
@@ -22,6 +23,7 @@ HEAD_LINES = 60
 HEADER_LINE = "header line"  # the key of its number among a frame's `attrs`
 HEAD_CHARACTERS = 16_000  # read after those lines, so that data rows outnumber a long preamble
 BATCH_CELLS = 2_000_000  # Python's strings take several times the memory of Arrow's
+FEW_LINES = 20  # too few to show which cells recur
 MOSTLY = 0.9  # of a line's labels recur within the head; the others may be rare
 COMMENT = r"\s*(#(?![0-9]|N/A)|$)"  # or a blank line
 
@@ -158,7 +160,7 @@ def _header(lines: list[Line], width: int, comments: list[Line]) -> Line | None:
     ]
 
     if not numeric:
-        return _header_above_words(lines, comments)
+        return _header_above_words(lines, width, comments)
 
     def among_numbers(cells: list[str]) -> list[str]:
         return [cells[index] for index in numeric] if len(cells) == width else []
@@ -180,16 +182,20 @@ def _header(lines: list[Line], width: int, comments: list[Line]) -> Line | None:
     )
 
 
-def _header_above_words(lines: list[Line], comments: list[Line]) -> Line | None:
-    """The first line that reaches the last column, unless its cells recur below, as labels do."""
-    first = max(lines, key=lambda line: max(i for i, cell in enumerate(line.cells) if cell))
-    below = [cells for number, cells in lines if number > first.number and cells != first.cells]
+def _header_above_words(lines: list[Line], width: int, comments: list[Line]) -> Line | None:
+    """The first line as wide as the rows, unless its cells recur below it, as labels do."""
+    ends = [min(width, max(i for i, cell in enumerate(row, 1) if cell)) for _, row in lines]
+    start = next(i for i, end in enumerate(ends) if end >= median_low(ends))
+    # Where the last columns are mostly empty, a title may be as wide as that.
+    start = max(range(start, len(lines))[:2], key=ends.__getitem__)
+    first = lines[start]
+    below = [cells for _, cells in lines[start:] if cells != first.cells]
     columns = zip(first.cells, zip_longest(*below), strict=False)
     recur = [cell in column or is_date(cell) for cell, column in columns if cell]
+    if comments and (len(below) < FEW_LINES or 2 * sum(recur) > len(recur)):
+        return max([*comments, first], key=lambda line: sum(map(is_word, line.cells)))
     # A lone column may well be named after one of its labels, such as `alarm`.
-    if len(recur) > 1 and sum(recur) >= MOSTLY * len(recur):
-        return max(comments, key=lambda line: sum(map(is_word, line.cells)), default=None)
-    return first
+    return None if len(recur) > 1 and sum(recur) >= MOSTLY * len(recur) else first
 
 
 def _is_numbered_header(cells: list[str], rows: list[list[str]]) -> bool:
