@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from helpers import told
 
+import twoslice
 from twoslice import InputError
 from twoslice.data.categories import may_be_codes, read_categories
 from twoslice.data.output import write_table
@@ -293,7 +294,7 @@ def test_a_file_of_only_words_may_lack_a_header():
 @pytest.mark.parametrize("rows", [2, 120])
 def test_words_may_have_their_header_in_a_comment(rows):
     Path("t.csv").write_text("# a,b\n" + WORDS.head(rows).to_csv(header=False, index=False))
-    assert read_table("t.csv").frame.columns.tolist() == ["a", "b"]
+    assert read_table("t.csv").frame["b"].tolist() == WORDS["2020"].tolist()[:rows]
 
 
 def test_a_long_line_of_words_is_no_header():
@@ -350,3 +351,19 @@ def test_a_few_whole_numbers_may_be_codes():
     values, expected = zip(*columns, strict=True)
     assert tuple(may_be_codes(np.column_stack(values))) == expected
     assert may_be_codes(np.empty((5, 0))).shape == (0,)
+
+
+def test_learn_points_to_the_option_for_labels_among_numbers():
+    with pytest.raises(InputError, match=r"'3\+' is not a number.*categorical="):
+        twoslice.learn(table(drawn("1", "2", "3+")))
+
+
+def test_simulated_labels_are_read_back():
+    data = table(drawn("none", "-", "=a", "a,b"), d=drawn(1.0, 2.0, seed=2))
+    with told():
+        model = twoslice.learn(data, categorical="d").model
+    write_table(simulated := twoslice.simulate(model, length=200), Path("t.csv"))
+    for name, labels in states(data, ["d"]).items():
+        found = state_numbers(read_table("t.csv"), name, labels).astype(int)
+        assert np.take(labels, found).tolist() == simulated[name].tolist()
+    assert states("t.csv", ["d"]) == states(data, ["d"])

@@ -47,7 +47,7 @@ def read_categories(
 def may_be_codes(values: Floats) -> Bools:
     """For each column: whether it varies among a few whole numbers. NaN is an empty cell."""
     sample = values[:: 1 + len(values) // SAMPLE_ROWS]
-    found = ~(sample > np.floor(sample)).any(axis=0)
+    found = (sample > np.floor(sample)).sum(axis=0) == 0
     rises = np.diff(np.sort(sample[:, found], axis=0), axis=0) > 0
     found[found.copy()] = rises.sum(axis=0) < MOST_CODES
     for index in np.flatnonzero(found):
