@@ -4,7 +4,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
+from statistics import median_low
 from typing import NamedTuple, TextIO
 
 import pandas as pd
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from twoslice.data.cells import TEXT
+from twoslice.data.dates import is_date
 from twoslice.data.spelling import is_number, is_word, unescaped
 from twoslice.errors import InputError, counted, warn
 
@@ -21,6 +23,8 @@ HEAD_LINES = 60
 HEADER_LINE = "header line"  # the key of its number among a frame's `attrs`
 HEAD_CHARACTERS = 16_000  # read after those lines, so that data rows outnumber a long preamble
 BATCH_CELLS = 2_000_000  # Python's strings take several times the memory of Arrow's
+FEW_LINES = 20  # too few to show which cells recur
+MOSTLY = 0.9  # of a line's labels recur within the head; the others may be rare
 COMMENT = r"\s*(#(?![0-9]|N/A)|$)"  # or a blank line
 
 
@@ -127,8 +131,11 @@ def find_delimiter(head: list[str]) -> str:
     best = max(DELIMITERS, key=agreeing_lines)
     if agreeing_lines(best):
         return best
-    # Spaces also occur within labels, so they separate only where they leave numbers.
-    spaced = agreeing_lines(SPACES) and any(map(is_number, "".join(head).split()[-50:]))
+    # Spaces also occur within labels, so they must leave numbers, or split every line alike.
+    count, numbers = agreeing_lines(SPACES), any(map(is_number, "".join(head).split()[-50:]))
+    spaced = count and (
+        numbers or count == sum(bool(line.strip()) for line in head) > HEAD_LINES / 2
+    )
     return SPACES if spaced else max(DELIMITERS, key="".join(head).count)
 
 
@@ -152,6 +159,9 @@ def _header(lines: list[Line], width: int, comments: list[Line]) -> Line | None:
         if any(map(is_number, column[len(column) // 2 :]))
     ]
 
+    if not numeric:
+        return _header_above_words(lines, width, comments)
+
     def among_numbers(cells: list[str]) -> list[str]:
         return [cells[index] for index in numeric] if len(cells) == width else []
 
@@ -170,6 +180,22 @@ def _header(lines: list[Line], width: int, comments: list[Line]) -> Line | None:
         key=lambda line: (sum(map(is_word, line.cells)), sum(map(bool, line.cells))),
         default=None,
     )
+
+
+def _header_above_words(lines: list[Line], width: int, comments: list[Line]) -> Line | None:
+    """The first line as wide as the rows, unless its cells recur below it, as labels do."""
+    ends = [min(width, max(i for i, cell in enumerate(row, 1) if cell)) for _, row in lines]
+    start = next(i for i, end in enumerate(ends) if end >= median_low(ends))
+    # Where the last columns are mostly empty, a title may be as wide as that.
+    start = max(range(start, len(lines))[:2], key=ends.__getitem__)
+    first = lines[start]
+    below = [cells for _, cells in lines[start:] if cells != first.cells]
+    columns = zip(first.cells, zip_longest(*below), strict=False)
+    recur = [cell in column or is_date(cell) for cell, column in columns if cell]
+    if comments and (len(below) < FEW_LINES or 2 * sum(recur) > len(recur)):
+        return max([*comments, first], key=lambda line: sum(map(is_word, line.cells)))
+    # A lone column may well be named after one of its labels, such as `alarm`.
+    return None if len(recur) > 1 and sum(recur) >= MOSTLY * len(recur) else first
 
 
 def _is_numbered_header(cells: list[str], rows: list[list[str]]) -> bool:
