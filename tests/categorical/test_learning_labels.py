@@ -159,8 +159,9 @@ def test_a_label_that_never_changes_acts_within_the_step():
     table["oxygen"] += table.sequence % 2
     expected = WARD | {("sex", "sex", 1), ("sex", "oxygen", 0)}
     assert transition_edges(twoslice.learn(table)) == expected
-    with pytest.warns(ResultWarning, match="'sex'.*levels"):
+    with told() as messages:
         twoslice.learn(table, levels=True)
+    assert any("'sex' never change" in message for message in messages)
 
 
 def test_stability_and_min_strength(learned):

@@ -112,7 +112,7 @@ def test_many_variables_and_few_steps_end_with_a_warning(learn):
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (TABLE.assign(note="fine"), {}, "column 'note', row 0: 'fine' is not a number.*ignore="),
+        (TABLE.assign(note=["fine", *TABLE.a[1:]]), {}, "'note', row 0: 'fine' is not a.*ignore="),
         (TABLE.assign(a=TABLE.a.mask(TABLE.index == 7, np.inf)), {}, "'a', row 7: 'inf'"),
         (TABLE.assign(a=1e200 * TABLE.a), {}, "'a' are too large"),
         (TABLE.rename(columns={"a": "b[t-1]"}), {}, "another meaning"),
