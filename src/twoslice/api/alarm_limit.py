@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from twoslice.api.monitored_table import check_monitorable, read_for_monitor, watch_table
+from twoslice.api.holes import SMALLER_MODEL
+from twoslice.api.monitored_table import read_for_monitor, watch_table
 from twoslice.compute import Bools, Floats, parallel_map, run_job
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Data
 from twoslice.errors import InputError, at, check_count, check_level, counted, listing, option, warn
-from twoslice.inference.mixture.plan import Plan, make_plan
+from twoslice.inference.mixture.plan import Plan, excess, make_plan
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import draw_sequences
@@ -118,7 +119,8 @@ def _simulated_scores(
     hidden = np.array([name not in read for name in model.variables])
     if known_labels:
         hidden[network.target] = False
-    check_monitorable(start.plan, np.tile(np.where(hidden, np.nan, 0), (length, 1)))
+    if too_large := excess(start.plan, np.tile(np.where(hidden, np.nan, 0), (length, 1))):
+        raise InputError(f"{too_large}; use {SMALLER_MODEL}")
 
     noise = np.maximum.reduceat(network.deviations, network.first_row[1])
     noise = np.where(noise > 0, noise, np.inf)

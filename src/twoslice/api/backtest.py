@@ -44,7 +44,7 @@ def compare(prediction: Prediction, actual: Floats, last: Floats) -> Misses:
     """`last` has each variable's last reading before the origin."""
     persistence = abs(actual - last)
     actual = np.where(np.isnan(persistence), np.nan, actual)  # both are judged on the same cells
-    mean, deviation, lower, upper, median, _ = prediction
+    mean, deviation, lower, upper, median, *_ = prediction
     rounding, error, off = ROUNDING * abs(actual), abs(actual - mean), actual - median
     side = np.where(off > 0, upper - median, median - lower)
     return Misses(
@@ -109,6 +109,6 @@ def stretch_factors(stretches: Floats, coverage: float, names: Sequence[str]) ->
 
 def stretched(prediction: Prediction, factors: Floats) -> Prediction:
     """About the median, which keeps the skew of a mixture."""
-    _, _, lower, upper, median, _ = prediction
+    _, _, lower, upper, median, *_ = prediction
     lower, upper = (end + (factors - 1) * (end - median) for end in (lower, upper))
     return prediction._replace(lower=lower, upper=upper)

@@ -16,17 +16,24 @@ from twoslice.api.evidence import (
     shown_steps,
     with_gaps,
 )
+from twoslice.api.holes import check_holes
 from twoslice.api.steps import UNDECODED, copy_rows, finish_marginals, name_columns, step_table
-from twoslice.compute import Floats, Ints, parallel_map, run_job, thread_count
+from twoslice.compute import Bools, Floats, Ints, parallel_map, run_job, thread_count
 from twoslice.compute.memory import check_memory
 from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.diagnosis.outliers import FAR, Outliers, find_outliers
 from twoslice.errors import InputError, at, check_count, option, warn
 from twoslice.inference.conflicts import first_conflict
-from twoslice.inference.methods import decode_sequence
-from twoslice.inference.mixture.plan import make_plan
-from twoslice.inference.options import check_applies, check_length, choose_decoder, choose_effort
+from twoslice.inference.methods import Decoder, decode_sequence
+from twoslice.inference.mixture.plan import Plan, is_within_reach, make_plan
+from twoslice.inference.options import (
+    check_applies,
+    check_length,
+    choose_decoder,
+    choose_effort,
+    mean_field,
+)
 from twoslice.inference.posterior import Posterior, UndecodableError, marginal_starts
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import NO_CLASS, compile_model
@@ -124,8 +131,8 @@ def decode(
         shown_by_sequence = []
         for label, span in zip(labels, spans, strict=True):
             with at(f"sequence {label}"):
-                shown_by_sequence.append(shown_steps(sequences, span, len(model.variables)))
-                check_length(decoder, plan, with_gaps(values[span], shown_by_sequence[-1]))
+                shown_by_sequence.append(shown := shown_steps(sequences, span, values.shape[1]))
+                _check_sequence(decoder, plan, sequences, span, shown, values[span])
     if gaps := sequences.describe_gaps():
         warn(gaps)
     starts = marginal_starts(plan.network, np.isnan(np.einsum("ij->j", values)))
@@ -180,6 +187,16 @@ def decode(
     steps = step_table(model, keys, path, columns, marginals)
     readings = pd.DataFrame(values, columns=model.variables, copy=False)
     return Decoded(steps, summaries, _accuracy(path, classes), readings)
+
+
+def _check_sequence(
+    decoder: Decoder, plan: Plan, sequences: Sequences, span: slice, shown: Bools, rows: Floats
+) -> None:
+    evidence = with_gaps(rows, shown)
+    if decoder.method == "beam" and not is_within_reach(plan, evidence):
+        instead = "" if decoder.online else mean_field(plan.network, len(shown))
+        check_holes(plan, sequences, span, shown, evidence, instead=instead)
+    check_length(decoder, plan, evidence)
 
 
 def _warn_of_sequences(effective_samples: pd.Series, warnings: Iterable[tuple[str, ...]]) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.compute import Floats, one_blas_thread, run_job
-from twoslice.errors import InputError, check_count, nearest, option
+from twoslice.errors import InputError, check_count, nearest, option, warn
 from twoslice.inference.forecasting.effects import mean_responses
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
@@ -48,8 +48,13 @@ def effects(model: Model, source: str, steps: int) -> pd.DataFrame:
         )
     network, variable = compile_model(model), model.variables.index(source)
     with one_blas_thread():
-        responses = run_job(lambda: mean_responses(network, variable, steps + 1))
+        responses, samples = run_job(lambda: mean_responses(network, variable, steps + 1))
     check_stable(responses, model.continuous, first=0)
+    if samples:
+        warn(
+            "the model has too many discrete variables for exact effects, so each is a mean over "
+            f"{samples:,} sampled paths of them"
+        )
     warn_of_directions(links_within_step(model), "the response to", [source])
     targets = np.repeat(model.continuous, steps + 1)
     ahead = np.tile(np.arange(steps + 1), len(model.continuous))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.api.fixing import INITIAL, free_numbers
-from twoslice.api.history import History, describe_impossible, read_history
+from twoslice.api.history import History, check_steps, describe_impossible, read_history
 from twoslice.compute import Floats, run_job, thread_count
 from twoslice.compute.memory import check_memory
 from twoslice.data.sequences import read_sequences
@@ -111,6 +111,8 @@ def fit(
         free = free_numbers(model, network, given, [*fix, INITIAL])
     with at(source_name(data)):
         table = read_history(model, sequences, model.class_variable in sequences.table.frame)
+        for index in range(count):
+            check_steps(table, index)
         evidence = [table.evidence(index) for index in range(count)]
         _check_evidence(table, evidence)
         if gaps := table.sequences.describe_gaps():

@@ -40,10 +40,13 @@ class Forecast:
         steps: For each sequence and step ahead, every variable's mean and interval, or its states'
             probabilities.
         backtest: For each reading and step ahead, the errors from earlier origins; empty if none.
+        samples: How many samples a forecast rests on, or 0 if none was sampled. A probability then
+            has a standard error of up to 0.5 / √samples, and a mean one of `sd_` / √samples.
     """
 
     steps: pd.DataFrame
     backtest: pd.DataFrame
+    samples: int
     _model: Model
     _coverage: float
     _past: pd.DataFrame  # the first sequence's last steps, as numbers, indexed by their times
@@ -108,7 +111,7 @@ def forecast(
         even: Whether to take the rows as equally spaced, whatever their times.
         encoding: That of text files; UTF-8 by default.
         threads: All cores by default. It changes no result.
-        seed: It changes no result, as a forecast draws nothing.
+        seed: That of the samples, where too many discrete variables are hidden for an exact answer.
 
     Returns:
         A `Forecast`.
@@ -141,21 +144,24 @@ def forecast(
     if gaps := table.sequences.describe_gaps():
         warn(gaps)
     with at(source_name(data)), one_blas_thread():
-        found = run_job(lambda: forecast_sequences(table, settings, origins, coverage, threads))
+        found = run_job(
+            lambda: forecast_sequences(table, settings, origins, coverage, threads, seed)
+        )
     for warning in sorted({warning for each in found for warning in each.warnings}):
         warn(warning)
     if changed := np.array(model.variables)[~np.isnan(settings).all(axis=(0, 1))].tolist():
         warn_of_directions(links_within_step(model), "the response to", changed)
-    predictions, errors = _corrected(found, model.continuous, coverage)
+    predictions, errors = _corrected(found, model.continuous, coverage, backtest)
     keys = {"sequence": labels.repeat(steps).reset_index(drop=True), "time": times}
     keys["ahead"] = np.tile(np.arange(1, steps + 1), len(labels))
     numbers = pd.DataFrame(np.vstack(list(map(_side_by_side, predictions))), columns=columns)
     whole = pd.concat([pd.DataFrame(keys), numbers], axis=1)
-    return Forecast(whole, errors, model, coverage, table.recent_past(), settings[0])
+    samples = max(each.samples for each in predictions)
+    return Forecast(whole, errors, samples, model, coverage, table.recent_past(), settings[0])
 
 
 def _corrected(
-    found: list[SequenceForecast], names: Sequence[str], coverage: float
+    found: list[SequenceForecast], names: Sequence[str], coverage: float, backtest: int
 ) -> tuple[list[Prediction], pd.DataFrame]:
     """The predictions with their intervals corrected by any backtest, and its table."""
     predictions = [each.prediction for each in found]
@@ -163,7 +169,7 @@ def _corrected(
     shape = (len(trials), len(backtesting.Misses._fields), *predictions[0].mean.shape)
     misses = backtesting.Misses(*np.reshape(trials, shape).swapaxes(0, 1))
     errors = backtesting.error_table(misses, names)
-    if trials and errors.empty:
+    if backtest and errors.empty:
         warn("the backtest met no continuous reading, so it corrects nothing")
     backtesting.warn_of_persistence(errors)
     factors = backtesting.stretch_factors(misses.stretch, coverage, names)

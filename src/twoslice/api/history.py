@@ -14,6 +14,7 @@ from twoslice.api.evidence import (
     shown_steps,
     with_gaps,
 )
+from twoslice.api.holes import check_holes
 from twoslice.compute import (
     Bools,
     Floats,
@@ -21,9 +22,9 @@ from twoslice.compute import (
 )
 from twoslice.data.sequences import Sequences
 from twoslice.data.timeline import times_on
-from twoslice.errors import InputError, at
+from twoslice.errors import at
 from twoslice.inference.conflicts import first_conflict
-from twoslice.inference.mixture.plan import Plan, excess, is_within_reach, make_plan
+from twoslice.inference.mixture.plan import Plan, make_plan
 from twoslice.inference.posterior import UndecodableError
 from twoslice.model.model import Model
 from twoslice.model.network import compile_model
@@ -78,9 +79,15 @@ def read_history(model: Model, sequences: Sequences, known_labels: bool) -> Hist
     for span in sequences.spans():
         with at(f"sequence {sequences.labels.iloc[span.start]}"):
             shown.append(shown_steps(sequences, span, len(model.variables)))
-            if not is_within_reach(plan, evidence := with_gaps(values[span], shown[-1])):
-                raise InputError(f"{excess(plan, evidence)}; use a table with fewer holes")
     return History(model, plan, sequences, values, shown)
+
+
+def check_steps(table: History, index: int, steps: slice = slice(0, None)) -> None:
+    """Refuse steps of a sequence that are too large for the filter."""
+    rows, shown = table.rows(index), table.shown[index]
+    if len(evidence := with_gaps(table.values[rows], shown)[steps]):
+        with at(f"sequence {table.sequences.labels.iloc[rows.start]}"):
+            check_holes(table.plan, table.sequences, rows, shown, evidence, first=steps.start)
 
 
 def describe_impossible(table: History, index: int, error: UndecodableError) -> str:

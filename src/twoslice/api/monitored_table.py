@@ -12,13 +12,14 @@ from twoslice.api.evidence import (
     shown_steps,
     with_gaps,
 )
+from twoslice.api.holes import check_holes
 from twoslice.compute import Bools, Floats, parallel_map, run_job
 from twoslice.compute.memory import check_memory
 from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data
 from twoslice.errors import InputError, at, listing, warn
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision
-from twoslice.inference.mixture.plan import Plan, excess, is_within_reach
+from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.posterior import UndecodableError
 from twoslice.model.model import Model
 from twoslice.model.network import NO_CLASS
@@ -65,20 +66,12 @@ def read_for_monitor(
     for span in sequences.spans():
         with at(f"sequence {sequences.labels.iloc[span.start]}"):
             shown.append(shown_steps(sequences, span, len(model.variables)))
-            check_monitorable(plan, with_gaps(values[span], shown[-1]))
+            check_holes(plan, sequences, span, shown[-1], with_gaps(values[span], shown[-1]))
     cells = (len(values) + max(map(len, shown))) * len(model.variables)
     check_memory(f"{len(values):,} rows and their residuals", BYTES_PER_CELL * cells)
     if gaps := sequences.describe_gaps():
         warn(gaps)
     return TableReadings(sequences, values, baseline, shown)
-
-
-def check_monitorable(plan: Plan, evidence: Floats) -> None:
-    if not is_within_reach(plan, evidence):
-        raise InputError(
-            f"{excess(plan, evidence)}; use a model with fewer hidden variables or shorter lags, "
-            "or readings with fewer holes"
-        )
 
 
 def watch_table(start: Watch, table: TableReadings, threads: int) -> tuple[Watched, Floats]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from twoslice.api.evidence import describe_conflict
+from twoslice.api.holes import check_next_steps
 from twoslice.api.steps import finish_marginals, name_columns
 from twoslice.api.stream import Stream
 from twoslice.compute import run_brief_job, run_job
@@ -15,7 +16,7 @@ from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_p
 from twoslice.inference.mixture.lattice import filter_steps
 from twoslice.inference.mixture.plan import has_brief_steps, make_plan
 from twoslice.inference.moments import Mixture
-from twoslice.inference.options import check_reach, choose_effort
+from twoslice.inference.options import choose_effort
 from twoslice.inference.posterior import UndecodableError, marginal_starts
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
@@ -76,7 +77,7 @@ class OnlineDecoder:
             evidence = np.vstack([self._previous, arrived - (0 if baseline is None else baseline)])
             run = run_job if len(arrived) > 1 else self._run
             if run is run_job:  # a model with brief steps is within reach
-                check_reach(plan, evidence)
+                check_next_steps(plan, evidence)
             hidden = self._hidden | np.isnan(evidence[-1])
             if (hidden != self._hidden).any():
                 plan = plan._replace(starts=marginal_starts(plan.network, hidden))

@@ -7,7 +7,8 @@ import numpy as np
 
 from twoslice.api.alarm_limit import calibrate, checked_plan
 from twoslice.api.directions import links_within_step, warn_of_directions
-from twoslice.api.monitored_table import check_monitorable, table_reader
+from twoslice.api.holes import check_next_steps
+from twoslice.api.monitored_table import table_reader
 from twoslice.api.stream import Stream
 from twoslice.compute import Floats, run_brief_job, run_job, thread_count
 from twoslice.data.table import Data
@@ -104,7 +105,7 @@ class OnlineMonitor:
             if _is_brief(before, values):
                 run = run_brief_job
             else:
-                check_monitorable(before.plan, np.vstack([before.recent, values]))
+                check_next_steps(before.plan, np.vstack([before.recent, values]))
             try:
                 after = run(lambda: follow(before, values, baseline, watched))
             except UndecodableError:

@@ -1,5 +1,6 @@
 """The job of `forecast`: each sequence from its end, and from any earlier origins."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -12,18 +13,32 @@ from twoslice.api.effects import check_stable
 from twoslice.api.evidence import (
     with_gaps,
 )
-from twoslice.api.history import History, describe_impossible
+from twoslice.api.history import History, check_steps, describe_impossible
 from twoslice.compute import (
     Floats,
     Ints,
     parallel_map,
 )
+from twoslice.compute.memory import free_memory
 from twoslice.errors import InputError
-from twoslice.inference.forecasting.origins import Origin, origins_at
+from twoslice.inference.forecasting.origins import Origin, origins_after
 from twoslice.inference.forecasting.prediction import Prediction
 from twoslice.inference.forecasting.predictor import Predict, predictor
+from twoslice.inference.forecasting.samples import LEAST_EFFECTIVE, sample_bytes, sample_count
+from twoslice.inference.forecasting.stretches import Stretch, choose_stretches, forgets
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
 from twoslice.inference.posterior import UndecodableError
+from twoslice.stats.draws import generator
+
+BACKTEST_SAMPLES = 2000  # for each origin; their errors average out
+FORGOTTEN = (
+    "a gap or empty cells hide too many discrete variables for beam, so the forecast leaves out "
+    "what the rows before them say of the hidden variables"
+)
+FLATTENED = (
+    "the last rows hide too many discrete variables for beam, so those were sampled, and the "
+    "forecast uses only part of what the readings say of them; fill in more of the last rows' cells"
+)
 
 
 class SequenceForecast(NamedTuple):
@@ -33,28 +48,63 @@ class SequenceForecast(NamedTuple):
 
 
 def forecast_sequences(
-    table: History, settings: Floats, origins: list[Ints], coverage: float, threads: int
+    table: History, settings: Floats, origins: list[Ints], coverage: float, threads: int, seed: int
 ) -> list[SequenceForecast]:
     """`settings` and `origins` have an entry for each sequence."""
-    predictors: dict[bytes, Predict] = {}  # sequences whose plans fill the same cells share work
-
-    def predict(origin: Origin, own: Floats) -> Prediction:
-        if (key := np.isnan(own).tobytes()) not in predictors:
-            predictors[key] = predictor(table.plan, own, coverage)
-        return predictors[key](origin, own)
+    network, tried = table.plan.network, sum(map(len, origins))
+    stretches = [_stretches(table, index, earlier) for index, earlier in enumerate(origins)]
+    last = _sharing(partial(predictor, table.plan, coverage=coverage, forecasts=len(origins)))
+    earlier = last
+    if network.states.any():  # so that a backtest cannot change how the last step is forecast
+        options = {"forecasts": tried, "samples": BACKTEST_SAMPLES}
+        earlier = _sharing(partial(predictor, table.plan, coverage=coverage, **options))
+        threads = min(
+            threads, 1 + free_memory() // (2 * sample_bytes(network, sample_count(network)))
+        )
 
     def explained(index: int) -> SequenceForecast:
         try:
-            return _forecast_one(table, index, settings[index], origins[index], predict)
+            own = stretches[index]
+            return _forecast_one(table, index, settings[index], own, earlier, last, seed)
         except UndecodableError as error:
             raise InputError(describe_impossible(table, index, error)) from None
 
     return parallel_map(explained, range(len(origins)), threads, "Sequences" * (len(origins) > 1))
 
 
+def _stretches(table: History, index: int, earlier: Ints) -> list[Stretch]:
+    """Those of the earlier origins, and then that of the sequence's end."""
+    evidence = with_gaps(table.values[table.rows(index)], table.shown[index])
+    # A backtest scores only continuous readings.
+    ends = [*earlier.tolist() * bool(table.model.continuous), len(evidence)]
+    stretches = choose_stretches(table.plan, evidence, ends)
+    for start, stop in {own.start: own.stop for own in stretches}.items():
+        check_steps(table, index, slice(start, stop))
+    return stretches
+
+
+def _sharing(make: Callable[[Floats], Predict]) -> Predict:
+    """Forecasts whose plans fill the same cells share work."""
+    predictors: dict[bytes, Predict] = {}
+
+    def predict(origin: Origin, own: Floats, rng: np.random.Generator) -> Prediction:
+        if (key := np.isnan(own).tobytes()) not in predictors:
+            predictors[key] = make(own)
+        return predictors[key](origin, own, rng)
+
+    return predict
+
+
 def _forecast_one(
-    table: History, index: int, settings: Floats, earlier: Ints, predict: Predict
+    table: History,
+    index: int,
+    settings: Floats,
+    stretches: list[Stretch],
+    predict_earlier: Predict,
+    predict_last: Predict,
+    seed: int,
 ) -> SequenceForecast:
+    earlier = [stretch.end for stretch in stretches[:-1]]
     rows, shown, evidence = table.rows(index), table.shown[index], table.evidence(index)
     plan = table.plan._replace(network=watching_precision(table.plan.network))
     steps, continuous = len(settings), slice(len(table.model.discrete), None)
@@ -64,7 +114,9 @@ def _forecast_one(
 
     def in_units(end: int, origin: Origin, own: Floats) -> Prediction:
         baseline = table.baseline(rows.start + int(shown[:end].sum()) - 1, 1 + np.arange(steps))
-        found = predict(origin, own - baseline).shifted(baseline[:, continuous])
+        predict = predict_last if end == len(shown) else predict_earlier
+        rng = generator(seed, f"forecast {table.sequences.labels.iloc[rows.start]} {end}")
+        found = predict(origin, own - baseline, rng).shifted(baseline[:, continuous])
         check_stable(found.mean + found.sd, table.model.continuous, first=1)
         return found
 
@@ -78,7 +130,7 @@ def _forecast_one(
             return misses
         return misses._replace(stretch=compare(in_units(end, origin, replayed)).stretch)
 
-    origins = origins_at(plan, evidence, [*earlier, len(shown)])
+    origins = origins_after(plan, evidence, stretches)
     misses = [misses_from(end, next(origins)) for end in earlier]
     prediction = in_units(len(shown), origin := next(origins), settings)
     # A set value comes back as it was given, without the baseline's rounding.
@@ -87,4 +139,6 @@ def _forecast_one(
     least = np.count_nonzero(~np.isnan(evidence)) * (plan.network.log_peaks.min() - MISFIT) - 1
     warnings = [MISFITTING] * bool(origin.log_evidence < least)
     warnings += [PRECISION_LOST] * lost_precision(plan.network)
+    warnings += [FORGOTTEN] * forgets(plan, evidence, stretches[-1])
+    warnings += [FLATTENED] * (prediction.effective_samples < LEAST_EFFECTIVE * prediction.samples)
     return SequenceForecast(prediction, misses, warnings)

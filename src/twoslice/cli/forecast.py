@@ -51,8 +51,9 @@ def forecast(
     with reporting():
         check_outputs([out / name for name in OUTPUTS], [model, *data, *filter(None, [plan])])
         with computing():
+            loaded = twoslice.load_model(model)
             found = twoslice.forecast(
-                twoslice.load_model(model),
+                loaded,
                 data,
                 steps,
                 plan=plan,
@@ -79,11 +80,16 @@ def forecast(
         )
     sequences = counted(len(found.steps) // steps, "sequence")
     print(f"Forecast {counted(steps, 'step')} of {sequences}.")
+    if found.samples:
+        print(
+            f"Too many discrete variables are hidden for an exact answer, so it rests on "
+            f"{found.samples:,} samples from --seed {seed}."
+        )
     if len(found.backtest):
         print(
             f"In the backtest, the model's own {100 * coverage:g}% intervals held "
             f"{found.backtest.coverage.mean():.1%} of the readings. Those written are corrected."
         )
-    elif not backtest:
+    elif not backtest and loaded.continuous:
         print("The intervals are the model's own, and often too narrow; --backtest corrects them.")
     print(f"Wrote {', '.join(OUTPUTS)} in {out}")

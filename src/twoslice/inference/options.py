@@ -99,7 +99,7 @@ def check_applies(decoder: Decoder, model: Model, network: Network) -> None:
 def check_reach(plan: Plan, evidence: Floats) -> None:
     """Refuse a sequence with a step that is too large for beam."""
     if not is_within_reach(plan, evidence):
-        raise InputError(f"{excess(plan, evidence)}; use {_mean_field(plan.network)}")
+        raise InputError(f"{excess(plan, evidence)}; use {_instead(plan.network, evidence)}")
 
 
 def check_length(decoder: Decoder, plan: Plan, evidence: Floats) -> None:
@@ -112,17 +112,14 @@ def check_length(decoder: Decoder, plan: Plan, evidence: Floats) -> None:
         return
     network, steps = plan.network, len(evidence)
     beam = option("method", "beam")
-    instead = beam if is_within_reach(plan, evidence) else _mean_field(network)
+    instead = beam if is_within_reach(plan, evidence) else _instead(network, evidence)
     if decoder.belief == "exact":
         check_enumerable(network, evidence, instead)
     if decoder.belief == "is" and _has_noiseless_reading(network, evidence):
         raise InputError(
             f"{option('belief', 'is')} cannot weigh a reading of variance 0; use {beam}"
         )
-    most = MAX_CELLS // evidence.shape[1]
-    if decoder.method == "iterative" and network.target != NO_CLASS:
-        most = min(most, MAX_ITERATIVE_STEPS)
-    if steps > most:
+    if steps > (most := _most_steps(decoder.method, network)):
         raise InputError(
             f"has {steps:,} steps, and the {decoder.method} method takes at most {most:,} here; "
             f"split it, or use {beam}"
@@ -141,6 +138,12 @@ def check_length(decoder: Decoder, plan: Plan, evidence: Floats) -> None:
         )
 
 
+def _most_steps(method: str, network: Network) -> int:
+    most = MAX_CELLS // len(network.states)
+    is_quadratic = method == "iterative" and network.target != NO_CLASS
+    return min(most, MAX_ITERATIVE_STEPS) if is_quadratic else most
+
+
 def _has_noiseless_reading(network: Network, evidence: Floats) -> bool:
     seen = ~np.isnan(evidence)
     return bool((is_noiseless(network) & [seen[0], seen[1:].any(axis=0)]).any())
@@ -154,8 +157,14 @@ def _mean_field_obstacle(network: Network) -> str:
     return ""
 
 
-def _mean_field(network: Network) -> str:
-    """What to use where beam is out of reach."""
-    if _mean_field_obstacle(network):
-        return "a model with fewer hidden variables or shorter lags, or a table with fewer holes"
-    return options(method="grouped" if class_is_chain(network) else "iterative", belief="vmp")
+def mean_field(network: Network, steps: int) -> str:
+    """The options that take a sequence for which beam is out of reach, or "" if none do."""
+    method = "grouped" if class_is_chain(network) else "iterative"
+    if _mean_field_obstacle(network) or steps > _most_steps(method, network):
+        return ""
+    return options(method=method, belief="vmp")
+
+
+def _instead(network: Network, evidence: Floats) -> str:
+    smaller = "a model with fewer hidden variables or shorter lags, or a table with fewer holes"
+    return mean_field(network, len(evidence)) or smaller

@@ -17,6 +17,8 @@ FLAT_ROW = {
     "log_peaks": 0,
     "magnitudes": 0,
 }
+# Where readings must not be impossible, these stand for a variance and a probability of 0.
+VAGUE_DEVIATION, LEAST_LOG_PROBABILITY = 1e100, -700.0
 
 
 def intervene(network: Network, settings: Floats) -> Network:
@@ -37,6 +39,16 @@ def intervene(network: Network, settings: Floats) -> Network:
     for name, (place, value) in changes.items():
         arrays[name][place] = value
     return network._replace(**arrays)
+
+
+def lenient(network: Network, readings: Floats, least: float = LEAST_LOG_PROBABILITY) -> Network:
+    """For one step, in which these readings are possible whatever their parents are."""
+    counts = np.diff(network.first_row.ravel(), append=len(network.deviations))
+    exact = np.tile(~np.isnan(readings), 2).repeat(counts) & (network.deviations == 0)
+    return network._replace(
+        deviations=np.where(exact, VAGUE_DEVIATION, network.deviations),
+        log_probabilities=np.maximum(network.log_probabilities, least),
+    )
 
 
 def with_flat_rows(network: Network, variables: Bools) -> Network:

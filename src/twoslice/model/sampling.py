@@ -34,6 +34,17 @@ def sample_forward(
 
 
 @kernel
+def sample_step(
+    network: Network, evidence: Floats, step: int, key: np.uint64, numbers: Ints, values: Floats
+) -> Floats:
+    """One step of `sample_forward`, after those that `values` holds. Returns its log weights."""
+    log_weights = np.zeros(len(numbers))
+    scratch = np.empty((3, len(numbers))), np.empty(len(numbers), np.uint32)
+    _sample_step(network, evidence, step, key, numbers, values, log_weights, scratch)
+    return log_weights
+
+
+@kernel
 def survivors(
     network: Network, evidence: Floats, key: np.uint64, numbers: Ints, floors: Floats
 ) -> Ints:

@@ -9,12 +9,11 @@ from twoslice.inference.kalman import watching_precision
 from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.moments import Mixture, empty_mixture
 from twoslice.inference.posterior import IMPOSSIBLE, UndecodableError
+from twoslice.model.interventions import lenient
 from twoslice.model.network import Network, is_noiseless
 from twoslice.monitoring.charts import Charts, Norms, chart, new_charts
 from twoslice.monitoring.residuals import Standardised, standardise
 
-# At an impossible step, these stand for a variance and a probability of 0.
-VAGUE_DEVIATION, LEAST_LOG_PROBABILITY = 1e100, -700.0
 SPAN_CELLS = 2**16  # of the steps taken at once, so that their residuals stay in the cache
 
 
@@ -97,19 +96,10 @@ def _past_the_impossible(
     plan: Plan, evidence: Floats, step: int, prior: Mixture
 ) -> tuple[Mixture, Standardised]:
     """Take the readings as they are, so that the next step is judged by them."""
-    lenient = plan._replace(network=_lenient(plan.network, evidence[step]))
+    forgiving = plan._replace(network=lenient(plan.network, evidence[step]))
     span = slice(step, step + 1)
-    mixture, found = standardise(lenient, plan.network, evidence, span, prior, stop_flag())
+    mixture, found = standardise(forgiving, plan.network, evidence, span, prior, stop_flag())
     if not len(found.residuals):
         raise UndecodableError(IMPOSSIBLE)
     found.log_likelihoods[:] = -np.inf
     return mixture, found
-
-
-def _lenient(network: Network, readings: Floats) -> Network:
-    counts = np.diff(network.first_row.ravel(), append=len(network.deviations))
-    exact = np.tile(~np.isnan(readings), 2).repeat(counts) & (network.deviations == 0)
-    return network._replace(
-        deviations=np.where(exact, VAGUE_DEVIATION, network.deviations),
-        log_probabilities=np.maximum(network.log_probabilities, LEAST_LOG_PROBABILITY),
-    )

@@ -5,6 +5,7 @@ in *parts* that hold a few of them each, so that a step does not cost the square
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,15 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from twoslice.compute import Bools, Floats, Ints
+from twoslice.inference.forecasting.stretches import Stretch
 from twoslice.inference.mixture.lattice import filter_steps
 from twoslice.inference.mixture.plan import Plan, make_plan
-from twoslice.inference.moments import Mixture
-from twoslice.model.interventions import FLAT_ROW, with_flat_rows
+from twoslice.inference.moments import Mixture, empty_mixture
+from twoslice.model.interventions import FLAT_ROW, lenient, with_flat_rows
 from twoslice.model.network import Network
 
 PART = 24  # hidden variables; in a smaller part, the overhead of a step would outweigh its work
+LEAST_CHANCE_MIDWAY = 1e-3
 
 
 class Origin(NamedTuple):
@@ -28,6 +31,29 @@ class Origin(NamedTuple):
     recent: Floats  # the evidence of as many steps as the longest lag, or of all steps
     filtered: Mixture
     log_evidence: float
+    unfiltered: Floats  # the evidence of any steps after those, which are left to the sampler
+
+
+def no_past(size: int) -> Origin:
+    """The origin before a sequence's first step."""
+    nothing = np.empty((0, size))
+    return Origin(nothing, empty_mixture(1, 0, np.empty(0, np.int64)), 0.0, nothing)
+
+
+def origins_after(plan: Plan, evidence: Floats, stretches: Sequence[Stretch]) -> Iterator[Origin]:
+    """Stretches that follow each other and have one start share a pass of the filter."""
+    for (start, is_empty), group in groupby(stretches, lambda own: (own[0], own[0] == own[1])):
+        own = list(group)
+        stops = [stretch.stop - start for stretch in own]
+        origins: Iterator[Origin]
+        if is_empty:
+            origins = repeat(no_past(evidence.shape[1]), len(own))
+        elif start:
+            origins = _filter_midway(plan, evidence[start:], stops)
+        else:
+            origins = origins_at(plan, evidence, stops)
+        for (_, stop, end), origin in zip(own, origins, strict=True):
+            yield origin._replace(unfiltered=evidence[stop:end])
 
 
 def origins_at(plan: Plan, evidence: Floats, ends: Sequence[int]) -> Iterator[Origin]:
@@ -45,18 +71,29 @@ def origins_at(plan: Plan, evidence: Floats, ends: Sequence[int]) -> Iterator[Or
     for end, *origins in zip(ends, *passes, strict=True):
         filtered = _joined([each.filtered for each in origins], numbers, len(network.states))
         log_evidence = sum(each.log_evidence for each in origins)
-        yield Origin(evidence[max(end - network.depth, 0) : end], filtered, log_evidence)
+        recent = evidence[max(end - network.depth, 0) : end]
+        yield Origin(recent, filtered, log_evidence, evidence[:0])
 
 
-def _filter_to(plan: Plan, evidence: Floats, ends: Iterable[int]) -> Iterator[Origin]:
-    done, filtered, total, depth = 0, None, 0.0, plan.network.depth
+def _filter_midway(plan: Plan, evidence: Floats, ends: Iterable[int]) -> Iterator[Origin]:
+    """The initial slice stands in for the steps before, so it must rule nothing out."""
+    network = lenient(plan.network, evidence[0], np.log(LEAST_CHANCE_MIDWAY))
+    first = filter_steps(plan._replace(network=network), evidence[:1])
+    return _filter_to(plan, evidence, ends, first.filtered)
+
+
+def _filter_to(
+    plan: Plan, evidence: Floats, ends: Iterable[int], filtered: Mixture | None = None
+) -> Iterator[Origin]:
+    """Any `filtered` is that of the first step."""
+    done, total, depth = int(filtered is not None), 0.0, plan.network.depth
     for end in ends:
         if end > done:
             past = min(done, depth)
             found = filter_steps(plan, evidence[done - past : end], filtered, past)
             done, filtered, total = end, found.filtered, total + found.log_evidence
         assert filtered is not None
-        yield Origin(evidence[max(end - depth, 0) : end], filtered, total)
+        yield Origin(evidence[max(end - depth, 0) : end], filtered, total, evidence[:0])
 
 
 def _independent_parts(network: Network, hidden: Bools) -> list[Bools]:

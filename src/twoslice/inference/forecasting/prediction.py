@@ -1,4 +1,4 @@
-"""What a forecast gives, and how a mixture is summed up as that."""
+"""What a forecast gives, and how a mixture or samples are summed up as that."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ PRECISION = 1e-11  # of a quantile, as a share of the range of its components' o
 
 
 class Prediction(NamedTuple):
-    """Each has a row for each step ahead. All but the last have the continuous variables."""
+    """Each array has a row for each step ahead. The first five have the continuous variables."""
 
     mean: Floats
     sd: Floats
@@ -20,6 +20,8 @@ class Prediction(NamedTuple):
     upper: Floats
     median: Floats
     probabilities: Floats  # the states of one discrete variable after another
+    samples: int = 0  # how many it rests on, if it was sampled
+    effective_samples: float = np.inf  # the fewest that carried the weight of a step of the past
 
     def shifted(self, by: Floats) -> "Prediction":
         places = ("mean", "lower", "upper", "median")
@@ -36,6 +38,15 @@ def summarise(weights: Floats, means: Floats, variances: Floats, coverage: float
     levels, centres = np.array([[tail], [tail], [0.5]]), np.stack([means, -means, means])
     lower, mirrored, median = _quantiles(weights, centres, deviations, levels)
     return [means[0] + shift, deviation, lower, -mirrored, median.clip(lower, -mirrored)]
+
+
+def summarise_samples(values: Floats, coverage: float) -> list[Floats]:
+    """As `summarise`, from shape (variables, samples)."""
+    shifts = np.sort(values, axis=1)
+    tail = int((1 - coverage) / 2 * values.shape[1])
+    lower, upper, median = shifts[:, [tail, -1 - tail, values.shape[1] // 2]].T
+    shifts -= median[:, None]  # so that a constant comes out exactly
+    return [median + shifts.mean(axis=1), shifts.std(axis=1), lower, upper, median]
 
 
 def _quantiles(weights: Floats, centres: Floats, deviations: Floats, levels: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """The one place that chooses how a model is forecast, and refuses what is too large."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,33 +14,64 @@ from twoslice.inference.forecasting.mixtures import (
     with_blank_steps,
 )
 from twoslice.inference.forecasting.origins import Origin
-from twoslice.inference.forecasting.prediction import Prediction, summarise
+from twoslice.inference.forecasting.prediction import Prediction, summarise, summarise_samples
 from twoslice.inference.forecasting.responses import (
     inherited_variances,
     last_change,
     means_ahead,
     noise_variances,
 )
-from twoslice.inference.mixture.plan import MAX_NUMBERS, Plan, excess, is_within_reach
+from twoslice.inference.forecasting.samples import SAMPLES, Samples, sample_count
+from twoslice.inference.mixture.plan import MAX_NUMBERS, Plan, excess, is_within_reach, step_sizes
 from twoslice.model.interventions import intervene
 from twoslice.model.network import Network
 
 COPIES = 6  # of a covariance, at the height of a step
 ENTRY, OVERHEAD = 12, 10_000  # the time of a covariance's entry and of a step, in that of an edge
+# In the time of a sampled value, 10 ns: a branch's variable, its part in quantiles, a long wait.
+BRANCH, QUANTILES, SLOW = 15, 40, 5e8
+SPEED_UP = 3  # the least that samples must gain
+FEW_PAIRS = 64  # mixtures of no more keep their exact answer, however long it takes
 
-Predict = Callable[[Origin, Floats], Prediction]
+Predict = Callable[[Origin, Floats, np.random.Generator], Prediction]
 
 
-def predictor(plan: Plan, settings: Floats, coverage: float) -> Predict:
-    """A function of an origin and of settings that fill the same cells as these.
+def predictor(
+    plan: Plan, settings: Floats, coverage: float, forecasts: int = 1, samples: int = SAMPLES
+) -> Predict:
+    """A function of an origin, of settings that fill the same cells as these, and of any draws.
 
-    Settings have shape (steps, variables), with NaN where a variable is not set.
+    Settings have shape (steps, variables), with NaN where a variable is not set. The function is
+    to make about so many `forecasts`, and draws at most so many `samples` for each.
     """
     network, free = plan.network, np.isnan(settings)
-    if network.states.any() or _covariance_is_cheaper(plan, free):
-        return partial(_by_mixtures, plan, coverage)
-    with np.errstate(over="ignore"):
-        return partial(_by_responses, network, noise_variances(network, free), coverage)
+    if not network.states.any() and not _covariance_is_cheaper(plan, free):
+        with np.errstate(over="ignore"):
+            noise = noise_variances(network, free)
+        return lambda origin, own, _: _by_responses(network, noise, coverage, origin, own)
+    count = sample_count(network, samples)
+
+    def predict(origin: Origin, own: Floats, rng: np.random.Generator) -> Prediction:
+        if len(origin.unfiltered) or needs_samples(plan, origin.recent, len(own), forecasts, count):
+            return _by_samples(Samples(network, origin, count, rng), coverage, own)
+        return _by_mixtures(plan, coverage, origin, own)
+
+    return predict
+
+
+def needs_samples(plan: Plan, recent: Floats, steps: int, forecasts: int, samples: int) -> bool:
+    """Whether mixtures are out of reach, or so slow that the samples' error is the lesser evil."""
+    if not plan.network.states.any():
+        return False
+    plan, evidence = _until_largest(plan, recent, steps)
+    if not is_within_reach(plan, evidence):
+        return True
+    pairs, dimensions = (own[len(recent) :] for own in step_sizes(plan, evidence))
+    size, continuous = len(plan.reach), np.count_nonzero(plan.network.states == 0)
+    costs = pairs * (BRANCH * size + QUANTILES * continuous + dimensions**2)
+    total = costs.sum() + costs[-1] * (steps - len(costs))
+    is_slow = forecasts * total > SLOW and total > SPEED_UP * steps * samples * size
+    return bool(is_slow and pairs.max() > FEW_PAIRS)
 
 
 def _covariance_is_cheaper(plan: Plan, free: Bools) -> bool:
@@ -52,10 +82,13 @@ def _covariance_is_cheaper(plan: Plan, free: Bools) -> bool:
     return ENTRY * (OVERHEAD + dimension**2) < responses and (size + dimension) ** 2 <= MAX_NUMBERS
 
 
+def _until_largest(plan: Plan, recent: Floats, steps: int) -> tuple[Plan, Floats]:
+    """The plan and evidence of the mixtures. Their state stops growing at the longest lag."""
+    return remembering_all(plan), with_blank_steps(recent, min(steps, plan.network.depth + 1))
+
+
 def check_mixtures(plan: Plan, recent: Floats, steps: int) -> None:
-    """The state is at its largest once the longest lag has passed."""
-    plan = remembering_all(plan)
-    evidence = with_blank_steps(recent, min(steps, plan.network.depth + 1))
+    plan, evidence = _until_largest(plan, recent, steps)
     if not is_within_reach(plan, evidence):
         raise InputError(
             f"in the steps ahead every variable is hidden, so {excess(plan, evidence)}; use a "
@@ -86,3 +119,13 @@ def _by_mixtures(plan: Plan, coverage: float, origin: Origin, settings: Floats) 
         )
     ]
     return Prediction(*map(np.array, zip(*rows, strict=True)))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _by_samples(samples: Samples, coverage: float, settings: Floats) -> Prediction:
+    rows = [
+        [*summarise_samples(values, coverage), samples.probabilities(own)]
+        for values, own in zip(samples.through(settings), settings, strict=True)
+    ]
+    found = Prediction(*map(np.array, zip(*rows, strict=True)))
+    return found._replace(samples=len(samples.numbers), effective_samples=samples.effective)

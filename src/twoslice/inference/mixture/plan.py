@@ -1,6 +1,7 @@
 """Which variables the mixture must keep track of, and how large it may grow."""
 
 import math
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ STORED = 2**25  # the most numbers in the lattice of one segment of steps
 SEGMENT = 1000  # steps at most, which keeps Ctrl-C quick
 BRIEF = 1e8  # operations
 MAX_BRANCHES = 2**22
-MAX_NUMBERS = 2**28  # in the covariances of one step's branches
+MAX_NUMBERS = 2**28  # in the covariances of one step's branches, or in their discrete values
 
 
 class Plan(NamedTuple):
@@ -58,7 +59,7 @@ def make_plan(network: Network, effort: float = 1) -> Plan:
         np.zeros(size + 1, np.int64),
         reach,
         enumerated,
-        _count(np.sum(np.log2(network.states[enumerated]) * (1 + reach[enumerated]))),
+        float(_count(np.log2(network.states[enumerated]) @ (1 + reach[enumerated]))),
         int(reach[network.states == 0].sum()),
         int(min(math.ceil(COMPONENTS * effort), fitting)),
         OPERATIONS * effort,
@@ -70,17 +71,30 @@ def make_plan(network: Network, effort: float = 1) -> Plan:
 
 def is_within_reach(plan: Plan, evidence: Floats) -> bool:
     """A model that fits with every cell hidden, as most do, needs no pass over the evidence."""
-    return not _excess(plan.most_branches, plan.most_dimensions) or not excess(plan, evidence)
+    return not _excess(plan, plan.most_branches, plan.most_dimensions) or not excess(plan, evidence)
 
 
 def excess(plan: Plan, evidence: Floats) -> str:
     """How the largest step passes the limits, with one component for each discrete state; or ""."""
-    return _excess(*_extent(plan, evidence))
+    return _excess(plan, *_extent(plan, evidence))
 
 
-def _excess(branches: float, dimension: int) -> str:
-    if branches > MAX_BRANCHES:
-        size, limit = f"about 10^{math.log10(branches):.0f} pairs", f"{MAX_BRANCHES:,}"
+def first_excess(plan: Plan, evidence: Floats) -> int:
+    """The step with which the evidence passes the limits."""
+    pairs, dimensions = map(np.maximum.accumulate, step_sizes(plan, evidence))
+    steps = range(len(evidence))
+    return bisect_left(steps, True, key=lambda i: bool(_excess(plan, pairs[i], int(dimensions[i]))))
+
+
+def most_pairs(plan: Plan) -> int:
+    """A branch holds every discrete variable's value, hidden or not."""
+    return min(MAX_BRANCHES, MAX_NUMBERS // max(int(np.count_nonzero(plan.network.states)), 1))
+
+
+def _excess(plan: Plan, branches: float, dimension: int) -> str:
+    if branches > most_pairs(plan):
+        count = f"{branches:,.0f}" if branches < 1e7 else f"about 10^{math.log10(branches):.0f}"
+        size, limit = f"{count} pairs", f"{most_pairs(plan):,}"
     elif branches * dimension**2 > MAX_NUMBERS:
         size = f"{dimension:,} hidden continuous variables with memory, and {branches:,.0f} pairs"
         limit = f"{MAX_NUMBERS // dimension**2:,} pairs for so many"
@@ -118,12 +132,17 @@ def stored_numbers(plan: Plan, evidence: Floats) -> float:
     return float(np.square(dimensions[:: segment_steps(plan, evidence)]).sum())
 
 
-def _extent(plan: Plan, evidence: Floats) -> tuple[float, int]:
-    """The most pairs of a hidden discrete state and its successor, and the largest dimension."""
+def step_sizes(plan: Plan, evidence: Floats) -> tuple[Floats, Floats]:
+    """Each step's pairs of a hidden discrete state and its successor, and its dimension."""
     bits = np.log2(np.maximum(plan.network.states, 1))
     pairs = np.isnan(evidence[:, plan.enumerated]) @ bits[plan.enumerated]
     pairs[1:] += _remembered(plan, evidence, bits)[:-1]
-    return _count(pairs.max()), int(_remembered(plan, evidence, plan.network.states == 0).max())
+    return _count(pairs), _remembered(plan, evidence, plan.network.states == 0)
+
+
+def _extent(plan: Plan, evidence: Floats) -> tuple[float, int]:
+    pairs, dimensions = step_sizes(plan, evidence)
+    return float(pairs.max()), int(dimensions.max())
 
 
 def _remembered(plan: Plan, evidence: Floats, sizes: Floats | Bools) -> Floats:
@@ -135,5 +154,5 @@ def _remembered(plan: Plan, evidence: Floats, sizes: Floats | Bools) -> Floats:
     return totals
 
 
-def _count(bits: float) -> float:
-    return 2.0 ** min(bits, 1000) * (1 - 1e-9)
+def _count(bits: Floats) -> Floats:
+    return 2.0 ** np.minimum(bits, 1000) * (1 - 1e-9)
