@@ -36,6 +36,7 @@ EFFORTS = (0.01, 1000)
 MAX_CELLS = 5_000_000  # steps × variables, for the paper's methods
 MAX_WINDOW_ENTRIES = 2**25  # windows × classes ** group
 MAX_ITERATIVE_STEPS = 1_000  # its time grows with the square
+ADVISED_UPDATES = 3e7  # of a cell, by the iterative method: about a minute
 
 
 def choose_decoder(
@@ -161,6 +162,8 @@ def mean_field(network: Network, steps: int) -> str:
     """The options that take a sequence for which beam is out of reach, or "" if none do."""
     method = "grouped" if class_is_chain(network) else "iterative"
     if _mean_field_obstacle(network) or steps > _most_steps(method, network):
+        return ""
+    if method == "iterative" and steps**2 * len(network.states) > ADVISED_UPDATES:
         return ""
     return options(method=method, belief="vmp")
 

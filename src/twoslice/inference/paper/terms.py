@@ -1,9 +1,9 @@
 """The log density (the paper's Equation 1) as a sum of terms, for `variational`.
 
-There is a term for each row of each cell's conditional. It applies if some discrete cells are in
-given states, and is then a constant minus half a squared residual. Under mean field, the chance
-that it applies is a product of entries of one flat array, `marginals`. That has `width` entries for
-each cell, and then each step's joint of the previous and the present class.
+There is a term for each row of each cell's conditional that the readings leave open. It applies if
+some discrete cells are in given states, and is then a constant minus half a squared residual. Under
+mean field, the chance that it applies is a product of entries of one flat array, `marginals`. That
+has `width` entries for each cell, and then each step's joint of the previous and the present class.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel
+from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.model.conditionals import residual_of, row_of
 from twoslice.model.lags import cell_at, put
 from twoslice.model.network import NO_CLASS, Network
@@ -37,8 +37,11 @@ class Terms(NamedTuple):
 
 
 @kernel
-def build_terms(network: Network, values: Floats, width: int) -> Terms:
-    """`values` has each cell's first mean, and is padded. Its discrete cells are overwritten."""
+def build_terms(network: Network, values: Floats, free: Bools, width: int) -> Terms:
+    """`values` is padded, and has each cell's reading or first mean.
+
+    The `free` cells, those of the class and the hidden ones, are overwritten if discrete.
+    """
     states, size = network.states, len(network.states)
     start = (network.depth - 1) * size
     steps = (len(values) - start) // size
@@ -53,6 +56,7 @@ def build_terms(network: Network, values: Floats, width: int) -> Terms:
         inputs = network.inputs[slice_index, variable, : network.input_count[slice_index, variable]]
         scope = np.append(given, variable) if states[variable] else given
         scope = _distinct_cells(scope, base, size) if 0 < step < network.depth else scope
+        scope = scope[free[base + scope]]
         paired = network.target in scope and network.target - size in scope
         for combination in range(states[scope % size].prod()):
             term, rest, pair = len(constants), combination, 0

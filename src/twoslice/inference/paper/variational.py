@@ -38,7 +38,8 @@ def variational_beliefs(
         chain = cells[:, network.target, :classes]
         pairs[:] = np.roll(chain, 1, axis=0)[:, :, None] * chain[:, None, :]
 
-    terms = build_terms(network, padded(network, cells[..., MEAN]), len(state))
+    free = np.isnan(evidence) | (np.arange(len(states)) == network.target)
+    terms = build_terms(network, padded(network, np.nan_to_num(evidence)), free.ravel(), len(state))
     lower_bounds = _sweep(terms, network, evidence, bounds, marginals, cells, blocks, stop_flag())
     if not np.isfinite(lower_bounds[-1]):
         raise UndecodableError("the evidence is too far out to compute")
