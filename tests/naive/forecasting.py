@@ -60,3 +60,15 @@ def _cut_gaussian(document, steps, history, fixed):
             weights[i, index[cell(parent, step)]] += weight
     mixing = np.linalg.inv(np.eye(len(index)) - weights)
     return mixing @ intercepts, (mixing * noise) @ mixing.T
+
+
+def mean_rows(document, step, histories, settings):
+    """Each discrete variable's probabilities given its parents, averaged over the histories."""
+    means = []
+    for name, states in document["discrete"].items():
+        rows = [row_of(document, name, step, history)["probabilities"] for history in histories]
+        own = (
+            [state == settings[name] for state in states] if name in settings else np.mean(rows, 0)
+        )
+        means += list(own)
+    return means

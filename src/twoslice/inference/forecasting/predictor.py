@@ -28,8 +28,9 @@ from twoslice.model.network import Network
 
 COPIES = 6  # of a covariance, at the height of a step
 ENTRY, OVERHEAD = 12, 10_000  # the time of a covariance's entry and of a step, in that of an edge
-# In the time of a sampled value, 10 ns: a branch's variable, its part in quantiles, a long wait.
-BRANCH, QUANTILES, SLOW = 15, 40, 5e8
+# Times, in that of a sampled value: about 10 ns.
+VARIABLE, STATE, QUANTILES = 8, 3, 40  # for each branch
+SLOW = 5e8
 SPEED_UP = 3  # the least that samples must gain
 FEW_PAIRS = 64  # mixtures of no more keep their exact answer, however long it takes
 
@@ -67,8 +68,9 @@ def needs_samples(plan: Plan, recent: Floats, steps: int, forecasts: int, sample
     if not is_within_reach(plan, evidence):
         return True
     pairs, dimensions = (own[len(recent) :] for own in step_sizes(plan, evidence))
-    size, continuous = len(plan.reach), np.count_nonzero(plan.network.states == 0)
-    costs = pairs * (BRANCH * size + QUANTILES * continuous + dimensions**2)
+    states, size = plan.network.states, len(plan.reach)
+    branch = np.sum(VARIABLE + np.where(states, STATE * states, QUANTILES))
+    costs = pairs * (branch + dimensions**2)
     total = costs.sum() + costs[-1] * (steps - len(costs))
     is_slow = forecasts * total > SLOW and total > SPEED_UP * steps * samples * size
     return bool(is_slow and pairs.max() > FEW_PAIRS)
