@@ -37,7 +37,7 @@ def read_settings(
         )
     if isinstance(plan, pd.DataFrame) and isinstance(plan.index, pd.DatetimeIndex):
         plan = plan if plan.index.name or "time" in plan else plan.rename_axis("time")
-    table = _without_blank_end(read_table(plan, "plan", encoding))
+    table = _without_blank_end(model, read_table(plan, "plan", encoding))
     with at(table.name):
         keys = _find_keys(model, table, sequences)
         owners = _owners(table, keys["sequence"], labels) if "sequence" in keys else None
@@ -53,7 +53,11 @@ def read_settings(
             _warn_of_other_times(table, keys["time"], times.iloc[rows])
     if np.isnan(values).all():
         warn(f"{table.name}: every cell is empty, so the plan sets nothing")
-    elif table.delimiter is not None and table.is_blank(0) and "-" in set(table.frame.iloc[0]):
+    elif (
+        table.delimiter is not None
+        and "-" in set(table.frame.iloc[0])
+        and _is_blank(model, table, 0)
+    ):
         warn(
             f"{table.name}: {table.place(0)} is taken as a step that sets nothing; "
             "if it gives the units, delete it"
@@ -62,12 +66,19 @@ def read_settings(
     return settings
 
 
-def _without_blank_end(table: Table) -> Table:
+def _without_blank_end(model: Model, table: Table) -> Table:
     """Spreadsheets save empty rows below a table."""
     length = len(table.frame)
-    while table.delimiter is not None and length > 1 and table.is_blank(length - 1):
+    while table.delimiter is not None and length > 1 and _is_blank(model, table, length - 1):
         length -= 1
     return table.take(np.arange(length))
+
+
+def _is_blank(model: Model, table: Table, row: int) -> bool:
+    """A word for a missing value, such as "none", may be the name of a state."""
+    cells = as_text(table.frame.iloc[row]).items()
+    names_state = any(cell in model.discrete.get(str(name), ()) for name, cell in cells)
+    return table.is_blank(row) and not names_state
 
 
 def _find_keys(model: Model, table: Table, sequences: Sequences) -> dict[str, str]:
