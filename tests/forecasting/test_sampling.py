@@ -110,7 +110,7 @@ def test_long_lags_get_fewer_samples(monkeypatch):
     assert forecast(MIXED, simulate(MIXED, 5), 1).samples == 3000
 
 
-@pytest.mark.parametrize("lost", [[0], [20, 21], [38]])
+@pytest.mark.parametrize("lost", [[1], [20, 21], [38]])
 def test_full_rows_after_a_gap_make_up_for_it(lost):
     table = simulate(MANY, 40)
     blank = table.copy()
@@ -119,7 +119,7 @@ def test_full_rows_after_a_gap_make_up_for_it(lost):
         found = forecast(MANY, blank, 2).steps
     assert not messages
     assert found.equals(forecast(MANY, table, 2).steps)
-    assert found.equals(forecast(MANY, table.drop(index=lost), 2).steps) or lost == [0]
+    assert found.equals(forecast(MANY, table.drop(index=lost), 2).steps)
 
 
 def test_empty_rows_at_the_end_are_steps_ahead():

@@ -53,14 +53,13 @@ def forecast_sequences(
     """`settings` and `origins` have an entry for each sequence."""
     network, tried = table.plan.network, sum(map(len, origins))
     stretches = [_stretches(table, index, earlier) for index, earlier in enumerate(origins)]
-    last = _sharing(partial(predictor, table.plan, coverage=coverage, forecasts=len(origins)))
-    earlier = last
-    if network.states.any():  # so that a backtest cannot change how the last step is forecast
-        options = {"forecasts": tried, "samples": BACKTEST_SAMPLES}
-        earlier = _sharing(partial(predictor, table.plan, coverage=coverage, **options))
-        threads = min(
-            threads, 1 + free_memory() // (2 * sample_bytes(network, sample_count(network)))
-        )
+    make = partial(predictor, table.plan, coverage=coverage)
+    earlier = last = _sharing(partial(make, forecasts=len(origins)))
+    if network.states.any():
+        # A backtest must not change how the ends are forecast.
+        earlier = _sharing(partial(make, forecasts=tried, samples=BACKTEST_SAMPLES))
+        each = sample_bytes(network, sample_count(network))
+        threads = min(threads, 1 + free_memory() // (2 * each))
 
     def explained(index: int) -> SequenceForecast:
         try:

@@ -120,7 +120,7 @@ def _by_mixtures(plan: Plan, coverage: float, origin: Origin, settings: Floats) 
             plan, origin, networks, len(settings)
         )
     ]
-    return Prediction(*map(np.array, zip(*rows, strict=True)))
+    return _stacked(rows)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -129,5 +129,11 @@ def _by_samples(samples: Samples, coverage: float, settings: Floats) -> Predicti
         [*summarise_samples(values, coverage), samples.probabilities(own)]
         for values, own in zip(samples.through(settings), settings, strict=True)
     ]
-    found = Prediction(*map(np.array, zip(*rows, strict=True)))
-    return found._replace(samples=len(samples.numbers), effective_samples=samples.effective)
+    return _stacked(rows)._replace(
+        samples=len(samples.numbers), effective_samples=samples.effective
+    )
+
+
+def _stacked(steps: list[list[Floats]]) -> Prediction:
+    mean, deviation, lower, upper, median, probabilities = map(np.array, zip(*steps, strict=True))
+    return Prediction(mean, deviation, lower, upper, median, probabilities)

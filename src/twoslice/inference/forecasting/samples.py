@@ -131,8 +131,8 @@ def _mean_rows(network: Network, step: int, settings: Floats, values: Floats) ->
         if states and np.isnan(settings[variable]):
             own = rows_of_samples(network, 1, step * len(settings), variable, values, rows)
             counts = np.zeros(own.stop - own.start)
-            for row in rows:
-                counts[row] += 1
+            for picked in rows:
+                counts[picked] += 1
             for row, count in enumerate(counts):
                 for state in range(states if count else 0):
                     chance = network.probabilities[own.start + row, state]

@@ -81,7 +81,7 @@ def excess(plan: Plan, evidence: Floats) -> str:
 
 def first_excess(plan: Plan, evidence: Floats) -> int:
     """The step with which the evidence passes the limits."""
-    pairs, dimensions = map(np.maximum.accumulate, step_sizes(plan, evidence))
+    pairs, dimensions = np.maximum.accumulate(step_sizes(plan, evidence), axis=1).tolist()
     steps = range(len(evidence))
     return bisect_left(steps, True, key=lambda i: bool(_excess(plan, pairs[i], int(dimensions[i]))))
 
