@@ -22,7 +22,8 @@ STORED = 2**25  # the most numbers in the lattice of one segment of steps
 SEGMENT = 1000  # steps at most, which keeps Ctrl-C quick
 BRIEF = 1e8  # operations
 MAX_BRANCHES = 2**22
-MAX_NUMBERS = 2**28  # in the covariances of one step's branches, or in their discrete values
+MAX_NUMBERS = 2**28  # in the covariances of one step's branches
+MAX_DISCRETE_VALUES = 2**28  # in those branches
 
 
 class Plan(NamedTuple):
@@ -86,15 +87,17 @@ def first_excess(plan: Plan, evidence: Floats) -> int:
     return bisect_left(steps, True, key=lambda i: bool(_excess(plan, pairs[i], int(dimensions[i]))))
 
 
-def most_pairs(plan: Plan) -> int:
+def _most_pairs(plan: Plan) -> int:
     """A branch holds every discrete variable's value, hidden or not."""
-    return min(MAX_BRANCHES, MAX_NUMBERS // max(int(np.count_nonzero(plan.network.states)), 1))
+    return min(
+        MAX_BRANCHES, MAX_DISCRETE_VALUES // max(int(np.count_nonzero(plan.network.states)), 1)
+    )
 
 
 def _excess(plan: Plan, branches: float, dimension: int) -> str:
-    if branches > most_pairs(plan):
+    if branches > _most_pairs(plan):
         count = f"{branches:,.0f}" if branches < 1e7 else f"about 10^{math.log10(branches):.0f}"
-        size, limit = f"{count} pairs", f"{most_pairs(plan):,}"
+        size, limit = f"{count} pairs", f"{_most_pairs(plan):,}"
     elif branches * dimension**2 > MAX_NUMBERS:
         size = f"{dimension:,} hidden continuous variables with memory, and {branches:,.0f} pairs"
         limit = f"{MAX_NUMBERS // dimension**2:,} pairs for so many"
