@@ -7,6 +7,13 @@ from helpers import told, transition_edges
 
 import twoslice
 from twoslice import InputError, ResultWarning
+from twoslice.data.design import make_design
+from twoslice.data.sequences import read_sequences
+from twoslice.estimate.mixed_class import MixedFolds
+from twoslice.estimate.preparation import prepare
+from twoslice.estimate.statistics import gather
+from twoslice.graph.pdag import Pdag
+from twoslice.structure.methods import Learner
 
 WARD = {
     ("state", "state", 1),
@@ -195,10 +202,46 @@ def test_a_categorical_column_drives_the_class():
     with pytest.warns(ResultWarning, match="cells are empty"):
         learned = twoslice.learn(table, class_column="state")
     assert transition_edges(learned) == WARD
-    assert "'state' follows 'treatment[t-1]', and changes 'pulse', 'treatment'" in learned.summary
+    assert (
+        "changes 'pulse', 'treatment'.\nIt follows 'state[t-1]', 'treatment[t-1]'."
+        in learned.summary
+    )
     decoded = twoslice.decode(learned.model, new.drop(columns="state")).steps
     assert learned.accuracy == pytest.approx(np.mean(decoded.state == new.state), abs=0.05)
     assert learned.accuracy > 0.75
+
+
+def test_held_out_rows_are_decoded_as_decode_would(monkeypatch):
+    """With a single fold, which is fitted to all rows."""
+    monkeypatch.setattr("twoslice.estimate.held_out.FOLDS", 1)
+    table = ward(1, 600)
+    design = make_design(read_sequences(table), "state")
+    design, _ = prepare(design, Learner("search"))
+    column = {
+        (design.names[v], lag): c
+        for c, (v, lag) in enumerate(zip(design.variables, design.lags, strict=True))
+    }
+    dag = Pdag(design.size, [(column[a, lag], column[b, 0]) for a, b, lag in WARD])
+    model = gather(design, dag).maximise(gather(design.at_lags(0), Pdag(4)))
+    expected = twoslice.decode(model, table.drop(columns="state")).steps[1:].reset_index()
+    held_out = MixedFolds(design, dag).decode(np.ones(4, bool))
+    decoded = np.take(model.discrete["state"], held_out.decoded)
+    chances = [expected.loc[row, f"p_state_{state}"] for row, state in enumerate(decoded)]
+    assert (decoded == expected.state)[30:].all()  # the two begin differently
+    assert held_out.confidence[30:] == pytest.approx(chances[30:], abs=1e-6)
+
+
+def test_a_categorical_column_costs_the_class_no_accuracy(public_data):
+    def read(name):
+        table = pd.read_csv(public_data / "occupancy" / name)
+        is_day = pd.to_datetime(table.date).dt.hour.between(8, 17)
+        return table.assign(part=np.where(is_day, "day", "night"))
+
+    with told():
+        learned = twoslice.learn(read("datatraining.txt"), class_column="Occupancy")
+        for name in ("datatest.txt", "datatest2.txt"):
+            assert twoslice.decode(learned.model, read(name)).accuracy > 0.97
+    assert "To decode better" in learned.summary
 
 
 def test_a_number_that_causes_a_label_is_warned_of():

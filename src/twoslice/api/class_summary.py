@@ -4,46 +4,47 @@ from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
-import pandas as pd
 
-from twoslice.compute import Ints
+from twoslice.compute import Bools, Ints
 from twoslice.diagnosis.calibration import SURE, count_sure
 from twoslice.errors import counted, listing
 from twoslice.estimate.class_selection import Classifier
 from twoslice.estimate.fitting import Fit
 from twoslice.estimate.held_out import FOLDS, HeldOut
 from twoslice.estimate.statistics import FamilyStatistics
-from twoslice.model.model import Parent
 
 MOST_CLASSES_SHOWN, MOST_MISTAKES_SHOWN = 25, 3
 
 
 def describe_class(fit: Fit, transition: FamilyStatistics, classifier: Classifier) -> Iterator[str]:
     """`transition` is of the data's graph."""
-    design, held_out = fit.design, classifier.held_out
+    design, name = fit.design, str(fit.design.class_column)
     if unlabelled := len(design.present) - len(design.at_lags(0).labelled().rows):
         yield f"Left out of the fit: {counted(unlabelled, 'row')} without a label."
-    is_changed = transition.regressions.class_effects > 0
-    changed = compress(design.names, is_changed)
-    yield f"The class {design.class_column!r} changes {listing(changed) or 'no reading'}."
+    is_changed, is_modelled = _changed(transition), _changed(classifier.transition)
+    changed = listing(compress(design.names, is_changed))
+    yield f"The class {name!r} changes {changed or 'no reading'}."
+    if name in design.categories:
+        parents = transition.mixed[design.names.index(name)].conditional().given
+        yield f"It follows {listing(parents)}."
     if omitted := " and ".join(_omissions(transition, classifier.transition)):
         yield f"To decode better, the model leaves out some of the graph's edges: {omitted}."
-    gained = (classifier.transition.regressions.class_effects > 0) & ~is_changed
-    if gained.any():
-        yield f"In their place, it has the class change {listing(compress(design.names, gained))}."
-    yield from _describe_held_out(fit, held_out, design.states)
+    if gained := listing(compress(design.names, is_modelled & ~is_changed)):
+        yield f"In their place, it has the class change {gained}."
+    states = design.categories.get(name, design.states)
+    yield from _describe_held_out(fit, classifier.held_out, states)
 
 
-def describe_mixed_class(fit: Fit, edges: pd.DataFrame, held_out: HeldOut) -> Iterator[str]:
-    """Where the class is one of several categorical variables."""
-    name = str(fit.design.class_column)
-    edges = edges[(edges.graph == "transition") & (edges.source != edges.target)]
-    follows = listing(Parent(*own) for own in edges[edges.target == name][["source", "lag"]].values)
-    yield (
-        f"The class {name!r} follows {follows or 'only its own past'}, and changes "
-        f"{listing(edges.target[edges.source == name]) or 'no reading'}."
-    )
-    yield from _describe_held_out(fit, held_out, fit.design.categories[name])
+def _from_class(statistics: FamilyStatistics) -> Ints:
+    """For each variable, its edges from the class. Only in a mixed table are those in the graph."""
+    design, fit = statistics.design, statistics.regressions
+    is_class = np.array([name == design.class_column for name in design.names])
+    own = is_class[design.variables[fit.sources]] & ~is_class[fit.targets]
+    return np.bincount(fit.targets[own], minlength=len(design.names))
+
+
+def _changed(statistics: FamilyStatistics) -> Bools:
+    return statistics.regressions.class_effects + _from_class(statistics) > 0
 
 
 def _describe_held_out(fit: Fit, held_out: HeldOut, states: tuple[str, ...]) -> Iterator[str]:
@@ -65,10 +66,11 @@ def _describe_held_out(fit: Fit, held_out: HeldOut, states: tuple[str, ...]) -> 
 
 
 def _omissions(graph: FamilyStatistics, model: FamilyStatistics) -> Iterator[str]:
-    names, found, kept = graph.design.names, graph.regressions, model.regressions
-    if cut_off := listing(compress(names, (found.class_effects > 0) & (kept.class_effects == 0))):
+    names = graph.design.names
+    if cut_off := listing(compress(names, _changed(graph) & ~_changed(model))):
         yield f"those from the class to {cut_off}"
-    if (lost := np.diff(found.starts) - np.diff(kept.starts)).any():
+    found, kept = (np.diff(own.regressions.starts) - _from_class(own) for own in (graph, model))
+    if (lost := found - kept).any():
         yield f"{lost.sum():,} from readings to {listing(compress(names, lost))}"
 
 

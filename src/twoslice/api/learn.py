@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.api.category_summary import describe_assumed, describe_categories
-from twoslice.api.class_summary import describe_class, describe_mixed_class
+from twoslice.api.class_summary import describe_class
 from twoslice.api.edges import candidate_table, edge_table, factor_table, with_agreement
 from twoslice.api.knowledge import read_knowledge
 from twoslice.api.limits import (
@@ -51,7 +51,7 @@ from twoslice.estimate.drivers import with_drivers
 from twoslice.estimate.fitting import fit_choices
 from twoslice.estimate.graphs import initial_slice, learn_refined
 from twoslice.estimate.levels import warn_of_short_sequences, warn_of_steady_labels
-from twoslice.estimate.mixed_held_out import decode_held_out
+from twoslice.estimate.mixed_class import choose_mixed_classifier
 from twoslice.estimate.refinement import refine_transition
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.files import PathName
@@ -245,17 +245,19 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
 
     changed = np.where(regressions.class_effects, class_edges, 0)
     first_graph, initial, shortage = initial_slice(fit.design, learner, changed)
-    classifier, held_out, modelled = None, None, (transition, initial)
+    classifier = None
     if learner.regimes:
         most = MOST_CHOSEN if request.regimes == AUTO else learner.regimes[0]
         warn_of_regimes(fit, regressions, raw, learner.regimes, most)
     elif later.has_classes:
         classifier = choose_classifier(fit.design, graph.dag, transition, initial, learner)
-        held_out, modelled = classifier.held_out, (classifier.transition, classifier.initial)
     elif later.class_column in later.categories:
-        held_out = decode_held_out(later, graph.dag, initial, learner.threads)
-    if held_out:
-        warn_if_overconfident(held_out)
+        classifier = choose_mixed_classifier(
+            transition, graph.dag, initial, first_graph.dag, learner
+        )
+    if classifier:
+        warn_if_overconfident(classifier.held_out)
+    modelled = (classifier.transition, classifier.initial) if classifier else (transition, initial)
     model, further = assemble(fit, raw, *modelled, learner, taken)
     complete = graph.complete and first_graph.complete
     _warn_of_result(modelled[0], learner, complete)
@@ -277,7 +279,6 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         *describe_data(fit.whole, [name for name in set_aside if name not in linked]),
         *(describe_categories(raw) if learner.method == "search" else []),
         *(describe_class(fit, transition, classifier) if classifier else []),
-        *(describe_mixed_class(fit, edges, held_out) if held_out and not classifier else []),
         *(describe_regimes(fit, regressions, len(raw.states)) if learner.regimes else []),
         *describe_graphs(later, learner, edges, candidates, shortage, diagnosis),
         *describe_assumed(later, edges),
@@ -288,7 +289,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         candidates,
         model,
         len(later.rows),
-        held_out.accuracy if held_out else None,
+        classifier.held_out.accuracy if classifier else None,
         complete,
         "\n".join(summary),
         factor_table(transition),

@@ -1,6 +1,8 @@
 """The class's own Markov chain: estimating it, and decoding a design's rows with it.
 
 A *chain* has row i for a step after class i, and a last row for a step that follows no other.
+Where the class has other parents, it has such rows for each of their groups, and `tables` says
+where each step's begin.
 """
 
 import numpy as np
@@ -54,21 +56,23 @@ def ages_of(rows: Ints) -> Ints:
     return places - np.maximum.accumulate(places * (np.diff(rows, prepend=-2) != 1))
 
 
-def best_path(log_likelihoods: Floats, rows: Ints, chain: Floats) -> Ints:
+def best_path(
+    log_likelihoods: Floats, rows: Ints, chain: Floats, tables: Ints | None = None
+) -> Ints:
     """`log_likelihoods` has shape (rows, classes). The chain starts afresh after each break."""
     ages = ages_of(rows)
-    return viterbi(_with_prior(log_likelihoods, ages, chain), np.log(chain[:-1]), ages)[0]
+    return viterbi(_with_prior(log_likelihoods, ages, chain), np.log(chain[:-1]), ages, tables)[0]
 
 
 def smooth_classes(
-    log_likelihoods: Floats, rows: Ints, chain: Floats
+    log_likelihoods: Floats, rows: Ints, chain: Floats, tables: Ints | None = None
 ) -> tuple[Floats, Floats, float]:
     """As `best_path`, for the marginals, the expected changes and the whole log-likelihood."""
     ages = ages_of(rows)
     weights = _with_prior(log_likelihoods, ages, chain)
     greatest = weights.max(axis=1, keepdims=True)
     weights = np.exp(weights - greatest)
-    totals, changes = forward_backward(weights, chain[:-1], ages, True)
+    totals, changes = forward_backward(weights, chain[:-1], ages, tables, True)
     return weights, changes, float(greatest.sum() + np.log(totals).sum())
 
 

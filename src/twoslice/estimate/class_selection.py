@@ -15,9 +15,9 @@ import numpy as np
 from twoslice.compute import Bools, Floats
 from twoslice.data.design import Design
 from twoslice.estimate.held_out import Folds, HeldOut
-from twoslice.estimate.regressions import UNAFFECTED, Regressions
+from twoslice.estimate.regressions import UNAFFECTED
 from twoslice.estimate.statistics import FamilyStatistics, gather
-from twoslice.graph.pdag import Pdag
+from twoslice.graph.pdag import Edge, Pdag
 from twoslice.structure.methods import Learner
 
 SLACK = 0.005  # accuracies that differ by less count as equal
@@ -50,11 +50,11 @@ def choose_classifier(
     if held_out.accuracy >= 1 - SLACK:
         return Classifier(transition, initial, held_out)
     reduced = [
-        Folds(design, own, class_edges, threads) for own in _reductions(design, dag, learner)
+        Folds(design, own, class_edges, threads) for own in reductions(design, dag, learner, [])
     ]
     cut_off = replace(transition, class_edges=np.zeros_like(class_edges)).regressions.scores
     tried = [each for folds in (fullest, *reduced) for each in _candidates(folds, cut_off)]
-    _, _, needed, folds = _choose(tried, held_out)
+    _, _, needed, folds = choose_among(tried, held_out)
     is_needed = np.pad(needed, (design.past, 0))
     arcs = [(a, b) for a, b in dag.arcs() if not is_needed[b] or a in folds.dag.parents[b]]
     class_edges = np.where(needed, class_edges, 0)
@@ -62,7 +62,7 @@ def choose_classifier(
     return Classifier(kept, replace(initial, class_edges=class_edges), folds.decode(needed))
 
 
-def _choose(tried: list[Candidate], fullest: HeldOut) -> Candidate:
+def choose_among(tried: list[Candidate], fullest: HeldOut) -> Candidate:
     """One of those that decode as well as the best, but for luck.
 
     If the data's graph, which gave `fullest`, makes about as many mistakes as it expects, it is
@@ -85,23 +85,23 @@ def _choose(tried: list[Candidate], fullest: HeldOut) -> Candidate:
 def _candidates(folds: Folds, cut_off: Floats) -> Iterator[Candidate]:
     """`cut_off` is each reading's BIC with all its parents but the class."""
     fit = folds.whole.regressions
-    subsets = _strongest(fit, folds.whole.class_edges == 1)
+    subsets = strongest(fit.class_strengths, fit.class_effects > 0, folds.whole.class_edges == 1)
     for needed, hits in zip(subsets, folds.hits(subsets), strict=True):
         yield Candidate(hits, np.where(needed, fit.scores, cut_off).sum(), needed, folds)
 
 
-def _reductions(design: Design, dag: Pdag, learner: Learner) -> Iterator[Pdag]:
-    """The graph's edges within the step, and then none. Required edges always stay."""
+def reductions(design: Design, dag: Pdag, learner: Learner, kept: list[Edge]) -> Iterator[Pdag]:
+    """The graph's edges within the step, and then none. The required and `kept` always stay."""
     required = learner.knowledge.rules(design).required
     within_step = [(source, target) for source, target in dag.arcs() if source >= design.past]
     for arcs in (within_step, []):
-        yield Pdag(dag.size, [*arcs, *required])
+        yield Pdag(dag.size, [*arcs, *required, *kept])
 
 
-def _strongest(fit: Regressions, required: Bools) -> Bools:
+def strongest(strengths: Floats, is_changed: Bools, required: Bools) -> Bools:
     """A row for all the readings that the class changes, for the strongest half, and so on."""
-    ranked = np.lexsort((-fit.class_strengths, fit.class_effects == UNAFFECTED, ~required))
-    affected = int(np.count_nonzero(fit.class_effects))
+    ranked = np.lexsort((-strengths, ~is_changed, ~required))
+    affected = int(is_changed.sum())
     halves = {-(-affected // 2**power) for power in range(affected.bit_length() + 1)}
     sizes = np.array(sorted({max(size, required.sum()) for size in halves}, reverse=True))
     return np.argsort(ranked) < sizes[:, None]

@@ -30,6 +30,16 @@ class HeldOut(NamedTuple):
         return float(np.mean(self.decoded == self.labels))
 
 
+class Stretch(NamedTuple):
+    """A fold, with the rows around it."""
+
+    rows: Ints
+    scored: Bools
+    log_likelihoods: Floats  # (subsets of the readings, rows, classes)
+    chain: Floats  # these two as in `class_chain`
+    tables: Ints | None = None
+
+
 class Folds:
     """One graph's regressions, fitted without each fold in turn, and to all rows as `whole`."""
 
@@ -52,22 +62,21 @@ class Folds:
     def hits(self, subsets: Bools) -> Bools:
         """For each subset of the readings: whether it alone decodes each row of `HeldOut` right."""
         parts = []
-        for rows, scored, chain, by_subset in self._stretches(subsets):
-            paths = np.array([best_path(own, rows, chain) for own in by_subset])
+        for rows, scored, by_subset, chain, tables in self._stretches(subsets):
+            paths = np.array([best_path(own, rows, chain, tables) for own in by_subset])
             parts.append((paths == self.design.classes[rows])[:, scored])
         return np.hstack(parts)
 
     def decode(self, readings: Bools) -> HeldOut:
         parts = []
-        for rows, scored, chain, (by_class,) in self._stretches(readings[None]):
-            path = best_path(by_class, rows, chain)
-            marginals, *_ = smooth_classes(by_class, rows, chain)
+        for rows, scored, (by_class,), chain, tables in self._stretches(readings[None]):
+            path = best_path(by_class, rows, chain, tables)
+            marginals, *_ = smooth_classes(by_class, rows, chain, tables)
             confidence = marginals[np.arange(len(rows)), path]
             parts.append((self.design.classes[rows[scored]], path[scored], confidence[scored]))
         return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _stretches(self, subsets: Bools) -> Iterator[tuple[Ints, Bools, Floats, Floats]]:
-        """For each fold: rows, which of them count, the class's chain, and `log_likelihoods`."""
+    def _stretches(self, subsets: Bools) -> Iterator[Stretch]:
         design = self.design
         # A filled cell was drawn knowing its row's label, and would give it away.
         values = design.values
@@ -78,7 +87,8 @@ class Folds:
             rows, training = design.rows[near], design.rows[~held]
             scored = held[near] & (design.classes[rows] != UNLABELLED)
             chain = class_probabilities(design.classes, len(design.states), rows[:0], training)
-            yield rows, scored, chain, log_likelihoods(fit, values, rows, subsets, self.threads)
+            by_subset = log_likelihoods(fit, values, rows, subsets, self.threads)
+            yield Stretch(rows, scored, by_subset, chain)
 
 
 def with_margin(held: Bools) -> Bools:

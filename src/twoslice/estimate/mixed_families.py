@@ -31,11 +31,15 @@ class MixedFamily:
     def is_numeric(self) -> bool:
         return not self.design.state_counts[self.variable]
 
+    @property
+    def _usual(self) -> Floats:
+        totals = self.sums.sum(axis=0) + 1
+        return totals / totals.sum()
+
     @cached_property
     def probabilities(self) -> Floats:
         """Each group has one more row, spread like all rows, so that no state is impossible."""
-        totals = self.sums.sum(axis=0) + 1
-        counts = self.sums + totals / totals.sum()
+        counts = self.sums + self._usual
         return counts / counts.sum(axis=1, keepdims=True)
 
     @cached_property
@@ -67,10 +71,35 @@ class MixedFamily:
             means = (self.probabilities @ np.arange(self.sums.shape[1]))[groups]
             left = design.cells(self.columns[-1:])[0] - means
             return means, np.full(len(means), max(left.std(), np.finfo(np.float32).eps))
-        fit = self._fit
-        shifts = np.einsum("rp,pr->r", fit.weights[groups], design.cells(inputs))
-        own = groups, self.variable
+        return self._predicted(groups, design.cells(inputs))
+
+    def _predicted(self, groups: Ints, inputs: Floats) -> tuple[Floats, Floats]:
+        fit, own = self._fit, (groups, self.variable)
+        shifts = np.einsum("rp,pr->r", fit.weights[groups], inputs)
         return fit.intercepts[own] + shifts, np.sqrt(fit.variances[own])
+
+    def log_likelihoods(self, other: Design, parent: int) -> Floats:
+        """Shape (rows of `other`, states): under each state of one parent, but for a constant."""
+        given, inputs = _by_kind(other, self.columns[:-1])
+        (stride,), (labels,) = (
+            _strides(other, given)[given == parent],
+            other.cells(given[given == parent]),
+        )
+        first = _groups(other, given) - stride * labels.astype(np.int64)
+        groups = first + stride * np.arange(other.state_counts[other.variables[parent]])[:, None]
+        values, numbers = other.cells(self.columns[-1:]), other.cells(inputs)
+        if not self.is_numeric:
+            return np.log(self.probabilities[groups, values.astype(np.int64)]).T
+        means, deviations = np.stack([self._predicted(own, numbers) for own in groups], axis=1)
+        return (-(((values - means) / deviations) ** 2) / 2 - np.log(deviations)).T
+
+    def chain(self, other: Design) -> tuple[Floats, Ints]:
+        """The variable's chain and `tables` as in `class_chain`, for the rows of `other`."""
+        parents, count = self.columns[:-1], self.sums.shape[1]
+        own = np.flatnonzero(other.variables[parents] == self.variable)[-1]
+        shape = other.state_counts[other.variables[self.columns]]
+        rows = np.moveaxis(self.probabilities.reshape(shape), own, -2).reshape(-1, count)
+        return np.vstack([rows, self._usual]), count * _groups(other, np.delete(parents, own))
 
     def errors_by_state(self) -> Floats:
         """Shape (rows, states): 1 for the row's label, less each one's probability."""
@@ -116,7 +145,10 @@ def _by_kind(design: Design, columns: Ints) -> tuple[Ints, Ints]:
 
 def _groups(design: Design, columns: Ints) -> Ints:
     """Each row's, in the order of a conditional's rows."""
-    groups, table = np.zeros(len(design.rows), np.int64), design.columns
-    for column in columns:
-        groups = groups * table.states[column] + table.labels[table.places[column]]
-    return groups
+    return _strides(design, columns) @ design.cells(columns).astype(np.int64)
+
+
+def _strides(design: Design, columns: Ints) -> Ints:
+    """What each column's next state adds to the group."""
+    states = design.state_counts[design.variables[columns]]
+    return states.prod() // states.cumprod()

@@ -104,5 +104,7 @@ def _ruled_out(design: Design) -> Bools:
             earlier = (design.variables == variable) & (design.lags > 0)
             forbidden[:, earlier] = True
             forbidden[node, earlier] = name not in design.categories
+        if name == design.class_column and design.past:  # and it is a first-order chain
+            forbidden[node, np.flatnonzero(earlier)[:-1]] = True
     forbidden[:, design.is_factor] = True
     return forbidden

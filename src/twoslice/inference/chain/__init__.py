@@ -34,8 +34,8 @@ def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
     ages, transitions = np.arange(len(evidence)), _transitions(network)
     weights, logs = _weigh(network, evidence, ages, _by_slice(ages))
     log_scale = checked_sum(logs)
-    path, log_best = viterbi(weights, np.log(transitions), ages)
-    totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, False)
+    path, log_best = viterbi(weights, np.log(transitions), ages, None)
+    totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, None, False)
     logs += np.log(totals, out=totals)
 
     possible = weights[-1].nonzero()[0]  # the last step's marginal is also its filtered one
@@ -53,7 +53,7 @@ def expect_chain(network: Network, evidence: Floats, ages: Ints, sums: Expectati
     weights, logs = _weigh(network, evidence, ages, slices := _by_slice(ages))
     log_scale = checked_sum(logs)
     np.exp(weights, out=weights)
-    totals, changes = forward_backward(weights, _transitions(network), ages, True)
+    totals, changes = forward_backward(weights, _transitions(network), ages, None, True)
     for steps in slices:
         add_families(network, evidence, ages, steps, weights, sums)
     (first, later), classes = network.first_row[:, network.target], len(changes)

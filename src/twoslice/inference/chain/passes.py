@@ -1,14 +1,20 @@
-"""Viterbi and forward-backward, from weights of shape (steps, classes)."""
+"""Viterbi and forward-backward, from weights of shape (steps, classes).
+
+The transitions may be several tables, one below another. `tables` then has the first row of each
+step's.
+"""
 
 import math
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel, unsigned
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 
 
 @kernel
-def viterbi(weights: Floats, log_transitions: Floats, ages: Ints) -> tuple[Ints, float]:
+def viterbi(
+    weights: Floats, log_transitions: Floats, ages: Ints, tables: Ints | None
+) -> tuple[Ints, float]:
     """The best path and its log weight, from log weights. A first step's include its prior."""
     steps, classes = weights.shape
     best = np.empty((steps, classes))
@@ -17,17 +23,19 @@ def viterbi(weights: Floats, log_transitions: Floats, ages: Ints) -> tuple[Ints,
         if not ages[step]:
             best[step] = weights[step] + best[step - 1].max()
             continue
+        first = _first_row(tables, step)
         for label in range(classes):
             top = -math.inf
             for before in range(classes):
-                top = max(top, best[step - 1, before] + log_transitions[before, label])
+                top = max(top, best[step - 1, before] + log_transitions[first + before, label])
             best[step, label] = top + weights[step, label]
     path = np.empty(steps, np.int64)
     path[-1] = label = best[-1].argmax()
     for step in range(steps - 2, -1, -1):
-        top = -math.inf
+        top, first = -math.inf, _first_row(tables, step + 1)
         for before in range(classes):
-            value = best[step, before] + (log_transitions[before, label] if ages[step + 1] else 0)
+            change = log_transitions[first + before, label] if ages[step + 1] else 0
+            value = best[step, before] + change
             if value > top:
                 top, path[step] = value, before
         label = path[step]
@@ -36,7 +44,7 @@ def viterbi(weights: Floats, log_transitions: Floats, ages: Ints) -> tuple[Ints,
 
 @kernel
 def forward_backward(
-    weights: Floats, transitions: Floats, ages: Ints, counting: bool
+    weights: Floats, transitions: Floats, ages: Ints, tables: Ints | None, counting: bool
 ) -> tuple[Floats, Floats]:
     """Turn likelihoods into marginals, in place. Those of a first step include its prior.
 
@@ -46,11 +54,11 @@ def forward_backward(
     steps, classes = weights.shape
     forward, totals, scale = np.empty_like(weights), np.empty(steps), 1.0
     for step in range(steps):
-        total, earlier = 0.0, unsigned(step - 1)
+        total, earlier, first = 0.0, unsigned(step - 1), _first_row(tables, step)
         for label in range(classes):
             predicted = 0.0
             for before in range(classes if ages[step] else 0):
-                predicted += forward[earlier, before] * transitions[before, label]
+                predicted += forward[earlier, before] * transitions[first + before, label]
             forward[step, label] = weights[step, label] * (predicted * scale if ages[step] else 1)
             total += forward[step, label]
         totals[step], scale = total, 1 / total
@@ -64,11 +72,19 @@ def forward_backward(
         if not ages[step]:
             backward[:] = 1
             continue
+        first = _first_row(tables, step)
         for before in range(classes):
             total, filtered = 0.0, forward[earlier, before] * scale
             for label in range(classes):
-                total += transitions[before, label] * ratios[label]
+                total += transitions[first + before, label] * ratios[label]
                 if counting:
-                    changes[before, label] += filtered * ratios[label]
+                    changes[first + before, label] += filtered * ratios[label]
             backward[before] = total
     return totals, changes * transitions
+
+
+@inner_kernel
+def _first_row(tables: Ints | None, step: int) -> int:
+    if tables is None:
+        return 0
+    return unsigned(tables[step])

@@ -38,7 +38,8 @@ def empty_memo(columns: int) -> Memo:
 
 
 def empty_misses(candidates: int) -> Misses:
-    return Misses(*np.empty((2, candidates), np.int32), np.empty((candidates, 3)))
+    columns, places = np.empty((2, candidates), np.int32)
+    return Misses(columns, places, np.empty((candidates, 3)))
 
 
 @inner_kernel

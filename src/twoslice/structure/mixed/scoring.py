@@ -54,6 +54,12 @@ def fit_with_each(scorer: Scorer, node: int, parents: Ints, candidates: Ints, fi
         fits[index, SCORE] = fits[index, DEVIANCE] + score.penalty * count + further
 
 
+def fit_family(scorer: Scorer, node: int, parents: list[int]) -> Floats:
+    fits = np.empty((1, 3))
+    fit_with_each(scorer, node, np.array(parents, np.int32), np.full(1, NO_COLUMN, np.int32), fits)
+    return fits[0]
+
+
 @inner_kernel
 def may_join(columns: Columns, node: int, groups: int, candidate: int) -> bool:
     """Whether the node can have one more parent, beside those that make so many groups."""

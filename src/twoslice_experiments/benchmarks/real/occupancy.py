@@ -71,5 +71,5 @@ def _hmm_accuracy(training: pd.DataFrame, test: pd.DataFrame, lags: int) -> floa
         weights.append(noise.logpdf(test_outputs - test_inputs @ slopes))
     transitions = pd.crosstab(classes[:-1], classes[1:], normalize="index").to_numpy()
     table = np.column_stack(weights)
-    path, _ = viterbi(table, np.ascontiguousarray(np.log(transitions)), np.arange(len(table)))
+    path, _ = viterbi(table, np.ascontiguousarray(np.log(transitions)), np.arange(len(table)), None)
     return float(np.mean(path == test.Occupancy.to_numpy()[1:]))

@@ -1,0 +1,114 @@
+"""`class_selection` where the class is one of several categorical variables.
+
+Its edges are then in the graph, and its chain has a table for each group of its other parents.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from twoslice.compute import Bools, Floats
+from twoslice.data.design import Design
+from twoslice.data.labels import UNLABELLED
+from twoslice.estimate.class_selection import (
+    SLACK,
+    Candidate,
+    Classifier,
+    choose_among,
+    reductions,
+    strongest,
+)
+from twoslice.estimate.held_out import Folds, Stretch, assign_folds, with_margin
+from twoslice.estimate.mixed_families import MixedFamily, gather_mixed
+from twoslice.estimate.statistics import FamilyStatistics, gather
+from twoslice.graph.pdag import Pdag
+from twoslice.structure.methods import Learner
+from twoslice.structure.mixed.scoring import SCORE, fit_family, scorer_of
+
+
+class MixedFolds(Folds):
+    """Only the class's family is fitted, and its children's."""
+
+    def __init__(self, design: Design, dag: Pdag) -> None:
+        self.node = class_node(design)
+        variable = self.node - design.past
+        is_known = ~np.isnan(design.values[:, variable])
+        is_known &= True if design.empty is None else ~design.empty[:, variable]
+        labels = np.where(is_known, design.values[:, variable], UNLABELLED).astype(np.int64)
+        self.design, self.dag = replace(design, classes=labels), dag
+        self.of_row = assign_folds(labels[design.rows])
+        self.families = {}
+        for fold in np.unique(self.of_row).tolist():
+            rest = design.take((self.of_row != fold) | (np.ptp(self.of_row) == 0))
+            self.families[fold] = [
+                gather_mixed(rest, np.array([*sorted(dag.parents[node]), node]))
+                for node in (self.node, *sorted(dag.children[self.node]))
+            ]
+
+    def _stretches(self, subsets: Bools) -> Iterator[Stretch]:
+        for fold, (own, *children) in self.families.items():
+            is_near = with_margin(self.of_row == fold)
+            near, scored = self.design.take(is_near), self.of_row[is_near] == fold
+            by_subset = np.zeros((len(subsets), len(near.rows), own.sums.shape[1]))
+            for child in children:
+                by_subset[subsets[:, child.variable]] += self._log_likelihoods(child, near)
+            scored &= near.classes[near.rows] != UNLABELLED
+            yield Stretch(near.rows, scored, by_subset, *own.chain(near))
+
+    def _log_likelihoods(self, child: MixedFamily, near: Design) -> Floats:
+        """A filled cell was drawn knowing its row's label, and would give it away."""
+        by_class = child.log_likelihoods(near, self.node)
+        if near.empty is not None:
+            own = child.columns[child.columns != self.node, None]
+            by_class[near.empty[near.rows - near.lags[own], near.variables[own]].any(axis=0)] = 0
+        return by_class
+
+
+def class_node(design: Design) -> int:
+    return design.past + design.names.index(str(design.class_column))
+
+
+def choose_mixed_classifier(
+    transition: FamilyStatistics,
+    dag: Pdag,
+    initial: FamilyStatistics,
+    first_dag: Pdag,
+    learner: Learner,
+) -> Classifier:
+    design, fit, node = transition.design, transition.regressions, class_node(transition.design)
+    strengths = np.full(len(design.names), np.nan)
+    strengths[fit.targets[fit.sources == node]] = fit.strengths[fit.sources == node]
+    fullest, is_child = MixedFolds(design, dag), ~np.isnan(strengths)
+    held_out = fullest.decode(is_child)
+    if held_out.accuracy >= 1 - SLACK or not is_child.any():
+        return Classifier(transition, initial, held_out)
+    of_class = [arc for arc in dag.arcs() if node in arc]
+    reduced = [MixedFolds(design, own) for own in reductions(design, dag, learner, of_class)]
+    required = [b - design.past for a, b in learner.knowledge.rules(design).required if a == node]
+    subsets = strongest(strengths, is_child, np.isin(range(len(is_child)), required))
+    cut_off, tried = _scores(design, dag, is_child, {node}), []
+    for folds in (fullest, *reduced):
+        scores = _scores(design, folds.dag, is_child, set())
+        for needed, hits in zip(subsets, folds.hits(subsets), strict=True):
+            tried.append(Candidate(hits, np.where(needed, scores, cut_off).sum(), needed, folds))
+    _, _, needed, chosen = choose_among(tried, held_out)
+    kept, first = _cut(design, dag, ~needed), _cut(initial.design, first_dag, is_child & ~needed)
+    for child in (design.past + np.flatnonzero(needed)).tolist():
+        kept.replace_parents(child, chosen.dag.parents[child])
+    return Classifier(gather(design, kept), gather(initial.design, first), chosen.decode(needed))
+
+
+def _scores(design: Design, dag: Pdag, variables: Bools, without: set[int]) -> Floats:
+    """Of these variables' families, without some parents; 0 for the others."""
+    scorer, scores = scorer_of(design), np.zeros(len(variables))
+    for variable in np.flatnonzero(variables).tolist():
+        node = design.past + variable
+        scores[variable] = fit_family(scorer, node, sorted(dag.parents[node] - without))[SCORE]
+    return scores
+
+
+def _cut(design: Design, dag: Pdag, variables: Bools) -> Pdag:
+    """A copy without the class's edges to these."""
+    cut = {(class_node(design), design.past + own) for own in np.flatnonzero(variables).tolist()}
+    return Pdag(dag.size, {*dag.arcs()} - cut)
