@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Ints
-from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import correlate
 from twoslice.structure.rules import Rules
 from twoslice.structure.scores import default_score
@@ -13,7 +11,7 @@ from twoslice_experiments.benchmarks.auto import run_clean, run_violation
 from twoslice_experiments.benchmarks.violations import VIOLATIONS
 from twoslice_experiments.config import Robustness
 from twoslice_experiments.structure.conditions import generate_under
-from twoslice_experiments.structure.instances import Instance, transitions
+from twoslice_experiments.structure.instances import Instance, parents_first, transitions
 from twoslice_experiments.structure.learners import ours, run_learner, warm_up
 from twoslice_experiments.structure.metrics import compare
 
@@ -38,19 +36,7 @@ def run(condition: str, settings: Robustness) -> pd.DataFrame:
 def _given_true_order(instance: Instance) -> float:
     """Each node selects among its true predecessors, starting from its true parents."""
     true, correlations = instance.transition, correlate(transitions(instance.values))
-    places, score = _places(true), default_score(correlations)
+    places, score = np.argsort(parents_first(true)), default_score(correlations)
     rules = Rules((), places > places[:, None])
     found = select_parents(correlations, instance.initial.size, rules, score, start=true)
     return compare(found, found, true, true)["f1_adjacent"]
-
-
-def _places(dag: Pdag) -> Ints:
-    """Each node's place in an order that has parents first, by depth-first search."""
-    order: dict[int, None] = {}
-    stack = list(reversed(range(dag.size)))
-    while stack:
-        if waiting := dag.parents[stack[-1]] - order.keys():
-            stack.append(min(waiting))
-        else:
-            order.setdefault(stack.pop())
-    return np.argsort(list(order))

@@ -25,7 +25,12 @@ def generate(
     """A linear Gaussian instance of at least `variables` variables, standardised and shuffled."""
     # The name is part of the seed because Cancer and Earthquake are the same graph.
     rng = generator(seed, network)
-    base = base_network(network, file)
+    initial, transition = wire(base_network(network, file), variables, rng)
+    return Instance(initial, transition, _sample(initial, transition, sequences, steps, rng))
+
+
+def wire(base: Pdag, variables: int, rng: np.random.Generator) -> tuple[Pdag, Pdag]:
+    """The initial graph and the transition graph."""
     copies = _ceil_divide(variables, base.size)
     size = copies * base.size
     nodes = rng.permutation(size).reshape(copies, base.size).tolist()
@@ -37,7 +42,7 @@ def generate(
         [(size + source, size + target) for source, target in within]
         + [(pair // size, size + pair % size) for pair in across],
     )
-    return Instance(initial, transition, _sample(initial, transition, sequences, steps, rng))
+    return initial, transition
 
 
 def transitions(values: Floats) -> Floats:
@@ -88,3 +93,15 @@ def reaches(graph: Pdag, source: int, target: int) -> bool:
         seen |= fresh
         frontier.extend(fresh)
     return target in seen
+
+
+def parents_first(dag: Pdag) -> list[int]:
+    """An order of the nodes, by depth-first search."""
+    order: dict[int, None] = {}
+    stack = list(reversed(range(dag.size)))
+    while stack:
+        if waiting := dag.parents[stack[-1]] - order.keys():
+            stack.append(min(waiting))
+        else:
+            order.setdefault(stack.pop())
+    return list(order)
