@@ -35,6 +35,7 @@ TARGETS = {
     "beam_speed": ["beam"],
     "monitoring": ["monitoring"],
     "unlabelled": ["regimes", "em"],
+    "categorical": ["categorical"],
     "real_data": ["real"],
     # Nothing is downloaded unless `real_data` is asked for by name.
     "benchmarks": [*CASES, "real"] if REAL.folder else list(CASES),

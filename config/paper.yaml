@@ -63,6 +63,37 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     seeds: 3
     single_seeds: 20
     hmm_steps: 100000
+  categorical:
+    seeds: 1
+    # Each learner runs on each network, in both `kinds` of table unless one is named. A peer is
+    # stopped after `seconds` of processor time, 60 by default. Slow ones get few instances.
+    trials:
+      - variables: 100
+        learners: [search, true-order]
+        networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
+      - variables: 1000
+        learners: [search, true-order]
+        networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
+      - { variables: 100, learners: [learn], networks: [alarm] }
+      - { variables: 1000, learners: [learn], networks: [alarm] }
+      - variables: 100
+        learners: [pyagrum-tabu-bic, pyagrum-tabu-bdeu]
+        networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, survey]
+      - { variables: 100, learners: [pyagrum-tabu-bic], networks: [pigs] } # 441 variables
+      - { variables: 100, learners: [pyagrum-miic], networks: [alarm, asia, child], kinds: [mixed] }
+      - variables: 100
+        learners: [pyagrum-miic, pgmpy-hill-climbing]
+        networks: [alarm]
+        kinds: [categorical]
+      - variables: 1000
+        learners: [pyagrum-tabu-bic]
+        networks: [alarm]
+        kinds: [categorical]
+        seconds: 120
+      - variables: 20 # a size at which pgmpy finishes
+        learners: [search, pgmpy-hill-climbing]
+        networks: [child]
+        seconds: 90
   real_data:
     folder: null # holds the files of sources.csv, or TWOSLICE_DATA does; then none is downloaded
     address: https://raw.githubusercontent.com # of repository/commit/path; null forbids downloads

@@ -25,6 +25,10 @@ benchmarks:
   beam_speed: { samples: 1000, repetitions: 1, steps: 2000 }
   monitoring: { variables: 20, trials: 5 }
   unlabelled: { variables: [6], rows: 200, seeds: 1, single_seeds: 1, hmm_steps: 300 }
+  categorical:
+    trials:
+      - { variables: 16, learners: [search], networks: [asia] }
+      - { variables: 16, learners: [pyagrum-tabu-bic], networks: [asia], kinds: [mixed] }
   real_data:
     { address: null, finance: [], netsim: [], networks: ["10_1"], rivers: false, resamples: 4,
       tennessee_eastman: [], skab: [], mocap6: false }

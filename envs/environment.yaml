@@ -26,4 +26,5 @@ dependencies:
       - flopsearch==0.3.0
       - hmmlearn==0.3.3
       - pgmpy==1.1.2
+      - pyagrum==3.3.1
       - tigramite==5.2.10.1

@@ -2,16 +2,20 @@
 
 from collections.abc import Collection, Mapping
 from functools import partial
+from itertools import product
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from twoslice.errors import InputError, check_distinct, nearest
 from twoslice_experiments.benchmarks.adapters import LEARNERS
+from twoslice_experiments.benchmarks.categorical_ours import OURS
+from twoslice_experiments.benchmarks.categorical_peers import PEERS
 from twoslice_experiments.benchmarks.violations import VIOLATIONS
 from twoslice_experiments.decoding.trials import PAPER_MODELS
 from twoslice_experiments.plugins import check_case, load_function
 from twoslice_experiments.structure.bases import base_network, stored_networks
+from twoslice_experiments.structure.mixed import CATEGORICAL_SHARE
 
 BUILT_IN = ("pc-plain", "pef", "pef-literal", "pc", "search")
 Item = TypeVar("Item")
@@ -174,6 +178,37 @@ class Unlabelled(_Section):
     hmm_steps: Annotated[Count, Field(ge=100)]
 
 
+class CategoricalTrial(_Section):
+    variables: Count
+    learners: Grid[
+        Annotated[str, AfterValidator(partial(_check_known, "learner", known=OURS | PEERS))]
+    ]
+    networks: Grid[Stored]
+    kinds: Grid[
+        Annotated[str, AfterValidator(partial(_check_known, "kind", known=CATEGORICAL_SHARE))]
+    ] = list(CATEGORICAL_SHARE)
+    seconds: Count = 60
+
+
+class Categorical(_Section):
+    seeds: Count
+    trials: Annotated[list[CategoricalTrial], Field(min_length=1)]
+
+    @property
+    def learners(self) -> list[str]:
+        return list(dict.fromkeys(name for trial in self.trials for name in trial.learners))
+
+    @model_validator(mode="after")
+    def _each_runs_once(self) -> Self:
+        runs = [
+            f"{learner} on {kind} {network} at {trial.variables}"
+            for trial in self.trials
+            for learner, kind, network in product(trial.learners, trial.kinds, trial.networks)
+        ]
+        check_distinct("the trials have", runs)
+        return self
+
+
 class RealData(_Section):
     folder: str | None
     address: Annotated[str, Field(pattern=r"^https?://")] | None
@@ -211,6 +246,7 @@ class Benchmarks(_Section):
     beam_speed: BeamSpeed
     monitoring: Monitoring
     unlabelled: Unlabelled
+    categorical: Categorical
     real_data: RealData
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 
 LIBRARIES = ("numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
-PEERS = ("andrey-core", "causal-learn", "flopsearch", "hmmlearn", "pgmpy", "tigramite")
+PEERS = ("andrey-core", "causal-learn", "flopsearch", "hmmlearn", "pgmpy", "pyagrum", "tigramite")
 
 
 def real_cores() -> int:

@@ -27,6 +27,8 @@ tables:
   regimes_table: Finding simulated regimes
   em_table: "fit from poor starts"
   em_speed: "fit beside hmmlearn"
+  categorical_table: Categorical and mixed tables
+  categorical_networks: Categorical and mixed tables, run by run
   real_links: Public data with known links
   real_files: Public data, file by file
   real_dream4: DREAM4

@@ -17,6 +17,7 @@ CASES = {
     "beam": ["season", "finances", "hmm", "length"],
     "regimes": ["plant"],
     "em": ["all"],
+    "categorical": BENCHMARKS.categorical.learners,
 }
 # The config's section, where it is not named after the topic.
 SECTIONS = {

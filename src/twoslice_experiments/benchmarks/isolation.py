@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import signal
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -23,10 +25,21 @@ def isolated(work: Work, *arguments: object, seconds: float | None = None) -> di
         ours.recv()
         return ours.recv() if ours.poll(seconds) else {"status": "time-out", "seconds": seconds}
     except EOFError:  # the traceback is in the log, unless it ran out of memory
-        return {"status": "failed"}
+        process.join()
+        return {"status": "time-out" if process.exitcode == -signal.SIGPROF else "failed"}
     finally:
         process.kill()
         process.join()
+
+
+@contextmanager
+def processor_limit(seconds: float) -> Iterator[None]:
+    """For isolated work, which then ends as a time-out even within compiled code. 0 is no limit."""
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def peak_gib() -> float:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from twoslice_experiments.benchmarks.categorical_tables import CATEGORICAL_TABLES
 from twoslice_experiments.benchmarks.unlabelled_tables import UNLABELLED_TABLES
 from twoslice_experiments.benchmarks.violations import VIOLATIONS
 from twoslice_experiments.structure.conditions import CONDITIONS
@@ -211,4 +212,4 @@ def monitoring(runs: pd.DataFrame) -> ReportTable:
 TABLES = {
     f"{table.__name__}_table": table
     for table in (peers, robustness, scaling, threads, bases, beam, fitting, monitoring)
-} | {"robustness_clean": clean, **UNLABELLED_TABLES}
+} | {"robustness_clean": clean, **UNLABELLED_TABLES, **CATEGORICAL_TABLES}

@@ -1,0 +1,78 @@
+"""Our learners of categorical and mixed tables, each timed from the table of words on."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from twoslice.api.learn import learn
+from twoslice.data.design import Design, make_design
+from twoslice.data.sequences import read_sequences
+from twoslice.errors import ResultWarning
+from twoslice.graph.pdag import Edge, Pdag
+from twoslice.structure.knowledge import Knowledge
+from twoslice.structure.rules import Rules
+from twoslice.structure.scores import default_score
+from twoslice.structure.search import search, select_parents
+from twoslice_experiments.benchmarks.categorical_peers import Prepare
+from twoslice_experiments.structure.mixed import MixedInstance
+
+
+def whole_learn(table: pd.DataFrame, instance: MixedInstance) -> list[Edge]:
+    edges, size = learn(table, threads=1).edges.query("graph == 'transition'"), len(instance.states)
+    return [
+        (int(source[1:]) + size * (1 - lag), int(target[1:]) + size)
+        for source, target, lag in zip(edges.source, edges.target, edges.lag, strict=True)
+    ]
+
+
+def transition_search(table: pd.DataFrame, instance: MixedInstance) -> list[Edge]:
+    """The transition graph alone, which is all that the peers find."""
+    design = make_design(read_sequences(table))
+    found = search(design.correlations(), design.past, Knowledge().rules(design))
+    return _renumbered(found, _nodes(design, instance))
+
+
+def given_true_order(table: pd.DataFrame, instance: MixedInstance) -> list[Edge]:
+    """Each node selects among its true predecessors, starting from its true parents."""
+    design = make_design(read_sequences(table))
+    correlations, nodes = design.correlations(), _nodes(design, instance)
+    size, columns = len(instance.states), {node: column for column, node in enumerate(nodes)}
+    places = np.concatenate([np.arange(size), size + np.argsort(instance.order)])[nodes]
+    forbidden = Knowledge().rules(design).forbidden_matrix(design.size) | (places > places[:, None])
+    true = Pdag(design.size, _renumbered(instance.coded.transition, columns))
+    score = default_score(correlations)
+    return _renumbered(
+        select_parents(correlations, design.past, Rules((), forbidden), score, start=true), nodes
+    )
+
+
+def _nodes(design: Design, instance: MixedInstance) -> list[int]:
+    """The instance's node for each column of the design, whose variables are sorted by name."""
+    variables = np.array([int(name[1:]) for name in design.names])[design.variables]
+    return (variables + len(instance.states) * (1 - design.lags)).tolist()
+
+
+def _renumbered(graph: Pdag, numbers: list[int] | dict[int, int]) -> list[Edge]:
+    return [(numbers[source], numbers[target]) for source, target in graph.arcs()]
+
+
+def _from_table(method: Callable[[pd.DataFrame, MixedInstance], list[Edge]]) -> Prepare:
+    def prepare(instance: MixedInstance) -> Callable[[], list[Edge]]:
+        table = instance.table()
+
+        def call() -> list[Edge]:
+            with warnings.catch_warnings(action="ignore", category=ResultWarning):
+                return method(table, instance)
+
+        return call
+
+    return prepare
+
+
+OURS = {
+    "search": _from_table(transition_search),
+    "learn": _from_table(whole_learn),
+    "true-order": _from_table(given_true_order),
+}
