@@ -27,8 +27,8 @@ benchmarks:
   unlabelled: { variables: [6], rows: 200, seeds: 1, single_seeds: 1, hmm_steps: 300 }
   categorical:
     trials:
-      - { variables: 16, learners: [search], networks: [asia] }
-      - { variables: 16, learners: [pyagrum-tabu-bic], networks: [asia], kinds: [mixed] }
+      - { variables: 8, learners: [search], networks: [asia] }
+      - { variables: 8, learners: [pyagrum-tabu-bic], networks: [asia], kinds: [mixed] }
   real_data:
     { address: null, finance: [], netsim: [], networks: ["10_1"], rivers: false, resamples: 4,
       tennessee_eastman: [], skab: [], mocap6: false }
