@@ -75,7 +75,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
         learners: [search, true-order]
         networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
       - { variables: 100, learners: [learn], networks: [alarm] }
-      - { variables: 1000, learners: [learn], networks: [alarm] }
+      - { variables: 1000, learners: [learn], networks: [alarm], kinds: [categorical] }
       - variables: 100
         learners: [pyagrum-tabu-bic, pyagrum-tabu-bdeu]
         networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, survey]
