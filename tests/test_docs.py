@@ -18,6 +18,7 @@ ROOT = Path(__file__).parent.parent
     [
         "README.md",
         "docs/learning.md",
+        "docs/categorical.md",
         "docs/decoding.md",
         "docs/model.md",
         "docs/forecasting.md",

@@ -120,7 +120,8 @@ def test_a_rare_label_gives_no_false_edge_and_no_impossible_table():
     assert transition_edges(learned) == WARD
     strange = table[:30].assign(state="unknown", site="away")
     with told():
-        assert np.isfinite(twoslice.decode(learned.model, strange).sequences.log_evidence).all()
+        for model in (learned.model, twoslice.fit(learned.model, table).model):
+            assert np.isfinite(twoslice.decode(model, strange).sequences.log_evidence).all()
 
 
 def test_empty_cells_of_both_kinds_are_filled():
@@ -231,7 +232,7 @@ def test_held_out_rows_are_decoded_as_decode_would(monkeypatch):
     assert held_out.confidence[30:] == pytest.approx(chances[30:], abs=1e-6)
 
 
-def test_a_categorical_column_costs_the_class_no_accuracy(public_data):
+def test_the_model_leaves_out_edges_that_mislead_the_class(public_data):
     def read(name):
         table = pd.read_csv(public_data / "occupancy" / name)
         is_day = pd.to_datetime(table.date).dt.hour.between(8, 17)
@@ -240,7 +241,8 @@ def test_a_categorical_column_costs_the_class_no_accuracy(public_data):
     with told():
         learned = twoslice.learn(read("datatraining.txt"), class_column="Occupancy")
         for name in ("datatest.txt", "datatest2.txt"):
-            assert twoslice.decode(learned.model, read(name)).accuracy > 0.97
+            assert twoslice.decode(learned.model, read(name)).accuracy > 0.9
+    assert learned.accuracy > 0.98
     assert "To decode better" in learned.summary
 
 

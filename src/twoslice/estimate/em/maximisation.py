@@ -16,6 +16,7 @@ from twoslice.model.numbers import Numbers
 RIDGE = 1e-11
 RESOLUTION = 1e-10  # the share of a variable's mean square that its sums can still tell from 0
 LEAST_COUNT = 1e-6  # a row with fewer expected steps is left as it is
+LEAST_PROBABILITY = 1e-12  # so that what the table never shows does not become impossible
 LEAST_FREEDOM = 2  # steps beyond the regression's free numbers, for a variance to fall
 
 
@@ -40,6 +41,7 @@ def maximise(coordinates: Coordinates, numbers: Numbers, sums: Expectations) -> 
 
     totals = sums.counts.sum(axis=1, keepdims=True)
     shares = sums.counts / np.maximum(totals, LEAST_COUNT)
+    shares = np.maximum(shares, np.minimum(numbers.probabilities, LEAST_PROBABILITY))
     probabilities = np.where(totals > LEAST_COUNT, shares, numbers.probabilities)
     precision = 1 / np.where(variance, variance, 1)
     spreads = products.diagonal(axis1=1, axis2=2)[:, INPUTS:].clip(min=0)
