@@ -169,7 +169,55 @@ def test_a_label_that_never_changes_acts_within_the_step():
     assert transition_edges(twoslice.learn(table)) == expected
     with told() as messages:
         twoslice.learn(table, levels=True)
-    assert any("'sex' never change" in message for message in messages)
+    assert any("such edges from 'sex' are missed" in message for message in messages)
+
+
+def test_edges_from_such_a_label_in_few_sequences_are_warned_of():
+    table = ward(6, 300).eval("oxygen = oxygen + sequence % 2")
+    with pytest.warns(ResultWarning, match="from 'sex' rest on only 6 sequences"):
+        twoslice.learn(table.assign(sex=np.where(table.sequence % 2, "f", "m")))
+
+
+def test_a_label_that_goes_round_acts_within_the_step():
+    day = np.arange(700) % 7
+    sales = 3 * (day == 6) + np.random.default_rng(0).normal(size=700)
+    table = pd.DataFrame({"time": range(700), "day": np.take(list("abcdefg"), day), "sales": sales})
+    learned = twoslice.learn(table, lags=3)
+    assert transition_edges(learned) == {("day", "day", 1), ("day", "sales", 0)}
+    days = twoslice.simulate(learned.model, length=700).day
+    assert (days[7:].to_numpy() == days[:-7]).all()
+    with pytest.raises(InputError, match=r"'day' go round in 7 steps.*period=7"):
+        twoslice.learn(table, period=7)
+
+
+def test_a_slope_that_a_label_reverses_is_found_among_many_columns():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1000, 12))).add_prefix("x")
+    table["mode"] = rng.choice(["forward", "reverse"], 1000)
+    table["x1"] += np.where(table["mode"] == "forward", 1, -1) * np.roll(table.x0, 1)
+    assert transition_edges(twoslice.learn(table)) == {("mode", "x1", 0), ("x0", "x1", 1)}
+
+
+def test_a_class_with_labels_in_few_sequences_is_learned_from_those():
+    table = ward()
+    table.loc[table.sequence >= 12, "state"] = None
+    with told() as messages:
+        assert twoslice.learn(table, class_column="state").accuracy > 0.75
+        assert not any("most labels" in message for message in messages)
+        twoslice.learn(table)
+    assert any("most labels of 'state' are missing" in message for message in messages)
+
+
+def test_a_copy_of_a_label_follows_no_number():
+    table = ward()
+    assert len(transition_edges(twoslice.learn(table.assign(copy=table.state)))) == len(WARD) + 1
+
+
+def test_a_numeric_driver_of_a_label_is_warned_of():
+    dose = np.random.default_rng(0).normal(size=500)
+    table = pd.DataFrame({"dose": dose, "responds": np.where(dose > 0, "yes", "no")})
+    with pytest.warns(ResultWarning, match="'responds' follows 'dose'"):
+        twoslice.learn(table, driver="dose")
 
 
 def test_stability_and_min_strength(learned):

@@ -253,7 +253,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
         classifier = choose_classifier(fit.design, graph.dag, transition, initial, learner)
     elif later.class_column in later.categories:
         classifier = choose_mixed_classifier(
-            transition, graph.dag, initial, first_graph.dag, learner
+            fit.design, graph.dag, transition, initial, first_graph.dag, learner
         )
     if classifier:
         warn_if_overconfident(classifier.held_out)

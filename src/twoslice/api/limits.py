@@ -81,8 +81,8 @@ def check_categories(design: Design, method: str, regimes: object) -> None:
 def _numbers_only(design: Design, choice: str) -> str:
     names = sorted(design.categories.keys() - {design.class_column})
     return (
-        f"{choice} takes no {option('categorical')} column, such as {listing(names)}; "
-        f"leave it out with {option('ignore')}"
+        f"{choice} takes only numbers, and {listing(names)} would be read as labels, as by "
+        f"{option('categorical')}; {option('ignore')} leaves a column out"
     )
 
 
@@ -138,7 +138,7 @@ def check_format(design: Design, choices: Choices) -> None:
 def is_possible(design: Design, learner: Learner, resamples: int, choices: Choices) -> bool:
     try:
         _check_room(design, choices, learner, resamples)
-        if design.drivers:
+        if design.drivers or design.steady:
             remove_baseline(design, choices)
     except InputError:
         return False
@@ -158,7 +158,7 @@ def _check_room(design: Design, choices: Choices, learner: Learner, resamples: i
         rows, last = "pairs of consecutive steps", "second"
         if (longest := choices.lags[-1]) > 1:
             rows, last = f"stretches of {longest + 1} steps for {option('lags')}", "last"
-        labelled = f" with a label on the {last}" if design.has_classes else ""
+        labelled = f" with a label on the {last}" if design.class_column else ""
         raise InputError(f"{user} takes {least} or more {rows}{labelled}, and there are {count}")
 
 
@@ -177,7 +177,9 @@ def objections_to(design: Design) -> dict[str, str]:
     if design.categories:
         objections["factors"] = _numbers_only(design, option("factors"))
     if not design.is_numeric.any():
-        reason = f"is for numbers, and every column is {option('categorical')}"
+        reason = (
+            f"is for numbers, and every column is read as labels, as by {option('categorical')}"
+        )
         return objections | {
             key: f"{option(key)} {reason}" for key in ("trend", "period", "levels")
         }

@@ -1,6 +1,7 @@
 """What was learned, in a few lines for people."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,8 @@ def describe_checks(design: Design, diagnosis: Diagnosis, undone: pd.Series) -> 
             f"Ranked lower among the candidates, as they mostly undo a path through a third "
             f"variable: {counted(cancelling, 'lagged edge')}."
         )
-    if 0 < diagnosis.checked < (readings := int(design.responds.sum())):
+    readings = len({*compress(design.names, design.responds)} - design.steady)
+    if 0 < diagnosis.checked < readings:
         yield (
             f"The model's fit was checked on a sample of {diagnosis.checked} of the {readings:,} "
             "readings, drawn by the seed."

@@ -54,9 +54,7 @@ class Design:
     # The categorical variables' states. Their values are positions among those.
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     drivers: frozenset[str] = frozenset()  # variables that nothing else affects
-    steady: frozenset[str] = (
-        frozenset()
-    )  # drivers and labels that are constant in a sequence, or count
+    steady: frozenset[str] = frozenset()  # drivers and labels that their own past fixes
     factors: tuple[str, ...] = ()  # hidden variables, with drawn values; they come last in `names`
     regimes: Regimes | None = None  # if the class is hidden; `classes` are then drawn from these
     efficiency: float = 1  # what a row is worth, once trends, seasons and levels are estimated
@@ -232,6 +230,7 @@ def make_design(
     """The design of the transitions: each step beside the one before it.
 
     Beside other categorical columns, the class is one more variable, as it may have parents.
+    `classes` then only tells which rows have a label.
     """
     table = sequences.table
     columns = [name for name in table.frame.columns.tolist() if name != class_column]
@@ -247,10 +246,11 @@ def make_design(
         raise InputError("there is no column of values to learn from")
     values = numbers(table, numeric, _advice())
     labels = pd.Categorical.from_codes(np.zeros(len(values), int), [""])
-    if class_column is not None and categories:
-        categories[class_column] = read_labels(table, class_column, has_regimes)
-    elif class_column is not None:
+    if class_column is not None:
         labels = read_labels(table, class_column, has_regimes)
+        if categories:
+            categories[class_column] = labels
+            labels = pd.Categorical.from_codes(labels.codes.clip(max=0), [""])
     if categories:
         codes = np.array([own.codes for own in categories.values()]).T
         values = np.hstack([values, np.where(codes == UNLABELLED, np.nan, codes)])

@@ -1,4 +1,4 @@
-"""The checks of categorical variables: for a longer lag, and for a number as their cause."""
+"""The checks of categorical variables: longer lags, numbers as their causes, and few sequences."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -6,10 +6,12 @@ from scipy.special import ndtri
 from twoslice.compute import Floats, Ints
 from twoslice.diagnosis.residuals import FALSE_ALARM, SAMPLED, Residuals
 from twoslice.errors import listing, warn
+from twoslice.estimate.drivers import constant_labels
 from twoslice.model.model import Parent
-from twoslice.structure.mixed.scoring import scorer_of, weigh_columns
+from twoslice.structure.mixed.scoring import SCORE_GAINED, SURPRISE, scorer_of, weigh_columns
 
 MOST_SHOWN = 3
+SEQUENCES_PER_GROUP = 10
 
 
 def categorical_targets(residuals: Residuals) -> Ints:
@@ -34,15 +36,15 @@ def scores_at_lag(residuals: Residuals, targets: Ints, lag: int) -> Floats:
         )
         others = np.flatnonzero((wider.lags == lag) & ~forbidden[node])
         weights = weigh_columns(scorer, node, np.array(parents, np.int64), others)[len(parents) :]
-        result[index] = np.sqrt(weights[weights[:, 2] > 0, 1].max(initial=0))
+        result[index] = np.sqrt(weights[weights[:, SCORE_GAINED] > 0, SURPRISE].max(initial=0))
     return result
 
 
 def warn_of_numeric_causes(residuals: Residuals) -> None:
-    """Where the model is right, no earlier number helps to predict a label."""
+    """Where the model is right, no earlier number, and no driver, helps to predict a label."""
     design, targets = residuals.design, categorical_targets(residuals)
     numeric = design.is_numeric[design.variables]
-    sources = np.flatnonzero(numeric & (design.lags > 0))
+    sources = np.flatnonzero(numeric & ((design.lags > 0) | ~design.responds[design.variables]))
     if not (len(sources) and len(targets)):
         return
     numbers = design.columns.numbers[design.columns.places[sources]]
@@ -64,5 +66,22 @@ def warn_of_numeric_causes(residuals: Residuals) -> None:
         warn(
             f"{', '.join(pairs)}, but a categorical variable has only categorical parents, so "
             f"edges from {listing(name for _, name, _ in found)} to numbers may be turned round, "
-            "and those into it missed; cut such a number into labels, or write a flag as 0 and 1"
+            "and those into it missed; cut such a number into labels"
+        )
+
+
+def warn_of_few_sequences(residuals: Residuals) -> None:
+    """The evidence on a label that never changes is the sequences, and the score counts rows."""
+    design, doubtful = residuals.design, set()
+    is_constant = np.isin(design.names, constant_labels(design))
+    count = len(np.unique(design.sequences[design.rows]))
+    for variable, family in residuals.statistics.mixed.items():
+        sources = [own for own in design.variables[family.columns] if is_constant[own]]
+        groups = design.state_counts[sources].prod()
+        if count < SEQUENCES_PER_GROUP * groups and not is_constant[variable]:
+            doubtful |= {design.names[own] for own in sources}
+    if doubtful:
+        warn(
+            f"the edges from {listing(sorted(doubtful))} rest on only {count} sequences, and any "
+            "other difference between those would give such edges too"
         )

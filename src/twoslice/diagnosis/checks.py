@@ -6,7 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.diagnosis.baselines import check_levels, check_trend
-from twoslice.diagnosis.categories import categorical_targets, warn_of_numeric_causes
+from twoslice.diagnosis.categories import (
+    categorical_targets,
+    warn_of_few_sequences,
+    warn_of_numeric_causes,
+)
 from twoslice.diagnosis.factors import check_factors, may_choose_factor
 from twoslice.diagnosis.lags import check_lags
 from twoslice.diagnosis.residuals import Finding, Residuals
@@ -54,6 +58,7 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
         warn(f"{FAULTS[keyword].format(listing(names))}, so edges may be {harm}; {advice}")
 
     warn_of_numeric_causes(residuals)
+    warn_of_few_sequences(residuals)
     excess = kurtosis(residuals)
     rare, heavy = rare_and_heavy(residuals, excess)
     advice = (
@@ -64,7 +69,10 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
     if residuals.design.categories:
         advice = f"{option('min_strength')} drops weak ones"
     if rare:
-        warn(f"rare events in {listing(rare)} can make edges by mere coincidence; {advice}")
+        warn(
+            f"rare events in {listing(rare)} can make edges by mere coincidence; {advice}; "
+            f"give a flag as {option('categorical')}"
+        )
     if heavy:
         warn(f"heavy tails in {listing(heavy)} let a few rows make false edges; {advice}")
     is_gaussian = excess.max(initial=0) < NOTABLE + 20 / np.sqrt(len(residuals.design.rows))

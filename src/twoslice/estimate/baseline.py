@@ -11,6 +11,7 @@ from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
 from twoslice.errors import InputError, option
 from twoslice.estimate.choices import Choices
+from twoslice.estimate.drivers import label_cycles
 from twoslice.model.baseline import Baseline, Wave
 from twoslice.model.baseline import waves_at as waves_at
 
@@ -25,6 +26,12 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     """Every variable has the same terms, so that none can stand in for another's."""
     if not (choices.trend or choices.period):
         return design, None
+    for name, length in label_cycles(design).items():
+        if length in choices.period:
+            raise InputError(
+                f"the labels of {name!r} go round in {length} steps, so what they do cannot be "
+                f"told from {option('period', length)}; leave out one of the two"
+            )
     periods = _harmonics(design, choices)
     terms = _terms(design.times, choices.trend, periods)
     slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]

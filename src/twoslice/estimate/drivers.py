@@ -10,6 +10,7 @@ from twoslice.data.design import Design
 from twoslice.errors import counted, warn
 from twoslice.model.model import Conditional, Gaussian, Model, Parent
 
+LEAST_CYCLES = 3
 ROUNDING = 1e-11  # of a driver's largest value
 
 
@@ -43,16 +44,42 @@ def with_drivers(design: Design, drivers: list[str]) -> Design:
 
 
 def _with_steady_labels(design: Design) -> tuple[Floats, set[str]]:
-    """The values, and the names of those labels."""
-    if not (design.categories and design.sequences.any()):
+    """The values, and the names of the labels that are constant, or go round like weekdays."""
+    if not design.categories:
         return design.values, set()
     columns, values = np.flatnonzero(~design.is_numeric), design.values.copy()
     groups = pd.DataFrame(values[:, columns]).groupby(design.sequences)
     least = groups.min()
-    is_steady = ~(groups.max() > least).any().to_numpy()
-    own = least.to_numpy()[design.sequences[design.present]][:, is_steady]
-    values[np.ix_(design.present, columns[is_steady])] = own
-    return values, {design.names[column] for column in columns[is_steady]}
+    is_constant = ~(groups.max() > least).any().to_numpy()
+    own = least.to_numpy()[design.sequences[design.present]][:, is_constant]
+    values[np.ix_(design.present, columns[is_constant])] = own
+    cycling = (column for column in columns.tolist() if cycle_length(design, column) > 1)
+    return values, {design.names[column] for column in (*columns[is_constant], *cycling)}
+
+
+def cycle_length(design: Design, variable: int) -> int:
+    """After how many steps a label always comes back: 1 if it is constant, and 0 if it is free."""
+    count, rows = (
+        design.state_counts[variable],
+        design.present[design.preceding[design.present] > 0],
+    )
+    pairs = design.values[rows - 1, variable] * count + design.values[rows, variable]
+    pairs = pairs[~np.isnan(pairs)]
+    before, after = np.divmod(np.unique(pairs), count)
+    if (before == after).all():
+        return 1
+    is_cycle = len(before) == len({*before}) == len({*after}) == count
+    return int(count) if is_cycle and len(pairs) >= LEAST_CYCLES * count else 0
+
+
+def label_cycles(design: Design) -> dict[str, int]:
+    """The `cycle_length` of each steady label."""
+    names = sorted(design.steady & design.categories.keys())
+    return {name: cycle_length(design, design.names.index(name)) for name in names}
+
+
+def constant_labels(design: Design) -> list[str]:
+    return [name for name, length in label_cycles(design).items() if length == 1]
 
 
 def constant_drivers(design: Design) -> Bools:

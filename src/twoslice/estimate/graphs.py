@@ -5,6 +5,7 @@ import numpy as np
 from twoslice.compute import Floats
 from twoslice.data.design import Design
 from twoslice.estimate.classes import correlate_by_class, learn_given_class, orient_given_class
+from twoslice.estimate.interactions import with_interactions
 from twoslice.estimate.refinement import refine, refine_transition
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.graph.equivalence import equivalence_class
@@ -39,6 +40,7 @@ def _learn_mixed(design: Design, correlations: Correlations, learner: Learner) -
     """That no label has a numeric parent is only assumed, so it orients no edge."""
     rules, options = learner.knowledge.rules(design), (learner.seed, learner.threads, learner.draft)
     dag = search(correlations, design.past, rules, *options)
+    dag = with_interactions(design, correlations, rules, dag)
     known = learner.knowledge.rules(design, by_kind=False).directions(dag)
     return Graph(equivalence_class(dag, design.past, known), chosen_dag=dag)
 
@@ -67,7 +69,7 @@ def _too_few(first: Design) -> str:
     """Why no initial graph can be learned from these, or nothing."""
     least = LEAST_ROWS * (1 + len(first.factors))  # each factor is in every regression
     if (count := len(first.rows)) < least:
-        labelled = "labelled " * (first.has_classes and first.regimes is None)
+        labelled = "labelled " * (first.class_column is not None and first.regimes is None)
         return f"it takes the {labelled}first rows of {least} or more sequences, not {count}"
     # A class that starts no sequence needs no first rows.
     commonest, classes = np.bincount(first.classes[first.rows]).max(), len(first.states)

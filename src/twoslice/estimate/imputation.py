@@ -62,8 +62,7 @@ def redraw(design: Design, learner: Learner, empty: Bools) -> None:
     rng = generator(learner.seed, "redraw")
     with progress_bar("Filling empty cells", ROUNDS, "round") as bar:
         for _ in range(ROUNDS):
-            # A design remembers its `columns`, so each round needs new ones.
-            first, later = (_graph(own, learner) for own in (design.first_steps(), replace(design)))
+            first, later = (_graph(own, learner) for own in (design.first_steps(), design))
             if design.categories:
                 draw_cells(design, gather(*later).maximise(gather(*first)), empty, SWEEPS, rng)
             else:
@@ -88,8 +87,10 @@ def _draw_numbers(
 
 def _graph(design: Design, learner: Learner) -> tuple[Design, Pdag]:
     """Of one slice, with the rows to fit it to."""
-    if not design.past and len(design.rows) < LEAST_FIRST_ROWS:
-        return design.at_lags(0), Pdag(design.size)
+    fitted = Design.labelled if design.categories else replace
+    if not design.past and len(fitted(design).rows) < LEAST_FIRST_ROWS:
+        return fitted(design.at_lags(0)), Pdag(design.size)
+    design = fitted(design)  # a new one either way, as a design remembers its `columns`
     correlations, rules = design.correlations(learner.threads), learner.knowledge.rules(design)
     options = learner.seed, learner.threads, learner.draft
     return design, search(correlations, design.past, rules, *options)

@@ -11,7 +11,7 @@ import numpy as np
 from twoslice.compute import Floats
 from twoslice.data.design import Design
 from twoslice.errors import listing, option, warn
-from twoslice.estimate.drivers import constant_drivers
+from twoslice.estimate.drivers import constant_drivers, constant_labels
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.graph.pdag import Pdag
 from twoslice.model.model import Conditional, Gaussian, Model, Parent, Slice
@@ -44,10 +44,10 @@ def warn_of_short_sequences(transition: FamilyStatistics) -> None:
 
 
 def warn_of_steady_labels(design: Design) -> None:
-    if names := sorted(design.steady & design.categories.keys()):
+    if names := constant_labels(design):
         warn(
-            f"{listing(names)} never change within a sequence, so {option('levels', True)} takes "
-            "up what they do to the level of a number, and those edges are missed"
+            f"{option('levels', True)} takes up what a label that never changes does to the level "
+            f"of a number, so such edges from {listing(names)} are missed"
         )
 
 

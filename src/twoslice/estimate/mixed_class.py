@@ -32,15 +32,15 @@ class MixedFolds(Folds):
 
     def __init__(self, design: Design, dag: Pdag) -> None:
         self.node = class_node(design)
-        variable = self.node - design.past
-        is_known = ~np.isnan(design.values[:, variable])
-        is_known &= True if design.empty is None else ~design.empty[:, variable]
-        labels = np.where(is_known, design.values[:, variable], UNLABELLED).astype(np.int64)
+        is_known = design.classes != UNLABELLED
+        labels = np.where(is_known, design.values[:, self.node - design.past], UNLABELLED).astype(
+            np.int64
+        )
         self.design, self.dag = replace(design, classes=labels), dag
         self.of_row = assign_folds(labels[design.rows])
         self.families = {}
         for fold in np.unique(self.of_row).tolist():
-            rest = design.take((self.of_row != fold) | (np.ptp(self.of_row) == 0))
+            rest = design.take((self.of_row != fold) | (np.ptp(self.of_row) == 0)).labelled()
             self.families[fold] = [
                 gather_mixed(rest, np.array([*sorted(dag.parents[node]), node]))
                 for node in (self.node, *sorted(dag.children[self.node]))
@@ -70,21 +70,23 @@ def class_node(design: Design) -> int:
 
 
 def choose_mixed_classifier(
-    transition: FamilyStatistics,
+    whole: Design,
     dag: Pdag,
+    transition: FamilyStatistics,
     initial: FamilyStatistics,
     first_dag: Pdag,
     learner: Learner,
 ) -> Classifier:
+    """`whole` has the rows without a label too, which are decoded and not scored."""
     design, fit, node = transition.design, transition.regressions, class_node(transition.design)
     strengths = np.full(len(design.names), np.nan)
     strengths[fit.targets[fit.sources == node]] = fit.strengths[fit.sources == node]
-    fullest, is_child = MixedFolds(design, dag), ~np.isnan(strengths)
+    fullest, is_child = MixedFolds(whole, dag), ~np.isnan(strengths)
     held_out = fullest.decode(is_child)
     if held_out.accuracy >= 1 - SLACK or not is_child.any():
         return Classifier(transition, initial, held_out)
     of_class = [arc for arc in dag.arcs() if node in arc]
-    reduced = [MixedFolds(design, own) for own in reductions(design, dag, learner, of_class)]
+    reduced = [MixedFolds(whole, own) for own in reductions(design, dag, learner, of_class)]
     required = [b - design.past for a, b in learner.knowledge.rules(design).required if a == node]
     subsets = strongest(strengths, is_child, np.isin(range(len(is_child)), required))
     cut_off, tried = _scores(design, dag, is_child, {node}), []

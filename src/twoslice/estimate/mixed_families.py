@@ -11,7 +11,9 @@ from twoslice.compute import Floats, Ints
 from twoslice.data.design import Design
 from twoslice.estimate.regressions import UNAFFECTED, Regressions, regress
 from twoslice.model.model import Categorical, Conditional, Gaussian, Parent
-from twoslice.structure.mixed.scoring import Scorer, weigh_columns
+from twoslice.structure.mixed.scoring import EXPLAINED, Scorer, weigh_columns
+
+STEADY_PRIOR = 1e-4  # rows, in place of one, for a label that its own past fixes
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,8 @@ class MixedFamily:
     @cached_property
     def probabilities(self) -> Floats:
         """Each group has one more row, spread like all rows, so that no state is impossible."""
-        counts = self.sums + self._usual
+        is_steady = self.design.names[self.variable] in self.design.steady and self.design.past
+        counts = self.sums + self._usual * (STEADY_PRIOR if is_steady else 1)
         return counts / counts.sum(axis=1, keepdims=True)
 
     @cached_property
@@ -102,15 +105,18 @@ class MixedFamily:
         return np.vstack([rows, self._usual]), count * _groups(other, np.delete(parents, own))
 
     def errors_by_state(self) -> Floats:
-        """Shape (rows, states): 1 for the row's label, less each one's probability."""
+        """Shape (rows, states): 1 for the row's label, less each one's share of its group."""
         groups, labels = np.divmod(_groups(self.design, self.columns), self.sums.shape[1])
-        return np.eye(self.sums.shape[1])[labels] - self.probabilities[groups]
+        return (
+            np.eye(self.sums.shape[1])[labels]
+            - self.sums[groups] / self.sums.sum(axis=1)[groups, None]
+        )
 
     def summarise(self, result: Regressions, scorer: Scorer) -> None:
         """Fill in the variable's edges. One between numbers has its mean weight, and others NaN."""
         own, parents = self.variable, self.columns[:-1]
         edges = np.arange(*result.starts[own : own + 2])
-        explained = weigh_columns(scorer, self.columns[-1], parents, parents[:0])[:, 0]
+        explained = weigh_columns(scorer, self.columns[-1], parents, parents[:0])[:, EXPLAINED]
         result.sources[edges], result.offsets[edges] = parents, self.design.offsets[parents]
         result.strengths[edges] = np.sqrt(-np.expm1(-explained / scorer.score.rows))
         result.weights[:, edges] = result.errors[edges] = result.scores[own] = np.nan

@@ -1,6 +1,7 @@
 """Getting a design ready to learn from: every cell filled, and each variable's units known."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from twoslice.estimate.imputation import fill_at_random, redraw
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
 
+MOSTLY = 0.6  # of a label's cells
 EXTREME = 1e140  # a model holds variances, which are squares
 
 
@@ -31,6 +33,12 @@ def prepare(design: Design, learner: Learner) -> tuple[Design, Correlations]:
         f"{design.empty_share:.1%} of the cells are empty, "
         "and are filled with draws from the fitted model"
     )
+    holes = design.empty[design.present].mean(axis=0) * ~design.is_numeric
+    if sparse := sorted({*compress(design.names, holes > MOSTLY)} - {design.class_column}):
+        warn(
+            f"most labels of {listing(sparse)} are missing, and their draws can hide their edges; "
+            "if some sequences have them, learn from those alone"
+        )
     constant = np.bincount(design.variables, correlations.deviations == 0) > 0
     constant &= design.is_numeric
     del correlations  # the rounds need its memory

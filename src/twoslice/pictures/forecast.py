@@ -42,6 +42,7 @@ def draw_forecast(found: Forecast, variables: str | Iterable[str] | None = None)
         panel.axvline(0.5, color="0.6", lw=0.8, ls=":")
         if name in model.discrete:
             _probabilities(panel, past[name], ahead, name, model.discrete[name])
+            panel.plot(settings[name].clip(1, 1), **SET)
         else:
             _fan(panel, past[name], ahead, name, settings[name])
     labels = {step: short(time) for step, time in times.items() if not pd.isna(time)}
@@ -120,6 +121,8 @@ def _probabilities(
     legend = panel.legend(
         lines, labels, loc="center left", bbox_to_anchor=(1, 0.5), ncols=1 + len(lines) // 6
     )
+    if len(states) > len(lines):
+        legend.set_title(f"The likeliest {len(lines)} of {len(states)}")
     for text in legend.get_texts():
         text.set_parse_math(False)
     panel.set(ylabel="Probability", ylim=(-0.05, 1.05))

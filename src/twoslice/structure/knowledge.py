@@ -56,10 +56,10 @@ class Knowledge(NamedTuple):
                 forbidden[np.ix_(columns[source, lag], columns[target, 0])] = True
         required = tuple(
             (column, columns[target, 0][0])
-            for source, target, lag in (*self.required, *_class_memory(design))
+            for source, target, lag in self.required
             for column in columns[source, lag]
         )
-        required = tuple(dict.fromkeys(required))
+        required = tuple(dict.fromkeys([*required, *_memories(design, forbidden)]))
         _check_room(design, required)
         return Rules(required, forbidden)
 
@@ -69,10 +69,12 @@ class Knowledge(NamedTuple):
         return np.where(design.responds, [known.get(name, np.nan) for name in design.names], 0)
 
 
-def _class_memory(design: Design) -> list[NamedEdge]:
-    """The class follows its own last value, also where it is one of the variables."""
-    name = str(design.class_column)
-    return [(name, name, min(design.past_lags, default=1))] * (name in design.categories)
+def _memories(design: Design, forbidden: Bools) -> list[Edge]:
+    """A steady label, and a class that is one of the variables, follow their own last value."""
+    names = sorted({*design.steady, str(design.class_column)} & design.categories.keys())
+    nodes = [design.past + design.names.index(name) for name in names if design.past]
+    arcs = [(node - len(design.names), node) for node in nodes]
+    return [arc for arc in arcs if not forbidden[arc[::-1]]]
 
 
 def _check_room(design: Design, required: tuple[Edge, ...]) -> None:
@@ -103,8 +105,6 @@ def _ruled_out(design: Design) -> Bools:
         if is_steady or name == design.class_column:  # a steady past says no more than the present
             earlier = (design.variables == variable) & (design.lags > 0)
             forbidden[:, earlier] = True
-            forbidden[node, earlier] = name not in design.categories
-        if name == design.class_column and design.past:  # and it is a first-order chain
-            forbidden[node, np.flatnonzero(earlier)[:-1]] = True
+            forbidden[node, np.flatnonzero(earlier)[-1:]] = name not in design.categories
     forbidden[:, design.is_factor] = True
     return forbidden

@@ -8,7 +8,7 @@ from twoslice.data.design import Design
 from twoslice.graph.pdag import NodeLists, Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
-from twoslice.structure.mixed.scoring import Scorer, scorer_of, weigh_columns
+from twoslice.structure.mixed.scoring import SURPRISE, Scorer, scorer_of, weigh_columns
 from twoslice.structure.scores import default_score
 from twoslice.structure.stepwise import NODES_PER_PIECE, empty_stepwise, mark_allowed, regress_on
 
@@ -93,7 +93,7 @@ def _weigh_mixed(
         edges = slice(*parents[0][node : node + 2])
         given = parents[1][edges].astype(np.int64)
         others = np.setdiff1d(np.flatnonzero(_allowed(forbidden, children, node)), given)
-        surprises = weigh_columns(scorer, node, given, others)[:, 1]
+        surprises = weigh_columns(scorer, node, given, others)[:, SURPRISE]
         own = np.sqrt(-np.expm1(-surprises / scorer.score.rows))
         kept[edges], own = own[: len(given)], own[len(given) :]
         order = np.argsort(-own, kind="stable")[: best.shape[1]]

@@ -18,6 +18,7 @@ from twoslice.structure.mixed.groups import count_groups, most_groups
 from twoslice.structure.scores import MOST_REQUIRED, Score, default_penalty
 
 DEVIANCE, PARAMETERS, SCORE = 0, 1, 2  # the entries of a *fit*
+EXPLAINED, SURPRISE, SCORE_GAINED = 0, 1, 2  # and those of `weigh_columns`
 
 
 class Scorer(NamedTuple):
@@ -102,19 +103,22 @@ def weigh_columns(scorer: Scorer, node: int, parents: Ints, others: Ints) -> Flo
         rest[place] = parents[place]
     fit_with_each(scorer, node, rest, pool[: size + 1], fits)
     for index in range(size):
-        _compare(fits[size], fits[index], weights[places[index]])
+        _compare(fits[size], fits[index], scorer.score.penalty, weights[places[index]])
     for place in range(count):
         rest[0], rest[place] = rest[place], rest[0]
         fit_with_each(scorer, node, rest[1:], pool[size : size + 1], less)
-        _compare(less[0], fits[size], weights[place])
+        _compare(less[0], fits[size], scorer.score.penalty, weights[place])
     return weights
 
 
 @inner_kernel
-def _compare(without: Floats, added: Floats, weights: Floats) -> None:
+def _compare(without: Floats, added: Floats, penalty: float, weights: Floats) -> None:
     by_chance = max(added[PARAMETERS] - without[PARAMETERS] - 1, 0.0)
-    weights[0] = max(without[DEVIANCE] - added[DEVIANCE] - by_chance, 0.0)
-    weights[1], weights[2] = surprise(without, added), without[SCORE] - added[SCORE]
+    weights[SCORE_GAINED] = without[SCORE] - added[SCORE]
+    # A parent can also gain by saving parameters, as the groups then share their weights.
+    least = max(weights[SCORE_GAINED] + penalty, 0.0)
+    weights[EXPLAINED] = max(without[DEVIANCE] - added[DEVIANCE] - by_chance, least)
+    weights[SURPRISE] = max(surprise(without, added), least)
 
 
 @kernel

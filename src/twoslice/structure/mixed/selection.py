@@ -96,7 +96,8 @@ def _within_limits(
     columns, kept = work.scorer.columns, 0
     for place in range(count):
         column, groups = listed[chosen[place]], count_groups(columns, work.parents[:kept])
-        if place < fixed or may_join(columns, node, groups, column):
+        has_room = kept < work.scorer.score.most_parents
+        if place < fixed or (has_room and may_join(columns, node, groups, column)):
             chosen[kept], work.parents[kept] = chosen[place], column
             kept += 1
     return kept
