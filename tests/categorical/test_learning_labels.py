@@ -220,6 +220,45 @@ def test_a_numeric_driver_of_a_label_is_warned_of():
         twoslice.learn(table, driver="dose")
 
 
+def test_an_edge_into_the_class_may_be_required_and_its_lag_is_one():
+    rule = {"rule": ["require"], "source": "treatment", "target": "state", "lag": 2}
+    learned = twoslice.learn(ward(), class_column="state", lags=2, knowledge=pd.DataFrame(rule))
+    assert ("treatment", "state", 2) in transition_edges(learned)
+    with pytest.raises(InputError, match=r"needs lag 1; use lags=\[1, 5\]"):
+        twoslice.learn(ward(), class_column="state", lags=[5])
+
+
+def test_a_number_that_is_constant_in_one_group_keeps_its_other_parents():
+    rng = np.random.default_rng(0)
+    pump, gear = rng.integers(2, size=3000), rng.integers(3, size=3000)
+    flow = pump * (2 + gear / 2 + rng.normal(size=3000))
+    table = pd.DataFrame({"pump": pump, "gear": gear, "flow": flow})
+    table["pressure"] = flow + rng.normal(size=3000)
+    with told():
+        found = transition_edges(twoslice.learn(table, categorical=["pump", "gear"]))
+    assert found == {("pump", "flow", 0), ("gear", "flow", 0), ("flow", "pressure", 0)}
+
+
+@pytest.mark.parametrize("noise", ["standard_t", "lognormal", "exponential"])
+def test_heavy_tails_make_no_edges_from_labels_and_hide_no_true_ones(noise):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(getattr(rng, noise)(3, size=(2000, 10))).add_prefix("x")
+    table = table.join(pd.DataFrame(rng.choice(list("abc"), (2000, 10))).add_prefix("label"))
+    table["x0"] += (table.label0 == "a") * table.x0.std()
+    table["x1"] *= np.where(table.label1 == "a", 10, 1)
+    with told():
+        found = transition_edges(twoslice.learn(table))
+    assert found == {("label0", "x0", 0), ("label1", "x1", 0)}
+
+
+def test_the_limit_on_parents_is_warned_of():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 27))).add_prefix("x")
+    table["x0"] += table.drop(columns="x0").sum(axis=1).shift(fill_value=0)
+    with told() as messages:
+        twoslice.learn(table.assign(mode=np.random.default_rng(1).choice(["a", "b"], 3000)))
+    assert any("at most 24 parents, so edges near 'x0'" in message for message in messages)
+
+
 def test_stability_and_min_strength(learned):
     resampled = twoslice.learn(ward(), stability=5).candidates.set_index(
         ["source", "target", "lag"]
@@ -299,7 +338,8 @@ def test_a_number_that_causes_a_label_is_warned_of():
     heat = pd.Series(rng.normal(size=2000)).ewm(alpha=0.3).mean()
     alarm = np.where(heat + 0.2 * rng.normal(size=2000) > 0.4, "on", "off")
     with told() as messages:
-        twoslice.learn(pd.DataFrame({"heat": heat, "alarm": alarm}))
+        learned = twoslice.learn(pd.DataFrame({"heat": heat, "alarm": alarm}))
+    assert "may be turned round: 'alarm -> heat'" in learned.summary
     assert any("'alarm' follows 'heat[t-1]'" in own and "turned round" in own for own in messages)
 
 
@@ -313,5 +353,5 @@ def test_a_direction_that_rests_on_the_kinds_alone_is_not_oriented():
 
 @pytest.mark.parametrize("options", [{"factors": 1}, {"regimes": 2}, {"method": "pc"}])
 def test_what_takes_only_numbers_names_both_options(options):
-    with pytest.raises(InputError, match=f"{next(iter(options))}=.*categorical=.*'state'"):
+    with pytest.raises(InputError, match=f"{next(iter(options))}=.*'state'.*categorical="):
         twoslice.learn(ward(), **options)

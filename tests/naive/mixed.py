@@ -36,7 +36,8 @@ def _regression_deviances(keys, inputs, output):
     for own in groups:
         rows = max(len(own), 2 * (cells.shape[1] + 1))
         borrowed = pooled * math.sqrt((rows - len(own)) / len(cells))
-        deviance += len(own) * math.log(max(_unexplained(np.vstack([own, borrowed])), usual) / rows)
+        variance = _unexplained(np.vstack([own, borrowed])) / rows
+        deviance += len(own) * math.log(max(variance, usual * math.exp(-len(own) / 4)))
     return len(cells) * math.log(usual), deviance
 
 

@@ -42,6 +42,12 @@ def with_agreement(edges: pd.DataFrame, design: Design, pairs: pd.DataFrame) -> 
     return edges.assign(oriented=edges.oriented & ~is_doubtful, agreement=found.agreement)
 
 
+def with_doubt(edges: pd.DataFrame, design: Design, labels: tuple[str, ...]) -> pd.DataFrame:
+    """The edges within a step from these labels to numbers are not oriented."""
+    is_doubtful = edges.source.isin(labels) & ~edges.target.isin(design.categories)
+    return edges.assign(oriented=edges.oriented & ~(is_doubtful & (edges.lag == 0)))
+
+
 def candidate_table(
     design: Design, pairs: pd.DataFrame, further: list[FamilyStatistics]
 ) -> pd.DataFrame:

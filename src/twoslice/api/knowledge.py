@@ -1,6 +1,7 @@
 """Reading a user's table of forbidden and required edges."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
@@ -89,7 +90,7 @@ def _parse(table: Table, names: list[str], others: set[str]) -> Iterator[Stateme
 def _required(rules: tuple[Statement, ...], names: list[str]) -> dict[NamedEdge, str]:
     """Each required edge, with the place of its rule."""
     edges: dict[NamedEdge, str] = {}
-    parents = dict.fromkeys(names, 0)
+    parents = Counter[str]()
     for place, rule, *ends, lag in rules:
         choices = (names if end == ANY else [end] for end in ends)
         for source, target in product(*choices) if rule == "require" else ():

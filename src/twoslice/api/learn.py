@@ -11,7 +11,7 @@ import pandas as pd
 
 from twoslice.api.category_summary import describe_assumed, describe_categories
 from twoslice.api.class_summary import describe_class
-from twoslice.api.edges import candidate_table, edge_table, factor_table, with_agreement
+from twoslice.api.edges import candidate_table, edge_table, factor_table, with_agreement, with_doubt
 from twoslice.api.knowledge import read_knowledge
 from twoslice.api.limits import (
     check_categories,
@@ -59,6 +59,7 @@ from twoslice.model.model import Model
 from twoslice.stats.independence import critical_correlation, critical_z
 from twoslice.structure.methods import Learner, choose_learner
 from twoslice.structure.ranking import discount_reversed, weigh_pairs
+from twoslice.structure.scores import MOST_MIXED_PARENTS
 from twoslice.structure.stability import weigh_by_stability
 
 STRONG = 0.5  # a correlation that any useful amount of data should show
@@ -274,6 +275,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     candidates = candidate_table(later, pairs, further)
     edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), further)
     edges = with_agreement(edges, later, pairs) if resamples else edges
+    edges = with_doubt(edges, later, diagnosis.turned)
     set_aside, linked = compress(raw.names, ~fit.usable & raw.responds), {*edges.target.unique()}
     summary = [
         *describe_data(fit.whole, [name for name in set_aside if name not in linked]),
@@ -312,6 +314,12 @@ def _warn_of_result(transition: FamilyStatistics, learner: Learner, complete: bo
             f"may be indirect; raise {option('max_tests')} or lower {option('alpha')}"
         )
     design = transition.design
+    is_full = np.diff(transition.regressions.starts) >= MOST_MIXED_PARENTS
+    if design.categories and is_full.any():
+        warn(
+            f"beside categorical columns, a variable gets at most {MOST_MIXED_PARENTS} parents, so "
+            f"edges near {listing(compress(design.names, is_full))} may be missed or false"
+        )
     stuck = transition.regressions.stuck_within_class(design)
     for label in np.flatnonzero(stuck.any(axis=1)):
         state, names = design.states[label], listing(compress(design.names, stuck[label]))

@@ -45,7 +45,7 @@ def check_size(method: str, variables: int, rows: int, choices: Choices, classes
 
 def within_memory(learner: Learner, design: Design) -> Learner:
     """With no more threads than there is memory for a resample on each."""
-    choices, classes = Choices(design.past_lags), len(design.states) - 1
+    choices, classes = Choices(design.past_lags), len(design.states) - (not design.categories)
     each = memory_needed(learner.method, len(design.names), len(design.rows), choices, classes)
     return learner._replace(threads=max(1, min(learner.threads, int(free_memory() // each))))
 
@@ -92,6 +92,11 @@ def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Reque
     for keyword, objection in objections.items():
         if getattr(choices, keyword):
             raise InputError(objection)
+    if design.class_column in design.categories and 1 not in choices.lags:
+        raise InputError(
+            f"beside categorical columns, {option('class_column')} needs lag 1; "
+            f"use {option('lags', [1, *choices.lags])}"
+        )
     if absent := sorted({lag for *_, lag in knowledge.required if lag > 0} - {*choices.lags}):
         choices = choices._replace(lags=tuple(sorted([*choices.lags, *absent])))
         if absent[-1] > MOST_LAG or len(choices.lags) > MOST_LAGS:
@@ -147,7 +152,8 @@ def is_possible(design: Design, learner: Learner, resamples: int, choices: Choic
 
 def _check_room(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
     regimes = max(learner.regimes, default=0)
-    classes = regimes or len(design.states) * design.has_classes
+    # A mixed table's further matrices take no more than those of one class.
+    classes = regimes or len(design.states) * bool(design.has_classes or design.categories)
     check_size(learner.method, len(design.names), len(design.values), choices, classes)
     design = design.without_class() if regimes else design
     count = len(design.at_lags(*choices.lags, 0).labelled().rows)

@@ -40,13 +40,16 @@ def scores_at_lag(residuals: Residuals, targets: Ints, lag: int) -> Floats:
     return result
 
 
-def warn_of_numeric_causes(residuals: Residuals) -> None:
-    """Where the model is right, no earlier number, and no driver, helps to predict a label."""
+def numeric_causes(residuals: Residuals) -> tuple[str, ...]:
+    """Where the model is right, no earlier number, and no driver, helps to predict a label.
+
+    Returns the labels for which one does, and warns of them.
+    """
     design, targets = residuals.design, categorical_targets(residuals)
     numeric = design.is_numeric[design.variables]
     sources = np.flatnonzero(numeric & ((design.lags > 0) | ~design.responds[design.variables]))
     if not (len(sources) and len(targets)):
-        return
+        return ()
     numbers = design.columns.numbers[design.columns.places[sources]]
     squares, found = numbers**2, []
     critical = -ndtri(FALSE_ALARM / (2 * len(sources) * design.state_counts[targets].sum()))
@@ -68,6 +71,7 @@ def warn_of_numeric_causes(residuals: Residuals) -> None:
             f"edges from {listing(name for _, name, _ in found)} to numbers may be turned round, "
             "and those into it missed; cut such a number into labels"
         )
+    return tuple(name for _, name, _ in found)
 
 
 def warn_of_few_sequences(residuals: Residuals) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from twoslice.diagnosis.baselines import check_levels, check_trend
 from twoslice.diagnosis.categories import (
     categorical_targets,
+    numeric_causes,
     warn_of_few_sequences,
-    warn_of_numeric_causes,
 )
 from twoslice.diagnosis.factors import check_factors, may_choose_factor
 from twoslice.diagnosis.lags import check_lags
@@ -32,6 +32,7 @@ class Diagnosis(NamedTuple):
     faults: tuple[str, ...] = ()  # the keywords of the options that would help
     by_chance: float = 0.0  # false edges in shifted data; 0 where the theory's number serves
     checked: int = 0  # readings
+    turned: tuple[str, ...] = ()  # labels whose edges to numbers may be turned round
 
 
 def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
@@ -57,7 +58,7 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
             advice += f" or {option('auto', True)}"
         warn(f"{FAULTS[keyword].format(listing(names))}, so edges may be {harm}; {advice}")
 
-    warn_of_numeric_causes(residuals)
+    turned = numeric_causes(residuals)
     warn_of_few_sequences(residuals)
     excess = kurtosis(residuals)
     rare, heavy = rare_and_heavy(residuals, excess)
@@ -78,6 +79,5 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
     is_gaussian = excess.max(initial=0) < NOTABLE + 20 / np.sqrt(len(residuals.design.rows))
     by_chance = edges_by_chance(residuals) if findings or not (is_gaussian or learner.auto) else 0.0
     faults = tuple(finding.keyword for finding in findings)
-    return Diagnosis(
-        faults, by_chance, len(residuals.targets) + len(categorical_targets(residuals))
-    )
+    checked = len(residuals.targets) + len(categorical_targets(residuals))
+    return Diagnosis(faults, by_chance, checked, turned)

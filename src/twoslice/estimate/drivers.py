@@ -7,7 +7,7 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats
 from twoslice.data.design import Design
-from twoslice.errors import counted, warn
+from twoslice.errors import counted, listing, warn
 from twoslice.model.model import Conditional, Gaussian, Model, Parent
 
 LEAST_CYCLES = 3
@@ -51,6 +51,11 @@ def _with_steady_labels(design: Design) -> tuple[Floats, set[str]]:
     groups = pd.DataFrame(values[:, columns]).groupby(design.sequences)
     least = groups.min()
     is_constant = ~(groups.max() > least).any().to_numpy()
+    if unknown := columns[is_constant & least.isna().any().to_numpy()].tolist():
+        warn(
+            f"some sequences have no label of {listing(design.names[own] for own in unknown)}, and "
+            "are given one at random, which can hide its edges and make false ones"
+        )
     own = least.to_numpy()[design.sequences[design.present]][:, is_constant]
     values[np.ix_(design.present, columns[is_constant])] = own
     cycling = (column for column in columns.tolist() if cycle_length(design, column) > 1)

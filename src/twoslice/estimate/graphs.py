@@ -6,6 +6,7 @@ from twoslice.compute import Floats
 from twoslice.data.design import Design
 from twoslice.estimate.classes import correlate_by_class, learn_given_class, orient_given_class
 from twoslice.estimate.interactions import with_interactions
+from twoslice.estimate.mixed_pruning import without_chance_variances
 from twoslice.estimate.refinement import refine, refine_transition
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.graph.equivalence import equivalence_class
@@ -41,6 +42,7 @@ def _learn_mixed(design: Design, correlations: Correlations, learner: Learner) -
     rules, options = learner.knowledge.rules(design), (learner.seed, learner.threads, learner.draft)
     dag = search(correlations, design.past, rules, *options)
     dag = with_interactions(design, correlations, rules, dag)
+    dag = without_chance_variances(design, rules, dag)
     known = learner.knowledge.rules(design, by_kind=False).directions(dag)
     return Graph(equivalence_class(dag, design.past, known), chosen_dag=dag)
 

@@ -34,6 +34,11 @@ class MixedFamily:
         return not self.design.state_counts[self.variable]
 
     @property
+    def groups(self) -> Ints:
+        """Each row's."""
+        return _groups(self.design, _by_kind(self.design, self.columns[:-1])[0])
+
+    @property
     def _usual(self) -> Floats:
         totals = self.sums.sum(axis=0) + 1
         return totals / totals.sum()
@@ -68,13 +73,12 @@ class MixedFamily:
 
     def predictions(self) -> tuple[Floats, Floats]:
         """Each row's mean and deviation. A label counts as its place among the states."""
-        design, (given, inputs) = self.design, _by_kind(self.design, self.columns[:-1])
-        groups = _groups(design, given)
+        design, groups = self.design, self.groups
         if not self.is_numeric:
             means = (self.probabilities @ np.arange(self.sums.shape[1]))[groups]
             left = design.cells(self.columns[-1:])[0] - means
             return means, np.full(len(means), max(left.std(), np.finfo(np.float32).eps))
-        return self._predicted(groups, design.cells(inputs))
+        return self._predicted(groups, design.cells(_by_kind(design, self.columns[:-1])[1]))
 
     def _predicted(self, groups: Ints, inputs: Floats) -> tuple[Floats, Floats]:
         fit, own = self._fit, (groups, self.variable)

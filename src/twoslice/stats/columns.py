@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Floats, Ints, one_blas_thread
 
 NO_COLUMN = -1  # a last column of one state, which as a parent changes nothing
 BITS = 1024  # `marks` are padded to a multiple of this, so that their loops have no remainder
@@ -16,6 +16,7 @@ class Columns(NamedTuple):
     states: Ints  # (columns + 1,): 0 if numeric
     places: Ints  # (columns + 1,): each one's row in `numbers`, or in `labels` and `marks`
     numbers: Floats  # (numeric columns, rows), with mean 0 and variance 1
+    products: Floats  # (numeric columns, numeric columns): summed over the rows
     labels: NDArray[np.uint8]  # (categorical columns + 1, rows)
     marks: NDArray[np.uint64]  # (the same, most states, words): a bit for each row in the state
     n_log_n: Floats  # (rows + 1,)
@@ -33,5 +34,9 @@ def make_columns(states: Ints, numbers: Floats, labels: NDArray[np.uint8]) -> Co
     numbers = numbers - numbers[:, :1]  # so that a constant becomes exactly 0
     numbers -= numbers.mean(axis=1, keepdims=True)
     numbers /= np.maximum(numbers.std(axis=1, keepdims=True), np.finfo(float).tiny)
+    with one_blas_thread():
+        products = numbers @ numbers.T
     counts = np.arange(rows + 1)
-    return Columns(states, places, numbers, labels, marks.view(np.uint64), xlogy(counts, counts))
+    return Columns(
+        states, places, numbers, products, labels, marks.view(np.uint64), xlogy(counts, counts)
+    )

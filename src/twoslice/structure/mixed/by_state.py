@@ -15,10 +15,14 @@ from twoslice.stats.columns import Columns
 from twoslice.structure.mixed.groups import MOST_GROUPS, add_digits, count_groups
 from twoslice.structure.scores import Score
 
+# A few rows can be alike by chance, so it takes this many for a group's variance to fall by e.
+FEW_ROWS = 4
+
 
 class Summing(NamedTuple):
     """The workspace. Each array is flat, so that a small family touches little memory."""
 
+    places: Ints  # of each row of a matrix but the first, in `numbers`
     groups: Ints  # (rows,)
     cells: Floats  # by row
     products: Floats  # a matrix for each row
@@ -32,6 +36,7 @@ def empty_summing(columns: Columns, most_parents: int) -> Summing:
     rows, width = columns.labels.shape[1], min(most_parents, len(columns.numbers)) + 3
     size = width * (width + 1) // 2
     return Summing(
+        np.empty(width, np.int64),
         np.empty(rows, np.int64),
         np.empty(rows * width),
         np.empty(rows * size),
@@ -53,15 +58,26 @@ def fit_by_state(
     fits: Floats,
 ) -> None:
     """For the parents with each candidate in turn: the deviance, and the free parameters."""
-    groups = count_groups(columns, parents)
-    width = _sum_family(columns, node, parents, groups, work)
+    groups, width, is_summed = count_groups(columns, parents), 2, False
+    work.places[1] = columns.places[node]
+    for parent in parents:
+        work.places[width] = columns.places[parent]
+        width += not columns.states[parent]
     for index, candidate in enumerate(candidates):
-        states, place = columns.states[candidate], columns.places[candidate]
-        sums = work.totals if states == 1 else work.sums
-        if states > 1:
-            _split_sums(work, groups, _triangle(width), columns.labels[place], states)
-        elif not states:
-            _widen_sums(work, groups, width, columns.numbers[place])
+        states, place, sums = columns.states[candidate], columns.places[candidate], work.sums
+        if groups == 1 and states <= 1:  # which needs no pass over the rows
+            work.places[width] = place
+            _look_up_sums(columns, width + (not states), work)
+        else:
+            if not is_summed:
+                _sum_family(columns, parents, groups, width, work)
+            is_summed = True
+            if states > 1:
+                _split_sums(work, groups, _triangle(width), columns.labels[place], states)
+            elif states:
+                sums = work.totals
+            else:
+                _widen_sums(work, groups, width, columns.numbers[place])
         fit = _best_fit(sums, groups * max(states, 1), width + (not states), score, work)
         fits[index, 0], fits[index, 1] = fit
 
@@ -72,22 +88,25 @@ def _triangle(width: int) -> int:
 
 
 @inner_kernel
-def _sum_family(columns: Columns, node: int, parents: Ints, groups: int, work: Summing) -> int:
-    """Fill the workspace up to `totals`. Returns the matrices' width."""
-    rows, width = len(work.groups), 2
-    for parent in parents:
-        width += not columns.states[parent]
-    own, place, size = columns.numbers[columns.places[node]], 2, _triangle(width)
+def _look_up_sums(columns: Columns, width: int, work: Summing) -> None:
+    work.sums[0] = len(work.groups)
+    for i in range(1, width):
+        work.sums[_triangle(i)] = 0
+        for j in range(1, i + 1):
+            work.sums[_triangle(i) + j] = columns.products[work.places[i], work.places[j]]
+
+
+@inner_kernel
+def _sum_family(columns: Columns, parents: Ints, groups: int, width: int, work: Summing) -> None:
+    """Fill the workspace from `groups` to `totals`."""
+    rows, size = len(work.groups), _triangle(width)
     for row in range(rows):
-        work.groups[row] = 0
-        work.cells[unsigned(row * width)], work.cells[unsigned(row * width + 1)] = 1, own[row]
+        work.groups[row], work.cells[unsigned(row * width)] = 0, 1
     add_digits(columns, parents, 1, work.groups)
-    for parent in parents:
-        if not columns.states[parent]:
-            own = columns.numbers[columns.places[parent]]
-            for row in range(rows):
-                work.cells[unsigned(row * width + place)] = own[row]
-            place += 1
+    for i in range(1, width):
+        own = columns.numbers[work.places[i]]
+        for row in range(rows):
+            work.cells[unsigned(row * width + i)] = own[row]
     for entry in range(groups * size):
         work.totals[entry] = 0
     for row in range(rows):
@@ -98,7 +117,6 @@ def _sum_family(columns: Columns, node: int, parents: Ints, groups: int, work: S
                 work.products[unsigned(entry)] = product
                 work.totals[unsigned(total)] += product
                 entry, total = entry + 1, total + 1
-    return width
 
 
 @inner_kernel
@@ -141,15 +159,16 @@ def _best_fit(
         scatter[entry] = within[entry]
     usual = max(_unexplained(scatter, width, score.floor * rows) / rows, score.floor)
     shared, own = rows * math.log(usual), 0.0
+    if groups == 1:
+        return shared, width - 2.0
     for group in range(groups):
         count = sums[group * size]
-        # A small group borrows rows from the others, and no variance can collapse on to a few.
-        padded = max(count, 2.0 * width)
+        padded = max(count, 2.0 * width)  # a small group borrows rows from the others
         _centre(sums[group * size :], width, scatter)
         for entry in range(size):
             scatter[entry] += (padded - count) / rows * within[entry]
-        left = max(_unexplained(scatter, width, score.floor * padded), usual)
-        own += count * math.log(max(left / padded, score.floor))
+        left = _unexplained(scatter, width, score.floor * padded) / padded
+        own += count * math.log(max(left, usual * math.exp(-count / FEW_ROWS), score.floor))
     few, many = groups + width - 3.0, groups * width - 2.0
     is_worth = (shared - own) * score.rows / rows > (many - few) * math.log(score.rows)
     return (own, many) if is_worth else (shared, few)
