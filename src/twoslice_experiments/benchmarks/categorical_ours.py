@@ -10,11 +10,14 @@ from twoslice.api.learn import learn
 from twoslice.data.design import Design, make_design
 from twoslice.data.sequences import read_sequences
 from twoslice.errors import ResultWarning
+from twoslice.estimate.graphs import learn_graph
+from twoslice.estimate.preparation import prepare
 from twoslice.graph.pdag import Edge, Pdag
 from twoslice.structure.knowledge import Knowledge
+from twoslice.structure.methods import Learner
 from twoslice.structure.rules import Rules
 from twoslice.structure.scores import default_score
-from twoslice.structure.search import search, select_parents
+from twoslice.structure.search import select_parents
 from twoslice_experiments.benchmarks.categorical_peers import Prepare
 from twoslice_experiments.structure.mixed import MixedInstance
 
@@ -30,7 +33,9 @@ def whole_learn(table: pd.DataFrame, instance: MixedInstance) -> list[Edge]:
 def transition_search(table: pd.DataFrame, instance: MixedInstance) -> list[Edge]:
     """The transition graph alone, which is all that the peers find."""
     design = make_design(read_sequences(table))
-    found = search(design.correlations(), design.past, Knowledge().rules(design))
+    learner = Learner("search")
+    design, _ = prepare(design, learner)
+    found = learn_graph(design, learner)[1].dag
     return _renumbered(found, _nodes(design, instance))
 
 
@@ -59,7 +64,7 @@ def _renumbered(graph: Pdag, numbers: list[int] | dict[int, int]) -> list[Edge]:
 
 
 def _from_table(method: Callable[[pd.DataFrame, MixedInstance], list[Edge]]) -> Prepare:
-    def prepare(instance: MixedInstance) -> Callable[[], list[Edge]]:
+    def prepared(instance: MixedInstance) -> Callable[[], list[Edge]]:
         table = instance.table()
 
         def call() -> list[Edge]:
@@ -68,7 +73,7 @@ def _from_table(method: Callable[[pd.DataFrame, MixedInstance], list[Edge]]) -> 
 
         return call
 
-    return prepare
+    return prepared
 
 
 OURS = {
