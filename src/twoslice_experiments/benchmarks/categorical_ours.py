@@ -46,7 +46,9 @@ def given_true_order(table: pd.DataFrame, instance: MixedInstance) -> list[Edge]
     size, columns = len(instance.states), {node: column for column, node in enumerate(nodes)}
     places = np.concatenate([np.arange(size), size + np.argsort(instance.order)])[nodes]
     forbidden = Knowledge().rules(design).forbidden_matrix(design.size) | (places > places[:, None])
-    true = Pdag(design.size, _renumbered(instance.coded.transition, columns))
+    # A variable that never left one state has no column.
+    arcs = (arc for arc in instance.coded.transition.arcs() if {*arc} <= columns.keys())
+    true = Pdag(design.size, [(columns[source], columns[target]) for source, target in arcs])
     score = default_score(correlations)
     return _renumbered(
         select_parents(correlations, design.past, Rules((), forbidden), score, start=true), nodes
@@ -59,7 +61,7 @@ def _nodes(design: Design, instance: MixedInstance) -> list[int]:
     return (variables + len(instance.states) * (1 - design.lags)).tolist()
 
 
-def _renumbered(graph: Pdag, numbers: list[int] | dict[int, int]) -> list[Edge]:
+def _renumbered(graph: Pdag, numbers: list[int]) -> list[Edge]:
     return [(numbers[source], numbers[target]) for source, target in graph.arcs()]
 
 
