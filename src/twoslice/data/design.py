@@ -21,8 +21,9 @@ from twoslice.data.values import numbers
 from twoslice.errors import InputError, listing, option, warn
 from twoslice.model.baseline import Timeline
 from twoslice.stats.columns import Columns, make_columns
-from twoslice.stats.correlation import Correlations, correlate_parts
+from twoslice.stats.correlation import Correlations, correlate_parts, standardise_parts
 
+MOST_IN_MATRIX = 24_000  # columns. A matrix is about twice as fast, but here takes 2 GiB
 FACTOR_REACH = 8  # the longest lag at which a factor acts; decoding holds so many of its values
 
 
@@ -105,6 +106,11 @@ class Design:
         return self.state_counts == 0
 
     @property
+    def is_wide(self) -> bool:
+        """Whether `search` does without a matrix of all pairs."""
+        return self.size > MOST_IN_MATRIX and not (self.categories or self.factors)
+
+    @property
     def has_classes(self) -> bool:
         return len(self.states) > 1
 
@@ -180,16 +186,18 @@ class Design:
             factors=tuple(compress(self.factors, chosen[len(chosen) - len(self.factors) :])),
         )
 
-    def block(self, columns: Ints | slice = slice(None), threads: int = 1) -> Correlations:
-        """The correlations among these columns."""
+    def block(
+        self, columns: Ints | slice = slice(None), threads: int = 1, whole: bool = False
+    ) -> Correlations:
+        """The correlations among these columns. A wide design has no matrix, unless `whole`."""
         variables, lags = self.variables[columns], self.lags[columns]
         breaks = np.flatnonzero((np.diff(variables) != 1) | (np.diff(lags) != 0)) + 1
         parts = [
             (self.rows - lags[start], slice(variables[start], variables[end - 1] + 1))
             for start, end in pairwise([0, *breaks, len(lags)])
         ]
-        found = correlate_parts(self.values, parts, threads)
-        return found._replace(rows=self.worth)
+        summarise = standardise_parts if self.is_wide and not whole else correlate_parts
+        return summarise(self.values, parts, threads)._replace(rows=self.worth)
 
     def cells(self, columns: Ints) -> Floats:
         """Shape (columns, rows)."""

@@ -27,14 +27,14 @@ def scores_at_lag(residuals: Residuals, targets: Ints, lag: int) -> Floats:
         return result
     wider = design.only(~design.is_numeric).at_lags(*design.past_lags, lag, 0)
     places, lags = (~design.is_numeric).cumsum() - 1, [*np.unique(wider.lags)[::-1]]
-    forbidden = residuals.learner.knowledge._replace(required=()).rules(wider).forbidden
+    rules = residuals.learner.knowledge._replace(required=()).rules(wider)
     scorer = scorer_of(wider)
     for index, target in enumerate(targets):
         *parents, node = (
             lags.index(design.lags[column]) * len(wider.names) + places[design.variables[column]]
             for column in residuals.statistics.mixed[target].columns
         )
-        others = np.flatnonzero((wider.lags == lag) & ~forbidden[node])
+        others = np.flatnonzero((wider.lags == lag) & ~rules.forbids(node, np.arange(wider.size)))
         weights = weigh_columns(scorer, node, np.array(parents, np.int64), others)[len(parents) :]
         result[index] = np.sqrt(weights[weights[:, SCORE_GAINED] > 0, SURPRISE].max(initial=0))
     return result

@@ -34,7 +34,7 @@ def check_factors(residuals: Residuals) -> Finding | None:
     penalty = default_penalty(rows, design.size)
     loadings: Floats | None = direction[:, 0]
     if gain < by_noise + len(sample) * penalty:
-        if design.categories:  # no model with factors can be fitted to compare
+        if design.categories or design.is_wide:  # no model with factors can be fitted to compare
             return None
         triangles, edges = FURTHER_HINTS if choices.factors else FIRST_HINTS
         is_dense = _triangles(residuals) > triangles * max(len(residuals.readings) - 4, 0)

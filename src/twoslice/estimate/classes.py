@@ -40,7 +40,7 @@ def correlate_by_class(design: Design, threads: int) -> ClassCorrelations:
     covariance = np.zeros((indicators + design.size,) * 2)
     means, alone = [], []
     for label, share, marks in zip(labels[ranked], shares, np.eye(len(labels)), strict=True):
-        own = design.take(classes == label).block(threads=threads)
+        own = design.take(classes == label).block(threads=threads, whole=True)
         weights = own.deviations / scales * np.sqrt(share)
         covariance[indicators:, indicators:] += own.matrix * np.outer(weights, weights)
         means.append(np.append(marks[1:], (own.means - centres) / scales))

@@ -107,7 +107,7 @@ def _reversed_parents(
         if design.variables[old] == design.variables[source]
         and (new := old + target - source) not in dag.parents[source]
         and (old, target) not in rules.required
-        and not (len(rules.forbidden) and rules.forbidden[source, new])
+        and not rules.forbids(source, new)
     }
     return {
         target: dag.parents[target] - {*moved},

@@ -86,7 +86,7 @@ def _fit_given_labels(
         whole, learner.drafting(choices.lags) if choices.factors else learner
     )
     usable = usable_variables(whole, correlations, baseline is not None) & ~between
-    redundant = find_redundant(whole, correlations, usable)
+    redundant = find_redundant(whole, correlations, usable, learner.threads)
     usable[list(redundant)] = False
     if not (usable & whole.responds).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
@@ -105,7 +105,7 @@ def _fit_given_labels(
 def factor_sample(design: Design, threads: int) -> FactorSample:
     """Of the design's readings alone."""
     readings = design.only(~design.is_factor[design.past :]).labelled()
-    return FactorSample(readings, readings.block(threads=threads))
+    return FactorSample(readings, readings.block(threads=threads, whole=True))
 
 
 def factor_score(fit: Fit, sample: FactorSample) -> float:

@@ -26,7 +26,7 @@ def with_interactions(design: Design, correlations: Correlations, rules: Rules, 
         parents = sorted(dag.parents[node])
         means, deviations = gather_mixed(design, np.array([*parents, node])).predictions()
         errors = (design.cells(np.array([node])) - means) / deviations
-        allowed = ~rules.forbidden[node]
+        allowed = ~rules.forbids(node, np.arange(design.size))
         allowed[[*parents, node]] = False
         evidence = (
             len(design.rows) * (sizes @ _sizes(errors)[0] * allowed[numeric]).clip(min=0) ** 2

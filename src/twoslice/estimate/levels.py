@@ -17,7 +17,6 @@ from twoslice.graph.pdag import Pdag
 from twoslice.model.model import Conditional, Gaussian, Model, Parent, Slice
 from twoslice.model.names import unused_names
 from twoslice.structure.methods import Learner
-from twoslice.structure.rules import Rules
 from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents
 
@@ -68,10 +67,9 @@ def between_sequences(
     correlations = design.block()
     among = [edge for edge in learner.knowledge.required if not {*edge} & model.discrete.keys()]
     known = learner.knowledge._replace(required=tuple(among)).rules(design)
-    forbidden = known.forbidden_matrix(design.size) | ~constant
     score = default_score(correlations)._replace(penalty=learner.penalty(count, design.size))
-    required = tuple(arc for arc in known.required if constant[arc[0]])
-    rules = Rules(required, forbidden | (count < LEAST_SEQUENCES))
+    required = known.without_sources(~constant).required
+    rules = known.without_sources(~constant | (count < LEAST_SEQUENCES))._replace(required=required)
     return gather(
         design, select_parents(correlations, 0, rules, score, Pdag(design.size, required))
     )

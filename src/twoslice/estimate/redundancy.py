@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import cholesky, inv
 
-from twoslice.compute import Bools, Ints, one_blas_thread
+from twoslice.compute import Bools, Ints, one_blas_thread, parallel_map, spans
 from twoslice.data.design import Design
 from twoslice.errors import listing, warn
 from twoslice.estimate.statistics import FamilyStatistics, gather
@@ -21,10 +21,14 @@ from twoslice.structure.scores import default_score
 
 REDUNDANT = 1e-6  # the share of a reading's variance that others leave, and that of its noise
 MOST_EXPLAINED = 8
+NEARLY_ONE = 0.999  # a rough correlation that is worth computing exactly
+AT_ONCE = 192  # columns
 SPARE_ROWS = 20  # with fewer rows than this beyond the columns, chance makes some redundant
 
 
-def find_redundant(design: Design, correlations: Correlations, usable: Bools) -> dict[int, Ints]:
+def find_redundant(
+    design: Design, correlations: Correlations, usable: Bools, threads: int
+) -> dict[int, Ints]:
     """Each usable variable that is a linear function of others, and those. They are warned of.
 
     Drivers come first, as nothing affects them, and then the alphabet decides.
@@ -32,12 +36,12 @@ def find_redundant(design: Design, correlations: Correlations, usable: Bools) ->
     if not (usable := usable & design.is_numeric).any():
         return {}
     order = np.flatnonzero(usable)[np.argsort(design.responds[usable], kind="stable")]
-    present = Correlations(correlations.matrix[design.past :, design.past :], correlations.rows)
-    if not np.array_equal(order, np.arange(len(usable))):
-        present = present.among(order)
-    find = _multiples if present.rows < present.size + SPARE_ROWS else _combinations
+    if correlations.rows < len(order) + SPARE_ROWS:
+        found = _multiples(correlations, design.past + order, threads)
+    else:
+        found = _combinations(correlations.among(design.past + order))
     sources: dict[int, Ints] = {
-        int(order[column]): np.sort(order[own]) for column, own in find(present).items()
+        int(order[column]): np.sort(order[own]) for column, own in found.items()
     }
     for variable in list(sources)[:MOST_EXPLAINED]:
         name, others = design.names[variable], listing(design.names[v] for v in sources[variable])
@@ -54,11 +58,11 @@ def fit_functions(
     if not sources:
         return None
     design = design.without_class().at_lags(0)
-    forbidden = learner.knowledge.rules(design).forbidden
+    rules = learner.knowledge.rules(design)
     arcs = [
         (source, variable)
         for variable, own in sources.items()
-        if not (len(forbidden) and forbidden[variable, own].any())
+        if not rules.forbids(variable, own).any()
         for source in own.tolist()
     ]
     return gather(design, Pdag(design.size, arcs), threads=learner.threads) if arcs else None
@@ -78,11 +82,24 @@ def with_functions(model: Model, functions: FamilyStatistics) -> Model:
     return replace(model, _slices=({**initial, **noisy}, {**transition, **noisy}))
 
 
-def _multiples(correlations: Correlations) -> dict[int, Ints]:
-    """The columns that are a multiple of an earlier one, and the first such."""
+@one_blas_thread()
+def _multiples(correlations: Correlations, columns: Ints, threads: int) -> dict[int, Ints]:
+    """By their places: the columns that are a multiple of an earlier one, and the first such."""
     least = np.sqrt(1 - correlations.floor)
-    copies = (abs(row[:column]) >= least for column, row in enumerate(correlations.matrix))
-    return {column: np.flatnonzero(own)[:1] for column, own in enumerate(copies) if own.any()}
+
+    def among(span: slice) -> dict[int, Ints]:
+        found = {}
+        for place, row in enumerate(
+            correlations.rough(columns[span], columns[: span.stop]), span.start
+        ):
+            for earlier in np.flatnonzero(abs(row[:place]) > NEARLY_ONE):
+                if abs(correlations.pairs(columns[[place]], columns[[earlier]])) >= least:
+                    found[place] = np.array([earlier])
+                    break
+        return found
+
+    pieces = parallel_map(among, spans(0, len(columns), AT_ONCE), threads)
+    return {place: own for piece in pieces for place, own in piece.items()}
 
 
 @one_blas_thread()

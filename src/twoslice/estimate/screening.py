@@ -17,7 +17,7 @@ def usable_variables(design: Design, correlations: Correlations, has_baseline: b
         advice = f"; give one that may affect the others as {option('driver')}" * has_baseline
         cause = f"they are constant or empty{periodic}"
         warn(f"left without edges, as {cause}: {listing(unexpected)}{advice}")
-    with_present = correlations.matrix[np.arange(past), past + design.variables[:past]]
+    with_present = correlations.pairs(np.arange(past), past + design.variables[:past])
     counters = np.bincount(design.variables[:past], 1 - with_present <= correlations.floor) > 0
     counters &= design.responds & design.is_numeric
     if counters.any():

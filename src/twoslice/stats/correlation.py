@@ -1,7 +1,11 @@
-"""The correlation matrix, which is all that the structure learners see of a numeric table."""
+"""Correlations, which are all that the structure learners see of a numeric table.
+
+Those of a *wide* table would not fit in a matrix, and are computed from its columns as needed.
+"""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -10,11 +14,15 @@ import numpy as np
 from twoslice.compute import Floats, Ints, kernel, one_blas_thread, parallel_map, spans, squared
 from twoslice.stats.columns import Columns
 from twoslice.stats.independence import DETERMINED
+from twoslice.stats.products import products_among, products_of_pairs
 
 BLOCK = 384  # columns at most; wider blocks multiply faster, but give fewer threads work
 TILE = 32  # rows that are transposed together
 MOST_IN_DOUBLE = 12_000  # columns; a larger matrix is stored in single precision
 DETERMINED_IN_SINGLE = 1e-6
+
+Parts = Sequence[tuple[Ints, slice]]
+Piece = tuple[Ints, int, slice]  # its rows, its first column in the values, and its place
 
 
 class Correlations(NamedTuple):
@@ -24,18 +32,47 @@ class Correlations(NamedTuple):
     means: Floats = np.empty(0)
     deviations: Floats = np.empty(0)
     columns: Columns | None = None  # if any is categorical; the matrix then only breaks ties
+    # Of a wide table, whose matrix is empty: (columns, rows), each at mean 0 and length 1.
+    standardised: Floats = np.empty((0, 0), np.float32)
 
     @property
     def size(self) -> int:
-        return len(self.matrix)
+        return len(self.matrix) or len(self.standardised)
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.standardised) > 0
 
     @property
     def floor(self) -> float:
         """A share of variance that rounding alone can leave."""
-        return DETERMINED if self.matrix.itemsize == 8 else DETERMINED_IN_SINGLE
+        return DETERMINED_IN_SINGLE if self.is_wide or self.matrix.itemsize < 8 else DETERMINED
 
     def among(self, columns: Ints) -> "Correlations":
+        if self.is_wide:
+            return Correlations(products_among(self.standardised, columns), self.rows)
         return Correlations(self.matrix[np.ix_(columns, columns)], self.rows)
+
+    def rough(self, rows: Ints, columns: Ints) -> Floats:
+        """A block of the matrix, to four digits or more."""
+        first, end = columns.min(), columns.max() + 1
+        if self.is_wide:
+            block = self.standardised[rows] @ self.standardised[first:end].T
+        else:
+            block = self.matrix[rows, first:end]
+        return block.take(columns - first, axis=1)
+
+    def pairs(self, firsts: Ints, seconds: Ints) -> Floats:
+        if self.is_wide:
+            return products_of_pairs(self.standardised, firsts, seconds)
+        return self.matrix[firsts, seconds]
+
+    def whole(self, threads: int) -> "Correlations":
+        """With a matrix, however large."""
+        if not self.is_wide:
+            return self
+        matrix = correlate(self.standardised.T.astype(float, order="C"), threads).matrix
+        return Correlations(matrix, self.rows, self.means, self.deviations)
 
     def given(self, columns: Ints) -> "Correlations":
         """Partial correlations. These columns stay in place, as constants."""
@@ -76,15 +113,45 @@ def correlate(values: Floats, threads: int = 1) -> Correlations:
     return correlate_parts(values, [(np.arange(len(values)), slice(0, values.shape[1]))], threads)
 
 
-def correlate_parts(
-    values: Floats, parts: Sequence[tuple[Ints, slice]], threads: int
-) -> Correlations:
+def correlate_parts(values: Floats, parts: Parts, threads: int) -> Correlations:
     """Of the columns of `values[rows, columns]` for each of the parts, side by side.
 
     Fixed blocks, each on one BLAS thread, give the same bits on any number of threads. They also
     avoid a crash of threaded OpenBLAS at 20,000 columns.
     """
-    pieces, size, count = [], 0, len(parts[0][0])
+    pieces, size, count = _pieces(parts)
+    matrix = np.empty((size, size), _precision(size))
+    means, deviations = np.empty(size), np.empty(size)
+
+    def multiply(pair: tuple[tuple[slice, Floats], ...]) -> None:
+        (left, first), (right, second) = pair
+        matrix[left, right] = product = (first @ second.T).clip(-1, 1)
+        matrix[right, left] = product.T
+
+    blocks = parallel_map(partial(_standardised, values, means, deviations), pieces, threads)
+    with one_blas_thread():
+        parallel_map(multiply, combinations_with_replacement(blocks, 2), threads, "Correlating")
+    np.fill_diagonal(matrix, 1)
+    return Correlations(matrix, count, means, deviations)
+
+
+def standardise_parts(values: Floats, parts: Parts, threads: int) -> Correlations:
+    """As `correlate_parts`, for a wide table."""
+    pieces, size, count = _pieces(parts)
+    standardised: Floats = np.empty((size, count), np.float32)
+    means, deviations = np.empty(size), np.empty(size)
+
+    def store(piece: Piece) -> None:
+        columns, block = _standardised(values, means, deviations, piece)
+        standardised[columns] = block
+
+    parallel_map(store, pieces, threads)
+    return Correlations(np.empty((0, 0)), count, means, deviations, None, standardised)
+
+
+def _pieces(parts: Parts) -> tuple[list[Piece], int, int]:
+    """Also the numbers of columns and of rows."""
+    pieces, size = [], 0
     for rows, columns in parts:
         width = columns.stop - columns.start
         for own in spans(0, width, math.ceil(width / math.ceil(width / BLOCK))):
@@ -92,25 +159,16 @@ def correlate_parts(
                 (rows, columns.start + own.start, slice(size + own.start, size + own.stop))
             )
         size += width
-    matrix = np.empty((size, size), _precision(size))
-    means, deviations = np.empty(size), np.empty(size)
+    return pieces, size, len(parts[0][0])
 
-    def standardise(piece: tuple[Ints, int, slice]) -> tuple[slice, Floats]:
-        rows, first, columns = piece
-        block = np.empty((columns.stop - columns.start, count))
-        _standardise(values, rows, first, block, means[columns], deviations[columns])
-        return columns, block
 
-    def multiply(pair: tuple[tuple[slice, Floats], ...]) -> None:
-        (left, first), (right, second) = pair
-        matrix[left, right] = product = (first @ second.T).clip(-1, 1)
-        matrix[right, left] = product.T
-
-    blocks = parallel_map(standardise, pieces, threads)
-    with one_blas_thread():
-        parallel_map(multiply, combinations_with_replacement(blocks, 2), threads, "Correlating")
-    np.fill_diagonal(matrix, 1)
-    return Correlations(matrix, count, means, deviations)
+def _standardised(
+    values: Floats, means: Floats, deviations: Floats, piece: Piece
+) -> tuple[slice, Floats]:
+    rows, first, columns = piece
+    block = np.empty((columns.stop - columns.start, len(rows)))
+    _standardise(values, rows, first, block, means[columns], deviations[columns])
+    return columns, block
 
 
 def _precision(columns: int) -> np.dtype:

@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
 from twoslice.errors import InputError, listing, option
 from twoslice.graph.pdag import Edge
@@ -47,21 +48,27 @@ class Knowledge(NamedTuple):
             for name in (own,) if own == design.class_column else (own, ANY):
                 columns[name, lag].append(column)
                 columns[name, ANY_PAST] += [column] * bool(lag)
-        forbidden, numeric = _ruled_out(design), design.is_numeric[design.variables]
+        first, kinds = _kinds(design, {end for edge in self.forbidden for end in edge[:2]})
+        forbidden, numeric = (
+            _ruled_out(design, first, kinds),
+            design.is_numeric[design.variables[first]],
+        )
         if by_kind:
             forbidden[np.ix_(~numeric, numeric)] = True
+        kinds_of = cache(lambda name, lag: np.unique(kinds[columns[name, lag]]))
         for source, target, lag in self.forbidden:
-            forbidden[np.ix_(columns[target, 0], columns[source, lag])] = True
+            forbidden[np.ix_(kinds_of(target, 0), kinds_of(source, lag))] = True
             if lag:  # for the learners that do not know time
-                forbidden[np.ix_(columns[source, lag], columns[target, 0])] = True
+                forbidden[np.ix_(kinds_of(source, lag), kinds_of(target, 0))] = True
         required = tuple(
             (column, columns[target, 0][0])
             for source, target, lag in self.required
             for column in columns[source, lag]
         )
-        required = tuple(dict.fromkeys([*required, *_memories(design, forbidden)]))
+        rules = Rules((), forbidden, kinds)
+        required = tuple(dict.fromkeys([*required, *_memories(design, rules)]))
         _check_room(design, required)
-        return Rules(required, forbidden)
+        return rules._replace(required=required)
 
     def class_edges(self, design: Design) -> Floats:
         """For each reading: 1 if the class must change it, 0 if it must not, NaN if unknown."""
@@ -69,12 +76,21 @@ class Knowledge(NamedTuple):
         return np.where(design.responds, [known.get(name, np.nan) for name in design.names], 0)
 
 
-def _memories(design: Design, forbidden: Bools) -> list[Edge]:
+def _kinds(design: Design, named: set[str]) -> tuple[Ints, Ints]:
+    """Each kind's first column, and each column's kind."""
+    named = named | design.steady | {str(design.class_column)}
+    is_single = ~design.responds | [name in named for name in design.names]
+    groups = np.where(is_single, 2 + np.arange(len(is_single)), design.is_numeric)
+    keys = groups[design.variables] * (design.lags.max() + 1) + design.lags
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def _memories(design: Design, rules: Rules) -> list[Edge]:
     """A steady label, and a class that is one of the variables, follow their own last value."""
     names = sorted({*design.steady, str(design.class_column)} & design.categories.keys())
     nodes = [design.past + design.names.index(name) for name in names if design.past]
     arcs = [(node - len(design.names), node) for node in nodes]
-    return [arc for arc in arcs if not forbidden[arc[::-1]]]
+    return [arc for arc in arcs if not rules.forbids(*arc[::-1])]
 
 
 def _check_room(design: Design, required: tuple[Edge, ...]) -> None:
@@ -92,19 +108,19 @@ def _check_room(design: Design, required: tuple[Edge, ...]) -> None:
             )
 
 
-def _ruled_out(design: Design) -> Bools:
+def _ruled_out(design: Design, first: Ints, kinds: Ints) -> Bools:
     """A driver's only parent is its own past. The factors' edges are not searched for.
 
     Where the class is a variable, it acts on the others within a step.
     """
-    forbidden = np.zeros((design.size, design.size), dtype=bool)
+    forbidden = np.zeros((len(first), len(first)), dtype=bool)
     for variable, name in enumerate(design.names):
-        node, is_steady = design.past + variable, name in design.steady
+        node, is_steady = kinds[design.past + variable], name in design.steady
         if not design.responds[variable] or (is_steady and design.past):
-            forbidden[node] = design.variables != variable
+            forbidden[node] = design.variables[first] != variable
         if is_steady or name == design.class_column:  # a steady past says no more than the present
-            earlier = (design.variables == variable) & (design.lags > 0)
+            earlier = kinds[(design.variables == variable) & (design.lags > 0)]
             forbidden[:, earlier] = True
-            forbidden[node, np.flatnonzero(earlier)[-1:]] = name not in design.categories
-    forbidden[:, design.is_factor] = True
+            forbidden[node, earlier[-1:]] = name not in design.categories
+    forbidden[:, design.is_factor[first]] = True
     return forbidden

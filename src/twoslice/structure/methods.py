@@ -58,6 +58,7 @@ class Learner(NamedTuple):
         if self.method == "search":
             dag = search(correlations, past, rules, self.seed, self.threads, self.draft)
             return Graph(equivalence_class(dag, past, rules.directions(dag)))
+        correlations = correlations.whole(self.threads)
         run_pc = partial(pc_stable, alpha=self.alpha, max_tests=self.max_tests)
         if self.method == "pc":
             return run_pc(correlations, past=past, threads=self.threads, rules=rules)

@@ -1,16 +1,27 @@
 """Ranking the kept and the rejected edges by the evidence for each."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Bools, Floats, Ints, kernel, parallel_map, spans, squared
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, parallel_map, spans, squared
 from twoslice.data.design import Design
 from twoslice.graph.pdag import NodeLists, Pdag
 from twoslice.stats.correlation import Correlations
+from twoslice.stats.products import products_among
 from twoslice.structure.methods import Learner
 from twoslice.structure.mixed.scoring import SURPRISE, Scorer, scorer_of, weigh_columns
+from twoslice.structure.pools import visit_pools
+from twoslice.structure.rules import Forbidden
 from twoslice.structure.scores import default_score
-from twoslice.structure.stepwise import NODES_PER_PIECE, empty_stepwise, mark_allowed, regress_on
+from twoslice.structure.stepwise import (
+    NODES_PER_PIECE,
+    Stepwise,
+    empty_stepwise,
+    mark_allowed,
+    regress_on,
+)
 
 EVERY_PAIR_UP_TO = 200  # variables
 BEST_FOR_EACH = 8  # rejected parents of each variable, where there are more variables
@@ -25,8 +36,8 @@ def weigh_pairs(
     Each pair is weighed given the target's parents.
     `kept_strengths` has the DAG's absolute partial correlations, by target and then by source.
     """
-    parents, forbidden = dag.adjacency(), learner.knowledge.rules(design).forbidden
-    children = parents.tocsc()
+    parents, rules = dag.adjacency(), learner.knowledge.rules(design)
+    children, forbidden = parents.tocsc(), rules.forbidden(design.size)
     lists = (parents.indptr, parents.indices), (children.indptr, children.indices)
     width = design.size if len(design.names) <= EVERY_PAIR_UP_TO else BEST_FOR_EACH
     best, found = np.zeros((design.size, width), np.int64), np.full((design.size, width), -1.0)
@@ -40,16 +51,22 @@ def weigh_pairs(
         else:
             _best_rejected(matrix, correlations.floor, forbidden, *lists, nodes, best, found)
 
-    parallel_map(fill, spans(design.past, design.size, NODES_PER_PIECE), learner.threads)
+    if correlations.is_wide:
+        known = correlations.standardised, correlations.floor, parents.indptr
+        nodes, rank = (
+            np.arange(design.past, design.size),
+            partial(_best_in_pools, *known, best, found),
+        )
+        visit_pools(correlations, forbidden, *lists, nodes, rank, learner.threads)
+    else:
+        parallel_map(fill, spans(design.past, design.size, NODES_PER_PIECE), learner.threads)
     listed, (kept_targets, kept_sources) = found >= 0, parents.nonzero()
     targets = np.append(np.nonzero(listed)[0], kept_targets)
     sources = np.append(best[listed], kept_sources)
     strengths = np.append(found[listed], kept_strengths)
 
     # A pair at lag 0 is listed in both directions, with the weaker of the strengths found for it.
-    mirrored = design.lags[sources] == 0
-    if len(forbidden):
-        mirrored &= ~forbidden[sources, targets]
+    mirrored = (design.lags[sources] == 0) & ~rules.forbids(sources, targets)
     keys = np.append(targets * design.size + sources, (sources * design.size + targets)[mirrored])
     strengths = np.append(strengths, strengths[mirrored])
     order = np.lexsort((strengths, keys))
@@ -77,7 +94,7 @@ def discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
 
 def _weigh_mixed(
     scorer: Scorer,
-    forbidden: Bools,
+    forbidden: Forbidden,
     parents: NodeLists,
     children: NodeLists,
     nodes: Ints,
@@ -101,9 +118,9 @@ def _weigh_mixed(
 
 
 @kernel
-def _allowed(forbidden: Bools, children: NodeLists, node: int) -> Bools:
-    allowed = np.empty(len(forbidden), np.bool_)
-    mark_allowed(forbidden, children, node, allowed, np.empty(len(forbidden), np.int64))
+def _allowed(forbidden: Forbidden, children: NodeLists, node: int) -> Bools:
+    allowed = np.empty(len(forbidden[0]), np.bool_)
+    mark_allowed(forbidden, children, node, allowed, np.empty(len(allowed), np.int64))
     return allowed
 
 
@@ -111,7 +128,7 @@ def _allowed(forbidden: Bools, children: NodeLists, node: int) -> Bools:
 def _best_rejected(
     matrix: Floats,
     floor: float,
-    forbidden: Bools,
+    forbidden: Forbidden,
     parents: NodeLists,
     children: NodeLists,
     nodes: Ints,
@@ -131,15 +148,44 @@ def _best_rejected(
         for parent in given:
             allowed[parent] = False
         regress_on(matrix, node, size, given, floor, work)
-        own, left = strengths[node], max(work.variance[node], floor)
-        for column in range(size):
-            square = squared(work.covariance[column]) / (left * max(work.variance[column], floor))
-            if square > own[-1] and allowed[column]:
-                place = len(own) - 1
-                while place and own[place - 1] < square:
-                    own[place], best[node, place] = own[place - 1], best[node, place - 1]
-                    place -= 1
-                own[place], best[node, place] = square, column
-        for place in range(len(own)):
-            if own[place] > 0:
-                own[place] = np.sqrt(own[place])
+        _rank(work, node, floor, allowed, best[node], strengths[node])
+
+
+@kernel
+def _best_in_pools(
+    standardised: Floats,
+    floor: float,
+    starts: Ints,
+    best: Ints,
+    strengths: Floats,
+    pools: NodeLists,
+) -> None:
+    """As `_best_rejected`. `starts` are those of the lists of parents."""
+    for index in range(len(pools[0]) - 1):
+        pool = pools[1][pools[0][index] : pools[0][index + 1]]
+        node, places = pool[0], np.arange(len(pool))
+        count = starts[node + 1] - starts[node]
+        work, block = empty_stepwise(count, len(pool)), products_among(standardised, pool)
+        regress_on(block, places[0], len(pool), places[1 : count + 1], floor, work)
+        _rank(work, places[0], floor, places > count, best[node], strengths[node])
+        for place in range(best.shape[1]):
+            best[node, place] = pool[best[node, place]]
+
+
+@inner_kernel
+def _rank(
+    work: Stepwise, target: int, floor: float, allowed: Bools, best: Ints, strengths: Floats
+) -> None:
+    """Fill the last two with the strongest partial correlations in a regression's workspace."""
+    left = max(work.variance[target], floor)
+    for column in range(len(allowed)):
+        square = squared(work.covariance[column]) / (left * max(work.variance[column], floor))
+        if square > strengths[-1] and allowed[column]:
+            place = len(strengths) - 1
+            while place and strengths[place - 1] < square:
+                strengths[place], best[place] = strengths[place - 1], best[place - 1]
+                place -= 1
+            strengths[place], best[place] = square, column
+    for place in range(len(strengths)):
+        if strengths[place] > 0:
+            strengths[place] = np.sqrt(strengths[place])

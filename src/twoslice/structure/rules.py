@@ -10,15 +10,40 @@ from twoslice.compute import Bools, Ints
 from twoslice.graph.equivalence import extend_to_dag
 from twoslice.graph.pdag import Edge, Pdag
 
+Forbidden = tuple[Ints, Bools]  # for kernels: `Rules.kinds` for every column, and `Rules.table`
+
 
 class Rules(NamedTuple):
-    """The required arcs are acyclic, and none of them is forbidden."""
+    """The required arcs are acyclic, and none of them is forbidden.
+
+    Columns that every rule treats alike are of one *kind*, which keeps the table small.
+    """
 
     required: tuple[Edge, ...] = ()
-    forbidden: Bools = np.zeros((0, 0), dtype=bool)  # [target, source]; empty if nothing is
+    table: Bools = np.zeros((0, 0), dtype=bool)  # forbidden [target, source], by kind; or empty
+    kinds: Ints | None = None  # by default, each column is its own
+
+    def forbidden(self, size: int) -> Forbidden:
+        return np.arange(size) if self.kinds is None else self.kinds, self.table
+
+    def forbids(self, targets: Ints | int, sources: Ints | int) -> Bools:
+        """For each pair, as numpy broadcasts them."""
+        if not len(self.table):
+            return np.zeros(np.broadcast(targets, sources).shape, dtype=bool)
+        if self.kinds is None:
+            return self.table[targets, sources]
+        return self.table[self.kinds[targets], self.kinds[sources]]
 
     def forbidden_matrix(self, size: int) -> Bools:
-        return self.forbidden if len(self.forbidden) else np.zeros((size, size), dtype=bool)
+        """[target, source]."""
+        return self.forbids(np.arange(size)[:, None], np.arange(size))
+
+    def without_sources(self, barred: Bools) -> "Rules":
+        """These columns may be no parents either, and need not be."""
+        kinds = self.forbidden(len(barred))[0] * bool(len(self.table))
+        _, first, kinds = np.unique(2 * kinds + barred, return_index=True, return_inverse=True)
+        required = tuple(arc for arc in self.required if not barred[arc[0]])
+        return Rules(required, self.forbids(first[:, None], first) | barred[first], kinds)
 
     def required_matrix(self, size: int) -> Bools:
         """Also [target, source]."""
@@ -32,20 +57,22 @@ class Rules(NamedTuple):
         required = tuple(
             (place[a], place[b]) for a, b in self.required if a in place and b in place
         )
-        kept = self.forbidden[np.ix_(nodes, nodes)] if len(self.forbidden) else self.forbidden
-        return Rules(required, kept)
+        return Rules(required, self.table, nodes if self.kinds is None else self.kinds[nodes])
 
     def after(self, count: int) -> "Rules":
         """For a graph with so many more nodes in front."""
         required = tuple((a + count, b + count) for a, b in self.required)
-        return Rules(required, np.pad(self.forbidden, (count * bool(len(self.forbidden)), 0)))
+        if not len(self.table):
+            return Rules(required)
+        kinds = np.pad(self.forbidden(len(self.table))[0] + 1, (count, 0))
+        return Rules(required, np.pad(self.table, (1, 0)), kinds)
 
     def directions(self, graph: Pdag) -> set[Edge]:
         """Those of the graph's edges that can point only one way."""
-        if not len(self.forbidden):
+        if not len(self.table):
             return set(self.required)
         pairs = (pair for a, b in graph.skeleton() for pair in ((a, b), (b, a)))
-        return {*self.required, *((a, b) for a, b in pairs if self.forbidden[a, b])}
+        return {*self.required, *((a, b) for a, b in pairs if self.forbids(a, b))}
 
 
 NO_RULES = Rules()

@@ -11,7 +11,7 @@ from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.draws import generator
 from twoslice.structure.methods import Learner
-from twoslice.structure.rules import Graph, Rules
+from twoslice.structure.rules import Graph
 from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents
 
@@ -35,8 +35,8 @@ def weigh_by_stability(
     if units.max() + 1 < LEAST_SEQUENCES:
         units = np.arange(len(units)) * min(BLOCKS, len(units)) // len(units)
     total, ends = units.max() + 1, (pairs.target.to_numpy(), pairs.source.to_numpy())
-    forbidden = learner.knowledge.rules(design).forbidden_matrix(design.size)
-    only_lagged = Rules((), forbidden | (design.lags == 0))
+    only_lagged = learner.knowledge.rules(design)._replace(required=())
+    only_lagged = only_lagged.without_sources(design.lags == 0)
 
     def vote(index: int) -> Floats:
         rng = generator(learner.seed, f"resample {index}")

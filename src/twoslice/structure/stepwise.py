@@ -7,6 +7,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
 from twoslice.graph.pdag import NodeLists
+from twoslice.structure.rules import Forbidden
 from twoslice.structure.scores import TIE, Score
 
 NODES_PER_PIECE = 32  # that a thread takes at a time
@@ -39,7 +40,7 @@ def empty_stepwise(most: int, columns: int) -> Stepwise:
 
 @inner_kernel
 def mark_allowed(
-    forbidden: Bools, children: NodeLists, node: int, allowed: Bools, stack: Ints
+    forbidden: Forbidden, children: NodeLists, node: int, allowed: Bools, stack: Ints
 ) -> None:
     """The columns that are not the node, its descendants, or forbidden as its parents."""
     starts, targets = children
@@ -53,9 +54,10 @@ def mark_allowed(
             if allowed[child]:
                 allowed[child], stack[depth] = False, child
                 depth += 1
-    if len(forbidden):
+    kinds, table = forbidden
+    if len(table):
         for column in range(len(allowed)):
-            allowed[column] &= not forbidden[node, column]
+            allowed[column] &= not table[kinds[node], kinds[column]]
 
 
 @inner_kernel

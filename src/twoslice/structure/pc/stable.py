@@ -46,7 +46,7 @@ def pc_stable(
     A level that would pass `max_tests` is not begun, and the last finished level is oriented.
     """
     skeleton = find_skeleton(correlations, alpha, max_tests, past, threads, rules)
-    if len(rules.forbidden):
+    if len(rules.table):
         skeleton = _separate_forbidden(skeleton, correlations, alpha, max_tests, past, threads)
     return Graph(orient(skeleton, past, rules), skeleton.tests, skeleton.complete)
 

@@ -59,7 +59,7 @@ def try_parents(
     """Each node reselects from its own and the offered parents together, and keeps any gain."""
     problem = make_problem(correlations, past, rules, default_score(correlations))
     arcs = dict.fromkeys([*rules.required, *dag.arcs()])
-    allowed = (arc for arc in offered if not (len(rules.forbidden) and rules.forbidden[arc[::-1]]))
+    allowed = (arc for arc in offered if not rules.forbids(*arc[::-1]))
     most = problem.score.most_parents + max(Counter(target for _, target in offered).values())
     graph = families_of(dag.size, arcs, most)
     accept(graph, propose(problem, graph, threads=1))

@@ -8,24 +8,25 @@ import numpy as np
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
 from twoslice.stats.draws import fill_uniform
 from twoslice.structure.mixed.selection import Selection
-from twoslice.structure.scores import TIE
+from twoslice.structure.scores import TIE, Score
 from twoslice.structure.search.choices import (
     Choice,
     ChoiceCache,
+    Known,
     anticipate,
     choose,
-    empty_cache,
     first_bits,
     is_still_best,
+    make_cache,
+    nothing_known,
 )
+from twoslice.structure.search.contacts import Contacts
 from twoslice.structure.search.families import Families
-from twoslice.structure.search.problem import Problem
-from twoslice.structure.search.shortlists import Contacts, Shortlists
+from twoslice.structure.search.shortlists import Shortlists
 
 # A moving node looks no further once a position costs this many penalties, or temperatures, more
 # than the best so far.
 HOPELESS = 5
-RENUMBER = 4  # sweeps between two renumberings of the places
 
 
 class Choices(NamedTuple):
@@ -37,93 +38,124 @@ class Choices(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The state of a run."""
+    """The state of a run. Its nodes are the rows of its shortlists."""
 
     places: Floats  # (nodes,): sorting by these gives the order
+    end: int  # beyond every place
     available: Ints  # (nodes,): the part of each shortlist that precedes its node
     current: Choices  # (nodes,): each one's current parents
+    known: Known
     ranked: Ints  # (contacts,): each node's contacts, sorted by place when it last moved
-    # Workspace for the node that moves. Its position i lies just before its contact i.
+    key: np.uint64
+
+
+class Move(NamedTuple):
+    """Workspace for the node that moves. Its position i lies just before its contact i."""
+
     costs: Floats  # the change in score at each position
     own: Choices  # the node's parents at each position
     passed: Choices  # each contact's parents, once the node has passed it
 
 
+def empty_run(lists: Shortlists, contacts: Contacts, places: Floats, key: np.uint64) -> Run:
+    """`places` are those of all columns."""
+    size, ranked = len(lists.counts), np.arange(len(contacts.others))
+    own, available = places[lists.columns[:, 0]], np.zeros(size, np.int64)
+    return Run(own, len(places), available, _empty_choices(size), nothing_known(size), ranked, key)
+
+
 @kernel
-def anneal(
-    problem: Problem,
+def begin(
+    run: Run,
+    score: Score,
     mixed: Selection | None,
     lists: Shortlists,
-    contacts: Contacts,
     graph: Families,
     places: Floats,
-    active: Ints,
-    temperatures: Floats,
-    key: np.uint64,
+    nodes: Ints,
 ) -> None:
-    """Reinsert each active node once at each temperature, and leave the result in `graph`."""
-    size, past = len(places), problem.past
-    cache = empty_cache(problem, lists, mixed)
-    run = Run(
-        places.copy(),
-        np.zeros(size, np.int64),
-        _empty_choices(size),
-        np.arange(len(contacts.others)),
-        np.empty(size + 1),
-        _empty_choices(size + 1),
-        _empty_choices(size + 1),
-    )
-    for node in range(past, size):
+    """These nodes choose their parents in the order of `places`, starting from `graph`'s."""
+    cache = make_cache(run.known, score, lists, mixed)
+    for node in nodes:
         for index in range(1, lists.counts[node]):
-            run.available[node] |= (places[lists.columns[node, index]] < places[node]) << index
+            run.available[node] |= (places[lists.columns[node, index]] < run.places[node]) << index
         current = lists.current[node]
         _put(run.current, node, choose(cache, node, run.available[node], current))
         anticipate(cache, graph, node, current)
 
-    draws, numbers = np.empty(2 * len(active)), np.arange(2 * len(active))
-    for sweep, temperature in enumerate(temperatures):
-        fill_uniform(key, sweep, numbers, draws)
-        for index, node in enumerate(active):
-            _reinsert(run, contacts, cache, node, temperature, draws[2 * index : 2 * index + 2])
-        # Places are drawn between others, and would in time run out of digits.
-        if sweep % RENUMBER == RENUMBER - 1:
-            for place, node in enumerate(np.argsort(run.places[past:])):
-                run.places[past + node] = past + place
 
-    for node in range(past, size):
-        graph.counts[node], graph.scores[node] = 0, run.current.scores[node]
+@kernel
+def sweep(
+    run: Run,
+    score: Score,
+    mixed: Selection | None,
+    lists: Shortlists,
+    contacts: Contacts,
+    nodes: Ints,
+    numbers: Ints,
+    temperatures: Floats,
+    first: int,
+    end: int,
+) -> None:
+    """Reinsert each of the nodes once at each of `temperatures[first:end]`.
+
+    A node's draws depend on its entry in `numbers`, and not on which others move in this call.
+    """
+    cache, most = make_cache(run.known, score, lists, mixed), 0
+    draws, wanted = np.empty(2 * len(nodes)), np.empty(2 * len(nodes), np.int64)
+    for index, node in enumerate(nodes):
+        most = max(most, contacts.starts[node + 1] - contacts.starts[node])
+        wanted[2 * index], wanted[2 * index + 1] = 2 * numbers[node], 2 * numbers[node] + 1
+    move = Move(np.empty(most + 1), _empty_choices(most + 1), _empty_choices(most + 1))
+    for number in range(first, end):
+        fill_uniform(run.key, number, wanted, draws)
+        for index, node in enumerate(nodes):
+            own = draws[2 * index : 2 * index + 2]
+            _reinsert(run, move, contacts, cache, node, temperatures[number], own)
+
+
+@kernel
+def store(run: Run, lists: Shortlists, graph: Families) -> None:
+    """Give the run's nodes their current parents in `graph`."""
+    for node in range(len(lists.counts)):
+        column = lists.columns[node, 0]
+        graph.counts[column], graph.scores[column] = 0, run.current.scores[node]
         for index in range(1, lists.counts[node]):
             if run.current.parents[node] >> index & 1:
-                graph.parents[node, graph.counts[node]] = lists.columns[node, index]
-                graph.counts[node] += 1
+                graph.parents[column, graph.counts[column]] = lists.columns[node, index]
+                graph.counts[column] += 1
 
 
 @inner_kernel
 def _reinsert(
-    run: Run, contacts: Contacts, cache: ChoiceCache, node: int, temperature: float, draws: Floats
+    run: Run,
+    move: Move,
+    contacts: Contacts,
+    cache: ChoiceCache,
+    node: int,
+    temperature: float,
+    draws: Floats,
 ) -> None:
     ranked = run.ranked[contacts.starts[node] : contacts.starts[node + 1]]
     if not len(ranked):
         return
     here = _sort_contacts(run.places, contacts.others, ranked, node)
-    run.costs[here] = 0
-    _put(run.own, here, _get(run.current, node))
+    move.costs[here] = 0
+    _put(move.own, here, _get(run.current, node))
     reach = HOPELESS * max(temperature, cache.score.penalty)
     low = high = here
     for step in range(-1, 2, 2):
-        low, high = high, _explore(run, contacts, cache, node, ranked, here, step, reach)
-    position = low + _draw_position(run.costs[low : high + 1], temperature, draws[0])
+        low, high = high, _explore(run, move, contacts, cache, node, ranked, here, step, reach)
+    position = low + _draw_position(move.costs[low : high + 1], temperature, draws[0])
 
     for index in range(min(position, here), max(position, here)):
         contact = ranked[index]
         run.available[node] ^= contacts.own_bits[contact]
         run.available[contacts.others[contact]] ^= contacts.their_bits[contact]
-        _put(run.current, contacts.others[contact], _get(run.passed, index))
-    _put(run.current, node, _get(run.own, position))
+        _put(run.current, contacts.others[contact], _get(move.passed, index))
+    _put(run.current, node, _get(move.own, position))
     before = run.places[contacts.others[ranked[position - 1]]] if position else -1.0
-    after = (
-        run.places[contacts.others[ranked[position]]] if position < len(ranked) else len(run.places)
-    )
+    after = run.places[contacts.others[ranked[position]]] if position < len(ranked) else run.end
     run.places[node] = before + (0.1 + 0.8 * draws[1]) * (after - before)
 
 
@@ -145,6 +177,7 @@ def _sort_contacts(places: Floats, others: Ints, ranked: Ints, node: int) -> int
 @inner_kernel
 def _explore(
     run: Run,
+    move: Move,
     contacts: Contacts,
     cache: ChoiceCache,
     node: int,
@@ -155,7 +188,7 @@ def _explore(
 ) -> int:
     """Score the positions on one side of the node's own. Returns the last one reached."""
     available, own = run.available[node], _get(run.current, node)
-    base, lowest, required = -own[2], 0.0, first_bits(cache.required[node])
+    base, lowest, required = -own[2], 0.0, first_bits(cache.lists.required[node])
     while 0 <= position + step <= len(ranked):
         index = min(position, position + step)
         contact = ranked[index]
@@ -164,7 +197,7 @@ def _explore(
         theirs = run.available[other] ^ contacts.their_bits[contact]
         if required & ~available:
             break
-        if cache.required[other] and first_bits(cache.required[other]) & ~theirs:
+        if cache.lists.required[other] and first_bits(cache.lists.required[other]) & ~theirs:
             break
         if not is_still_best(own, available):
             own = choose(cache, node, available, own[0])
@@ -174,11 +207,11 @@ def _explore(
             passed = choose(cache, other, theirs, passed[0])
             base += passed[2]
         position += step
-        run.costs[position] = base + own[2]
-        _put(run.own, position, own)
-        _put(run.passed, index, passed)
-        lowest = min(lowest, run.costs[position])
-        if run.costs[position] > lowest + reach:
+        move.costs[position] = base + own[2]
+        _put(move.own, position, own)
+        _put(move.passed, index, passed)
+        lowest = min(lowest, move.costs[position])
+        if move.costs[position] > lowest + reach:
             break
     return position
 

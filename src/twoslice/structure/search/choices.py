@@ -15,7 +15,6 @@ from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
 from twoslice.structure.mixed.selection import Selection, select_mixed
 from twoslice.structure.scores import Score
 from twoslice.structure.search.families import Families
-from twoslice.structure.search.problem import Problem
 from twoslice.structure.search.shortlists import WIDTH, Shortlists
 from twoslice.structure.stepwise import Stepwise, empty_stepwise, select
 
@@ -24,15 +23,20 @@ REMEMBERED = 64
 Choice = tuple[int, int, float]
 
 
-class ChoiceCache(NamedTuple):
-    """Each node's known choices, best first, and all that it takes to find another."""
+class Known(NamedTuple):
+    """Each node's known choices, best first."""
 
     parents: Ints  # (nodes, REMEMBERED)
     improving: Ints
     scores: Floats
     counts: Ints
+
+
+class ChoiceCache(NamedTuple):
+    """The known choices, and all that it takes a thread to find another."""
+
+    known: Known
     lists: Shortlists
-    required: Ints
     score: Score
     others: Bools  # (WIDTH,): all but the node itself
     allowed: Bools  # (WIDTH,): scratch, as are the rest
@@ -41,17 +45,19 @@ class ChoiceCache(NamedTuple):
     mixed: Selection | None
 
 
+def nothing_known(size: int) -> Known:
+    parents, improving = np.empty((2, size, REMEMBERED), np.int64)
+    return Known(parents, improving, np.empty((size, REMEMBERED)), np.zeros(size, np.int64))
+
+
 @kernel
-def empty_cache(problem: Problem, lists: Shortlists, mixed: Selection | None) -> ChoiceCache:
-    shape = (len(lists.counts), REMEMBERED)
+def make_cache(
+    known: Known, score: Score, lists: Shortlists, mixed: Selection | None
+) -> ChoiceCache:
     return ChoiceCache(
-        np.empty(shape, np.int64),
-        np.empty(shape, np.int64),
-        np.empty(shape),
-        np.zeros(shape[0], np.int64),
+        known,
         lists,
-        problem.required,
-        problem.score,
+        score,
         np.arange(WIDTH) > 0,
         np.zeros(WIDTH, np.bool_),
         np.empty(WIDTH, np.int32),
@@ -74,10 +80,10 @@ def is_still_best(choice: Choice, available: int) -> bool:
 @inner_kernel
 def choose(cache: ChoiceCache, node: int, available: int, former: int) -> Choice:
     """The best of the `available`. `former` holds the parents that the node had before it moved."""
-    known = cache.parents[node]
-    for index in range(cache.counts[node]):
+    known = cache.known.parents[node]
+    for index in range(cache.known.counts[node]):
         if not known[index] & ~available:
-            best = known[index], cache.improving[node, index], cache.scores[node, index]
+            best = known[index], cache.known.improving[node, index], cache.known.scores[node, index]
             if is_still_best(best, available):
                 return best
             found = _improve(cache, node, available, best[0] | former & available)
@@ -97,7 +103,7 @@ def anticipate(cache: ChoiceCache, graph: Families, node: int, current: int) -> 
     Those may help only together, so that adding them one by one would not find them.
     """
     columns = cache.lists.columns[node, : cache.lists.counts[node]]
-    for index in range(1 + cache.required[node], len(columns)):
+    for index in range(1 + cache.lists.required[node], len(columns)):
         if current >> index & 1 and graph.counts[columns[index]] > 1:
             instead = current ^ int(np.int64(1) << index)
             for grandparent in graph.parents[columns[index], : graph.counts[columns[index]]]:
@@ -114,7 +120,7 @@ def _improve(cache: ChoiceCache, node: int, available: int, start: int) -> Choic
         cache.allowed[index] = available >> index & 1
         chosen[count] = index
         count += start >> index & 1
-    count = min(count, max(cache.score.most_parents, cache.required[node]))
+    count = min(count, max(cache.score.most_parents, cache.lists.required[node]))
     count, improving, value = _select(cache, cache.mixed, node, count)
     parents = 0
     for index in range(count):
@@ -128,9 +134,10 @@ def _select(
 ) -> tuple[int, int, float]:
     """Improve on `cache.chosen[:count]`. Returns their new count, and the rest of a choice."""
     score, work, width, improving = cache.score, cache.work, cache.lists.counts[node], 0
-    allowed, chosen, fixed = cache.allowed[:width], cache.chosen, cache.required[node]
+    allowed, chosen, fixed = cache.allowed[:width], cache.chosen, cache.lists.required[node]
     if mixed is None:
-        block, itself = cache.lists.blocks[node], width - width
+        start, itself = cache.lists.starts[node], width - width
+        block = cache.lists.blocks[start : start + width * width].reshape(width, width)
         count, value = select(block, itself, allowed, chosen, count, fixed, score, work)
         enough = work.variance[0] * -math.expm1(-score.penalty / score.rows)
         for index in range(1, width):
@@ -140,7 +147,7 @@ def _select(
     else:
         listed = cache.lists.columns[node, :width]
         count, value = select_mixed(
-            node, listed, cache.others, allowed, chosen, count, fixed, mixed
+            int(np.int64(listed[0])), listed, cache.others, allowed, chosen, count, fixed, mixed
         )
         for index in range(1, width):
             improving |= mixed.improves[index] << index
@@ -149,11 +156,15 @@ def _select(
 
 @inner_kernel
 def _remember(cache: ChoiceCache, node: int, choice: Choice) -> None:
-    parents, improving, scores = cache.parents[node], cache.improving[node], cache.scores[node]
-    if cache.counts[node] == REMEMBERED:
-        cache.counts[node] = 0
-    index = cache.counts[node]
-    cache.counts[node] += 1
+    parents, improving, scores = (
+        cache.known.parents[node],
+        cache.known.improving[node],
+        cache.known.scores[node],
+    )
+    if cache.known.counts[node] == REMEMBERED:
+        cache.known.counts[node] = 0
+    index = cache.known.counts[node]
+    cache.known.counts[node] += 1
     while index and scores[index - 1] >= choice[2]:
         parents[index], improving[index] = parents[index - 1], improving[index - 1]
         scores[index] = scores[index - 1]

@@ -16,14 +16,14 @@ MOST_READ = 2**23  # sets × rows, where each set takes a pass over the rows
 
 
 def can_list_all(problem: Problem) -> bool:
-    size = len(problem.matrix)
+    size = problem.size
     return size <= MOST_COLUMNS and (
-        problem.columns is None or 2**size * problem.score.rows <= MOST_READ
+        problem.correlations.columns is None or 2**size * problem.score.rows <= MOST_READ
     )
 
 
 def best_dag(problem: Problem, rules: Rules) -> Families:
-    size, past = len(problem.matrix), problem.past
+    size, past = problem.size, problem.past
     sets = np.arange(2**size)
     members = (sets[:, None] >> np.arange(size) & 1).astype(bool)
     local = _local_scores(problem, rules, members)
@@ -56,13 +56,16 @@ def best_dag(problem: Problem, rules: Rules) -> Families:
 
 def _local_scores(problem: Problem, rules: Rules, members: Bools) -> Floats:
     """Shape (sets of parents, nodes), and infinite where a set is not allowed."""
-    size, counts = len(problem.matrix), members.sum(axis=1, keepdims=True)
+    size, counts = problem.size, members.sum(axis=1, keepdims=True)
     required = rules.required_matrix(size)
     broken = members @ rules.forbidden_matrix(size).T | ~members @ required.T
     barred = members | broken | (counts > problem.score.most_parents)
-    if problem.columns is None:
+    if problem.correlations.columns is None:
         return np.where(barred, np.inf, _numeric_scores(problem, members))
-    scorer, local = make_scorer(problem.columns, problem.score), np.full(barred.shape, np.inf)
+    scorer, local = (
+        make_scorer(problem.correlations.columns, problem.score),
+        np.full(barred.shape, np.inf),
+    )
     for node in range(problem.past, size):
         sets, fixed = np.flatnonzero(~barred[:, node]), required[node] @ 2 ** np.arange(size)
         local[sets, node] = score_sets(scorer, node, sets, fixed)
@@ -70,8 +73,8 @@ def _local_scores(problem: Problem, rules: Rules, members: Bools) -> Floats:
 
 
 def _numeric_scores(problem: Problem, members: Bools) -> Floats:
-    size, score = len(problem.matrix), problem.score
-    padded = problem.matrix + score.floor * np.eye(size)
+    size, score = problem.size, problem.score
+    padded = problem.correlations.whole(1).matrix + score.floor * np.eye(size)
     minors = np.where(members[:, :, None] & members[:, None, :], padded, np.eye(size))
     volumes, counts = np.linalg.slogdet(minors)[1], members.sum(axis=1, keepdims=True)
     with_node = np.arange(len(members))[:, None] | 1 << np.arange(size)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from twoslice.compute import Bools, Floats, Ints, kernel
-from twoslice.graph.pdag import Edge, Pdag
+from twoslice.graph.pdag import Edge, NodeLists, Pdag
 from twoslice.structure.scores import TIE
 
 UNSCORED = 1e6
@@ -29,7 +29,7 @@ class Families(NamedTuple):
 
     def adjacency(self) -> csr_array:
         """Row i marks the parents of node i."""
-        starts, sources = _compressed(self.parents, self.counts)
+        starts, sources = compressed(self.parents, self.counts)
         return csr_array((np.ones(len(sources)), sources, starts), shape=(len(self.counts),) * 2)
 
     def dag(self) -> Pdag:
@@ -86,7 +86,7 @@ def topological_places(graph: Families, preferred: Ints) -> Floats:
 
 
 @kernel
-def _compressed(parents: Ints, counts: Ints) -> tuple[Ints, Ints]:
+def compressed(parents: Ints, counts: Ints) -> NodeLists:
     starts = np.zeros(len(counts) + 1, np.int32)
     sources = np.empty(counts.sum(), np.int32)
     for node, count in enumerate(counts):

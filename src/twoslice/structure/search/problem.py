@@ -4,33 +4,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, spans
-from twoslice.stats.columns import Columns
+from twoslice.compute import Ints, spans
 from twoslice.stats.correlation import Correlations
 from twoslice.structure.mixed.memo import Memo, empty_memo
 from twoslice.structure.mixed.selection import Selection, empty_selection
-from twoslice.structure.rules import Rules
+from twoslice.structure.rules import Forbidden, Rules
 from twoslice.structure.scores import Score
 from twoslice.structure.stepwise import NODES_PER_PIECE
 
 
 class Problem(NamedTuple):
-    matrix: Floats  # of correlations
+    correlations: Correlations
     past: int
     score: Score
     required: Ints  # (nodes,): how many of each one's parents are required
-    forbidden: Bools  # [target, source]; empty if nothing is
-    columns: Columns | None  # if any is categorical
-    memo: Memo | None
+    forbidden: Forbidden
+    memo: Memo | None  # if any column is categorical
+
+    @property
+    def size(self) -> int:
+        return self.correlations.size
 
     def pieces(self) -> list[slice]:
-        return spans(self.past, len(self.matrix), NODES_PER_PIECE)
+        return spans(self.past, self.size, NODES_PER_PIECE)
 
     def selection(self, candidates: int) -> Selection | None:
         """None for a numeric table. numba then leaves out the branches that would use one."""
-        if self.columns is None or self.memo is None:
+        if self.correlations.columns is None or self.memo is None:
             return None
-        return empty_selection(self.columns, self.score, self.memo, candidates)
+        return empty_selection(self.correlations.columns, self.score, self.memo, candidates)
 
 
 def make_problem(correlations: Correlations, past: int, rules: Rules, score: Score) -> Problem:
@@ -38,11 +40,4 @@ def make_problem(correlations: Correlations, past: int, rules: Rules, score: Sco
     required = np.bincount(targets, minlength=correlations.size)
     score = score._replace(most_parents=max(score.most_parents, int(required.max())))
     memo = None if correlations.columns is None else empty_memo(correlations.size)
-    return Problem(
-        correlations.matrix, past, score, required, rules.forbidden, correlations.columns, memo
-    )
-
-
-@inner_kernel
-def may_precede(problem: Problem, source: int, target: int) -> bool:
-    return source != target and not (len(problem.forbidden) and problem.forbidden[target, source])
+    return Problem(correlations, past, score, required, rules.forbidden(correlations.size), memo)

@@ -1,16 +1,14 @@
 """The whole search: rounds of annealing among shortlists, each followed by a scan of all."""
 
-from functools import partial
 from itertools import count
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, parallel_map, progress_bar
+from twoslice.compute import Bools, Ints, progress_bar
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.draws import generator, new_key
 from twoslice.structure.rules import Rules
 from twoslice.structure.scores import TIE, default_score
-from twoslice.structure.search.annealing import anneal
 from twoslice.structure.search.exhaustive import best_dag, can_list_all
 from twoslice.structure.search.families import (
     Families,
@@ -18,15 +16,10 @@ from twoslice.structure.search.families import (
     families_of,
     topological_places,
 )
-from twoslice.structure.search.problem import Problem, make_problem
+from twoslice.structure.search.problem import make_problem
+from twoslice.structure.search.runs import Round, anneal
 from twoslice.structure.search.scan import accept, propose
-from twoslice.structure.search.shortlists import (
-    WIDTH,
-    Contacts,
-    Shortlists,
-    empty_shortlists,
-    fill_shortlists,
-)
+from twoslice.structure.search.shortlists import make_shortlists
 
 # How many annealing runs each round has, and how many sweeps over the nodes each makes. The last
 # pair is for all later rounds. The runs are not the thread count, which must not change the result.
@@ -56,7 +49,7 @@ def best_families(
     proposed = propose(problem, graph, threads)
     blankets = proposed.adjacency()
     blankets += blankets.T
-    lists = empty_shortlists(size)
+    scanned = graph.adjacency()
     order = np.append(np.arange(past), past + rng.permutation(size - past))
     active: Ints = np.arange(past, size)
     idle = 0
@@ -66,16 +59,16 @@ def best_families(
             sweeps = max(sweeps, LEAST_MOVES // (size - past + 10))
             places = topological_places(graph, order)
             order = places.argsort()
-            contacts = fill_shortlists(
-                lists, problem, graph, blankets + proposed.adjacency(), threads
-            )
-            run = partial(_anneal_copy, problem, lists, contacts, graph, places, active, sweeps)
+            lists = make_shortlists(problem, graph, blankets + proposed.adjacency(), threads)
+            temperatures = score.penalty * np.append(np.geomspace(HOT, COLD, sweeps), 0)
+            start = Round(problem, graph, places, active, temperatures)
             before, unsettled = graph.scores.copy(), np.zeros(size, dtype=bool)
-            for found in parallel_map(run, [new_key(rng) for _ in range(runs)], threads):
+            for found in anneal(start, lists, [new_key(rng) for _ in range(runs)], threads):
                 unsettled |= adopt_better(graph, found)
             idle = 0 if (before - graph.scores).sum() > TIE else idle + 1
-            if not idle:
-                proposed = propose(problem, graph, threads)
+            # A wide table's scan may not find all of a node's parents at once.
+            if not idle or correlations.is_wide:
+                proposed, scanned = propose(problem, graph, threads, scanned), graph.adjacency()
                 unsettled |= accept(graph, proposed)
             if number + 1 >= len(ROUNDS):
                 active = _with_neighbours(graph, unsettled, past)
@@ -83,23 +76,6 @@ def best_families(
             if draft or idle == PATIENCE or not len(active):
                 break
     return graph
-
-
-def _anneal_copy(
-    problem: Problem,
-    lists: Shortlists,
-    contacts: Contacts,
-    graph: Families,
-    places: Floats,
-    active: Ints,
-    sweeps: int,
-    key: np.uint64,
-) -> Families:
-    found = graph.copy()
-    temperatures = problem.score.penalty * np.append(np.geomspace(HOT, COLD, sweeps), 0)
-    mixed = problem.selection(WIDTH)
-    anneal(problem, mixed, lists, contacts, found, places, active, temperatures, key)
-    return found
 
 
 def _with_neighbours(graph: Families, nodes: Bools, past: int) -> Ints:

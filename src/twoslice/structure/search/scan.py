@@ -1,26 +1,45 @@
 """Looking beyond the shortlists: each node's best parents among all but its descendants."""
 
-import numpy as np
+from functools import partial
 
-from twoslice.compute import Bools, Ints, inner_kernel, kernel, parallel_map
+import numpy as np
+from scipy.sparse import csr_array
+
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, parallel_map
 from twoslice.graph.pdag import NodeLists
+from twoslice.stats.products import products_among
 from twoslice.structure.mixed.selection import Selection, select_mixed
-from twoslice.structure.scores import TIE
-from twoslice.structure.search.families import Families
+from twoslice.structure.pools import visit_pools
+from twoslice.structure.scores import TIE, Score
+from twoslice.structure.search.families import Families, compressed
 from twoslice.structure.search.problem import Problem
 from twoslice.structure.stepwise import empty_stepwise, mark_allowed, select
 
 
-def propose(problem: Problem, graph: Families, threads: int) -> Families:
+def propose(
+    problem: Problem, graph: Families, threads: int, scanned: csr_array | None = None
+) -> Families:
     """For each node, parents that are no worse than its own. Together they may form cycles.
 
-    From a graph without edges, these are the Markov blankets.
+    From a graph without edges, these are the Markov blankets. A scan of a wide table is costly, so
+    it passes over the nodes whose edges are as in `scanned`, the arcs at the last scan.
     """
-    proposed, children = graph.copy(), graph.adjacency().tocsc()
+    proposed, arcs, correlations = graph.copy(), graph.adjacency(), problem.correlations
+    children = (by_source := arcs.tocsc()).indptr, by_source.indices
+    if correlations.is_wide:
+        nodes = np.arange(problem.past, problem.size)
+        if scanned is not None:
+            nodes = np.intersect1d(nodes, (arcs != scanned).nonzero())
+        parents = compressed(graph.parents, graph.counts)
+        visit = partial(
+            _propose_in_pools, correlations.standardised, problem.score, problem.required, proposed
+        )
+        visit_pools(correlations, problem.forbidden, parents, children, nodes, visit, threads)
+        return proposed
 
     def run(nodes: slice) -> None:
-        lists, mixed = (children.indptr, children.indices), problem.selection(len(problem.matrix))
-        _propose(problem, mixed, lists, proposed, nodes.start, nodes.stop)
+        mixed = problem.selection(problem.size)
+        _propose(problem, mixed, children, proposed, nodes.start, nodes.stop)
 
     parallel_map(run, problem.pieces(), threads)
     return proposed
@@ -35,7 +54,7 @@ def _propose(
     first: int,
     end: int,
 ) -> None:
-    size = len(problem.matrix)
+    matrix, size = problem.correlations.matrix, len(problem.required)
     work = empty_stepwise(proposed.parents.shape[1], size)
     allowed, stack = np.empty(size, np.bool_), np.empty(size, np.int64)
     listed = np.empty(size, np.int32)
@@ -45,10 +64,28 @@ def _propose(
         mark_allowed(problem.forbidden, children, node, allowed, stack)
         chosen, count, fixed = proposed.parents[node], proposed.counts[node], problem.required[node]
         if mixed is None:
-            found = select(problem.matrix, node, allowed, chosen, count, fixed, problem.score, work)
+            found = select(matrix, node, allowed, chosen, count, fixed, problem.score, work)
         else:
             found = select_mixed(node, listed, allowed, allowed, chosen, count, fixed, mixed)
         proposed.counts[node], proposed.scores[node] = found
+
+
+@kernel
+def _propose_in_pools(
+    standardised: Floats, score: Score, required: Ints, proposed: Families, pools: NodeLists
+) -> None:
+    chosen = np.empty(proposed.parents.shape[1], np.int32)
+    for index in range(len(pools[0]) - 1):
+        pool = pools[1][pools[0][index] : pools[0][index + 1]]
+        node, places = pool[0], np.arange(len(pool))
+        for place in range(proposed.counts[node]):
+            chosen[place] = place + 1
+        block, work = products_among(standardised, pool), empty_stepwise(len(pool), len(pool))
+        proposed.counts[node], proposed.scores[node] = select(
+            block, places[0], places > 0, chosen, proposed.counts[node], required[node], score, work
+        )
+        for place in range(proposed.counts[node]):
+            proposed.parents[node, place] = pool[chosen[place]]
 
 
 def accept(graph: Families, proposed: Families) -> Bools:

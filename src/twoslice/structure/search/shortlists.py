@@ -1,14 +1,26 @@
 """The few columns among which each node chooses its parents while the order changes."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from twoslice.compute import Floats, Ints, kernel, parallel_map
+from twoslice.compute import (
+    Bools,
+    Floats,
+    Ints,
+    kernel,
+    one_blas_thread,
+    parallel_map,
+    spans,
+)
 from twoslice.graph.pdag import NodeLists
+from twoslice.stats.correlation import Correlations
+from twoslice.stats.products import product, products_among
 from twoslice.structure.search.families import Families
-from twoslice.structure.search.problem import Problem, may_precede
+from twoslice.structure.search.problem import Problem
+from twoslice.structure.stepwise import NODES_PER_PIECE
 
 WIDTH = 64  # so that a set of a node's candidates is the bits of one integer
 # A candidate ranks by how it is related to the node, and then by the size of their correlation.
@@ -17,36 +29,34 @@ SURE_PARENTS = 24  # current parents that are sure of a place; more would crowd 
 
 
 class Shortlists(NamedTuple):
+    """Each array but `blocks` has a row for each node."""
+
     columns: Ints  # (nodes, WIDTH): the node itself, its parents, then other candidates
     counts: Ints
-    current: Ints  # (nodes,): the bits of its parents
-    blocks: Floats  # (nodes, WIDTH, WIDTH): the correlations among these
+    required: Ints  # how many of its first candidates are
+    current: Ints  # the bits of its parents
+    starts: Ints  # of its block
+    blocks: Floats  # the correlations among each one's columns, flattened and end to end
+
+    def of(self, nodes: Ints) -> "Shortlists":
+        return Shortlists._make([*(own[nodes] for own in self[:-1]), self.blocks])
+
+    def with_contacts(self, nodes: Ints) -> Bools:
+        """Marks these nodes, the columns on their shortlists, and the nodes that list them."""
+        marked = np.zeros(len(self.counts), dtype=bool)
+        marked[nodes] = True
+        marked[:] = marked[self.columns].any(axis=1)
+        marked[self.columns[nodes]] = True
+        return marked
 
 
-class Contacts(NamedTuple):
-    """A node's contacts are on its shortlist, or have it on theirs. A bit is 0 where not listed.
-
-    A move in the order matters only when it passes a contact. Lagged columns never move.
-    """
-
-    starts: Ints  # node i has the contacts `starts[i]:starts[i + 1]`
-    others: Ints
-    own_bits: Ints  # the other node, in the node's shortlist
-    their_bits: Ints  # the node, in the other's
-
-
-def empty_shortlists(size: int) -> Shortlists:
-    return Shortlists(
-        np.zeros((size, WIDTH), np.int32),
-        np.zeros(size, np.int64),
-        np.zeros(size, np.int64),
-        np.empty((size, WIDTH, WIDTH)),
-    )
-
-
-def fill_shortlists(
-    lists: Shortlists, problem: Problem, graph: Families, proposed: csr_array, threads: int
-) -> Contacts:
+def make_shortlists(
+    problem: Problem, graph: Families, proposed: csr_array, threads: int
+) -> Shortlists:
+    """Without blocks. A list's unused places repeat its node."""
+    columns = np.arange(problem.size, dtype=np.int32)[:, None].repeat(WIDTH, axis=1)
+    counts, current, starts = np.zeros((3, problem.size), np.int64)
+    lists = Shortlists(columns, counts, problem.required, current, starts, np.empty(0))
     arcs = graph.adjacency()
     skeleton = arcs + arcs.T
     near = (skeleton.indptr, skeleton.indices), (proposed.indptr, proposed.indices)
@@ -55,7 +65,22 @@ def fill_shortlists(
         problem.pieces(),
         threads,
     )
-    return _contacts(lists, problem.past)
+    return lists
+
+
+@one_blas_thread()
+def with_blocks(
+    lists: Shortlists, correlations: Correlations, nodes: Ints, threads: int
+) -> Shortlists:
+    """Only these nodes get one."""
+    sizes = np.zeros_like(lists.counts)
+    sizes[nodes] = lists.counts[nodes] ** 2
+    lists = lists._replace(starts=sizes.cumsum() - sizes, blocks=np.empty(sizes.sum()))
+    fill = partial(_look_up, correlations.matrix, lists)
+    if correlations.is_wide:
+        fill = partial(_multiply, correlations.standardised, lists)
+    parallel_map(fill, [nodes[span] for span in spans(0, len(nodes), NODES_PER_PIECE)], threads)
+    return lists
 
 
 @kernel
@@ -68,15 +93,20 @@ def _fill(
     first: int,
     end: int,
 ) -> None:
-    matrix, size = problem.matrix, len(problem.matrix)
+    matrix, standardised = problem.correlations.matrix, problem.correlations.standardised
+    (kinds, forbidden), size = problem.forbidden, len(lists.counts)
     seen_by, found, ranks = np.full(size, -1), np.empty(size, np.int32), np.empty(size)
-    everyone = np.arange(size)
+    everyone = np.arange(min(size, WIDTH))
 
     def offer(node: int, columns: Ints, rank: float, count: int) -> int:
         for column in columns:
-            if seen_by[column] != node and may_precede(problem, column, node):
+            is_forbidden = len(forbidden) > 0 and forbidden[kinds[node], kinds[column]]
+            if seen_by[column] != node and not is_forbidden:
                 seen_by[column], found[count] = node, column
-                ranks[count] = -rank - abs(matrix[node, column])
+                shared = (
+                    matrix[node, column] if len(matrix) else product(standardised, node, column)
+                )
+                ranks[count] = -rank - abs(shared)
                 count += 1
         return count
 
@@ -103,47 +133,27 @@ def _fill(
         for index, best in enumerate(np.argsort(ranks[:count], kind="mergesort")[:room]):
             own[1 + current + index] = found[best]
         lists.counts[node] = width = 1 + current + room
-        lists.current[node] = 0
         for i in range(width):
             for parent in graph.parents[node, : graph.counts[node]]:
                 lists.current[node] |= (own[i] == parent) << i
-            for j in range(i + 1):
-                lists.blocks[node, i, j] = lists.blocks[node, j, i] = matrix[own[i], own[j]]
 
 
 @kernel
-def _contacts(lists: Shortlists, past: int) -> Contacts:
-    size = len(lists.counts)
-    # First by the listed node: who lists it, and where.
-    ends = np.zeros(size + 1, np.int64)
-    for node in range(past, size):
-        for column in lists.columns[node, 1 : lists.counts[node]]:
-            ends[column + 1] += 1
-    for column in range(size):
-        ends[column + 1] += ends[column]
-    filled = ends.copy()
-    listers, bits = np.empty(ends[-1], np.int64), np.empty(ends[-1], np.int64)
-    for node in range(past, size):
-        for index in range(1, lists.counts[node]):
-            column = lists.columns[node, index]
-            listers[filled[column]], bits[filled[column]] = node, np.int64(1) << index
-            filled[column] += 1
+def _look_up(matrix: Floats, lists: Shortlists, nodes: Ints) -> None:
+    for node in nodes:
+        own, width, block = (
+            lists.columns[node],
+            lists.counts[node],
+            lists.blocks[lists.starts[node] :],
+        )
+        for i in range(width):
+            for j in range(i + 1):
+                block[i * width + j] = block[j * width + i] = matrix[own[i], own[j]]
 
-    most = 2 * ends[-1]
-    starts, others = np.zeros(size + 1, np.int64), np.empty(most, np.int64)
-    own_bits, their_bits = np.zeros(most, np.int64), np.zeros(most, np.int64)
-    entry_of, count = np.full(size, -1), 0
-    for node in range(past, size):
-        for entry in range(ends[node], ends[node + 1]):
-            others[count], their_bits[count] = listers[entry], bits[entry]
-            entry_of[listers[entry]] = count
-            count += 1
-        for index in range(1, lists.counts[node]):
-            column = lists.columns[node, index]
-            if column >= past:
-                if entry_of[column] < starts[node]:
-                    others[count], entry_of[column] = column, count
-                    count += 1
-                own_bits[entry_of[column]] = np.int64(1) << index
-        starts[node + 1] = count
-    return Contacts(starts, others[:count], own_bits[:count], their_bits[:count])
+
+@kernel
+def _multiply(standardised: Floats, lists: Shortlists, nodes: Ints) -> None:
+    for node in nodes:
+        products = products_among(standardised, lists.columns[node, : lists.counts[node]])
+        for place, value in enumerate(products.ravel()):
+            lists.blocks[lists.starts[node] + place] = value
