@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from twoslice.api.evidence import (
     check_overlap,
     describe_conflict,
+    group_alike,
     place_in_time,
     read_variables,
     shown_steps,
@@ -24,6 +26,7 @@ from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.diagnosis.outliers import FAR, Outliers, find_outliers
 from twoslice.errors import InputError, at, check_count, option, warn
+from twoslice.inference.batches import batch_size, decode_batch
 from twoslice.inference.conflicts import first_conflict
 from twoslice.inference.methods import Decoder, decode_sequence
 from twoslice.inference.mixture.plan import Plan, is_within_reach, make_plan
@@ -61,6 +64,11 @@ class Decoded:
     sequences: pd.DataFrame
     accuracy: float | None
     _readings: pd.DataFrame  # the evidence as numbers, row by row with `steps`
+
+
+class _Batch(NamedTuple):
+    members: list[int]  # the sequences' numbers
+    shown: Bools
 
 
 def decode(
@@ -128,15 +136,14 @@ def decode(
         if (target := plan.network.target) != NO_CLASS and not known_labels:
             classes[:], values[:, target] = values[:, target], np.nan
         spans, labels = sequences.spans(), sequences.labels.iloc[sequences.starts[:-1]].tolist()
-        shown_by_sequence = []
-        for label, span in zip(labels, spans, strict=True):
-            with at(f"sequence {label}"):
-                shown_by_sequence.append(shown := shown_steps(sequences, span, values.shape[1]))
-                _check_sequence(decoder, plan, sequences, span, shown, values[span])
+        batches: list[_Batch] = []
+        for alike in group_alike(sequences, values):
+            with at(f"sequence {labels[alike[0]]}"):
+                batches += _checked_batches(decoder, plan, sequences, values, alike)
     if gaps := sequences.describe_gaps():
         warn(gaps)
     starts = marginal_starts(plan.network, np.isnan(np.einsum("ij->j", values)))
-    columns, longest = name_columns(model, starts), max(map(len, shown_by_sequence))
+    columns, longest = name_columns(model, starts), max(len(batch.shown) for batch in batches)
     numbers = (len(values) + longest) * (len(columns) + len(model.variables))
     check_memory(f"{len(values):,} rows and their posteriors", 8 * numbers)
     path, marginals = np.empty(len(values), np.int64), np.zeros((len(values), len(columns)))
@@ -146,14 +153,29 @@ def decode(
     warnings: dict[int, tuple[str, ...]] = {}
     outliers: dict[int, Outliers] = {}  # by the row of each sequence's furthest
 
-    def decode_rows(index: int) -> dict[str, object]:
+    rows: dict[int, dict[str, object]] = {}
+    least_log_density = plan.network.log_peaks.min() - MISFIT
+
+    def evidence_of(index: int, shown: Bools) -> Floats:
+        span = spans[index]
+        return with_gaps(values[span] if baseline is None else values[span] - baseline[span], shown)
+
+    def decode_together(batch: _Batch) -> None:
+        stack = [evidence_of(index, batch.shown) for index in batch.members]
+        answers = decode_batch(plan, np.array(stack)) if stack[1:] else {}
+        for turn, index in enumerate(batch.members):
+            rows[index] = decode_rows(index, batch.shown, stack[turn], answers.get(turn))
+
+    def decode_rows(
+        index: int, shown: Bools, evidence: Floats, found: Posterior | None
+    ) -> dict[str, object]:
         """Fills in one sequence's rows, and returns its row of `Decoded.sequences`."""
-        span, shown = spans[index], shown_by_sequence[index]
-        own = values[span] if baseline is None else values[span] - baseline[span]
-        evidence, rng = with_gaps(own, shown), generator(seed, f"decode {labels[index]}")
+        span = spans[index]
         try:
-            found, status = decode_sequence(decoder, plan, evidence, rng, inner, shown), "ok"
-            log_evidence = found.log_evidence
+            if found is None:
+                rng = generator(seed, f"decode {labels[index]}")
+                found = decode_sequence(decoder, plan, evidence, rng, inner, shown)
+            status, log_evidence = "ok", found.log_evidence
         except UndecodableError as error:
             empty = np.full((len(shown), len(columns)), np.nan)
             found = Posterior(empty, starts, np.full(len(shown), UNDECODED))
@@ -166,7 +188,7 @@ def decode(
         count = np.count_nonzero(~np.isnan(evidence))
         # A sampler that has collapsed finds even the model's own data improbable.
         collapsed = found.effective_samples < FEW_EFFECTIVE_SAMPLES
-        misfit = log_evidence < count * (plan.network.log_peaks.min() - MISFIT) - 1
+        misfit = log_evidence < count * least_log_density - 1
         warnings[index] = found.warnings + (MISFITTING,) * bool(misfit and not collapsed)
         is_sound = status == "ok" and not collapsed
         if is_sound and (far := find_outliers(plan.network, evidence, found)):
@@ -175,8 +197,8 @@ def decode(
         return scores | {"status": status, "effective_samples": found.effective_samples}
 
     task = "Sequences" * (len(spans) > 1)
-    rows = run_job(lambda: parallel_map(decode_rows, range(len(spans)), outer, task))
-    summaries = pd.DataFrame(rows)
+    run_job(lambda: parallel_map(decode_together, batches, outer, task))
+    summaries = pd.DataFrame([rows[index] for index in range(len(spans))])
     summaries.insert(0, "sequence", labels)
     summaries.insert(1, "steps", np.diff(sequences.starts))
     _warn_of_sequences(summaries.effective_samples, warnings.values())
@@ -189,14 +211,19 @@ def decode(
     return Decoded(steps, summaries, _accuracy(path, classes), readings)
 
 
-def _check_sequence(
-    decoder: Decoder, plan: Plan, sequences: Sequences, span: slice, shown: Bools, rows: Floats
-) -> None:
-    evidence = with_gaps(rows, shown)
+def _checked_batches(
+    decoder: Decoder, plan: Plan, sequences: Sequences, values: Floats, alike: list[int]
+) -> list[_Batch]:
+    """The checks see only which cells are hidden, so the first sequence stands for the rest."""
+    span = slice(*sequences.starts[alike[0] : alike[0] + 2].tolist())
+    shown = shown_steps(sequences, span, values.shape[1])
+    evidence = with_gaps(values[span], shown)
     if decoder.method == "beam" and not is_within_reach(plan, evidence):
         instead = "" if decoder.online else mean_field(plan.network, len(shown))
         check_holes(plan, sequences, span, shown, evidence, instead=instead)
     check_length(decoder, plan, evidence)
+    size = batch_size(decoder, plan.network, evidence) if alike[1:] and shown.all() else 1
+    return [_Batch(alike[first : first + size], shown) for first in range(0, len(alike), size)]
 
 
 def _warn_of_sequences(effective_samples: pd.Series, warnings: Iterable[tuple[str, ...]]) -> None:

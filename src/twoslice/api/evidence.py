@@ -11,6 +11,7 @@ from twoslice.errors import InputError, listing, nearest, option, warn
 from twoslice.model.model import Model
 
 MAX_CELLS = 200_000_000  # steps × variables, in one sequence
+SHORT = 1000  # steps; a longer sequence gains nothing from sharing its preparation
 
 
 def read_variables(model: Model, table: Table, advice: str = "") -> Floats:
@@ -32,6 +33,17 @@ def place_in_time(model: Model, sequences: Sequences) -> tuple[Sequences, Floats
         return sequences, None
     times = times_on(baseline.timeline, sequences)
     return with_gaps_of(times, sequences), baseline.at(times, model.variables)
+
+
+def group_alike(sequences: Sequences, values: Floats) -> list[list[int]]:
+    """The sequences' numbers, in groups that have the same gaps and empty cells."""
+    groups: dict[object, list[int]] = {}
+    for index, span in enumerate(sequences.spans()):
+        key: object = index
+        if span.stop - span.start <= SHORT:
+            key = sequences.skipped[span].tobytes(), np.packbits(np.isnan(values[span])).tobytes()
+        groups.setdefault(key, []).append(index)
+    return list(groups.values())
 
 
 def shown_steps(sequences: Sequences, span: slice, variables: int) -> Bools:

@@ -29,7 +29,16 @@ MAX_STORED = 5e7  # steps × dimension²
 
 
 def exact_beliefs(network: Network, starts: Ints, evidence: Floats, bounds: Ints) -> Posterior:
-    hidden, continuous = np.isnan(evidence), network.states == 0
+    marginals, blocks, weights = enumerate_alike(network, starts, evidence[None], bounds)
+    average = RunningAverage(marginals[0], starts, blocks[0], bounds, weights[0])
+    return normalised(average, IMPOSSIBLE)
+
+
+def enumerate_alike(
+    network: Network, starts: Ints, sequences: Floats, bounds: Ints
+) -> tuple[Floats, Floats, Floats]:
+    """For a stack of sequences that hide the same cells: their `RunningAverage`s' own arrays."""
+    hidden, continuous = np.isnan(sequences[0]), network.states == 0
     tracked = hidden & continuous
     state_index = tracked.cumsum().reshape(tracked.shape) - 1
     if not np.diff(starts)[continuous].any():
@@ -37,15 +46,21 @@ def exact_beliefs(network: Network, starts: Ints, evidence: Floats, bounds: Ints
     state_index[~tracked] = NOT_IN_STATE
     used = np.maximum.accumulate(np.concatenate([[0], state_index.max(axis=1) + 1]))
     choices = np.where(hidden, np.maximum(network.states, 1), 1).prod(axis=1)
-    average = new_average(network, starts, bounds)
-    values, state_index = padded(network, evidence), padded(network, state_index)
-    _enumerate(average, network, evidence, choices, values, state_index, used, stop_flag())
-    return normalised(average, IMPOSSIBLE)
+    one, count = new_average(network, starts, bounds), len(sequences)
+    sums = (
+        np.zeros((count, *one.marginals.shape)),
+        np.zeros((count, *one.blocks.shape)),
+        one.weights[None].repeat(count, axis=0),
+    )
+    values = np.array([padded(network, evidence) for evidence in sequences])
+    layout = choices, padded(network, state_index), used
+    _enumerate_each(*sums, starts, bounds, network, sequences, values, *layout, stop_flag())
+    return sums
 
 
 def with_path(network: Network, evidence: Floats, path: Ints | Floats) -> Floats:
     labelled = evidence.copy()
-    labelled[:, network.target] = path
+    labelled[..., network.target] = path
     return labelled
 
 
@@ -91,6 +106,26 @@ def _extent(network: Network, evidence: Floats) -> tuple[float, int]:
     """The decimal logarithm of the number of histories, and the hidden continuous cells."""
     hidden = np.isnan(evidence).sum(axis=0)
     return hidden @ np.log10(np.maximum(network.states, 1)), int(hidden[network.states == 0].sum())
+
+
+@kernel
+def _enumerate_each(
+    marginals: Floats,
+    blocks: Floats,
+    weights: Floats,
+    starts: Ints,
+    bounds: Ints,
+    network: Network,
+    sequences: Floats,
+    values: Floats,
+    choices: Ints,
+    state_index: Ints,
+    used: Ints,
+    stop: Bools,
+) -> None:
+    for i in range(len(sequences)):
+        average = RunningAverage(marginals[i], starts, blocks[i], bounds, weights[i])
+        _enumerate(average, network, sequences[i], choices, values[i], state_index, used, stop)
 
 
 @kernel
