@@ -4,4 +4,5 @@ Given the discrete history, the continuous variables are a Kalman filter. The fo
 a mixture of such filters: `branching` extends each by every discrete value of the next step, and
 `merging` joins the branches that are alike. The steps' merges form a lattice, which the backward
 pass walks for the marginals (`smoothing`) and for the best class sequence (`hypotheses`).
+In a long gap, both passes copy what has come to repeat itself (`cycles`).
 """

@@ -2,16 +2,27 @@
 
 The forward pass keeps only the mixture at the start of each segment of steps. The backward pass
 builds a segment's lattice again, so memory does not grow with the lattice's length. Both passes
-put each step's log-likelihood in `logs`.
+put each step's log-likelihood in `logs`. In a long gap, a segment may be many turns of one cycle.
 """
 
 import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, progress_bar, spans
 from twoslice.inference.expectations import UNWANTED, Expectations
 from twoslice.inference.mixture.branching import branch
+from twoslice.inference.mixture.cycles import (
+    ROUND,
+    gap_edges,
+    is_same_message,
+    is_same_mixture,
+    repeat_turn,
+    round_length,
+)
 from twoslice.inference.mixture.hypotheses import ROUNDING, carry_back, split_and_prune, trace
 from twoslice.inference.mixture.merging import merge
 from twoslice.inference.mixture.plan import Plan, segment_steps
@@ -19,6 +30,13 @@ from twoslice.inference.mixture.smoothing import Future, divide_future, no_futur
 from twoslice.inference.moments import Mixture, empty_mixture
 from twoslice.inference.posterior import Posterior, checked_sum
 from twoslice.model.network import NO_CLASS
+
+
+class _Segment(NamedTuple):
+    span: slice
+    period: int  # its lattice repeats after so many steps, which may be all of them
+    last: Mixture
+    exact: bool
 
 
 def filter_steps(
@@ -46,10 +64,10 @@ def filter_while_possible(
     """The last possible step's mixture, each step's log-likelihood, and whether they are exact."""
     mixture, logs, exact = prior or _before_first_step(), np.zeros(len(evidence)), True
     length = segment_steps(plan, evidence) if len(evidence) > first + 1 else 1
-    for span in spans(first, len(evidence), length):
-        mixture, whole = _forward(plan, evidence, span, mixture, marginals, logs, UNWANTED)
-        exact &= whole
-        if not logs[span].min() > -math.inf:
+    edges = [*gap_edges(evidence, plan.network.depth), len(evidence)]
+    for segment in _filter_segments(plan, evidence, first, edges, length, mixture, marginals, logs):
+        mixture, exact = segment.last, exact and segment.exact
+        if not logs[segment.span].min() > -math.inf:
             break
     return mixture, logs, exact
 
@@ -59,29 +77,70 @@ def smooth(plan: Plan, evidence: Floats, shown: Bools, sums: Expectations = UNWA
 
     With no `shown`, there is no path. Any `sums` are added to.
     """
-    steps, segments = len(evidence), spans(0, len(evidence), segment_steps(plan, evidence))
+    steps, length = len(evidence), segment_steps(plan, evidence)
     starts, marginals, logs = plan.starts, np.zeros((steps, plan.starts[-1])), np.zeros(steps)
     pointers = np.empty((len(shown), 2, plan.hypotheses), np.int16)
-    mixtures, exact = [_before_first_step()], True
-    future, hypotheses = no_future(mixtures[0]), np.empty((0, 0))
-    with progress_bar("Decoding" * bool(len(shown)), 2 * len(segments) - 1) as bar:
-        for span in segments[:-1]:
-            last, _ = _forward(plan, evidence, span, mixtures[-1], marginals[:0], logs, UNWANTED)
-            checked_sum(logs[span])
-            mixtures.append(last)
-            bar.update()
-        for span in reversed(segments):
-            start, out = mixtures.pop(), (marginals, logs, pointers, sums)
-            last, future, hypotheses, whole = _backward(
-                plan, evidence, shown, span, start, future, hypotheses, *out
-            )
-            checked_sum(logs[span])
-            if span.stop == steps:
-                filtered = last
-            exact &= whole
-            bar.update()
+    # The last segment needs no forward pass of its own.
+    edges = gap_edges(evidence[:-1], plan.network.depth)
+    edges.append(end := max([(steps - 1) // length * length, *edges]))
+    start, segments, exact = _before_first_step(), [], True
+    future, hypotheses = no_future(start), np.empty((0, 0))
+    with progress_bar("Decoding" * bool(len(shown)), end + steps, "step") as bar:
+        for each in _filter_segments(plan, evidence, 0, edges, length, start, marginals[:0], logs):
+            checked_sum(logs[each.span])
+            segments.append((each.span, each.period, start))
+            start = each.last
+            bar.update(each.span.stop - each.span.start)
+        segments.append((slice(end, steps), steps - end, start))
+        while segments:
+            span, period, start = segments.pop()
+            # EM must count every step, and a shown step's class is part of the path.
+            may_skip = not (len(sums.counts) or shown[span].any())
+            for part in reversed(spans(span.start, span.stop, period * math.ceil(ROUND / period))):
+                later, out = (future, hypotheses), (marginals, logs, pointers, sums)
+                last, future, hypotheses, whole = _backward(
+                    plan, evidence, shown, part, period, start, future, hypotheses, *out
+                )
+                checked_sum(logs[part])
+                earlier, exact = (future, hypotheses), exact and whole
+                if part.stop == steps:
+                    filtered = last
+                if may_skip and part.start > span.start and is_same_message(start, later, earlier):
+                    for rows in (marginals, pointers):
+                        repeat_turn(rows, part.start, period, slice(span.start, part.start))
+                    break
+            bar.update(span.stop - span.start)
     path = trace(pointers)
     return Posterior(marginals, starts, path, log_likelihoods=logs, filtered=filtered, exact=exact)
+
+
+def _filter_segments(
+    plan: Plan,
+    evidence: Floats,
+    step: int,
+    edges: list[int],
+    length: int,
+    start: Mixture,
+    marginals: Floats,
+    logs: Floats,
+) -> Iterator[_Segment]:
+    """Filter from `step` to the last of `edges`, of which the others are `gap_edges`."""
+    while step < edges[-1]:
+        passed = bisect_right(edges, step)
+        edge, in_gap = edges[passed], passed % 2 == 1
+        most = length - step % length
+        if in_gap:
+            most = min(length, round_length(step - edges[passed - 1]))
+        span = slice(step, min(step + most, edge))
+        last, exact, cycle = _forward(
+            plan, evidence, span, start, in_gap, marginals, logs, UNWANTED
+        )
+        if cycle:
+            span = slice(step, edge - (edge - step) % cycle)
+            for rows in (marginals, logs):
+                repeat_turn(rows, step, cycle, span)
+        yield _Segment(span, cycle or span.stop - step, last, exact)
+        step, start = span.stop, last
 
 
 def _before_first_step() -> Mixture:
@@ -93,13 +152,17 @@ def _forward(
     plan: Plan,
     evidence: Floats,
     span: slice,
-    prior: Mixture,
+    start: Mixture,
+    in_gap: bool,
     marginals: Floats,
     logs: Floats,
     sums: Expectations,
-) -> tuple[Mixture, bool]:
-    """Filter a segment. Returns its last mixture, and whether every merge was exact."""
-    exact = True
+) -> tuple[Mixture, bool, int]:
+    """Filter a segment. Returns its last mixture, whether every merge was exact, and 0.
+
+    In a gap, it stops once the mixture is back at `start`, and the third result is the steps taken.
+    """
+    prior, exact = start, True
     for step in range(span.start, span.stop):
         branches = branch(plan, evidence, step, prior)
         if not len(branches.sources):
@@ -111,7 +174,9 @@ def _forward(
             step_back(plan, evidence, step, prior, layer, own, marginals[step], sums)
         logs[step] = layer.log_likelihood
         prior, exact = layer.mixture, exact and layer.exact
-    return prior, exact
+        if in_gap and is_same_mixture(prior, start):
+            return prior, exact, step + 1 - span.start
+    return prior, exact, 0
 
 
 @kernel
@@ -120,6 +185,7 @@ def _backward(
     evidence: Floats,
     shown: Bools,
     span: slice,
+    period: int,
     start: Mixture,
     future: Future,
     hypotheses: Floats,
@@ -131,7 +197,7 @@ def _backward(
     """Build a segment's lattice and walk back through it, filling in the last four arguments."""
     layers = []
     last, exact = start, True
-    for step in range(span.start, span.stop):
+    for step in range(span.start, span.start + period):
         branches = branch(plan, evidence, step, last)
         if not len(branches.sources):
             logs[step] = -math.inf
@@ -145,8 +211,8 @@ def _backward(
 
     target = plan.network.target
     for step in range(span.stop - 1, span.start - 1, -1):
-        layer = layers.pop()
-        prior = layers[-1].mixture if layers else start
+        phase = (step - span.start) % period
+        layer, prior = layers[phase], layers[phase - 1].mixture if phase else start
         own, log_shares = divide_future(layer, future)
         future = step_back(plan, evidence, step, prior, layer, own, marginals[step], sums)
         if not len(shown):

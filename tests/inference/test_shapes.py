@@ -1,0 +1,183 @@
+"""The shortcuts for long gaps, short sequences and online chains change no answer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import model_of, told
+from naive.cycles import turn_of_cycle
+from naive.models import random_document
+
+import twoslice
+from twoslice.inference.expectations import UNWANTED, new_expectations
+from twoslice.inference.mixture import lattice
+from twoslice.inference.mixture.plan import make_plan
+from twoslice.model.network import compile_model
+from twoslice_experiments.benchmarks.beam import gaussian_hmm
+from twoslice_experiments.decoding.trials import paper_model
+
+pytestmark = pytest.mark.filterwarnings("ignore:time skips")
+
+SEASON = paper_model("season")
+
+
+def random_model(seed, discrete, continuous, **options):
+    return model_of(random_document(np.random.default_rng(seed), discrete, continuous, **options))
+
+
+def one_level(weight, intercept=0.0, variance=1.0, first_variance=1.0):
+    """A hidden level, and a reading of it."""
+    reading = [{"intercept": 0.0, "weights": {"x": 1.0}, "variance": 1.0}]
+    level = [{"intercept": intercept, "weights": {"x[t-1]": weight}, "variance": variance}]
+    return model_of(
+        {"format": 2, "observed": ["y"], "continuous": ["x", "y"]}
+        | {"initial": {"x": [{"intercept": 1e6, "variance": first_variance}], "y": reading}}
+        | {"transition": {"x": level, "y": reading}}
+    )
+
+
+MODELS = {
+    "season": SEASON,
+    "hmm": gaussian_hmm(4, 2)[0],
+    "zeros": random_model(1, (2, 2), 2, chain=False, zeros=True),
+    "lags, no class": random_model(2, (), 3, lags=(1, 3)),
+    "variance 0": random_model(5, (2,), 3, noiseless=("c0",)),
+}
+
+
+def assert_alike(found, expected, **tolerance):
+    pd.testing.assert_frame_equal(found.steps, expected.steps, **tolerance)
+    pd.testing.assert_frame_equal(found.sequences, expected.sequences, **tolerance)
+
+
+def beside_every_step(monkeypatch, work):
+    """The result, the one without cycles, and the share of steps that the first filtered."""
+    filtered, forward = [], lattice._forward
+
+    def counting(plan, evidence, span, *rest):
+        *_, cycle = result = forward(plan, evidence, span, *rest)
+        filtered.append(cycle or span.stop - span.start)
+        return result
+
+    monkeypatch.setattr(lattice, "_forward", counting)
+    found, own = work(), sum(filtered)
+    monkeypatch.setattr(lattice, "gap_edges", lambda *_: [])
+    return found, work(), own / (sum(filtered) - own)
+
+
+@pytest.mark.parametrize("online", [False, True])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_long_gap_gives_the_answers_of_following_every_step(monkeypatch, name, online):
+    table = twoslice.simulate(MODELS[name], 1200, seed=2).drop(range(20, 1180))
+    table = table[["time", *MODELS[name].observed]]
+    found, expected, share = beside_every_step(
+        monkeypatch, lambda: twoslice.decode(MODELS[name], table, online=online)
+    )
+    assert share < 0.7
+    assert_alike(found, expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("online", [False, True])
+@pytest.mark.parametrize("name", ["hmm", "zeros", "lags, no class"])
+def test_so_do_empty_rows_at_both_ends(monkeypatch, name, online):
+    model = MODELS[name]
+    table = twoslice.simulate(model, 1200, seed=2)[["time", *model.observed]]
+    table.loc[~table.time.between(600, 620), list(model.observed)] = np.nan
+    found, expected, _ = beside_every_step(
+        monkeypatch, lambda: twoslice.decode(model, table, online=online)
+    )
+    assert_alike(found, expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "model", [one_level(1.0), one_level(1.0, 1e-7, 0)], ids=["random walk", "slow drift"]
+)
+def test_what_never_settles_is_followed(monkeypatch, model):
+    table = twoslice.simulate(model, 3000).drop(range(5, 2995))[["time", "y"]]
+    found, expected, _ = beside_every_step(monkeypatch, lambda: twoslice.decode(model, table))
+    assert_alike(found, expected, check_exact=True)
+
+
+def test_em_counts_every_step_of_a_cycle(monkeypatch):
+    plan = make_plan(compile_model(MODELS["hmm"]))
+    evidence = np.full((2100, 3), np.nan)
+    evidence[[0, -1], 1:] = 1.0
+
+    def expected_sums():
+        sums = new_expectations(plan.network, np.zeros(3))
+        lattice.smooth(plan, evidence, np.empty(0, bool), sums)
+        return sums
+
+    found, expected, share = beside_every_step(monkeypatch, expected_sums)
+    assert share < 0.7
+    np.testing.assert_allclose(found.counts, expected.counts, rtol=1e-9)
+    np.testing.assert_allclose(found.products, expected.products, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("weight", "turn"), [(0.5, 1), (-1.0, 2), (1.01, 0)])
+def test_a_cycle_is_found_where_its_plain_twin_finds_it(weight, turn):
+    plan = make_plan(compile_model(one_level(weight, variance=float(abs(weight) < 1))))
+    evidence = np.full((140, 2), np.nan)
+    mixtures = [lattice.filter_steps(plan, evidence[:end]).filtered for end in range(100, 105)]
+    unused = np.zeros((0, 2)), np.zeros(140), UNWANTED
+    *_, cycle = lattice._forward(plan, evidence, slice(100, 104), mixtures[0], True, *unused)
+    assert cycle == turn_of_cycle(mixtures) == turn
+
+
+def beside_one_by_one(monkeypatch, model, table, **options):
+    with told() as warnings:
+        found = twoslice.decode(model, table, threads=2, **options)
+    monkeypatch.setattr("twoslice.inference.batches.MOST_SEQUENCES", 1)
+    with told() as own_warnings:
+        assert_alike(found, twoslice.decode(model, table, threads=1, **options), check_exact=True)
+    assert warnings == own_warnings
+    return found, warnings
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_batch_gives_each_sequence_the_bits_that_it_has_alone(monkeypatch, name):
+    model = MODELS[name]
+    table = twoslice.simulate(model, 3, 40, seed=3).drop([4, 7, 11, 14])
+    kept = [*model.observed, *filter(None, [model.class_variable])]
+    holes = np.random.default_rng(0).random((len(table), len(kept))) < 0.1
+    table = table[["sequence", "time"]].join(table[kept].mask(holes))
+    monkeypatch.setattr("twoslice.inference.batches.MOST_SEQUENCES", 8)
+    beside_one_by_one(monkeypatch, model, table, known_labels=name == "zeros")
+
+
+def test_a_batch_keeps_each_sequences_failure_and_outlier(monkeypatch):
+    table = twoslice.simulate(SEASON, 3, 5)[["sequence", "time", *SEASON.observed]]
+    table.loc[[4, 10], "humidity_sensor"] = 1e200, 500
+    found, warnings = beside_one_by_one(monkeypatch, SEASON, table)
+    assert (found.sequences.status == "ok").tolist() == [True, False, True, True, True]
+    assert any("of sequence 3" in warning for warning in warnings)
+
+
+def test_a_batch_keeps_the_warning_of_lost_precision(monkeypatch):
+    model = one_level(1.0, first_variance=1e13)
+    table = twoslice.simulate(model, 3, 4)[["sequence", "time", "y"]]
+    _, warnings = beside_one_by_one(monkeypatch, model, table)
+    assert any("in 4 of 4 sequences a hidden variable's variance" in each for each in warnings)
+
+
+def test_short_sequences_are_not_decoded_one_by_one(monkeypatch):
+    monkeypatch.setattr("twoslice.inference.methods.exact_beliefs", lambda *_: pytest.fail("alone"))
+    assert twoslice.decode(SEASON, twoslice.simulate(SEASON, 3, 4)).sequences.exact.all()
+
+
+@pytest.mark.parametrize("share", [0, 0.2])
+def test_an_online_chain_gives_the_rows_of_the_online_decoder(share):
+    model, _ = gaussian_hmm(5, 3)
+    table = twoslice.simulate(model, 40).assign(state=lambda own: own.state.where(own.time == 7))
+    readings = table[list(model.observed)]
+    table = table.assign(**readings.mask(np.random.default_rng(0).random(readings.shape) < share))
+    decoder = twoslice.OnlineDecoder(model, known_labels=True)
+    rows = pd.DataFrame(map(decoder.step, table.to_dict("records")))
+    online, offline = (
+        twoslice.decode(model, table, online=each, known_labels=True) for each in (True, False)
+    )
+    found = online.steps[list(rows)].where(rows.notna())
+    pd.testing.assert_frame_equal(found, rows, check_dtype=False, rtol=1e-9, atol=1e-12)
+    assert online.sequences.log_joint.isna().item()
+    assert online.sequences.log_evidence.item() == pytest.approx(
+        offline.sequences.log_evidence.item(), rel=1e-12
+    )
