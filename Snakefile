@@ -33,6 +33,7 @@ TARGETS = {
     "robustness": ["robustness"],
     "scaling": ["scaling", "threads", "fitting"],
     "beam_speed": ["beam"],
+    "shapes": ["shapes"],
     "monitoring": ["monitoring"],
     "unlabelled": ["regimes", "em"],
     "categorical": ["categorical"],

@@ -165,6 +165,12 @@ class BeamSpeed(_Section):
     steps: Annotated[Count, Field(ge=100)]
 
 
+class Shapes(_Section):
+    steps: Annotated[Count, Field(ge=100)]
+    gap: Count
+    repetitions: Count
+
+
 class Monitoring(_Section):
     variables: Count
     trials: Count
@@ -244,6 +250,7 @@ class Benchmarks(_Section):
     scaling: Scaling
     base_learners: BaseLearners
     beam_speed: BeamSpeed
+    shapes: Shapes
     monitoring: Monitoring
     unlabelled: Unlabelled
     categorical: Categorical

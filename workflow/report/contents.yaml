@@ -23,6 +23,7 @@ tables:
   threads_table: Scaling with threads
   fitting_table: A class, and empty cells
   beam_table: The speed of beam
+  shapes_table: Decoding awkward shapes of input
   monitoring_table: Blame for a simulated fault
   regimes_table: Finding simulated regimes
   em_table: "fit from poor starts"

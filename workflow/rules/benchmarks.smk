@@ -15,6 +15,7 @@ CASES = {
     "estimation": [BENCHMARKS.scaling.network],
     "monitoring": ["shift"],
     "beam": ["season", "finances", "hmm", "length"],
+    "shapes": ["online", "gap", "short", "empty"],
     "regimes": ["plant"],
     "em": ["all"],
     "categorical": BENCHMARKS.categorical.learners,
@@ -30,7 +31,7 @@ SECTIONS = {
     "em": "unlabelled",
 }
 # These time several threads, or small jobs, so no other job may run beside them.
-ALONE = ["threads", "estimation", "beam", "regimes", "em"]
+ALONE = ["threads", "estimation", "beam", "shapes", "regimes", "em"]
 
 
 rule run_benchmark:

@@ -51,7 +51,8 @@ def benchmark_trials(wildcards):
 
 
 def benchmark_kernels(wildcards):
-    topics = {"beam": "beam", "em": "beam", "monitoring": "beam", "estimation": "structure"}
+    topics = dict.fromkeys(["beam", "shapes", "em", "monitoring"], "beam")
+    topics["estimation"] = "structure"
     return expand(rules.compile_kernels.output, topic=topics.get(wildcards.topic, "search"))
 
 

@@ -165,6 +165,24 @@ def beam(runs: pd.DataFrame) -> ReportTable:
     )
 
 
+def shapes(runs: pd.DataFrame) -> ReportTable:
+    medians = runs.groupby("case", sort=False).median().reset_index()
+    return plain_table(
+        "A whole decode by beam on one thread, beside a plain case of as many steps: medians of "
+        "processor time, over turns that alternate. online: 12 classes and 40 readings, beside "
+        "offline decoding of the same table. gap: the season model with all but the first and last "
+        "100 steps skipped, beside the same with none skipped. short: the season model in "
+        "sequences of 3 steps, beside one sequence. empty: 100 classes and 20 readings with 5% of "
+        "cells empty, beside the same with none empty.",
+        medians.assign(ratio=medians.seconds / medians.plain_seconds),
+        case=("Case", 0),
+        steps=("Steps", 0),
+        seconds=("Seconds", 3),
+        plain_seconds=("Seconds, plain", 3),
+        ratio=("Ratio", 1),
+    )
+
+
 def fitting(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         "learn on one thread, beside the same without the class or with every cell. class: 5,000 "
@@ -211,5 +229,5 @@ def monitoring(runs: pd.DataFrame) -> ReportTable:
 
 TABLES = {
     f"{table.__name__}_table": table
-    for table in (peers, robustness, scaling, threads, bases, beam, fitting, monitoring)
+    for table in (peers, robustness, scaling, threads, bases, beam, shapes, fitting, monitoring)
 } | {"robustness_clean": clean, **UNLABELLED_TABLES, **CATEGORICAL_TABLES}
