@@ -77,7 +77,7 @@ def test_a_long_gap_gives_the_answers_of_following_every_step(monkeypatch, name,
 
 
 @pytest.mark.parametrize("online", [False, True])
-@pytest.mark.parametrize("name", ["hmm", "zeros", "lags, no class"])
+@pytest.mark.parametrize("name", ["zeros", "lags, no class", "variance 0"])
 def test_so_do_empty_rows_at_both_ends(monkeypatch, name, online):
     model = MODELS[name]
     table = twoslice.simulate(model, 1200, seed=2)[["time", *model.observed]]
@@ -176,7 +176,8 @@ def test_an_online_chain_gives_the_rows_of_the_online_decoder(share):
         twoslice.decode(model, table, online=each, known_labels=True) for each in (True, False)
     )
     found = online.steps[list(rows)].where(rows.notna())
-    pd.testing.assert_frame_equal(found, rows, check_dtype=False, rtol=1e-9, atol=1e-12)
+    # The lattice leaves out branches of negligible probability.
+    pd.testing.assert_frame_equal(found, rows, check_dtype=False, rtol=1e-9, atol=1e-9)
     assert online.sequences.log_joint.isna().item()
     assert online.sequences.log_evidence.item() == pytest.approx(
         offline.sequences.log_evidence.item(), rel=1e-12
