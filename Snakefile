@@ -31,7 +31,8 @@ rule all:
 TARGETS = {
     "peers": ["peers"],
     "robustness": ["robustness"],
-    "scaling": ["scaling", "threads", "fitting"],
+    "scaling": ["scaling", "threads", "parallelism", "fitting"],
+    "wide": ["wide"],
     "beam_speed": ["beam"],
     "shapes": ["shapes"],
     "monitoring": ["monitoring"],

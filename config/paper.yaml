@@ -54,6 +54,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     threads_at: 1000 # variables; every network is timed at this size
     threads: [1, 2, 4, 8, 16, 32, 64, 96] # those that the machine lacks are left out
     repetitions: 15
+  wide: { network: alarm, variables: [30000, 100000], transitions: 2000, threads: 2 }
   base_learners: { networks: [asia, child], variables: 40, seeds: 2 }
   beam_speed: { samples: 100000, repetitions: 10, steps: 1000000 }
   shapes: { steps: 30000, gap: 3000, repetitions: 7 }

@@ -21,6 +21,7 @@ benchmarks:
   peers: { variables: [30], learners: [search, pc, andrey-boss, andrey-pc], seconds: 60 }
   robustness: { variables: 30, seeds: 1, violations: [lags], steps: 300, networks: [asia] }
   scaling: { variables: [50, 100], threads_at: 50, repetitions: 1 }
+  wide: { variables: [50], transitions: 200 }
   base_learners: { networks: [asia], variables: 8, seeds: 1 }
   beam_speed: { samples: 1000, repetitions: 1, steps: 2000 }
   shapes: { steps: 100, gap: 10, repetitions: 1 }

@@ -153,6 +153,13 @@ class Scaling(_Section):
     repetitions: Count
 
 
+class Wide(_Section):
+    network: Stored
+    variables: Grid[Count]
+    transitions: Count
+    threads: Count
+
+
 class BaseLearners(_Section):
     networks: Grid[Stored]
     variables: Count
@@ -248,6 +255,7 @@ class Benchmarks(_Section):
     peers: Peers
     robustness: Robustness
     scaling: Scaling
+    wide: Wide
     base_learners: BaseLearners
     beam_speed: BeamSpeed
     shapes: Shapes

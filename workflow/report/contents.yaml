@@ -21,6 +21,8 @@ tables:
   robustness_clean: The checks and auto on clean data
   scaling_table: Scaling with size
   threads_table: Scaling with threads
+  parallelism_table: A bound on the gain from many cores
+  wide_table: Very wide tables
   fitting_table: A class, and empty cells
   beam_table: The speed of beam
   shapes_table: Decoding awkward shapes of input

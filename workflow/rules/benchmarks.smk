@@ -10,6 +10,8 @@ CASES = {
     "scaling": sorted(BENCHMARKS.scaling.variables),
     "threads": [name for name in NETWORKS if name not in STRUCTURE.network_files]
     or [BENCHMARKS.scaling.network],
+    "parallelism": [max(BENCHMARKS.scaling.variables)],
+    "wide": sorted(BENCHMARKS.wide.variables),
     "fitting": ["class", "empty"],
     "bases": list(PACKAGES),
     "estimation": [BENCHMARKS.scaling.network],
@@ -23,6 +25,7 @@ CASES = {
 # The config's section, where it is not named after the topic.
 SECTIONS = {
     "threads": "scaling",
+    "parallelism": "scaling",
     "fitting": "scaling",
     "bases": "base_learners",
     "estimation": "scaling",
@@ -31,7 +34,7 @@ SECTIONS = {
     "em": "unlabelled",
 }
 # These time several threads, or small jobs, so no other job may run beside them.
-ALONE = ["threads", "estimation", "beam", "shapes", "regimes", "em"]
+ALONE = ["threads", "wide", "estimation", "beam", "shapes", "regimes", "em"]
 
 
 rule run_benchmark:
@@ -64,8 +67,8 @@ use rule run_benchmark as run_benchmark_alone with:
         topic="|".join(ALONE),
     threads: max(BENCHMARKS.scaling.threads)
     resources:
-        mem_mb=3000,
-        runtime=30,
+        mem_mb=benchmark_memory,
+        runtime=lambda wildcards: 120 if wildcards.topic == "wide" else 30,
         real_cores=CORES,
 
 

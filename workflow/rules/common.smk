@@ -66,8 +66,10 @@ def benchmark_code(wildcards):
 
 
 def benchmark_memory(wildcards):
-    variables = int(wildcards.case) if wildcards.topic == "scaling" else 0
-    return 2500 + variables // 2
+    each = {"scaling": 0.5, "parallelism": 0.5, "wide": 0.07}.get(wildcards.topic)  # variable
+    return (3000 if wildcards.topic in ALONE else 2500) + (
+        int(each * int(wildcards.case)) if each else 0
+    )
 
 
 def real_files(wildcards):

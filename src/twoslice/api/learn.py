@@ -184,7 +184,8 @@ def learn(
     columns = sequences.columns
     with at(source_name(data)):
         rows, variables = sequences.table.frame.shape
-        check_size(method, variables - (class_column is not None), rows, request.choices)
+        variables -= class_column is not None
+        check_size(method, variables, rows, request.choices, auto=bool(auto or request.free))
         design = make_design(
             sequences, class_column, regimes is not None, request.categorical, request.drivers
         )

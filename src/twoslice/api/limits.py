@@ -5,7 +5,7 @@ import pandas as pd
 
 from twoslice.api.request import LEAST_RESAMPLED, Request
 from twoslice.compute.memory import check_memory, free_memory
-from twoslice.data.design import FACTOR_REACH, Design
+from twoslice.data.design import FACTOR_REACH, MOST_IN_MATRIX, Design
 from twoslice.data.labels import FEW_ROWS
 from twoslice.errors import InputError, listing, nearest, option
 from twoslice.estimate.baseline import remove_baseline
@@ -17,28 +17,37 @@ from twoslice.stats.correlation import matrix_bytes
 from twoslice.structure.knowledge import Knowledge
 from twoslice.structure.methods import Learner
 
-MAX_VARIABLES = {"search": 50_000, "pef": 5_000, "pc": 5_000}
-MAX_COLUMNS = 100_000  # variables × (lags + 1)
+MAX_VARIABLES = {"search": 120_000, "pef": 5_000, "pc": 5_000}
+MAX_COLUMNS = 240_000  # variables × (lags + 1)
 MATRICES = {"search": 1.25, "pef": 6, "pc": 3}  # the peak, in correlation matrices
+SEARCH_BYTES = 20_000  # for each variable of a wide table: its shortlist, caches and graphs
 
 
 def memory_needed(
-    method: str, variables: int, rows: int, choices: Choices, classes: int = 0
+    method: str, variables: int, rows: int, choices: Choices, classes: int = 0, auto: bool = False
 ) -> float:
     """In bytes: the matrices, and the data with its copy for each lag."""
     slices = len(choices.lags) + 1
     columns = slices * variables
+    changed = 2 * (choices != Choices())
+    needs_matrix = method != "search" or classes or choices.factors or auto
+    if columns > MOST_IN_MATRIX and not needs_matrix:
+        return SEARCH_BYTES * variables + rows * (4 * columns + 8 * (1 + changed) * variables)
     by_class = (classes + 3) * 8 * columns**2 * bool(classes)
     matrices = MATRICES[method] + 2 * bool(choices.factors)
     band = 3 * choices.factors**2 * (min(choices.lags[-1], FACTOR_REACH) + 1)
-    copies = slices + 1 + 2 * (choices != Choices())
+    copies = slices + 1 + changed
     return matrices * matrix_bytes(columns) + by_class + 8 * rows * (copies * variables + band)
 
 
-def check_size(method: str, variables: int, rows: int, choices: Choices, classes: int = 0) -> None:
+def check_size(
+    method: str, variables: int, rows: int, choices: Choices, classes: int = 0, auto: bool = False
+) -> None:
     size = f"{variables:,} variables and {rows:,} rows"
     size += f" at {len(choices.lags)} lags" * (len(choices.lags) > 1)
-    check_memory(size, memory_needed(method, variables, rows, choices, classes))
+    causes = {"labels": classes, option("factors"): choices.factors, "automatic choices": auto}
+    cause = next((f", with {name}," for name, is_used in causes.items() if is_used), "")
+    check_memory(size + cause, memory_needed(method, variables, rows, choices, classes, auto))
     if variables > (most := min(MAX_VARIABLES[method], MAX_COLUMNS // (len(choices.lags) + 1))):
         raise InputError(f"there are {size}, and the limit of {method} is {most:,} variables")
 
@@ -46,7 +55,9 @@ def check_size(method: str, variables: int, rows: int, choices: Choices, classes
 def within_memory(learner: Learner, design: Design) -> Learner:
     """With no more threads than there is memory for a resample on each."""
     choices, classes = Choices(design.past_lags), len(design.states) - (not design.categories)
-    each = memory_needed(learner.method, len(design.names), len(design.rows), choices, classes)
+    each = memory_needed(
+        learner.method, len(design.names), len(design.rows), choices, classes, learner.auto
+    )
     return learner._replace(threads=max(1, min(learner.threads, int(free_memory() // each))))
 
 
@@ -154,7 +165,9 @@ def _check_room(design: Design, choices: Choices, learner: Learner, resamples: i
     regimes = max(learner.regimes, default=0)
     # A mixed table's further matrices take no more than those of one class.
     classes = regimes or len(design.states) * bool(design.has_classes or design.categories)
-    check_size(learner.method, len(design.names), len(design.values), choices, classes)
+    check_size(
+        learner.method, len(design.names), len(design.values), choices, classes, learner.auto
+    )
     design = design.without_class() if regimes else design
     count = len(design.at_lags(*choices.lags, 0).labelled().rows)
     least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")

@@ -1,8 +1,9 @@
 """How much memory this process may still take, under every limit that applies to it."""
 
+import gc
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -24,6 +25,18 @@ def check_memory(what: str, needed: float) -> None:
 def free_memory() -> int:
     limits = [*_left_in_control_groups(), *_left_under_ulimit(), *_left_in_slurm_job()]
     return max(0, min([psutil.virtual_memory().available, *limits]))
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """For making millions of objects that all live on. Python would keep searching them for garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _amount(size: float) -> str:

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import ndtri
 
-from twoslice.compute import Bools, Floats, Ints, parallel_map
+from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
 from twoslice.diagnosis.categories import categorical_targets, scores_at_lag
 from twoslice.diagnosis.residuals import FALSE_ALARM, Finding, Residuals, robust_score
+from twoslice.estimate.batches import CELLS
 from twoslice.estimate.choices import MOST_LAGS
 from twoslice.structure.knowledge import ANY, ANY_PAST
 
@@ -32,7 +33,8 @@ def check_lags(residuals: Residuals) -> Finding | None:
     others = np.setdiff1d(design.present, design.rows)
     later = earlier.take(residuals.targets, axis=1)
     earlier = earlier.copy() if len(others) else earlier
-    earlier[others] = (design.values[others] - design.centres) / design.scales
+    for span in spans(0, len(others), 1 + CELLS // len(design.names)):
+        earlier[others[span]] = (design.values[others[span]] - design.centres) / design.scales
     earlier = earlier[:, : len(design.names) - len(design.factors)]
     critical = -ndtri(FALSE_ALARM / (2 * len(targets) * earlier.shape[1] * len(lags)))
 

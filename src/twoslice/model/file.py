@@ -6,6 +6,7 @@ from functools import cache, partial
 from graphlib import CycleError
 from typing import Any
 
+from twoslice.compute.memory import without_collection
 from twoslice.errors import InputError, at, check_distinct, listing, nearest
 from twoslice.files import PathName, reading
 from twoslice.model.baseline import Baseline, Wave
@@ -54,6 +55,7 @@ def load_model(path: PathName | Mapping[str, Any]) -> Model:
         return parse_model(text)
 
 
+@without_collection()
 def parse_model(text: str) -> Model:
     return _model(parse_document(text))
 

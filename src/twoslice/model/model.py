@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from twoslice.compute.memory import without_collection
 from twoslice.errors import InputError
 from twoslice.files import PathName
 from twoslice.model.baseline import Baseline
@@ -144,6 +145,7 @@ class Model:
             document[key] = {name: list(self._rows(conditionals[name])) for name in self.variables}
         return document
 
+    @without_collection()
     def save(self, path: PathName) -> None:
         """Write the model file, which `load_model` reads back unchanged. Returns nothing.
 

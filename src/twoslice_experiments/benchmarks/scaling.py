@@ -6,17 +6,15 @@ from itertools import combinations_with_replacement
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, spans
-from twoslice.stats.correlation import MOST_IN_DOUBLE
 from twoslice_experiments.benchmarks.isolation import isolated, peak_gib
 from twoslice_experiments.config import Scaling
 from twoslice_experiments.structure.instances import generate, transitions
-from twoslice_experiments.structure.learners import PAPER_SAMPLE, ours, score_edges, warm_up
+from twoslice_experiments.structure.learners import PAPER_SAMPLE, ours, score_edges, warm_up_large
 from twoslice_experiments.timing import timed
 
 BLOCK = 2000
@@ -36,11 +34,8 @@ def run(variables: str, settings: Scaling) -> pd.DataFrame:
 
 
 def _learn(file: Path) -> Iterator[dict[str, Any]]:
-    warm_up(ours)
     values = np.load(file)
-    if 2 * values.shape[2] > MOST_IN_DOUBLE:
-        with patch("twoslice.stats.correlation.MOST_IN_DOUBLE", 0):
-            warm_up(ours)  # also compile the single-precision kernels, which large tables use
+    warm_up_large(values)
     yield {}
     edges, seconds = timed(partial(ours, values))
     yield {"seconds": seconds, "peak_gib": peak_gib(), "edges": edges}

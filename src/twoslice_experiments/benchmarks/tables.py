@@ -99,6 +99,37 @@ def scaling(runs: pd.DataFrame) -> ReportTable:
     )
 
 
+def wide(runs: pd.DataFrame) -> ReportTable:
+    first = runs.iloc[0]
+    return plain_table(
+        f"A whole learn on the {first.network.title()} instance, with {first.transitions:,} "
+        f"transitions, on {first.threads} threads. The peak is the whole process's, with the data. "
+        "Saving and loading are of the model's file.",
+        runs,
+        variables=("Variables", 0),
+        **F1,
+        seconds=("Seconds", 0),
+        processor_seconds=("Processor seconds", 0),
+        peak_gib=("Peak (GiB)", 2),
+        save_seconds=("Saving (s)", 1),
+        load_seconds=("Loading (s)", 1),
+    )
+
+
+def parallelism(runs: pd.DataFrame) -> ReportTable:
+    first = runs.iloc[0]
+    return plain_table(
+        f"A bound, not a measured speed-up. learn on the {first.network.title()} instance at "
+        f"{first.variables:,} variables is cut up as for {first.threads} threads, and its pieces "
+        "are timed one by one. The chain is the longest of pieces that wait for each other.",
+        runs.assign(bound=runs.work / runs.chain),
+        stage=("Of", 0),
+        work=("Work (s)", 2),
+        chain=("Chain (s)", 2),
+        bound=("Bound", 1),
+    )
+
+
 def threads(runs: pd.DataFrame) -> ReportTable:
     seconds = runs.pivot_table("seconds", ["network", "variables"], ["method", "threads"], "median")
     one, corrcoef = seconds["learn", 1], seconds["corrcoef", 1]
@@ -229,5 +260,8 @@ def monitoring(runs: pd.DataFrame) -> ReportTable:
 
 TABLES = {
     f"{table.__name__}_table": table
-    for table in (peers, robustness, scaling, threads, bases, beam, shapes, fitting, monitoring)
+    for table in (
+        *(peers, robustness, scaling, threads, parallelism, wide),
+        *(bases, beam, shapes, fitting, monitoring),
+    )
 } | {"robustness_clean": clean, **UNLABELLED_TABLES, **CATEGORICAL_TABLES}

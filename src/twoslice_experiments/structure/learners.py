@@ -6,7 +6,9 @@ A learner takes an array of shape (sequences, steps, variables), and returns a t
 
 import warnings
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -21,6 +23,12 @@ from twoslice_experiments.timing import timed
 
 LearnFunction = Callable[[Floats], pd.DataFrame]
 PAPER_SAMPLE = 1000, 6  # sequences and steps
+# The limits past which `learn` calls other kernels, and the columns that a unit of each stands for.
+LIMITS = {
+    "twoslice.structure.search.runs.WHOLE_UP_TO": 2,
+    "twoslice.stats.correlation.MOST_IN_DOUBLE": 1,
+    "twoslice.data.design.MOST_IN_MATRIX": 1,
+}
 
 
 def ours(values: Floats, threads: int = 1, **options: Any) -> pd.DataFrame:
@@ -31,6 +39,15 @@ def ours(values: Floats, threads: int = 1, **options: Any) -> pd.DataFrame:
 def warm_up(learner: LearnFunction) -> None:
     """Compile or load what it needs, so that no timing includes that."""
     learner(generate("cancer", 0, variables=10, sequences=200, steps=3).values)
+
+
+def warm_up_large(values: Floats) -> None:
+    """Ours, with any kernels that only a table of this size needs."""
+    warm_up(ours)
+    for limit, columns in LIMITS.items():
+        if 2 * values.shape[2] > columns * resolve_name(limit):
+            with patch(limit, 0):
+                warm_up(ours)
 
 
 def run_learner(learner: LearnFunction, instance: Instance) -> dict[str, Any]:
