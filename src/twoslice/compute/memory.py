@@ -29,7 +29,7 @@ def free_memory() -> int:
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """For making millions of objects that all live on. Python would keep searching them for garbage."""
+    """For making many objects that all live on, which Python would keep searching for garbage."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
