@@ -8,7 +8,7 @@ from naive.regression import partial_correlation
 
 import twoslice
 from twoslice.estimate.class_chain import class_probabilities
-from twoslice.estimate.imputation import _children, _sweep
+from twoslice.estimate.numeric_imputation import _equations, _sweep
 from twoslice.estimate.regressions import Regressions
 from twoslice_experiments.benchmarks.fitting import flipping_sensors
 from twoslice_experiments.structure.instances import generate
@@ -146,8 +146,7 @@ def test_a_cell_is_redrawn_from_its_exact_conditional():
     follows, cells = np.array([False, True, True, False]), np.array([[1, 0]])
     for noise in np.array([[0.0], [1.0]]):
         values = np.array([[2.0, 0], [99, 5], [7, 0]])
-        fits, children = (fit,) * 2, (_children(fit, 1),) * 2
-        _sweep(values, cells, noise, follows, np.arange(2), np.zeros(3, int), fits, children)
+        _sweep(values, cells, noise, follows, np.zeros(3, int), _equations((fit,) * 2))
         assert values[1, 0] == pytest.approx(mean + noise[0] / np.sqrt(precision))
 
 

@@ -5,23 +5,35 @@ Pairwise correlations would be quicker, but their matrix is indefinite and the g
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Bools, Floats, Ints, kernel, progress_bar
+from twoslice.compute import Bools, Floats, progress_bar
 from twoslice.data.design import Design
 from twoslice.estimate.mixed_imputation import draw_cells
-from twoslice.estimate.regressions import Regressions, fitted_residual
+from twoslice.estimate.numeric_imputation import draw_numbers, find_holes
+from twoslice.estimate.regressions import Regressions
 from twoslice.estimate.statistics import gather
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.draws import generator
 from twoslice.structure.methods import Learner
 from twoslice.structure.search import search
 
-ROUNDS = 6
-SWEEPS = 8  # of Gibbs sampling, in each round
+DRAFT_ROWS = (500, 1500)  # of the first rounds
+SHARE_PER_SEARCH = 0.125  # of the cells; the more are empty, the slower EM is
+REFITS = 3  # of the weights in a round, each with a sweep; they cost far less than a search
+SWEEPS = 8  # in a round of a mixed table
 LEAST_FIRST_ROWS = 50  # with fewer, first rows are redrawn as if their cells were independent
+
+
+class Round(NamedTuple):
+    """How one round searches for the graphs."""
+
+    learner: Learner
+    rows: float = math.inf  # at most; the weights are fitted to all
+    boost: float = 1  # of what a row is worth
 
 
 def fill_at_random(design: Design, empty: Bools, seed: int) -> Design:
@@ -59,39 +71,43 @@ def _in_spells(design: Design, variable: int, filled: Floats, rng: np.random.Gen
 
 def redraw(design: Design, learner: Learner, empty: Bools) -> None:
     """Change these cells of the design's values, in place."""
-    rng = generator(learner.seed, "redraw")
-    with progress_bar("Filling empty cells", ROUNDS, "round") as bar:
-        for _ in range(ROUNDS):
-            first, later = (_graph(own, learner) for own in (design.first_steps(), design))
-            if design.categories:
+    rng, rounds = generator(learner.seed, "redraw"), _rounds(design, learner, empty)
+    holes = None if design.categories else find_holes(design, empty)
+    with progress_bar("Filling empty cells", len(rounds), "round") as bar:
+        for own in rounds:
+            first, later = (_graph(each, own, rng) for each in (design.first_steps(), design))
+            if holes is None:
                 draw_cells(design, gather(*later).maximise(gather(*first)), empty, SWEEPS, rng)
             else:
-                _draw_numbers(design, (_fit(*first, learner), _fit(*later, learner)), empty, rng)
+                for _ in range(REFITS):
+                    fits = _fit(*first, learner), _fit(*later, learner)
+                    draw_numbers(design.values, fits, holes, rng, learner.threads)
             bar.update()
 
 
-def _draw_numbers(
-    design: Design, fits: tuple[Regressions, ...], empty: Bools, rng: np.random.Generator
-) -> None:
-    cells = np.argwhere(empty[design.present])
-    cells[:, 0] = design.present[cells[:, 0]]
-    labels = np.where(design.classes < 0, len(design.states), design.classes)
-    lags = np.unique(design.lags)
-    follows = np.zeros(len(empty) + lags[-1], dtype=bool)
-    follows[design.rows] = True
-    children = tuple(_children(fit, lags[-1]) for fit in fits)
-    for _ in range(SWEEPS):
-        noise = rng.standard_normal(len(cells))
-        _sweep(design.values, cells, noise, follows, lags, labels, fits, children)
+def _rounds(design: Design, learner: Learner, empty: Bools) -> list[Round]:
+    """Drafts on more and more rows, and then whole searches.
+
+    Badly filled cells act as noise in the parents, which makes the best graph dense and slow to
+    find. A few rows show the strong edges, and those remove most of that noise.
+    """
+    share, draft = empty[design.present].mean(), learner.drafting(design.past_lags)
+    # Cells drawn without an edge hide it. So one round gives each edge the evidence that it has in
+    # the rows where both ends are known, and the next drops those that came in by chance.
+    lenient = Round(draft, boost=1 / (1 - share) ** 2)
+    whole = [Round(learner)] * math.ceil(share / SHARE_PER_SEARCH)
+    return [*(Round(draft, rows) for rows in DRAFT_ROWS), lenient, *whole]
 
 
-def _graph(design: Design, learner: Learner) -> tuple[Design, Pdag]:
+def _graph(design: Design, own: Round, rng: np.random.Generator) -> tuple[Design, Pdag]:
     """Of one slice, with the rows to fit it to."""
     fitted = Design.labelled if design.categories else replace
     if not design.past and len(fitted(design).rows) < LEAST_FIRST_ROWS:
         return fitted(design.at_lags(0)), Pdag(design.size)
-    design = fitted(design)  # a new one either way, as a design remembers its `columns`
-    correlations, rules = design.correlations(learner.threads), learner.knowledge.rules(design)
+    design, learner = fitted(design), own.learner
+    sample = design.take(rng.permutation(len(design.rows)) < own.rows)
+    sample = replace(sample, efficiency=sample.efficiency * own.boost)
+    correlations, rules = sample.correlations(learner.threads), learner.knowledge.rules(design)
     options = learner.seed, learner.threads, learner.draft
     return design, search(correlations, design.past, rules, *options)
 
@@ -111,47 +127,3 @@ def _fit(design: Design, dag: Pdag, learner: Learner) -> Regressions:
         intercepts=stacked(own.intercepts, pooled.intercepts),
         variances=stacked(own.variances, pooled.variances),
     )
-
-
-def _children(fit: Regressions, longest_lag: int) -> tuple[Ints, Ints, Ints]:
-    """Where each offset's edges start, the edges sorted by offset, and every edge's target."""
-    edges = np.argsort(fit.offsets, kind="stable")
-    offsets = np.arange(-longest_lag * len(fit.scores), len(fit.scores) + 1)
-    return np.searchsorted(fit.offsets[edges], offsets), edges, fit.targets
-
-
-@kernel
-def _sweep(
-    values: Floats,
-    cells: Ints,
-    noise: Floats,
-    follows: Bools,
-    lags: Ints,
-    labels: Ints,
-    fits: tuple[Regressions, ...],
-    children: tuple[tuple[Ints, Ints, Ints], ...],
-) -> None:
-    """Draw each cell given its Markov blanket: its own regression, and those of its children.
-
-    `fits` and `children` are (initial, transition), and `follows[step]` picks one of the two.
-    """
-    flat, size = values.ravel(), values.shape[1]
-    for index in range(len(cells)):
-        step, variable = cells[index, 0], cells[index, 1]
-        fit = fits[int(follows[step])]
-        precision = 1 / fit.variances[labels[step], variable]
-        pull = -fitted_residual(fit, flat, step, variable, labels[step]) * precision
-        for lag in lags:
-            later, place = step + lag, (lags[-1] - lag) * size + variable
-            if lag and not follows[later]:
-                continue
-            fit, label = fits[int(follows[later])], labels[later]
-            starts, edges, targets = children[int(follows[later])]
-            for edge in edges[starts[place] : starts[place + 1]]:
-                weight, certainty = (
-                    fit.weights[label, edge],
-                    1 / fit.variances[label, targets[edge]],
-                )
-                pull += weight * fitted_residual(fit, flat, later, targets[edge], label) * certainty
-                precision += weight * weight * certainty
-        flat[step * size + variable] += pull / precision + noise[index] / math.sqrt(precision)

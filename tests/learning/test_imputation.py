@@ -1,0 +1,65 @@
+"""The draws of a numeric table's empty cells, and the rounds that they are part of."""
+
+import numpy as np
+import pandas as pd
+from helpers import told
+from naive.imputation import sweep
+
+from twoslice.data.design import make_design
+from twoslice.data.sequences import read_sequences
+from twoslice.estimate import numeric_imputation
+from twoslice.estimate.imputation import _fit, fill_at_random, redraw
+from twoslice.estimate.numeric_imputation import _equations, _sweep, find_holes
+from twoslice.graph.pdag import Pdag
+from twoslice.structure.methods import Learner
+from twoslice_experiments.structure.instances import generate
+from twoslice_experiments.structure.learners import ours, score_edges
+
+
+def filled_design(rows):
+    """With lags 1 and 3, a gap, a long hole, and a class that some rows lack."""
+    rng = np.random.default_rng(0)
+    classes = rng.integers(2, size=rows)
+    table = pd.DataFrame(rng.normal(size=(rows, 3)).cumsum(axis=0), columns=list("abc"))
+    table = table.assign(b=table.b + 50 * classes * table.a, k=classes)
+    table = table.mask(rng.random(table.shape) < 0.15)
+    table.loc[12] = table.loc[20:25, "a"] = np.nan
+    with told():
+        design = make_design(read_sequences(table), "k").at_lags(3, 1, 0)
+    return fill_at_random(design, design.empty, 0)
+
+
+def test_a_sweep_is_that_of_the_whole_density():
+    design, learner = filled_design(40), Learner("search")
+    later = Pdag(9, [(0, 6), (3, 6), (6, 7), (1, 8), (4, 8), (6, 8)])
+    fits = _fit(design.at_lags(0), Pdag(3, [(1, 0), (1, 2)]), learner), _fit(design, later, learner)
+    assert fits[1].class_effects.any()
+    [(cells, _)], follows, labels = find_holes(design, design.empty)
+    values = np.nan_to_num(design.values)  # in the gap
+    noise = np.random.default_rng(0).normal(size=len(cells))
+    expected = sweep(values, cells, noise, follows, labels, fits)
+    _sweep(values, cells, noise, follows, labels, _equations(fits))
+    np.testing.assert_allclose(values, expected, atol=1e-6)
+
+
+def test_pieces_hold_every_cell_and_only_neighbours_share_a_regression(monkeypatch):
+    monkeypatch.setattr(numeric_imputation, "CELLS_PER_PIECE", 1)
+    design = filled_design(100)
+    pieces = [cells for cells, _ in find_holes(design, design.empty).pieces]
+    assert sorted(np.vstack(pieces).tolist()) == np.argwhere(design.empty).tolist()
+    for early, late in zip(pieces, pieces[2:], strict=False):
+        assert (late[:, :1] - early[:, 0] > 3).all()
+
+
+def test_the_draws_do_not_depend_on_the_threads(monkeypatch):
+    monkeypatch.setattr(numeric_imputation, "CELLS_PER_PIECE", 60)
+    one, three = filled_design(200), filled_design(200)
+    redraw(one, Learner("search"), one.empty)
+    redraw(three, Learner("search", threads=3), three.empty)
+    np.testing.assert_array_equal(one.values, three.values)
+
+
+def test_a_third_of_the_cells_may_be_empty():
+    instance = generate("alarm", 0, 37, 500, 6)
+    instance.values[np.random.default_rng(0).random(instance.values.shape) < 1 / 3] = np.nan
+    assert score_edges(ours(instance.values), instance)["f1_adjacent"] > 97
