@@ -71,6 +71,8 @@ def _in_spells(design: Design, variable: int, filled: Floats, rng: np.random.Gen
 
 def redraw(design: Design, learner: Learner, empty: Bools) -> None:
     """Change these cells of the design's values, in place."""
+    if not empty.any():
+        return
     rng, rounds = generator(learner.seed, "redraw"), _rounds(design, learner, empty)
     holes = None if design.categories else find_holes(design, empty)
     with progress_bar("Filling empty cells", len(rounds), "round") as bar:
