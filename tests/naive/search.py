@@ -3,11 +3,22 @@
 from functools import cache
 from itertools import combinations, permutations
 
+import numpy as np
+
 from naive.regression import deviance
 
 
 def family_score(data, node, parents, penalty):
     return deviance(data, node, parents) - deviance(data, node, []) + penalty * len(parents)
+
+
+def best_for_residual(data, node, parents, allowed, count):
+    """The allowed columns that correlate most with what the parents leave of the node."""
+    inputs = np.column_stack([np.ones(len(data)), data[:, parents]])
+    residual = data[:, node] - inputs @ np.linalg.lstsq(inputs, data[:, node])[0]
+    return sorted(allowed, key=lambda other: -abs(np.corrcoef(residual, data[:, other])[0, 1]))[
+        :count
+    ]
 
 
 def best_score(data, past, penalty):

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel, parallel_map, spans, unsigned
+from twoslice.compute.memory import without_collection
 from twoslice.data.design import Design
 from twoslice.estimate.class_chain import class_conditionals
 from twoslice.estimate.mixed_families import MixedFamily, gather_mixed
@@ -54,6 +55,7 @@ class FamilyStatistics:
         mixed = {self.design.names[own]: each.conditional() for own, each in self.mixed.items()}
         return self.regressions.conditionals(self.design) | mixed
 
+    @without_collection()
     def maximise(self, *others: Self) -> Model:
         """The model from these statistics and `others`, which cover the other slice and variables.
 

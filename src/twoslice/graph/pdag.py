@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from twoslice.compute import Ints
+from twoslice.compute.memory import without_collection
 
 Edge = tuple[int, int]
 NodeLists = tuple[
@@ -16,6 +17,7 @@ NodeLists = tuple[
 class Pdag:
     """An *arc* is a directed edge, source first. A *link* is undirected, lower node first."""
 
+    @without_collection()
     def __init__(self, size: int, arcs: Iterable[Edge] = (), links: Iterable[Edge] = ()) -> None:
         self.size = size
         self.parents: list[set[int]] = [set() for _ in range(size)]

@@ -66,18 +66,23 @@ def anneal(start: Round, lists: Shortlists, keys: list[np.uint64], threads: int)
     if not is_large:
         parallel_map(whole, runs, threads)
         return parallel_map(finish, runs, 1)
-    _share(prepare, runs, Stage(everyone, np.arange(len(nodes) + 1)), threads)
-    stages = schedule(contacts, moving)
+    _work_on(prepare, _pieces(runs, Stage(everyone, np.arange(len(nodes) + 1)), threads), threads)
+    stages = [_pieces(runs, stage, threads) for stage in schedule(contacts, moving)]
     for number in range(len(temperatures)):
-        for stage in stages:
-            _share(partial(move, number, number + 1), runs, stage, threads)
+        for pieces in stages:
+            _work_on(partial(move, number, number + 1), pieces, threads)
         if number % RENUMBER == RENUMBER - 1:
             parallel_map(renumber, runs, threads)
     return parallel_map(finish, runs, threads)
 
 
-def _share(work: Callable[[Run, Ints], None], runs: list[Run], stage: Stage, threads: int) -> None:
+def _pieces(runs: list[Run], stage: Stage, threads: int) -> list[tuple[Run, Ints]]:
     """How the groups are shared out depends on the threads, but cannot change what they do."""
     count = min(-(-threads // len(runs)), 1 + len(stage.nodes) // LEAST_SHARE)
-    pieces = [(run, nodes) for nodes in stage.shares(count) for run in runs]
+    return [(run, nodes) for nodes in stage.shares(count) for run in runs]
+
+
+def _work_on(
+    work: Callable[[Run, Ints], None], pieces: list[tuple[Run, Ints]], threads: int
+) -> None:
     parallel_map(lambda piece: work(*piece), pieces, threads)
