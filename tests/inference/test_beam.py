@@ -98,7 +98,7 @@ def test_a_gaussian_hmm_gives_hmmlearns_answers(monkeypatch, route):
     from hmmlearn.hmm import GaussianHMM
 
     if route == "lattice":
-        monkeypatch.setattr("twoslice.inference.methods.is_plain_chain", lambda *_: False)
+        monkeypatch.setattr("twoslice.inference.methods.is_chain", lambda *_: False)
     model, parameters = gaussian_hmm(4, 3)
     peer, table = GaussianHMM(4), twoslice.simulate(model, 3000)
     peer.startprob_, peer.transmat_, peer.means_, peer.covars_ = parameters

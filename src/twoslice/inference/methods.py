@@ -8,7 +8,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import option
-from twoslice.inference.chain import decode_chain, is_plain_chain
+from twoslice.inference.chain import decode_chain, is_chain
 from twoslice.inference.exact import exact_beliefs, is_quick, log_joint, with_path
 from twoslice.inference.feasibility import first_impossible
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
@@ -64,7 +64,7 @@ def decode_sequence(
 
     if decoder.online:
         found = filter_steps(plan, evidence)
-    elif beam and shown.all() and is_plain_chain(network, hidden):
+    elif beam and shown.all() and is_chain(network, hidden):
         found = decode_chain(network, evidence, starts)
     elif beam and not _can_enumerate(network, evidence):
         found = smooth(plan, evidence, shown)

@@ -1,19 +1,30 @@
-"""Where only the class is hidden, and it is a Markov chain.
+"""Where the class is a Markov chain, and the only hidden cell that later steps depend on.
 
-`families` weighs each step's readings under each class, and `passes` joins the steps. Several
-sequences may lie end to end: a step's *age* is how many steps of its sequence come before it.
+`families` weighs each step's readings under each class, `holes` does so where some are empty, and
+`passes` joins the steps. Several sequences may lie end to end: a step's *age* is how many steps of
+its sequence come before it.
 """
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.inference.chain.families import add_families, weigh_classes
+from twoslice.inference.chain.holes import all_marginals, find_holes, weigh_holes
 from twoslice.inference.chain.passes import forward_backward, viterbi
 from twoslice.inference.expectations import Expectations
 from twoslice.inference.moments import Mixture
 from twoslice.inference.posterior import Posterior, checked_sum
 from twoslice.model.conditionals import probability_table
-from twoslice.model.network import NO_CLASS, Network, class_count, class_is_chain
+from twoslice.model.network import (
+    NO_CLASS,
+    Network,
+    class_count,
+    class_is_chain,
+    has_children,
+    longest_lags,
+)
 
 # Scaled probabilities cannot underflow while every class can follow every other.
 LEAST_TRANSITION = 1e-100
@@ -30,9 +41,20 @@ def is_plain_chain(network: Network, hidden: Bools) -> bool:
     return set(children_of_past) <= {target} and least > LEAST_TRANSITION
 
 
+def is_chain(network: Network, hidden: Bools) -> bool:
+    """Whether it is a plain chain once each step's other hidden cells are summed out."""
+    binding = np.where(network.states > 0, has_children(network), longest_lags(network) > 0)
+    return is_plain_chain(network, hidden & binding)
+
+
 def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
+    """For one sequence that `is_chain`."""
     ages, transitions = np.arange(len(evidence)), _transitions(network)
-    weights, logs = _weigh(network, evidence, ages, _by_slice(ages))
+    holes = find_holes(evidence, network.target)
+    whole = np.flatnonzero(~holes) if (has_holes := holes.any()) else ages
+    weights, logs = _weigh(network, evidence, ages, np.split(whole, [int(not holes[0])]))
+    if has_holes:
+        weigh_holes(network, evidence, np.flatnonzero(holes), weights, logs)
     log_scale = checked_sum(logs)
     path, log_best = viterbi(weights, np.log(transitions), ages, None)
     totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, None, False)
@@ -44,6 +66,8 @@ def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
     no_moments = np.empty((len(possible), 0)), np.empty((len(possible), 0, 0))
     cells = np.arange(states.shape[1]) - evidence.shape[1]
     filtered = Mixture(np.log(weights[-1, possible]), states, *no_moments, cells)
+    if starts[-1] > weights.shape[1]:
+        weights = all_marginals(network, evidence, holes, weights, starts)
     joint = log_scale + log_best
     return Posterior(weights, starts, path, joint, logs, filtered=filtered, exact=True)
 
@@ -72,7 +96,7 @@ def _by_slice(ages: Ints) -> tuple[Ints, Ints]:
 
 
 def _weigh(
-    network: Network, evidence: Floats, ages: Ints, slices: tuple[Ints, Ints]
+    network: Network, evidence: Floats, ages: Ints, slices: Iterable[Ints]
 ) -> tuple[Floats, Floats]:
     weights, logs = np.empty((len(ages), class_count(network))), np.empty(len(ages))
     for steps in slices:
