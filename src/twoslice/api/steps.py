@@ -41,11 +41,11 @@ def finish_marginals(
     """Add the baseline, turn variances into deviations, and report readings without rounding."""
     for variable in np.flatnonzero(np.diff(starts)).tolist():
         own, readings = marginals[:, starts[variable] : starts[variable + 1]], values[:, variable]
-        seen = ~np.isnan(readings + own[:, -1])  # a sequence with no answer stays empty
+        seen = np.flatnonzero(~np.isnan(readings))
+        seen = seen[~np.isnan(own[seen, -1])]  # a sequence with no answer stays empty
         if variable < len(model.discrete):
             np.minimum(own, 1, out=own)
-            if seen.any():
-                own[seen] = readings[seen, None] == np.arange(own.shape[1])
+            own[seen] = readings[seen, None] == np.arange(own.shape[1])
         else:
             if baseline is not None:
                 own[:, MEAN] += baseline[:, variable]

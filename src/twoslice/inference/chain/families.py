@@ -35,21 +35,26 @@ def weigh_classes(
     sums = np.empty((classes + 1, BLOCK))  # the last is of the readings that no class changes
     for start in range(0, len(steps), BLOCK):
         block = steps[start : start + BLOCK]
-        slice_index, sums[:] = min(ages[block[0]], 1), 0
+        slice_index = min(ages[block[0]], 1)
+        fill(sums.ravel(), 0)
         for label in range(0 if slice_index else classes):
             sums[label] = network.log_probabilities[network.first_row[0, target], label]
         for variable in range(len(network.states)):
             if variable != target:
                 _weigh_family(network, evidence, ages, block, variable, family, sums)
-        for index, step in enumerate(block):
-            known, greatest = evidence[step, target], -math.inf
-            for label in range(classes):
-                if known >= 0 and known != label:
-                    sums[label, index] = -math.inf
-                greatest = max(greatest, sums[label, index])
-            for label in range(classes):
-                weights[unsigned(step), label] = sums[label, index] - greatest
-            logs[unsigned(step)] = greatest + sums[classes, index]
+        known, greatest = family.cells[OWN], family.scratch
+        _read(evidence, ages, block, target, known)
+        fill(greatest, -math.inf)
+        for label in range(classes):
+            for i in range(len(block)):
+                excluded = (known[i] >= 0) & (known[i] != label)
+                sums[label, i] = weight = -math.inf if excluded else sums[label, i]
+                greatest[i] = max(greatest[i], weight)
+        for label in range(classes):
+            for i in range(len(block)):
+                weights[unsigned(block[i]), label] = sums[label, i] - greatest[i]
+        for i in range(len(block)):
+            logs[unsigned(block[i])] = greatest[i] + sums[classes, i]
 
 
 @kernel

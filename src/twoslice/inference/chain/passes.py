@@ -1,7 +1,7 @@
 """Viterbi and forward-backward, from weights of shape (steps, classes).
 
 The transitions may be several tables, one below another. `tables` then has the first row of each
-step's.
+step's. Long arrays come from numpy, which asks for huge pages and so is quicker than numba.
 """
 
 import math
@@ -10,39 +10,20 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 
+# Told that there are at most so many classes, the compiler unrolls the loops over them, which
+# halves their time. So each pass is inlined twice, once with that bound.
+FEW = 6
 
-@kernel
+
 def viterbi(
     weights: Floats, log_transitions: Floats, ages: Ints, tables: Ints | None
 ) -> tuple[Ints, float]:
     """The best path and its log weight, from log weights. A first step's include its prior."""
-    steps, classes = weights.shape
-    best = np.empty((steps, classes))
-    best[0] = weights[0]
-    for step in range(1, steps):
-        if not ages[step]:
-            best[step] = weights[step] + best[step - 1].max()
-            continue
-        first = _first_row(tables, step)
-        for label in range(classes):
-            top = -math.inf
-            for before in range(classes):
-                top = max(top, best[step - 1, before] + log_transitions[first + before, label])
-            best[step, label] = top + weights[step, label]
-    path = np.empty(steps, np.int64)
-    path[-1] = label = best[-1].argmax()
-    for step in range(steps - 2, -1, -1):
-        top, first = -math.inf, _first_row(tables, step + 1)
-        for before in range(classes):
-            change = log_transitions[first + before, label] if ages[step + 1] else 0
-            value = best[step, before] + change
-            if value > top:
-                top, path[step] = value, before
-        label = path[step]
-    return path, best[-1].max()
+    best, path = np.empty(weights.shape), np.empty(len(weights), np.int64)
+    _viterbi(weights, log_transitions, ages, tables, best, path)
+    return path, float(best[-1, path[-1]])
 
 
-@kernel
 def forward_backward(
     weights: Floats, transitions: Floats, ages: Ints, tables: Ints | None, counting: bool
 ) -> tuple[Floats, Floats]:
@@ -51,36 +32,119 @@ def forward_backward(
     Returns each step's likelihood given the steps before; and, if `counting`, how often each class
     is expected to be followed by each.
     """
-    steps, classes = weights.shape
-    forward, totals, scale = np.empty_like(weights), np.empty(steps), 1.0
+    forward, totals = np.empty(weights.shape), np.empty(len(weights))
+    changes = _forward_backward(weights, transitions, ages, tables, counting, forward, totals)
+    return totals, changes * transitions
+
+
+@kernel
+def _viterbi(
+    weights: Floats, logs: Floats, ages: Ints, tables: Ints | None, best: Floats, path: Ints
+) -> None:
+    classes = weights.shape[1]
+    if classes <= FEW:
+        _find_path(min(classes, FEW), weights, logs, ages, tables, best, path)
+    else:
+        _find_path(classes, weights, logs, ages, tables, best, path)
+
+
+@kernel
+def _forward_backward(
+    weights: Floats,
+    transitions: Floats,
+    ages: Ints,
+    tables: Ints | None,
+    counting: bool,
+    forward: Floats,
+    totals: Floats,
+) -> Floats:
+    classes, changes = weights.shape[1], np.zeros(transitions.shape)
+    arrays = forward, totals, np.ones(classes), np.empty(classes), changes
+    if classes <= FEW:
+        _smooth(min(classes, FEW), weights, transitions, ages, tables, counting, arrays)
+    else:
+        _smooth(classes, weights, transitions, ages, tables, counting, arrays)
+    return changes
+
+
+@inner_kernel
+def _find_path(
+    classes: int,
+    weights: Floats,
+    log_transitions: Floats,
+    ages: Ints,
+    tables: Ints | None,
+    best: Floats,
+    path: Ints,
+) -> None:
+    steps = len(weights)
     for step in range(steps):
-        total, earlier, first = 0.0, unsigned(step - 1), _first_row(tables, step)
+        earlier, first, follows = unsigned(step - 1), _first_row(tables, step), ages[step] > 0
         for label in range(classes):
-            predicted = 0.0
-            for before in range(classes if ages[step] else 0):
-                predicted += forward[earlier, before] * transitions[first + before, label]
-            forward[step, label] = weights[step, label] * (predicted * scale if ages[step] else 1)
-            total += forward[step, label]
+            top = -math.inf if step else 0.0
+            if step and follows:
+                for before in range(classes):
+                    top = max(top, best[earlier, before] + log_transitions[first + before, label])
+            elif step:
+                for before in range(classes):
+                    top = max(top, best[earlier, before])
+            best[step, label] = top + weights[step, label]
+    label, first, follows = 0, 0, False
+    for turn in range(steps):
+        step, top, choice = unsigned(steps - turn - 1), -math.inf, 0
+        for before in range(classes):
+            change = log_transitions[first + before, label] if follows else 0.0
+            if best[step, before] + change > top:
+                top, choice = best[step, before] + change, before
+        path[step] = label = unsigned(choice)
+        first, follows = _first_row(tables, step), ages[step] > 0
+
+
+@inner_kernel
+def _smooth(
+    classes: int,
+    weights: Floats,
+    transitions: Floats,
+    ages: Ints,
+    tables: Ints | None,
+    counting: bool,
+    arrays: tuple[Floats, Floats, Floats, Floats, Floats],
+) -> None:
+    forward, totals, backward, ratios, changes = arrays
+    steps, scale = len(weights), 1.0
+    for step in range(steps):
+        earlier, first, follows = unsigned(step - 1), _first_row(tables, step), ages[step] > 0
+        total = 0.0
+        for label in range(classes):
+            predicted = 1.0
+            if follows:
+                predicted = 0.0
+                for before in range(classes):
+                    predicted += forward[earlier, before] * transitions[first + before, label]
+                predicted *= scale
+            forward[step, label] = joint = weights[step, label] * predicted
+            total += joint
         totals[step], scale = total, 1 / total
-    backward, ratios, changes = np.ones(classes), np.empty(classes), np.zeros_like(transitions)
     for turn in range(steps):
         step, earlier = unsigned(steps - turn - 1), unsigned(steps - turn - 2)
         for label in range(classes):
-            ratios[label] = weights[step, label] * scale * backward[label]
-            weights[step, label] = forward[step, label] * scale * backward[label]
+            later = backward[label]
+            ratios[label] = weights[step, label] * scale * later
+            weights[step, label] = forward[step, label] * scale * later
         scale = 1 / totals[step - 1]
         if not ages[step]:
             backward[:] = 1
             continue
         first = _first_row(tables, step)
         for before in range(classes):
-            total, filtered = 0.0, forward[earlier, before] * scale
+            total = 0.0
             for label in range(classes):
                 total += transitions[first + before, label] * ratios[label]
-                if counting:
-                    changes[first + before, label] += filtered * ratios[label]
             backward[before] = total
-    return totals, changes * transitions
+        for before in range(classes if counting else 0):
+            filtered = forward[earlier, before] * scale
+            for label in range(classes):
+                changes[first + before, label] += filtered * ratios[label]
 
 
 @inner_kernel

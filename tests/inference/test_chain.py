@@ -1,0 +1,111 @@
+"""The route of `beam` on which the class is the only hidden cell that later steps depend on."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import frame_of, model_of, told
+from naive import chain
+from naive.enumeration import posterior
+from naive.models import random_document, random_evidence
+
+import twoslice
+from twoslice.inference.chain.passes import FEW, forward_backward, viterbi
+from twoslice_experiments.benchmarks.beam import gaussian_hmm
+
+
+@pytest.fixture
+def _chain_only(monkeypatch):
+    monkeypatch.setattr("twoslice.inference.methods.QUICK_WORK", 1)
+    monkeypatch.setattr("twoslice.inference.methods.smooth", lambda *_: pytest.fail("lattice"))
+
+
+def forgetful_document(rng, **options):
+    """Of the past, a reading depends only on c0, and d1 has no children."""
+    document = random_document(rng, (3, 2), 4, density=0.7, lags=(1, 2), **options)
+    for conditionals in (document["initial"], document["transition"]):
+        for name, rows in conditionals.items():
+            if name == "d0":
+                continue
+            rows[:] = [
+                row | {"given": {key: state for key, state in row["given"].items() if key == "d0"}}
+                for row in rows
+                if all(state == "s0" for key, state in row["given"].items() if key != "d0")
+            ]
+            for weights in (row.get("weights", {}) for row in rows):
+                for parent in [key for key in weights if "[" in key and key[:2] != "c0"]:
+                    del weights[parent]
+    return document
+
+
+@pytest.mark.parametrize("classes", [1, 2, FEW, FEW + 1])
+@pytest.mark.parametrize("several", [False, True], ids=["one table", "two tables"])
+def test_the_passes_agree_with_listing_every_path(classes, several):
+    rng = np.random.default_rng(classes)
+    weights, transitions = rng.random((4, classes)), rng.random((2 * classes, classes))
+    ages, rows = np.array([0, 1, 0, 1]), np.array([0, 1, 1, 0]) * classes * several
+    best, top, total, marginals, changes = chain.passes(weights, transitions, ages, rows)
+    tables = rows if several else None
+    path, log_top = viterbi(np.log(weights), np.log(transitions), ages, tables)
+    assert (tuple(path), log_top) == (best, pytest.approx(np.log(top)))
+    totals, found = forward_backward(weights, transitions, ages, tables, True)
+    assert totals.prod() == pytest.approx(total)
+    np.testing.assert_allclose(weights, marginals)
+    np.testing.assert_allclose(found, changes)
+
+
+@pytest.mark.usefixtures("_chain_only")
+@pytest.mark.parametrize("seed", range(6))
+def test_empty_cells_are_summed_out_exactly(seed):
+    rng = np.random.default_rng(seed)
+    document = forgetful_document(rng)
+    evidence = [row | {"c0": rng.normal()} for row in random_evidence(rng, document, 3)]
+    model, expected = model_of(document), posterior(document, evidence)
+    decoded = twoslice.decode(model, frame_of(model, evidence))
+    (summary,) = decoded.sequences.itertuples()
+    assert summary.exact
+    assert summary.log_evidence == pytest.approx(expected.log_evidence)
+    assert np.exp(summary.log_joint - summary.log_evidence) == pytest.approx(
+        max(expected.paths.values())
+    )
+    for column in decoded.steps.filter(regex="^(p|mean|sd)_"):
+        np.testing.assert_allclose(decoded.steps[column], expected.columns[column], atol=1e-6)
+
+
+@pytest.mark.usefixtures("_chain_only")
+@pytest.mark.parametrize("seed", range(6))
+def test_holes_with_known_labels_far_readings_zeros_and_no_noise(seed):
+    rng = np.random.default_rng(seed)
+    document = forgetful_document(rng, noiseless=["c1"] * (seed % 2))
+    document["initial"]["d0"][0]["probabilities"] = [0.5, 0, 0.5]
+    document["transition"]["d1"][0]["probabilities"] = [0, 1]
+    model = model_of(document | {"observed": ["d1", "c0", "c1", "c2", "c3"]})
+    table = twoslice.simulate(model, 4, 3, seed=seed)
+    cells = ["d0", "d1", "c1", "c2", "c3"]
+    table[cells] = table[cells].mask(rng.random((12, 5)) < [0.8, 0.4, 0.4, 0.4, 0.4])
+    table.loc[1, "c0"] += 1e3
+    with told():
+        found, exact = (
+            twoslice.decode(model, table, method=name, known_labels=True)
+            for name in ("beam", "exact")
+        )
+    pd.testing.assert_frame_equal(found.steps, exact.steps, atol=1e-6)
+    columns = ["log_joint", "log_evidence", "status"]
+    pd.testing.assert_frame_equal(found.sequences[columns], exact.sequences[columns], rtol=1e-9)
+
+
+@pytest.mark.usefixtures("_chain_only")
+def test_a_sensor_that_is_never_read_leaves_hmmlearns_answers_for_the_others():
+    from hmmlearn.hmm import GaussianHMM
+
+    model, (first, transitions, means, variances) = gaussian_hmm(FEW + 2, 3)
+    table = twoslice.simulate(model, 500).assign(x2=np.nan)
+    table.loc[100, "x0"] = 300.0
+    peer, readings = GaussianHMM(FEW + 2), table[["x0", "x1"]].to_numpy()
+    peer.startprob_, peer.transmat_ = first, transitions
+    peer.means_, peer.covars_ = means[:, :2], variances[:, :2]
+    with pytest.warns(twoslice.ResultWarning, match="at step 100"):
+        steps = twoslice.decode(model, table).steps
+    chances = peer.predict_proba(readings)
+    np.testing.assert_array_equal(steps.state.astype(int), peer.predict(readings))
+    np.testing.assert_allclose(steps.filter(like="p_"), chances, atol=1e-8)
+    np.testing.assert_allclose(steps.mean_x2, chances @ means[:, 2], atol=1e-8)
