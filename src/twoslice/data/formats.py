@@ -129,7 +129,7 @@ def index_to_columns(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     index = frame.index
     numbers_rows = index.name is None and is_integer_dtype(index) and index.is_monotonic_increasing
     if numbers_rows and index.is_unique:  # one with holes tells where rows were dropped
-        numbers_rows = len(np.unique(np.diff(index))) < 2
+        numbers_rows = isinstance(index, pd.RangeIndex) or len(np.unique(np.diff(index))) < 2
     levels = [
         pd.Series(index.get_level_values(level), name="" if name is None else name)
         for level, name in enumerate([] if numbers_rows else index.names)

@@ -105,6 +105,8 @@ def _order_rows(table: Table, keys: Keys, even: bool) -> Sequences:
     """One table's sequences. Gaps are found later, from all the tables together."""
     positions, unit, times, instants = read_clock(table, keys.time)
     labels = ordering.sequence_labels(table, keys.sequence)
+    if not keys.sequence and not keys.time:  # there is nothing to order by
+        return Sequences(table, labels, times.astype(np.int64), np.diff(positions, prepend=np.nan))
     codes, distinct = pd.factorize(labels)
     if not is_numeric(labels.dtype):
         ordering.warn_of_lookalikes(table, distinct.tolist())

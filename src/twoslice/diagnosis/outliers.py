@@ -36,9 +36,21 @@ def find_outliers(network: Network, evidence: Floats, posterior: Posterior) -> O
 @kernel
 def _scan(network: Network, ends: Ints, cells: Floats, marginals: Floats, starts: Ints) -> Outliers:
     """`ends` is where each variable's rows end, as `network.first_row` is where they begin."""
-    size = len(network.states)
     is_outlier, last_rows = np.zeros(len(cells), np.bool_), network.first_row.copy()
-    furthest, place, total = 0.0, 0, 0
+    return _scan_steps(network, ends, cells, marginals, starts, is_outlier, last_rows)
+
+
+@inner_kernel
+def _scan_steps(
+    network: Network,
+    ends: Ints,
+    cells: Floats,
+    marginals: Floats,
+    starts: Ints,
+    is_outlier: Bools,
+    last_rows: Ints,
+) -> Outliers:
+    size, furthest, place, total = len(network.states), 0.0, 0, 0
     for step in range(len(cells) // size):
         own, base = min(step, 1), step * size
         for variable in network.order[own]:
