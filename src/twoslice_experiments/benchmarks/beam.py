@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -55,27 +56,27 @@ def _beside_sampling(name: str, settings: BeamSpeed) -> Iterator[dict[str, Any]]
 
 
 def _beside_hmmlearn(settings: BeamSpeed) -> Iterator[dict[str, Any]]:
-    """hmmlearn has two implementations, and each of its times is the quicker one's."""
+    """Each of hmmlearn's times is the least over its two implementations and two array layouts."""
     from hmmlearn.hmm import GaussianHMM
 
     model, parameters = gaussian_hmm(STATES, SENSORS)
     table = simulate(model, settings.steps)[list(model.observed)]
-    readings = np.ascontiguousarray(table)
+    layouts = np.ascontiguousarray(table), np.asfortranarray(table)
     decode(model, table)  # loads the kernels
     for _ in range(min(settings.repetitions, 5)):
         decoded, seconds = timed(partial(decode, model, table, threads=1))
-        paths, wholes = [], []
-        for implementation in ("log", "scaling"):
+        paths, posteriors = [], []
+        for implementation, readings in product(("log", "scaling"), layouts):
             peer = GaussianHMM(STATES, implementation=implementation)
             peer.startprob_, peer.transmat_, peer.means_, peer.covars_ = parameters
             (_, path), first = timed(partial(peer.decode, readings))
             chances, second = timed(partial(peer.predict_proba, readings))
             paths.append(first)
-            wholes.append(first + second)
+            posteriors.append(second)
         yield {
             "steps": settings.steps,
             "seconds": seconds,
-            "other_seconds": min(wholes),
+            "other_seconds": min(paths) + min(posteriors),
             "differing_steps": np.count_nonzero(decoded.steps.state.astype(int) != path),
             "largest_difference": abs(decoded.steps.filter(like="p_") - chances).max().max(),
             "other_path_seconds": min(paths),
