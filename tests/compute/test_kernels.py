@@ -22,8 +22,11 @@ NILE = ROOT / "tests/inference/reference/nile/model.yaml"
 ANNOUNCEMENT = "twoslice is compiling, which takes about a minute. It happens once"
 
 
-def decoded(model, steps, **options):
-    result = twoslice.decode(model, twoslice.simulate(model, steps, 2), **options)
+def decoded(model, steps, holes=(), **options):
+    table = twoslice.simulate(model, steps, 2)
+    for row in holes:
+        table.loc[row, model.observed[0]] = np.nan
+    result = twoslice.decode(model, table, **options)
     return result.steps, result.sequences
 
 
@@ -45,7 +48,7 @@ JOBS = {
     "simulate": lambda: [twoslice.simulate(SEASON, 40, 3)],
     "lattice": lambda: decoded(SEASON, 12),
     "online": lambda: decoded(paper_model("finances"), 6, online=True),
-    "chain": lambda: decoded(gaussian_hmm(3, 2)[0], 50),
+    "chain": lambda: decoded(gaussian_hmm(3, 2)[0], 50, holes=[0, 7]),
     "exact": lambda: decoded(SEASON, 3, method="exact"),
     "is": lambda: decoded(SEASON, 5, method="grouped", samples=300),
     "vmp": lambda: decoded(SEASON, 5, method="grouped", belief="vmp"),

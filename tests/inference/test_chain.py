@@ -9,7 +9,10 @@ from naive.enumeration import posterior
 from naive.models import random_document, random_evidence
 
 import twoslice
+from twoslice.inference.chain import screen_changes
 from twoslice.inference.chain.passes import FEW, forward_backward, viterbi
+from twoslice.inference.chain.screening import MANY_CLASSES, may_screen
+from twoslice.model.network import compile_model
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 
 
@@ -19,9 +22,9 @@ def _chain_only(monkeypatch):
     monkeypatch.setattr("twoslice.inference.methods.smooth", lambda *_: pytest.fail("lattice"))
 
 
-def forgetful_document(rng, **options):
+def forgetful_document(rng, classes=3, lags=(1, 2), **options):
     """Of the past, a reading depends only on c0, and d1 has no children."""
-    document = random_document(rng, (3, 2), 4, density=0.7, lags=(1, 2), **options)
+    document = random_document(rng, (classes, 2), 4, density=0.7, lags=lags, **options)
     for conditionals in (document["initial"], document["transition"]):
         for name, rows in conditionals.items():
             if name == "d0":
@@ -109,3 +112,36 @@ def test_a_sensor_that_is_never_read_leaves_hmmlearns_answers_for_the_others():
     np.testing.assert_array_equal(steps.state.astype(int), peer.predict(readings))
     np.testing.assert_allclose(steps.filter(like="p_"), chances, atol=1e-8)
     np.testing.assert_allclose(steps.mean_x2, chances @ means[:, 2], atol=1e-8)
+
+
+def many_classes():
+    """The class moves c0, which also follows its own past."""
+    document = forgetful_document(np.random.default_rng(0), MANY_CLASSES, lags=(1,))
+    document["transition"]["c0"] = [
+        {"given": {"d0": label}, "intercept": index, "weights": {"c0[t-1]": 0.5}, "variance": 1}
+        for index, label in enumerate(document["discrete"]["d0"])
+    ]
+    model = model_of(document | {"observed": document["continuous"]})
+    return model, twoslice.simulate(model, 20)[document["continuous"]]
+
+
+@pytest.mark.parametrize(("holes", "screened"), [([4, 6], False), ([4, 5], True)])
+def test_screening_is_only_for_sequences_with_no_exact_answer(holes, screened):
+    model, table = many_classes()
+    table.loc[holes, "c0"] = np.nan
+    evidence = np.ascontiguousarray(table.reindex(columns=model.variables))
+    assert may_screen(compile_model(model), evidence, np.isnan(evidence).any(axis=0)) == screened
+    assert twoslice.decode(model, table).sequences.exact.item() != screened
+
+
+def test_a_screen_holds_the_probability_of_each_change():
+    rng = np.random.default_rng(0)
+    document = forgetful_document(rng)
+    rows = [{name: rng.normal() for name in document["continuous"]} for _ in range(3)]
+    model, expected = model_of(document), np.zeros((3, 3))
+    for path, chance in posterior(document, rows).paths.items():
+        expected[int(path[1][1]), int(path[2][1])] += chance
+    evidence = np.ascontiguousarray(pd.DataFrame(rows, columns=model.variables, dtype=float))
+    transitions = [row["probabilities"] for row in document["transition"]["d0"]]
+    leaving, entering = screen_changes(compile_model(model), evidence, 9.0)
+    np.testing.assert_allclose(leaving[1, :, None] * transitions * entering[2], expected)

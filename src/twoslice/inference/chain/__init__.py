@@ -9,13 +9,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute import Bools, Floats, Ints, spans
 from twoslice.inference.chain.families import add_families, weigh_classes
-from twoslice.inference.chain.holes import all_marginals, find_holes, weigh_holes
+from twoslice.inference.chain.holes import fill_marginals, find_holes, weigh_holes
 from twoslice.inference.chain.passes import forward_backward, viterbi
 from twoslice.inference.expectations import Expectations
 from twoslice.inference.moments import Mixture
 from twoslice.inference.posterior import Posterior, checked_sum
+from twoslice.inference.screen import ENTERING, LEAVING
 from twoslice.model.conditionals import probability_table
 from twoslice.model.network import (
     NO_CLASS,
@@ -28,6 +29,7 @@ from twoslice.model.network import (
 
 # Scaled probabilities cannot underflow while every class can follow every other.
 LEAST_TRANSITION = 1e-100
+SEGMENT = 1000  # steps with empty cells in one call of a kernel, which keeps Ctrl-C quick
 
 
 def is_plain_chain(network: Network, hidden: Bools) -> bool:
@@ -51,10 +53,11 @@ def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
     """For one sequence that `is_chain`."""
     ages, transitions = np.arange(len(evidence)), _transitions(network)
     holes = find_holes(evidence, network.target)
-    whole = np.flatnonzero(~holes) if (has_holes := holes.any()) else ages
+    holed = np.flatnonzero(holes)
+    whole = np.flatnonzero(~holes) if len(holed) else ages
     weights, logs = _weigh(network, evidence, ages, np.split(whole, [int(not holes[0])]))
-    if has_holes:
-        weigh_holes(network, evidence, np.flatnonzero(holes), weights, logs)
+    for span in spans(0, len(holed), SEGMENT):
+        weigh_holes(network, evidence, holed[span], weights, logs)
     log_scale = checked_sum(logs)
     path, log_best = viterbi(weights, np.log(transitions), ages, None)
     totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, None, False)
@@ -66,10 +69,32 @@ def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
     no_moments = np.empty((len(possible), 0)), np.empty((len(possible), 0, 0))
     cells = np.arange(states.shape[1]) - evidence.shape[1]
     filtered = Mixture(np.log(weights[-1, possible]), states, *no_moments, cells)
+    marginals = weights
     if starts[-1] > weights.shape[1]:
-        weights = all_marginals(network, evidence, holes, weights, starts)
+        marginals = np.zeros((len(evidence), starts[-1]))
+        for span in spans(0, len(evidence), SEGMENT):
+            fill_marginals(network, evidence, span, holes, weights, starts, marginals)
     joint = log_scale + log_best
-    return Posterior(weights, starts, path, joint, logs, filtered=filtered, exact=True)
+    return Posterior(marginals, starts, path, joint, logs, filtered=filtered, exact=True)
+
+
+def screen_changes(network: Network, evidence: Floats, light: float) -> Floats:
+    """A screen for changes that hold under `light` at each step, by a partial likelihood.
+
+    That likelihood is of the readings whose parents are all known. It says less than the whole,
+    but what it all but rules out is as rarely the truth.
+    """
+    ages, transitions = np.arange(len(evidence)), _transitions(network)
+    weights, logs = _weigh(network, evidence, ages, _by_slice(ages))
+    checked_sum(logs)
+    screen = np.empty((2, *weights.shape))
+    leaving, entering = screen[LEAVING], np.exp(weights, out=screen[ENTERING])
+    totals, _ = forward_backward(entering, transitions, ages, None, False, leaving)
+    leaving /= totals[:, None]
+    least = light / transitions.size
+    entering[1:] /= least * np.einsum("ti,ij->tj", leaving[:-1], transitions)
+    entering[np.isnan(evidence).all(axis=1)] = np.inf  # the steps of a gap stay alike
+    return screen
 
 
 def expect_chain(network: Network, evidence: Floats, ages: Ints, sums: Expectations) -> float:

@@ -1,8 +1,8 @@
 """Each reading given its parents, under each class: its likelihood, and its sums for EM.
 
 `steps` are all first steps, or all later ones. They are taken a block at a time, and the innermost
-loops run over those that share a row of the conditional, so that they vectorise. An empty cell is
-left out, which sums it out if its variable has no children.
+loops run over those that share a row of the conditional, so that they vectorise. A reading is left
+out if it is empty, which sums it out if it has no children, or if a continuous parent is.
 """
 
 import math
@@ -35,26 +35,21 @@ def weigh_classes(
     sums = np.empty((classes + 1, BLOCK))  # the last is of the readings that no class changes
     for start in range(0, len(steps), BLOCK):
         block = steps[start : start + BLOCK]
-        slice_index = min(ages[block[0]], 1)
-        fill(sums.ravel(), 0)
+        slice_index, sums[:] = min(ages[block[0]], 1), 0
         for label in range(0 if slice_index else classes):
             sums[label] = network.log_probabilities[network.first_row[0, target], label]
         for variable in range(len(network.states)):
             if variable != target:
                 _weigh_family(network, evidence, ages, block, variable, family, sums)
-        known, greatest = family.cells[OWN], family.scratch
-        _read(evidence, ages, block, target, known)
-        fill(greatest, -math.inf)
-        for label in range(classes):
-            for i in range(len(block)):
-                excluded = (known[i] >= 0) & (known[i] != label)
-                sums[label, i] = weight = -math.inf if excluded else sums[label, i]
-                greatest[i] = max(greatest[i], weight)
-        for label in range(classes):
-            for i in range(len(block)):
-                weights[unsigned(block[i]), label] = sums[label, i] - greatest[i]
-        for i in range(len(block)):
-            logs[unsigned(block[i])] = greatest[i] + sums[classes, i]
+        for index, step in enumerate(block):
+            known, greatest = evidence[step, target], -math.inf
+            for label in range(classes):
+                if known >= 0 and known != label:
+                    sums[label, index] = -math.inf
+                greatest = max(greatest, sums[label, index])
+            for label in range(classes):
+                weights[unsigned(step), label] = sums[label, index] - greatest
+            logs[unsigned(step)] = greatest + sums[classes, index]
 
 
 @kernel
@@ -201,6 +196,8 @@ def _read_family(
     for position in range(inputs):
         offset = network.inputs[slice_index, variable, position]
         _read(evidence, ages, block, offset, cells[INPUTS + position])
+        for i in range(len(block)):
+            cells[OWN, i] = math.nan if math.isnan(cells[INPUTS + position, i]) else cells[OWN, i]
     return stride, inputs
 
 

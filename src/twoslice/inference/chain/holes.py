@@ -48,20 +48,25 @@ def weigh_holes(
     for step in steps:
         cells, known = _read_step(network, evidence, step), evidence[step, network.target]
         for label in range(weights.shape[1]):
-            weights[step, label] = -math.inf
-            if math.isnan(known) or known == label:
-                weights[step, label] = _absorb(network, step, label, cells)
+            excluded = known >= 0 and known != label
+            weight = -math.inf if excluded else _absorb(network, step, label, cells)
+            weights[step, label] = -math.inf if math.isnan(weight) else weight  # NaN is an overflow
         logs[step] = weights[step].max()
         weights[step] -= logs[step]
 
 
 @kernel
-def all_marginals(
-    network: Network, evidence: Floats, holes: Bools, classes: Floats, starts: Ints
-) -> Floats:
-    """Those of a `Posterior` with these `starts`, from the class's."""
-    marginals = np.zeros((len(evidence), starts[-1]))
-    for step in range(len(evidence)):
+def fill_marginals(
+    network: Network,
+    evidence: Floats,
+    span: slice,
+    holes: Bools,
+    classes: Floats,
+    starts: Ints,
+    marginals: Floats,
+) -> None:
+    """From the class's marginals to a `Posterior`'s, which must be zeros so far."""
+    for step in range(span.start, span.stop):
         out = marginals[step]
         for variable in range(len(network.states)):
             first, value = starts[variable], evidence[step, variable]
@@ -82,7 +87,6 @@ def all_marginals(
                 total += mass
                 _absorb(network, step, label, cells)
                 _blend_holes(network, min(step, 1), cells, starts, mass / total, out)
-    return marginals
 
 
 @kernel

@@ -25,14 +25,19 @@ def viterbi(
 
 
 def forward_backward(
-    weights: Floats, transitions: Floats, ages: Ints, tables: Ints | None, counting: bool
+    weights: Floats,
+    transitions: Floats,
+    ages: Ints,
+    tables: Ints | None,
+    counting: bool,
+    forward: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """Turn likelihoods into marginals, in place. Those of a first step include its prior.
 
     Returns each step's likelihood given the steps before; and, if `counting`, how often each class
-    is expected to be followed by each.
+    is expected to be followed by each. Any `forward` gets that likelihood jointly with each class.
     """
-    forward, totals = np.empty(weights.shape), np.empty(len(weights))
+    forward, totals = np.empty(weights.shape) if forward is None else forward, np.empty(len(ages))
     changes = _forward_backward(weights, transitions, ages, tables, counting, forward, totals)
     return totals, changes * transitions
 
