@@ -1,8 +1,8 @@
 """Each reading given its parents, under each class: its likelihood, and its sums for EM.
 
 `steps` are all first steps, or all later ones. They are taken a block at a time, and the innermost
-loops run over those that share a row of the conditional, so that they vectorise. An empty cell is
-left out, which sums it out if its variable has no children.
+loops run over those that share a row of the conditional, so that they vectorise. A reading is left
+out if it is empty, which sums it out if it has no children, or if a continuous parent is.
 """
 
 import math
@@ -196,6 +196,8 @@ def _read_family(
     for position in range(inputs):
         offset = network.inputs[slice_index, variable, position]
         _read(evidence, ages, block, offset, cells[INPUTS + position])
+        for i in range(len(block)):
+            cells[OWN, i] = math.nan if math.isnan(cells[INPUTS + position, i]) else cells[OWN, i]
     return stride, inputs
 
 
