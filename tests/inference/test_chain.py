@@ -145,3 +145,15 @@ def test_a_screen_holds_the_probability_of_each_change():
     transitions = [row["probabilities"] for row in document["transition"]["d0"]]
     leaving, entering = screen_changes(compile_model(model), evidence, 9.0)
     np.testing.assert_allclose(leaving[1, :, None] * transitions * entering[2], expected)
+
+
+def test_screening_many_classes_changes_little(monkeypatch):
+    model, table = many_classes()
+    table.loc[[4, 5, 11], "c0"] = np.nan
+    screened = twoslice.decode(model, table)
+    monkeypatch.setattr("twoslice.inference.methods.may_screen", lambda *_: False)
+    whole = twoslice.decode(model, table)
+    assert not whole.sequences.exact.item()
+    assert not screened.steps.equals(whole.steps)
+    pd.testing.assert_frame_equal(screened.steps, whole.steps, atol=5e-3)
+    pd.testing.assert_frame_equal(screened.sequences, whole.sequences, atol=5e-3)

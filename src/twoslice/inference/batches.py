@@ -10,10 +10,10 @@ import numpy as np
 
 from twoslice.compute import Floats
 from twoslice.inference.averaging import LOG_UNIT, TOTAL
-from twoslice.inference.chain import is_plain_chain
+from twoslice.inference.chain import is_chain
 from twoslice.inference.exact import enumerate_alike, with_path
 from twoslice.inference.kalman import lost_precision, watching_precision
-from twoslice.inference.methods import Decoder, _can_enumerate
+from twoslice.inference.methods import Decoder, can_enumerate
 from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.posterior import Posterior, marginal_starts
 from twoslice.model.network import NO_CLASS, Network, class_count, is_noiseless
@@ -26,8 +26,8 @@ def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
     """How many sequences like this one, which has no gap, `decode_batch` may take; or 1."""
     if (
         decoder != Decoder("beam")
-        or not _can_enumerate(network, evidence)
-        or is_plain_chain(network, np.isnan(np.einsum("ij->j", evidence)))
+        or not can_enumerate(network, evidence)
+        or is_chain(network, np.isnan(np.einsum("ij->j", evidence)))
         # Whether such a variable is determined depends on all that the filter has seen.
         or is_noiseless(network).any()
     ):

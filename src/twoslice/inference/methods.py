@@ -1,6 +1,7 @@
 """The one place that chooses how a sequence is decoded, and how its path is scored."""
 
 import math
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import option
-from twoslice.inference.chain import decode_chain, is_chain
+from twoslice.inference.chain import decode_chain, is_chain, screen_changes
+from twoslice.inference.chain.screening import may_screen
 from twoslice.inference.exact import exact_beliefs, is_quick, log_joint, with_path
 from twoslice.inference.feasibility import first_impossible
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
+from twoslice.inference.mixture.cycles import gap_edges
 from twoslice.inference.mixture.lattice import filter_steps, smooth
 from twoslice.inference.mixture.plan import Plan, is_within_reach
 from twoslice.inference.paper.grouped import decode_grouped
@@ -62,12 +65,12 @@ def decode_sequence(
         "vmp": partial(variational_beliefs, network, starts),
     }[decoder.belief]
 
-    if decoder.online:
+    if beam and shown.all() and is_chain(network, hidden):
+        found = decode_chain(network, evidence, starts, decoder.online)
+    elif decoder.online:
         found = filter_steps(plan, evidence)
-    elif beam and shown.all() and is_chain(network, hidden):
-        found = decode_chain(network, evidence, starts)
-    elif beam and not _can_enumerate(network, evidence):
-        found = smooth(plan, evidence, shown)
+    elif beam and not can_enumerate(network, evidence):
+        found = _smooth_screened(plan, evidence, shown, hidden)
     elif decoder.method == "iterative" and network.target != NO_CLASS:
         found = decode_iterative(network, evidence, update, shown)
     else:
@@ -96,10 +99,24 @@ def path_log_joint(plan: Plan, evidence: Floats, path: Ints | Floats) -> float:
         return -math.inf
 
 
-def _can_enumerate(network: Network, evidence: Floats) -> bool:
+def can_enumerate(network: Network, evidence: Floats) -> bool:
     """The joint has an entry for every class sequence, even where labels are known."""
     fits = len(evidence) * math.log(class_count(network)) <= math.log(QUICK_WORK)
     return fits and is_quick(network, evidence, QUICK_WORK)
+
+
+def _smooth_screened(plan: Plan, evidence: Floats, shown: Bools, hidden: Bools) -> Posterior:
+    network = plan.network
+    is_worthwhile = class_count(network) ** 2 > plan.components and may_screen(
+        network, evidence, hidden
+    )
+    # A screen differs from step to step, so a long gap would have no cycle to copy.
+    if is_worthwhile and not gap_edges(evidence, 0):
+        # A reading that screening leaves out may be possible only on a path that it rules out.
+        with suppress(UndecodableError):
+            screen = screen_changes(network, evidence, plan.light)
+            return smooth(plan._replace(screen=screen), evidence, shown)._replace(exact=False)
+    return smooth(plan, evidence, shown)
 
 
 def _scored(

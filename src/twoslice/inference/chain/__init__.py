@@ -12,7 +12,7 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints, spans
 from twoslice.inference.chain.families import add_families, weigh_classes
 from twoslice.inference.chain.holes import fill_marginals, find_holes, weigh_holes
-from twoslice.inference.chain.passes import forward_backward, viterbi
+from twoslice.inference.chain.passes import filter_forward, forward_backward, viterbi
 from twoslice.inference.expectations import Expectations
 from twoslice.inference.moments import Mixture
 from twoslice.inference.posterior import Posterior, checked_sum
@@ -49,7 +49,9 @@ def is_chain(network: Network, hidden: Bools) -> bool:
     return is_plain_chain(network, hidden & binding)
 
 
-def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
+def decode_chain(
+    network: Network, evidence: Floats, starts: Ints, online: bool = False
+) -> Posterior:
     """For one sequence that `is_chain`."""
     ages, transitions = np.arange(len(evidence)), _transitions(network)
     holes = find_holes(evidence, network.target)
@@ -59,8 +61,12 @@ def decode_chain(network: Network, evidence: Floats, starts: Ints) -> Posterior:
     for span in spans(0, len(holed), SEGMENT):
         weigh_holes(network, evidence, holed[span], weights, logs)
     log_scale = checked_sum(logs)
-    path, log_best = viterbi(weights, np.log(transitions), ages, None)
-    totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, None, False)
+    if online:
+        totals = filter_forward(np.exp(weights, out=weights), transitions, ages)
+        path, log_best = weights.argmax(axis=1), np.nan
+    else:
+        path, log_best = viterbi(weights, np.log(transitions), ages, None)
+        totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, None, False)
     logs += np.log(totals, out=totals)
 
     possible = weights[-1].nonzero()[0]  # the last step's marginal is also its filtered one

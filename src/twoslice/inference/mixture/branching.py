@@ -9,6 +9,7 @@ from twoslice.compute import Floats, Ints, kernel
 from twoslice.inference.mixture.plan import STORED, Plan
 from twoslice.inference.mixture.window import filter_from, open_window
 from twoslice.inference.moments import Mixture, empty_mixture
+from twoslice.inference.screen import rules_out
 
 
 class Branches(NamedTuple):
@@ -49,6 +50,10 @@ def branch(plan: Plan, evidence: Floats, step: int, prior: Mixture) -> Branches:
                     rest, now[variable] = divmod(rest, network.states[variable])
             for turn in range(runs[run], runs[run + 1]):
                 source = order[turn]
+                if step and plan.screen.size:
+                    before, label = prior.states[source, network.target], now[network.target]
+                    if rules_out(plan.screen, network, step, int(before), int(label)):
+                        continue
                 log_weight = prior.log_weights[source] + filter_from(network, window, prior, source)
                 if not log_weight > -math.inf:
                     continue

@@ -16,6 +16,7 @@ OPERATIONS = 4e6  # the budget of a step; each discrete state gets a component r
 TOLERANCE = 0.02  # a merge that loses less than this is made even where there is room
 HYPOTHESES = 24  # beside one for each value of the remembered classes, up to MOST_CONTEXTS
 LEAST_LEAD = 1e-3  # the share of a hypothesis's probability by which it must beat each rival
+LIGHT = 1e-4  # the changes of class that screening rules out at a step hold less than this
 
 MOST_CONTEXTS = 256
 STORED = 2**25  # the most numbers in the lattice of one segment of steps
@@ -38,6 +39,8 @@ class Plan(NamedTuple):
     tolerance: float
     hypotheses: int
     least_lead: float
+    light: float
+    screen: Floats  # as in `inference.screen`; of no steps, until a caller sets it
 
 
 def make_plan(network: Network, effort: float = 1) -> Plan:
@@ -67,6 +70,8 @@ def make_plan(network: Network, effort: float = 1) -> Plan:
         TOLERANCE / effort**2,
         1 if network.target == NO_CLASS else hypotheses,
         LEAST_LEAD / effort,
+        LIGHT / effort,
+        np.empty((2, 0, classes)),
     )
 
 
