@@ -37,7 +37,7 @@ class Stage(NamedTuple):
 
 def schedule(contacts: Contacts, nodes: Ints) -> list[Stage]:
     """Stages that move each of the nodes once."""
-    stages = []
+    stages: list[Stage] = []
     while len(nodes):
         stage = Stage(*_independent_groups(contacts, nodes))
         if len(stage.starts) <= 3:  # the rest lie round a hub or two
