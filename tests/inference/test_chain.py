@@ -130,15 +130,16 @@ def test_screening_is_only_for_sequences_with_no_exact_answer(holes, screened):
     model, table = many_classes()
     table.loc[holes, "c0"] = np.nan
     evidence = np.ascontiguousarray(table.reindex(columns=model.variables))
-    assert may_screen(compile_model(model), evidence, np.isnan(evidence).any(axis=0)) == screened
+    assert may_screen(compile_model(model), evidence) == screened
     assert twoslice.decode(model, table).sequences.exact.item() != screened
 
 
-def test_a_screen_holds_the_probability_of_each_change():
+def test_a_screen_holds_the_probability_of_each_change(monkeypatch):
     rng = np.random.default_rng(0)
     document = forgetful_document(rng)
     rows = [{name: rng.normal() for name in document["continuous"]} for _ in range(3)]
     model, expected = model_of(document), np.zeros((3, 3))
+    monkeypatch.setattr("twoslice.inference.screen.EVEN_SHARE", 0)
     for path, chance in posterior(document, rows).paths.items():
         expected[int(path[1][1]), int(path[2][1])] += chance
     evidence = np.ascontiguousarray(pd.DataFrame(rows, columns=model.variables, dtype=float))
@@ -157,3 +158,51 @@ def test_screening_many_classes_changes_little(monkeypatch):
     assert not screened.steps.equals(whole.steps)
     pd.testing.assert_frame_equal(screened.steps, whole.steps, atol=5e-3)
     pd.testing.assert_frame_equal(screened.sequences, whole.sequences, atol=5e-3)
+
+
+def sticky_document(change, discrete, initial, transition):
+    """With a class `k` of many states, and the given other variables."""
+    states = list(map(str, range(MANY_CLASSES)))
+    table = np.where(np.eye(MANY_CLASSES), 1 - change * (MANY_CLASSES - 1), change)
+    rows = [{"given": {"k[t-1]": s}, "probabilities": table[int(s)]} for s in states]
+    return {
+        "format": 2,
+        "class": "k",
+        "discrete": {"k": states, **discrete},
+        "continuous": ["x", "y"],
+        "initial": {"k": [{"probabilities": [1 / MANY_CLASSES] * MANY_CLASSES}], **initial},
+        "transition": {"k": rows, **transition},
+    }
+
+
+def by_class(step, shift=0, given=(), **weights):
+    return [
+        {
+            "given": {**dict(given), "k": k},
+            "intercept": shift + step * k,
+            "weights": weights,
+            "variance": 1,
+        }
+        for k in range(MANY_CLASSES)
+    ]
+
+
+def test_screening_keeps_a_rare_change_that_only_a_hidden_level_shows():
+    y = [{"intercept": 0, "weights": {"x": 1}, "variance": 1}]
+    level = by_class(2, **{"x[t-1]": 0.5})
+    document = sticky_document(1e-7, {}, {"x": by_class(4), "y": y}, {"x": level, "y": y})
+    model = twoslice.load_model(document | {"observed": ["y"]})
+    table = pd.DataFrame({"y": [8.0] * 12 + [12, 14, 15] + [16.0] * 9})
+    assert twoslice.decode(model, table).steps.k.tolist() == ["2"] * 12 + ["4"] * 12
+
+
+def test_a_discrete_parent_that_a_gap_hides_is_not_taken_for_known():
+    d = [{"probabilities": [0.5, 0.5]}]
+    y = by_class(10, 0, {"d[t-1]": "a"}) + by_class(10, 20, {"d[t-1]": "b"})
+    initial = {"d": d, "x": by_class(0), "y": by_class(10)}
+    transition = {"d": d, "x": by_class(0.1, **{"x[t-1]": 0.5}), "y": y}
+    document = sticky_document(0.01, {"d": ["a", "b"]}, initial, transition)
+    model = twoslice.load_model(document | {"observed": ["d", "x", "y"]})
+    table = pd.DataFrame({"time": range(14), "d": "b", "y": [30.0] + [50.0] * 13, "x": 0.6})
+    with pytest.warns(twoslice.ResultWarning, match="gap"):
+        assert {*twoslice.decode(model, table.drop([6, 7])).steps.k} == {"3"}

@@ -140,6 +140,16 @@ def test_odd_columns_are_named_without_a_matrix(monkeypatch):
     assert any("'counter'" in text for text in warned)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_linear_functions_are_found_where_only_the_lags_make_a_table_wide(monkeypatch, seed):
+    monkeypatch.setattr("twoslice.data.design.MOST_IN_MATRIX", 30)
+    data = np.random.default_rng(seed).standard_normal((300, 20))
+    data[:, 9], data[:, 8] = data[:, 0] + data[:, 1], data[:, 2] * 1.8 + 32
+    with pytest.warns(twoslice.ResultWarning, match="'x[89]' is a linear function"):
+        edges = twoslice.learn(data).edges.query("target in ['x8', 'x9'] and graph == 'transition'")
+    assert (edges.source + edges.target).tolist() == ["x0x9", "x1x9", "x2x8"]
+
+
 def test_memory_does_not_grow_with_the_square(monkeypatch):
     monkeypatch.setattr("twoslice.data.design.MOST_IN_MATRIX", 0)
     monkeypatch.setattr("twoslice.structure.search.runs.WHOLE_UP_TO", 0)
@@ -154,6 +164,7 @@ def test_memory_does_not_grow_with_the_square(monkeypatch):
 
 def test_only_what_needs_a_matrix_is_refused_for_it(monkeypatch):
     assert 4 * 2**30 < memory_needed("search", 100_000, 2400, Choices()) < 6 * 2**30
+    assert memory_needed("search", 24_000, 100, Choices()) > 4 * 24_000**2  # the initial slice's
     monkeypatch.setattr("twoslice.compute.memory.free_memory", lambda: 2**30)
     with pytest.raises(twoslice.InputError, match="rows, with automatic choices, need about"):
         twoslice.learn(np.ones((3, 10, 13_000)), auto=True)

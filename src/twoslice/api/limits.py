@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.api.request import LEAST_RESAMPLED, Request
-from twoslice.compute.memory import check_memory, free_memory
+from twoslice.compute.memory import check_memory, free_memory, threads_within_memory
 from twoslice.data.design import FACTOR_REACH, MOST_IN_MATRIX, Design
 from twoslice.data.labels import FEW_ROWS
 from twoslice.errors import InputError, listing, nearest, option
@@ -12,6 +12,7 @@ from twoslice.estimate.baseline import remove_baseline
 from twoslice.estimate.choices import MOST_LAGS, Choices
 from twoslice.estimate.drivers import rises
 from twoslice.estimate.graphs import LEAST_ROWS
+from twoslice.estimate.redundancy import SPARE_ROWS
 from twoslice.model.model import MOST_LAG, check_no_lag_names, is_reserved
 from twoslice.stats.correlation import matrix_bytes
 from twoslice.structure.knowledge import Knowledge
@@ -32,7 +33,12 @@ def memory_needed(
     changed = 2 * (choices != Choices())
     needs_matrix = method != "search" or classes or choices.factors or auto
     if columns > MOST_IN_MATRIX and not needs_matrix:
-        return SEARCH_BYTES * variables + rows * (4 * columns + 8 * (1 + changed) * variables)
+        # Among the variables alone there may still be a matrix: for the initial slice, and to
+        # find redundant columns.
+        initial = MATRICES[method] * matrix_bytes(variables) * (variables <= MOST_IN_MATRIX)
+        redundant = 8 * variables * (rows + 3 * variables) * (rows >= variables + SPARE_ROWS)
+        data = rows * (4 * columns + 8 * (1 + changed) * variables)
+        return SEARCH_BYTES * variables + data + max(initial, redundant)
     by_class = (classes + 3) * 8 * columns**2 * bool(classes)
     matrices = MATRICES[method] + 2 * bool(choices.factors)
     band = 3 * choices.factors**2 * (min(choices.lags[-1], FACTOR_REACH) + 1)
@@ -58,7 +64,7 @@ def within_memory(learner: Learner, design: Design) -> Learner:
     each = memory_needed(
         learner.method, len(design.names), len(design.rows), choices, classes, learner.auto
     )
-    return learner._replace(threads=max(1, min(learner.threads, int(free_memory() // each))))
+    return learner._replace(threads=threads_within_memory(learner.threads, each))
 
 
 def check_names(design: Design, drivers: list[str]) -> None:

@@ -27,11 +27,16 @@ def free_memory() -> int:
     return max(0, min([psutil.virtual_memory().available, *limits]))
 
 
+def threads_within_memory(threads: int, each: float) -> int:
+    """No more than the free memory allows, at so many bytes for each."""
+    return threads if threads * each <= SMALL else max(1, min(threads, int(free_memory() // each)))
+
+
 @contextmanager
 def without_collection() -> Iterator[None]:
     """For making many objects that all live on, which Python would keep searching for garbage."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled := gc.isenabled():  # if not, another thread may be about to enable it
+        gc.disable()
     try:
         yield
     finally:

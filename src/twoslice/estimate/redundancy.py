@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import cholesky, inv
 
 from twoslice.compute import Bools, Ints, one_blas_thread, parallel_map, spans
+from twoslice.compute.memory import threads_within_memory
 from twoslice.data.design import Design
 from twoslice.errors import listing, warn
 from twoslice.estimate.statistics import FamilyStatistics, gather
@@ -98,6 +99,7 @@ def _multiples(correlations: Correlations, columns: Ints, threads: int) -> dict[
                     break
         return found
 
+    threads = threads_within_memory(threads, 16 * AT_ONCE * len(columns))
     pieces = parallel_map(among, spans(0, len(columns), AT_ONCE), threads)
     return {place: own for piece in pieces for place, own in piece.items()}
 

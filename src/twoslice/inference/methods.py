@@ -70,7 +70,7 @@ def decode_sequence(
     elif decoder.online:
         found = filter_steps(plan, evidence)
     elif beam and not can_enumerate(network, evidence):
-        found = _smooth_screened(plan, evidence, shown, hidden)
+        found = _smooth_screened(plan, evidence, shown)
     elif decoder.method == "iterative" and network.target != NO_CLASS:
         found = decode_iterative(network, evidence, update, shown)
     else:
@@ -105,11 +105,9 @@ def can_enumerate(network: Network, evidence: Floats) -> bool:
     return fits and is_quick(network, evidence, QUICK_WORK)
 
 
-def _smooth_screened(plan: Plan, evidence: Floats, shown: Bools, hidden: Bools) -> Posterior:
+def _smooth_screened(plan: Plan, evidence: Floats, shown: Bools) -> Posterior:
     network = plan.network
-    is_worthwhile = class_count(network) ** 2 > plan.components and may_screen(
-        network, evidence, hidden
-    )
+    is_worthwhile = class_count(network) ** 2 > plan.components and may_screen(network, evidence)
     # A screen differs from step to step, so a long gap would have no cycle to copy.
     if is_worthwhile and not gap_edges(evidence, 0):
         # A reading that screening leaves out may be possible only on a path that it rules out.

@@ -50,7 +50,8 @@ class Correlations(NamedTuple):
 
     def among(self, columns: Ints) -> "Correlations":
         if self.is_wide:
-            return Correlations(products_among(self.standardised, columns), self.rows)
+            with one_blas_thread():
+                return Correlations(products_among(self.standardised, columns), self.rows)
         return Correlations(self.matrix[np.ix_(columns, columns)], self.rows)
 
     def rough(self, rows: Ints, columns: Ints) -> Floats:

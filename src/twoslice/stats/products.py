@@ -31,7 +31,13 @@ def products_among(standardised: Floats, columns: Ints) -> Floats:
         own, copy = standardised[columns[place]], cells[place]
         for row in range(len(own)):
             copy[row] = own[row]
-    products = np.dot(cells, cells.T)
+    products, scales = np.dot(cells, cells.T), np.zeros(len(columns))
+    # Rounding has left the lengths near 1. Taking them for 1 could make a variance negative.
     for place in range(len(columns)):
+        if products[place, place]:
+            scales[place] = 1 / np.sqrt(products[place, place])
+    for place in range(len(columns)):
+        for other in range(len(columns)):
+            products[place, other] *= scales[place] * scales[other]
         products[place, place] = 1
     return products

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, one_blas_thread, parallel_map, spans
+from twoslice.compute.memory import threads_within_memory
 from twoslice.graph.pdag import NodeLists
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.products import products_among
@@ -46,6 +47,7 @@ def visit_pools(
             _keep_largest(residuals @ standardised[block].T, block.start, allowed, best, sizes)
         visit(_pools(parents, own, best))
 
+    threads = threads_within_memory(threads, 2 * NODES * len(standardised))
     parallel_map(screen, spans(0, len(nodes), NODES), threads, "Screening")
 
 

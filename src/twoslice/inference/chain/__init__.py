@@ -16,7 +16,7 @@ from twoslice.inference.chain.passes import filter_forward, forward_backward, vi
 from twoslice.inference.expectations import Expectations
 from twoslice.inference.moments import Mixture
 from twoslice.inference.posterior import Posterior, checked_sum
-from twoslice.inference.screen import ENTERING, LEAVING
+from twoslice.inference.screen import ENTERING, LEAVING, softened
 from twoslice.model.conditionals import probability_table
 from twoslice.model.network import (
     NO_CLASS,
@@ -88,13 +88,14 @@ def screen_changes(network: Network, evidence: Floats, light: float) -> Floats:
     """A screen for changes that hold under `light` at each step, by a partial likelihood.
 
     That likelihood is of the readings whose parents are all known. It says less than the whole,
-    but what it all but rules out is as rarely the truth.
+    but on the model's own data what it all but rules out is as rarely the truth.
     """
-    ages, transitions = np.arange(len(evidence)), _transitions(network)
+    ages, transitions = np.arange(len(evidence)), softened(_transitions(network))
     weights, logs = _weigh(network, evidence, ages, _by_slice(ages))
     checked_sum(logs)
     screen = np.empty((2, *weights.shape))
     leaving, entering = screen[LEAVING], np.exp(weights, out=screen[ENTERING])
+    entering[0] = softened(entering[0] / entering[0].sum())  # it includes the first probabilities
     totals, _ = forward_backward(entering, transitions, ages, None, False, leaving)
     leaving /= totals[:, None]
     least = light / transitions.size

@@ -9,12 +9,13 @@ from twoslice.model.network import Network, class_count, has_children, longest_l
 MANY_CLASSES = 16  # fewer have too few pairs for screening to pay
 
 
-def may_screen(network: Network, evidence: Floats, hidden: Bools) -> bool:
+def may_screen(network: Network, evidence: Floats) -> bool:
     """Only where the mixture must approximate anyway, so that an exact answer stays exact."""
+    hidden = (empty := np.isnan(evidence)).any(axis=0)  # in a gap too
     return (
         class_count(network) >= MANY_CLASSES
         and is_plain_chain(network, hidden & (network.states > 0) & has_children(network))
-        and _remembers_two_classes(network, np.isnan(evidence))
+        and _remembers_two_classes(network, empty)
     )
 
 
