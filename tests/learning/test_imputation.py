@@ -2,9 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from helpers import told
 from naive.imputation import sweep
+from scipy.signal import lfilter
 
+import twoslice
 from twoslice.data.design import make_design
 from twoslice.data.sequences import read_sequences
 from twoslice.estimate import numeric_imputation
@@ -63,3 +66,16 @@ def test_a_third_of_the_cells_may_be_empty():
     instance = generate("alarm", 0, 37, 500, 6)
     instance.values[np.random.default_rng(0).random(instance.values.shape) < 1 / 3] = np.nan
     assert score_edges(ours(instance.values), instance)["f1_adjacent"] > 97
+
+
+@pytest.mark.parametrize("kept", ["second", "third", "fifth at random"])
+def test_a_number_that_is_rarely_read_keeps_its_memory_and_is_named(kept):
+    rng, steps = np.random.default_rng(0), np.arange(3000)
+    values = lfilter([1], [1, -0.95], rng.standard_normal((3000, 4)), axis=0)
+    holes = {"second": steps % 2 > 0, "third": steps % 3 > 0}.get(kept, rng.random(3000) < 0.8)
+    values[holes, 0] = np.nan
+    with pytest.warns(twoslice.ResultWarning) as caught:
+        (row,) = twoslice.learn(values).model.to_dict()["transition"]["x0"]
+    assert row["weights"] == pytest.approx({"x0[t-1]": 0.95}, abs=0.02)
+    assert row["variance"] == pytest.approx(1, abs=0.2)
+    assert any("two steps running: 'x0';" in str(own.message) for own in caught)

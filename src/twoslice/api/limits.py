@@ -1,5 +1,7 @@
 """What `learn` refuses before it starts."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -47,11 +49,19 @@ def memory_needed(
 
 
 def check_size(
-    method: str, variables: int, rows: int, choices: Choices, classes: int = 0, auto: bool = False
+    method: str,
+    variables: int,
+    rows: int,
+    choices: Choices,
+    classes: int = 0,
+    auto: bool = False,
+    labels: Iterable[str] = (),
 ) -> None:
+    """`labels` names the columns that make the classes."""
     size = f"{variables:,} variables and {rows:,} rows"
     size += f" at {len(choices.lags)} lags" * (len(choices.lags) > 1)
-    causes = {"labels": classes, option("factors"): choices.factors, "automatic choices": auto}
+    named = f"the labels of {listing(labels)}" if labels else "labels"
+    causes = {named: classes, option("factors"): choices.factors, "automatic choices": auto}
     cause = next((f", with {name}," for name, is_used in causes.items() if is_used), "")
     check_memory(size + cause, memory_needed(method, variables, rows, choices, classes, auto))
     if variables > (most := min(MAX_VARIABLES[method], MAX_COLUMNS // (len(choices.lags) + 1))):
@@ -171,8 +181,15 @@ def _check_room(design: Design, choices: Choices, learner: Learner, resamples: i
     regimes = max(learner.regimes, default=0)
     # A mixed table's further matrices take no more than those of one class.
     classes = regimes or len(design.states) * bool(design.has_classes or design.categories)
+    labels = sorted({*design.categories, *filter(None, [design.class_column])})
     check_size(
-        learner.method, len(design.names), len(design.values), choices, classes, learner.auto
+        learner.method,
+        len(design.names),
+        len(design.values),
+        choices,
+        classes,
+        learner.auto,
+        labels,
     )
     design = design.without_class() if regimes else design
     count = len(design.at_lags(*choices.lags, 0).labelled().rows)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, progress_bar
 from twoslice.data.design import Design
+from twoslice.estimate.bridges import bridged
 from twoslice.estimate.mixed_imputation import draw_cells
 from twoslice.estimate.numeric_imputation import draw_numbers, find_holes
 from twoslice.estimate.regressions import Regressions
@@ -21,6 +22,7 @@ from twoslice.stats.draws import generator
 from twoslice.structure.methods import Learner
 from twoslice.structure.search import search
 
+OFTEN_EMPTY = 0.4  # of a number's cells
 DRAFT_ROWS = (500, 1500)  # of the first rounds
 SHARE_PER_SEARCH = 0.125  # of the cells; the more are empty, the slower EM is
 REFITS = 3  # of the weights in a round, each with a sweep; they cost far less than a search
@@ -50,6 +52,11 @@ def fill_at_random(design: Design, empty: Bools, seed: int) -> Design:
             column[steps[holes & own]] = rng.choice(known, np.sum(holes & own)) if len(known) else 0
     for variable in np.flatnonzero(~design.is_numeric & empty.any(axis=0)).tolist():
         values[steps, variable] = _in_spells(design, variable, values[steps, variable], rng)
+    is_sparse = design.is_numeric & (empty[steps].mean(axis=0) > OFTEN_EMPTY)
+    for variable in np.flatnonzero(is_sparse).tolist():
+        known = np.where(empty[steps, variable], np.nan, values[steps, variable])
+        if (filled := bridged(known, design.sequences[steps], labels, rng)) is not None:
+            values[steps, variable] = filled
     return replace(design, values=values)
 
 

@@ -12,6 +12,7 @@ from twoslice.stats.correlation import Correlations
 from twoslice.structure.methods import Learner
 
 MOSTLY = 0.6  # of a label's cells
+FEW_PAIRS = 0.1  # the share of transitions in which a number is known at both ends
 EXTREME = 1e140  # a model holds variances, which are squares
 
 
@@ -29,10 +30,9 @@ def prepare(design: Design, learner: Learner) -> tuple[Design, Correlations]:
     design = replace(design, centres=centres, scales=scales)
     if design.empty is None:
         return design, correlations
-    warn(
-        f"{design.empty_share:.1%} of the cells are empty, "
-        "and are filled with draws from the fitted model"
-    )
+    share = design.empty_share
+    amount = f"{share:.1%}" if share >= 0.001 else f"{design.empty.sum():,}"
+    warn(f"{amount} of the cells are empty, and are filled with draws from the fitted model")
     holes = design.empty[design.present].mean(axis=0) * ~design.is_numeric
     if sparse := sorted({*compress(design.names, holes > MOSTLY)} - {design.class_column}):
         warn(
@@ -41,6 +41,16 @@ def prepare(design: Design, learner: Learner) -> tuple[Design, Correlations]:
         )
     constant = np.bincount(design.variables, correlations.deviations == 0) > 0
     constant &= design.is_numeric
+    later = design.present[design.preceding[design.present] > 0]
+    in_pairs = (~(design.empty[later] | design.empty[later - 1])).mean(axis=0)
+    if rare := listing(
+        compress(design.names, (in_pairs < FEW_PAIRS) & design.is_numeric & ~constant)
+    ):
+        warn(
+            f"rarely or never known in two steps running: {rare}; their edges rest mostly on "
+            "drawn values, and may be missed or false; if they are read at a slower rate, "
+            "learn from the rows that have them"
+        )
     del correlations  # the rounds need its memory
     redraw(design, learner, design.empty & ~constant)
     return design, design.block(threads=learner.threads)
