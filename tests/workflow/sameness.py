@@ -10,6 +10,8 @@ TIMINGS = {
     "decoding_speed.csv",
     "decoding_speed_finances.csv",
     "estimation_runs.csv",
+    "parallelism_runs.csv",
+    "parallelism_table.csv",
     "threads_runs.csv",
     "threads_table.csv",
 }
