@@ -49,10 +49,8 @@ class Knowledge(NamedTuple):
                 columns[name, lag].append(column)
                 columns[name, ANY_PAST] += [column] * bool(lag)
         first, kinds = _kinds(design, {end for edge in self.forbidden for end in edge[:2]})
-        forbidden, numeric = (
-            _ruled_out(design, first, kinds),
-            design.is_numeric[design.variables[first]],
-        )
+        forbidden = _ruled_out(design, first, kinds)
+        numeric = design.is_numeric[design.variables[first]]
         if by_kind:
             forbidden[np.ix_(~numeric, numeric)] = True
         kinds_of = cache(lambda name, lag: np.unique(kinds[columns[name, lag]]))

@@ -12,16 +12,16 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints, kernel, one_blas_thread, parallel_map, spans
 from twoslice.compute.memory import threads_within_memory
 from twoslice.graph.pdag import NodeLists
+from twoslice.stats.columns import NO_COLUMN
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.products import products_among
 from twoslice.structure.rules import Forbidden
-from twoslice.structure.stepwise import empty_stepwise, mark_allowed, regress_on
+from twoslice.structure.stepwise import empty_stepwise, insert_ranked, mark_allowed, regress_on
 
 # A residual's correlation understates what a column adds if the parents explain much of it. So
 # the pool reaches far down, to columns that correlate by mere chance.
 KEPT = 32
 NODES, COLUMNS = 384, 2048  # of one product
-NO_COLUMN = -1
 
 
 @one_blas_thread()
@@ -91,14 +91,7 @@ def _keep_largest(products: Floats, first: int, allowed: Bools, best: Ints, size
         for column in range(len(own)):
             size = abs(own[column])
             if size > least and allowed[node, first + column]:
-                place = sizes.shape[1] - 1
-                while place and sizes[node, place - 1] < size:
-                    sizes[node, place], best[node, place] = (
-                        sizes[node, place - 1],
-                        best[node, place - 1],
-                    )
-                    place -= 1
-                sizes[node, place], best[node, place] = size, first + column
+                insert_ranked(best[node], sizes[node], first + column, size)
                 least = sizes[node, -1]
 
 

@@ -19,6 +19,7 @@ from twoslice.structure.stepwise import (
     NODES_PER_PIECE,
     Stepwise,
     empty_stepwise,
+    insert_ranked,
     mark_allowed,
     regress_on,
 )
@@ -53,10 +54,8 @@ def weigh_pairs(
 
     if correlations.is_wide:
         known = correlations.standardised, correlations.floor, parents.indptr
-        nodes, rank = (
-            np.arange(design.past, design.size),
-            partial(_best_in_pools, *known, best, found),
-        )
+        nodes = np.arange(design.past, design.size)
+        rank = partial(_best_in_pools, *known, best, found)
         visit_pools(correlations, forbidden, *lists, nodes, rank, learner.threads)
     else:
         parallel_map(fill, spans(design.past, design.size, NODES_PER_PIECE), learner.threads)
@@ -181,11 +180,7 @@ def _rank(
     for column in range(len(allowed)):
         square = squared(work.covariance[column]) / (left * max(work.variance[column], floor))
         if square > strengths[-1] and allowed[column]:
-            place = len(strengths) - 1
-            while place and strengths[place - 1] < square:
-                strengths[place], best[place] = strengths[place - 1], best[place - 1]
-                place -= 1
-            strengths[place], best[place] = square, column
+            insert_ranked(best, strengths, column, square)
     for place in range(len(strengths)):
         if strengths[place] > 0:
             strengths[place] = np.sqrt(strengths[place])

@@ -61,6 +61,16 @@ def mark_allowed(
 
 
 @inner_kernel
+def insert_ranked(best: Ints, sizes: Floats, column: int, size: float) -> None:
+    """Put a column among the best, which are sorted by falling size, in place of the last."""
+    place = len(sizes) - 1
+    while place and sizes[place - 1] < size:
+        sizes[place], best[place] = sizes[place - 1], best[place - 1]
+        place -= 1
+    sizes[place], best[place] = size, column
+
+
+@inner_kernel
 def select(
     matrix: Floats,
     target: int,

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel
+from twoslice.inference.cells import read_past, read_present
 from twoslice.inference.kalman import NOT_IN_STATE, KalmanFilter, absorb_step, empty_filter
 from twoslice.inference.moments import MEAN, blend_marginal
 from twoslice.model.conditionals import row_of
-from twoslice.model.lags import fill_lagged
 from twoslice.model.network import Network
 
 NEGLIGIBLE = 1e-14  # a class with no more probability adds nothing to an empty cell's marginal
@@ -92,19 +92,11 @@ def fill_marginals(
 @kernel
 def _read_step(network: Network, evidence: Floats, step: int) -> _Step:
     size = evidence.shape[1]
-    base, used = network.depth * size, 0
+    base = network.depth * size
     values, state_index = np.empty(base + size), np.empty(base + size, np.int64)
-    fill_lagged(network, evidence, step, values)
-    for parent in range(len(network.lagged)):
-        variable, lag = network.lagged[parent, 0], network.lagged[parent, 1]
-        state_index[base - lag * size + variable] = NOT_IN_STATE
+    read_past(network, evidence, step, values, state_index)
     values[base - size + network.target] = 0  # any class will do, as `_absorb` undoes its effect
-    for variable in network.order[min(step, 1)]:
-        values[base + variable] = evidence[step, variable]
-        state_index[base + variable] = NOT_IN_STATE
-        if not network.states[variable] and math.isnan(evidence[step, variable]):
-            state_index[base + variable] = used
-            used += 1
+    used = read_present(network, evidence, step, values, state_index, 0)
     return _Step(base, values, state_index, empty_filter(used, 0))
 
 

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.inference.cells import read_past, read_present
 from twoslice.inference.kalman import NOT_IN_STATE, KalmanFilter, absorb_step, empty_filter
 from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.moments import Mixture
-from twoslice.model.lags import fill_lagged, put
+from twoslice.model.lags import put
 from twoslice.model.network import Network
 
 
@@ -39,19 +40,11 @@ def open_window(
     network, size = plan.network, evidence.shape[1]
     base, start = network.depth * size, (network.depth - step) * size
     values, state_index = np.empty(base + size), np.empty(base + size, np.int64)
-    fill_lagged(network, evidence, step, values)
-    for parent in range(len(network.lagged)):
-        variable, lag = network.lagged[parent, 0], network.lagged[parent, 1]
-        state_index[base - lag * size + variable] = NOT_IN_STATE
+    read_past(network, evidence, step, values, state_index)
     discrete, used = prior.states.shape[1], prior.means.shape[1]
     for index in range(used):
         put(state_index, base + prior.cells[discrete + index], index, start, size)
-    for variable in network.order[min(step, 1)]:
-        values[base + variable] = evidence[step, variable]
-        state_index[base + variable] = NOT_IN_STATE
-        if not network.states[variable] and math.isnan(evidence[step, variable]):
-            state_index[base + variable] = used
-            used += 1
+    used = read_present(network, evidence, step, values, state_index, used)
     most = size + len(prior.cells)
     cells, origins = np.empty(most, np.int64), np.empty(most, np.int64)
     own, older, count = _remember(plan, evidence, step, prior, state_index[base:], cells, origins)

@@ -156,15 +156,12 @@ def _select(
 
 @inner_kernel
 def _remember(cache: ChoiceCache, node: int, choice: Choice) -> None:
-    parents, improving, scores = (
-        cache.known.parents[node],
-        cache.known.improving[node],
-        cache.known.scores[node],
-    )
-    if cache.known.counts[node] == REMEMBERED:
-        cache.known.counts[node] = 0
-    index = cache.known.counts[node]
-    cache.known.counts[node] += 1
+    known = cache.known
+    parents, improving, scores = known.parents[node], known.improving[node], known.scores[node]
+    if known.counts[node] == REMEMBERED:
+        known.counts[node] = 0
+    index = known.counts[node]
+    known.counts[node] += 1
     while index and scores[index - 1] >= choice[2]:
         parents[index], improving[index] = parents[index - 1], improving[index - 1]
         scores[index] = scores[index - 1]

@@ -62,10 +62,8 @@ def _local_scores(problem: Problem, rules: Rules, members: Bools) -> Floats:
     barred = members | broken | (counts > problem.score.most_parents)
     if problem.correlations.columns is None:
         return np.where(barred, np.inf, _numeric_scores(problem, members))
-    scorer, local = (
-        make_scorer(problem.correlations.columns, problem.score),
-        np.full(barred.shape, np.inf),
-    )
+    scorer = make_scorer(problem.correlations.columns, problem.score)
+    local = np.full(barred.shape, np.inf)
     for node in range(problem.past, size):
         sets, fixed = np.flatnonzero(~barred[:, node]), required[node] @ 2 ** np.arange(size)
         local[sets, node] = score_sets(scorer, node, sets, fixed)

@@ -141,11 +141,8 @@ def _fill(
 @kernel
 def _look_up(matrix: Floats, lists: Shortlists, nodes: Ints) -> None:
     for node in nodes:
-        own, width, block = (
-            lists.columns[node],
-            lists.counts[node],
-            lists.blocks[lists.starts[node] :],
-        )
+        own, width = lists.columns[node], lists.counts[node]
+        block = lists.blocks[lists.starts[node] :]
         for i in range(width):
             for j in range(i + 1):
                 block[i * width + j] = block[j * width + i] = matrix[own[i], own[j]]
