@@ -238,3 +238,26 @@ def test_the_folds_do_not_give_away_where_the_class_changes():
     learned = [learn(table(seed), class_column="state")[0] for seed in range(3)]
     new = [decode(own.model, table(10 + seed))[0].accuracy for seed, own in enumerate(learned)]
     assert np.mean([own.accuracy for own in learned]) == pytest.approx(np.mean(new), abs=0.03)
+
+
+def test_rows_beside_a_fold_do_not_give_away_its_class():
+    """Eight runs of the same noise, each labelled as a class of its own."""
+    rng = np.random.default_rng(0)
+    accuracies = []
+    for _ in range(3):
+        runs = [pd.DataFrame(rng.normal(size=(250, 3)), columns=[*"abc"]) for _ in range(8)]
+        rules = pd.DataFrame({"rule": "require", "source": "run", "target": [*"abc"], "lag": 0})
+        tables = [run.assign(run=f"run {number}") for number, run in enumerate(runs)]
+        accuracies.append(learn(tables, class_column="run", knowledge=rules)[0].accuracy)
+    assert np.mean(accuracies) < 0.25  # chance is 0.125
+
+
+@pytest.mark.parametrize("labels_beside", [False, True])
+def test_the_step_out_of_a_fold_does_not_give_away_its_class(labels_beside):
+    """The even classes are the same noise, so only the odd class that follows could tell them."""
+    rng, classes = np.random.default_rng(0), np.repeat(np.arange(20), 25)
+    table = pd.DataFrame({"x": rng.normal(size=500) + 10 * classes * (classes % 2), "k": classes})
+    table = table.assign(word=rng.choice(["a", "b"], 500)) if labels_beside else table
+    rules = pd.DataFrame({"rule": ["forbid"], "source": "x", "target": "x", "lag": 1})
+    # The last fifth of each even class cannot be told, and that is a tenth of the rows.
+    assert learn(table, class_column="k", knowledge=rules)[0].accuracy < 0.87

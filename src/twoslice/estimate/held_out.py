@@ -1,6 +1,7 @@
 """Decoding labelled rows by models that were fitted without them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class Stretch(NamedTuple):
     scored: Bools
     log_likelihoods: Floats  # (subsets of the readings, rows, classes)
     chain: Floats  # these two as in `class_chain`
-    tables: Ints | None = None
+    tables: Ints | None
 
 
 class Folds:
@@ -46,6 +47,7 @@ class Folds:
     def __init__(self, design: Design, dag: Pdag, class_edges: Floats, threads: int) -> None:
         labels = design.classes[design.rows]
         self.design, self.dag, self.threads = design, dag, threads
+        self.states = len(design.states)
         self.of_row, known = assign_folds(labels), labels != UNLABELLED
         parts = {
             fold: gather(design.take(known & (self.of_row == fold)), dag, class_edges, threads)
@@ -77,22 +79,38 @@ class Folds:
         return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _stretches(self, subsets: Bools) -> Iterator[Stretch]:
-        design = self.design
-        # A filled cell was drawn knowing its row's label, and would give it away.
-        values = design.values
-        values = values if design.empty is None else np.where(design.empty, np.nan, values)
-        for fold, fit in self.fits.items():
+        """A margin's rows are also judged by models that never saw them.
+
+        A model favours the true class in rows that it was fitted to, and a class that seldom
+        changes would carry that into the fold.
+        """
+        rows, folds = self.design.rows, np.unique(self.of_row).tolist()
+        for fold in folds:
             held = self.of_row == fold
-            near = with_margin(held)
-            rows, training = design.rows[near], design.rows[~held]
-            scored = held[near] & (design.classes[rows] != UNLABELLED)
-            chain = class_probabilities(design.classes, len(design.states), rows[:0], training)
-            by_subset = log_likelihoods(fit, values, rows, subsets, self.threads)
-            yield Stretch(rows, scored, by_subset, chain)
+            near = np.convolve(held, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0
+            owners = self.of_row[near]
+            by_subset = np.empty((len(subsets), len(owners), self.states))
+            for own in np.unique(owners).tolist():
+                chosen = near & (self.of_row == own)
+                by_subset[:, owners == own] = self._log_likelihoods(own, chosen, subsets)
+            scored = held[near] & (self.design.classes[rows[near]] != UNLABELLED)
+            yield Stretch(rows[near], scored, by_subset, *self._chain(fold, near))
 
+    @cached_property
+    def _known_values(self) -> Floats:
+        """A filled cell was drawn knowing its row's label, and would give it away."""
+        values, empty = self.design.values, self.design.empty
+        return values if empty is None else np.where(empty, np.nan, values)
 
-def with_margin(held: Bools) -> Bools:
-    return np.convolve(held, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0
+    def _log_likelihoods(self, fold: int, chosen: Bools, subsets: Bools) -> Floats:
+        """Of some of the fold's rows, shaped as in `Stretch`."""
+        rows = self.design.rows[chosen]
+        return log_likelihoods(self.fits[fold], self._known_values, rows, subsets, self.threads)
+
+    def _chain(self, fold: int, near: Bools) -> tuple[Floats, Ints | None]:
+        classes, rows, held = self.design.classes.copy(), self.design.rows, self.of_row == fold
+        classes[rows[held]] = UNLABELLED  # or the step out of the fold would tell its class
+        return class_probabilities(classes, self.states, rows[:0], rows[~held]), None
 
 
 def assign_folds(labels: Ints) -> Ints:

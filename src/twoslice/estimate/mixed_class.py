@@ -3,12 +3,11 @@
 Its edges are then in the graph, and its chain has a table for each group of its other parents.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.design import Design
 from twoslice.data.labels import UNLABELLED
 from twoslice.estimate.class_selection import (
@@ -19,7 +18,7 @@ from twoslice.estimate.class_selection import (
     reductions,
     strongest,
 )
-from twoslice.estimate.held_out import Folds, Stretch, assign_folds, with_margin
+from twoslice.estimate.held_out import Folds, assign_folds
 from twoslice.estimate.mixed_families import MixedFamily, gather_mixed
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.graph.pdag import Pdag
@@ -38,30 +37,34 @@ class MixedFolds(Folds):
         )
         self.design, self.dag = replace(design, classes=labels), dag
         self.of_row = assign_folds(labels[design.rows])
-        self.families = {}
+        self.states, self.families = int(design.state_counts[self.node - design.past]), {}
         for fold in np.unique(self.of_row).tolist():
-            rest = design.take((self.of_row != fold) | (np.ptp(self.of_row) == 0)).labelled()
+            held = design.rows[self.of_row == fold]
+            # The step out of a fold would tell its class too.
+            is_rest = ~np.isin(design.rows, [held, held + 1])
+            rest = design.take(is_rest).labelled()
+            rest = rest if len(rest.rows) else design.labelled()
             self.families[fold] = [
                 gather_mixed(rest, np.array([*sorted(dag.parents[node]), node]))
                 for node in (self.node, *sorted(dag.children[self.node]))
             ]
 
-    def _stretches(self, subsets: Bools) -> Iterator[Stretch]:
-        for fold, (own, *children) in self.families.items():
-            is_near = with_margin(self.of_row == fold)
-            near, scored = self.design.take(is_near), self.of_row[is_near] == fold
-            by_subset = np.zeros((len(subsets), len(near.rows), own.sums.shape[1]))
-            for child in children:
-                by_subset[subsets[:, child.variable]] += self._log_likelihoods(child, near)
-            scored &= near.classes[near.rows] != UNLABELLED
-            yield Stretch(near.rows, scored, by_subset, *own.chain(near))
+    def _log_likelihoods(self, fold: int, chosen: Bools, subsets: Bools) -> Floats:
+        (_, *children), held = self.families[fold], self.design.take(chosen)
+        by_subset = np.zeros((len(subsets), len(held.rows), self.states))
+        for child in children:
+            by_subset[subsets[:, child.variable]] += self._of_child(child, held)
+        return by_subset
 
-    def _log_likelihoods(self, child: MixedFamily, near: Design) -> Floats:
+    def _chain(self, fold: int, near: Bools) -> tuple[Floats, Ints | None]:
+        return self.families[fold][0].chain(self.design.take(near))
+
+    def _of_child(self, child: MixedFamily, held: Design) -> Floats:
         """A filled cell was drawn knowing its row's label, and would give it away."""
-        by_class = child.log_likelihoods(near, self.node)
-        if near.empty is not None:
+        by_class = child.log_likelihoods(held, self.node)
+        if held.empty is not None:
             own = child.columns[child.columns != self.node, None]
-            by_class[near.empty[near.rows - near.lags[own], near.variables[own]].any(axis=0)] = 0
+            by_class[held.empty[held.rows - held.lags[own], held.variables[own]].any(axis=0)] = 0
         return by_class
 
 
