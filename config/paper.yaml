@@ -40,7 +40,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     learners:
       [search, pef, pc, flop, flop-restarts, andrey-xges, andrey-xges-base, andrey-boss, andrey-pc,
        causal-learn-pc, pgmpy-hill-climbing]
-    seconds: 240 # the time limit: over 50 times what search takes, on a slow core too
+    seconds: 240 # of processor time: over 50 times what search takes, on a slow core too
   robustness:
     variables: 1000
     seeds: 3
@@ -53,7 +53,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     variables: [100, 300, 1000, 3000, 10000]
     threads_at: 1000 # variables; every network is timed at this size
     threads: [1, 2, 4, 8, 16, 32, 64, 96] # those that the machine lacks are left out
-    repetitions: 15
+    repetitions: 7
   wide: { network: alarm, variables: [30000, 100000], transitions: 2000, threads: 2 }
   base_learners: { networks: [asia, child], variables: 40, seeds: 2 }
   beam_speed: { samples: 100000, repetitions: 10, steps: 1000000 }

@@ -51,7 +51,7 @@ rule run_benchmark:
     threads: 1
     resources:
         mem_mb=benchmark_memory,
-        runtime=30,
+        runtime=benchmark_minutes,
         real_cores=1,
     params:
         section=lambda wildcards: SECTIONS.get(wildcards.topic, wildcards.topic),
@@ -68,7 +68,7 @@ use rule run_benchmark as run_benchmark_alone with:
     threads: max(BENCHMARKS.scaling.threads)
     resources:
         mem_mb=benchmark_memory,
-        runtime=lambda wildcards: 120 if wildcards.topic == "wide" else 30,
+        runtime=benchmark_minutes,
         real_cores=CORES,
 
 

@@ -72,6 +72,10 @@ def benchmark_memory(wildcards):
     )
 
 
+def benchmark_minutes(wildcards):
+    return 240 if wildcards.topic in ("wide", "categorical") else 45
+
+
 def real_files(wildcards):
     return files(wildcards.data, REAL.cases[wildcards.data])
 

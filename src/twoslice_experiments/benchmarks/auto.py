@@ -1,7 +1,6 @@
 """The checks and `auto`: on data that break the assumptions, and on data that do not."""
 
 import warnings
-from collections.abc import Iterator
 from functools import partial
 from time import process_time
 from typing import Any
@@ -41,14 +40,13 @@ def run_clean(settings: Robustness) -> pd.DataFrame:
     )
 
 
-def _violated(name: str, auto: bool, *size: int) -> Iterator[dict[str, Any]]:
+def _violated(name: str, auto: bool, *size: int) -> dict[str, Any]:
     values, true = generate_with(VIOLATIONS[name], 0, *size)
     AUTO(values[:100, :15])  # loads the kernels
-    yield {}
     start, edges = process_time(), ours(values, auto=auto)
     seconds = process_time() - start
     scores = {"f1_adjacent": f1_adjacent(edges, true), "peak_gib": peak_gib()}
-    yield {"seconds": seconds, "status": "ok", **scores}
+    return {"seconds": seconds, "status": "ok", **scores}
 
 
 def _clean(instance: Instance, with_auto: bool) -> dict[str, Any]:

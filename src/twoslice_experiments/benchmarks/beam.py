@@ -109,10 +109,9 @@ def gaussian_hmm(states: int, sensors: int) -> tuple[Model, tuple[Any, ...]]:
     return parse_model(yaml.safe_dump(document)), (first, transitions, means, variances)
 
 
-def _long_season(steps: int) -> Iterator[dict[str, Any]]:
+def _long_season(steps: int) -> dict[str, Any]:
     model = paper_model("season")
     table = simulate(model, steps)
     decode(model, table.head(2000))
-    yield {}
     _, seconds = timed(partial(decode, model, table, threads=1))
-    yield {"steps": steps, "seconds": seconds, "peak_gib": peak_gib()}
+    return {"steps": steps, "seconds": seconds, "peak_gib": peak_gib()}

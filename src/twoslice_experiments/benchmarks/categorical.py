@@ -1,6 +1,5 @@
 """One learner on categorical and mixed tables, on one thread and in processor time."""
 
-from collections.abc import Iterator
 from functools import cache
 from itertools import product
 from time import process_time
@@ -38,10 +37,9 @@ def run(learner: str, settings: Categorical) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _limited(learner: str, instance: MixedInstance, seconds: int) -> Iterator[dict[str, Any]]:
+def _limited(learner: str, instance: MixedInstance, seconds: int) -> dict[str, Any]:
     _warm_up(learner)
-    yield {}
-    yield _scored(learner, instance, seconds)
+    return _scored(learner, instance, seconds)
 
 
 @cache

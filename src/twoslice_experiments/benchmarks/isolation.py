@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS")
-Work = Callable[..., Iterator[dict[str, Any]]]
+Work = Callable[..., dict[str, Any]]
 
 
-def isolated(work: Work, *arguments: object, seconds: float | None = None) -> dict[str, Any]:
-    """`work` yields once when it is ready, which starts the clock, and then yields its result."""
+def isolated(work: Work, *arguments: object) -> dict[str, Any]:
+    """What `work` returns in a new process, or only a status if that process dies."""
     os.environ.update(dict.fromkeys(THREAD_SETTINGS, "1"))
     context = multiprocessing.get_context("forkserver")
     ours, theirs = context.Pipe()
@@ -22,8 +22,7 @@ def isolated(work: Work, *arguments: object, seconds: float | None = None) -> di
     process.start()
     theirs.close()
     try:
-        ours.recv()
-        return ours.recv() if ours.poll(seconds) else {"status": "time-out", "seconds": seconds}
+        return ours.recv()
     except EOFError:  # the traceback is in the log, unless it ran out of memory
         process.join()
         return {"status": "time-out" if process.exitcode == -signal.SIGPROF else "failed"}
@@ -50,5 +49,4 @@ def peak_gib() -> float:
 
 
 def _serve(connection: Connection, work: Work, arguments: tuple[object, ...]) -> None:
-    for message in work(*arguments):
-        connection.send(message)
+    connection.send(work(*arguments))

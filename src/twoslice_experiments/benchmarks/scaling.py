@@ -1,6 +1,5 @@
 """A whole `learn` at one size, on one thread: its time, its peak memory and its accuracy."""
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import combinations_with_replacement
 from pathlib import Path
@@ -33,12 +32,11 @@ def run(variables: str, settings: Scaling) -> pd.DataFrame:
     return pd.DataFrame([row | {"correlation_seconds": reference}])
 
 
-def _learn(file: Path) -> Iterator[dict[str, Any]]:
+def _learn(file: Path) -> dict[str, Any]:
     values = np.load(file)
     warm_up_large(values)
-    yield {}
     edges, seconds = timed(partial(ours, values))
-    yield {"seconds": seconds, "peak_gib": peak_gib(), "edges": edges}
+    return {"seconds": seconds, "peak_gib": peak_gib(), "edges": edges}
 
 
 def _correlate(pairs: Floats) -> None:

@@ -1,7 +1,6 @@
 """A whole `learn` of a table too wide for a matrix of all pairs, and its model's file."""
 
 import warnings
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,10 +36,9 @@ def run(variables: str, settings: Wide) -> pd.DataFrame:
     return pd.DataFrame([row | result | scores])
 
 
-def _learn(file: Path, threads: int) -> Iterator[dict[str, Any]]:
+def _learn(file: Path, threads: int) -> dict[str, Any]:
     values = np.load(file)
     warm_up_large(values)
-    yield {}
     start = process_time()
     with warnings.catch_warnings(action="ignore", category=ResultWarning):
         learned, seconds = timed(partial(learn, values, threads=threads))
@@ -49,4 +47,4 @@ def _learn(file: Path, threads: int) -> Iterator[dict[str, Any]]:
     del values
     result["save_seconds"] = timed(partial(learned.model.save, file.with_suffix(".yaml")))[1]
     result["load_seconds"] = timed(partial(load_model, file.with_suffix(".yaml")))[1]
-    yield result | {"edges": learned.edges}
+    return result | {"edges": learned.edges}
