@@ -27,4 +27,5 @@ dependencies:
       - hmmlearn==0.3.3
       - pgmpy==1.1.2
       - pyagrum==3.3.1
+      - pygraphviz==2.0.4
       - tigramite==5.2.10.1

@@ -10,6 +10,10 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache" / "numba"))
 os.environ["TWOSLICE_COMPILE"] = "1"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-pictures", action="store_true", help="rewrite docs/pictures/")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _compiling_is_announced_already():
     """Or the first test to compile would find the announcement among its messages."""

@@ -8,7 +8,6 @@ from helpers import chain_table, model_of
 from naive.models import random_document
 
 import twoslice
-from twoslice.pictures.graph import draw_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 
@@ -140,8 +139,9 @@ def test_graphs_show_lags_and_leave_out_hidden_variables():
     edges = pd.concat([edges, edges[edges.lag == 1].assign(lag=24)])
     model = replace(learned.model, continuous=(*learned.model.continuous, "factor_1"))
     edges = edges.assign(error=0.5, agreement=np.nan)
-    graph = twoslice.to_networkx(replace(learned, model=model, edges=edges))
+    graph = twoslice.to_networkx(drawn := replace(learned, model=model, edges=edges))
     assert set(graph) == {*"abcd", "a[t-1]", "a[t-24]"}
     assert {"error", "agreement"} & set(graph.edges["a[t-24]", "b"]) == {"error"}
-    texts = {text.get_text() for text in draw_graph(model, edges).axes[0].texts}
-    assert texts == {*"abcd", "1, 24"}
+    texts = {text.get_text() for text in drawn.plot().axes[0].texts}
+    assert {text for text in texts if "lag" not in text and text[0] not in "+−"} == {*"abcd"}
+    assert any(text.endswith("lag 24") for text in texts)

@@ -22,7 +22,7 @@ def test_the_wheel_works_outside_the_clone_and_without_snakemake(tmp_path):
     with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         names = set(wheel.namelist())
-    assert {f"twoslice/examples/{name}.yaml" for name in ("season", "finances")} <= names
+    assert {f"twoslice/examples/{file.name}" for file in ROOT.glob("examples/*")} <= names
     assert "twoslice_experiments/__init__.py" in names
     assert not any(name.startswith("twoslice/experiments/") for name in names)
     found = python(

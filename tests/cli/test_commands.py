@@ -116,3 +116,23 @@ def test_bad_input_gives_status_2_one_line_and_no_output(command, message):
 def test_help_loads_no_numerical_library():
     check = "import sys, twoslice.cli.app; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_command_draws_what_is_chosen_and_a_slip_costs_no_work():
+    run("simulate season.yaml --length 20 --sequences 2 --out two.csv")
+    decoded = twoslice.decode(twoslice.load_model("season.yaml"), "two.csv")
+    run("decode season.yaml two.csv --plot humidity --plot-sequence 1 --out chosen")
+    assert (
+        Path("chosen/steps.png").read_bytes() == decoded.plot("humidity", sequence=1)._repr_png_()
+    )
+    slip = run("decode season.yaml two.csv --plot humdity --out slip")
+    assert (slip.exit_code, "did you mean 'humidity'" in slip.stderr) == (0, True)
+    assert Path("slip/steps.png").read_bytes() == decoded.plot()._repr_png_()
+
+
+def test_the_examples_never_replace_a_users_file():
+    assert [run("examples new/folder").exit_code for _ in range(2)] == [0, 0]
+    Path("new/folder/season.yaml").write_text("mine")
+    refused = run("examples new/folder")
+    assert (refused.exit_code, "season.yaml: differs" in refused.stderr) == (2, True)
+    assert Path("new/folder/season.yaml").read_text() == "mine"

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from twoslice.api.evidence import (
     with_gaps,
 )
 from twoslice.api.holes import check_holes
+from twoslice.api.showing import Shown, Variables
 from twoslice.api.steps import UNDECODED, copy_rows, finish_marginals, name_columns, step_table
 from twoslice.compute import Bools, Floats, Ints, parallel_map, run_job, thread_count
 from twoslice.compute.memory import check_memory
@@ -42,6 +43,9 @@ from twoslice.model.model import Model, check_model
 from twoslice.model.network import NO_CLASS, compile_model
 from twoslice.stats.draws import generator
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 FEW_EFFECTIVE_SAMPLES = 30
 MISFIT = 50  # nats for each reading: the cost of lying ten standard deviations out
 MISFITTING = (
@@ -51,7 +55,7 @@ MISFITTING = (
 
 
 @dataclass(frozen=True, eq=False)
-class Decoded:
+class Decoded(Shown):
     """What `decode` returns; see its example. docs/decoding.md explains the columns.
 
     Attributes:
@@ -63,7 +67,29 @@ class Decoded:
     steps: pd.DataFrame
     sequences: pd.DataFrame
     accuracy: float | None
-    _readings: pd.DataFrame  # the evidence as numbers, row by row with `steps`
+    _readings: pd.DataFrame = field(repr=False)  # the evidence as numbers, row by row with `steps`
+    _labels: Floats = field(repr=False)  # the class column likewise, where it is not evidence
+    _follows_gap: Bools = field(repr=False)
+    _model: Model = field(repr=False)
+
+    def plot(self, variables: Variables = None, *, sequence: object = None) -> "Figure":
+        """Draw one sequence's decoded classes beside its labels, with readings and posteriors.
+
+        Args:
+            variables: One or several, up to 24. By default, the four readings that say most of
+                the class, and three hidden variables.
+            sequence: Its label. By default, the first that has an answer.
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> import twoslice
+            >>> model = twoslice.load_model("examples/season.yaml")
+            >>> decoded = twoslice.decode(model, twoslice.simulate(model, length=50))
+            >>> figure = decoded.plot("humidity_sensor")
+        """
+        return self._draw("decoded", variables, sequence)
 
 
 class _Batch(NamedTuple):
@@ -208,7 +234,8 @@ def decode(
     keys = {"sequence": sequences.labels, "time": sequences.times}
     steps = step_table(model, keys, path, columns, marginals)
     readings = pd.DataFrame(values, columns=model.variables, copy=False)
-    return Decoded(steps, summaries, _accuracy(path, classes), readings)
+    accuracy, follows_gap = _accuracy(path, classes), sequences.skipped > 0
+    return Decoded(steps, summaries, accuracy, readings, classes, follows_gap, model)
 
 
 def _checked_batches(

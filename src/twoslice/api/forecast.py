@@ -1,8 +1,7 @@
 """From a model and a user's table to the steps that follow it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from importlib import import_module
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,9 +10,10 @@ import pandas as pd
 from twoslice.api import backtest as backtesting
 from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.api.effects import check_horizon
-from twoslice.api.history import read_history
+from twoslice.api.history import History, read_history
 from twoslice.api.sequence_forecasts import SequenceForecast, forecast_sequences
 from twoslice.api.settings import read_settings
+from twoslice.api.showing import Shown, Variables
 from twoslice.compute import (
     Floats,
     one_blas_thread,
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Forecast:
+class Forecast(Shown):
     """What `forecast` returns; see its example. docs/forecasting.md explains the columns.
 
     Attributes:
@@ -47,17 +47,17 @@ class Forecast:
     steps: pd.DataFrame
     backtest: pd.DataFrame
     samples: int
-    _model: Model
-    _coverage: float
-    _past: pd.DataFrame  # the first sequence's last steps, as numbers, indexed by their times
-    _settings: Floats  # the first sequence's
+    _history: History = field(repr=False)
+    _coverage: float = field(repr=False)
+    _settings: Floats = field(repr=False)  # the plan, as (sequences, steps ahead, variables)
 
-    def plot(self, variables: str | Iterable[str] | None = None) -> "Figure":
-        """Draw the first sequence's recent past, and a fan for the steps ahead.
+    def plot(self, variables: Variables = None, *, sequence: object = None) -> "Figure":
+        """Draw one sequence's recent past, and a fan for the steps ahead.
 
         Args:
             variables: One or several, up to 24. By default six: first those that the plan sets,
                 and their children.
+            sequence: Its label. By default, the first.
 
         Returns:
             A matplotlib figure, with a panel for each variable.
@@ -69,12 +69,7 @@ class Forecast:
             >>> len(found.plot(["season", "humidity_sensor"]).axes)
             2
         """
-        # The pictures are a layer above, and matplotlib is slow to load.
-        return import_module("twoslice.pictures.forecast").draw_forecast(self, variables)
-
-    def _repr_html_(self) -> str:
-        tables = (table for table in (self.steps, self.backtest) if len(table))
-        return "\n".join(table.to_html(index=False, max_rows=20, max_cols=20) for table in tables)
+        return self._draw("forecast", variables, sequence)
 
 
 def forecast(
@@ -157,7 +152,7 @@ def forecast(
     numbers = pd.DataFrame(np.vstack(list(map(_side_by_side, predictions))), columns=columns)
     whole = pd.concat([pd.DataFrame(keys), numbers], axis=1)
     samples = max(each.samples for each in predictions)
-    return Forecast(whole, errors, samples, model, coverage, table.recent_past(), settings[0])
+    return Forecast(whole, errors, samples, table, coverage, settings)
 
 
 def _corrected(

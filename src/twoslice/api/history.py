@@ -29,8 +29,6 @@ from twoslice.inference.posterior import UndecodableError
 from twoslice.model.model import Model
 from twoslice.model.network import compile_model
 
-MOST_KEPT = 300  # steps of the past, for the picture
-
 
 @dataclass(frozen=True)
 class History:
@@ -62,9 +60,10 @@ class History:
         rows = self.rows(index)
         return with_gaps(self.values[rows] - self.baseline(rows), self.shown[index])
 
-    def recent_past(self) -> pd.DataFrame:
-        shown = self.shown[0][-MOST_KEPT:]
-        rows = slice(self.rows(0).stop - int(shown.sum()), self.rows(0).stop)
+    def last_steps(self, index: int, count: int) -> pd.DataFrame:
+        """A sequence's last steps, by their times. A step in a gap is empty and has no time."""
+        shown, end = self.shown[index][-count:], self.rows(index).stop
+        rows = slice(end - int(shown.sum()), end)
         times = np.full(len(shown), None)
         times[shown] = self.sequences.times.iloc[rows].astype("str")
         return pd.DataFrame(with_gaps(self.values[rows], shown), times, self.model.variables)

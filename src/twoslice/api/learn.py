@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from twoslice.api.limits import (
 )
 from twoslice.api.regimes import MOST_CHOSEN, describe_regimes, with_hidden_class
 from twoslice.api.request import AUTO, Request, make_request, usual_resamples
+from twoslice.api.showing import Shown, Variables
 from twoslice.api.summary import (
     describe_checks,
     describe_data,
@@ -62,11 +63,14 @@ from twoslice.structure.ranking import discount_reversed, weigh_pairs
 from twoslice.structure.scores import MOST_MIXED_PARENTS
 from twoslice.structure.stability import weigh_by_stability
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 STRONG = 0.5  # a correlation that any useful amount of data should show
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class Learned(Shown):
     """The result of `learn`.
 
     Attributes:
@@ -92,6 +96,23 @@ class Learned:
     summary: str
     factors: pd.DataFrame
     options: dict[str, Any]
+
+    def plot(self, variables: Variables = None) -> "Figure":
+        """Draw the transition graph, with each link's sign, lag and strength.
+
+        Args:
+            variables: Up to 24, to draw with their neighbours. By default all are drawn, or of a
+                large graph its strongest links.
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> import twoslice
+            >>> learned = twoslice.learn("examples/macrodata.csv")
+            >>> figure = learned.plot("unemployment")
+        """
+        return self._draw("graph", variables)
 
 
 def learn(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from twoslice.api.alarm_limit import calibrate, checked_plan
 from twoslice.api.alarms import alarm_table, suspect_names
 from twoslice.api.monitored_table import read_for_monitor, table_reader, watch_table
+from twoslice.api.showing import Shown, Variables
 from twoslice.compute import Bools, Floats, thread_count
 from twoslice.data.table import Data, source_name
 from twoslice.errors import at, counted
@@ -18,11 +18,9 @@ from twoslice.model.model import Model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_ALARMS_SHOWN = 10
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Monitored:
+class Monitored(Shown):
     """What `monitor` returns; see its example. docs/monitoring.md explains the columns.
 
     Attributes:
@@ -37,12 +35,14 @@ class Monitored:
     alarms: pd.DataFrame
     limit: float
     _blame: pd.DataFrame  # each reading's own score, row by row with `steps`
+    _follows_gap: Bools
 
-    def plot(self, variables: str | Iterable[str] | None = None) -> "Figure":
-        """Draw the score, the limit and who is to blame, in the sequence with the highest score.
+    def plot(self, variables: Variables = None, *, sequence: object = None) -> "Figure":
+        """Draw one sequence's score, the limit, and who is to blame.
 
         Args:
-            variables: The readings whose blame is shown; by default the eight most to blame.
+            variables: Up to 60 readings whose blame is shown; by default the eight highest.
+            sequence: Its label. By default, the one with the highest score.
 
         Returns:
             A matplotlib figure.
@@ -53,17 +53,10 @@ class Monitored:
             >>> data, normal = (twoslice.simulate(model, 200, seed=seed) for seed in (1, 2))
             >>> figure = twoslice.monitor(model, data, normal=normal).plot("humidity_sensor")
         """
-        # By name, as the pictures are a layer above, and matplotlib is slow to import.
-        return import_module("twoslice.pictures.monitor").draw_monitored(self, variables)
+        return self._draw("monitor", variables, sequence)
 
     def __repr__(self) -> str:
         return f"<Monitored: {self._summary()}>"
-
-    def _repr_html_(self) -> str:
-        highest = self.alarms.nlargest(MOST_ALARMS_SHOWN, "peak").sort_index()
-        table = highest.to_html(index=False, na_rep="", float_format="{:.3g}".format)
-        some = f" These {len(highest)} have the highest peaks." * (len(highest) < len(self.alarms))
-        return f"<p>{self._summary()}.{some}</p>{table * bool(len(highest))}"
 
     def _summary(self) -> str:
         return (
@@ -141,6 +134,7 @@ def monitor(
         alarm_table(model, steps, sequences.starts, blame),
         limit,
         _columns(blame, names, given),
+        table.sequences.skipped > 0,
     )
 
 

@@ -70,7 +70,7 @@ def read_for_monitor(
     cells = (len(values) + max(map(len, shown))) * len(model.variables)
     check_memory(f"{len(values):,} rows and their residuals", BYTES_PER_CELL * cells)
     if gaps := sequences.describe_gaps():
-        warn(gaps)
+        warn(f"{gaps} (in {sequences.table.name})")
     return TableReadings(sequences, values, baseline, shown)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from twoslice.cli.decode import decode
+from twoslice.cli.examples import examples
 from twoslice.cli.fit import fit
 from twoslice.cli.forecast import forecast
 from twoslice.cli.learn import learn
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (learn, fit, decode, forecast, monitor, simulate):
+for command in (learn, fit, decode, forecast, monitor, simulate, examples):
     app.command()(command)
 
 
@@ -37,5 +38,5 @@ def main(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Learn the structure of dynamic Bayesian networks, and decode class sequences."""
+    """Learn dynamic Bayesian networks, and decode, forecast and monitor with them."""
     prepare_process()

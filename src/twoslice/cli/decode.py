@@ -7,6 +7,7 @@ from typer import Exit, Option
 
 import twoslice
 from twoslice.cli import options
+from twoslice.cli.picture import write_picture
 from twoslice.cli.reporting import SOME_FAILED, complain, computing, reporting
 from twoslice.errors import counted
 from twoslice.outputs import check_outputs, write_files
@@ -49,6 +50,8 @@ def decode(
     samples: Annotated[
         int | None, Option(metavar="N", help="Samples for each update by is.  [default: 10000]")
     ] = None,
+    plot: options.Plotted = None,
+    plot_sequence: options.PlottedSequence = None,
     sequence: options.SequenceColumn = None,
     time: options.TimeColumn = None,
     ignore: options.Ignored = None,
@@ -61,9 +64,8 @@ def decode(
     with reporting():
         check_outputs([out / name for name in OUTPUTS], [model, *data])
         with computing():
-            loaded = twoslice.load_model(model)
             decoded = twoslice.decode(
-                loaded,
+                twoslice.load_model(model),
                 data,
                 method=method,
                 effort=effort,
@@ -81,14 +83,14 @@ def decode(
                 seed=seed,
             )
         from twoslice.data.output import write_table
-        from twoslice.pictures.steps import draw_steps
-        from twoslice.pictures.style import save_picture
 
         write_files(
             {
                 out / STEPS: partial(write_table, decoded.steps),
                 out / SEQUENCES: partial(write_table, decoded.sequences),
-                out / PICTURE: partial(save_picture, partial(draw_steps, loaded, decoded)),
+                out / PICTURE: partial(
+                    write_picture, decoded.plot, variables=plot or None, sequence=plot_sequence
+                ),
             }
         )
     sequences = decoded.sequences

@@ -8,6 +8,7 @@ from typer import Option
 
 import twoslice
 from twoslice.cli import options
+from twoslice.cli.picture import write_picture
 from twoslice.cli.reporting import computing, reporting
 from twoslice.errors import counted
 from twoslice.outputs import check_outputs, write_files
@@ -39,6 +40,8 @@ def forecast(
     known_labels: Annotated[
         bool, Option("--known-labels", help="Take the class column's filled cells as evidence.")
     ] = False,
+    plot: options.Plotted = None,
+    plot_sequence: options.PlottedSequence = None,
     sequence: options.SequenceColumn = None,
     time: options.TimeColumn = None,
     ignore: options.Ignored = None,
@@ -69,13 +72,14 @@ def forecast(
                 seed=seed,
             )
         from twoslice.data.output import write_table
-        from twoslice.pictures.style import save_picture
 
         write_files(
             {
                 out / STEPS: partial(write_table, found.steps),
                 out / BACKTEST: partial(write_table, found.backtest),
-                out / PICTURE: partial(save_picture, found.plot),
+                out / PICTURE: partial(
+                    write_picture, found.plot, variables=plot or None, sequence=plot_sequence
+                ),
             }
         )
     sequences = counted(len(found.steps) // steps, "sequence")

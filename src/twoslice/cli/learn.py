@@ -9,6 +9,7 @@ from typer import Option
 
 import twoslice
 from twoslice.cli import options
+from twoslice.cli.picture import write_picture
 from twoslice.cli.reporting import computing, reporting
 from twoslice.outputs import check_outputs, write_files
 
@@ -102,6 +103,10 @@ def learn(
         float | None,
         Option(metavar="N", help="The budget of each run of PC-Stable.  [default: 2e10]"),
     ] = None,
+    plot: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Draw this variable and its neighbours. Repeat for more."),
+    ] = None,
     sequence: options.SequenceColumn = None,
     time: options.TimeColumn = None,
     ignore: options.Ignored = None,
@@ -147,16 +152,13 @@ def learn(
                 seed=seed,
             )
         from twoslice.data.output import write_table
-        from twoslice.pictures.graph import draw_graph
-        from twoslice.pictures.style import save_picture
 
-        draw = partial(draw_graph, learned.model, learned.edges)
         writers: dict[str, Callable[[Path], None]] = {
             EDGES: partial(write_table, learned.edges),
             CANDIDATES: partial(write_table, learned.candidates),
             FACTORS: partial(write_table, learned.factors),
             MODEL: learned.model.save,
-            PICTURE: partial(save_picture, draw),
+            PICTURE: partial(write_picture, learned.plot, variables=plot or None),
         }
         write_files({out / name: writers[name] for name in outputs})
     print(f"{learned.summary}\nWrote {', '.join(outputs)} in {out}")

@@ -8,6 +8,7 @@ from typer import Option
 
 import twoslice
 from twoslice.cli import options
+from twoslice.cli.picture import write_picture
 from twoslice.cli.reporting import computing, reporting
 from twoslice.outputs import check_outputs, write_files
 
@@ -38,6 +39,8 @@ def monitor(
     known_labels: Annotated[
         bool, Option("--known-labels", help="Take the class column's filled cells as evidence.")
     ] = False,
+    plot: options.Plotted = None,
+    plot_sequence: options.PlottedSequence = None,
     sequence: options.SequenceColumn = None,
     time: options.TimeColumn = None,
     ignore: options.Ignored = None,
@@ -65,14 +68,15 @@ def monitor(
                 seed=seed,
             )
         from twoslice.data.output import write_table
-        from twoslice.pictures.style import save_picture
 
         write_files(
             {
                 out / STEPS: partial(write_table, monitored.steps),
                 out / RESIDUALS: partial(write_table, monitored.residuals),
                 out / ALARMS: partial(write_table, monitored.alarms),
-                out / PICTURE: partial(save_picture, monitored.plot),
+                out / PICTURE: partial(
+                    write_picture, monitored.plot, variables=plot or None, sequence=plot_sequence
+                ),
             }
         )
     print(f"{monitored._summary()}.")

@@ -38,3 +38,10 @@ Threads = Annotated[
     Option(metavar="N", help="Changes the speed, never the result.  [default: all cores]"),
 ]
 Seed = Annotated[int, Option(metavar="S", help="The seed of any random draws.")]
+Plotted = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A variable for the picture to show. Repeat for more."),
+]
+PlottedSequence = Annotated[
+    str | None, Option(metavar="LABEL", help="The sequence for the picture to show.")
+]

@@ -1,1 +1,1 @@
-"""The pictures that the commands draw."""
+"""The results' pictures and notebook summaries. A picture's module has a function `draw`."""

@@ -1,157 +1,121 @@
-"""`graph.png`: the transition graph."""
+"""The picture of `learn`: the transition graph, or the part of it that can be read."""
+
+from collections.abc import Collection, Iterable
+from itertools import chain
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+from matplotlib.artist import Artist
 
-from twoslice.compute import Floats, Ints
+from twoslice.api.learn import Learned
+from twoslice.api.showing import Variables
 from twoslice.errors import counted
-from twoslice.model.model import Model, visible_variables
-from twoslice.pictures.style import COLOURS, short
+from twoslice.model.model import visible_variables
+from twoslice.pictures.choosing import chosen_variables
+from twoslice.pictures.diagram import Diagram
+from twoslice.pictures.layout import POINTS_PER_INCH
+from twoslice.pictures.links import described, keys_of
+from twoslice.pictures.matrix import Matrix
+from twoslice.pictures.names import labels_of, text_size
+from twoslice.pictures.style import Picture, styled
 
-MOST_NODES, MOST_EDGES = 40, 80  # that one circle shows legibly
-HUB, MOST_HUBS = 10, 3  # a hub has at least HUB targets, and is named in the matrix
-KINDS = {
-    "within": ("Within a step (no arrow: direction unknown)", COLOURS[0], "-"),
-    "across": ("From an earlier step (ring: from its own past)", COLOURS[5], "--"),
-    "class": ("From the class", COLOURS[2], ":"),
-}
+MOST_BOXES, MOST_LINKS = 40, 50  # of a diagram that shows all; a link is a source and a target
+STRONGEST_LINKS, MOST_IN_MATRIX = 20, 60  # otherwise
+PAIR = ["source", "target"]
+MARGIN, HEADER, FOOTER, LEAST_WIDTH, TITLE_SIZE, CAPTION_SIZE = 18, 72, 52, 660, 12, 9  # points
 
 
-def draw_graph(model: Model, edges: pd.DataFrame) -> Figure:
-    """A large graph shows its strongest links by name, and all of them as a matrix."""
-    edges = edges[edges.graph == "transition"]
+@styled
+def draw(learned: Learned, variables: Variables) -> Picture:
+    labels = labels_of(visible_variables(learned.model))
+    chosen = chosen_variables(variables, labels)
+    edges = learned.edges[learned.edges.graph == "transition"]
     edges = edges.sort_values("strength", ascending=False, kind="stable")
-    kinds = np.where(edges.lag > 0, "across", "within")
-    edges = edges.assign(kind=np.where(edges.source == model.class_variable, "class", kinds))
-    names = visible_variables(model)
-    whole = len(names) <= MOST_NODES and len(edges) <= MOST_EDGES
-    figure = Figure((8, 8) if whole else (14, 8), layout="constrained")
-    if whole:
-        _circle(figure.subplots(), names, edges)
+    names = _with_neighbours(chosen, edges) if chosen else list(labels)
+    edges = _among(names, edges)
+    links = edges[edges.source != edges.target].drop_duplicates(PAIR)
+
+    def part(names: list[str], edges: pd.DataFrame) -> tuple[dict[str, str], pd.DataFrame]:
+        return {name: labels[name] for name in names}, described(learned, _among(names, edges))
+
+    parts: dict[str, Diagram | Matrix] = {}
+    note = "Numbers are weights, in the table's units."
+    if len(names) <= MOST_BOXES and len(links) <= MOST_LINKS:
+        shown = part(names, edges)
+        parts[note] = Diagram(*shown, chosen)
     else:
-        left, right = figure.subplots(1, 2)
-        strongest = _strongest(edges[edges.source != edges.target])
-        _circle(left, sorted({*strongest.source, *strongest.target}), strongest)
-        left.set_title(f"The {counted(len(strongest), 'strongest link')} between variables")
-        _matrix(right, names, edges)
-    variables = counted(len(names) - bool(model.class_variable), "variable")
-    variables += " and the class" * bool(model.class_variable)
-    lags = "\nNumbers are lags, where any is above 1." * bool((edges.lag > 1).any())
-    figure.suptitle(
-        f"The transition graph of {variables}. A thicker line is a stronger link.{lags}"
+        touching = links[links[PAIR].isin(chosen).any(axis=1)] if chosen else links
+        strongest = touching.head(STRONGEST_LINKS)[PAIR]
+        is_kept = pd.MultiIndex.from_frame(edges[PAIR]).isin(pd.MultiIndex.from_frame(strongest))
+        boxes = _first([*chosen, *strongest.to_numpy().ravel()]) or names[:STRONGEST_LINKS]
+        shown = part(boxes, edges[is_kept | (edges.source == edges.target)])
+        caption = f"The {len(strongest)} strongest of {counted(len(touching), 'link')}"
+        parts[f"{caption}.\n{note}"] = Diagram(*shown, chosen)
+        rows = _first(names if chosen else chain(_around_hubs(links), names), MOST_IN_MATRIX)
+        parts[_matrix_caption(len(rows), len(names), bool(chosen))] = Matrix(*part(rows, edges))
+    return _side_by_side(_title(learned, labels, chosen, names), parts, keys_of(shown[1]))
+
+
+def _first(names: Iterable[str], count: int | None = None) -> list[str]:
+    return list(dict.fromkeys(names))[:count]
+
+
+def _among(names: Collection[str], edges: pd.DataFrame) -> pd.DataFrame:
+    return edges[edges.source.isin(names) & edges.target.isin(names)]
+
+
+def _with_neighbours(names: list[str], edges: pd.DataFrame) -> list[str]:
+    """The names, and then their neighbours in the order of the edges."""
+    touching = edges[edges.source.isin(names) | edges.target.isin(names)]
+    return _first([*names, *touching[PAIR].to_numpy().ravel()])
+
+
+def _around_hubs(links: pd.DataFrame) -> list[str]:
+    """The variables with the most strength in their links, each followed by its neighbours."""
+    ends = links.melt("strength", PAIR, value_name="name")
+    hubs = ends.groupby("name").strength.sum().nlargest(MOST_IN_MATRIX).index
+    return [name for hub in hubs for name in _with_neighbours([hub], links)]
+
+
+def _matrix_caption(shown: int, total: int, is_corner: bool) -> str:
+    which = f"{shown} of these {total:,} variables" if shown < total else "All of these variables"
+    which += (", with the strongest links" if is_corner else ", around the best linked") * (
+        shown < total
     )
-    shown = (KINDS[kind] for kind in KINDS if kind != "class" or model.class_variable)
-    handles = [Line2D([], [], label=label, color=colour, ls=dash) for label, colour, dash in shown]
-    figure.legend(handles=handles, loc="outside lower center", ncols=2, frameon=False)
-    return figure
-
-
-def _strongest(edges: pd.DataFrame) -> pd.DataFrame:
-    first = edges.head(MOST_EDGES)
-    new_names = ~pd.Series(first[["source", "target"]].to_numpy().ravel()).duplicated()
-    return first[new_names.cumsum().to_numpy()[1::2] <= MOST_NODES]
-
-
-def _positions(names: list[str], edges: pd.DataFrame) -> pd.Series:
-    """Each variable's position in an order that keeps linked variables close."""
-    ends = [pd.Index(names, dtype="str").get_indexer(edges[end]) for end in ("source", "target")]
-    links = csr_array((np.ones(len(edges)), tuple(ends)), shape=(len(names), len(names)))
-    order: Ints = reverse_cuthill_mckee(links) if names else np.arange(0)
-    return pd.Series(order.argsort(), names)
-
-
-def _one_for_all_lags(edges: pd.DataFrame) -> pd.DataFrame:
-    """A pair's edges across time would hide each other. The strongest stays, with all `lags`."""
-    edges = edges.assign(across=edges.lag > 0)
-    keys = ["source", "target", "across"]
-    pairs = edges.groupby(keys, sort=False, observed=True).lag
-    lags = [", ".join(map(str, sorted(own))) * int(own.max() > 1) for _, own in pairs]
-    return edges.drop_duplicates(keys).assign(lags=lags)
-
-
-def _label(panel: Axes, point: Floats, text: str, colour: str) -> None:
-    if text:
-        box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-        x, y = point
-        panel.text(
-            x, y, short(text), color=colour, size="small", ha="center", va="center", bbox=box
-        )
-
-
-def _circle(panel: Axes, names: list[str], edges: pd.DataFrame) -> None:
-    angles = 2 * np.pi * _positions(names, edges) / max(len(names), 1)
-    points = {name: np.array([np.cos(angle), np.sin(angle)]) for name, angle in angles.items()}
-    for name, (x, y) in points.items():
-        panel.plot(x, y, "o", color="0.25", markersize=6, zorder=3)
-        panel.text(
-            1.08 * x,
-            1.08 * y,
-            short(name),
-            rotation=np.degrees(angles[name]) + 180 * (x < -1e-9),
-            rotation_mode="anchor",
-            ha="right" if x < -1e-9 else "left",
-            va="center",
-        )
-    for edge in _one_for_all_lags(edges).itertuples():
-        _, colour, dash = KINDS[edge.kind]
-        start, end, width = points[edge.source], points[edge.target], 0.5 + 2 * edge.strength
-        if edge.source == edge.target:
-            panel.plot(*start, "o", color=colour, fillstyle="none", markersize=14, mew=width)
-            _label(panel, 0.89 * start, edge.lags, colour)
-            continue
-        # Curves bend inwards, and those across time further, so that none hides another.
-        inward = 1 if start[0] * end[1] < start[1] * end[0] else -1
-        bend = inward * (0.3 if not edge.lag else 0.5 if inward > 0 else 0.7)
-        bend *= 1.25 - np.hypot(*(start - end)) / 2
-        arrow = FancyArrowPatch(
-            tuple(start),
-            tuple(end),
-            arrowstyle="-|>" if edge.oriented else "-",
-            connectionstyle=f"arc3,rad={bend}",
-            color=colour,
-            linestyle=dash,
-            linewidth=width,
-            mutation_scale=13,
-            shrinkA=5,
-            shrinkB=7,
-        )
-        panel.add_patch(arrow)
-        sideways = (end - start)[::-1] * [1, -1]
-        _label(panel, (start + end + bend * sideways) / 2, edge.lags, colour)
-    reach = 1.15 + 0.03 * max((len(short(name)) for name in names), default=0)
-    panel.update_datalim([(-reach, -reach), (reach, reach)])
-    panel.margins(0)
-    panel.set_aspect("equal", adjustable="datalim")
-    panel.set_axis_off()
-
-
-def _matrix(panel: Axes, names: list[str], edges: pd.DataFrame) -> None:
-    positions = _positions(names, edges[edges.kind != "class"])
-    for (kind, (_, colour, _)), marker in zip(KINDS.items(), "oxs", strict=True):
-        own = edges[edges.kind == kind]
-        area = (0.3 + own.strength) * np.clip(3000 / len(names), 3, 40)
-        x, y = positions[own.source], positions[own.target]
-        panel.scatter(x, y, area, colour, marker=marker, lw=0.7)
-    panel.set(
-        title="Every edge, with linked variables close together",
-        xlabel="Source (position in that order)",
-        ylabel="Target (position in that order)",
-        xlim=(-1, len(names)),
-        ylim=(len(names), -1),
+    return (
+        f"{which}.\nA cell is a pair's strongest edge, with its lag. Darker is stronger, "
+        "and ? marks an unknown direction."
     )
-    hubs = edges.source[edges.source != edges.target].value_counts().head(MOST_HUBS)
-    for rank, (name, count) in enumerate(hubs[hubs >= HUB].items()):
-        panel.annotate(
-            f"{short(name)}: {count:,} targets",
-            (positions[name], 0.98 - 0.04 * rank),
-            xycoords=("data", "axes fraction"),
-            ha="left" if positions[name] < len(names) / 2 else "right",
-            va="top",
-            bbox={"facecolor": "white", "edgecolor": "0.6", "pad": 2},
-        )
+
+
+def _title(learned: Learned, labels: dict[str, str], chosen: list[str], names: list[str]) -> str:
+    has_class = learned.model.class_variable is not None
+    title = f"The transition graph of {counted(len(labels) - has_class, 'variable')}"
+    title += " and the class" * has_class
+    if factors := learned.factors.factor.nunique():
+        title += f", given {counted(factors, 'hidden factor')}"
+    if chosen:
+        centre = labels[chosen[0]] if len(chosen) == 1 else f"the {len(chosen)} in yellow"
+        title += f": {centre} and {counted(len(names) - len(chosen), 'neighbour')}"
+    return title
+
+
+def _side_by_side(title: str, parts: dict[str, Diagram | Matrix], keys: list[Artist]) -> Picture:
+    """Each part has a caption, and keeps its own size in points, as its text does."""
+    widths = [max(part.size[0], text_size(text, CAPTION_SIZE)[0]) for text, part in parts.items()]
+    needed = sum(widths) + 2 * MARGIN * len(parts)
+    width = max(needed, LEAST_WIDTH, text_size(title, TITLE_SIZE)[0] + 2 * MARGIN)
+    size = np.array([width, HEADER + max(part.size[1] for part in parts.values()) + FOOTER])
+    picture = Picture(tuple(size / POINTS_PER_INCH))
+    picture.suptitle(title, size=TITLE_SIZE, y=1 - 10 / size[1])
+    left, top = (width - needed) / 2 + MARGIN, size[1] - HEADER
+    for (caption, part), own_width in zip(parts.items(), widths, strict=True):
+        x, y = np.array([left + own_width / 2, top + 38]) / size
+        picture.text(x, y, caption, size=CAPTION_SIZE, ha="center", va="top")
+        corner = np.array([left + (own_width - part.size[0]) / 2, top - part.size[1]])
+        part.draw(picture.add_axes((*corner / size, *part.size / size)))
+        left += own_width + 2 * MARGIN
+    picture.legend(
+        handles=keys, loc="lower center", ncols=len(keys) // 2 + len(keys) % 2, frameon=False
+    )
+    return picture

@@ -1,54 +1,64 @@
-"""`steps.png` of `monitor`: one sequence's score, the limit, and who is to blame."""
+"""The picture of `monitor`: one sequence's score, the limit, and who is to blame."""
 
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps, rc_context
+from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.patches import Patch
+from matplotlib.ticker import NullFormatter
 
 from twoslice.api.alarms import total_blame
 from twoslice.api.monitor import Monitored
-from twoslice.compute import Floats
-from twoslice.errors import InputError, counted, nearest, option
-from twoslice.pictures.style import COLOURS, SETTINGS, short
+from twoslice.api.showing import Variables
+from twoslice.compute import Bools, Floats
+from twoslice.errors import counted
+from twoslice.pictures import panels
+from twoslice.pictures.choosing import chosen_sequence, chosen_variables
+from twoslice.pictures.names import labels_of
+from twoslice.pictures.style import BLUE, INK, RED, SKY, Picture, styled
 
 USUAL_SUSPECTS, MOST_SUSPECTS = 8, 60
 MOST_COLUMNS = 1000  # about the pixels across; a longer sequence shows the highest of each bin
 LINEAR_UP_TO, HIGHEST, DARKEST = 5, 1000, 3  # in limits
-LINE, ALARM = COLOURS[0], COLOURS[5]
 
 
-def draw_monitored(monitored: Monitored, variables: str | Iterable[str] | None) -> Figure:
-    """Draw the sequence with the highest score."""
-    labels, limit = monitored.steps.sequence, monitored.limit
-    label = labels.iloc[monitored.steps.score.argmax()]
-    steps, blame = monitored.steps[labels == label], monitored._blame[labels == label]
-    names = _most_to_blame(blame, limit) if variables is None else _chosen(blame, variables)
+@styled
+def draw(monitored: Monitored, variables: Variables, sequence: object) -> Picture:
+    owners, sequences = pd.factorize(monitored.steps.sequence)
+    sequences, limit = pd.Series(sequences), monitored.limit
+    index = chosen_sequence(sequence, sequences, owners[monitored.steps.score.argmax()])
+    steps, blame = monitored.steps[owners == index], monitored._blame[owners == index]
+    names = chosen_variables(variables, blame.columns.tolist(), MOST_SUSPECTS)
+    names = names or _most_to_blame(blame, limit)
     firsts = np.arange(0, len(steps), width := -(-len(steps) // MOST_COLUMNS))
     edges = np.append(firsts, len(steps)) - 0.5
-    alarms = monitored.alarms[monitored.alarms.sequence == label]
+    alarms = monitored.alarms[monitored.alarms.sequence == sequences[index]]
     doubtful = set(alarms.suspect_1[alarms.rests_on.notna()]).intersection(names)
-    with rc_context(SETTINGS):
-        heights = 2.4, 0.4 + 0.25 * len(names)
-        figure = Figure((11, 1.3 + sum(heights)), layout="constrained")
-        above, below = figure.subplots(2, sharex=True, height_ratios=heights)
-        _score(above, edges, np.maximum.reduceat(steps.score.to_numpy(), firsts), limit)
-        highest = np.maximum.reduceat(blame[names].to_numpy(), firsts)
-        _blame(figure, below, edges, highest / limit)
-        below.set_yticks(range(len(names)), [short(n) + " *" * (n in doubtful) for n in names])
-        note = " (* the blame rests on the direction of a link within the step)" * bool(doubtful)
-        shown = f"Who is to blame: {len(names)} of {counted(blame.shape[1], 'reading')}{note}"
-        below.set_title(shown, loc="left", fontsize="medium")
-        _times(below, steps.time)
-        title = f"Sequence {short(label)}"
-        title += f" (the highest of {labels.nunique():,})" * (len(steps) < len(labels))
-        title += f": {steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit"
-        figure.suptitle(title + f". Each point is the highest of {width:,} rows." * (width > 1))
-    return figure
+
+    picture, (above, below) = panels.stack_panels([2.2, panels.LANE_HEIGHT * max(len(names), 3)])
+    keys = _score(above, edges, np.maximum.reduceat(steps.score.to_numpy(), firsts), limit)
+    is_empty = monitored.residuals[owners == index].isna().reindex(columns=names, fill_value=False)
+    keys += _mark_empty(below, is_empty.to_numpy())
+    keys += panels.mark_gaps([above, below], monitored._follows_gap[owners == index])
+    place: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+    above.legend(handles=keys, ncols=len(keys), frameon=False, **place)
+    _blame(picture, below, edges, np.maximum.reduceat(blame[names].to_numpy(), firsts) / limit)
+    labels = labels_of(blame.columns)
+    below.set_yticks(
+        range(len(names)), [labels[name] + " *" * (name in doubtful) for name in names]
+    )
+    shown = f"Who is to blame: {len(names)} of {counted(blame.shape[1], 'reading')}"
+    note = " (* the blame rests on the direction of a link within the step)" * bool(doubtful)
+    panels.name_panel(below, shown + note)
+    panels.mark_times(below, dict(enumerate(steps.time.astype("str"))))
+    title = f"{steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit"
+    title += f". Each point is the highest of {width:,} rows." * (width > 1)
+    picture.suptitle(f"{panels.name_sequence(sequences, index)}: {title}")
+    return picture
 
 
 def _most_to_blame(blame: pd.DataFrame, limit: float) -> list[str]:
@@ -58,44 +68,32 @@ def _most_to_blame(blame: pd.DataFrame, limit: float) -> list[str]:
     return blame.columns[order[:USUAL_SUSPECTS]].tolist()
 
 
-def _chosen(blame: pd.DataFrame, variables: str | Iterable[str]) -> list[str]:
-    several = isinstance(variables, Iterable) and not isinstance(variables, str)
-    names = list(dict.fromkeys(map(str, variables if several else [variables])))
-    for name in names:
-        if name not in blame:
-            raise InputError(f"{name!r} is not a reading; {nearest(name, blame.columns.tolist())}")
-    if not 0 < len(names) <= MOST_SUSPECTS:
-        raise InputError(
-            f"{option('variables')} takes 1 to {MOST_SUSPECTS} names, not {len(names)}"
-        )
-    return names
-
-
-def _score(panel: Axes, edges: Floats, scores: Floats, limit: float) -> None:
+def _score(panel: Axes, edges: Floats, scores: Floats, limit: float) -> list[Artist]:
+    """Returns the legend."""
     top = min(max(scores[np.isfinite(scores)].max(initial=0), limit), HIGHEST * limit)
     logarithmic = top > LINEAR_UP_TO * limit
     top *= 1.5 if logarithmic else 1.15
     scores = np.minimum(scores, top)
-    line = panel.stairs(scores, edges, baseline=None, color=LINE, lw=1)
-    rule = panel.axhline(limit, color="0.15", ls="--", lw=1)
-    shade = panel.stairs(top * (scores > limit), edges, fill=True, color=ALARM, alpha=0.2, lw=0)
+    line = panel.stairs(scores, edges, baseline=None, color=BLUE, lw=1, label="Score")
+    rule = panel.axhline(limit, color=INK, ls="--", lw=1, label=f"Limit, {limit:.3g}")
+    over = top * (scores > limit)
+    shade = panel.stairs(over, edges, fill=True, color=RED, alpha=0.2, lw=0, label="Alarm")
     if logarithmic:
         panel.set_yscale("log")
         panel.yaxis.set_major_formatter("{x:,g}")
         panel.yaxis.set_minor_formatter(NullFormatter())
     panel.set(ylabel="Score", ylim=(limit / 4 * logarithmic, top))
-    panel.legend(
-        [line, rule, shade],
-        ["Score", f"Limit, {limit:.3g}", "Alarm"],
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=3,
-        frameon=False,
-        borderaxespad=0,
-    )
+    return [line, rule, shade]
 
 
-def _blame(figure: Figure, panel: Axes, edges: Floats, ratios: Floats) -> None:
+def _mark_empty(panel: Axes, is_empty: Bools) -> list[Artist]:
+    """Or a sensor that has stopped would look healthy. Returns the legend."""
+    for lane, own in enumerate(is_empty.T):
+        panels.draw_bars(panel, own, 0, lane - 0.15, 0.3, SKY)
+    return [Patch(color=SKY, label="No reading")] if is_empty.any() else []
+
+
+def _blame(picture: Picture, panel: Axes, edges: Floats, ratios: Floats) -> None:
     """Grey up to the limit, and red beyond."""
     under = colormaps["Greys"](np.linspace(0, 1, 80) ** 3 * 0.35)
     over = colormaps["OrRd"](np.linspace(0.45, 1, 80 * (DARKEST - 1)))
@@ -105,14 +103,5 @@ def _blame(figure: Figure, panel: Axes, edges: Floats, ratios: Floats) -> None:
     mesh = panel.pcolormesh(edges, rows, capped, cmap=colours, norm=Normalize(0, DARKEST))
     panel.hlines(rows, edges[0], edges[-1], color="white", lw=2)
     panel.set(xlim=(edges[0], edges[-1]), ylim=(rows[-1], rows[0]))
-    bar = figure.colorbar(mesh, cax=panel.inset_axes((1.015, 0, 0.015, 1)))
+    bar = picture.colorbar(mesh, cax=panel.inset_axes((1.015, 0, 0.015, 1)))
     bar.set_ticks([0, 1, DARKEST], labels=["0", "limit", f"{DARKEST} × limit"])
-
-
-def _times(panel: Axes, times: pd.Series) -> None:
-    # A tick that is made later would typeset a time such as $1$ as mathematics.
-    count = 5 if len(str(times.iloc[-1])) > 8 else 10
-    ticks = MaxNLocator(count, integer=True, min_n_ticks=1).tick_values(0, max(len(times) - 1, 1))
-    rows = [int(tick) for tick in ticks if 0 <= tick < len(times)]
-    panel.set_xticks(rows, list(map(short, times.iloc[rows].astype("str"))))
-    panel.set_xlabel("Time")
