@@ -1,14 +1,18 @@
-# Every table and figure at full size, from fewer runs.
+# Every table and figure at the papers' sizes, from a few of their cases and fewer runs.
 name: quick
 
 structure:
+  networks: [alarm, child]
   seeds: 1
-  max_tests: 3000000000
 
 decoding:
-  short: { repetitions: 10 }
-  long: { repetitions: 2 }
+  groups: [1, 4]
+  short: { repetitions: 4 }
+  long:
+    lengths: [{ steps: 50, samples: 20000 }, { steps: 200, samples: 100000 }]
+    repetitions: 2
   speed: { repetitions: 2 }
 
 benchmarks:
-  base_learners: { variables: 20, seeds: 1 }
+  scaling: { repetitions: 3 }
+  base_learners: { networks: [asia], variables: 12, seeds: 1 }

@@ -5,3 +5,4 @@ nolock: true # its lock would outlive a killed run; setup.smk takes one that doe
 # that has ended: after 150 jobs that takes 1.5% of a core from the timed jobs, in place of 11%.
 # A run also waits for one period before it exits.
 max-jobs-per-timespan: 1000/10s
+report-stylesheet: workflow/report/report.css

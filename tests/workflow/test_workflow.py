@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from workflow.sameness import assert_same
+from workflow.sameness import assert_same, untimed
 
 ROOT = Path(__file__).parents[2]
 # A run waits for one such period before it exits, and the default profile's is ten times as long.
@@ -88,6 +88,12 @@ def test_a_changed_number_is_not_the_same(finished, tmp_path):
         assert_same(ROOT / "results/smoke", copy)
 
 
+def test_only_the_peer_that_depends_on_rounding_may_differ(tmp_path):
+    methods = ["learn", "VARLiNGAM", "PCMCI+"]
+    pd.DataFrame({"method": methods, "f1": 0.5}).to_csv(file := tmp_path / "runs.csv", index=False)
+    assert list(untimed(file).method) == ["learn", "PCMCI+"]
+
+
 @pytest.mark.parametrize(
     ("file", "rerun", "kept"),
     [
@@ -114,6 +120,7 @@ def test_the_report_has_every_table_and_figure(finished):
     page = (finished / "report.html").read_text("utf-8")
     overview = json.loads(re.search(r"var workflow_desc = (.*);", page)[1])
     assert "Paper 1: structure learning</h2>" in overview
+    assert (ROOT / "workflow/report/report.css").read_text("utf-8").strip() in page
     results = finished / "results/smoke"
     names = [file.stem for file in (*results.glob("tables/*.md"), *results.glob("figures/*.png"))]
     names = [name for name in names if name.startswith(("structure", "decoding", "bases", "model"))]
