@@ -5,14 +5,22 @@ CORES ?= all
 BIN := .venv/bin
 SNAKEMAKE := PATH="$(CURDIR)/$(BIN):$$PATH" snakemake
 SMOKE := all benchmarks --configfile config/smoke.yaml
+# Snakemake waits for one period of this rate before it exits.
+PROMPT_EXIT := --max-jobs-per-timespan 100/1s
 
-.PHONY: quick paper smoke benchmarks reference slurm conda test test-lowest test-newest lint
+# Hundreds of processes import the same few modules. They cache those, and pip compiles none.
+unexport PYTHONDONTWRITEBYTECODE
 
-quick paper: .venv/workflow.installed
-	$(SNAKEMAKE) --cores $(CORES) --configfile config/$@.yaml
+.PHONY: quick paper smoke benchmarks reference slurm conda test test-lowest test-newest lint docs pictures
+
+paper: .venv/workflow.installed
+	$(SNAKEMAKE) --cores $(CORES) --configfile config/paper.yaml
+
+quick: .venv/workflow.installed
+	$(SNAKEMAKE) --cores $(CORES) --configfile config/quick.yaml $(PROMPT_EXIT)
 
 smoke: .venv/peers.installed
-	$(SNAKEMAKE) --cores $(CORES) $(SMOKE) --max-jobs-per-timespan 100/1s
+	$(SNAKEMAKE) --cores $(CORES) $(SMOKE) $(PROMPT_EXIT)
 
 benchmarks: .venv/peers.installed
 	$(SNAKEMAKE) benchmarks --cores $(CORES)
@@ -49,6 +57,15 @@ test-newest: .cache/test-newest
 	rm -rf $@/*
 	git ls-files --cached --others --exclude-standard | tar -cf - -T - | tar -xf - -C $@
 
+docs: .venv/docs.installed
+	rm -rf build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
+	cp build/site/README.html build/site/index.html
+
+# Draws the manual's pictures again, by running its examples.
+pictures: .venv/dev.installed
+	$(BIN)/pytest tests/test_docs.py -k examples_run --update-pictures
+
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -58,9 +75,9 @@ lint: .venv/dev.installed
 	$(SNAKEMAKE) --lint
 
 .venv/peers.installed .venv/slurm.installed: .venv/workflow.installed
-.venv/dev.installed: .venv/peers.installed
+.venv/dev.installed: .venv/peers.installed .venv/docs.installed
 
 .venv/%.installed: pyproject.toml $(CONSTRAINTS)
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $(PIP_FLAGS) $(CONSTRAINTS:%=--constraint %) --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile $(CONSTRAINTS:%=--constraint %) --editable '.[$*]'
 	touch $@
