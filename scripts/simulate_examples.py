@@ -1,4 +1,4 @@
-"""Write the tutorials' simulated tables: `python scripts/simulate_examples.py examples`.
+"""Write the tutorials' tables: `python scripts/simulate_examples.py src/twoslice/examples`.
 
 It uses nothing of twoslice, so the tutorials' answers can be checked against these equations.
 """

@@ -55,7 +55,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys, request):
 
 def test_the_simulated_examples_come_from_their_script():
     for name, table in runpy.run_path(ROOT / "scripts/simulate_examples.py")["tables"]().items():
-        stored = pd.read_csv(ROOT / "examples" / name)
+        stored = pd.read_csv(ROOT / "src/twoslice/examples" / name)
         pd.testing.assert_frame_equal(stored, table, check_dtype=False, atol=0.011)
 
 

@@ -4,6 +4,7 @@ import pytest
 from helpers import told
 
 from twoslice import InputError, forecast, load_model, simulate
+from twoslice.cli.examples import EXAMPLES
 
 
 def autoregression(weight, variance, intercept=0):
@@ -13,7 +14,7 @@ def autoregression(weight, variance, intercept=0):
 
 
 def test_the_errors_are_those_of_forecasts_from_the_rows_before_each_origin():
-    model = load_model("examples/season.yaml")
+    model = load_model(EXAMPLES / "season.yaml")
     table, name = simulate(model, 8, 2, seed=3), "temperature_sensor"
     table.loc[[3, 12], name] = np.nan
     with told():

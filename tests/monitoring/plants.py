@@ -4,7 +4,7 @@ from pathlib import Path
 
 import twoslice
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(twoslice.__file__).parent / "examples"
 
 
 def normal(weights=None, variance=1.0, intercept=0.0):
