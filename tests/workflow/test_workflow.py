@@ -80,6 +80,25 @@ def test_blas_gets_one_thread_however_many_a_job_has(tmp_path):
     assert {f"{name}_NUM_THREADS=1" for name in ("OMP", "OPENBLAS", "MKL")} <= set(seen)
 
 
+def test_missing_data_are_refused_with_the_settings_that_leave_them_out(tmp_path):
+    def plan(config, status):
+        (project / "mine.yaml").write_text(config)
+        command = [*SNAKEMAKE, "real_data", "--dry-run", "--configfile", "mine.yaml"]
+        environment = os.environ | {"TWOSLICE_DATA": "data"}
+        done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        return done.stdout + done.stderr
+
+    project = link_project(tmp_path)
+    (project / "data/occupancy").mkdir(parents=True)
+    assert "cannot do without dream4" in plan("name: paper", status=1)
+    (project / "data/dream4").mkdir()
+    remedy = re.search("lacks finance/.* put `(.+)` in", plan("name: paper", status=1))[1]
+    planned = plan(remedy, status=0)
+    assert set(re.findall(r"results/paper/data/([\w-]+)", planned)) == {"dream4", "occupancy"}
+    assert "real_skab" not in planned
+
+
 def test_a_changed_number_is_not_the_same(finished, tmp_path):
     copy = shutil.copytree(finished / "results/smoke", tmp_path / "copy")
     table = pd.read_csv(file := copy / "tables/decoding_table1.csv")

@@ -96,28 +96,34 @@ def real_code(wildcards):
 def real_trials(wildcards):
     if not (REAL.folder or REAL.address):
         raise WorkflowError("real_data needs TWOSLICE_DATA, or a folder or address in its config")
+    if REAL.folder:
+        check_data_folder()
     for data in REAL.cases:
-        # A folder made for release 0.1.0 has only dream4/ and occupancy/.
-        if REAL.folder and data not in ("dream4", "occupancy"):
-            if not Path(REAL.folder, data).is_dir():
-                logger.warning(f"real_data leaves out {data}, as {REAL.folder} has no {data}/")
-                continue
         groups = [data] if data in ("occupancy", "mocap6") else ["ours", "peers"]
         groups += ["forecasts"] * (data in ("rivers", "occupancy"))
         groups = ["faults"] if data in ("tennessee-eastman", "skab") else groups
         yield from expand(rules.run_real.output, data=data, group=groups)
 
 
-def has_data(table):
+def check_data_folder():
+    if not (missing := [data for data in REAL.cases if not Path(REAL.folder, data).is_dir()]):
+        return
+    message = f"{REAL.folder} lacks {'/, '.join(missing)}/, whose files config/sources.csv lists"
+    if needed := [data for data in missing if data not in LEAVE_OUT]:
+        raise WorkflowError(f"{message}; real_data cannot do without {' and '.join(needed)}")
+    settings = ", ".join(LEAVE_OUT[data] for data in missing)
+    remedy = "benchmarks: {real_data: {" + settings + "}}"
+    raise WorkflowError(f"{message}; to leave those out, put `{remedy}` in the config")
+
+
+def is_configured(table):
     """A table of a single benchmark is left out with it."""
-    if not (data := OPTIONAL_DATA.get(table)):
-        return True
-    return data in REAL.cases and (not REAL.folder or Path(REAL.folder, data).is_dir())
+    return table not in OPTIONAL_DATA or OPTIONAL_DATA[table] in REAL.cases
 
 
 def reports(topics):
     """Every table and figure of these topics."""
-    tables = filter(has_data, TABLES)
+    tables = filter(is_configured, TABLES)
     return [
         *expand(rules.tabulate.output, name=[name for name in tables if topic_of(name) in topics]),
         *expand(rules.plot.output, name=[name for name in FIGURES if topic_of(name) in topics]),

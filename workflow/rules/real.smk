@@ -9,6 +9,15 @@ OPTIONAL_DATA = {
     "real_skab": "skab",
     "real_mocap6": "mocap6",
 }
+# The setting that leaves each data set out.
+LEAVE_OUT = {
+    "finance": "finance: []",
+    "netsim": "netsim: []",
+    "rivers": "rivers: false",
+    "mocap6": "mocap6: false",
+    "tennessee-eastman": "tennessee_eastman: []",
+    "skab": "skab: []",
+}
 
 
 # A cluster's nodes often cannot reach the internet.
