@@ -4,26 +4,31 @@ import sys
 from functools import cache
 from types import FunctionType
 from typing import Any
+from weakref import WeakSet
 
 import numba
 from numba.core import event
 
 from twoslice.compute.jobs import ATTEMPT, NotCompiled, check_stop
 
+_OUR_DISPATCHERS: WeakSet[Any] = WeakSet()
+
 
 def compile_on_call(function: FunctionType, options: dict[str, object]) -> Any:
     try:
-        return numba.njit(function, **options)
+        dispatcher = numba.njit(function, **options)
     except RuntimeError:  # no folder can hold the cache
-        return numba.njit(function, **options | {"cache": False})
+        dispatcher = numba.njit(function, **options | {"cache": False})
+    _OUR_DISPATCHERS.add(dispatcher)
+    return dispatcher
 
 
 class _BeforeCompiling(event.Listener):  # type: ignore[misc]
-    """numba calls this once it has found nothing in the cache."""
+    """numba calls this once it has found nothing in the cache, for anyone's code in the process."""
 
     def on_start(self, compiling: event.Event) -> None:
         dispatcher = compiling.data["dispatcher"]
-        if dispatcher.py_func.__module__.startswith("twoslice."):
+        if dispatcher in _OUR_DISPATCHERS:
             check_stop()
             if ATTEMPT.get().may_interpret:
                 raise NotCompiled
