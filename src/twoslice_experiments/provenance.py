@@ -1,6 +1,5 @@
 """The code and the machine behind a result."""
 
-import os
 import platform
 import shutil
 import subprocess
@@ -11,14 +10,15 @@ from typing import Any
 
 import psutil
 
+from twoslice.compute import available_cores
+
 LIBRARIES = ("numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
 PEERS = ("andrey-core", "causal-learn", "flopsearch", "hmmlearn", "pgmpy", "pyagrum", "tigramite")
 
 
 def real_cores() -> int:
     """Physical cores that this process may use. A second hardware thread does not count."""
-    physical = psutil.cpu_count(logical=False) or 1
-    return min(physical, len(os.sched_getaffinity(0))) if psutil.LINUX else physical
+    return min(psutil.cpu_count(logical=False) or 1, available_cores())
 
 
 def usable_threads(counts: list[int], granted: int) -> list[int]:

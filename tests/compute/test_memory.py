@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from compute.containers import enter_groups
 
 import twoslice
 from twoslice import InputError
@@ -28,11 +29,7 @@ NESTED_VERSION_2 = {
 
 @pytest.fixture(params=[VERSION_1, NESTED_VERSION_2], ids=["cgroup v1", "nested cgroup v2"])
 def _twenty_mebibytes_left(request, tmp_path, monkeypatch):
-    for name, content in request.param.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(str(content))
-    monkeypatch.setattr(memory, "OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(memory, "GROUPS", tmp_path)
+    enter_groups(monkeypatch, tmp_path, request.param)
 
 
 @pytest.mark.usefixtures("_twenty_mebibytes_left")

@@ -1,12 +1,67 @@
+import os
 import threading
 from contextlib import nullcontext
 
+import psutil
+import pytest
 import scipy.linalg  # noqa: F401 (it loads the second BLAS)
+from compute.containers import enter_groups
 from helpers import chain_table
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import twoslice
-from twoslice.compute import one_blas_thread, parallel_map
+from twoslice.compute import one_blas_thread, parallel_map, thread_count
+from twoslice_experiments.provenance import real_cores
+
+
+def version_1(quotas):
+    """By group. The process is in pod/job, and another controller has it elsewhere."""
+    files = {"own": "6:cpuset:/other\n4:cpu,cpuacct:/pod/job\n0::/\n"}
+    for group, quota in quotas.items():
+        files[f"cpu/{group}/cpu.cfs_quota_us"] = f"{quota}\n"
+        files[f"cpu/{group}/cpu.cfs_period_us"] = "50000\n"
+    return files
+
+
+def version_2(quotas):
+    return {"own": "0::/pod/job\n"} | {
+        f"./{group}/cpu.max": f"{quota if quota > 0 else 'max'} 50000\n"
+        for group, quota in quotas.items()
+    }
+
+
+@pytest.fixture
+def _large_host(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(psutil, "cpu_count", lambda logical=True: 96 if logical else 48)
+
+
+@pytest.mark.usefixtures("_large_host")
+@pytest.mark.parametrize("version", [version_1, version_2])
+@pytest.mark.parametrize(
+    ("quotas", "cores"),
+    [
+        pytest.param({"pod/job": 100_000, "pod": -1}, 2, id="its own"),
+        pytest.param({"pod/job": -1, "pod": 100_000}, 2, id="a parent's"),
+        pytest.param({"pod/job": 400_000, "pod": 150_000, "": 250_000}, 3, id="the least"),
+        pytest.param({"": 100_000}, 2, id="its own, seen as the topmost"),
+        pytest.param({"pod/job": 110_000}, 3, id="2.2"),
+        pytest.param({"pod/job": 5_000}, 1, id="0.1"),
+        pytest.param({"pod/job": 5_000_000}, 64, id="above the affinity"),
+        pytest.param({"pod/job": -1, "other": 50_000}, 64, id="another group's"),
+    ],
+)
+def test_a_quota_limits_the_default_threads_and_the_workflows_cores(
+    tmp_path, monkeypatch, version, quotas, cores
+):
+    enter_groups(monkeypatch, tmp_path, version(quotas))
+    assert (thread_count(None), thread_count(7), real_cores()) == (cores, 7, min(cores, 48))
+
+
+@pytest.mark.usefixtures("_large_host")
+def test_a_system_without_control_groups_uses_every_core(tmp_path, monkeypatch):
+    enter_groups(monkeypatch, tmp_path, {})
+    assert thread_count(None) == 64
 
 
 def blas_threads():

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import psutil
 
+from twoslice.compute.control_groups import control_groups
 from twoslice.errors import InputError
 
-OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+LIMIT_AND_USAGE = {1: ("memory.limit_in_bytes", "total_rss"), 2: ("memory.max", "anon")}
 SMALL = 2**24  # bytes, for which it is not worth looking up the limits
 
 
@@ -49,20 +50,10 @@ def _amount(size: float) -> str:
 
 
 def _left_in_control_groups() -> Iterator[int]:
-    """Containers and Slurm set these limits, often on a group above the process's own."""
-    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else []:
-        _, controllers, path = line.split(":", 2)
-        if not controllers:  # version 2
-            root, limit, usage = GROUPS, "memory.max", "anon"
-        elif "memory" in controllers.split(","):  # version 1
-            root, limit, usage = GROUPS / "memory", "memory.limit_in_bytes", "total_rss"
-        else:
-            continue
-        own = Path(path.lstrip("/"))
-        for group in (own, *own.parents):
-            # A group may be hidden from a container, or have the limit "max".
-            with suppress(OSError, ValueError):
-                yield int((root / group / limit).read_text()) - _used(root / group, usage)
+    for version, group in control_groups("memory"):
+        limit, usage = LIMIT_AND_USAGE[version]
+        with suppress(OSError, ValueError):  # no limit is "max"
+            yield int((group / limit).read_text()) - _used(group, usage)
 
 
 def _used(group: Path, key: str) -> int:

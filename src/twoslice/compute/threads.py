@@ -4,10 +4,11 @@ Kernels release the interpreter lock and run on plain threads. Callers cut their
 whose results do not depend on the thread count, and combine the results in order.
 """
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from queue import SimpleQueue
@@ -17,9 +18,11 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from twoslice.compute.control_groups import control_groups
 from twoslice.compute.jobs import check_stop, start_thread
 from twoslice.errors import check_count
 
+QUOTA_AND_PERIOD = {1: ("cpu.cfs_quota_us", "cpu.cfs_period_us"), 2: ("cpu.max",)}
 _BLAS_LOCK = Lock()
 _BLAS_LIMITS: list[Any] = []  # one for each caller; the first knows the limits from before
 _BLAS_IS_LIMITED = ContextVar("blas_is_limited", default=False)
@@ -29,13 +32,22 @@ Result = TypeVar("Result")
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that this process may run on, or fewer if a quota of processor time allows no more."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([cores or 1, *_quotas()])
+
+
+def _quotas() -> Iterator[int]:
+    for version, group in control_groups("cpu"):
+        with suppress(OSError, ValueError):  # no quota is "max" in version 2, and -1 in version 1
+            text = " ".join((group / name).read_text() for name in QUOTA_AND_PERIOD[version])
+            quota, period = map(int, text.split())
+            if quota > 0:
+                yield math.ceil(quota / period)
 
 
 def thread_count(threads: int | None) -> int:
-    """The user's choice, or all cores."""
+    """The user's choice, or all available cores."""
     if threads is None:
         return available_cores()
     check_count("threads", threads)
