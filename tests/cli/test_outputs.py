@@ -14,7 +14,9 @@ from helpers import chain_table
 from typer.testing import CliRunner
 
 import twoslice
+from twoslice import InputError
 from twoslice.cli.app import app
+from twoslice.outputs import write_files
 from twoslice_experiments.decoding.trials import paper_model
 
 SIMULATE = "simulate season.yaml --length 3 --out"
@@ -56,6 +58,18 @@ def test_a_link_is_written_through(drawn, exists):
     assert run(f"{SIMULATE} link.csv").exit_code == 0
     assert Path("link.csv").is_symlink()
     assert Path("store/real.csv").read_bytes() == drawn
+
+
+def test_a_loop_of_links_is_refused():
+    Path("loop.csv").symlink_to("loop.csv")
+    result = run(f"{SIMULATE} loop.csv")
+    assert (result.exit_code, Path("loop.csv").is_symlink()) == (2, True)
+
+
+def test_a_private_file_stays_private():
+    Path("private.csv").touch(0o600)
+    assert run(f"{SIMULATE} private.csv").exit_code == 0
+    assert Path("private.csv").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_named_pipe_is_sent_the_table(drawn):
@@ -110,47 +124,63 @@ def test_no_input_is_overwritten_under_any_name(command, output, link):
     assert "is an input, and would be overwritten" in result.stderr
 
 
-@pytest.mark.parametrize("earlier_run", [True, False])
-def test_if_one_move_fails_none_is_made(monkeypatch, earlier_run):
-    if earlier_run:
-        run("learn chain.csv --out out")
+@pytest.mark.parametrize("folder", [".", "new/newer"])
+def test_if_the_last_file_fails_none_is_written_and_no_folder_made(folder):
+    def fill_the_disk(draft):
+        draft.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    before = everything()
+    with pytest.raises(InputError, match="last: cannot be written: No space left on device"):
+        write_files({Path(folder, "chain.csv"): Path.touch, Path(folder, "last"): fill_the_disk})
+    assert everything() == before
+
+
+def test_if_a_file_is_held_open_as_on_windows_none_is_written(monkeypatch):
     before, replace = everything(), Path.replace
 
-    def fail_at_the_model(draft, target):
-        if draft.name == "model.yaml":
-            raise OSError(5, "Input/output error")
-        return replace(draft, target)
+    def refuse_the_table(source, target):
+        if target.name == "chain.csv":
+            raise PermissionError(13, "used by another process")
+        return replace(source, target)
 
-    monkeypatch.setattr(Path, "replace", fail_at_the_model)
-    result = run("learn chain.csv --ignore a --out out")
-    assert (result.exit_code, everything()) == (2, before)
-    assert "model.yaml: cannot be written: Input/output error" in result.stderr
+    monkeypatch.setattr(Path, "replace", refuse_the_table)
+    with pytest.raises(InputError, match=r"chain\.csv: cannot be written: used by another process"):
+        write_files(dict.fromkeys([Path("season.yaml"), Path("chain.csv")], Path.touch))
+    assert everything() == before
 
 
-def terminated_in(function):
-    return (
-        "import os, signal, twoslice.outputs, twoslice.pictures.style\n"
-        f"real = {function}\n"
-        f"{function} = lambda *each: (real(*each), os.kill(os.getpid(), signal.SIGTERM))\n"
-        f"{COMMAND}"
+SIGNALLED = """
+import pathlib, shutil, signal
+from twoslice.outputs import write_files
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores these two
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+real = {function}
+def signalled(*arguments):
+    real(*arguments)
+    signal.raise_signal({number})
+{function} = signalled
+names = ["new.csv", "season.yaml"]
+write_files(dict.fromkeys(map(pathlib.Path, names), lambda draft: shutil.copy("chain.csv", draft)))
+"""
+ENDINGS = [signal.SIGTERM, signal.SIGINT, signal.SIGHUP]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_signal_while_writing_leaves_the_old_files_and_nothing_else(ending):
+    before = everything()
+    done = run_apart("", SIGNALLED.format(function="shutil.copy", number=int(ending)))
+    assert (done.returncode, everything()) == (-ending, before)
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_signal_during_the_moves_waits_for_the_rest(ending):
+    Path("season.yaml").unlink()
+    expected = dict.fromkeys(
+        map(Path, ["chain.csv", "new.csv", "season.yaml"]), Path("chain.csv").read_bytes()
     )
-
-
-def test_sigterm_while_writing_leaves_the_old_files_and_nothing_else():
-    run("learn chain.csv --out out")
-    before, code = everything(), terminated_in("twoslice.pictures.style.save_picture")
-    done = run_apart("learn chain.csv --ignore a --out out", code)
-    assert (done.returncode, everything()) == (-signal.SIGTERM, before)
-
-
-def test_sigterm_during_the_moves_waits_for_the_rest():
-    run("learn chain.csv --ignore a --out out")
-    expected = everything()
-    run("learn chain.csv --out out")
-    done = run_apart(
-        "learn chain.csv --ignore a --out out", terminated_in("twoslice.outputs._keep")
-    )
-    assert (done.returncode, everything()) == (-signal.SIGTERM, expected)
+    done = run_apart("", SIGNALLED.format(function="pathlib.Path.replace", number=int(ending)))
+    assert (done.returncode, everything()) == (-ending, expected)
 
 
 def test_a_notebooks_backend_and_a_narrow_pipe_do_no_harm():
