@@ -1,6 +1,7 @@
 """Kernels run compiled or as plain Python, from a cache that never goes stale."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,9 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, interpret_kernels, told
+from categorical import categorical_document
+from helpers import chain_table, interpret_kernels, model_of, told
+from monitoring.plants import EVERYTHING
+from series import common_cause
 
 import twoslice
+from twoslice.compute.jobs import MOST_SECONDS_INTERPRETED
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
 from twoslice_experiments.structure.instances import generate
@@ -44,6 +49,31 @@ def with_class_and_holes():
     return table.assign(state=np.where(table.d > 0, "on", "off"), a=table.a.mask(table.d > 1.5))
 
 
+def with_factor():
+    result = twoslice.learn(common_cause(np.random.default_rng(0))[:80], factors=1)
+    assert len(result.factors)
+    return result.edges, result.candidates, result.factors
+
+
+def mixed(of_each_kind):
+    model = model_of(categorical_document(of_each_kind, of_each_kind, seed=2))
+    table = twoslice.simulate(model, 120)
+    table.loc[5, "d0"] = table.loc[9, "x1"] = np.nan
+    edges, candidates = learned(table, categorical=list(model.discrete))
+    assert {name[0] for name in edges.target} == {"d", "x"}
+    return edges, candidates
+
+
+def monitored(model, steps):
+    table = twoslice.simulate(model, steps, seed=1)
+    table.loc[[0, 7], model.observed[-1]] = np.nan
+    table.loc[9, model.observed[-1]] += 500
+    normal = twoslice.simulate(model, 30)
+    result = twoslice.monitor(model, table, normal=normal, false_alarms=0.2)
+    assert len(result.alarms)
+    return result.steps, result.residuals, result.alarms
+
+
 JOBS = {
     "simulate": lambda: [twoslice.simulate(SEASON, 40, 3)],
     "lattice": lambda: decoded(SEASON, 12),
@@ -52,13 +82,18 @@ JOBS = {
     "exact": lambda: decoded(SEASON, 3, method="exact"),
     "is": lambda: decoded(SEASON, 5, method="grouped", samples=300),
     "vmp": lambda: decoded(SEASON, 5, method="grouped", belief="vmp"),
-    "search": lambda: learned(ROOT / "examples/macrodata.csv"),
+    "search": lambda: learned(ROOT / "src/twoslice/examples/macrodata.csv"),
     "pef": lambda: learned(generate("asia", 0, 16, 100, 3).values, method="pef"),
     "pc": lambda: learned(generate("asia", 0, 16, 100, 3).values, method="pc"),
     "class": lambda: learned(with_class_and_holes(), class_column="state", stability=2),
     "regimes": lambda: learned(chain_table(1, 30).drop(columns=["c", "d"]), regimes=2),
     "fit by chain": lambda: fitted(gaussian_hmm(2, 1)[0], 30),
     "fit by lattice": lambda: fitted(twoslice.load_model(NILE), 20),
+    "factors": with_factor,
+    "mixed search, exhaustive": lambda: mixed(2),
+    "mixed search, annealed": lambda: mixed(4),
+    "monitor": lambda: monitored(EVERYTHING, 20),
+    "monitor a mixture": lambda: monitored(SEASON, 12),
 }
 
 
@@ -82,17 +117,32 @@ def python(code, folder, **variables):
     return done.stdout.strip(), done.stderr
 
 
+# The jobs' clock counts the lines that their threads run, so a busy machine cannot hurry it. The
+# rate is half of that which a server's core reaches on the README's `learn`.
+ON_A_SLOW_MACHINE = """
+import atexit, threading
+from twoslice.cli.app import app
+from twoslice.compute import jobs, kernels
+lines = 0
+def count(*_):
+    global lines
+    lines += 1
+    return count
+threading.settrace(count)
+jobs.process_time = kernels.process_time = lambda: lines / 3.5e6
+atexit.register(lambda: print(jobs._seconds_interpreted))
+"""
+
+
 def test_the_readmes_commands_compile_nothing(tmp_path):
-    for folder in ("examples", "src"):
-        (tmp_path / folder).symlink_to(ROOT / folder)
-    lines = (ROOT / "README.md").read_text("utf-8").splitlines()
-    commands = [line.split()[1:] for line in lines if line.startswith("twoslice ")]
-    assert len(commands) == 3
-    for command in commands:
-        # On a busy machine, processor time runs up faster than the work.
-        code = "import twoslice.compute.jobs as jobs; jobs.MOST_SECONDS_INTERPRETED *= 3\n"
-        code += f"from twoslice.cli.app import app; app({command})"
-        assert "compiling" not in python(code, tmp_path, NUMBA_CACHE_DIR="cache")[1]
+    seconds = []
+    for line in (ROOT / "README.md").read_text("utf-8").splitlines():
+        if line.startswith("twoslice "):
+            code = f"{ON_A_SLOW_MACHINE}app({shlex.split(line, comments=True)[1:]})"
+            printed, messages = python(code, tmp_path, NUMBA_CACHE_DIR="cache")
+            assert "compiling" not in messages
+            seconds.append(float(printed.split()[-1]))
+    assert 0 < max(seconds) < MOST_SECONDS_INTERPRETED
     assert not list(tmp_path.glob("cache/**/*.nbi"))
 
 

@@ -8,6 +8,7 @@ from naive.cycles import turn_of_cycle
 from naive.models import random_document
 
 import twoslice
+from twoslice.inference import batches
 from twoslice.inference.expectations import UNWANTED, new_expectations
 from twoslice.inference.mixture import lattice
 from twoslice.inference.mixture.plan import make_plan
@@ -124,30 +125,53 @@ def test_a_cycle_is_found_where_its_plain_twin_finds_it(weight, turn):
 
 
 def beside_one_by_one(monkeypatch, model, table, **options):
+    """The result, its warnings, and how many sequences each batch took and answered."""
+    sizes = []
+
+    def counting(plan, sequences):
+        answers = batches.decode_batch(plan, sequences)
+        sizes.append((len(sequences), len(answers)))
+        return answers
+
+    monkeypatch.setattr("twoslice.api.decode.decode_batch", counting)
     with told() as warnings:
         found = twoslice.decode(model, table, threads=2, **options)
-    monkeypatch.setattr("twoslice.inference.batches.MOST_SEQUENCES", 1)
+    together = sizes.copy()
+    monkeypatch.setattr(batches, "MOST_SEQUENCES", 1)
     with told() as own_warnings:
         assert_alike(found, twoslice.decode(model, table, threads=1, **options), check_exact=True)
-    assert warnings == own_warnings
-    return found, warnings
+    assert (warnings, sizes) == (own_warnings, together)
+    return found, warnings, together
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_batch_gives_each_sequence_the_bits_that_it_has_alone(monkeypatch, name):
-    model = MODELS[name]
+def short_with_holes(model):
     table = twoslice.simulate(model, 3, 40, seed=3).drop([4, 7, 11, 14])
     kept = [*model.observed, *filter(None, [model.class_variable])]
     holes = np.random.default_rng(0).random((len(table), len(kept))) < 0.1
-    table = table[["sequence", "time"]].join(table[kept].mask(holes))
-    monkeypatch.setattr("twoslice.inference.batches.MOST_SEQUENCES", 8)
-    beside_one_by_one(monkeypatch, model, table, known_labels=name == "zeros")
+    return table[["sequence", "time"]].join(table[kept].mask(holes))
+
+
+@pytest.mark.parametrize("name", ["season", "zeros", "lags, no class"])
+def test_a_batch_gives_each_sequence_the_bits_that_it_has_alone(monkeypatch, name):
+    monkeypatch.setattr(batches, "MOST_SEQUENCES", 8)
+    model, table = MODELS[name], short_with_holes(MODELS[name])
+    *_, sizes = beside_one_by_one(monkeypatch, model, table, known_labels=name == "zeros")
+    taken, answered = zip(*sizes, strict=True)
+    assert (answered, max(taken)) == (taken, 8)
+    assert sum(taken) > 20
+
+
+@pytest.mark.parametrize("name", ["hmm", "variance 0"])
+def test_chains_and_noiseless_models_are_not_batched(monkeypatch, name):
+    *_, sizes = beside_one_by_one(monkeypatch, MODELS[name], short_with_holes(MODELS[name]))
+    assert not sizes
 
 
 def test_a_batch_keeps_each_sequences_failure_and_outlier(monkeypatch):
     table = twoslice.simulate(SEASON, 3, 5)[["sequence", "time", *SEASON.observed]]
     table.loc[[4, 10], "humidity_sensor"] = 1e200, 500
-    found, warnings = beside_one_by_one(monkeypatch, SEASON, table)
+    found, warnings, sizes = beside_one_by_one(monkeypatch, SEASON, table)
+    assert sizes == [(5, 4)]
     assert (found.sequences.status == "ok").tolist() == [True, False, True, True, True]
     assert any("of sequence 3" in warning for warning in warnings)
 
@@ -155,7 +179,8 @@ def test_a_batch_keeps_each_sequences_failure_and_outlier(monkeypatch):
 def test_a_batch_keeps_the_warning_of_lost_precision(monkeypatch):
     model = one_level(1.0, first_variance=1e13)
     table = twoslice.simulate(model, 3, 4)[["sequence", "time", "y"]]
-    _, warnings = beside_one_by_one(monkeypatch, model, table)
+    _, warnings, sizes = beside_one_by_one(monkeypatch, model, table)
+    assert sizes == [(4, 0)]
     assert any("in 4 of 4 sequences a hidden variable's variance" in each for each in warnings)
 
 

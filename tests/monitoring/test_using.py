@@ -16,26 +16,40 @@ pytestmark = pytest.mark.filterwarnings("ignore:time skips", "ignore:the blame o
 SEASON = twoslice.load_model(EXAMPLES / "season.yaml")
 
 
-@pytest.mark.parametrize("model", [EVERYTHING, SEASON], ids=["everything", "season"])
-def test_online_rows_equal_the_batchs_even_if_saved_at_every_step(model):
-    data = twoslice.simulate(model, 60, seed=1)
+def with_faults(model, steps):
+    data = twoslice.simulate(model, steps, seed=1)
     data.loc[[0, 7, 8], model.observed[-1]] = np.nan
     if model is EVERYTHING:
-        data.loc[40:, "count"] = 3.0 + np.arange(20)
+        data.loc[40:, "count"] = 3.0 + np.arange(steps - 40)
         data.loc[45:, "a"] = 20.0
         data = data.drop(index=range(20, 24))
+    return data
+
+
+@pytest.mark.parametrize("model", [EVERYTHING, SEASON], ids=["everything", "season"])
+def test_online_rows_equal_the_batchs_even_if_saved_at_every_step(model):
+    data = with_faults(model, 60)
     online = twoslice.OnlineMonitor(model, normal=twoslice.simulate(model, 200, seed=99))
-    decoder, rows, sizes = twoslice.OnlineDecoder(model), [], []
+    decoder, rows = twoslice.OnlineDecoder(model), []
     for row in data.to_dict("records"):
-        sizes.append(len(saved := pickle.dumps(online)))
-        online = pickle.loads(saved)
+        online = pickle.loads(pickle.dumps(online))
         rows.append(online.step(row))
         if row["time"] < 40:
             assert pickle.loads(pickle.dumps(decoder)).step(row) == decoder.step(row)
     batch = monitored(model, data, 200)
     pd.testing.assert_frame_equal(pd.DataFrame(rows), batch.steps, check_exact=True)
     assert online.limit == batch.limit
-    assert model is SEASON or sizes[-1] == sizes[15]
+
+
+@pytest.mark.parametrize("model", [EVERYTHING, SEASON], ids=["everything", "season"])
+def test_an_online_monitor_needs_constant_memory(model):
+    online, sizes = twoslice.OnlineMonitor(model, normal=twoslice.simulate(model, 200)), []
+    for row in with_faults(model, 600).to_dict("records"):
+        online.step(row)
+        sizes.append(len(pickle.dumps(online)))
+    # A mixture's components come and go, and a count of steps takes a byte more as it grows.
+    assert min(sizes[-100:]) <= min(sizes[15:115]) + 8
+    assert max(sizes) < 1.2 * min(sizes[15:])
 
 
 def test_an_online_error_leaves_the_monitor_as_it_was():
