@@ -10,8 +10,14 @@ import yaml
 
 from twoslice import ResultWarning
 from twoslice.compute import jobs, kernels
+from twoslice.data.layout import make_layout
+from twoslice.data.sequences import read_sequences
 from twoslice.model.file import parse_model
 from twoslice.stats.correlation import correlate
+
+
+def sequences_of(data, **options):
+    return read_sequences(data, make_layout(**options))
 
 
 def correlations_of(data):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import Any
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 _WARNED: ContextVar[set[str] | None] = ContextVar("warned", default=None)
@@ -64,6 +65,8 @@ def flag(keyword: str, value: object = None) -> str:
     name = "--" + keyword.removesuffix("_column").replace("_", "-")
     if isinstance(value, bool):
         return name if value else f"--no-{name[2:]}"
+    if isinstance(value, tuple):  # one option with several values
+        return f"{name} {shlex.join(value)}"
     if not isinstance(value, list):
         return name if value is None else f"{name} {shlex.quote(str(value))}"
     if keyword == "lags":  # a lone lag needs its comma, or it would mean all up to it
@@ -82,6 +85,13 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def listed(value: Any) -> list[Any]:
+    """An option that may be repeated takes a value, or a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * int(count != 1)}"
 
@@ -97,6 +107,13 @@ def nearest(name: object, known: Collection[str]) -> str:
 def check_choice(keyword: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{option(keyword)} must be one of {listing(choices)}, not {value!r}")
+
+
+def check_columns(keyword: str, chosen: Iterable[str], columns: Collection[str]) -> None:
+    for column in chosen:
+        if column not in columns:
+            hint = nearest(column, list(columns))
+            raise InputError(f"{option(keyword, column)}: no column is named {column!r}; {hint}")
 
 
 def check_count(keyword: str, value: object, least: int = 1) -> None:

@@ -154,9 +154,8 @@ def test_empty_cells_are_drawn_from_their_posterior():
     piece.loc[2, "x0"] = piece.loc[3, "x1"] = piece.loc[3, "x2"] = np.nan
     expected = twoslice.decode(model, piece).steps
     copies = [piece] * 2000 + [table[:50]]
-    design = make_design(
-        read_sequences(pd.concat(dict(enumerate(copies)))), categorical=["x0", "x1"]
-    )
+    sequences = read_sequences(pd.concat(dict(enumerate(copies))), declared=["x0", "x1"])
+    design = make_design(sequences, categorical=["x0", "x1"])
     design.values[design.empty] = 0
     draw_cells(design, model, design.empty, 60, np.random.default_rng(0))
     drawn = design.values[:12_000].reshape(2000, 6, 4)

@@ -9,7 +9,8 @@ from helpers import told
 import twoslice
 from twoslice import InputError
 from twoslice.data.categories import may_be_codes, read_categories
-from twoslice.data.output import write_table
+from twoslice.data.formats import write_table
+from twoslice.data.layout import make_layout
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import read_table
 from twoslice.data.values import numbers, state_numbers
@@ -18,11 +19,6 @@ ROWS = np.arange(120)
 X = np.random.default_rng(0).standard_normal(len(ROWS))
 DAYS = pd.date_range("2024-01-01", periods=len(ROWS))
 WIDE = pd.DataFrame({"rain": X, "river": X[::-1], "wind": -X})
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def drawn(*cells, seed=1):
@@ -35,7 +31,7 @@ def table(cells, **others):
 
 def read(data, declared=(), drivers=(), **options):
     """Each categorical column's labels. The others must be numbers."""
-    sequences = read_sequences(data, **options)
+    sequences = read_sequences(data, make_layout(**options), declared=[*declared, *drivers])
     columns = list(sequences.table.frame)
     found = read_categories(sequences, columns, declared, drivers)
     numbers(sequences.table, [name for name in columns if name not in found], "advice")
@@ -117,8 +113,7 @@ def test_a_declared_column_that_is_empty_has_no_labels():
 @pytest.mark.parametrize(
     ("declared", "message"),
     [
-        ("mod", "categorical='mod': no column of values is named 'mod'; did you mean 'mode'"),
-        ("time", "no column of values is named 'time'"),
+        ("mod", "categorical='mod': no column is named 'mod'; did you mean 'mode'"),
         ("x", "at most 100 different labels, and has 120"),
     ],
 )
@@ -137,7 +132,7 @@ def test_a_wrong_declaration_is_refused(declared, message):
         ("$5", "$1,200"),
         ("20°C", "-3.5°C"),
         ("3 m/s2", "4 m/s2"),
-        ("1,234,567", "2 000"),
+        ("12,34,567", "2 00"),
         ("inf", "-inf"),
         ("08:00", "09:00"),
         (datetime.time(8), datetime.time(9)),
@@ -201,20 +196,23 @@ def test_words_that_never_return_may_name_sequences(words, keys, refused):
         assert list(read(data)) == ["c"]
 
 
-def test_each_doubt_about_labels_is_told_once():
-    cells = pd.Categorical(drawn("On", "on"), ["On", "on", "off"])
+def test_a_category_that_never_occurs_is_told_once():
+    cells = pd.Categorical(drawn("on", "up"), ["on", "up", "off"])
     with told() as messages:
-        assert states(table(cells, d=cells)) == {"c": ["On", "on"], "d": ["On", "on"]}
-    case, unused = messages
-    assert "'c', these labels look alike" in case
-    assert unused.endswith("no such state: 'off'; likewise in 1 other column")
+        assert states(table(cells, d=cells)) == {"c": ["on", "up"], "d": ["on", "up"]}
+    assert ["never occur in 'c', 'd'" in message for message in messages] == [True]
 
 
-@pytest.mark.parametrize("typed", ["SHUT", "shut.", "\uff53hut"])
-def test_a_mistyped_label_gets_a_warning(typed):
+@pytest.mark.parametrize("typed", ["SHUT", "Shut", "shut.", "\uff53hut"])
+def test_a_label_in_another_spelling_is_the_usual_one(typed):
+    cells = ["shut", *drawn("open", "shut")[1:]]
     with told() as messages:
-        read(table([typed, *drawn("open", "shut")[1:]]))
+        assert list(read(table([typed, *cells[1:]]))["c"]) == cells
     assert [typed in message for message in messages] == [True]
+
+
+def test_labels_that_only_their_case_tells_apart_stay_apart():
+    assert states(table(drawn("AA", "Aa", "aa"))) == {"c": ["AA", "Aa", "aa"]}
 
 
 def long_table(time, name, value, by_time):
@@ -228,19 +226,23 @@ def long_table(time, name, value, by_time):
     ("name", "value"), [("variable", "value"), ("sensor", "y"), ("what", "value"), ("what", "y")]
 )
 @pytest.mark.parametrize("share", [1, 0.9])
+@pytest.mark.filterwarnings("ignore:.step. counts up")
 def test_a_long_table_is_refused(time, name, value, by_time, share):
     long = long_table(time, name, value, by_time).sample(frac=share, random_state=0)
-    with pytest.raises(InputError, match=f"(long format|may name sequences).*sequence='{name}'"):
+    with pytest.raises(
+        InputError, match=f"(long format|may name sequences|take turns).*sequence='{name}'"
+    ):
         read(long.sort_index(ignore_index=True))
 
 
 def test_a_long_table_of_several_sites_is_refused():
     long = long_table("time", "what", "y", by_time=False)
-    with pytest.raises(InputError, match="long format"):
-        read(pd.concat([long.assign(site=site) for site in "ab"], ignore_index=True))
-    long = long.set_axis(["step", "what", "value"], axis=1)
-    with pytest.raises(InputError, match="long format"):
-        read(pd.concat([long.assign(sequence=site) for site in "ab"], ignore_index=True))
+    sites = pd.concat([long.assign(site=site) for site in "ab"], ignore_index=True)
+    with pytest.raises(InputError, match=r"long=\('what', 'y'\)"):
+        read(sites)
+    with pytest.raises(InputError, match="sequence='site'"):
+        read(sites, long=("what", "y"))
+    assert read(sites, long=("what", "y"), sequence="site") == {}
 
 
 def test_a_log_of_readings_is_long_unless_declared():
@@ -258,13 +260,11 @@ def test_a_narrow_table_with_labels_is_not_long(keys, value, count):
     assert list(read(pd.DataFrame({value: X, **words, **keys}), even=True)) == list(words)
 
 
-def test_labels_that_take_turns_get_a_warning_unless_each_row_has_its_time():
+def test_weekdays_may_take_turns():
     data = table(DAYS.day_name())
     assert list(read(data.assign(day=DAYS))) == ["c"]
     assert list(read(data.assign(day=DAYS, clock="08:00"))) == ["c"]
-    with told() as messages:
-        assert list(read(data)) == ["c"]
-    assert ["take turns" in message for message in messages] == [True]
+    assert list(read(data.rename(columns={"c": "weekday"}))) == ["weekday"]
 
 
 WORDS = pd.DataFrame({"rain": drawn("rain", "dry"), "2020": drawn("on", "off", seed=2)})
@@ -291,10 +291,9 @@ def test_a_file_of_only_words_may_lack_a_header():
     assert messages == ["no line names the columns, so they are x0 to x1"]
 
 
-@pytest.mark.parametrize("rows", [2, 120])
-def test_words_may_have_their_header_in_a_comment(rows):
-    Path("t.csv").write_text("# a,b\n" + WORDS.head(rows).to_csv(header=False, index=False))
-    assert read_table("t.csv").frame["b"].tolist() == WORDS["2020"].tolist()[:rows]
+def test_words_may_have_their_header_in_a_comment():
+    Path("t.csv").write_text("# a,b\n" + WORDS.to_csv(header=False, index=False))
+    assert read_table("t.csv").frame["b"].tolist() == WORDS["2020"].tolist()
 
 
 def test_a_long_line_of_words_is_no_header():

@@ -22,14 +22,8 @@ def messages_for(column):
         (TABLE.a.mask(ROWS == 7, -9999), "edges of 'x', such as -9999"),
         (TABLE.a.mask(ROWS == 0, 999).mask(ROWS % 3 == 1), "edges of 'x', such as 999"),
         (TABLE.a.mask((ROWS > 300) & (ROWS < 600), 0.5), "a quarter of the rows in 'x'"),
-        (ROWS + 30 * (ROWS > 100), "'x' counts up with some skips"),
-        (20240101 + ROWS % 28 + ROWS // 28 * 100, "'x' counts up with some skips"),
-        (2024 - ROWS, "'x' counts down"),
-        (1.7e9 - 60 * ROWS + TABLE.a, "'x' counts down"),
-        (31 - ROWS % 31, "'x' counts down"),
-        (4 - ROWS % 4, "'x' counts down"),
-        (ROWS % 20, "'x' counts up and starts again"),
-        (ROWS % 50 * 0.1 + 1, "'x' counts up and starts again"),
+        (ROWS + 30 * (ROWS > 100), "'x' counts up, but skips"),
+        (ROWS % 200 * 0.1 + 1, "'x' counts up, but skips or starts again"),
     ],
 )
 def test_an_oddity_is_named(column, expected):
@@ -39,7 +33,7 @@ def test_an_oddity_is_named(column, expected):
 
 @pytest.mark.parametrize(
     "column",
-    [np.exp(TABLE.a), TABLE.a.cumsum(), ROWS // 500, ROWS % 2, ROWS == 5, TABLE.a.clip(1), np.nan],
+    [np.exp(TABLE.a), TABLE.a.cumsum(), ROWS // 500, ROWS == 5, TABLE.a.clip(1), np.nan],
 )
 def test_skew_trends_switches_and_rare_events_are_no_oddity(column):
     assert messages_for(column) == []

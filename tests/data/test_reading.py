@@ -1,13 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, told
+from helpers import chain_table, sequences_of, told
 
 import twoslice
 from twoslice import InputError
-from twoslice.data.labels import read_labels
-from twoslice.data.output import write_table
-from twoslice.data.sequences import read_sequences
+from twoslice.data.formats import write_table
+from twoslice.data.labels import read_class
 from twoslice.data.table import read_table
 from twoslice.data.values import numbers, state_numbers
 
@@ -19,7 +18,7 @@ VALUES = [[1.5, -2], [np.nan, 3.25], [1000.5, 4]]
 def read(tmp_path):
     def run(content, **options):
         (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_sequences(tmp_path / "t.csv", **options)
+        return sequences_of(tmp_path / "t.csv", **options)
 
     return run
 
@@ -66,13 +65,12 @@ def test_a_file_as_users_save_it_is_the_clean_one(read, text):
         (CLEAN + "3,1\n", "line 5 has 2 cells"),
         (CLEAN + '3,"1,2\n', "line 5: a quotation mark"),
         (CLEAN + "3,1,oops\n", "column 'b', line 5: 'oops' is not a number"),
-        (CLEAN + '3,"1,234",5\n', "decimal or a thousands comma"),
+        (CLEAN + '3,"1,234",5\n', "decimal or a thousands mark"),
         (CLEAN + ",1,2\n", "column 'time', line 5: is empty"),
         (CLEAN + "NA,1,2\n", "column 'time', line 5: is empty"),
         (CLEAN + "2,1,2\n", "line 4 and line 5 have the same time"),
         (CLEAN.replace("a,b", "a,a"), "'a' more than once"),
-        ("time,a\n3,1\n2,1\n1,1\n", "oldest first"),
-        ("time,a\n" + "".join(f"{t},1\n" for t in (2, 5, 7, 1, 6, 3, 4, 8)), "oldest first"),
+        ("time,a\n3,1\n2,1\n1,1\n3,1\n2,1\n1,1\n", "oldest first"),
         ("day,a\n01/02/2024,1\n01/03/2024,2\n", "day or the month first"),
     ],
 )
@@ -143,7 +141,7 @@ def test_a_frames_index_is_its_time(index, tmp_path):
     frame = pd.DataFrame({"a": np.arange(6.0)}, index).iloc[[0, 1, 2, 5]]
     frame.to_parquet(tmp_path / "t.parquet")
     for data in (frame, tmp_path / "t.parquet"):
-        sequences = read_sequences(data)
+        sequences = sequences_of(data)
         assert values_of(sequences).ravel().tolist() == [0, 1, 2, 5]
         assert sequences.skipped.tolist() == [0, 0, 0, 2]
 
@@ -158,7 +156,7 @@ def test_uneven_steps_and_a_missing_header_are_reported(read):
 
 def test_an_accent_is_one_label_however_it_is_saved():
     table = read_table(pd.DataFrame({"y": ["us\u00e9", "use\u0301", "neuf"] * 10}))
-    assert tuple(read_labels(table, "y").categories) == ("neuf", "us\u00e9")
+    assert tuple(read_class(table, "y", False, False).categories) == ("neuf", "us\u00e9")
     assert state_numbers(table, "y", ["use\u0301", "neuf"])[:3].tolist() == [0, 0, 1]
 
 
@@ -171,7 +169,7 @@ def test_a_label_saved_as_a_float_is_its_state():
 def test_awkward_names_come_back_from_a_written_table(tmp_path, name):
     table = pd.DataFrame(np.eye(4) / 3, columns=["=A1", "<b>", "débit (m³, s)", '$x$ "y"'])
     write_table(table, tmp_path / name)
-    back = read_sequences(tmp_path / name)
+    back = sequences_of(tmp_path / name)
     assert list(back.table.frame) == list(table)
     np.testing.assert_array_equal(values_of(back), table)
 

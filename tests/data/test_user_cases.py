@@ -7,7 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import told
+from data.rivers import (
+    CASES,
+    DAYS,
+    FORMATS,
+    HOURS,
+    NAMES,
+    RIVER,
+    ROWS,
+    RUNS,
+    assert_is_the_river,
+    backwards,
+    saved,
+)
+from helpers import sequences_of, told
 from typer.testing import CliRunner
 
 import twoslice
@@ -17,36 +30,6 @@ from twoslice.data.sequences import read_sequences
 from twoslice.data.values import numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore::twoslice.ResultWarning")
-
-CASES = Path(__file__).parent / "cases"
-NAMES = ["rain", "river", "other"]
-RIVER = pd.read_csv(CASES / "weekdays.csv")[NAMES]
-ROWS = np.arange(len(RIVER))
-DAYS = pd.date_range("2023-01-02", periods=len(RIVER))
-RUNS = {f"run{i}": RIVER.iloc[100 * i : 100 * i + 100].reset_index(drop=True) for i in range(3)}
-FORMATS = ["frame", "t.csv", "t.parquet", "t.xlsx"]
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def saved(frame, name="t.csv", **options):
-    if name == "frame":
-        return frame
-    writers = {".parquet": frame.to_parquet, ".xlsx": frame.to_excel}
-    writers.get(Path(name).suffix, frame.to_csv)(Path(name).absolute(), **options)
-    return name
-
-
-def assert_is_the_river(data, starts=(0,), **options):
-    sequences = read_sequences(data, **options)
-    assert list(sequences.table.frame) == NAMES
-    np.testing.assert_array_equal(numbers(sequences.table, NAMES, ""), RIVER)
-    assert sequences.starts.tolist() == [*starts, len(RIVER)]
-    assert not sequences.skipped.any()
-    return sequences
 
 
 def run(command):
@@ -60,15 +43,13 @@ def run(command):
         ("summary-rows", {}),
         ("two-digit-years", {}),
         ("date-and-clock", {}),
-        ("weekdays", {"even": True}),
-        ("newest-first-timestamp", {"even": True, "sequence": "site"}),
+        ("weekdays", {}),
+        ("newest-first-timestamp", {}),
+        ("long-format", {"long": ("variable", "value")}),
     ],
 )
 def test_rain_drives_the_river(name, options):
-    data = CASES / f"{name}.csv"
-    if "sequence" in options:
-        data = pd.read_csv(data).assign(site="a")
-    edges = twoslice.learn(data, **options).edges
+    edges = twoslice.learn(CASES / f"{name}.csv", **options).edges
     edges = edges[(edges.graph == "transition") & (edges.source != edges.target)]
     assert edges[["source", "target", "lag"]].to_numpy().tolist() == [["rain", "river", 1]]
     assert edges.weight.item() == pytest.approx(0.9, abs=0.06)
@@ -77,10 +58,9 @@ def test_rain_drives_the_river(name, options):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("newest-first-timestamp", "backwards in 'timestamp'; sort the rows oldest first"),
-        ("newest-first-index", "index counts down.*sort the rows oldest first"),
-        ("thousands-points", "'rain', line 3: '1.026' may have a decimal or a thousands point"),
-        ("long-format", "long format.*pivot\\(columns='variable', values='value'\\)"),
+        ("newest-first-index", "index often goes back.*sort the rows oldest first"),
+        ("thousands-points", "'rain', line 3: '1.026' may have a decimal or a thousands mark"),
+        ("long-format", "long format.*long=\\('variable', 'value'\\)"),
     ],
 )
 def test_an_unclear_case_is_refused_with_its_cause(name, message):
@@ -89,16 +69,22 @@ def test_an_unclear_case_is_refused_with_its_cause(name, message):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-@pytest.mark.parametrize(
-    "index",
-    [ROWS, 3 * ROWS + 7, DAYS, DAYS.date, DAYS.strftime("%Y-%m-%d")],
-    ids=["counter", "filtered", "datetime", "date", "text"],
-)
+@pytest.mark.parametrize("index", [ROWS, 3 * ROWS + 7], ids=["counter", "filtered"])
 def test_an_unnamed_index_must_rise(index, name):
     frame = RIVER.set_axis(index)
     assert_is_the_river(saved(frame, name))
     with pytest.raises(InputError, match="oldest first"):
-        read_sequences(saved(frame[::-1], name))
+        sequences_of(saved(frame[::-1], name))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(
+    "index", [DAYS, DAYS.date, DAYS.strftime("%Y-%m-%d")], ids=["datetime", "date", "text"]
+)
+def test_an_unnamed_index_of_dates_puts_the_rows_in_order(index, name):
+    frame = RIVER.set_axis(index)
+    for rows in (frame, frame[::-1], frame.sample(frac=1, random_state=0)):
+        assert_is_the_river(saved(rows, name))
 
 
 def test_a_falling_index_can_be_ignored():
@@ -112,17 +98,15 @@ def test_a_timestamp_of_unix_times_is_the_time(ticks, name):
     assert assert_is_the_river(saved(frame, name)).times.tolist() == frame.Timestamp.tolist()
     backwards = frame[::-1].reset_index(drop=True)
     assert_is_the_river(saved(backwards.assign(sequence="a"), name))
-    with pytest.raises(InputError, match="oldest first"):
-        read_sequences(saved(backwards, name))
+    assert_is_the_river(saved(backwards, name))
 
 
 @pytest.mark.parametrize(
     ("columns", "options"),
     [
         ({"timestamp": ROWS}, {}),
-        ({"timestamp": 1.7e9 + RIVER.rain}, {}),
         ({"timestamp": 1.7e9 + ROWS, "time": ROWS}, {}),
-        ({"timestamp": 1.7e9 + ROWS}, {"variables": ["timestamp"]}),
+        ({"timestamp": 1.7e9 + ROWS}, {"declared": ["timestamp"]}),
     ],
 )
 def test_any_other_timestamp_is_a_variable(columns, options):
@@ -152,9 +136,9 @@ def test_summary_rows_are_left_out_by_name(key, labels, name):
 
 
 @pytest.mark.parametrize("slip", ["Us\u00e9", "use\u0301", "us\u00e9."])
-def test_sequence_labels_that_look_alike_are_reported(slip):
-    with pytest.warns(twoslice.ResultWarning, match="look alike, but are separate sequences"):
-        read_sequences(RIVER.assign(sequence=[slip] + ["us\u00e9"] * 299))
+def test_a_sequence_in_another_spelling_is_not_cut_in_two(slip):
+    with pytest.warns(twoslice.ResultWarning, match="another spelling"):
+        assert_is_the_river(RIVER.assign(sequence=[slip] + ["us\u00e9"] * 299))
 
 
 def test_a_sequence_may_be_called_max():
@@ -166,10 +150,10 @@ def test_points_are_refused_only_if_they_may_mark_thousands(delimiter):
     def values(*cells):
         rows = [("time", "a"), *enumerate(cells)]
         Path("t.csv").write_text("".join(f"{cell}{delimiter}{row}\n" for row, cell in rows))
-        return numbers(read_sequences("t.csv").table, ["a"], "").ravel().tolist()
+        return numbers(sequences_of("t.csv").table, ["a"], "").ravel().tolist()
 
     assert values("995", "1.005", "2.5") == [995, 1.005, 2.5]
-    for cells in [("995", "1.005"), ("-12.340", "", "7"), ("995", "1.005.000")]:
+    for cells in [("995", "1.005"), ("-12.340", "", "7")]:
         with pytest.raises(InputError, match="thousands"):
             values(*cells)
 
@@ -191,7 +175,7 @@ def test_two_digit_years_stay_in_order(start, step, form):
 def test_over_a_century_of_two_digit_years_is_refused():
     dates = pd.date_range("1850", periods=len(RIVER), freq="6MS").strftime("%b-%y")
     with pytest.raises(InputError, match="write all four digits"):
-        read_sequences(RIVER.assign(when=dates))
+        sequences_of(RIVER.assign(when=dates))
 
 
 @pytest.mark.parametrize("as_text", [False, True])
@@ -204,11 +188,10 @@ def test_dates_may_lie_beyond_the_reach_of_nanoseconds(year, as_text):
 @pytest.mark.parametrize(
     "times",
     [
-        pd.bdate_range("2023-01-02", periods=len(RIVER)),
         202001 + ROWS // 52 * 100 + ROWS % 52,
         800 + ROWS // 60 * 100 + ROWS % 60,
     ],
-    ids=["weekdays", "YYYYWW", "HHMM"],
+    ids=["YYYYWW", "HHMM"],
 )
 def test_regular_gaps_have_a_remedy(times):
     name = saved(RIVER.assign(time=times), index=False)
@@ -224,12 +207,12 @@ def test_an_index_of_business_days_has_no_gaps():
 def test_the_gaps_are_described_by_the_longest():
     minutes = pd.to_timedelta([0, *range(2, 100), 100 + 365 * 1440], unit="min")
     name = saved(RIVER.head(100).assign(time=DAYS[0] + minutes), index=False)
-    assert read_sequences(name).describe_gaps() == (
+    assert sequences_of(name).describe_gaps() == (
         "time skips 525,601 steps in 2 gaps, where all is taken as unobserved; "
         "the longest is before line 101; "
         "if each row is one step after the last whatever its time, use even=True"
     )
-    assert read_sequences(name, even=True).describe_gaps() == ""
+    assert sequences_of(name, even=True).describe_gaps() == ""
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -245,7 +228,7 @@ def test_a_very_wide_file_is_read():
     values = np.random.default_rng(0).standard_normal((3, 10_000))
     names = [f"v{index}" for index in range(10_000)]
     np.savetxt("t.csv", values, "%.17g", ",", header=",".join(names), comments="")
-    np.testing.assert_array_equal(numbers(read_sequences("t.csv").table, names, ""), values)
+    np.testing.assert_array_equal(numbers(sequences_of("t.csv").table, names, ""), values)
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.csv.gz", "run-2024-01-01T10:00.parquet"])
@@ -257,10 +240,10 @@ def test_other_formats_are_read(name):
 def test_another_encoding_must_be_named(encoding):
     name = saved(RIVER.rename(columns={"other": "air °C"}), encoding=encoding)
     with pytest.raises(InputError, match=r"not UTF-8 text.*encoding='cp1252'"):
-        read_sequences(name)
+        sequences_of(name)
     assert "air °C" in twoslice.learn(name, encoding=encoding).model.variables
     with pytest.raises(InputError, match="not a known encoding"):
-        read_sequences(name, encoding="windows")
+        sequences_of(name, encoding="windows")
 
 
 @pytest.mark.parametrize("count", [1, 40, 500])
@@ -273,9 +256,9 @@ def test_comments_above_the_header_are_passed_over(comment, count):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("t.npy", b"\x93NUMPY\x01\x00", "NumPy files are not read"),
-        ("t.RData", gzip.compress(b"RDX3\nX\n"), "R data files are not read"),
-        ("t.xls", b"\xd0\xcf", "save the sheet as .xlsx"),
+        ("t.npy", b"\x93NUMPY\x01\x00", ".npy files are not read"),
+        ("t.RData", gzip.compress(b"RDX3\nX\n"), ".rdata files are not read"),
+        ("t.xls", b"\xd0\xcf", "save it as CSV, .xlsx"),
         ("t.zip", b"PK", "unpack"),
         ("t.xlsx", b"a,b\n1,2\n", "not an Excel workbook"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-9], "not a gzip file, or a damaged one"),
@@ -286,14 +269,14 @@ def test_comments_above_the_header_are_passed_over(comment, count):
 def test_a_file_that_is_not_read_says_what_it_is(name, content, message):
     Path(name).write_bytes(content)
     with pytest.raises(InputError, match=message):
-        read_sequences(name)
+        sequences_of(name)
 
 
 @pytest.mark.parametrize("by_time", [False, True])
 def test_long_format_is_refused_in_either_order(by_time):
     long = RIVER.assign(day=DAYS).melt("day", var_name="sensor", value_name="level")
     with pytest.raises(InputError, match=r"long format.*'sensor'"):
-        read_sequences(long.sort_values("day", ignore_index=True) if by_time else long)
+        sequences_of(long.sort_values("day", ignore_index=True) if by_time else long)
 
 
 def test_several_tables_are_separate_sequences():
@@ -321,7 +304,7 @@ def test_a_fault_in_one_of_several_files_names_it():
 def test_a_matrix_is_one_sequence_and_a_list_of_them_several():
     values = RIVER.to_numpy()
     for data, starts in [(values, [0, 300]), ([values[:70], values[70:]], [0, 70, 300])]:
-        sequences = read_sequences(data)
+        sequences = sequences_of(data)
         assert sequences.starts.tolist() == starts
         np.testing.assert_array_equal(numbers(sequences.table, ["x0", "x1", "x2"], ""), values)
 
@@ -357,13 +340,6 @@ def test_the_commands_take_several_files_and_name_flags():
     assert pd.read_csv("out/steps.csv").sequence.tolist() == ["a.csv"] * 20 + ["b.csv"] * 280
 
 
-HOURS = pd.date_range("2024-01-01 21:00", periods=len(RIVER), freq="h")
-
-
-def backwards(frame):
-    return frame[::-1].reset_index(drop=True)
-
-
 def warnings_of(data, **options):
     with told() as messages:
         twoslice.learn(data, **options)
@@ -385,14 +361,8 @@ def test_even_rows_keep_their_order_past_midnight(form, name):
 def test_even_rows_are_sorted_if_times_do_not_come_round(times):
     frame = RIVER.assign(time=times, sequence="a")
     assert_is_the_river(frame.sample(frac=1, random_state=0), even=True)
-    if times is not ROWS:
+    if times is DAYS:
         assert_is_the_river(frame.iloc[np.roll(ROWS, 100)], even=True)
-
-
-def test_a_timestamp_that_stays_a_variable_is_reported():
-    frame = backwards(RIVER.assign(timestamp=1_700_000_000 + 60 * ROWS - 90 * (ROWS > 99)))
-    for data in (frame, frame.sample(frac=1, random_state=0, ignore_index=True)):
-        assert "Unix times, yet is a variable; if it is the time, give it as" in warnings_of(data)
 
 
 @pytest.mark.parametrize("name", FORMATS[:3])
@@ -409,44 +379,28 @@ def test_a_timestamp_that_stays_a_variable_is_reported():
 def test_any_index_with_an_order_must_rise(index, name):
     assert_is_the_river(saved(RIVER.set_axis(index), name))
     with pytest.raises(InputError, match="oldest first"):
-        read_sequences(saved(RIVER.set_axis(index)[::-1], name))
-
-
-def test_interleaved_stations_are_named():
-    frame = RIVER.assign(date=DAYS[ROWS % 150], station=ROWS // 150)
-    frame = frame.sort_values(["date", "station"])
-    with pytest.raises(InputError, match=r"same time.*sequence='station'$"):
-        read_sequences(frame)
-    assert "sequence='station'" in warnings_of(frame, even=True)
-    assert_is_the_river(frame, (0, 150), sequence="station")
-    assert "sequence" not in warnings_of(RIVER.assign(date=HOURS.date, hour=HOURS.hour), even=True)
+        sequences_of(saved(RIVER.set_axis(index)[::-1], name))
 
 
 @pytest.mark.parametrize("name", FORMATS[:3])
 def test_an_index_that_shows_disorder_is_reported(name):
-    assert "shuffled" in warnings_of(saved(RIVER.sample(frac=1, random_state=0), name))
+    assert "starts again" in warnings_of(saved(pd.concat(RUNS.values()), name))
     assert "index" not in warnings_of(saved(RIVER.drop([5, 70]), name))
     filtered = saved(RIVER[RIVER.other > -0.3], name)
-    assert "dropped, give it as time='column 1'" in warnings_of(filtered)
+    assert "is the time, use time='column 1'" in warnings_of(filtered)
     edges = twoslice.learn(filtered, time="column 1").edges.set_index(["source", "target", "lag"])
     assert edges.weight["rain", "river", 1] == pytest.approx(0.9, abs=0.1)
     swapped = saved(pd.concat(RUNS).swaplevel().sort_index(), name)
-    assert "sequence='column 2'" in warnings_of(swapped)
+    assert_is_the_river(swapped, (0, 100, 200))
     assert_is_the_river(swapped, (0, 100, 200), sequence="column 2", time="column 1")
-
-
-def test_newest_first_parts_of_a_date_count_down():
-    frame = RIVER.assign(year=DAYS.year, month=DAYS.month, day=DAYS.day)
-    assert "'day' counts down" in warnings_of(backwards(frame))
-    assert "counts down" not in warnings_of(frame)
 
 
 def test_the_true_cause_is_named():
     Path("units.csv").write_text("time,a,b\ns,mm,m\n0,1,2\n1,3,4\n")
     hourly = RIVER.assign(Date=HOURS.date, Time=HOURS.strftime("%H%M"))
     for data, message in [
-        ("units.csv", "line 2.*gives the units"),
-        (saved(hourly), "'Time' is its time of day, write that as 01:00"),
+        ("units.csv", "lines 1 to 2 .* names and their units"),
+        (saved(hourly), "time=\\['Date', 'Time'\\]"),
         (saved(pd.concat(RUNS, names=["sequence", "time"]), "t.xlsx"), "merged cells"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -455,9 +409,4 @@ def test_the_true_cause_is_named():
         twoslice.learn(RIVER, even="no")
     for data in ([RIVER.rain, RIVER.river], RIVER.to_numpy().T[:2]):
         with pytest.warns(twoslice.ResultWarning, match="2 steps of 300 variables"):
-            read_sequences(data)
-
-
-def test_a_byte_order_mark_overrides_the_encoding():
-    name = saved(RIVER.add_suffix(" °C"), encoding="utf-8-sig", index=False)
-    assert read_sequences(name, encoding="cp1252").table.frame.columns[0] == "rain °C"
+            sequences_of(data)

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from twoslice import InputError, effects, forecast, load_model, simulate
 from twoslice.cli.app import app
+from twoslice.cli.examples import EXAMPLES
 
 
 def chain(weight=0.5, variance=1, names=("x", "y")):
@@ -58,8 +59,6 @@ def five(start, freq, **more):
 @pytest.mark.parametrize("even", [False, True])
 def test_times_continue_in_the_tables_own_kind(times, even):
     times = pd.Index(times, name="time")
-    if even and getattr(times, "freqstr", "") == "B":
-        times = five("2024-01-03", "D", name="time")  # `even` drops the calendar
     found = forecast(MODEL, TABLE.set_axis(times[:3]), 2, even=even).steps
     assert found.time.tolist() == times[3:].tolist()
 
@@ -107,7 +106,7 @@ def test_an_empty_row_of_a_sheet_is_a_step(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"plan": pd.DataFrame({"X": [1]})}, "'X' is no variable of the model; did you mean 'x'"),
+        ({"plan": pd.DataFrame({"xx": [1]})}, "'xx' is no variable of the model; did you mean 'x'"),
         ({"plan": pd.DataFrame({"time": [3]})}, "names no variable of the model"),
         ({"plan": pd.DataFrame({"x": [1, 2, 3]})}, "longer than the forecast: it has 3 steps"),
         ({"plan": pd.DataFrame({"x": ["1", "much"]})}, "plan: column 'x', row 1"),
@@ -131,7 +130,7 @@ def test_bad_input_is_named(options, message):
 @pytest.mark.parametrize(("source", "message"), [("season", "discrete"), ("seson", "no such")])
 def test_effects_need_a_continuous_source(source, message):
     with pytest.raises(InputError, match=message):
-        effects(load_model("examples/season.yaml"), source, 3)
+        effects(load_model(EXAMPLES / "season.yaml"), source, 3)
 
 
 def test_the_command_writes_the_functions_tables(tmp_path, monkeypatch):

@@ -43,7 +43,7 @@ def test_a_plan_is_not_misread(tmp_path):
     )
     data = pd.DataFrame({"x": [0.0, 0.1, 0.0]}, pd.date_range("2025-02-01", periods=3))
     (tmp_path / "plan.csv").write_text("x\n4,5\n5,5\n6,0\n")
-    with pytest.raises(twoslice.InputError, match="'4,5' may be one number or two"):
+    with pytest.raises(twoslice.InputError, match=r"fewer names.*decimals with a point"):
         twoslice.forecast(model, data, 3, plan=tmp_path / "plan.csv")
     with pytest.warns(twoslice.ResultWarning, match="has the time 2025-02-06"):
         twoslice.forecast(

@@ -225,7 +225,7 @@ def test_a_category_that_never_occurs_is_warned_of():
         states = pd.Categorical(table.state, ["fine", *unused, "worn"])
         learned, messages = learn(table.assign(state=states), class_column="state")
         assert learned.model.discrete["state"] == ("fine", "worn")
-        assert ("no such class: 'broken'" in messages) == ("never occur" in messages) == any(unused)
+        assert ("never occur in 'state'" in messages) == any(unused)
 
 
 def test_the_folds_do_not_give_away_where_the_class_changes():

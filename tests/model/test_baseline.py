@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import told
+from helpers import sequences_of, told
 from naive.models import random_document
 
 import twoslice
 from twoslice import InputError, load_model
-from twoslice.data.sequences import read_sequences
 from twoslice.data.timeline import own_timeline, times_on
 from twoslice.model.baseline_file import read_timeline, written_origin
 
@@ -50,7 +49,7 @@ def table_at(times):
 
 
 def timeline_of(kind):
-    return own_timeline(read_sequences(table_at(TIMES[kind][0][:25])))
+    return own_timeline(sequences_of(table_at(TIMES[kind][0][:25])))
 
 
 def with_baseline(document, timeline):
@@ -76,7 +75,7 @@ def test_a_later_stretch_lands_on_its_steps(kind):
     assert (timeline.unit, timeline.step) == (unit, step)
     assert read_timeline(unit, str(written_origin(timeline)), step) == timeline
     for rows in (slice(25), slice(28, None), slice(31, 32), slice(29, 31)):
-        found = times_on(timeline, read_sequences(table_at(times[rows])))
+        found = times_on(timeline, sequences_of(table_at(times[rows])))
         np.testing.assert_array_equal(found, STEPS[rows])
 
 
@@ -95,7 +94,7 @@ def test_a_simulated_file_decodes_at_its_phase(kind, tmp_path):
 
 
 def test_sequences_and_files_share_one_origin():
-    sequences = read_sequences([table_at(DAYS[20:]), table_at(DAYS[3:9].astype(str))])
+    sequences = sequences_of([table_at(DAYS[20:]), table_at(DAYS[3:9].astype(str))])
     times = times_on(own_timeline(sequences), sequences)
     np.testing.assert_array_equal(times, np.append(STEPS[20:], STEPS[3:9]) - 3)
 
@@ -103,12 +102,12 @@ def test_sequences_and_files_share_one_origin():
 def test_a_date_and_a_clock_time_keep_the_date_on_a_single_day():
     table = pd.DataFrame({"date": "2024-03-16", "time": ["06:00", "07:00"], "x": 0.0})
     hourly = timeline_of("days")._replace(unit="hours")
-    assert times_on(hourly, read_sequences(table)).tolist() == [54, 55]
+    assert times_on(hourly, sequences_of(table)).tolist() == [54, 55]
 
 
 def test_jitter_does_not_drift_the_step():
     times = 60 * np.arange(3000) + np.random.default_rng(0).uniform(-5, 5, 3000)
-    assert own_timeline(read_sequences(table_at(times))).step == 60
+    assert own_timeline(sequences_of(table_at(times))).step == 60
 
 
 @pytest.mark.parametrize(
@@ -127,7 +126,7 @@ def test_jitter_does_not_drift_the_step():
 )
 def test_a_tables_own_timeline_always_takes_it(data):
     with told():
-        sequences = read_sequences(data)
+        sequences = sequences_of(data)
     times = times_on(own_timeline(sequences), sequences)
     assert times.min() == 0
     assert all((np.diff(times[span]) >= 0).all() for span in sequences.spans())
@@ -148,12 +147,12 @@ def test_a_tables_own_timeline_always_takes_it(data):
 )
 def test_another_kind_of_time_is_refused(kind, times, message):
     with pytest.raises(InputError, match=message):
-        times_on(timeline_of(kind), read_sequences(table_at(times)))
+        times_on(timeline_of(kind), sequences_of(table_at(times)))
 
 
 def test_rows_and_times_are_not_mixed_up():
     table = twoslice.simulate(DAILY, 9)
-    by_rows = with_baseline(DOCUMENT, own_timeline(read_sequences(table, even=True)))
+    by_rows = with_baseline(DOCUMENT, own_timeline(sequences_of(table, even=True)))
     with pytest.raises(InputError, match="needs such a time column"):
         twoslice.decode(DAILY, table.drop(columns="time"))
     with pytest.raises(InputError, match="use even=True"):

@@ -147,14 +147,6 @@ def test_made_up_names_avoid_the_columns():
 
 
 @pytest.mark.parametrize(
-    ("options", "format"), [({"factors": 1}, 1), ({"lags": 2, "factors": 1}, 2)]
-)
-def test_format_1_is_written_where_it_suffices(options, format):
-    data = series.common_cause(np.random.default_rng(0))
-    assert learn(data, **options)[0].model.to_dict()["format"] == format
-
-
-@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"lags": 0}, "lags= must be a whole number from 1 up"),
@@ -190,8 +182,9 @@ def test_a_refusal_names_its_cause(options, message):
         learn(data, **options)
 
 
-def test_a_name_that_could_be_a_lag_is_refused_only_in_format_2():
+def test_a_name_that_could_be_a_lag_is_refused_only_with_that_lag():
     data = chain_table().rename(columns={"d": "a[t-2]"})
-    assert learn(data, auto=True, stability=0)[0].model.to_dict()["format"] == 1
+    model = learn(data, lags=[1, 3], trend=True)[0].model
+    assert twoslice.load_model(model.to_dict()) == model
     with pytest.raises(twoslice.InputError, match="could also be a lag of 'a'"):
         learn(data, lags=2)

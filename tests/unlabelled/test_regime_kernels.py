@@ -16,7 +16,7 @@ def case(request):
     """Statistics under random memberships, and the design's columns written out."""
     rng = np.random.default_rng(request.param)
     values = rng.normal(5, 2, (300, 4))
-    design = make_design(read_sequences(values, None, None, [], False, None), None)
+    design = make_design(read_sequences(values), None)
     regimes = Regimes(rng.dirichlet([0.1] * 3, 300), np.full((4, 3), 1 / 3))
     design = replace(design, states=("a", "b", "c"), regimes=regimes)
     design = replace(design, centres=values.mean(axis=0), scales=values.std(axis=0))

@@ -1,14 +1,14 @@
 """The score above which a row is an alarm: from normal data, or else from the model itself."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from twoslice.api.holes import SMALLER_MODEL
 from twoslice.api.monitored_table import read_for_monitor, watch_table
 from twoslice.compute import Bools, Floats, parallel_map, run_job
-from twoslice.data.sequences import Sequences
+from twoslice.data.layout import Layout
+from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data
 from twoslice.errors import InputError, at, check_count, check_level, counted, listing, option, warn
 from twoslice.inference.mixture.plan import Plan, excess, make_plan
@@ -40,7 +40,7 @@ def calibrate(
     model: Model,
     plan: Plan,
     normal: Data | None,
-    read: Callable[[Data], Sequences],
+    layout: Layout,
     false_alarms: float,
     known_labels: bool,
     threads: int,
@@ -56,7 +56,7 @@ def calibrate(
         )
         return start, _limit(scores, false_alarms)
     with at(option("normal").rstrip("=")):
-        table = read_for_monitor(model, plan, read(normal), known_labels)
+        table = read_for_monitor(model, plan, read_sequences(normal, layout, model), known_labels)
         inputs = _set_points(model, table.values)
         unfrozen = new_watch(plan, np.full(len(model.variables), np.inf), inputs)
         watched, repeats = watch_table(unfrozen, table, threads)

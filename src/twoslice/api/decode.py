@@ -23,6 +23,7 @@ from twoslice.api.showing import Shown, Variables
 from twoslice.api.steps import UNDECODED, copy_rows, finish_marginals, name_columns, step_table
 from twoslice.compute import Bools, Floats, Ints, parallel_map, run_job, thread_count
 from twoslice.compute.memory import check_memory
+from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.diagnosis.outliers import FAR, Outliers, find_outliers
@@ -109,7 +110,10 @@ def decode(
     group: int | None = None,
     samples: int | None = None,
     sequence: str | None = None,
-    time: str | None = None,
+    time: Names = None,
+    time_format: str | None = None,
+    long: tuple[str, str] | None = None,
+    missing: Codes = None,
     ignore: str | Iterable[str] = (),
     even: bool = False,
     encoding: str | None = None,
@@ -129,7 +133,10 @@ def decode(
         group: How many steps' classes grouped takes as one variable; 2 by default.
         samples: How many "is" draws in each belief update; 10,000 by default.
         sequence: The column that tells sequences apart; by default `sequence`, if there is one.
-        time: The column of times; by default `time`, or a sole column of dates.
+        time: The column of times, or a list of their parts; by default `time`, or the dates.
+        time_format: A `strftime` format, for times that are ambiguous or unusual.
+        long: For a row for each time and variable: the column of names, and that of values.
+        missing: A value that means an empty cell, or several. The model's own need no repeating.
         ignore: A column, or several, to leave out.
         even: Whether to take the rows as equally spaced, whatever their times.
         encoding: That of text files; UTF-8 by default.
@@ -153,7 +160,8 @@ def decode(
         raise InputError(f"{option('known_labels', True)} needs a model with a class")
     plan = make_plan(compile_model(model), choose_effort(effort))
     check_applies(decoder, model, plan.network)
-    sequences = read_sequences(data, sequence, time, ignore, even, encoding, model.variables)
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    sequences = read_sequences(data, layout, model)
     with at(source_name(data)):
         check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)
         values = read_variables(model, sequences.table)

@@ -1,7 +1,7 @@
 """From a model and a user's table to the model's most likely numbers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 
@@ -12,6 +12,7 @@ from twoslice.api.fixing import INITIAL, free_numbers
 from twoslice.api.history import History, check_steps, describe_impossible, read_history
 from twoslice.compute import Floats, run_job, thread_count
 from twoslice.compute.memory import check_memory
+from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.diagnosis.em import warn_if_misnamed, warn_of_runs, warn_of_states, warn_of_variances
@@ -60,7 +61,10 @@ def fit(
     fix: str | Iterable[str] = (),
     restarts: int = 0,
     sequence: str | None = None,
-    time: str | None = None,
+    time: Names = None,
+    time_format: str | None = None,
+    long: tuple[str, str] | None = None,
+    missing: Codes = None,
     ignore: str | Iterable[str] = (),
     even: bool = False,
     encoding: str | None = None,
@@ -78,7 +82,10 @@ def fit(
             sequences, the initial slice is always kept.
         restarts: How many random starts to try as well.
         sequence: The column that tells sequences apart; by default `sequence`, if there is one.
-        time: The column of times; by default `time`, or a sole column of dates.
+        time: The column of times, or a list of their parts; by default `time`, or the dates.
+        time_format: A `strftime` format, for times that are ambiguous or unusual.
+        long: For a row for each time and variable: the column of names, and that of values.
+        missing: A value that means an empty cell, or several. The model keeps them.
         ignore: A column, or several, to leave out.
         even: Whether to take the rows as equally spaced, whatever their times.
         encoding: That of text files; UTF-8 by default.
@@ -106,7 +113,8 @@ def fit(
     threads, network, given = thread_count(threads), compile_model(model), numbers_of(model)
     fix = [*fix] if isinstance(fix, Iterable) and not isinstance(fix, str) else [fix]
     free = free_numbers(model, network, given, fix)
-    sequences = read_sequences(data, sequence, time, ignore, even, encoding, model.variables)
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    sequences = read_sequences(data, layout, model)
     if (count := len(sequences.spans())) < LEAST_SEQUENCES:
         free = free_numbers(model, network, given, [*fix, INITIAL])
     with at(source_name(data)):
@@ -133,9 +141,10 @@ def fit(
         run_job(partial(_check_names, model, plan, evidence))
     rows = [(i, j, score) for i, own in enumerate(runs.histories) for j, score in enumerate(own)]
     history = pd.DataFrame(rows, columns=["restart", "iteration", "log_evidence"])
-    return Fitted(
-        with_numbers(model, best.result.numbers), best.score, runs.best.converged, history
+    fitted = replace(
+        with_numbers(model, best.result.numbers), _missing=sequences.table.layout.missing
     )
+    return Fitted(fitted, best.score, runs.best.converged, history)
 
 
 def _check_evidence(table: History, evidence: list[Floats]) -> None:

@@ -21,6 +21,7 @@ from twoslice.compute import (
     thread_count,
 )
 from twoslice.data.future import future_times
+from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.errors import InputError, at, check_count, check_distinct, check_level, option, warn
@@ -82,7 +83,10 @@ def forecast(
     backtest: int | None = None,
     known_labels: bool = False,
     sequence: str | None = None,
-    time: str | None = None,
+    time: Names = None,
+    time_format: str | None = None,
+    long: tuple[str, str] | None = None,
+    missing: Codes = None,
     ignore: str | Iterable[str] = (),
     even: bool = False,
     encoding: str | None = None,
@@ -101,7 +105,10 @@ def forecast(
         backtest: From how many earlier origins to forecast too. Their errors correct the intervals.
         known_labels: Whether the class column is evidence. Otherwise it is not used.
         sequence: The column that tells sequences apart; by default `sequence`, if there is one.
-        time: The column of times; by default `time`, or a sole column of dates.
+        time: The column of times, or a list of their parts; by default `time`, or the dates.
+        time_format: A `strftime` format, for times that are ambiguous or unusual.
+        long: For a row for each time and variable: the column of names, and that of values.
+        missing: A value that means an empty cell, or several. The model's own need no repeating.
         ignore: A column, or several, to leave out.
         even: Whether to take the rows as equally spaced, whatever their times.
         encoding: That of text files; UTF-8 by default.
@@ -126,7 +133,8 @@ def forecast(
     threads, columns = thread_count(threads), _name_columns(model)
     if known_labels and model.class_variable is None:
         raise InputError(f"{option('known_labels', True)} needs a model with a class")
-    sequences = read_sequences(data, sequence, time, ignore, even, encoding, model.variables)
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    sequences = read_sequences(data, layout, model)
     labels = sequences.labels.iloc[sequences.starts[:-1]]
     check_horizon(model, steps, len(labels) + backtest)
     with at(source_name(data)):
@@ -135,7 +143,7 @@ def forecast(
             sequences, steps, model._baseline.timeline if model._baseline else None
         )
         origins = backtesting.choose_origins(table.shown, table.plan.network.depth, steps, backtest)
-    settings = read_settings(model, plan, sequences, times, encoding)
+    settings = read_settings(model, plan, sequences, times)
     if gaps := table.sequences.describe_gaps():
         warn(gaps)
     with at(source_name(data)), one_blas_thread():

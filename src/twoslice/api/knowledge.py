@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from twoslice.data.cells import as_text
+from twoslice.data.cells import as_text, unescaped
 from twoslice.data.design import Design
-from twoslice.data.spelling import unescaped
+from twoslice.data.formats import is_frame, to_frame
+from twoslice.data.layout import Layout
 from twoslice.data.table import Table, read_table
 from twoslice.errors import InputError, at, listing, nearest, option
 from twoslice.files import PathName
@@ -32,14 +33,14 @@ class Statement(NamedTuple):
 
 
 def read_knowledge(
-    given: pd.DataFrame | PathName | None, design: Design, others: set[str], encoding: str | None
+    given: pd.DataFrame | PathName | None, design: Design, others: set[str], layout: Layout
 ) -> Knowledge:
     """Only a rule that names the class is about it. Rules may forbid edges at `others` too."""
-    if given is None or (isinstance(given, pd.DataFrame) and given.empty):
+    if given is None or (is_frame(given) and not len(to_frame(given))):
         return Knowledge()
-    table = read_table(given, "knowledge", encoding)
+    table = read_table(given, "knowledge", Layout(encoding=layout.encoding))
     names, class_column = [n for n in design.names if n != design.class_column], design.class_column
-    with at("knowledge" if isinstance(given, pd.DataFrame) else given):
+    with at(table.name):
         rules = list(_parse(table, [*names, *filter(None, [class_column])], others))
         about_class = [rule for rule in rules if class_column in (rule.source, rule.target)]
         between = tuple(rule for rule in rules if class_column not in (rule.source, rule.target))

@@ -16,7 +16,8 @@ from twoslice.api.knowledge import read_knowledge
 from twoslice.api.limits import (
     check_categories,
     check_choices,
-    check_format,
+    check_class,
+    check_lag_names,
     check_names,
     check_size,
     fit_request,
@@ -36,6 +37,7 @@ from twoslice.api.summary import (
 )
 from twoslice.compute import one_blas_thread, run_job, thread_count
 from twoslice.data.design import Design, make_design
+from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
@@ -137,7 +139,10 @@ def learn(
     base_learner: str | None = None,
     max_tests: float | None = None,
     sequence: str | None = None,
-    time: str | None = None,
+    time: Names = None,
+    time_format: str | None = None,
+    long: tuple[str, str] | None = None,
+    missing: Codes = None,
     ignore: str | Iterable[str] = (),
     even: bool = False,
     encoding: str | None = None,
@@ -171,7 +176,10 @@ def learn(
             "causal-learn-ges" or "pgmpy-hill-climbing".
         max_tests: The budget of each run of PC-Stable, by default 2e10.
         sequence: The column that tells sequences apart, by default one named `sequence`.
-        time: The column of times, by default one named `time`, or a sole column of dates.
+        time: The column of times, or a list of their parts; by default `time`, or the dates.
+        time_format: A `strftime` format, for times that are ambiguous or unusual.
+        long: For a row for each time and variable: the column of names, and that of values.
+        missing: A value that means an empty cell, or several. The model keeps them.
         ignore: Columns to leave out.
         even: Take the rows as equally spaced, whatever their times.
         encoding: That of text files, by default UTF-8.
@@ -198,12 +206,12 @@ def learn(
         threads=thread_count(threads), auto=bool(auto), min_strength=float(min_strength)
     )
     class_column = None if class_column is None else str(class_column)
-    ignore = [ignore] if isinstance(ignore, str) else list(ignore)
-    sequences = read_sequences(
-        data, sequence, time, ignore, even, encoding, class_column=class_column
-    )
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    declared = [*request.categorical, *request.drivers, *filter(None, [class_column])]
+    sequences = read_sequences(data, layout, declared=declared)
     columns = sequences.columns
     with at(source_name(data)):
+        check_class(class_column, sequences)
         rows, variables = sequences.table.frame.shape
         variables -= class_column is not None
         check_size(method, variables, rows, request.choices, auto=bool(auto or request.free))
@@ -217,7 +225,7 @@ def learn(
         if request.regimes is not None:
             design, counts = with_hidden_class(design, request.regimes, columns)
             learner = learner._replace(regimes=counts)
-    learner = learner._replace(knowledge=read_knowledge(knowledge, design, columns, encoding))
+    learner = learner._replace(knowledge=read_knowledge(knowledge, design, columns, layout))
     with at(source_name(data)):
         request = fit_request(request, design, learner.knowledge)
         learner = learner._replace(regimes=possible_regimes(design, request.choices, learner))
@@ -230,12 +238,18 @@ def learn(
     others |= {"categorical": request.categorical}
     others |= {"method": method != "search" and method, "alpha": alpha, "max_tests": max_tests}
     others |= {"fusion_alpha": fusion_alpha, "base_learner": base_learner, "sequence": sequence}
-    others |= {"time": time, "ignore": ignore, "even": even, "encoding": encoding, "seed": seed}
+    others |= {
+        "time": time if isinstance(time, str) else [*layout.time],
+        "time_format": time_format,
+    }
+    others |= {"long": layout.long, "missing": [*layout.missing], "ignore": [*layout.ignore]}
+    others |= {"even": even, "encoding": encoding, "seed": seed}
     options = learned.options | {keyword: value for keyword, value in others.items() if value}
     options |= {} if knowledge is None else {"knowledge": knowledge}
     were_chosen = bool(request.free) or request.regimes == AUTO
     summary = "\n".join([*describe_options(options, were_chosen), learned.summary])
-    return replace(learned, options=options, summary=summary)
+    model = replace(learned.model, _missing=layout.missing)
+    return replace(learned, model=model, options=options, summary=summary)
 
 
 @one_blas_thread()
@@ -243,7 +257,7 @@ def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> 
     if request.free:
         possible = partial(is_possible, raw, learner, request.stability or 0)
         fit, correlations = fit_best(raw, request.choices, request.free, learner, taken, possible)
-        check_format(raw, fit.choices)
+        check_lag_names(raw, fit.choices)
     else:
         fit, correlations = fit_choices(raw, request.choices, learner, taken)
     later = fit.design.labelled()

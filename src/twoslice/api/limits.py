@@ -9,13 +9,14 @@ from twoslice.api.request import LEAST_RESAMPLED, Request
 from twoslice.compute.memory import check_memory, free_memory, threads_within_memory
 from twoslice.data.design import FACTOR_REACH, MOST_IN_MATRIX, Design
 from twoslice.data.labels import FEW_ROWS
-from twoslice.errors import InputError, listing, nearest, option
+from twoslice.data.sequences import Sequences
+from twoslice.errors import InputError, check_columns, listing, nearest, option
 from twoslice.estimate.baseline import remove_baseline
 from twoslice.estimate.choices import MOST_LAGS, Choices
 from twoslice.estimate.drivers import rises
 from twoslice.estimate.graphs import LEAST_ROWS
 from twoslice.estimate.redundancy import SPARE_ROWS
-from twoslice.model.model import MOST_LAG, check_no_lag_names, is_reserved
+from twoslice.model.model import LAGGED, MOST_LAG, is_reserved
 from twoslice.stats.correlation import matrix_bytes
 from twoslice.structure.knowledge import Knowledge
 from twoslice.structure.methods import Learner
@@ -158,13 +159,27 @@ def check_choices(design: Design, choices: Choices, learner: Learner, resamples:
             f"{option('period', choices.period[-1])} passes its limit, the {span:,} steps that "
             "the table spans; a period counts steps, whatever the unit of time"
         )
-    check_format(design, choices)
+    check_lag_names(design, choices)
 
 
-def check_format(design: Design, choices: Choices) -> None:
-    """Most choices need format 2 of the model file, in which some names are ambiguous."""
-    if rises(design) or choices._replace(factors=0) != Choices():
-        check_no_lag_names(_names(design))
+def check_lag_names(design: Design, choices: Choices) -> None:
+    """A model file could not tell a variable named `x[t-2]` from that lag of `x`."""
+    names = set(_names(design))
+    for name in sorted(names):
+        if (
+            (match := LAGGED.fullmatch(name))
+            and match["name"] in names
+            and int(match["lag"]) in choices.lags
+        ):
+            raise InputError(
+                f"the name {name!r} could also be a lag of {match['name']!r}; rename it"
+            )
+
+
+def check_class(column: str | None, sequences: Sequences) -> None:
+    if column is not None and column not in sequences.table.frame:
+        check_columns("class_column", [column], sorted(sequences.columns))
+        raise InputError(f"{option('class_column', column)} is the sequence, the time, or ignored")
 
 
 def is_possible(design: Design, learner: Learner, resamples: int, choices: Choices) -> bool:

@@ -8,9 +8,11 @@ import pandas as pd
 
 from twoslice.api.alarm_limit import calibrate, checked_plan
 from twoslice.api.alarms import alarm_table, suspect_names
-from twoslice.api.monitored_table import read_for_monitor, table_reader, watch_table
+from twoslice.api.monitored_table import read_for_monitor, watch_table
 from twoslice.api.showing import Shown, Variables
 from twoslice.compute import Bools, Floats, thread_count
+from twoslice.data.layout import Codes, Names, make_layout
+from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.errors import at, counted
 from twoslice.model.model import Model
@@ -73,7 +75,10 @@ def monitor(
     false_alarms: float = 0.01,
     known_labels: bool = False,
     sequence: str | None = None,
-    time: str | None = None,
+    time: Names = None,
+    time_format: str | None = None,
+    long: tuple[str, str] | None = None,
+    missing: Codes = None,
     ignore: str | Iterable[str] = (),
     even: bool = False,
     encoding: str | None = None,
@@ -90,7 +95,10 @@ def monitor(
         false_alarms: The share of normal rows that exceed the limit.
         known_labels: Whether the class column is evidence. Otherwise it is not read.
         sequence: The column that tells sequences apart; by default `sequence`, if there is one.
-        time: The column of times; by default `time`, or a sole column of dates.
+        time: The column of times, or a list of their parts; by default `time`, or the dates.
+        time_format: A `strftime` format, for times that are ambiguous or unusual.
+        long: For a row for each time and variable: the column of names, and that of values.
+        missing: A value that means an empty cell, or several. The model's own need no repeating.
         ignore: A column, or several, to leave out.
         even: Whether to take the rows as equally spaced, whatever their times.
         encoding: That of text files; UTF-8 by default.
@@ -109,11 +117,11 @@ def monitor(
         'humidity_sensor'
     """
     plan, threads = checked_plan(model, false_alarms, known_labels, seed), thread_count(threads)
-    read = table_reader(model, sequence, time, ignore, even, encoding)
-    sequences = read(data)
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    sequences = read_sequences(data, layout, model)
     with at(source_name(data)):
         table = read_for_monitor(model, plan, sequences, known_labels)
-    start, limit = calibrate(model, plan, normal, read, false_alarms, known_labels, threads, seed)
+    start, limit = calibrate(model, plan, normal, layout, false_alarms, known_labels, threads, seed)
     with at(source_name(data)):
         watched, _ = watch_table(start, table, threads)
 

@@ -1,6 +1,5 @@
 """A table's sequences, read and then watched. `monitor` does this to its data and to `normal`."""
 
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,7 @@ from twoslice.api.evidence import (
 from twoslice.api.holes import check_holes
 from twoslice.compute import Bools, Floats, parallel_map, run_job
 from twoslice.compute.memory import check_memory
-from twoslice.data.sequences import Sequences, read_sequences
-from twoslice.data.table import Data
+from twoslice.data.sequences import Sequences
 from twoslice.errors import InputError, at, listing, warn
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision
 from twoslice.inference.mixture.plan import Plan
@@ -33,20 +31,6 @@ class TableReadings(NamedTuple):
     values: Floats  # (rows, variables), with NaN where hidden
     baseline: Floats | None
     shown: list[Bools]  # for each sequence's steps, whether they are rows
-
-
-def table_reader(
-    model: Model,
-    sequence: str | None,
-    time: str | None,
-    ignore: str | Iterable[str],
-    even: bool,
-    encoding: str | None,
-) -> Callable[[Data], Sequences]:
-    ignored = [ignore] if isinstance(ignore, str) else list(ignore)  # it may be read only once
-    return lambda data: read_sequences(
-        data, sequence, time, ignored, even, encoding, model.variables
-    )
 
 
 def read_for_monitor(

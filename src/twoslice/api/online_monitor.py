@@ -8,9 +8,9 @@ import numpy as np
 from twoslice.api.alarm_limit import calibrate, checked_plan
 from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.api.holes import check_next_steps
-from twoslice.api.monitored_table import table_reader
 from twoslice.api.stream import Stream
 from twoslice.compute import Floats, run_brief_job, run_job, thread_count
+from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.table import Data
 from twoslice.errors import InputError, at, warn
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision
@@ -32,7 +32,10 @@ class OnlineMonitor:
         false_alarms: The share of normal rows that exceed the limit.
         known_labels: Whether a step's class, where it is given, is evidence.
         sequence: The column that tells the sequences of `normal` apart.
-        time: Its column of times.
+        time: Its column of times, or a list of their parts; by default `time`, or the dates.
+        time_format: A `strftime` format, for times that are ambiguous or unusual.
+        long: For a row for each time and variable: the column of names, and that of values.
+        missing: A value that means an empty cell, or several. The model's own need no repeating.
         ignore: A column of it, or several, to leave out.
         even: Whether to take its rows as equally spaced, whatever their times.
         encoding: That of its text files; UTF-8 by default.
@@ -58,7 +61,10 @@ class OnlineMonitor:
         false_alarms: float = 0.01,
         known_labels: bool = False,
         sequence: str | None = None,
-        time: str | None = None,
+        time: Names = None,
+        time_format: str | None = None,
+        long: tuple[str, str] | None = None,
+        missing: Codes = None,
         ignore: str | Iterable[str] = (),
         even: bool = False,
         encoding: str | None = None,
@@ -66,11 +72,11 @@ class OnlineMonitor:
         seed: int = 0,
     ) -> None:
         plan = checked_plan(model, false_alarms, known_labels, seed)
-        read = table_reader(model, sequence, time, ignore, even, encoding)
+        layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
         self._watch, self.limit = calibrate(
-            model, plan, normal, read, false_alarms, known_labels, thread_count(threads), seed
+            model, plan, normal, layout, false_alarms, known_labels, thread_count(threads), seed
         )
-        self._stream = Stream(model, known_labels)
+        self._stream = Stream(model, known_labels, layout)
         self._label: object = None  # of the sequence, once a step has named it
         self._links = links_within_step(model)  # of the variables not yet warned of
 

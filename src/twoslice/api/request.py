@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from twoslice.data.design import Design
 from twoslice.data.labels import MOST_CLASSES
-from twoslice.errors import InputError, check_count, check_unused, option
+from twoslice.errors import InputError, check_count, check_unused, listed, option
 from twoslice.estimate.choices import MOST_FACTORS, MOST_LAGS, MOST_PERIODS, Choices
 from twoslice.model.model import MOST_LAG
 
@@ -66,7 +66,7 @@ def make_request(
     }
     if (stability := given["stability"]) is not None:
         check_count("stability", stability, least=0)
-    drivers, labelled = (sorted({*map(str, _listed(own))}) for own in (driver, categorical))
+    drivers, labelled = (sorted({*map(str, listed(own))}) for own in (driver, categorical))
     if regimes is not None and not _is_auto(regimes):
         regimes = _count("regimes", 1, MOST_CLASSES, regimes)
     if method != "search":
@@ -100,18 +100,12 @@ def _is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == AUTO
 
 
-def _listed(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
 def _lags(value: Any) -> tuple[int, ...]:
     """A number is all lags up to it. A list, or text with a comma, is just those."""
     given = value
     if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,9}\s*(,\s*[0-9]{1,9}\s*)*,?", value):
         value = [int(lag) for lag in value.rstrip(",").split(",")] if "," in value else int(value)
-    lags = _listed(value)
+    lags = listed(value)
     if not lags or any(isinstance(n, bool) or not isinstance(n, Integral) or n < 1 for n in lags):
         raise InputError(
             f"{option('lags')} must be a whole number from 1 up, a list of them as in "
@@ -143,7 +137,7 @@ def _count(keyword: str, least: int, most: int, value: Any) -> int:
 
 
 def _periods(value: Any) -> tuple[float, ...]:
-    periods = _listed(value)
+    periods = listed(value)
     for period in periods:
         is_number = isinstance(period, Real) and not isinstance(period, bool)
         if not is_number or not (2 <= period < math.inf or periods == [0]):

@@ -12,6 +12,7 @@ from twoslice.api.evidence import (
     with_gaps,
 )
 from twoslice.compute import run_job
+from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, Table, source_name
 from twoslice.data.values import state_numbers
@@ -32,7 +33,10 @@ def score_path(
     *,
     effort: float | None = None,
     sequence: str | None = None,
-    time: str | None = None,
+    time: Names = None,
+    time_format: str | None = None,
+    long: tuple[str, str] | None = None,
+    missing: Codes = None,
     ignore: str | Iterable[str] = (),
     even: bool = False,
     encoding: str | None = None,
@@ -45,7 +49,10 @@ def score_path(
         labels: A state for each row, in order of time as in `Decoded.steps`. None is summed out.
         effort: From 0.01 to 1,000, and 1 by default. More is slower and closer to exact.
         sequence: The column that names the sequence; by default `sequence`, if there is one.
-        time: The column of times; by default `time`, or a sole column of dates.
+        time: The column of times, or a list of their parts; by default `time`, or the dates.
+        time_format: A `strftime` format, for times that are ambiguous or unusual.
+        long: For a row for each time and variable: the column of names, and that of values.
+        missing: A value that means an empty cell, or several. The model's own need no repeating.
         ignore: A column, or several, to leave out.
         even: Whether to take the rows as equally spaced, whatever their times.
         encoding: That of a text file; UTF-8 by default.
@@ -66,9 +73,8 @@ def score_path(
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list of states, one for each row, not {labels!r}")
     plan = make_plan(compile_model(model), choose_effort(effort))
-    sequences = read_sequences(
-        one_sequence, sequence, time, ignore, even, encoding, model.variables
-    )
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    sequences = read_sequences(one_sequence, layout, model)
     with at(source_name(one_sequence)):
         if len(spans := sequences.spans()) > 1:
             raise InputError(f"score_path takes one sequence, and there are {len(spans):,}")

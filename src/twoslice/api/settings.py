@@ -9,6 +9,8 @@ from twoslice.api.evidence import read_variables
 from twoslice.compute import Floats, Ints
 from twoslice.data.cells import as_text
 from twoslice.data.clock import read_clock
+from twoslice.data.dates import ISO
+from twoslice.data.formats import is_frame
 from twoslice.data.ordering import sequence_labels
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Table, read_table
@@ -23,7 +25,6 @@ def read_settings(
     plan: pd.DataFrame | PathName | None,
     sequences: Sequences,
     times: pd.Series,
-    encoding: str | None,
 ) -> Floats:
     """Shape (sequences, steps, variables). `times` has the steps ahead of each sequence in turn."""
     labels = sequences.labels.iloc[sequences.starts[:-1]]
@@ -31,13 +32,14 @@ def read_settings(
     settings = np.full((len(labels), steps, len(model.variables)), np.nan)
     if plan is None:
         return settings
-    if not isinstance(plan, pd.DataFrame | str | PathLike):
+    if not (is_frame(plan) or isinstance(plan, str | PathLike)):
         raise InputError(
             f"{option('plan')} must be a DataFrame or a file's path, not a {type(plan).__name__}"
         )
     if isinstance(plan, pd.DataFrame) and isinstance(plan.index, pd.DatetimeIndex):
         plan = plan if plan.index.name or "time" in plan else plan.rename_axis("time")
-    table = _without_blank_end(model, read_table(plan, "plan", encoding))
+    table = read_table(plan, "plan", sequences.table.layout).named_as(model.variables)
+    table = _without_blank_end(model, table.without(table.unnamed_levels))
     with at(table.name):
         keys = _find_keys(model, table, sequences)
         owners = _owners(table, keys["sequence"], labels) if "sequence" in keys else None
@@ -49,8 +51,11 @@ def read_settings(
             )
         values = read_variables(model, table, "correct it, or empty it to leave the step unset")
         if "time" in keys:
+            pattern = sequences.clock.pattern
             rows = places if owners is None else owners * steps + places
-            _warn_of_other_times(table, keys["time"], times.iloc[rows])
+            _warn_of_other_times(
+                table, keys["time"], times.iloc[rows], None if pattern == ISO else pattern
+            )
     if np.isnan(values).all():
         warn(f"{table.name}: every cell is empty, so the plan sets nothing")
     elif (
@@ -133,12 +138,18 @@ def _places(table: Table, ahead: str | None, owners: Ints | None) -> Ints:
     return places
 
 
-def _warn_of_other_times(table: Table, column: str, expected: pd.Series) -> None:
-    given = read_clock(table, [column]).instants.values
-    own = read_clock(Table(expected.to_frame("time")), ["time"]).instants.values
+def _warn_of_other_times(
+    table: Table, column: str, expected: pd.Series, pattern: str | None
+) -> None:
+    """`pattern` is that of the data's times, which a few dates of a plan may leave in doubt."""
+    try:
+        given = read_clock(table, [column], pattern).instants.values
+    except InputError:
+        given = read_clock(table, [column]).instants.values
+    own = read_clock(Table(expected.to_frame("time")), ["time"], pattern).instants.values
     if (differs := ~np.isclose(given, own, rtol=1e-13, atol=0)).any():
-        row = int(differs.argmax())
+        row, times = int(differs.argmax()), as_text(table.frame[column])
         warn(
-            f"{table.name}: {table.place(row)} has the time {table.frame[column].iloc[row]}, but "
+            f"{table.name}: {table.place(row)} has the time {times.iloc[row]}, but "
             f"sets the step at {expected.iloc[row]}, as row i is step i ahead"
         )

@@ -11,9 +11,12 @@ import pandas as pd
 
 from twoslice.api.evidence import MAX_CELLS, read_variables, warn_of_absent
 from twoslice.compute import Floats
-from twoslice.data.clock import missing_steps
+from twoslice.data.cells import matching_names
+from twoslice.data.layout import PLAIN, Layout
+from twoslice.data.sequences import missing_steps
 from twoslice.data.table import Table
 from twoslice.data.timeline import time_on
+from twoslice.data.values import without_codes
 from twoslice.errors import InputError, nearest
 from twoslice.model.model import Model
 
@@ -32,6 +35,7 @@ class Stream:
 
     model: Model
     known_labels: bool
+    layout: Layout = PLAIN
     steps: int = 0
     time: float = -1.0  # of the previous step, on the timeline of any trends and seasons
     warned: bool = False
@@ -44,6 +48,9 @@ class Stream:
             self.model,
             readings.to_dict() if isinstance(readings, pd.Series) else readings,
         )
+        if not all(map(cells.__contains__, model.observed)):
+            names = matching_names(set(map(str, cells)), model.variables)
+            cells = {names.get(key, key): value for key, value in cells.items()}
         warned = self._check_names(cells)
         values, (time, skipped) = self._numbers(cells), self._place(cells.get("time"))
         baseline = (
@@ -74,7 +81,7 @@ class Stream:
             return self.time + 1, 0
         if absent:
             raise InputError("the model's trends and seasons need the first step's 'time'")
-        time = time_on(baseline.timeline, given)
+        time = time_on(baseline.timeline, given, self.layout.time_format)
         if not self.steps:
             return time, 0
         if time <= self.time:
@@ -90,6 +97,7 @@ class Stream:
         # Plain numbers are most of a wide row, and must cost least.
         row = np.array([[value if isinstance(value, float) else math.nan for value in given]])
         row[0, : len(model.discrete)] = row[np.isinf(row)] = math.nan
+        missing = model._missing + self.layout.missing
         # The table reader is slow, so it gets only what is neither a state nor a finite number.
         unparsed = {}
         for variable in np.flatnonzero(np.isnan(row)).tolist():
@@ -104,6 +112,11 @@ class Stream:
             else:
                 unparsed[name] = [value]
         if unparsed:
-            table = Table(pd.DataFrame(unparsed, [self.steps], dtype=object), "step")
+            layout = Layout(missing=missing)
+            table = Table(
+                pd.DataFrame(unparsed, [self.steps], dtype=object), unit="step", layout=layout
+            )
             row = np.fmin(row, read_variables(model, table, "correct it, or pass None"))
+        readings = row[0, len(model.discrete) :]
+        readings[:] = without_codes(readings, missing)
         return row

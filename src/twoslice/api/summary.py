@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.data.design import Design
+from twoslice.data.formats import is_frame
 from twoslice.diagnosis.checks import Diagnosis
 from twoslice.errors import counted, flag, listing, option
 from twoslice.estimate.choices import Choices
@@ -27,7 +28,7 @@ def describe_options(options: dict[str, Any], were_chosen: bool) -> Iterator[str
     flags = [
         flag(keyword, value)
         for keyword, value in options.items()
-        if not isinstance(value, pd.DataFrame) and value != usual.get(keyword)
+        if not is_frame(value) and value != usual.get(keyword)
     ]
     plain = Choices().keywords() | {"regimes": None}
     if were_chosen or any(options.get(key) != value for key, value in plain.items()):

@@ -31,7 +31,10 @@ def fit(
         int, Option(metavar="N", help="How many random starts to try as well.")
     ] = 0,
     sequence: options.SequenceColumn = None,
-    time: options.TimeColumn = None,
+    time: options.TimeColumns = None,
+    time_format: options.TimeFormat = None,
+    long: options.Long = None,
+    missing: options.Missing = None,
     ignore: options.Ignored = None,
     even: options.Even = False,
     encoding: options.Encoding = None,
@@ -49,13 +52,16 @@ def fit(
                 restarts=restarts,
                 sequence=sequence,
                 time=time,
+                time_format=time_format,
+                long=long,
+                missing=missing,
                 ignore=ignore or (),
                 even=even,
                 encoding=encoding,
                 threads=threads,
                 seed=seed,
             )
-        from twoslice.data.output import write_table
+        from twoslice.data.formats import write_table
 
         write_files(
             {out / MODEL: fitted.model.save, out / HISTORY: partial(write_table, fitted.history)}

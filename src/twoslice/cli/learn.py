@@ -108,7 +108,10 @@ def learn(
         Option(metavar="COL", help="Draw this variable and its neighbours. Repeat for more."),
     ] = None,
     sequence: options.SequenceColumn = None,
-    time: options.TimeColumn = None,
+    time: options.TimeColumns = None,
+    time_format: options.TimeFormat = None,
+    long: options.Long = None,
+    missing: options.Missing = None,
     ignore: options.Ignored = None,
     even: options.Even = False,
     encoding: options.Encoding = None,
@@ -145,13 +148,16 @@ def learn(
                 max_tests=max_tests,
                 sequence=sequence,
                 time=time,
+                time_format=time_format,
+                long=long,
+                missing=missing,
                 ignore=ignore or (),
                 even=even,
                 encoding=encoding,
                 threads=threads,
                 seed=seed,
             )
-        from twoslice.data.output import write_table
+        from twoslice.data.formats import write_table
 
         writers: dict[str, Callable[[Path], None]] = {
             EDGES: partial(write_table, learned.edges),

@@ -42,7 +42,10 @@ def monitor(
     plot: options.Plotted = None,
     plot_sequence: options.PlottedSequence = None,
     sequence: options.SequenceColumn = None,
-    time: options.TimeColumn = None,
+    time: options.TimeColumns = None,
+    time_format: options.TimeFormat = None,
+    long: options.Long = None,
+    missing: options.Missing = None,
     ignore: options.Ignored = None,
     even: options.Even = False,
     encoding: options.Encoding = None,
@@ -61,13 +64,16 @@ def monitor(
                 known_labels=known_labels,
                 sequence=sequence,
                 time=time,
+                time_format=time_format,
+                long=long,
+                missing=missing,
                 ignore=ignore or (),
                 even=even,
                 encoding=encoding,
                 threads=threads,
                 seed=seed,
             )
-        from twoslice.data.output import write_table
+        from twoslice.data.formats import write_table
 
         write_files(
             {

@@ -19,9 +19,27 @@ SequenceColumn = Annotated[
     str | None,
     Option(metavar="COL", help="The column that tells sequences apart.  [default: sequence]"),
 ]
-TimeColumn = Annotated[
+TimeColumns = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COL",
+        help="The column of times. Repeat for the parts of one, such as a date and an hour.  "
+        "[default: time, a sole column of dates, or year and month]",
+    ),
+]
+TimeFormat = Annotated[
     str | None,
-    Option(metavar="COL", help="The column of times.  [default: time, or a sole column of dates]"),
+    Option(metavar="FORMAT", help="For times that are ambiguous or unusual, such as %d/%m/%Y."),
+]
+Long = Annotated[
+    tuple[str, str] | None,
+    Option(metavar="NAMES VALUES", help="The table has a row for each time and variable."),
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CODE", help="A value that means an empty cell. A model keeps it. Repeat for more."
+    ),
 ]
 Ignored = Annotated[
     list[str] | None, Option(metavar="COL", help="A column to leave out. Repeat for more.")

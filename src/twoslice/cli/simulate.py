@@ -25,7 +25,7 @@ def simulate(
 ) -> None:
     """Draw sequences from a model, and write its class and observed variables."""
     with reporting():
-        from twoslice.data.output import check_format, write_table
+        from twoslice.data.formats import check_format, write_table
 
         check_outputs([out], [model])
         check_format(out)

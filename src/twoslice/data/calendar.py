@@ -1,37 +1,83 @@
-"""Counting months and business days, from dates in Unix seconds, and back."""
+"""Calendars whose steps differ in length: months, business days, and pandas' others."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from twoslice.compute import Floats, Ints
-from twoslice.data.clock import DAY
+from twoslice.compute import Floats
 from twoslice.model.baseline import SECONDS
 
-MEAN_MONTH = 365.2425 * DAY / 12
+DAY = SECONDS["days"]
+LENGTHS = SECONDS | {"months": 365.2425 * DAY / 12, "business days": DAY * 7 / 5}  # mean seconds
+MONTHLY = ("MS", "ME", "BMS", "BME", "SMS", "SME")  # pandas' names, the plainest first
 
-Dates = NDArray[Any]  # of datetime64
+
+def count_steps(dates: pd.Series) -> tuple[Floats, str]:
+    """Dates as numbers, in the unit in which their steps are equal, and that unit."""
+    distinct = dates.nunique()
+    if dates.max().year - dates.min().year + 1 >= distinct / 262:  # at most one for each weekday
+        # Local midnight can be either side of the month's end in UTC.
+        for shifted in (dates, dates + np.timedelta64(2, "D")):
+            months = (12 * shifted.dt.year + shifted.dt.month).to_numpy(float)
+            if np.ptp(shifted.dt.day.to_numpy()) <= 3 and len(np.unique(months)) == distinct:
+                return months, "months"
+        steps = np.diff(np.unique(days := local_days(dates))).astype(int)
+        is_daily = 0 < len(steps) == distinct - 1 and 2 * np.sum(steps == 1) >= len(steps)
+        if is_daily and steps.max() > 1 and np.is_busday(days).all():
+            counts = np.busday_count(days.min(), days)
+            if counts.max() < steps.sum():  # there is a weekend to skip
+                return counts.astype(float), "business days"
+    ticks = dates.astype("int64").to_numpy()
+    # Unsigned, as three centuries of nanoseconds overflow a signed integer.
+    return (ticks - ticks.min()).view(np.uint64) / _ticks_per_second(dates), "seconds"
+
+
+def evenness(dates: pd.Series) -> float:
+    """The share of the steps from the first date to the last that have one."""
+    steps = np.diff(np.unique(count_steps(dates)[0]))
+    return min(len(steps) * float(np.median(steps) / steps.sum()), 1) if len(steps) else 0
+
+
+def monthly_calendar(dates: pd.Series) -> pd.DatetimeIndex | None:
+    """Such as each month's last business day, if all these dates lie on it."""
+    distinct = pd.DatetimeIndex(dates.unique()).sort_values()
+    if len(distinct) > 2 and (distinct[1:] - distinct[:-1]).min() > np.timedelta64(12, "D"):
+        for name in MONTHLY:
+            if all(map(pd.tseries.frequencies.to_offset(name).is_on_offset, distinct)):
+                return pd.date_range(distinct[0], distinct[-1], freq=name, unit=distinct.unit)
+    return None
+
+
+def local_days(dates: pd.Series) -> NDArray[Any]:
+    """An hour is allowed for midnights that were written in summer time."""
+    return (dates.dt.tz_localize(None).to_numpy() + np.timedelta64(1, "h")).astype("M8[D]")
+
+
+def unix_seconds(dates: pd.Series) -> Floats:
+    """In extended precision, which keeps nanoseconds. A date with no time zone is taken as UTC."""
+    return dates.astype("int64").to_numpy().astype(np.longdouble) / _ticks_per_second(dates)
 
 
 def units_since(unit: str, origin: float, seconds: Floats) -> Floats:
-    """A date that is no business day is NaN of them."""
+    """From Unix seconds or plain numbers. A date that is no business day is NaN of them."""
     elapsed = (seconds - np.longdouble(origin)).astype(float)
     if unit == "months":
         months = (_day(seconds).astype("M8[M]") - _day(origin).astype("M8[M]")).astype(float)
         # A plain date names its month. Local midnight can be either side of a month's end in UTC.
         plain = (seconds % DAY == 0) & (origin % DAY == 0)
-        return np.where(plain, months, np.rint(elapsed / MEAN_MONTH))
+        return np.where(plain, months, np.rint(elapsed / LENGTHS[unit]))
     if unit == "business days":
         days = _day(origin) + np.rint(elapsed / DAY).astype("m8[D]")
         return np.where(np.is_busday(days), np.busday_count(_day(origin), days), np.nan)
-    return elapsed / SECONDS[unit]
+    return elapsed / SECONDS.get(unit, 1)
 
 
-def dates_after(unit: str, origin: float, counts: Floats) -> Dates:
-    """The inverse of `units_since`."""
+def dates_after(unit: str, origin: float, counts: Floats) -> NDArray[Any]:
+    """The inverse of `units_since`, as datetime64."""
     day, time = _day(origin), np.timedelta64(round(origin % DAY * 1e6), "us")
-    whole: Ints = counts.astype(np.int64)
+    whole = counts.astype(np.int64)
     if unit == "months":
         month = day.astype("M8[M]")
         ends = (month + (whole + 1).astype("m8[M]")).astype("M8[D]") - np.timedelta64(1, "D")
@@ -42,5 +88,9 @@ def dates_after(unit: str, origin: float, counts: Floats) -> Dates:
     return day + time + np.rint(counts * SECONDS[unit] * 1e6).astype("m8[us]")
 
 
-def _day(seconds: Floats | float) -> Dates:
+def _day(seconds: Floats | float) -> NDArray[Any]:
     return np.asarray(seconds // DAY).astype(np.int64).astype("M8[D]")
+
+
+def _ticks_per_second(dates: pd.Series) -> float:
+    return float(np.timedelta64(1, "s") / np.timedelta64(1, dates.dt.unit))

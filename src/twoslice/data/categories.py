@@ -1,5 +1,6 @@
-"""Which columns of values are categorical, and their labels."""
+"""Which columns of values hold labels, and not faulty numbers, free text or sequences' names."""
 
+import re
 from collections.abc import Collection
 from functools import cache
 
@@ -7,40 +8,52 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.cells import distinct_cells
-from twoslice.data.labels import MOST_CLASSES, as_labels, lookalikes, unused_categories
-from twoslice.data.long_format import check_not_long
+from twoslice.data.cells import MISSING, is_numeric, is_value
+from twoslice.data.labels import MOST_CLASSES, UNLABELLED, read_labels
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Table
-from twoslice.data.words import check_not_sequences, may_hold_words, read_words
-from twoslice.errors import InputError, counted, listing, nearest, option, warn
+from twoslice.errors import InputError, check_columns, listing, option, warn
 
-MOST_CODES = 10
+MOST_WORDS, MOST_CODES = 20, 10
 SAMPLE_ROWS = 50
 RARE = 0.05  # of the rows
+
+# A number with a unit or a currency. Not 1st, nor a band: 18-25, 65+, <5.
+_UNIT = r"(?:[%‰°$€£¥'\"/]|(?!(?:st|nd|rd|th)\b)[^\W\d_])\D*[23]?|days?,? .+"
+QUANTITY = (
+    rf"\(?[+−-]?(?:[$€£¥]|USD|EUR|GBP|CHF)?\s*[+−-]?[.,]?\d[\d.,' \xa0\u202f]*(?:{_UNIT})?\)?"
+)
 
 
 def read_categories(
     sequences: Sequences, columns: list[str], declared: Collection[str], drivers: Collection[str]
 ) -> dict[str, pd.Categorical]:
     """Those of `columns` that are `declared`, or hold only words. An empty one is left out."""
-    table, known, given = sequences.table, set(columns), set(declared)
-    if unknown := [name for name in declared if name not in known]:
-        raise InputError(
-            f"{option('categorical', unknown[0])}: no column of values is named {unknown[0]!r}; "
-            f"{nearest(unknown[0], columns)}"
-        )
-    found, chosen = {}, given.union(may_hold_words(table.frame))
+    check_columns("categorical", declared, dict.fromkeys(columns))
+    table, found, given = sequences.table, {}, set(declared)
+    firsts, dtypes = table.first_cells, table.frame.dtypes.to_dict()
+    textual = {dtype for dtype in set(dtypes.values()) if not is_numeric(dtype)}
+    chosen = given | {n for n in columns if dtypes[n] in textual and not is_value(firsts[n])}
     dtype_of = cache(pd.CategoricalDtype)  # making one takes as long as reading a column
     for name in (name for name in columns if name in chosen):
-        codes, states = _read_declared(table, name) if name in given else read_words(table, name)
+        codes, states = read_labels(table, name, True) if name in given else _words(table, name)
+        if len(states) > MOST_CLASSES:
+            raise InputError(
+                f"{option('categorical', name)} must have at most {MOST_CLASSES} different labels, "
+                f"and has {len(states):,}; merge some, or use {option('ignore', name)}"
+            )
         if states:
             found[name] = pd.Categorical.from_codes(codes, dtype=dtype_of(tuple(states)))
         if len(states) > 1 and name not in given and name not in drivers:
-            check_not_long(table, name, codes, states, sequences.starts, sequences.has_own_times)
-            check_not_sequences(sequences, name, codes, len(states))
-    _check_header_is_not_repeated(table, found)
-    _warn_of_labels(table, found)
+            _check_not_sequences(sequences, name, codes, len(states))
+    # Joining files leaves their headers among the rows, and only numbers would object to them.
+    if len(found) > 1 and all(name in labels.categories for name, labels in found.items()):
+        named = np.array([labels == name for name, labels in found.items()])
+        if (named == named[0]).all() and named.mean() < RARE:
+            raise InputError(f"{table.place(named[0].argmax())} repeats the header; delete it")
+    typed = [name for name, dtype in dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+    if unused := [n for n in typed if table.frame[n].nunique() < len(dtypes[n].categories)]:
+        warn(f"some categories never occur in {listing(unused)}, so the model has no such states")
     return found
 
 
@@ -57,34 +70,45 @@ def may_be_codes(values: Floats) -> Bools:
     return found
 
 
-def _read_declared(table: Table, name: str) -> tuple[Ints, list[str]]:
-    codes, states = as_labels(*distinct_cells(table.frame[name]))
-    if len(states) > MOST_CLASSES:
+def _words(table: Table, name: str) -> tuple[Ints, list[str]]:
+    """Each row's position among the labels. There are none if the column is meant as numbers."""
+    places, cells = table.distinct_cells(name)
+    filled = {cell for cell in cells if cell.lower() not in MISSING}
+    values = set(filter(is_value, filled))
+    amounts = [cell for cell in filled - values if re.fullmatch(QUANTITY, cell)]
+    if 2 * (len(values) + len(amounts)) >= len(filled):
+        return places, []
+    codes, states = read_labels(table, name, is_declared=False)
+    rows = np.count_nonzero(codes != UNLABELLED)
+    if len(states) > min(MOST_WORDS, max(rows / 2, 1)):
+        labels = f", or if they are labels, use {option('categorical', name)}"
         raise InputError(
-            f"{option('categorical', name)} must have at most {MOST_CLASSES} different labels, "
-            f"and has {len(states):,}; merge some, or leave it out with {option('ignore', name)}"
+            f"column {name!r} has {len(states):,} different words in {rows:,} cells, so may hold "
+            f"names or free text; leave it out with {option('ignore', name)}, give it as "
+            f"{option('sequence')} or {option('time')}{labels * (len(states) <= MOST_CLASSES)}"
         )
+    if values:
+        row = int(np.array([cell in values for cell in cells])[places].argmax())
+        remedy = f"correct it, or if it is a label too, use {option('categorical', name)}"
+        raise table.fault(name, row, f"{cells[places[row]]!r} stands among words; {remedy}")
     return codes, states
 
 
-def _check_header_is_not_repeated(table: Table, found: dict[str, pd.Categorical]) -> None:
-    """Joining files leaves their headers among the rows, and only numbers would object to them."""
-    if len(found) > 1 and all(name in labels.categories for name, labels in found.items()):
-        named = np.array([labels == name for name, labels in found.items()])
-        if (named == named[0]).all() and named.mean() < RARE:
-            raise InputError(f"{table.place(named[0].argmax())} repeats the header; delete it")
-
-
-def _warn_of_labels(table: Table, found: dict[str, pd.Categorical]) -> None:
-    """Once for each cause, as a thousand columns may share it."""
-    dtypes = table.frame.dtypes.items() if found else ()
-    typed = {name for name, dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)}
-    alike = {name: lookalikes(labels.categories.tolist()) for name, labels in found.items()}
-    unused = {name: unused_categories(table.frame[name]) for name in found if name in typed}
-    for cause, labels in (
-        ("these labels look alike, but are separate states", alike),
-        ("these categories never occur, so the model has no such state", unused),
-    ):
-        if names := [name for name in labels if labels[name]]:
-            rest = f"; likewise in {counted(len(names) - 1, 'other column')}" * (len(names) > 1)
-            warn(f"in column {names[0]!r}, {cause}: {listing(labels[names[0]])}{rest}")
+def _check_not_sequences(sequences: Sequences, name: str, codes: Ints, kinds: int) -> None:
+    """Refuse a column in which no word returns after another, unless it describes sequences."""
+    rows = np.flatnonzero(codes != UNLABELLED)
+    if len(changes := np.flatnonzero(np.diff(codes[rows]))) >= kinds:
+        return
+    owners = np.searchsorted(sequences.starts, rows, side="right")
+    splits = (owners[changes] == owners[changes + 1]).any()
+    # Two sequences may well differ in a trait, such as sex. More, with a word each, are named.
+    trait = kinds < len(np.unique(owners)) or (kinds == 2 and sequences.labels.name is not None)
+    if splits or not trait:
+        unused = "" if splits else f" or leave it out with {option('ignore', name)}"
+        if len(others := sequences.table.frame.columns.drop(name)) == 1:
+            unused += f"; if it names variables, use {option('long', (name, others[0]))}"
+        raise InputError(
+            f"column {name!r} may name sequences, as no word returns after another; if so, use "
+            f"{option('sequence', name)}{unused}; if it is a variable, use "
+            f"{option('categorical', name)}"
+        )

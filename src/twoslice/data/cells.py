@@ -1,29 +1,39 @@
-"""A column's cells as text, whatever their type."""
+"""A column's cells as text, and how they are spelt. The patterns suit both Python and Arrow."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Set
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype, is_numeric_dtype
 
-from twoslice.compute import Bools, Ints
-from twoslice.data.dates import is_date
-from twoslice.data.spelling import MISSING, is_word
+from twoslice.compute import Bools
+from twoslice.data.dates import is_date, is_time_of_day
 
 # This is "str" in pandas 3. In pandas 2, "str" would spell a missing value as "None".
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+MISSING = {
+    *("", "na", "n/a", "<na>", "nan", "nat", "null", "none", "-", "?", "."),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"),
+}
+TRUTH = {"true": 1.0, "false": 0.0}
+NUMBER = r"[+−-]?(?:[0-9]+\.?[0-9]*|[0-9]*[.,][0-9]+)(?:[eE][+−-]?[0-9]+)?"
+# What can be read with each decimal mark. The other mark, a space or an apostrophe groups digits.
+FORMS = {
+    mark: rf"[+−-]?(?:(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(?:[eE][+−-]?[0-9]+)?"
+    f"|[1-9][0-9]{{0,2}}(?:[{other} '\xa0\u202f\u2019][0-9]{{3}})+(?:[{mark}][0-9]+)?"
+    "|(?i:inf|infinity|nan))|(?i:true|false)"
+    for mark, other in (".,", ",.")
+}
+FORMULA = r"'*[=+@-]."  # a spreadsheet would run it, unless an apostrophe stands in front
 
 
 def as_text(column: pd.Series) -> pd.Series:
+    """A whole number has no point, though a parser or an empty cell made it a float."""
+    column = column.convert_dtypes() if is_float_dtype(column) else column
     return column.astype(TEXT).fillna("").str.strip()
-
-
-def distinct_cells(column: pd.Series) -> tuple[Ints, list[str]]:
-    """Each row's position among the column's cells as text. Spaces may leave two of them equal."""
-    # Among objects, True would be taken for 1, and a list cannot be hashed.
-    cells = column.astype(TEXT).array if column.dtype == object else column.array
-    codes, found = cells.factorize()
-    found = found.categories.array[found.codes] if isinstance(found, pd.Categorical) else found
-    texts = found if isinstance(found.dtype, pd.StringDtype) else pd.Series(found).astype(TEXT)
-    return codes, [*(text.strip() for text in texts.tolist()), ""]  # a missing cell's code is -1
 
 
 def is_missing(column: pd.Series) -> Bools:
@@ -36,12 +46,49 @@ def is_numeric(dtype: object) -> bool:
     return is_float_dtype(dtype) or is_integer_dtype(dtype) or is_bool_dtype(dtype)
 
 
-def is_name(cell: object) -> bool:
-    """Whether it is text that is neither a number nor a date."""
-    return isinstance(cell, str) and is_word(cell) and not is_date(cell)
-
-
 def comes_in_blocks(column: pd.Series) -> bool:
     """Whether most cells repeat the one above, as the labels of sequences do."""
     codes, _ = pd.factorize(column)
     return 2 * (int(np.count_nonzero(np.diff(codes))) + 1) <= len(codes)
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(NUMBER, cell))
+
+
+def is_value(cell: str) -> bool:
+    """Whether it is a number, a truth value or a time."""
+    is_amount = any(re.fullmatch(form, cell) for form in FORMS.values())
+    return (is_amount and cell.lower() != "nan") or is_date(cell) or is_time_of_day(cell)
+
+
+def is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING and not is_value(cell)
+
+
+def meaning(label: str) -> str | float:
+    """What labels are compared by, since saving a table turns 1 into 1.0, and true into TRUE."""
+    if is_number(label):
+        return float(label.replace("−", "-").replace(",", "."))
+    return TRUTH.get(label.lower(), normalize("NFKC", label).casefold().strip(" ."))
+
+
+def matching_names(names: Set[str], wanted: Collection[str]) -> dict[str, str]:
+    """The names that are an absent one in another letter case, where only one can be meant."""
+    absent, spare = [name for name in wanted if name not in names], names - {*wanted}
+    counts = Counter(name.casefold() for name in (*spare, *absent))
+    meant = {name.casefold(): name for name in absent if counts[name.casefold()] == 2}
+    return {name: meant[name.casefold()] for name in spare if name.casefold() in meant}
+
+
+def in_natural_order(text: str) -> str:
+    """A key by which 9 comes before 10."""
+    return re.sub(r"(?<!\d\.)(?<!\d)\d+", lambda digits: digits[0].zfill(20), text)
+
+
+def escaped(cell: str) -> str:
+    return f"'{cell}" if re.match(FORMULA, cell) and not is_number(cell) else cell
+
+
+def unescaped(cell: str) -> str:
+    return cell[1:] if re.match(f"'{FORMULA}", cell) else cell

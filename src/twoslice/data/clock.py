@@ -1,39 +1,40 @@
-"""The time column: where each row lies in time, and how many steps it skips."""
+"""The time columns: where each row lies in time."""
 
+import re
 import warnings
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_integer_dtype, is_timedelta64_dtype
+from pandas.tseries.offsets import BusinessDay, BusinessHour
 
-from twoslice.compute import Floats, Ints
-from twoslice.data.cells import as_text, is_numeric
-from twoslice.data.dates import (
-    compact_dates,
-    date_positions,
-    is_date,
-    is_time_of_day,
-    parse_dates,
-    unix_seconds,
-)
+from twoslice.compute import Floats
+from twoslice.data.calendar import DAY, count_steps, local_days, monthly_calendar, unix_seconds
+from twoslice.data.cells import as_text, is_number, is_numeric, is_word
+from twoslice.data.dates import COMPACT, ISO, has_no_day, is_date, is_time_of_day, parse_dates
+from twoslice.data.layout import PLAIN
 from twoslice.data.table import Table
 from twoslice.data.values import numbers
-from twoslice.errors import InputError, at, option, warn
+from twoslice.errors import InputError, at, option
+from twoslice.model.baseline import SECONDS
 
-GAP = 1.5  # an interval over this many times the median is a gap
-JITTER = 0.25  # an interval within this fraction of the median counts as regular
-DAY = 86_400  # seconds
+CLOCK_PARTS = {"hour": 24, "minute": 59, "second": 60}  # and their highest values
+PARTS = ("year", "month", "day", *CLOCK_PARTS)
 UNIX_SECONDS = (1e8, 5e9)  # from 1973 to 2128
 TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "µs": 1e6, "ns": 1e9}
 
 
 class Instants(NamedTuple):
-    """Times in a form that is the same for every table, as trends and seasons need."""
+    """Times in a form that is the same for every table, and how this table writes them."""
 
     kind: str = "rows"  # or "numbers"; for dates, "seconds", "months" or "business days"
     values: Floats = np.empty(0)  # dates in Unix seconds, and durations in seconds; none for rows
+    pattern: str = ISO
+    zone: Any = None  # values are in UTC, but business days in local time
+    calendar: pd.DateOffset | None = None
 
 
 class Clock(NamedTuple):
@@ -43,36 +44,26 @@ class Clock(NamedTuple):
     instants: Instants = Instants()
 
 
-def read_clock(table: Table, columns: list[str]) -> Clock:
-    """From one column, from a date and a time of day, or from the order of the rows."""
+def read_clock(table: Table, columns: list[str], pattern: str | None = None) -> Clock:
+    """From one column, from the parts of a time, or from the order of the rows."""
     if not columns:
         return Clock(rows := np.arange(len(table.frame), dtype=float), None, pd.Series(rows))
-    if len(columns) == 2:
-        return _date_and_time(table, *columns)
-    cells = table.frame[column := columns[0]]
+    table = replace(table, frame=table.frame[columns], layout=PLAIN)  # 0 is a time, if a code too
+    if columns[1:]:
+        return _clock_of_parts(table, columns, pattern)
+    cells, first = table.frame[columns[0]], table.first_cells[columns[0]]
     if is_timedelta64_dtype(cells):
         seconds = cells.dt.total_seconds().to_numpy()
         return Clock(seconds, "seconds", cells, Instants("numbers", seconds))
     if isinstance(cells.dtype, pd.PeriodDtype):
         return _period_clock(cells)
-    if is_numeric(cells.dtype):
-        return _numeric_clock(table, column)
-    first = as_text(cells.head(1)).iloc[0]
-    if not (is_datetime64_any_dtype(cells) or is_date(first)):
-        return _numeric_clock(table, column)
-    dates = _dates(table, column)
-    if table.calendar is not None and (days := table.calendar.get_indexer(dates)).min() >= 0:
-        instants = Instants("business days", unix_seconds(dates.dt.tz_localize(None)))
-        return Clock(days.astype(float), "business days", cells, instants)
-    clock = _date_clock(dates, cells)
-    if is_time_of_day(first):
-        return clock._replace(instants=Instants("numbers", clock.instants.values % DAY))
+    if not (pattern or is_date(first) or is_time_of_day(first) or is_word(first)):
+        return _numeric_clock(table, columns[0])
+    dates, pattern = _dates(table, columns, pattern)
+    clock = _date_clock(dates, cells, pattern, table.calendar)
+    if has_no_day(pattern):
+        return clock._replace(instants=Instants("numbers", clock.instants.values % DAY, pattern))
     return clock
-
-
-def exact_numbers(labels: pd.Series) -> Floats:
-    """In extended precision, which keeps Unix nanoseconds."""
-    return labels.to_numpy().astype(np.longdouble)
 
 
 def unix_unit(times: Floats) -> str | None:
@@ -84,38 +75,23 @@ def unix_unit(times: Floats) -> str | None:
     return None
 
 
-def intervals_within(positions: Floats, sequences: Ints) -> Floats:
-    """The time since the row above, or NaN where that belongs to another sequence."""
-    return np.where(np.diff(sequences, prepend=-1) == 0, np.diff(positions, prepend=np.nan), np.nan)
-
-
-def skipped_steps(intervals: Floats) -> Ints:
-    """For each interval between two rows of a sequence, how many rows are missing within it."""
-    if not len(intervals):
-        return np.zeros(0, dtype=np.int64)
-    usual = np.quantile(intervals, 0.5, method="lower")
-    ratios = intervals / usual
-    if np.mean(abs(ratios - 1) <= JITTER) < 0.5:
-        warn(
-            "most time steps are uneven, and the model takes them as equal; "
-            f"consider resampling, or {even_advice()}"
-        )
-    return missing_steps(ratios)
-
-
-def missing_steps(ratios: Floats) -> Ints:
-    """How many rows are missing within intervals that are this many steps long."""
-    # The cap keeps absurd gaps within integers; they are refused later.
-    return np.where(ratios > GAP + 1e-9, np.rint(ratios.clip(2, 1e12)) - 1, 0).astype(np.int64)
-
-
-def even_advice() -> str:
-    return f"if each row is one step after the last whatever its time, use {option('even', True)}"
-
-
-def _date_clock(dates: pd.Series, labels: pd.Series) -> Clock:
-    positions, unit = date_positions(dates)
-    return Clock(positions, unit, labels, Instants(unit, unix_seconds(dates)))
+def _date_clock(
+    dates: pd.Series, labels: pd.Series, pattern: str = ISO, given: pd.DatetimeIndex | None = None
+) -> Clock:
+    positions, unit = count_steps(dates)
+    kind, seconds, offset = unit, unix_seconds(dates), None
+    calendar = monthly_calendar(dates) if given is None else given
+    if calendar is not None and (places := calendar.get_indexer(dates)).min() >= 0:
+        offset = calendar.freq
+        kind = "business days" if isinstance(offset, BusinessDay | BusinessHour) else kind
+        if unit != "months":
+            positions, unit = places.astype(float), calendar.freqstr
+        offset *= int(np.diff(np.unique(places)).min()) if np.ptp(places) else 1
+    if kind == "business days":
+        seconds = unix_seconds(dates.dt.tz_localize(None))
+        if offset is None:
+            seconds = local_days(dates).astype(np.longdouble) * DAY + seconds[-1] % DAY
+    return Clock(positions, unit, labels, Instants(kind, seconds, pattern, dates.dt.tz, offset))
 
 
 def _period_clock(cells: pd.Series) -> Clock:
@@ -126,7 +102,7 @@ def _period_clock(cells: pd.Series) -> Clock:
     with suppress(pd.errors.OutOfBoundsDatetime), warnings.catch_warnings(action="ignore"):
         instants = _date_clock(cells.dt.to_timestamp(), cells).instants
         if cells.dtype.name == "period[B]":
-            instants = instants._replace(kind="business days")
+            instants = instants._replace(kind="business days", calendar=BusinessDay())
     return Clock(ordinals, cells.dtype.name, cells, instants)
 
 
@@ -135,44 +111,67 @@ def _numeric_clock(table: Table, column: str) -> Clock:
     advice = f"times are numbers or dates, and {option('time')} names another column"
     positions = numbers(table, [column], advice)[:, 0]
     unit = f"Unix {unix}" if (unix := unix_unit(positions)) else "numbers"
-    if (positions % 1).any() or abs(positions).max() >= 2.0**63:
-        labels = pd.Series(positions, cells.index, name=column)
-    elif abs(positions).max() < 2**53:
-        labels = pd.Series(positions.astype(int), cells.index, name=column)
-        if (dates := compact_dates(labels.to_numpy())) is not None:
-            return _date_clock(dates, cells if is_numeric(cells.dtype) else labels)
-    else:  # a float would round off Unix nanoseconds
-        labels = pd.to_numeric(cells, errors="coerce").fillna(pd.Series(positions, cells.index))
-        if is_integer_dtype(labels):
-            positions = (labels - labels.min()).to_numpy(float)
-    instants = Instants("numbers", exact_numbers(labels))
-    return Clock(positions, unit, cells if is_numeric(cells.dtype) else labels, instants)
+    labels = pd.Series(positions, cells.index, name=column)
+    if abs(positions).max() >= 2**53:  # a float would round off Unix nanoseconds
+        if is_integer_dtype(exact := pd.to_numeric(cells, errors="coerce")):
+            labels, positions = exact, (exact - exact.min()).to_numpy(float)
+    elif not (positions % 1).any():
+        labels = labels.astype(int)
+        if re.fullmatch(COMPACT, str(labels.iloc[0])):
+            with suppress(InputError):
+                dates, pattern = _dates(Table(labels.to_frame()), [column])
+                return _date_clock(dates, labels, pattern)
+    is_typed = table.delimiter is None and is_numeric(cells.dtype)
+    instants = Instants("numbers", labels.to_numpy().astype(np.longdouble))
+    return Clock(positions, unit, cells if is_typed else labels, instants)
 
 
-def _dates(table: Table, column: str) -> pd.Series:
-    if is_datetime64_any_dtype(cells := table.frame[column]):
-        return cells
-    with at(f"column {column!r}"):
-        dates = parse_dates(text := as_text(cells))
-    if dates.isna().any():
-        row = dates.isna().argmax()
-        raise table.fault(column, row, f"{text.iloc[row]!r} is not a date like {text.iloc[0]!r}")
-    return dates
+def _dates(table: Table, columns: list[str], pattern: str | None = None) -> tuple[pd.Series, str]:
+    """Several columns are joined by spaces."""
+    if is_datetime64_any_dtype(cells := table.frame[columns[0]]) and not columns[1:]:
+        return cells, ISO
+    # A number has lost the zeros that a format such as %H%M needs.
+    texts = [as_text(table.frame[name]) for name in columns]
+    text, *rest = (t.str.zfill(t.str.len().max()) if t.str.isdigit().all() else t for t in texts)
+    text = text.str.cat(rest, sep=" ") if rest else text
+    with at(f"column {columns[0]!r}"):
+        dates, found = parse_dates(text, pattern)
+    if (failed := dates.isna().to_numpy()).any():
+        row, like = int(failed.argmax()), pattern or text.iloc[0]
+        cause = (
+            f"like {like!r}" if pattern or row else f"that is known; use {option('time_format')}"
+        )
+        raise table.fault(columns[0], row, f"{text.iloc[row]!r} is not a date {cause}")
+    return dates, found
 
 
-def _date_and_time(table: Table, date: str, time: str) -> Clock:
-    if table.frame[date].nunique() == 1:
-        clock = read_clock(table, [time])
-        with suppress(InputError):  # the order of the rows does not need the date
-            day = unix_seconds(_dates(table, date).dt.tz_localize(None).dt.normalize())
-            return clock._replace(instants=Instants("seconds", day + clock.instants.values))
-        return clock
-    days = _dates(table, date).dt.tz_localize(None)
-    if (days != days.dt.normalize()).any():  # the dates have their own times of day
-        return read_clock(table, [date])
-    since_midnight = table.frame[time]
-    if not is_timedelta64_dtype(since_midnight):
-        times = _dates(table, time)
-        since_midnight = times - times.dt.normalize()
-    dates = days + since_midnight.dt.as_unit("us")
+def _clock_of_parts(table: Table, columns: list[str], pattern: str | None) -> Clock:
+    """A date, or a year, month and day; then a time of day, or an hour, minute and second."""
+    first, second = (table.first_cells[name] for name in columns[:2])
+    count = 1 if is_date(first) or re.fullmatch(COMPACT, first) else 3  # of the date's columns
+    if pattern and (count > 1 or re.search("%[HI]", pattern)):  # it spans all the columns
+        count = len(columns)
+    elif count > 1:
+        month = "%m" if is_number(second) else "%b" if len(second) == 3 else "%B"
+        pattern = " ".join(["%Y", month, "%d"][: len(columns)])
+    try:
+        dates, pattern = _dates(table, columns[:count], pattern)
+    except InputError:
+        if count > 1 or table.frame[columns[0]].nunique() > 1:
+            raise
+        return read_clock(table, columns[1:])  # the order of one day's rows needs no date
+    if (dates == dates.dt.normalize()).all():  # or else they have their own times of day
+        example = option("time_format", f"{pattern.replace(ISO, '%Y-%m-%d')} %H%M")
+        for name, (part, most) in zip(columns[count:], CLOCK_PARTS.items(), strict=False):
+            if is_number(cell := table.first_cells[name]):
+                values = numbers(table, [name], "correct it")[:, 0]
+                if (wrong := (values < 0) | (values > most)).any():
+                    raise table.fault(
+                        name, int(wrong.argmax()), f"is no {part}; for 1330, use {example}"
+                    )
+                seconds = values * SECONDS[f"{part}s"]
+            else:
+                dotted = "%H.%M.%S" if cell.count(".") == 2 else None
+                seconds = read_clock(table, [name], dotted).instants.values % DAY
+            dates = dates + np.rint(seconds * 1e6).astype(np.int64).astype("m8[us]")
     return _date_clock(dates, dates)

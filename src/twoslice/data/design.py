@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.categories import read_categories
 from twoslice.data.cells import as_text, is_numeric
-from twoslice.data.keys import first_dates
-from twoslice.data.labels import UNLABELLED, read_labels
+from twoslice.data.dates import is_date
+from twoslice.data.labels import UNLABELLED, read_class
 from twoslice.data.sequences import Sequences
 from twoslice.data.timeline import own_timeline, times_on
 from twoslice.data.values import numbers
@@ -243,8 +243,11 @@ def make_design(
     table = sequences.table
     columns = [name for name in table.frame.columns.tolist() if name != class_column]
     if sequences.times.name and is_numeric(sequences.times.dtype):
-        joined = f"if {sequences.times.name!r} is its time of day, write that as 01:00"
-        numbers(table, [*first_dates(table, columns)], f"{joined}; if not, use {option('ignore')}")
+        for name in (n for n in columns if is_date(table.first_cells[n]) and n not in categorical):
+            raise InputError(
+                f"column {name!r} holds dates; if they are a part of the time, use "
+                f"{option('time', [name, sequences.times.name])}; if not, {option('ignore', name)}"
+            )
     categories = read_categories(sequences, columns, {*categorical} - {class_column}, drivers)
     numeric = [name for name in columns if name not in categories]
     if constant := [name for name, own in categories.items() if len(own.categories) == 1]:
@@ -255,7 +258,7 @@ def make_design(
     values = numbers(table, numeric, _advice())
     labels = pd.Categorical.from_codes(np.zeros(len(values), int), [""])
     if class_column is not None:
-        labels = read_labels(table, class_column, has_regimes)
+        labels = read_class(table, class_column, class_column in categorical, has_regimes)
         if categories:
             categories[class_column] = labels
             labels = pd.Categorical.from_codes(labels.codes.clip(max=0), [""])
@@ -300,6 +303,6 @@ def _advice() -> str:
     """For a cell that is no number."""
     roles = ", ".join(map(option, ("categorical", "class_column", "sequence")))
     return (
-        f"correct it, leave the column out with {option('ignore')}, or give it as {roles} or "
-        f"{option('time')}"
+        f"correct it, declare it with {option('missing')}, leave the column out with "
+        f"{option('ignore')}, or give it as {roles} or {option('time')}"
     )

@@ -1,107 +1,117 @@
-"""Each kind of source as a plain DataFrame: files, arrays, and DataFrames with a row index."""
+"""Each format as a plain DataFrame, and back."""
 
 import gzip
+import re
 import warnings
 import zlib
-from io import TextIOWrapper
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.types import is_integer_dtype
-from pandas.tseries.offsets import BusinessDay, BusinessHour
+from pandas.api.types import is_bool_dtype, is_string_dtype
 
 from twoslice.compute import Floats
-from twoslice.data.text import HEAD_LINES, Line, filled_lines, find_header, read_text, tabulate
-from twoslice.errors import InputError, listing, option, warn
+from twoslice.data.cells import escaped, in_natural_order
+from twoslice.data.layout import Layout
+from twoslice.data.text import HEAD_LINES, Line, find_header, read_text, tabulate
+from twoslice.errors import InputError, check_distinct, listing, option, warn
 
-PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm")
-OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
-ARCHIVES = (".zip", ".bz2", ".xz", ".zst", ".7z", ".rar", ".tar", ".tgz")
-BINARY = {
-    suffix: kind
-    for kind, suffixes in {
-        "NumPy": ".npy .npz",
-        "R data": ".rdata .rda .rds",
-        "MATLAB": ".mat",
-        "Feather": ".feather .arrow",
-        "HDF5": ".h5 .hdf5",
-        "NetCDF": ".nc",
-        "pickle": ".pkl .pickle",
-        "Stata": ".dta",
-        "SPSS": ".sav",
-        "SAS": ".sas7bdat .xpt",
-        "SQLite": ".sqlite .db",
-    }.items()
-    for suffix in suffixes.split()
-}
+PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
+OTHER_FORMATS = (
+    *(".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".lz4", ".7z", ".rar"),
+    *(".tar", ".tgz", ".npy", ".npz", ".rdata", ".rda", ".rds", ".mat", ".feather", ".arrow"),
+    *(".h5", ".hdf5", ".nc", ".pkl", ".pickle", ".dta", ".sav", ".sas7bdat", ".xpt", ".sqlite"),
+    *(".json", ".jsonl", ".xml", ".html", ".orc", ".yaml", ".yml", ".png", ".pdf"),
+)
 
 
-def read_delimited(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str]:
-    """The cells as text, indexed by line, and what separates them."""
-    suffix = path.suffix.lower()
-    if suffix in OTHER_SPREADSHEETS:
-        raise InputError(f"{suffix} spreadsheets are not read; save the sheet as .xlsx or CSV")
-    if suffix in ARCHIVES or path.stem.lower().endswith(".tar"):
-        raise InputError("of compressed files, only a single table as .gz is read; unpack this one")
-    try:
-        "".encode(name := "utf-8" if encoding is None else encoding)
-    except (LookupError, TypeError, ValueError) as error:
+def _ending(path: Path) -> tuple[str, str | None]:
+    """That of the format, and any compression."""
+    compression = "gzip" if path.suffix.lower() == ".gz" else None
+    return Path(path.stem if compression else path).suffix.lower(), compression
+
+
+def read_delimited(path: Path, layout: Layout) -> tuple[pd.DataFrame, str, int, str]:
+    (ending, compression), encoding = _ending(path), layout.encoding
+    if ending in OTHER_FORMATS:
         raise InputError(
-            f"{option('encoding', encoding)} is not a known encoding, such as cp1252 or utf-16"
-        ) from error
+            f"{ending} files are not read; unpack the table or save it as CSV, .xlsx or Parquet, "
+            "or load it in Python and pass the DataFrame or array"
+        )
+    opener: Any = gzip.open if compression else open
     try:
-        with gzip.open(path) if suffix == ".gz" else path.open("rb") as raw:
-            name = "utf-8" if raw.peek(3).startswith(b"\xef\xbb\xbf") else name  # byte-order mark
-            with TextIOWrapper(raw, name) as file:
-                return read_text(file)
+        with opener(path, "rt", encoding=encoding or "utf-8-sig") as file:
+            return read_text(file, path, layout)
+    except LookupError as error:
+        raise InputError(f"{option('encoding', encoding)} is not a known encoding") from error
     except UnicodeError as error:
-        raise InputError(_why_not_text(suffix, encoding)) from error
+        raise InputError(
+            f"not {encoding or 'UTF-8'} text; if it is text, name its encoding, as in "
+            f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}"
+        ) from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError("not a gzip file, or a damaged one") from error
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
+    """A file, or a folder of parts in the order of their numbers."""
+    from pyarrow import dataset, parquet
+
+    # Arrow would take what precedes a colon in a relative path for the scheme of a URI.
+    folder = str(path.absolute())
+    path.stat()
     try:
-        # Arrow would take what precedes a colon in a relative path for the scheme of a URI.
-        return pd.read_parquet(path.absolute())
-    except pa.ArrowException as error:
-        raise InputError("not a Parquet file, or a damaged one") from error
+        files = sorted(dataset.dataset(folder, schema=pa.schema([])).files, key=in_natural_order)
+        kinds = {(Path(file).parent, re.sub(r"\d+", "", Path(file).name)) for file in files}
+        if len(kinds) > len(dict(kinds)):
+            raise InputError("the parts are not numbered, so they have no order; join them first")
+        check_distinct("the file has the column", parquet.read_schema(files[0]).names)
+        parts = dataset.dataset(files, partitioning="hive", partition_base_dir=folder)
+        return parts.to_table().to_pandas()
+    except (pa.ArrowException, IndexError) as error:
+        raise InputError("not a Parquet file or a folder of them, or a damaged one") from error
 
 
-def read_workbook(path: Path) -> pd.DataFrame:
-    """The first sheet that has cells, as text, indexed by row."""
+def read_workbook(path: Path) -> tuple[pd.DataFrame, str, int]:
+    """The first visible sheet that has cells, as `read_text` gives a file."""
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and other features
         try:
-            sheets = pd.read_excel(
-                file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-            )
+            book = pd.ExcelFile(file, engine="openpyxl")
+            shown = [each.title for each in book.book.worksheets if each.sheet_state == "visible"]
+            sheets = pd.read_excel(book, shown, header=None, dtype=object, na_filter=False)
         except (ImportError, MemoryError):
             raise
         except Exception as error:  # damage shows as any error of ZIP, XML or openpyxl
             raise InputError("not an Excel workbook, or a damaged or encrypted one") from error
-    filled = [name for name, sheet in sheets.items() if not sheet.empty]
-    if not filled:
-        raise InputError("the file is empty")
-    if others := filled[1:]:
-        warn(f"{path}: only the first sheet, {filled[0]!r}, is read, and not {listing(others)}")
-    rows = enumerate(sheets[filled[0]].to_numpy(), start=1)
-    lines = filled_lines(Line(number, list(map(str, cells))) for number, cells in rows)
-    return tabulate(lines, find_header(lines[: 5 * HEAD_LINES]))
+    first, *others = [name for name, sheet in sheets.items() if not sheet.empty] or shown[:1]
+    if others:
+        warn(f"{path}: only the first sheet, {first!r}, is read, and not {listing(others)}")
+    rows = enumerate(sheets[first].to_numpy(), start=1)
+    lines = [Line(number, list(map(str, cells))) for number, cells in rows if any(cells != "")]
+    header = find_header(lines[: 5 * HEAD_LINES])
+    return tabulate(lines, header), "", header.number
 
 
-def from_array(data: object) -> pd.DataFrame:
+def is_frame(data: object) -> bool:
+    """Of pandas, polars, Arrow or any library that can pass its columns to Arrow."""
+    offers_columns = hasattr(type(data), "__arrow_c_stream__") and hasattr(data, "columns")
+    return offers_columns or isinstance(data, pd.DataFrame)
+
+
+def to_frame(data: object) -> pd.DataFrame:
+    if is_frame(data):
+        return data if isinstance(data, pd.DataFrame) else pa.table(data).to_pandas()
     expected = (
-        "must be a DataFrame, a path, numbers of shape (steps, variables) or "
-        "(sequences, steps, variables), or a list of these"
+        "must be a table of pandas, polars or Arrow, a path, numbers of shape (steps, variables) "
+        "or (sequences, steps, variables), or a list of these"
     )
     try:
         values: Floats = np.ma.filled(np.ma.asarray(data, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
-        raise InputError(expected) from error
+        raise InputError(f"{expected}, not a {type(data).__name__} like this") from error
     if values.ndim not in (2, 3):
         raise InputError(f"{expected}, not of shape {values.shape}")
     names = [f"x{index}" for index in range(values.shape[-1])]
@@ -109,46 +119,34 @@ def from_array(data: object) -> pd.DataFrame:
         if 1 < (steps := len(values)) < min(len(names) / 5, 30):
             warn(f"data: read as {steps} steps of {len(names)} variables; if wrong, transpose it")
         return pd.DataFrame(values, columns=names, copy=False)
-    sequences, steps, variables = values.shape
-    index = pd.MultiIndex.from_product([range(sequences), range(steps)], names=["sequence", "time"])
-    return pd.DataFrame(values.reshape(len(index), variables), index, names, copy=False)
+    index = pd.MultiIndex.from_product(map(range, values.shape[:2]), names=["sequence", "time"])
+    return pd.DataFrame(values.reshape(len(index), len(names)), index, names, copy=False)
 
 
-def business_calendar(index: pd.Index) -> pd.DatetimeIndex | None:
-    """The index's business days or hours, which are one step apart even across a weekend."""
-    for level in index.levels if isinstance(index, pd.MultiIndex) else [index]:
-        if isinstance(level, pd.DatetimeIndex) and isinstance(
-            level.freq, BusinessDay | BusinessHour
-        ):
-            return level.sort_values()
-    return None
-
-
-def index_to_columns(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
-    """The frame with its index levels as the first columns, and the number of those columns."""
-    index = frame.index
-    numbers_rows = index.name is None and is_integer_dtype(index) and index.is_monotonic_increasing
-    if numbers_rows and index.is_unique:  # one with holes tells where rows were dropped
-        numbers_rows = isinstance(index, pd.RangeIndex) or len(np.unique(np.diff(index))) < 2
-    levels = [
-        pd.Series(index.get_level_values(level), name="" if name is None else name)
-        for level, name in enumerate([] if numbers_rows else index.names)
-        if name is None or name not in frame.columns
-    ]
-    frame = frame.reset_index(drop=True)
-    if levels:
-        frame = pd.concat([*levels, frame], axis=1)
-    return frame.set_axis([str(name).strip() for name in frame.columns], axis=1), len(levels)
-
-
-def _why_not_text(suffix: str, encoding: str | None) -> str:
-    if suffix in BINARY:
-        return (
-            f"{BINARY[suffix]} files are not read; save the table as CSV or Parquet, "
-            "or load it in Python and pass the DataFrame or array"
+def check_format(path: Path) -> None:
+    """A CSV under another format's name would look like a damaged file."""
+    ending, compression = _ending(path)
+    if ending in (*OTHER_FORMATS, *WORKBOOKS) or (compression and ending in PARQUET):
+        raise InputError(
+            f"{path}: tables are not written in that format; "
+            "end the name in .csv, .tsv, .csv.gz or .parquet"
         )
-    return (
-        f"not {encoding or 'UTF-8'} text; if it is text, name its encoding, as in "
-        f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}; "
-        "of binary files, only .parquet and .xlsx are read"
-    )
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """The name's ending picks Parquet, TSV or CSV, and any compression."""
+    ending, compression = _ending(path)
+    if ending in PARQUET:
+        table.to_parquet(path, index=False)
+        return
+    delimiter = "\t" if ending == ".tsv" else ","
+    text = pd.DataFrame({escaped(key): _for_csv(cells) for key, cells in table.items()})
+    text.to_csv(path, sep=delimiter, index=False, lineterminator="\n", compression=compression)
+
+
+def _for_csv(column: pd.Series) -> pd.Series:
+    if is_bool_dtype(column):
+        return column.map({True: "true", False: "false"})
+    if is_string_dtype(column):
+        return column.map({cell: escaped(cell) for cell in column.dropna().unique()})
+    return column

@@ -1,130 +1,110 @@
 """The keys of a table: the columns that give each row's sequence and time."""
 
+import re
 from collections.abc import Collection
+from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_datetime64_any_dtype
 
-from twoslice.compute import Ints
-from twoslice.data.cells import is_numeric
-from twoslice.data.dates import is_date, is_time_of_day
-from twoslice.data.implied import check_index_rises, dated_level, sequence_levels, unix_timestamp
+from twoslice.data.cells import comes_in_blocks, is_missing, is_word
+from twoslice.data.clock import PARTS, read_clock
+from twoslice.data.dates import COMPACT, formats_of, has_no_day, is_date, is_time_of_day
 from twoslice.data.summaries import without_summaries
-from twoslice.data.table import Table, check_columns
-from twoslice.errors import InputError, listing, option, warn
+from twoslice.data.table import Table
+from twoslice.errors import InputError, check_columns, listing, option, options
+
+UNIX_NAMES = ("timestamp", "datetime", "date", "epoch", "ts")
 
 
 class Keys(NamedTuple):
     sequence: list[str]  # none if time going back starts a sequence; several if labels are nested
-    time: list[str]  # none if the rows are in order; two for a date and a time of day
+    time: list[str]  # none if the rows are in order; several for the parts of a time
 
 
-def find_keys(
-    table: Table,
-    sequence: str | None,
-    time: str | None,
-    ignored: Collection[str],
-    variables: Collection[str],
-) -> tuple[Table, Keys]:
+def find_keys(table: Table, variables: Collection[str]) -> tuple[Table, Keys]:
     """The table without its summary rows and ignored columns, and its keys."""
-    unused = {name for name in ignored if name in table.frame} - {sequence, time}
-    columns = [name for name in table.frame.columns.tolist() if name not in unused]
-    sequence = _named("sequence", sequence, columns, taken=time)
-    time = _named("time", time, columns, taken=sequence)
-    taken = {sequence, time, *variables}
-    free = [name for name in columns if name not in taken]
-    firsts = first_dates(table, free)
-    stamps = [name for name in free if name.lower() == "timestamp"]
-    levels = table.index_levels
-    table = without_summaries(
-        table,
-        times=[*filter(None, [time]), *firsts, *stamps, *levels[-1:]],
-        labels=[*filter(None, [sequence]), *levels[:-1], *sorted(unused - {*levels[-1:]})],
-    ).without(unused)
+    layout, levels, firsts = table.layout, table.index_levels, table.first_cells
+    for keyword in ("sequence", "time", "long"):
+        check_columns(keyword, getattr(layout, keyword), firsts)
+    given = {*layout.sequence, *layout.time, *layout.long}
+    unused = (set(layout.ignore) - given) & firsts.keys()
+    binary = {name for name, cell in firsts.items() if cell.startswith(("b'", 'b"'))}
+    if unread := sorted(binary - unused):
+        raise InputError(f"{listing(unread)} is binary data; use {option('ignore', unread)}")
+    taken = {*given, *unused, *variables}
+    labels = [*layout.sequence] or _named("sequence", firsts.keys() - given - unused)
+    times = [*layout.time] or _named("time", firsts.keys() - given - unused)
+    free = [name for name in firsts if name not in taken and name not in labels + times]
+    dated = [name for name in free if is_date(firsts[name]) or is_time_of_day(firsts[name])]
+    stamps = [name for name in free if name.lower() in UNIX_NAMES]
+    worded = [*labels, *levels[:-1], *sorted(unused - binary - {*levels[-1:]})]
+    table = without_summaries(table, [*times, *dated, *stamps, *levels[-1:]], worded)
 
-    outer = [name for name in sequence_levels(table) if name in free]
-    times = _time_columns(table, time, {k: v for k, v in firsts.items() if k not in outer})
-    labels = outer if sequence is None else _nested_labels(table, outer, sequence, times)
+    outer, table = [name for name in _sequence_levels(table) if name in free], table.without(unused)
+    times = _time_columns(firsts, times, [name for name in dated if name not in outer])
+    # Beside a column of sequences, the index counts if it tells apart rows of the same time.
+    apart = outer and labels and table.groups(outer + labels + times) > table.groups(labels + times)
+    if not labels or np.any(apart):
+        labels = [name for name in firsts if name in outer + labels]
     if not times:
-        codes = sequence_codes(table, labels)
-        spare = [name for name in table.unnamed_levels if name in free and name not in outer]
-        times = dated_level(table, spare, codes) or unix_timestamp(table, stamps, codes)
-        if spare and not times:
-            check_index_rises(table, spare[-1], codes)
+        compact = [name for name in free if re.fullmatch(COMPACT, firsts[name])]
+        parts = [name for part in PARTS[:5] for name in firsts if name.lower() == part]
+        are_leading = parts[1:] and tuple(map(str.lower, parts)) == PARTS[: len(parts)]
+        choices = [[name] for name in stamps + compact]
+        choices += [parts] if are_leading and taken.isdisjoint(parts) else []
+        times = next((columns for columns in choices if _is_time(table, columns, labels)), [])
+    if layout.time_format and not times:
+        raise InputError(f"{option('time_format')} needs a column; name it with {option('time')}")
     return table, Keys(labels, times)
 
 
-def sequence_codes(table: Table, columns: list[str]) -> Ints:
-    if not columns:
-        return np.zeros(len(table.frame), dtype=np.int64)
-    return table.frame.groupby(columns, dropna=False, sort=False, observed=True).ngroup().to_numpy()
+def _named(role: str, columns: Collection[str]) -> list[str]:
+    if len(named := sorted(name for name in columns if name.lower() == role)) > 1:
+        raise InputError(f"{listing(named)} could each be the {role}; use {option(role, named[0])}")
+    return named
 
 
-def _named(role: str, chosen: str | None, columns: list[str], taken: str | None) -> str | None:
-    if chosen is not None:
-        check_columns(role, [str(chosen)], columns)
-        if chosen == taken:
-            raise InputError(f"{option('sequence')} and {option('time')} both name {chosen!r}")
-        return str(chosen)
-    named = [name for name in columns if name.lower() == role and name != taken]
-    if len(named) > 1:
-        raise InputError(f"{listing(named)} could each be the {role}; choose with {option(role)}")
-    return named[0] if named else None
+def _time_columns(firsts: dict[str, str], times: list[str], dated: list[str]) -> list[str]:
+    """`times`, or else the only column of dates. A date and a time of day belong together."""
+    if times[1:] and all(name.lower() in PARTS for name in times):
+        return sorted(times, key=lambda name: PARTS.index(name.lower()))
+    columns = times if times[1:] else [name for name in firsts if name in times + dated]
+    # 10.11.12 may be either, and is a time of day beside another date.
+    of_day = [name for name in columns if any(map(has_no_day, formats_of(firsts[name])))]
+    days = [name for name in columns if is_date(firsts[name])]
+    for day, clock in product(days, of_day):
+        if day != clock and {*(times or dated)} <= {day, clock} and not days[2:]:
+            return [day, clock]
+    if days[1:] and not times:
+        remedy = options(time=days[0], ignore=days[1:])
+        raise InputError(f"{listing(days)} all hold dates; choose the time, as in {remedy}")
+    return times or days
 
 
-def first_dates(table: Table, columns: list[str]) -> dict[str, object]:
-    """The columns that begin with dates or times of day, each with the first of them."""
-    dtypes = table.frame.dtypes
-    others = {dtype for dtype in set(dtypes) if not is_numeric(dtype)}
-    unknown = {name for name, dtype in dtypes.items() if dtype in others} if others else ()
-    if not (columns := [name for name in columns if name in unknown]):
-        return {}
-    # Taking rows is several times as quick as taking thousands of columns of text.
-    rows = [table.frame.iloc[row].to_numpy(object) for row in range(min(3, len(table.frame)))]
-    heads = np.array(rows).T[table.frame.columns.get_indexer(columns)]
-    return {
-        name: cell
-        for name, cells in zip(columns, heads, strict=True)
-        for cell in cells[::-1]
-        if is_date(cell) or is_time_of_day(cell)
-    }
-
-
-def _time_columns(table: Table, time: str | None, firsts: dict[str, object]) -> list[str]:
-    """`time`, or else the only column of dates. Dates and times of day may be two columns."""
-    if time is not None:
-        firsts = first_dates(table, [time]) | firsts
-    of_day = [name for name, cell in firsts.items() if is_time_of_day(cell)]
-    days = [name for name in firsts if name not in of_day]
-    if time is not None:
-        of_day, days = ([time] if time in each else each for each in (of_day, days))
-    if len(days) == len(of_day) == 1 and time in (None, *days, *of_day):
-        return days + of_day
-    if time is not None:
-        return [time]
-    dated = [name for name, cell in firsts.items() if is_date(cell) and _may_be_time(table, name)]
-    if len(dated) > 1:
-        warn(
-            f"{listing(dated)} all hold dates, so rows are taken in order; "
-            f"choose with {option('time')}"
+def _is_time(table: Table, columns: list[str], labels: list[str]) -> bool:
+    """Whether numbers make dates or Unix times. The parts of a time must not repeat it."""
+    if (empty := is_missing(table.frame[columns[-1]])).all():
+        return False
+    with suppress(InputError):
+        positions, unit, *_ = read_clock(table := table.take(np.flatnonzero(~empty)), columns)
+        steps = pd.Series(positions).groupby(table.groups([*labels, *table.layout.long[:1]])).diff()
+        is_serial = columns[0].lower() == "date" and positions.min() > 10_000  # of a spreadsheet
+        return (unit != "numbers" or is_serial) and (
+            steps.ne(0).all() if columns[1:] else steps.any()
         )
-    return dated if len(dated) == 1 else []
+    return False
 
 
-def _may_be_time(table: Table, name: str) -> bool:
-    """False for a DataFrame's unnamed index level, unless it is the first and has a date type."""
-    if name not in table.unnamed_levels or table.delimiter is not None:
-        return True
-    dtype = table.frame[name].dtype
-    dated = is_datetime64_any_dtype(dtype) or isinstance(dtype, pd.PeriodDtype)
-    return dated and name == table.index_levels[0]
-
-
-def _nested_labels(table: Table, levels: list[str], sequence: str, times: list[str]) -> list[str]:
-    """`sequence`, with the index `levels` too if they tell apart rows that it and time do not."""
-    own = [sequence, *times]
-    if levels and sequence_codes(table, levels + own).max() > sequence_codes(table, own).max():
-        return [name for name in table.frame if name in (*levels, sequence)]
-    return [sequence]
+def _sequence_levels(table: Table) -> list[str]:
+    """The levels of the index that label sequences, as `pd.concat` of a dict makes them."""
+    frame, levels, firsts = table.frame, table.index_levels, table.first_cells
+    worded = [name for name in levels if is_word(firsts[name])]
+    if len(levels) == 1:  # in a file, a named inner level looks like any other column
+        return [n for n in worded if table.delimiter is not None and comes_in_blocks(frame[n])]
+    others = [name for name in levels if name not in worded]
+    times = [name for name in others if is_date(firsts[name])] or others[-1:]
+    repeated = [name for name in levels if 1 < frame[name].nunique() <= len(frame) / 2]
+    return [n for n in repeated if n not in times and (n in worded or comes_in_blocks(frame[n]))]

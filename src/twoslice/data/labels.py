@@ -1,36 +1,30 @@
 """A column of labels, for a model that has no states yet."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Ints
-from twoslice.data.cells import distinct_cells
-from twoslice.data.spelling import MISSING, composed, is_number, look_of, number_in, unescaped
+from twoslice.data.cells import MISSING, is_number, meaning, unescaped
 from twoslice.data.table import Table
 from twoslice.errors import InputError, listing, option, warn
 
 UNLABELLED = -1  # as in pandas' codes
 MOST_CLASSES = 100
 FEW_ROWS = 10
-# "No fault" is often a class.
-_NO_LABEL = set(MISSING) - {"none", "-"}
+_NO_LABEL = MISSING - {"none", "-"}  # "no fault" is often a class
 
 
-def read_labels(table: Table, column: str, has_regimes: bool = False) -> pd.Categorical:
-    """The class. Regimes need only a few labels."""
-    codes, states = as_labels(*distinct_cells(table.frame[column]))
+def read_class(table: Table, column: str, is_declared: bool, has_regimes: bool) -> pd.Categorical:
+    """Regimes need only a few labels."""
+    codes, states = read_labels(table, column, is_declared)
     if not (least := 1 if has_regimes else 2) <= len(states) <= MOST_CLASSES:
         raise InputError(
             f"{option('class_column', column)} must have {least} to {MOST_CLASSES} different "
             f"labels, and has {len(states):,}"
         )
-    if alike := lookalikes(states, str.lower):
-        warn(f"the labels {listing(alike)} differ only in letter case, and are separate classes")
-    if unused := unused_categories(table.frame[column]):
-        warn(f"these categories never occur, so the model has no such class: {listing(unused)}")
     counts = np.bincount(codes[codes != UNLABELLED])
     rare = [state for state, count in zip(states, counts, strict=True) if count < FEW_ROWS]
     if rare and not has_regimes:
@@ -38,26 +32,43 @@ def read_labels(table: Table, column: str, has_regimes: bool = False) -> pd.Cate
     return pd.Categorical.from_codes(codes, states)
 
 
-def as_labels(codes: Ints, cells: Iterable[str]) -> tuple[Ints, list[str]]:
-    """From distinct cells to states, which are sorted, by value if they are numbers."""
+def read_labels(table: Table, column: str, is_declared: bool) -> tuple[Ints, list[str]]:
+    """States are sorted, by value if they are numbers. Declared ones keep their letter case."""
+    codes, cells = table.distinct_cells(column)
     spelt = [None if cell.lower() in _NO_LABEL else _spelling(cell) for cell in cells]
     states = sorted({label for label in spelt if label is not None})
+    # Where nothing but case tells the labels apart, as with AA, Aa and aa, it is meant to.
+    if not is_declared and 1 < len(set(map(meaning, states))) < len(states):
+        usual = usual_spellings(pd.Series(spelt).iloc[codes])
+        spelt, states = [usual.get(label, label) for label in spelt], sorted({*states} - {*usual})
+        looks = list(map(meaning, states))
+        if alike := [state for state in states if looks.count(meaning(state)) > 1]:
+            raise InputError(
+                f"in column {column!r}, {listing(alike)} may be one label or several; spell them "
+                f"alike, or keep them apart with {option('categorical', column)}"
+            )
     if all(map(is_number, states)):
-        states.sort(key=number_in)
+        states.sort(key=meaning)
     positions = {None: UNLABELLED} | {state: index for index, state in enumerate(states)}
     return np.array([positions[label] for label in spelt])[codes], states
 
 
-def lookalikes(states: Sequence[str], look: Callable[[str], str] = look_of) -> list[str]:
-    counts = Counter(map(look, states))
-    return [state for state in states if counts[look(state)] > 1]
-
-
-def unused_categories(column: pd.Series) -> list[object]:
-    if not isinstance(dtype := column.dtype, pd.CategoricalDtype):
-        return []
-    counts = np.bincount(column.array.codes.astype(int) + 1, minlength=len(dtype.categories) + 1)
-    return [dtype.categories[index] for index in np.flatnonzero(counts[1:] == 0)]
+def usual_spellings(labels: pd.Series) -> dict[Any, str]:
+    """Of `on`, `On` and `ON`, the commonest replaces the others. `mW` and `a` replace nothing."""
+    counts, usual, replaced = labels.value_counts().items(), dict[object, str](), {}
+    for label, _ in sorted(counts, key=lambda each: (-each[1], str(each[0]))):
+        is_word = isinstance(label, str) and len({*filter(str.isalpha, label.lower())}) > 1
+        is_plain = is_word and label in (
+            label.lower(),
+            label.upper(),
+            label.capitalize(),
+            label.title(),
+        )
+        if is_plain and usual.setdefault(meaning(label), label) != label:
+            replaced[label] = usual[meaning(label)]
+    if replaced:
+        warn(f"{listing(replaced)} is taken as another spelling of {listing(replaced.values())}")
+    return replaced
 
 
 def _spelling(label: str) -> str:
@@ -65,4 +76,4 @@ def _spelling(label: str) -> str:
     whole, mark, rest = label.replace(",", ".").partition(".")
     if mark and is_number(whole) and set(rest) == {"0"}:
         return "0" if whole == "-0" else whole
-    return composed(unescaped(label))
+    return normalize("NFC", unescaped(label))  # an accented letter can be one code point or two

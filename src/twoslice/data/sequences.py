@@ -12,13 +12,18 @@ import pandas as pd
 
 from twoslice.compute import Floats, Ints
 from twoslice.data import ordering
-from twoslice.data.cells import TEXT, as_text, is_numeric
-from twoslice.data.clock import Instants, even_advice, intervals_within, read_clock, skipped_steps
-from twoslice.data.dates import is_time_of_day
+from twoslice.data.cells import as_text
+from twoslice.data.clock import Instants, read_clock
+from twoslice.data.doubts import check_rows, even_advice
 from twoslice.data.keys import Keys, find_keys
-from twoslice.data.long_format import check_wide
-from twoslice.data.table import Data, Table, check_columns, read_with_index, source_name, sources_of
-from twoslice.errors import InputError, at, counted, listing, option, warn
+from twoslice.data.layout import PLAIN, Layout
+from twoslice.data.long_format import pivot
+from twoslice.data.table import Data, Table, read_table, source_name, sources_of
+from twoslice.errors import InputError, at, check_columns, counted, listing, option, warn
+from twoslice.model.model import Model
+
+GAP = 1.5  # an interval over this many times the usual one is a gap
+JITTER = 0.25  # one within this fraction of the usual counts as regular
 
 
 @dataclass(frozen=True)
@@ -30,20 +35,18 @@ class Sequences:
     times: pd.Series
     intervals: Floats  # the time since the row above; NaN where a sequence starts
     unit: str | None = None  # of one table's intervals; None if each row counts as one step
+    clock: Instants = field(default_factory=Instants)  # even where the rows are taken as even
     skipped: Ints = field(default_factory=lambda: np.zeros(0, int))  # steps missing before each row
     columns: set[str] = field(default_factory=set)  # the names of all the source's columns
-    instants: Instants = field(default_factory=Instants)
+
+    @property
+    def instants(self) -> Instants:
+        return Instants() if self.table.layout.even else self.clock
 
     @cached_property
     def starts(self) -> Ints:
         """Sequence i is rows `starts[i]:starts[i + 1]`."""
         return np.append(np.flatnonzero(np.isnan(self.intervals)), len(self.intervals))
-
-    @cached_property
-    def has_own_times(self) -> bool:
-        """Whether a column gave times, and no two steps share one."""
-        counts_rows = self.times.name is None and is_numeric(self.times.dtype)
-        return not (counts_rows or (self.intervals == 0).any())
 
     def spans(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
@@ -52,11 +55,8 @@ class Sequences:
         """The warning that the steps within gaps in time count as unobserved; "" if no gaps."""
         if not (gaps := int(np.count_nonzero(self.skipped))):
             return ""
-        steps = counted(int(self.skipped.sum()), "step")
-        return (
-            f"time skips {steps} in {counted(gaps, 'gap')}, where all is taken as unobserved; "
-            f"{self.locate_longest_gap()}"
-        )
+        skips = f"{counted(int(self.skipped.sum()), 'step')} in {counted(gaps, 'gap')}"
+        return f"time skips {skips}, where all is taken as unobserved; {self.locate_longest_gap()}"
 
     def locate_longest_gap(self) -> str:
         """The end of a warning about gaps: the row to look at, and the remedy."""
@@ -65,76 +65,66 @@ class Sequences:
 
 
 def read_sequences(
-    data: Data,
-    sequence: str | None = None,
-    time: str | None = None,
-    ignore: str | Iterable[str] = (),
-    even: bool = False,
-    encoding: str | None = None,
-    variables: Collection[str] = (),
-    class_column: str | None = None,
+    data: Data, layout: Layout = PLAIN, model: Model | None = None, declared: Collection[str] = ()
 ) -> Sequences:
-    """The columns named in `variables`, a model's, are never taken for the time."""
-    if not isinstance(even, bool | np.bool_):
-        raise InputError(f"even must be True or False, not {even!r}")
+    """A model's variables, and the columns `declared` to be variables, are never taken for keys."""
+    variables, codes = (model.variables, model._missing) if model else ((), ())
+    layout = layout._replace(missing=tuple(dict.fromkeys(codes + layout.missing)))
     sources = sources_of(data)
-    tables = [read_with_index(source, name, encoding) for name, source in sources.items()]
-    columns = dict.fromkeys(name for table in tables for name in table.frame.columns.tolist())
-    ignored = [ignore] if isinstance(ignore, str) else list(map(str, ignore))
-    with at(source_name(data)):
-        check_columns("ignore", ignored, columns)
-    classes = [] if class_column is None else [class_column]
-    parts = []
-    for table in tables:
+    known, parts, columns = {*variables, *declared}, [], set()
+    for name, source in sources.items():
+        table = read_table(source, name, layout).named_as(variables)
+        columns |= set(table.frame.columns.tolist())
         with at(table.name):
-            check_columns("class_column", classes, table.frame.columns)
-            table, keys = find_keys(table, sequence, time, ignored, [*variables, *classes])
-            used = {*keys.sequence, *keys.time, *classes}
-            table = table.without(set(table.unnamed_levels) - used)
-            check_wide(table, keys, variables, classes)
-            parts.append(_order_rows(ordering.without_blank_rows(table, keys), keys, even))
-            if classes and class_column not in parts[-1].table.frame:
-                raise InputError(
-                    f"{option('class_column', class_column)} is the sequence, the time, or ignored"
-                )
+            table, keys = find_keys(table, known)
+            table = ordering.without_blank_rows(table, keys)
+            check_rows(table, keys, known)
+            if layout.long:
+                table = pivot(table, keys).named_as(variables)
+                columns |= set(table.frame.columns.tolist())
+            parts.append(_order_rows(table, keys, known))
+    with at(source_name(data)):
+        check_columns("ignore", layout.ignore, sorted(columns))
     whole = _concatenate(parts, sources.values(), variables) if parts[1:] else parts[0]
-    return replace(whole, skipped=_find_gaps(parts), columns=set(columns))
+    return replace(whole, skipped=_find_gaps(parts), columns=columns)
 
 
-def _order_rows(table: Table, keys: Keys, even: bool) -> Sequences:
+def lower_median(intervals: Floats) -> float:
+    """The usual interval, or 1 if there are none."""
+    return float(np.quantile(intervals, 0.5, method="lower")) if len(intervals) else 1.0
+
+
+def missing_steps(ratios: Floats) -> Ints:
+    """How many rows are missing within intervals that are this many steps long."""
+    # The cap keeps absurd gaps within integers; they are refused later.
+    return np.where(ratios > GAP + 1e-9, np.rint(ratios.clip(2, 1e12)) - 1, 0).astype(np.int64)
+
+
+def _order_rows(table: Table, keys: Keys, known: Collection[str]) -> Sequences:
     """One table's sequences. Gaps are found later, from all the tables together."""
-    positions, unit, times, instants = read_clock(table, keys.time)
-    labels = ordering.sequence_labels(table, keys.sequence)
-    if not keys.sequence and not keys.time:  # there is nothing to order by
-        return Sequences(table, labels, times.astype(np.int64), np.diff(positions, prepend=np.nan))
-    codes, distinct = pd.factorize(labels)
-    if not is_numeric(labels.dtype):
-        ordering.warn_of_lookalikes(table, distinct.tolist())
-    if even and unit == "seconds":
-        positions = ordering.without_clock_changes(positions, codes)
-    if not keys.sequence:
+    even, rows, used = table.layout.even, np.arange(len(table.frame)), keys.sequence + keys.time
+    positions, unit, times, instants = read_clock(table, keys.time, table.layout.time_format)
+    rest = table.without([*used, *table.layout.ignore, *set(table.unnamed_levels) - {*known}])
+    if not used:  # there is nothing to order by
+        return Sequences(rest, pd.Series(0 * rows), pd.Series(rows), np.diff(rows, prepend=np.nan))
+    codes, _ = pd.factorize(labels := ordering.sequence_labels(table, keys.sequence))
+    if keys.time and not (keys.sequence or table.layout.long):
         labels = pd.Series(codes := ordering.count_restarts(positions, keys.time))
-    elif even and (unit == "numbers" or is_time_of_day(times.iloc[0])):
+    elif even and keys.time and (instants.kind == "numbers" or table.frame.duplicated(used).any()):
         positions = ordering.without_cycles(positions, codes)
     order = ordering.time_order(positions, codes)
-    labels, times = (column.iloc[order].reset_index(drop=True) for column in (labels, times))
-    table, intervals = table.take(order), intervals_within(positions[order], codes[order])
-    if not keys.time:  # count from 0 in each sequence
-        rows = np.arange(len(order))
+    labels, times = (column.take(order).reset_index(drop=True) for column in (labels, times))
+    table, intervals = rest.take(order), ordering.intervals_within(positions[order], codes[order])
+    if keys.time:
+        instants = instants._replace(values=instants.values[order])
+    else:  # count from 0 in each sequence
         times = pd.Series(rows - np.maximum.accumulate(rows * np.isnan(intervals)))
-    table = table.without(keys.sequence + keys.time)
-    if (repeats := intervals == 0).any():
-        row, hint = int(repeats.argmax()), ordering.sequence_hint(table, repeats)
-        same = f"{table.place(row - 1)} and {table.place(row)} have the same time, {times[row]}"
-        if not even:
-            unknown = f"if a column tells sequences apart, give it as {option('sequence')}; "
-            raise InputError(f"{same}; {hint or unknown * (not keys.sequence) + even_advice()}")
-        if hint or order[row] < order[row - 1]:
-            warn(f"{table.name}: {same}; {hint or 'such rows too are taken as newest first'}")
-    if even or not keys.time:
-        return Sequences(table, labels, times, intervals)
-    instants = instants._replace(values=instants.values[order])
-    return Sequences(table, labels, times, intervals, unit, instants=instants)
+    if not even and (row := int(np.argmax(intervals == 0))):
+        raise InputError(
+            f"{table.place(row - 1)} and {table.place(row)} have the same time, {times[row]}; "
+            f"if a column tells sequences apart, give it as {option('sequence')}; {even_advice()}"
+        )
+    return Sequences(table, labels, times, intervals, None if even else unit, instants)
 
 
 def _concatenate(
@@ -148,47 +138,30 @@ def _concatenate(
     if any(part.labels.name is not None or part.labels.iloc[-1] for part in parts):
         inner = pd.concat([as_text(part.labels) for part in parts], ignore_index=True)
         labels = as_text(labels) + ":" + inner
-    table = _join_tables([part.table for part in parts], variables)
     times = pd.concat([part.times for part in parts], ignore_index=True)
+    # Tables with no kind of time in common count their rows. Among dates, the longest decides.
+    kinds, instants = {part.clock.kind for part in parts}, Instants()
+    if len(kinds) == 1 or not kinds & {"rows", "numbers"}:
+        longest = max(parts, key=lambda part: len(part.labels)).clock
+        instants = longest._replace(values=np.concatenate([part.clock.values for part in parts]))
+    table = _join_tables([part.table for part in parts], variables)
     intervals = np.concatenate([part.intervals for part in parts])
-    instants = _join_instants([part.instants for part in parts])
-    return Sequences(table, labels, times, intervals, instants=instants)
-
-
-def _join_instants(parts: list[Instants]) -> Instants:
-    """Tables with no kind of time in common count their rows. Among dates, the longest decides."""
-    kinds = {part.kind for part in parts}
-    if len(kinds) > 1 and kinds & {"rows", "numbers"}:
-        return Instants()
-    longest = max(parts, key=lambda part: len(part.values))
-    return Instants(longest.kind, np.concatenate([part.values for part in parts]))
+    return Sequences(table, labels, times, intervals, clock=instants)
 
 
 def _join_tables(tables: list[Table], variables: Collection[str]) -> Table:
     """They must have the same columns, in any order. With a model, only its `variables` count."""
-    dtypes = [table.frame.dtypes.to_dict() for table in tables]
-    for table, own in zip(tables, dtypes, strict=True):
-        _check_has(table, tables[0], dtypes[0].keys() - own.keys(), variables)
-        _check_has(tables[0], table, own.keys() - dtypes[0].keys(), variables)
-    shared = [name for name in dtypes[0] if all(name in own for own in dtypes)]
-    common = {
-        name: float if all(map(is_numeric, kinds)) else TEXT
-        for name in shared
-        if len(kinds := {own[name] for own in dtypes}) > 1
-    }
-    frames = [
-        table.frame[shared].astype(common) if common else table.frame[shared] for table in tables
-    ]
-    sources = tuple(replace(table, frame=pd.DataFrame()) for table in tables)
-    return Table(pd.concat(frames, keys=range(len(frames))), sources=sources)
-
-
-def _check_has(table: Table, other: Table, lacking: set[str], variables: Collection[str]) -> None:
-    if needed := sorted(lacking.intersection(variables) if variables else lacking):
-        raise InputError(
-            f"{table.name}: has no column of values named {listing(needed)}, as {other.name} has; "
-            f"name the columns alike, or leave out those that differ with {option('ignore')}"
-        )
+    columns = pd.Index([name for table in tables for name in table.frame.columns]).unique()
+    for table in tables:
+        lacking = columns.difference(table.frame.columns)
+        if needed := sorted(lacking.intersection(variables) if variables else lacking):
+            raise InputError(
+                f"{table.name}: has no column of values named {listing(needed)}, as others have; "
+                f"name the columns alike, or leave those out with {option('ignore', needed)}"
+            )
+    frame = pd.concat([table.frame for table in tables], join="inner", keys=range(len(tables)))
+    sources = tuple(replace(table, frame=table.frame[[]]) for table in tables)
+    return Table(frame, layout=tables[0].layout, sources=sources)
 
 
 def _find_gaps(parts: list[Sequences]) -> Ints:
@@ -197,5 +170,8 @@ def _find_gaps(parts: list[Sequences]) -> Ints:
     lengths, skipped = [len(part.labels) for part in parts], np.zeros(len(intervals), np.int64)
     for unit in dict.fromkeys(part.unit for part in parts if part.unit):
         rows = np.repeat([part.unit == unit for part in parts], lengths) & ~np.isnan(intervals)
-        skipped[rows] = skipped_steps(intervals[rows])
+        skipped[rows] = missing_steps(ratios := intervals[rows] / lower_median(intervals[rows]))
+        if 2 * np.sum(abs(ratios - 1) <= JITTER) < len(ratios):
+            cause = "most time steps are uneven, and the model takes them as equal"
+            warn(f"{cause}; consider resampling, or {even_advice()}")
     return skipped

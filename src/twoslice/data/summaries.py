@@ -4,52 +4,35 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import is_object_dtype, is_string_dtype
 
-from twoslice.compute import Bools
-from twoslice.data.cells import as_text, is_name
+from twoslice.data.cells import as_text, is_word
 from twoslice.data.table import Table
 from twoslice.errors import listing, warn
 
-_STATISTIC = (
-    r"(?:grand |sub-?)?totals?|sum|summe|gesamt|all|count|n|mean|average|avg|mittelwert|median|"
+SUMMARY = (
+    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|all|count|n|mean|average|avg|mittelwert|median|"
     r"mode|min(?:imum)?|max(?:imum)?|range|std|sd|st(?:d|andard)?[. ]*dev(?:iation)?|"
-    r"var(?:iance)?|sem|skew|kurt(?:osis)?|unique|top|freq|[0-9.]+%"
+    r"var(?:iance)?|sem|skew|kurt(?:osis)?|unique|top|freq|[0-9.]+%|.+ (?:total|average))[.:]?"
 )
-SUMMARY = rf"(?:{_STATISTIC}|.+ (?:total|average))[.:]?"
 
 
 def without_summaries(table: Table, times: Collection[str], labels: Collection[str]) -> Table:
     """Drop summary rows, found by their words in the columns named in `times` and `labels`."""
     found: dict[int, str] = {}
-    worded = []
-    for name in dict.fromkeys([*labels, *times]):
-        cells = table.frame[name]
-        if is_string_dtype(cells.dtype) or isinstance(cells.dtype, pd.CategoricalDtype):
-            rows = np.flatnonzero(_summaries(as_text(cells), name not in labels))
-            found |= zip(rows.tolist(), cells.iloc[rows], strict=True)
-            worded += [name] * (len(rows) > 0 and is_object_dtype(cells))
+    for name in (name for name in [*labels, *times] if table.frame[name].dtype.kind in "OU"):
+        cells = as_text(table.frame[name])
+        summary = cells.str.fullmatch(SUMMARY, case=False).to_numpy(bool)
+        if summary.any() and len(ordinary := np.flatnonzero(~summary & cells.ne("").to_numpy())):
+            # A patient may be called Max, and a series Total, with many rows or not last.
+            if name in labels or is_word(cells.iloc[ordinary[0]]):
+                is_last = np.arange(len(cells)) > ordinary[-1]
+                summary = summary & is_last & ~cells.duplicated(keep=False).to_numpy()
+            found |= zip(np.flatnonzero(summary).tolist(), cells[summary], strict=True)
     if not found:
         return table
     warn(
-        f"{table.name}: the rows {listing(found.values())} sum up the others, and are left out; "
-        f"the first is {table.place(min(found))}"
+        f"{table.name}: the rows {listing(found[row] for row in sorted(found))} sum up the others, "
+        f"and are left out; the first is {table.place(min(found))}"
     )
     table = table.take(np.delete(np.arange(len(table.frame)), list(found)))
-    typed = {name: table.frame[name].infer_objects() for name in worded}
-    return replace(table, frame=table.frame.assign(**typed))
-
-
-def _summaries(cells: pd.Series, are_times: bool) -> Bools:
-    summary = cells.str.lower().str.fullmatch(SUMMARY).to_numpy(bool)
-    if not summary.any():
-        return summary
-    ordinary = np.flatnonzero(~summary & cells.ne("").to_numpy())
-    if not len(ordinary):
-        return np.zeros_like(summary)
-    if are_times and not is_name(cells.iloc[ordinary[0]]):
-        return summary
-    # A patient may be called Max, and a series Total. Those have many rows, or are not last.
-    last = np.arange(len(cells)) > ordinary[-1]
-    return summary & last & ~cells.duplicated(keep=False).to_numpy()
+    return replace(table, frame=table.frame.infer_objects())

@@ -1,8 +1,10 @@
 """Whatever users pass as data, as one kind of table."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -12,29 +14,33 @@ import pandas as pd
 
 from twoslice.compute import Floats, Ints
 from twoslice.data import formats
-from twoslice.data.cells import comes_in_blocks, is_missing, is_name
+from twoslice.data.cells import MISSING, TEXT, comes_in_blocks, is_missing, matching_names, meaning
 from twoslice.data.dates import is_date
-from twoslice.data.text import HEADER_LINE
-from twoslice.errors import InputError, at, check_distinct, nearest, option
+from twoslice.data.layout import PLAIN, Layout
+from twoslice.errors import InputError, at, check_distinct
 from twoslice.files import PathName, reading
+from twoslice.model.names import unused_names
 
-Source: TypeAlias = pd.DataFrame | Floats | PathName
+Source: TypeAlias = pd.DataFrame | Floats | PathName  # or a table of polars or Arrow
 Data: TypeAlias = Source | Sequence[Source]
 
-UNNAMED = re.compile(r"|Unnamed: \d+")  # an empty name, or what pandas calls one
+UNNAMED = re.compile(r"|Unnamed: \d+|__null_dask_index__")  # or what pandas and Dask call that
+FIRST_ROWS = 50
 
 
 @dataclass(frozen=True)
 class Table:
     frame: pd.DataFrame  # indexed by row number, or by (source, row number) if there are `sources`
+    delimiter: str | None = None  # "" for an Excel sheet; None if the cells are typed, not text
+    header_line: int = 0  # of a text file or a sheet
+    decimal_mark: str = ""  # of a text file, if it is known
     unit: str = "row"  # what messages call a row
     name: str = "data"
-    delimiter: str | None = None  # "" for an Excel sheet; None if the cells are typed, not text
+    layout: Layout = PLAIN
     index_levels: tuple[str, ...] = ()  # the columns of a row index that has an unnamed level
     unnamed_levels: tuple[str, ...] = ()  # those of them that were given a name such as "column 1"
-    calendar: pd.DatetimeIndex | None = None  # business days, if the index has them
-    sources: tuple["Table", ...] = ()  # the tables that were stacked into this one, emptied
-    header_line: int = 0  # of a text file or a sheet
+    calendar: pd.DatetimeIndex | None = None  # the index, if it has a `freq`
+    sources: tuple["Table", ...] = ()  # the tables that were stacked, without their columns
 
     def place(self, row: int) -> str:
         if not self.sources:
@@ -43,13 +49,43 @@ class Table:
         return f"{self.sources[source].unit} {number} of {self.sources[source].name}"
 
     def fault(self, column: str, row: int, cause: str) -> InputError:
-        digits = self.frame.head(2).map(lambda cell: bool(re.match(r"\W*\d", str(cell))))
-        if row == 0 and digits.shape[1] > 1 and digits.any(axis=1).tolist() == [False, True]:
-            cause = f"{cause.split('; ')[0]}; if this row gives the units, delete it"
         return InputError(f"column {column!r}, {self.place(row)}: {cause}")
+
+    @cached_property
+    def first_cells(self) -> dict[str, str]:
+        """Each column's first filled cell as text, which hints at its role; "" if none is near."""
+        # Taking a row is much quicker than taking thousands of columns.
+        firsts = {name: _text(cell) for name, cell in self.frame.iloc[0].to_dict().items()}
+        for name in [name for name, cell in firsts.items() if cell.lower() in MISSING]:
+            cells = map(_text, islice(self.frame[name].array, FIRST_ROWS))
+            firsts[name] = next((cell for cell in cells if cell.lower() not in MISSING), "")
+        return firsts
+
+    def groups(self, columns: list[str]) -> Ints:
+        """Rows that agree in these columns get one number, in order of first appearance."""
+        codes = np.zeros(len(self.frame), dtype=np.int64)
+        for name in columns:
+            codes = pd.factorize(codes * (len(codes) + 1) + pd.factorize(self.frame[name])[0])[0]
+        return codes
 
     def is_blank(self, row: int) -> bool:
         return bool(is_missing(self.without(self.unnamed_levels).frame.iloc[row]).all())
+
+    def distinct_cells(self, column: str) -> tuple[Ints, list[str]]:
+        """Each row's position among the cells as text, with "" for a code of a missing value."""
+        cells, missing = self.frame[column], set(map(meaning, self.layout.missing))
+        # Among objects, True would be taken for 1, and a list cannot be hashed.
+        codes, found = (cells.astype(TEXT) if cells.dtype == object else cells).array.factorize()
+        found = found.categories.array[found.codes] if isinstance(found, pd.Categorical) else found
+        found = found if isinstance(found.dtype, pd.StringDtype) else pd.Series(found).astype(TEXT)
+        texts = [*(text.strip() for text in found.tolist()), ""]  # an empty cell's code is -1
+        return codes, ["" if missing and meaning(text) in missing else text for text in texts]
+
+    def named_as(self, variables: Collection[str]) -> Self:
+        """A variable that has no column takes the only one that differs just in letter case."""
+        given = {*self.layout.ignore, *self.layout.time, *self.layout.long, *self.layout.sequence}
+        names = matching_names({*self.frame} - given, variables) if variables else {}
+        return replace(self, frame=self.frame.rename(columns=names)) if names else self
 
     def take(self, rows: Ints) -> Self:
         if np.array_equal(rows, np.arange(len(self.frame))):
@@ -61,32 +97,15 @@ class Table:
         dropped = [name for name in columns if name in self.frame]
         return replace(self, frame=self.frame.drop(columns=dropped)) if dropped else self
 
-    def by_source(self) -> Iterator[tuple[Ints, Self]]:
-        """Each source's rows, and a table of those alone."""
-        if self.sources:
-            for source, rows in self.frame.groupby(level=0).indices.items():
-                yield rows, replace(self.take(rows), delimiter=self.sources[source].delimiter)
-        else:
-            yield np.arange(len(self.frame)), self
-
-
-def check_columns(keyword: str, chosen: Iterable[str], columns: Iterable[str]) -> None:
-    for column in chosen:
-        if column not in columns:
-            hint = nearest(column, list(columns))
-            raise InputError(f"{option(keyword, column)}: no column is named {column!r}; {hint}")
-
 
 def sources_of(data: Data) -> dict[str, Source]:
     """Each table in the data, by what messages call it."""
     items = data if isinstance(data, list | tuple) and not _is_one_array(data) else [data]
     names = [f"data[{position}]" for position in range(len(items))] if items[1:] else ["data"]
     for position, item in enumerate(items):
-        if isinstance(item, str | PathLike):
-            names[position] = str(item)
-    if len(sources := dict(zip(names, items, strict=True))) < len(names):
-        raise InputError(f"{max(names, key=names.count)}: is given more than once")
-    return sources
+        names[position] = str(item) if isinstance(item, str | PathLike) else names[position]
+    check_distinct("the data have", names)
+    return dict(zip(names, items, strict=True))
 
 
 def source_name(data: Data) -> str:
@@ -95,23 +114,17 @@ def source_name(data: Data) -> str:
     return "data" if others else first
 
 
-def read_table(data: Data, name: str = "data", encoding: str | None = None) -> Table:
-    """Messages call the table by its path, or else by `name`. An unnamed index is left out."""
-    table = read_with_index(data, name, encoding)
-    return table.without(table.unnamed_levels)
-
-
-def read_with_index(data: Data, name: str, encoding: str | None) -> Table:
-    if isinstance(data, str | PathLike):
-        with reading(data) as path, at(path):
-            return replace(_from_file(path, encoding), name=str(data))
-    with at(name):
-        frame = data if isinstance(data, pd.DataFrame) else formats.from_array(data)
-        return replace(_from_frame(frame), name=name)
+def read_table(data: Data, name: str = "data", layout: Layout = PLAIN) -> Table:
+    """Messages call the table by its path, or else by `name`."""
+    if not isinstance(data, str | PathLike):
+        with at(name):
+            return replace(_from_frame(formats.to_frame(data)), name=name, layout=layout)
+    with reading(data) as path, at(path):
+        return replace(_from_file(path, layout), name=str(data), layout=layout)
 
 
 def _is_one_array(items: Sequence[Any]) -> bool:
-    if any(isinstance(item, pd.DataFrame | str | PathLike) for item in items):
+    if any(formats.is_frame(item) or isinstance(item, str | PathLike) for item in items):
         return False
     try:
         shapes = {np.shape(item) for item in items}
@@ -120,21 +133,29 @@ def _is_one_array(items: Sequence[Any]) -> bool:
     return all(len(shape) < 2 for shape in shapes) or [len(shape) for shape in shapes] == [2]
 
 
-def _from_file(path: Path, encoding: str | None) -> Table:
-    if path.suffix.lower() in formats.PARQUET:
+def _from_file(path: Path, layout: Layout) -> Table:
+    if path.suffix.lower() in formats.PARQUET or path.is_dir():
         return _from_frame(formats.read_parquet(path))
     if path.suffix.lower() in formats.WORKBOOKS:
-        cells = formats.read_workbook(path)
-        sheet = Table(cells, delimiter="", header_line=cells.attrs.pop(HEADER_LINE))
-        return _unmerge_levels(_name_columns(sheet))
-    cells, delimiter = formats.read_delimited(path, encoding)
-    header_line = cells.attrs.pop(HEADER_LINE)
-    return _name_columns(Table(cells, "line", delimiter=delimiter, header_line=header_line))
+        return _name_columns(Table(*formats.read_workbook(path)))
+    return _name_columns(Table(*formats.read_delimited(path, layout), unit="line"))
 
 
 def _from_frame(given: pd.DataFrame) -> Table:
-    frame, depth = formats.index_to_columns(given)
-    return _name_columns(Table(frame, calendar=formats.business_calendar(given.index)), depth)
+    """The levels of the index become the first columns, unless they only number the rows."""
+    index, frame = given.index, given.reset_index(drop=True)
+    is_rising = index.name is None and index.dtype.kind in "iu" and index.is_monotonic_increasing
+    numbers_rows = is_rising and index.is_unique and len(np.unique(np.diff(index))) < 2
+    levels = [
+        pd.Series(index.get_level_values(level), name="" if name is None else name)
+        for level, name in enumerate([] if numbers_rows else index.names)
+        if name is None or name not in frame.columns
+    ]
+    frame = pd.concat([*levels, frame], axis=1) if levels else frame
+    frame.columns = [str(name).strip() for name in frame.columns]
+    regular = (each for each in getattr(index, "levels", [index]) if getattr(each, "freq", None))
+    calendar = next((each.sort_values() for each in regular if each.dtype.kind == "M"), None)
+    return _name_columns(Table(frame, calendar=calendar), len(levels))
 
 
 def _name_columns(table: Table, depth: int = 0) -> Table:
@@ -149,26 +170,22 @@ def _name_columns(table: Table, depth: int = 0) -> Table:
         before = (frame.iloc[:, i] for i in range(depth, position) if i not in blank)
         if all(comes_in_blocks(_filled_down(column)) for column in before):
             depth = max(depth, position + 1)
-        elif not is_date(frame.iloc[0, position]):
+        elif not is_date(str(frame.iloc[0, position]).strip()):
             raise InputError(f"column {position + 1} has values, but no name")
-        names[position] = f"column {position + 1}"
-        while names.count(names[position]) > 1:
-            names[position] += "'"
+        (names[position],) = unused_names([f"column {position + 1}"], names)
     kept = np.setdiff1d(np.arange(len(names)), np.setdiff1d(blank, filled))
-    if blank:
-        frame = frame.set_axis(names, axis=1).iloc[:, kept]
+    frame = frame.set_axis(names, axis=1).iloc[:, kept] if blank else frame
     check_distinct("the header has", frame.columns.tolist())
     unnamed = tuple(names[position] for position in filled if position < depth)
     levels = tuple(names[i] for i in kept[kept < depth]) if unnamed else ()
+    for name in levels if table.delimiter == "" else ():
+        # Excel merges the equal cells of an index level, so only the first has the label.
+        frame = frame.assign(**{name: _filled_down(frame[name])})
     return replace(table, frame=frame, index_levels=levels, unnamed_levels=unnamed)
 
 
-def _unmerge_levels(table: Table) -> Table:
-    """Excel merges the equal cells of an outer index level, so only the first has the label."""
-    frame, levels = table.frame, table.index_levels
-    # A named inner level is not among `levels`. The last of them is then outer, and holds words.
-    outer = [*levels[:-1], *(name for name in levels[-1:] if is_name(frame[name].iloc[0]))]
-    return replace(table, frame=frame.assign(**{name: _filled_down(frame[name]) for name in outer}))
+def _text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
 
 
 def _filled_down(column: pd.Series) -> pd.Series:

@@ -9,18 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from twoslice.compute import Floats
-from twoslice.data.calendar import MEAN_MONTH, dates_after, units_since
+from twoslice.data.calendar import LENGTHS, dates_after, units_since
 from twoslice.data.cells import is_numeric
-from twoslice.data.clock import (
-    DAY,
-    GAP,
-    Instants,
-    exact_numbers,
-    missing_steps,
-    read_clock,
-    unix_unit,
-)
-from twoslice.data.sequences import Sequences
+from twoslice.data.clock import Instants, read_clock, unix_unit
+from twoslice.data.sequences import GAP, Sequences, lower_median, missing_steps
 from twoslice.data.table import Table
 from twoslice.errors import InputError, option, warn
 from twoslice.model.baseline import CALENDAR_UNITS, DATE_UNITS, SECONDS, Timeline
@@ -32,18 +24,18 @@ FARTHEST = 1e7  # steps from plain numbers, past which Unix times cannot be a la
 LAST_DATE = 253_402_300_799  # the end of the year 9999, in Unix seconds
 
 
-def own_timeline(sequences: Sequences) -> Timeline:
+def own_timeline(sequences: Sequences, instants: Instants | None = None) -> Timeline:
     """From the table's first time, in its step."""
-    unit, values = sequences.instants
+    unit, values, *_ = instants or sequences.instants
     if unit == "rows":
         return Timeline()
     first = values.min()
     origin = float(first) if first % 1 else int(first)
     origin = round(origin, 6) if unit in DATE_UNITS else origin  # a file holds microseconds
-    elapsed = _elapsed(Timeline(unit, origin), values)
+    elapsed = units_since(unit, origin, values)
     if unit in CALENDAR_UNITS and (np.isnan(elapsed).any() or 0 in _intervals(elapsed, sequences)):
         unit = "seconds"  # as for business hours, or a week that works on Sundays
-        elapsed = _elapsed(Timeline(unit, origin), values)
+        elapsed = units_since(unit, origin, values)
     step = _usual_step(_intervals(elapsed, sequences), len(sequences.starts) - 1)
     if unit == "seconds":
         unit = next((name for name, length in SECONDS.items() if not step % length), unit)
@@ -56,8 +48,7 @@ def times_on(timeline: Timeline, sequences: Sequences) -> Floats:
     if timeline.unit == "rows":
         return _row_times(sequences)
     times = _times(timeline, sequences.instants, sequences.times)
-    intervals = _intervals(times, sequences)
-    usual = np.quantile(intervals, 0.5, method="lower") if len(intervals) else 1
+    usual = lower_median(_intervals(times, sequences))
     if abs(usual - 1) > SAME_STEP and timeline != own_timeline(sequences):
         differs = f"{_counting(timeline)}, and the table's usual step is {usual:.3g} of those"
         if usual < SHORTEST_STEP:
@@ -66,15 +57,15 @@ def times_on(timeline: Timeline, sequences: Sequences) -> Floats:
     return times
 
 
-def time_on(timeline: Timeline, time: object) -> float:
+def time_on(timeline: Timeline, time: object, pattern: str | None) -> float:
     """The same for a single time, as a table's cell would hold it."""
-    clock = read_clock(Table(pd.DataFrame({"time": [time]})), ["time"])
+    clock = read_clock(Table(pd.DataFrame({"time": [time]})), ["time"], pattern)
     return float(_times(timeline, clock.instants, clock.labels)[0])
 
 
 def with_gaps_of(times: Floats, sequences: Sequences) -> Sequences:
     """Gaps by the model's step, as a short table's own says little. A holiday stays no gap."""
-    if sequences.instants.kind == "business days":
+    if sequences.instants.kind == "business days" and sequences.instants.calendar:
         return sequences
     skipped = missing_steps(np.diff(times, prepend=times[0]))
     skipped[sequences.starts[:-1]] = 0
@@ -88,8 +79,7 @@ def time_column(timeline: Timeline, length: int) -> NDArray[Any]:
         whole = not (origin % 1 or step % 1) and abs(origin) + step * length < 2**63
         kind = int if whole else float
         return kind(origin) + kind(step) * np.arange(length)
-    seconds = SECONDS.get(unit, MEAN_MONTH if unit == "months" else DAY * 7 / 5)
-    if origin + (length - 1) * step * seconds > LAST_DATE:
+    if origin + (length - 1) * step * LENGTHS[unit] > LAST_DATE:
         raise InputError(
             f"{_counting(timeline)}, so {length:,} steps would pass the year 9999; "
             f"lower {option('length')}"
@@ -99,7 +89,7 @@ def time_column(timeline: Timeline, length: int) -> NDArray[Any]:
 
 def _row_times(sequences: Sequences) -> Floats:
     """A time column is taken only where it counts the rows too, as that of `simulate` does."""
-    (kind, values), firsts = sequences.instants, sequences.starts[:-1]
+    (kind, values, *_), firsts = sequences.instants, sequences.starts[:-1]
     if kind == "rows":
         steps = np.cumsum(sequences.skipped + 1.0)
         return steps - steps[firsts].repeat(np.diff(sequences.starts))
@@ -112,17 +102,14 @@ def _row_times(sequences: Sequences) -> Floats:
 
 
 def _times(timeline: Timeline, instants: Instants, labels: pd.Series) -> Floats:
-    kind, values = instants
+    kind, values, *_ = instants
     if kind == "rows":
         raise InputError(
             f"{_counting(timeline)}, so every table needs such a time column; name it with "
             f"{option('time')}, and leave out {option('even', True)}"
         )
     if timeline.unit == "numbers" and kind != "numbers" and is_numeric(labels.dtype):
-        kind, values = (
-            "numbers",
-            exact_numbers(labels),
-        )  # such as 200001, which only look like dates
+        kind, values = "numbers", labels.to_numpy(np.longdouble)  # 200001 only looks like a date
     if kind == "numbers":
         fits = timeline.unit == "numbers" and _same_scale(timeline, float(values.min()))
     else:
@@ -132,7 +119,7 @@ def _times(timeline: Timeline, instants: Instants, labels: pd.Series) -> Floats:
             f"{_counting(timeline)}, and {labels.iloc[0]} is another kind of time; "
             "write the times as the model's are"
         )
-    times = _elapsed(timeline, values)
+    times = units_since(timeline.unit, timeline.origin, values) / timeline.step
     if np.isnan(times).any():
         day = labels.iloc[int(np.isnan(times).argmax())]
         raise InputError(f"{_counting(timeline)}, and {day} is on a weekend; leave out such rows")
@@ -147,13 +134,6 @@ def _same_scale(timeline: Timeline, first: float) -> bool:
     return near or not unix_unit(np.array([first]))
 
 
-def _elapsed(timeline: Timeline, values: Floats) -> Floats:
-    unit, origin, step = timeline
-    if unit in DATE_UNITS:
-        return units_since(unit, origin, values) / step
-    return (values - np.longdouble(origin)).astype(float) / step
-
-
 def _intervals(times: Floats, sequences: Sequences) -> Floats:
     return np.diff(times)[~np.isnan(sequences.intervals[1:])]
 
@@ -163,10 +143,8 @@ def _usual_step(intervals: Floats, sequences: int) -> float:
 
     An error in the step grows along the table. Jitter cancels in the mean, but not in the median.
     """
-    if not len(intervals := intervals[intervals > 0]):
-        return 1.0
-    median = float(np.quantile(intervals, 0.5, method="lower"))
-    if not median % 1 and np.mean(intervals == median) > 0.5:
+    median = lower_median(intervals := intervals[intervals > 0])
+    if not len(intervals) or (not median % 1 and np.mean(intervals == median) > 0.5):
         return median
     regular = intervals[abs(intervals / median - 1) <= GAP - 1]
     stretches = sequences + len(intervals) - len(regular)

@@ -12,7 +12,7 @@ from twoslice.model.model import FORMATS
 
 Name = Annotated[str, Field(min_length=1)]
 OPTIONAL = (
-    *("class", "observed", "discrete", "continuous", "given", "weights"),
+    *("class", "observed", "discrete", "continuous", "missing", "given", "weights"),
     *("baseline", "timeline", "trend", "waves", "cosine", "sine"),
 )
 
@@ -49,6 +49,7 @@ class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     observed: list[Name] = []
     discrete: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
     continuous: list[Name] = []
+    missing: list[str] = []
     baseline: BaselineEntry | None = None
     initial: dict[str, list[Row]]
     transition: dict[str, list[Row]]
@@ -113,7 +114,7 @@ def _validated(content: object) -> Document:
         raise InputError("not a model file, which has the keys format, initial and transition")
     if content.get("format", "1") not in (known := list(map(str, FORMATS))):
         raise InputError(
-            f"format {content['format']!r} is unknown; this version reads {' and '.join(known)}"
+            f"format {content['format']!r} is unknown; this version reads 1 to {known[-1]}"
         )
     try:
         return Document.model_validate(content)

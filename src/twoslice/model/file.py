@@ -21,14 +21,12 @@ from twoslice.model.model import (
     Model,
     Parent,
     Slice,
-    check_no_lag_names,
     combinations,
     is_reserved,
     parents_first,
 )
 
 SUM_TOLERANCE = 1e-6
-NEEDS_FORMAT_2 = "write 'format: 2' at the top"
 
 ParentReader = Callable[[str], Parent]
 
@@ -64,7 +62,7 @@ def _model(document: Document) -> Model:
     variables = [*document.discrete, *document.continuous]
     _check_declarations(document, variables)
     slices = []
-    for key, most_lag in (("initial", 0), ("transition", 1 if document.format == 1 else MOST_LAG)):
+    for key, most_lag in (("initial", 0), ("transition", MOST_LAG)):
         read_parent = cache(partial(_parent, dict.fromkeys(variables), most_lag))
         with at(key):
             slices.append(_slice(document, getattr(document, key), read_parent))
@@ -77,14 +75,13 @@ def _model(document: Document) -> Model:
         tuple(document.continuous),
         (slices[0], slices[1]),
         baseline,
+        tuple(document.missing),
     )
 
 
 def _baseline(document: Document) -> Baseline | None:
     if (entry := document.baseline) is None:
         return None
-    if document.format == 1:
-        raise InputError(f"format 1 has no trends or seasons; {NEEDS_FORMAT_2}")
     names = [*entry.trend, *(name for wave in entry.waves for name in wave.cosine | wave.sine)]
     _check_known(names, dict.fromkeys(document.continuous), "continuous variable")
     with at("timeline"):
@@ -100,8 +97,6 @@ def _check_declarations(document: Document, variables: list[str]) -> None:
     for name in variables:
         if is_reserved(name):
             raise InputError(f"a variable cannot be named {name!r}, which has another meaning")
-    if document.format > 1:
-        check_no_lag_names(variables)
     for name, states in document.discrete.items():
         check_distinct(f"discrete: {name} has the state", states)
     check_distinct("observed lists", document.observed)
@@ -155,8 +150,6 @@ def _conditional(
                 if name in document.discrete
                 else _gaussian(row, inputs)
             )
-            if row.variance == 0 and document.format == 1:
-                raise InputError(f"in format 1 a variance is greater than 0; {NEEDS_FORMAT_2}")
     ordered = []
     for combination in combinations(given, document.discrete):
         if (states := tuple(combination.values())) not in by_states:
@@ -176,11 +169,7 @@ def _parent(variables: Collection[str], most_lag: int, key: str) -> Parent:
         return parent
     if not most_lag:
         raise InputError(f"{key!r} cannot be a parent, as the first step has no previous one")
-    if parent.lag > MOST_LAG:
-        raise InputError(f"{key!r} lies too far back; the limit of a lag is {MOST_LAG:,}")
-    raise InputError(
-        f"{key!r} is not a variable, and format 1 has no lag above 1; {NEEDS_FORMAT_2}"
-    )
+    raise InputError(f"{key!r} lies too far back; the limit of a lag is {MOST_LAG:,}")
 
 
 def _given_states(document: Document, row: Row, given: tuple[Parent, ...]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """A conditional linear Gaussian network of two slices."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import product
@@ -17,7 +17,7 @@ from twoslice.model.baseline import Baseline
 from twoslice.model.baseline_file import baseline_entry
 from twoslice.outputs import write_files
 
-FORMATS = (1, 2)
+FORMATS = (1, 2, 3)  # each adds to the last, so one reader serves all. The newest is written
 MOST_LAG = 1000
 PREVIOUS = "[t-1]"
 LAGGED = re.compile(r"(?P<name>.+)\[t-(?P<lag>[1-9][0-9]{0,99})\]", re.DOTALL)
@@ -61,16 +61,6 @@ def is_reserved(name: str) -> bool:
     return name.lower() in ("sequence", "time") or name.endswith(PREVIOUS)
 
 
-def check_no_lag_names(names: Iterable[str]) -> None:
-    """Format 2 could not tell a variable named `x[t-2]` from the past of `x`."""
-    known = dict.fromkeys(names)
-    for name in known:
-        if (match := LAGGED.fullmatch(name)) and match["name"] in known:
-            raise InputError(
-                f"the name {name!r} could also be a lag of {match['name']!r}; rename it"
-            )
-
-
 def parents_first(conditionals: Slice) -> list[str]:
     """The variables, each after its parents in the step. A cycle raises `CycleError`."""
     within = {
@@ -110,6 +100,7 @@ class Model:
     continuous: tuple[str, ...]
     _slices: tuple[Slice, Slice]  # the initial and the transition
     _baseline: Baseline | None = None
+    _missing: tuple[str, ...] = ()  # the codes that its tables have for an empty cell
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -121,7 +112,7 @@ class Model:
         return f"<Model: {sizes}, class {self.class_variable!r}>"
 
     def to_dict(self) -> dict[str, Any]:
-        """Give the model in the layout of its file, and in the lowest format that can hold it.
+        """Give the model in the layout of its file.
 
         Returns:
             Plain dicts, lists, text and numbers. `load_model` takes them, edited or not.
@@ -131,14 +122,14 @@ class Model:
             >>> twoslice.load_model("examples/season.yaml").to_dict()["initial"]["season"]
             [{'probabilities': [0.5, 0.5]}]
         """
-        document: dict[str, Any] = {"format": self._format()}
-        if document["format"] > 1:
-            check_no_lag_names(self.variables)
+        document: dict[str, Any] = {"format": FORMATS[-1]}
         if self.class_variable is not None:
             document["class"] = self.class_variable
         document["observed"] = list(self.observed)
         document["discrete"] = {name: list(states) for name, states in self.discrete.items()}
         document["continuous"] = list(self.continuous)
+        if self._missing:
+            document["missing"] = list(self._missing)
         if self._baseline:
             document["baseline"] = baseline_entry(self._baseline)
         for key, conditionals in zip(("initial", "transition"), self._slices, strict=True):
@@ -165,13 +156,6 @@ class Model:
             allow_unicode=True,
         )
         write_files({Path(path): lambda draft: draft.write_text(text, encoding="utf-8")})
-
-    def _format(self) -> int:
-        conditionals = [each for each_slice in self._slices for each in each_slice.values()]
-        lags = any(parent.lag > 1 for each in conditionals for parent in each.parents)
-        rows = (row for each in conditionals for row in each.rows)
-        noiseless = any(isinstance(row, Gaussian) and not row.variance for row in rows)
-        return 2 if lags or noiseless or self._baseline else 1
 
     def _rows(self, conditional: Conditional) -> Iterator[dict[str, Any]]:
         givens = combinations(conditional.given, self.discrete)

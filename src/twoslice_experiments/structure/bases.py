@@ -4,7 +4,6 @@ import json
 from importlib.resources import files
 
 from twoslice.data.cells import as_text
-from twoslice.data.spelling import composed
 from twoslice.data.table import Table, read_table
 from twoslice.errors import InputError, at
 from twoslice.files import reading
@@ -52,7 +51,7 @@ def _from_table(table: Table) -> list[tuple[str, str]]:
     frame = table.frame.rename(columns=str.lower)
     if [list(frame).count(end) for end in ENDS] != [1, 1]:
         raise InputError("an edge list has the columns source and target")
-    arcs = list(zip(*(as_text(frame[end]).map(composed) for end in ENDS), strict=True))
+    arcs = list(zip(*(as_text(frame[end]).str.normalize("NFC") for end in ENDS), strict=True))
     for row, (source, target) in enumerate(arcs):
         if any((source, target)) and len({source, target} - {""}) < 2:
             raise InputError(f"{table.place(row)}: an arc needs two different names")

@@ -24,22 +24,24 @@ def document(version=2, parent="x[t-1]", variance=1.0, names=("x",), **more):
     )
 
 
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.parametrize(
-    ("changes", "version"),
+    "changes",
     [
-        ({}, 1),
-        ({"parent": "x[t-1000]"}, 2),
-        ({"variance": 0}, 2),
-        ({"baseline": BASELINE}, 2),
-        ({"parent": "y[t-2][t-3]", "names": ["x", "y[t-2]"]}, 2),
+        {},
+        {"parent": "x[t-1000]"},
+        {"variance": 0},
+        {"baseline": BASELINE},
+        {"missing": ["-999", "ERR"]},
+        {"parent": "y[t-2][t-3]", "names": ["x", "y[t-2]"]},
     ],
 )
-def test_the_lowest_format_is_written_and_read_back(changes, version, tmp_path):
-    model = load_model(document(**changes))
+def test_any_format_is_read_and_the_newest_written(changes, version, tmp_path):
+    model = load_model(document(version, **changes))
     model.save(tmp_path / "model.yaml")
     assert load_model(tmp_path / "model.yaml") == model
     written = yaml.safe_load((tmp_path / "model.yaml").read_text())
-    assert written == model.to_dict() == document(version, **changes)
+    assert written == model.to_dict() == document(3, **changes)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -55,11 +57,11 @@ def test_a_dict_may_hold_numbers_as_states_and_arrays():
     assert load_model(content | {"initial": rows, "transition": rows}).discrete == {"k": ("0", "1")}
 
 
-def test_in_format_1_a_lags_name_is_an_ordinary_one():
+def test_a_variables_name_comes_before_a_lag():
     content = document(1, "x[t-2]", names=["x", "x[t-2]"])
     model = load_model(content)
     assert model._slices[1]["x"].inputs == (("x[t-2]", 0),)
-    assert model.to_dict() == content
+    assert load_model(model.to_dict()) == model
 
 
 def timeline(**entry):
@@ -69,10 +71,6 @@ def timeline(**entry):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 1, "parent": "x[t-2]"}, "format: 2"),
-        ({"version": 1, "variance": 0}, "format: 2"),
-        ({"version": 1, "baseline": BASELINE}, "format: 2"),
-        ({"names": ["x", "x[t-2]"]}, "could also be a lag of 'x'"),
         ({"parent": "x[t-1001]"}, "the limit of a lag is 1,000"),
         ({"parent": f"x[t-{'9' * 5000}]"}, "is not a variable"),
         ({"parent": "x[t-0]"}, "is not a variable"),

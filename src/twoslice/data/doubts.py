@@ -1,0 +1,172 @@
+"""Refusing rows that may not be successive steps, with the options that would settle it."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from twoslice.compute import Floats, Ints
+from twoslice.data.cells import as_text, in_natural_order, is_number, is_numeric, is_word
+from twoslice.data.keys import Keys
+from twoslice.data.table import Table
+from twoslice.errors import InputError, option, options, warn
+
+OUTER_COLUMNS = 8  # keys are looked for among so many at each side of a table
+FIRST_ROWS = 200  # which pick the columns worth reading whole
+MOSTLY, SELDOM = 0.6, 0.05  # shares of the steps
+VALUE_NAMES = r"(?i)_?(values?|val|reading|measurement)"
+VARIABLE_NAMES = r"(?i)_?(var|name|key|series|feature|field|param|metric|indicator|sensor|channel)"
+PART_NAMES = r"(?i)h|hr|min|sec|mo|mon|mnth|day|.*(hour|minute|second|month|quarter).*"
+TIME_NAMES = rf"{PART_NAMES}|t|yr|dow|.*(year|week|day|time|step|period|frame|cycle|season).*"
+
+
+def even_advice() -> str:
+    return f"if each row is one step after the last whatever its time, use {option('even', True)}"
+
+
+def check_rows(table: Table, keys: Keys, variables: Collection[str]) -> None:
+    """`variables` are known to be no keys."""
+    layout, firsts = table.layout, table.first_cells
+    taken = {*keys.sequence, *keys.time, *layout.long}
+    index = [name for name in firsts if name in table.unnamed_levels and name not in taken]
+    spare = [name for name in firsts if name not in taken and name not in index]
+    outer = [n for n in spare[:OUTER_COLUMNS] + spare[-OUTER_COLUMNS:] if n not in variables]
+    words = [name for name in outer if is_word(firsts[name])]
+    whole = [name for name in outer if re.fullmatch(r"-?\d+(\.0)?", firsts[name])]
+    # With no time column, a number that stands still for some rows may be one, as a week does.
+    still = [] if keys.time else [name for name in whole if _stands_still(table, [name])]
+    finest = sorted(still, key=lambda name: table.frame[name].nunique())[-1:]
+    likely = keys._replace(time=keys.time or finest)
+    _check_not_long(table, likely, words, spare)
+    if not layout.even:
+        _check_not_interleaved(table, likely, words + whole, is_guess=not keys.time)
+    if not (keys.time or layout.even or layout.long):
+        for name in index[-1:]:
+            _check_index(table, name, table.groups(keys.sequence))
+        _check_counters(table, [n for n in outer if is_number(firsts[n])], keys.sequence)
+
+
+def _check_not_long(table: Table, keys: Keys, words: list[str], spare: list[str]) -> None:
+    """Refuse words that are named as variables are, or that tell apart each time's rows."""
+    named = [name for name in spare if re.fullmatch(VALUE_NAMES, name)]
+    values = named or [name for name in spare if name not in words + keys.time]
+    for name in words if len(values) == 1 and len(spare) < OUTER_COLUMNS else ():
+        sites = [[], [other for other in words if other != name]] if keys.time else []
+        fills = any(_fill_a_grid(table, keys.sequence + keys.time + more, name) for more in sites)
+        if fills or (named and re.match(VARIABLE_NAMES, name) and table.groups([name]).any()):
+            time = {"time": keys.time[0]} if fills and keys.time[0] in spare else {}
+            raise InputError(
+                f"the table seems to be in long format; if the words of {name!r} name variables, "
+                f"use {options(long=(name, values[0]), **time)}; if sequences, "
+                f"{options(sequence=name, **time)}; if neither, {option('categorical', name)}"
+            )
+
+
+def _check_not_interleaved(table: Table, keys: Keys, units: list[str], is_guess: bool) -> None:
+    """Refuse a column that tells apart each time's rows, as shops or hours do, or takes turns."""
+    labels = [*keys.sequence, *table.layout.long[:1]]
+    repeats = units and keys.time and table.frame.duplicated(labels + keys.time).any()
+    is_shared = repeats and (labels or _stands_still(table, keys.time))  # or else time restarts
+    for name in (name for name in units if not (is_guess and re.fullmatch(TIME_NAMES, name))):
+        fills = is_shared and _fill_a_grid(table, labels + keys.time, name)
+        if fills or (is_guess and _take_turns(table.frame[name])):
+            is_part = re.fullmatch(PART_NAMES, name)
+            remedy: dict[str, object] = (
+                {"time": [*keys.time, name]} if is_part else {"sequence": name}
+            )
+            remedy |= {"time": keys.time[0]} if is_guess and fills else {}
+            # A column that numbers the rows would pass for a cause of whatever drifts.
+            counters = [unit for unit in units if unit != name and _numbers_rows(table.frame[unit])]
+            remedy |= {"ignore": counters} if counters else {}
+            raise InputError(
+                f"the cells of {name!r} take turns; if they "
+                f"{'are a part of the time' if is_part else 'name sequences'}, use "
+                f"{options(**remedy)}; {even_advice()}"
+            )
+
+
+def _check_counters(table: Table, numeric: list[str], labels: list[str]) -> None:
+    """Refuse a counter that falls, unless another rises, as an age beside a remaining life."""
+
+    def counting(name: str, rows: int | None = None) -> float:
+        """The share of steps that are the usual one, with its sign; 0 if it is no counter."""
+        steps = np.sort(_steps(table.frame[name].array[:rows], sequences[:rows]))
+        usual = steps[len(steps) // 2] if len(steps) > 9 else 0
+        share = np.mean(abs(steps - usual) <= 1e-5 * abs(usual)) if usual else 0
+        return np.sign(usual) * share * (share > MOSTLY)
+
+    sequences = table.groups(labels)
+    shares = {name: counting(name) for name in numeric if counting(name, FIRST_ROWS)}
+    for name, share in shares.items():
+        if share < 0 and max(shares.values()) <= 0:
+            raise InputError(f"{name!r} counts down; {_order_advice(name)}")
+        if 0 < share < 1:
+            warn(f"{name!r} counts up, but skips or starts again; {_time_advice(name)}")
+
+
+def _check_index(table: Table, level: str, sequences: Ints) -> None:
+    """An unnamed index is not taken for the time, as its labels may mean nothing."""
+    cells, first = table.frame[level], table.first_cells[level]
+    if re.match(r"-?\d+ days", first):
+        cells = pd.to_timedelta(as_text(cells), errors="coerce").dt.total_seconds()
+    elif not is_number(first):  # such labels may have no order, so only a steady fall counts
+        is_ordered = isinstance(cells.dtype, pd.CategoricalDtype | pd.IntervalDtype)
+        ranks, _ = pd.factorize(cells if is_ordered else as_text(cells).map(in_natural_order), True)
+        cells = pd.Series(
+            ranks if np.mean(np.diff(ranks, prepend=0) < 0) > 0.9 else np.nan, cells.index
+        )
+    if np.sum((steps := _steps(cells, sequences)) <= 0) > 1 + SELDOM * len(steps):
+        raise InputError(f"the unnamed index often goes back or repeats; {_order_advice(level)}")
+    if len(steps) and ((steps < 0).any() or np.mean(steps > 1.5 * np.median(steps)) > SELDOM):
+        warn(f"{table.name}: the unnamed index skips or starts again; {_time_advice(level)}")
+
+
+def _time_advice(name: str) -> str:
+    return f"if it is the time, use {option('time', name)}"
+
+
+def _order_advice(name: str) -> str:
+    return f"sort the rows oldest first, or {_time_advice(name)}; {even_advice()}"
+
+
+def _steps(cells: ArrayLike, sequences: Ints) -> Floats:
+    """From each number to the next of its sequence."""
+    order = np.argsort(sequences, kind="stable")
+    steps = np.diff(pd.to_numeric(np.asarray(cells)[order], errors="coerce").astype(float))
+    return steps[(np.diff(sequences[order]) == 0) & ~np.isnan(steps)]
+
+
+def _numbers_rows(cells: pd.Series) -> bool:
+    return bool(pd.to_numeric(cells, errors="coerce").diff().eq(1).mean() > 0.99)
+
+
+def _stands_still(table: Table, columns: list[str]) -> bool:
+    """Whether values last for some rows, and seldom return."""
+    tables = (
+        Table(pd.DataFrame({name: table.frame[name].iloc[:FIRST_ROWS] for name in columns})),
+        table,
+    )
+    return all(abs(np.diff(each.groups(columns), prepend=0)).mean() < MOSTLY for each in tables)
+
+
+def _fill_a_grid(table: Table, times: list[str], unit: str) -> bool:
+    """Whether times have several units each, and none twice. Chance would repeat some."""
+    count, kinds, pairs = (table.groups(each).max() + 1 for each in (times, [unit], [*times, unit]))
+    least = max(0.99 * len(table.frame), 1.25 * count, count * kinds / 3, 2 * kinds)
+    return count > 2 and pairs >= least
+
+
+def _take_turns(column: pd.Series) -> bool:
+    """Whether different values come round again and again, in one order."""
+    cells = (
+        column.to_numpy(float, na_value=np.nan)
+        if is_numeric(column.dtype)
+        else pd.factorize(column)[0]
+    )
+    period = int(np.argmax(np.roll(cells, -1) == cells[0])) + 1
+    is_round = 1 < period < len(cells) / 10 and len(pd.unique(cells[:period])) == period
+    return (
+        is_round and np.mean((cells == np.roll(cells, period)) > (cells == np.roll(cells, 1))) > 0.9
+    )

@@ -1,0 +1,177 @@
+"""The parts of a time, its formats, and calendars."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from data.rivers import (
+    DAYS,
+    FORMATS,
+    HOURS,
+    MONTHS,
+    RIVER,
+    ROWS,
+    assert_is_the_river,
+    backwards,
+    saved,
+)
+from helpers import sequences_of
+
+import twoslice
+
+pytestmark = pytest.mark.filterwarnings("ignore::twoslice.ResultWarning")
+
+
+def parts_of(dates, *names):
+    return {name: getattr(dates, name.lower()) for name in names}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(
+    ("dates", "names"),
+    [
+        (MONTHS, ["year", "month"]),
+        (DAYS, ["Day", "MONTH", "Year"]),
+        (HOURS, ["year", "month", "day", "hour"]),
+        (
+            pd.date_range("2024", periods=300, freq="10min"),
+            ["year", "month", "day", "hour", "minute"],
+        ),
+    ],
+)
+def test_a_year_and_its_parts_are_the_time_in_any_order_of_rows(dates, names, name):
+    frame = RIVER.assign(**parts_of(dates, *names))
+    for rows in (frame, backwards(frame)):
+        assert assert_is_the_river(saved(rows, name, index=False)).times.tolist() == dates.tolist()
+
+
+@pytest.mark.parametrize("form", ["%b", "%B"])
+def test_a_month_may_have_its_name(form):
+    assert_is_the_river(RIVER.assign(year=MONTHS.year, month=MONTHS.strftime(form)))
+
+
+@pytest.mark.parametrize(
+    ("columns", "time"),
+    [
+        (parts_of(HOURS, "year", "month", "hour"), None),
+        (parts_of(DAYS, "month", "day"), None),
+        (parts_of(DAYS, "year", "month"), None),
+        ({"year": MONTHS.year, "month": MONTHS.month + 1}, None),
+        (parts_of(MONTHS, "year", "month") | {"when": DAYS}, "when"),
+    ],
+    ids=["one left out", "no year", "repeated", "invalid", "another time"],
+)
+def test_other_parts_stay_variables(columns, time):
+    sequences = sequences_of(RIVER.assign(**columns))
+    assert set(sequences.table.frame) == {*RIVER, *columns} - {time}
+
+
+def test_a_models_year_and_month_stay_its_variables():
+    frame = RIVER.assign(**parts_of(MONTHS, "year", "month"))
+    model = twoslice.learn(frame.assign(time=ROWS)).model
+    assert twoslice.forecast(model, frame, 1).steps.time.tolist() == [300]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("first_hour", [0, 1])
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%Y%m%d"])
+def test_a_date_and_an_hour_are_one_time(form, first_hour, name):
+    frame = RIVER.assign(d=HOURS.strftime(form), h=HOURS.hour + first_hour)
+    sequences = assert_is_the_river(saved(frame, name, index=False), time=["d", "h"])
+    assert sequences.times.tolist() == (HOURS + pd.Timedelta(hours=first_hour)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("dates", "form"),
+    [
+        (MONTHS, "{0.month}/1/{0.year}"),
+        (MONTHS, "1/{0.month}/{0.year}"),
+        (MONTHS, "{0:%d.%m.%y}"),
+        (MONTHS, "{0:%B %Y}"),
+        (DAYS, "{0:%y/%m/%d}"),
+        (DAYS, "{0:%b %d, %Y}"),
+        (HOURS, "{0:%d/%m/%Y %H.%M.%S}"),
+        (HOURS, "{0:%m/%d/%Y %I:%M %p}"),
+        (HOURS, "{0.year}/{0.month}/{0.day} {0.hour}:00"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_reading_with_even_steps_is_taken(dates, form):
+    sequences = assert_is_the_river(saved(RIVER.assign(when=[*map(form.format, dates)])))
+    np.testing.assert_array_equal(sequences.instants.values, [date.timestamp() for date in dates])
+
+
+@pytest.mark.parametrize("day", ["%d/%m/%Y", "%d.%m.%y"])
+@pytest.mark.parametrize("start", ["2004-03-10 18:00", "2004-03-20 10:10:10"])
+def test_clock_times_may_have_points(start, day):
+    hours = pd.date_range(start, periods=len(RIVER), freq="h")
+    frame = RIVER.assign(Date=hours.strftime(day), Time=hours.strftime("%H.%M.%S"))
+    assert assert_is_the_river(saved(frame, sep=";")).times.tolist() == hours.tolist()
+
+
+@pytest.mark.parametrize("form", ["%Y%j", "%A, %d %B %Y", "%d%b%Y"])
+def test_an_unusual_format_is_read_and_written_back(form):
+    frame = RIVER.assign(when=DAYS.strftime(form))
+    options = {"time": "when", "time_format": form}
+    assert_is_the_river(saved(backwards(frame), index=False), **options)
+    steps = twoslice.forecast(twoslice.learn(RIVER).model, frame[:-2], 2, **options).steps
+    assert steps.time.tolist() == frame.when[-2:].tolist()
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("dates", [DAYS.strftime("%Y%m%d"), MONTHS.strftime("%Y%m")])
+def test_dates_as_digits_put_the_rows_in_order(dates, name):
+    frame = RIVER.assign(stamp=dates.astype(int))
+    for rows in (backwards(frame), frame.sample(frac=1, random_state=0)):
+        assert_is_the_river(saved(rows, name, index=False))
+
+
+def test_a_spreadsheets_serial_dates_are_the_time():
+    assert_is_the_river(backwards(RIVER.assign(Date=45_299 + ROWS)))
+
+
+def test_numbers_that_only_begin_like_a_date_are_a_variable():
+    assert "count" in sequences_of(RIVER.assign(count=200_001 + ROWS**2)).table.frame
+
+
+@pytest.mark.parametrize("trend", [False, True])
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize("freq", ["B", "BME", "BMS", "SMS", "SME", "BQE", "W-FRI"])
+def test_a_calendar_gives_the_steps_and_the_times_ahead(freq, as_text, trend):
+    dates = pd.date_range("1930-01-06", periods=len(RIVER) + 9, freq=freq)
+    dates = dates.strftime("%Y-%m-%d") if as_text else dates
+    frame = RIVER.set_axis(dates[: len(RIVER)])
+    learned = twoslice.learn(frame, trend=trend)
+    assert learned.transitions == len(RIVER) - 1
+    assert twoslice.forecast(learned.model, frame, 9).steps.time.tolist() == dates[-9:].tolist()
+
+
+@pytest.mark.parametrize(
+    "freq",
+    ["bh", "WOM-3FRI", pd.offsets.CustomBusinessDay(weekmask="Sun Mon Tue Wed Thu")],
+    ids=str,
+)
+def test_any_freq_of_an_index_is_its_calendar(freq):
+    dates = pd.date_range("2000-01-03 09:00", periods=len(RIVER) + 9, freq=freq)
+    assert_is_the_river(frame := RIVER.set_axis(dates[: len(RIVER)]))
+    steps = twoslice.forecast(twoslice.learn(frame).model, frame, 9).steps
+    assert steps.time.tolist() == dates[-9:].tolist()
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Asia/Tokyo", "Europe/Berlin"])
+def test_weekdays_are_those_of_their_own_time_zone(zone):
+    dates = pd.bdate_range("2023-01-02", periods=len(RIVER) + 1, tz=zone)
+    frame = RIVER.assign(Date=dates[:-1].astype(str))
+    assert_is_the_river(frame)
+    ahead = twoslice.forecast(twoslice.learn(frame).model, frame, 1).steps.time.item()
+    assert (ahead, dates[-1].day_name()) == (str(dates[-1]), "Monday")
+
+
+def test_a_holiday_among_weekdays_is_a_gap_of_one_step():
+    frame = RIVER.assign(date=pd.bdate_range("2023-01-02", periods=len(RIVER))).drop(5)
+    assert sequences_of(frame).skipped.tolist() == (ROWS[:-1] == 5).tolist()
+
+
+def test_a_model_that_counts_every_day_keeps_weekends_as_gaps():
+    model = twoslice.learn(RIVER.set_axis(DAYS), period=7).model
+    weekdays = RIVER.assign(time=DAYS)[DAYS.day_of_week < 5][:10]
+    assert twoslice.forecast(model, weekdays, 1).steps.time.item().day_name() == "Saturday"
