@@ -35,6 +35,7 @@ TARGETS = {
     "wide": ["wide"],
     "beam_speed": ["beam"],
     "shapes": ["shapes"],
+    "reading": ["reading"],
     "monitoring": ["monitoring"],
     "unlabelled": ["regimes", "em"],
     "categorical": ["categorical"],

@@ -58,6 +58,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
   base_learners: { networks: [asia, child], variables: 40, seeds: 2 }
   beam_speed: { samples: 100000, repetitions: 10, steps: 1000000 }
   shapes: { steps: 30000, gap: 3000, repetitions: 7 }
+  reading: { rows: 100000, columns: 30, repetitions: 9 }
   monitoring: { variables: 1000, trials: 200 }
   unlabelled:
     variables: [30, 500] # with three regimes; the smallest also has a single one

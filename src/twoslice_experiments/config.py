@@ -178,6 +178,12 @@ class Shapes(_Section):
     repetitions: Count
 
 
+class Reading(_Section):
+    rows: Count
+    columns: Annotated[Count, Field(ge=2)]
+    repetitions: Count
+
+
 class Monitoring(_Section):
     variables: Count
     trials: Count
@@ -259,6 +265,7 @@ class Benchmarks(_Section):
     base_learners: BaseLearners
     beam_speed: BeamSpeed
     shapes: Shapes
+    reading: Reading
     monitoring: Monitoring
     unlabelled: Unlabelled
     categorical: Categorical

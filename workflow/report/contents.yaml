@@ -26,6 +26,7 @@ tables:
   fitting_table: A class, and empty cells
   beam_table: The speed of beam
   shapes_table: Decoding awkward shapes of input
+  reading_table: Reading a CSV file
   monitoring_table: Blame for a simulated fault
   regimes_table: Finding simulated regimes
   em_table: "fit from poor starts"

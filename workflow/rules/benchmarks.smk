@@ -18,6 +18,7 @@ CASES = {
     "monitoring": ["shift"],
     "beam": ["season", "finances", "hmm", "length"],
     "shapes": ["online", "gap", "short", "empty"],
+    "reading": ["rounded", "precise", "whole", "dated", "commas"],
     "regimes": ["plant"],
     "em": ["all"],
     "categorical": BENCHMARKS.categorical.learners,
@@ -34,7 +35,7 @@ SECTIONS = {
     "em": "unlabelled",
 }
 # These time several threads, or small jobs, so no other job may run beside them.
-ALONE = ["threads", "wide", "estimation", "beam", "shapes", "regimes", "em"]
+ALONE = ["threads", "wide", "estimation", "beam", "shapes", "reading", "regimes", "em"]
 
 
 rule run_benchmark:

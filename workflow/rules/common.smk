@@ -53,6 +53,7 @@ def benchmark_trials(wildcards):
 def benchmark_kernels(wildcards):
     topics = dict.fromkeys(["beam", "shapes", "em", "monitoring"], "beam")
     topics["estimation"] = "structure"
+    topics["reading"] = []
     return expand(rules.compile_kernels.output, topic=topics.get(wildcards.topic, "search"))
 
 

@@ -196,6 +196,26 @@ def beam(runs: pd.DataFrame) -> ReportTable:
     )
 
 
+def reading(runs: pd.DataFrame) -> ReportTable:
+    medians = runs.groupby("case", sort=False).median().reset_index()
+    return plain_table(
+        "From a CSV file to an array, beside pandas.read_csv, each with its default threads: "
+        "medians over turns that alternate. rounded: normal numbers with 4 decimals. precise: "
+        "with all their digits. whole: counts. dated: rounded, with a column of times that both "
+        "parse, and 5% of cells empty. commas: rounded, with semicolons and decimal commas, which "
+        "pandas is told.",
+        medians.assign(
+            ratio=medians.seconds / medians.pandas_seconds,
+            ratio_processor=medians.processor_seconds / medians.pandas_processor_seconds,
+        ),
+        case=("Case", 0),
+        seconds=("Seconds", 3),
+        pandas_seconds=("pandas' seconds", 3),
+        ratio=("Ratio", 2),
+        ratio_processor=("Ratio of processor time", 2),
+    )
+
+
 def shapes(runs: pd.DataFrame) -> ReportTable:
     medians = runs.groupby("case", sort=False).median().reset_index()
     return plain_table(
@@ -262,6 +282,6 @@ TABLES = {
     f"{table.__name__}_table": table
     for table in (
         *(peers, robustness, scaling, threads, parallelism, wide),
-        *(bases, beam, shapes, fitting, monitoring),
+        *(bases, beam, shapes, reading, fitting, monitoring),
     )
 } | {"robustness_clean": clean, **UNLABELLED_TABLES, **CATEGORICAL_TABLES}
