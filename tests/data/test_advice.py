@@ -43,6 +43,20 @@ CASES = {
     "dates beside a time": (RIVER.assign(date=HOURS.date, time=ROWS), 1, 1, []),
     "two dates": (backwards(RIVER.assign(start=DAYS, end=DAYS.shift(1))), 0, 1, []),
     "newest first": (backwards(RIVER.assign(n=ROWS)), 0, 1, []),
+    "newest quarter first": (
+        backwards(
+            RIVER.assign(Year=1940 + ROWS // 4, Quarter=np.tile(["Q1", "Q2", "Q3", "Q4"], 75))
+        ),
+        0,
+        1,
+        [],
+    ),
+    "newest hour first": (
+        backwards(RIVER.assign(YEAR=HOURS.year, MO=HOURS.month, DY=HOURS.day, HR=HOURS.hour)),
+        0,
+        1,
+        [],
+    ),
     "a countdown": (RIVER.assign(left=300 - ROWS), 1, 1, ["left"]),
     "shops by week": (PANEL, 0, 3, []),
     "shops by day": (PANEL_OF_DAYS, 0, 3, []),
@@ -124,6 +138,18 @@ def test_an_ambiguous_date_beside_a_clock_gets_its_format():
 def test_a_year_gets_its_month():
     given = [saved(RIVER.assign(yr=MONTHS.year, mon=MONTHS.month), index=False), "--time", "yr"]
     assert_learns_the_river([given[0], *advice_for(*given)[0]])
+
+
+def test_shops_in_several_regions_take_both_columns():
+    frame = RIVER.assign(region=ROWS // 150, shop=ROWS // 50 % 3, date=DAYS[ROWS % 50])
+    (both, _) = advice_for(saved(frame.sort_values("date"), index=False), "--sequence", "shop")
+    assert_learns_the_river(["t.csv", *both], sequences=6)
+
+
+def test_a_long_table_may_have_an_id_and_units():
+    long = LONG.rename(columns={"step": "time", "value": "y"})
+    saved(long.assign(id=range(900), unit=long.variable.str.upper()), index=False)
+    assert_learns_the_river(["t.csv", "--long", "variable", "y"])
 
 
 def test_a_binary_column_is_left_out():

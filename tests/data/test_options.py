@@ -118,6 +118,19 @@ def test_the_model_keeps_its_codes_for_every_function():
         assert step == twoslice.OnlineDecoder(plain).step({"river": 1.0, "other": 0.0})
 
 
+def test_a_plan_may_set_the_value_of_a_code():
+    model = twoslice.learn(RIVER, missing=0).model
+    steps = twoslice.forecast(model, RIVER, 1, plan=pd.DataFrame({"rain": [0.0]})).steps
+    assert (steps.mean_rain.item(), steps.sd_rain.item()) == (0, 0)
+
+
+def test_variables_that_share_their_times_are_not_two_spellings():
+    long = melted(RIVER.set_axis(["CO", "Co", "Ni"], axis=1).assign(time=ROWS), "time")
+    assert list(sequences_of(long, **LONG).table.frame) == ["CO", "Co", "Ni"]
+    long.loc[899, "sensor"] = "NI"
+    assert list(sequences_of(long[300:], **LONG).table.frame) == ["Co", "Ni"]
+
+
 def test_a_column_or_label_in_another_case_is_the_models():
     model = twoslice.learn(WIDE, class_column="state").model
     shouted = WIDE.assign(state=WIDE.state.str.upper()).rename(columns=str.upper)

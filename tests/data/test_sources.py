@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from data.rivers import DAYS, NAMES, RIVER, ROWS, assert_is_the_river, saved
+from data.rivers import DAYS, MONTHS, NAMES, RIVER, ROWS, assert_is_the_river, saved
 from helpers import sequences_of, told
 
 import twoslice
@@ -129,7 +129,86 @@ def test_a_plain_file_is_not_read_line_by_line(monkeypatch):
     monkeypatch.setattr("twoslice.data.text.tabulate", lambda *_: pytest.fail("line by line"))
     for ending in ("\n", "\r\n"):
         Path("t.csv").write_bytes(f"A title{ending}{RIVER.to_csv(lineterminator=ending)}".encode())
-        assert assert_is_the_river("t.csv").table.place(299) == "line 302"
+        table = assert_is_the_river("t.csv").table
+        assert (table.place(299), {*map(str, table.frame.dtypes)}) == ("line 302", {"float64"})
+
+
+SAVED = {
+    "numbered runs": (
+        "sequence,a",
+        [f"{run},1" for run in ["1", "2.1", "2.10", "007", "7"] for _ in range(400)],
+        {},
+    ),
+    "a run called NA": (
+        "site,a",
+        [f"{run},1" for run in ["EU", "NA"] for _ in range(900)],
+        {"sequence": "site"},
+    ),
+    "months": (
+        "when,a",
+        [f"{month:%Y.%m},1" for month in MONTHS],
+        {"time": "when", "time_format": "%Y.%m"},
+    ),
+    "thousands": (
+        "a;b",
+        [f"{950 + row**2 % 47};{row / 8}" for row in range(2000)] + ["1.005;2.5"],
+        {},
+    ),
+    "two marks": ("a;b", [f"7,{600 + row};0.{row}" for row in ROWS], {}),
+    "counts": ("a,b", [f'"7,{600 + row}",0.{row}' for row in ROWS], {}),
+    "errors": ("a,b", [f"{row},0.{row}" for row in range(3000)] + ["#N/A,null", "-,1"], {}),
+    "a short line": ("a  b  c", ["1.5  2  3"] * 3000 + ["1.5     3"], {}),
+    "a blank line": ("a,b", ["1.5,2", "", "2.5,", ",", "4,1"], {}),
+}
+EXPECTED = {
+    "numbered runs": (5, 2000),
+    "a run called NA": (2, 1800),
+    "months": (1, 300),
+    "thousands": "'1.005' may have a decimal or a thousands mark",
+    "two marks": "'7,600' may have a decimal or a thousands mark",
+    "counts": (1, 7600 * 300 + ROWS.sum()),
+    "errors": (1, 2999 * 1500),
+    "a short line": "has 2 cells for 3 columns",
+    "a blank line": (1, 8),
+}
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "comment", ["# plain", '# a 12" pipe, which pandas would take for a quote']
+)
+@pytest.mark.parametrize("case", SAVED)
+def test_a_file_is_the_same_whole_or_line_by_line(case, comment, ending):
+    (header, rows, options), expected = SAVED[case], EXPECTED[case]
+    Path("t.csv").write_bytes(ending.join([comment, header, "", *rows, ""]).encode())
+
+    def read():
+        sequences = sequences_of("t.csv", **options)
+        values = numbers(sequences.table, list(sequences.table.frame), "")
+        return len(sequences.spans()), np.nansum(values[:, 0])
+
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            read()
+    else:
+        assert read() == expected
+
+
+def test_labels_that_look_like_numbers_stay_apart():
+    labels = np.random.default_rng(0).choice(["1", "01", "1.1", "1.10"], len(RIVER))
+    model = twoslice.learn(saved(RIVER.assign(k=labels), index=False), categorical="k").model
+    assert sorted(model.discrete["k"]) == ["01", "1", "1.1", "1.10"]
+
+
+def test_a_byte_order_mark_is_no_part_of_a_name():
+    name = saved(RIVER, encoding="utf-8-sig", index=False)
+    assert_is_the_river(name, encoding="utf-8")
+
+
+@pytest.mark.parametrize("cell", [b"\xff", [1, 2]])
+def test_a_model_passes_over_a_column_of_bytes_or_lists(cell):
+    model, name = twoslice.learn(RIVER).model, saved(RIVER.assign(x=[cell] * 300), "t.parquet")
+    assert twoslice.decode(model, name).sequences.equals(twoslice.decode(model, RIVER).sequences)
 
 
 def test_an_unclosed_quote_swallows_no_rows():

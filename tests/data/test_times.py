@@ -46,7 +46,74 @@ def test_a_year_and_its_parts_are_the_time_in_any_order_of_rows(dates, names, na
 
 @pytest.mark.parametrize("form", ["%b", "%B"])
 def test_a_month_may_have_its_name(form):
-    assert_is_the_river(RIVER.assign(year=MONTHS.year, month=MONTHS.strftime(form)))
+    months = MONTHS.shift(4)  # from May, whose name is its abbreviation
+    assert_is_the_river(RIVER.assign(year=months.year, month=months.strftime(form)))
+
+
+@pytest.mark.parametrize("prefix", ["", "Q"])
+def test_a_quarter_is_three_months(prefix):
+    dates = pd.date_range("1940", periods=len(RIVER), freq="QS")
+    frame = RIVER.assign(Year=dates.year, Quarter=[f"{prefix}{each}" for each in dates.quarter])
+    assert assert_is_the_river(frame, time=["Year", "Quarter"]).times.tolist() == dates.tolist()
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"year": 2023, "month": 2, "day": [28, 29]}, "'29' is no day"),
+        ({"date": "2023-02-28", "month": [1, 2]}, "'1' is no month"),
+        ({"day": [1, 2], "hour": 0}, "'1' is not a date like '%Y'"),
+    ],
+)
+def test_parts_that_make_no_time_are_refused(columns, message):
+    with pytest.raises(twoslice.InputError, match=message):
+        sequences_of(pd.DataFrame(columns | {"x": [0.0, 1.0]}), time=list(columns))
+
+
+def test_dates_sorted_as_text_are_put_in_order():
+    assert_is_the_river(RIVER.assign(date=MONTHS.strftime("%m/%Y")).sort_values("date"))
+
+
+def test_measured_times_do_not_sort_the_rows():
+    with pytest.raises(twoslice.InputError, match="time often goes backwards"):
+        sequences_of(RIVER.assign(Time=RIVER.other + 60))
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        [f"{day:02}/03/2024" for day in (1, 4, 5, 6, 7, 8, 11, 12)] + ["01/04/2024", "02/04/2024"],
+        [f"24-03-{day:02}" for day in range(1, 26)],
+    ],
+)
+def test_dates_that_no_reading_alone_makes_even_are_refused(dates):
+    with pytest.raises(twoslice.InputError, match="time_format"):
+        sequences_of(pd.DataFrame({"when": dates, "x": 0.0}))
+
+
+@pytest.mark.parametrize(
+    "weekmask", ["Mon Wed Fri", "Mon Tue Wed Thu Fri Sat", "Sun Mon Tue Wed Thu"]
+)
+def test_any_days_of_the_week_are_a_calendar(weekmask):
+    dates = pd.bdate_range("2023-01-02", periods=309, freq="C", weekmask=weekmask).astype(str)
+    assert_is_the_river(frame := RIVER.assign(date=dates[:300]))
+    steps = twoslice.forecast(twoslice.learn(frame).model, frame, 9).steps
+    assert steps.time.tolist() == dates[300:].tolist()
+
+
+@pytest.mark.parametrize("rows", [1, 5])
+@pytest.mark.parametrize("freq", ["B", "D", "h", "MS"])
+def test_a_few_rows_go_on_in_the_models_step(freq, rows):
+    dates = pd.date_range("2023-01-02", periods=302, freq=freq).astype(str)
+    frame = RIVER.assign(date=dates[:300])
+    model = twoslice.load_model(twoslice.learn(frame).model.to_dict())
+    assert twoslice.forecast(model, frame.tail(rows), 2).steps.time.tolist() == dates[300:].tolist()
+
+
+def test_a_trend_that_counts_rows_takes_no_guessed_time():
+    frame = RIVER.assign(**parts_of(MONTHS, "year", "month"))
+    model = twoslice.learn(frame, trend=True, ignore=["year", "month"]).model
+    assert twoslice.decode(model, frame).sequences.equals(twoslice.decode(model, RIVER).sequences)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +188,8 @@ def test_an_unusual_format_is_read_and_written_back(form):
 @pytest.mark.parametrize("dates", [DAYS.strftime("%Y%m%d"), MONTHS.strftime("%Y%m")])
 def test_dates_as_digits_put_the_rows_in_order(dates, name):
     frame = RIVER.assign(stamp=dates.astype(int))
-    for rows in (backwards(frame), frame.sample(frac=1, random_state=0)):
+    shuffled = frame.sample(frac=1, random_state=0).rename(columns={"stamp": "Date"})
+    for rows in (backwards(frame), shuffled):
         assert_is_the_river(saved(rows, name, index=False))
 
 
@@ -130,7 +198,8 @@ def test_a_spreadsheets_serial_dates_are_the_time():
 
 
 def test_numbers_that_only_begin_like_a_date_are_a_variable():
-    assert "count" in sequences_of(RIVER.assign(count=200_001 + ROWS**2)).table.frame
+    for counts in (200_001 + ROWS**2, np.random.default_rng(0).integers(200_001, 200_013, 300)):
+        assert "count" in sequences_of(RIVER.assign(count=counts)).table.frame
 
 
 @pytest.mark.parametrize("trend", [False, True])

@@ -18,7 +18,7 @@ CASES = {
     "monitoring": ["shift"],
     "beam": ["season", "finances", "hmm", "length"],
     "shapes": ["online", "gap", "short", "empty"],
-    "reading": ["rounded", "precise", "whole", "dated", "commas"],
+    "reading": ["rounded", "precise", "coarse", "whole", "dated", "commas"],
     "regimes": ["plant"],
     "em": ["all"],
     "categorical": BENCHMARKS.categorical.learners,

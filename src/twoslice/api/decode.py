@@ -109,7 +109,7 @@ def decode(
     belief: str | None = None,
     group: int | None = None,
     samples: int | None = None,
-    sequence: str | None = None,
+    sequence: Names = None,
     time: Names = None,
     time_format: str | None = None,
     long: tuple[str, str] | None = None,
@@ -160,7 +160,16 @@ def decode(
         raise InputError(f"{option('known_labels', True)} needs a model with a class")
     plan = make_plan(compile_model(model), choose_effort(effort))
     check_applies(decoder, model, plan.network)
-    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    layout = make_layout(
+        sequence=sequence,
+        time=time,
+        time_format=time_format,
+        long=long,
+        missing=missing,
+        ignore=ignore,
+        even=even,
+        encoding=encoding,
+    )
     sequences = read_sequences(data, layout, model)
     with at(source_name(data)):
         check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)

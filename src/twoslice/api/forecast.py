@@ -20,17 +20,22 @@ from twoslice.compute import (
     run_job,
     thread_count,
 )
+from twoslice.data.calendar import LENGTHS
 from twoslice.data.future import future_times
 from twoslice.data.layout import Codes, Names, make_layout
-from twoslice.data.sequences import read_sequences
+from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data, source_name
+from twoslice.data.timeline import own_timeline
 from twoslice.errors import InputError, at, check_count, check_distinct, check_level, option, warn
 from twoslice.files import PathName
 from twoslice.inference.forecasting.prediction import Prediction
+from twoslice.model.baseline import Timeline
 from twoslice.model.model import Model, check_model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+WEEKDAYS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +87,7 @@ def forecast(
     coverage: float = 0.95,
     backtest: int | None = None,
     known_labels: bool = False,
-    sequence: str | None = None,
+    sequence: Names = None,
     time: Names = None,
     time_format: str | None = None,
     long: tuple[str, str] | None = None,
@@ -133,15 +138,22 @@ def forecast(
     threads, columns = thread_count(threads), _name_columns(model)
     if known_labels and model.class_variable is None:
         raise InputError(f"{option('known_labels', True)} needs a model with a class")
-    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    layout = make_layout(
+        sequence=sequence,
+        time=time,
+        time_format=time_format,
+        long=long,
+        missing=missing,
+        ignore=ignore,
+        even=even,
+        encoding=encoding,
+    )
     sequences = read_sequences(data, layout, model)
     labels = sequences.labels.iloc[sequences.starts[:-1]]
     check_horizon(model, steps, len(labels) + backtest)
     with at(source_name(data)):
         table = read_history(model, sequences, known_labels)
-        times = future_times(
-            sequences, steps, model._baseline.timeline if model._baseline else None
-        )
+        times = future_times(sequences, steps, _timeline_ahead(model, sequences))
         origins = backtesting.choose_origins(table.shown, table.plan.network.depth, steps, backtest)
     settings = read_settings(model, plan, sequences, times)
     if gaps := table.sequences.describe_gaps():
@@ -161,6 +173,18 @@ def forecast(
     whole = pd.concat([pd.DataFrame(keys), numbers], axis=1)
     samples = max(each.samples for each in predictions)
     return Forecast(whole, errors, samples, table, coverage, settings)
+
+
+def _timeline_ahead(model: Model, sequences: Sequences) -> Timeline | None:
+    """The model's, if it has trends or seasons, or if too few dates show the table's calendar."""
+    if model._baseline:
+        return model._baseline.timeline
+    unit, _, step = own_timeline(sequences, sequences.clock)
+    rows = np.diff(sequences.starts).max()
+    if not (model._step and unit in LENGTHS and rows <= WEEKDAYS):
+        return None
+    ratio = step * LENGTHS[unit] / (model._step[1] * LENGTHS[model._step[0]])
+    return Timeline(model._step[0], step=model._step[1]) if rows == 1 or 0.7 < ratio < 1.5 else None
 
 
 def _corrected(

@@ -38,7 +38,7 @@ def read_knowledge(
     """Only a rule that names the class is about it. Rules may forbid edges at `others` too."""
     if given is None or (is_frame(given) and not len(to_frame(given))):
         return Knowledge()
-    table = read_table(given, "knowledge", Layout(encoding=layout.encoding))
+    table = read_table(given, "knowledge", Layout(encoding=layout.encoding, labels=COLUMNS))
     names, class_column = [n for n in design.names if n != design.class_column], design.class_column
     with at(table.name):
         rules = list(_parse(table, [*names, *filter(None, [class_column])], others))

@@ -58,6 +58,7 @@ from twoslice.estimate.mixed_class import choose_mixed_classifier
 from twoslice.estimate.refinement import refine_transition
 from twoslice.estimate.statistics import FamilyStatistics, gather
 from twoslice.files import PathName
+from twoslice.model.baseline import DATE_UNITS
 from twoslice.model.model import Model
 from twoslice.stats.independence import critical_correlation, critical_z
 from twoslice.structure.methods import Learner, choose_learner
@@ -138,7 +139,7 @@ def learn(
     fusion_alpha: float | None = None,
     base_learner: str | None = None,
     max_tests: float | None = None,
-    sequence: str | None = None,
+    sequence: Names = None,
     time: Names = None,
     time_format: str | None = None,
     long: tuple[str, str] | None = None,
@@ -206,7 +207,16 @@ def learn(
         threads=thread_count(threads), auto=bool(auto), min_strength=float(min_strength)
     )
     class_column = None if class_column is None else str(class_column)
-    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    layout = make_layout(
+        sequence=sequence,
+        time=time,
+        time_format=time_format,
+        long=long,
+        missing=missing,
+        ignore=ignore,
+        even=even,
+        encoding=encoding,
+    )
     declared = [*request.categorical, *request.drivers, *filter(None, [class_column])]
     sequences = read_sequences(data, layout, declared=declared)
     columns = sequences.columns
@@ -248,7 +258,10 @@ def learn(
     options |= {} if knowledge is None else {"knowledge": knowledge}
     were_chosen = bool(request.free) or request.regimes == AUTO
     summary = "\n".join([*describe_options(options, were_chosen), learned.summary])
-    model = replace(learned.model, _missing=layout.missing)
+    unit, _, step = design.timeline
+    model = replace(
+        learned.model, _missing=layout.missing, _step=(unit, step) if unit in DATE_UNITS else None
+    )
     return replace(learned, model=model, options=options, summary=summary)
 
 

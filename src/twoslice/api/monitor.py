@@ -74,7 +74,7 @@ def monitor(
     normal: Data | None = None,
     false_alarms: float = 0.01,
     known_labels: bool = False,
-    sequence: str | None = None,
+    sequence: Names = None,
     time: Names = None,
     time_format: str | None = None,
     long: tuple[str, str] | None = None,
@@ -117,7 +117,16 @@ def monitor(
         'humidity_sensor'
     """
     plan, threads = checked_plan(model, false_alarms, known_labels, seed), thread_count(threads)
-    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+    layout = make_layout(
+        sequence=sequence,
+        time=time,
+        time_format=time_format,
+        long=long,
+        missing=missing,
+        ignore=ignore,
+        even=even,
+        encoding=encoding,
+    )
     sequences = read_sequences(data, layout, model)
     with at(source_name(data)):
         table = read_for_monitor(model, plan, sequences, known_labels)

@@ -60,7 +60,7 @@ class OnlineMonitor:
         normal: Data | None = None,
         false_alarms: float = 0.01,
         known_labels: bool = False,
-        sequence: str | None = None,
+        sequence: Names = None,
         time: Names = None,
         time_format: str | None = None,
         long: tuple[str, str] | None = None,
@@ -72,7 +72,16 @@ class OnlineMonitor:
         seed: int = 0,
     ) -> None:
         plan = checked_plan(model, false_alarms, known_labels, seed)
-        layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
+        layout = make_layout(
+            sequence=sequence,
+            time=time,
+            time_format=time_format,
+            long=long,
+            missing=missing,
+            ignore=ignore,
+            even=even,
+            encoding=encoding,
+        )
         self._watch, self.limit = calibrate(
             model, plan, normal, layout, false_alarms, known_labels, thread_count(threads), seed
         )

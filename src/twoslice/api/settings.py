@@ -38,7 +38,8 @@ def read_settings(
         )
     if isinstance(plan, pd.DataFrame) and isinstance(plan.index, pd.DatetimeIndex):
         plan = plan if plan.index.name or "time" in plan else plan.rename_axis("time")
-    table = read_table(plan, "plan", sequences.table.layout).named_as(model.variables)
+    layout = sequences.table.layout._replace(missing=())  # a plan may set any value
+    table = read_table(plan, "plan", layout).named_as(model.variables)
     table = _without_blank_end(model, table.without(table.unnamed_levels))
     with at(table.name):
         keys = _find_keys(model, table, sequences)

@@ -16,8 +16,11 @@ DataFiles = Annotated[
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file (YAML).")]
 OutFolder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 SequenceColumn = Annotated[
-    str | None,
-    Option(metavar="COL", help="The column that tells sequences apart.  [default: sequence]"),
+    list[str] | None,
+    Option(
+        metavar="COL",
+        help="The column that tells sequences apart. Repeat for more.  [default: sequence]",
+    ),
 ]
 TimeColumns = Annotated[
     list[str] | None,

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.tseries.frequencies import to_offset
+from pandas.tseries.offsets import CustomBusinessDay
 
 from twoslice.compute import Floats
 from twoslice.model.baseline import SECONDS
@@ -35,18 +37,24 @@ def count_steps(dates: pd.Series) -> tuple[Floats, str]:
 
 
 def evenness(dates: pd.Series) -> float:
-    """The share of the steps from the first date to the last that have one."""
-    steps = np.diff(np.unique(count_steps(dates)[0]))
-    return min(len(steps) * float(np.median(steps) / steps.sum()), 1) if len(steps) else 0
+    """The share of steps that are the usual one, or if less, of all such steps that have a date."""
+    if not len(steps := np.diff(np.unique(count_steps(dates)[0]))):
+        return 0
+    ratios = steps / np.median(steps)
+    return float(min(np.mean(abs(ratios - 1) < 0.25), 1 / ratios.mean()))
 
 
-def monthly_calendar(dates: pd.Series) -> pd.DatetimeIndex | None:
-    """Such as each month's last business day, if all these dates lie on it."""
+def find_calendar(dates: pd.Series, unit: str) -> pd.DatetimeIndex | None:
+    """Such as each month's last business day, or Monday to Saturday, if all dates lie on it."""
     distinct = pd.DatetimeIndex(dates.unique()).sort_values()
-    if len(distinct) > 2 and (distinct[1:] - distinct[:-1]).min() > np.timedelta64(12, "D"):
-        for name in MONTHLY:
-            if all(map(pd.tseries.frequencies.to_offset(name).is_on_offset, distinct)):
-                return pd.date_range(distinct[0], distinct[-1], freq=name, unit=distinct.unit)
+    shortest = distinct.diff().min() / pd.Timedelta(days=1) if len(distinct) > 2 else 0
+    offsets = list(map(to_offset, MONTHLY)) if shortest > 12 else []
+    if unit == "seconds" and 0.9 < shortest < 5 and len(distinct) > 20:
+        weekdays = np.isin(range(7), distinct.day_of_week)
+        offsets = [CustomBusinessDay(weekmask=weekdays.tolist())] * (not weekdays.all())
+    for offset in offsets:
+        if all(map(offset.is_on_offset, distinct)):
+            return pd.date_range(distinct[0], distinct[-1], freq=offset, unit=distinct.unit)
     return None
 
 

@@ -72,6 +72,8 @@ def may_be_codes(values: Floats) -> Bools:
 
 def _words(table: Table, name: str) -> tuple[Ints, list[str]]:
     """Each row's position among the labels. There are none if the column is meant as numbers."""
+    if table.first_cells[name].startswith(("b'", 'b"')):
+        raise InputError(f"column {name!r} is binary data; use {option('ignore', name)}")
     places, cells = table.distinct_cells(name)
     filled = {cell for cell in cells if cell.lower() not in MISSING}
     values = set(filter(is_value, filled))
@@ -84,8 +86,8 @@ def _words(table: Table, name: str) -> tuple[Ints, list[str]]:
         labels = f", or if they are labels, use {option('categorical', name)}"
         raise InputError(
             f"column {name!r} has {len(states):,} different words in {rows:,} cells, so may hold "
-            f"names or free text; leave it out with {option('ignore', name)}, give it as "
-            f"{option('sequence')} or {option('time')}{labels * (len(states) <= MOST_CLASSES)}"
+            f"times, names or free text; give it as {option('time')} or {option('sequence')}, "
+            f"leave it out with {option('ignore', name)}{labels * (len(states) <= MOST_CLASSES)}"
         )
     if values:
         row = int(np.array([cell in values for cell in cells])[places].argmax())

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Set
+from collections.abc import Collection, Iterable, Set
 from unicodedata import normalize
 
 import numpy as np
@@ -18,6 +18,7 @@ MISSING = {
     *("", "na", "n/a", "<na>", "nan", "nat", "null", "none", "-", "?", "."),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"),
 }
+NO_LABEL = MISSING - {"none", "-"}  # "no fault" is often a class
 TRUTH = {"true": 1.0, "false": 0.0}
 NUMBER = r"[+−-]?(?:[0-9]+\.?[0-9]*|[0-9]*[.,][0-9]+)(?:[eE][+−-]?[0-9]+)?"
 # What can be read with each decimal mark. The other mark, a space or an apostrophe groups digits.
@@ -54,6 +55,13 @@ def comes_in_blocks(column: pd.Series) -> bool:
 
 def is_number(cell: str) -> bool:
     return bool(re.fullmatch(NUMBER, cell))
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """The one that most of these numbers need, or "" if all can be read with either."""
+    marked = {cell.strip() for cell in cells if "." in cell or "," in cell}
+    points, commas = (sum(map(bool, map(re.compile(FORMS[m]).fullmatch, marked))) for m in ".,")
+    return "" if points == commas else "." if points > commas else ","
 
 
 def is_value(cell: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from calendar import month_abbr
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,17 +13,20 @@ from pandas.api.types import is_datetime64_any_dtype, is_integer_dtype, is_timed
 from pandas.tseries.offsets import BusinessDay, BusinessHour
 
 from twoslice.compute import Floats
-from twoslice.data.calendar import DAY, count_steps, local_days, monthly_calendar, unix_seconds
-from twoslice.data.cells import as_text, is_number, is_numeric, is_word
+from twoslice.data.calendar import DAY, count_steps, find_calendar, local_days, unix_seconds
+from twoslice.data.cells import as_text, is_numeric, is_word
 from twoslice.data.dates import COMPACT, ISO, has_no_day, is_date, is_time_of_day, parse_dates
 from twoslice.data.layout import PLAIN
 from twoslice.data.table import Table
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, at, option
-from twoslice.model.baseline import SECONDS
 
-CLOCK_PARTS = {"hour": 24, "minute": 59, "second": 60}  # and their highest values
-PARTS = ("year", "month", "day", *CLOCK_PARTS)
+PARTS = ("year", "month", "day", "hour", "minute", "second")
+# A part's least and highest value, and numpy's unit for it.
+RANGES = {"quarter": (1, 4, "3M"), "month": (1, 12, "M"), "day": (1, 31, "D")}
+RANGES |= {"hour": (0, 24, "h"), "minute": (0, 59, "m"), "second": (0, 60, "s")}
+MONTH_NAMES = {name.lower(): str(number) for number, name in enumerate(month_abbr) if name}
+BUSINESS = (BusinessDay, BusinessHour)
 UNIX_SECONDS = (1e8, 5e9)  # from 1973 to 2128
 TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "µs": 1e6, "ns": 1e9}
 
@@ -80,10 +84,10 @@ def _date_clock(
 ) -> Clock:
     positions, unit = count_steps(dates)
     kind, seconds, offset = unit, unix_seconds(dates), None
-    calendar = monthly_calendar(dates) if given is None else given
+    calendar = find_calendar(dates, unit) if given is None else given
     if calendar is not None and (places := calendar.get_indexer(dates)).min() >= 0:
         offset = calendar.freq
-        kind = "business days" if isinstance(offset, BusinessDay | BusinessHour) else kind
+        kind = "business days" if calendar is given and isinstance(offset, BUSINESS) else kind
         if unit != "months":
             positions, unit = places.astype(float), calendar.freqstr
         offset *= int(np.diff(np.unique(places)).min()) if np.ptp(places) else 1
@@ -146,32 +150,35 @@ def _dates(table: Table, columns: list[str], pattern: str | None = None) -> tupl
 
 
 def _clock_of_parts(table: Table, columns: list[str], pattern: str | None) -> Clock:
-    """A date, or a year, month and day; then a time of day, or an hour, minute and second."""
-    first, second = (table.first_cells[name] for name in columns[:2])
-    count = 1 if is_date(first) or re.fullmatch(COMPACT, first) else 3  # of the date's columns
-    if pattern and (count > 1 or re.search("%[HI]", pattern)):  # it spans all the columns
-        count = len(columns)
-    elif count > 1:
-        month = "%m" if is_number(second) else "%b" if len(second) == 3 else "%B"
-        pattern = " ".join(["%Y", month, "%d"][: len(columns)])
+    """A date or a year, and then smaller parts. Each is what its name says, or else the next."""
+    first = table.first_cells[columns[0]]
+    has_day = is_date(first) or bool(re.fullmatch(COMPACT, first))
+    if pattern and (not has_day or re.search("%[HI]", pattern)):  # it spans all the columns
+        return _date_clock(dates := _dates(table, columns, pattern)[0].rename(None), dates)
     try:
-        dates, pattern = _dates(table, columns[:count], pattern)
+        start, pattern = _dates(table, columns[:1], pattern if has_day else "%Y")
     except InputError:
-        if count > 1 or table.frame[columns[0]].nunique() > 1:
+        if not has_day or table.count(columns[:1]) > 1:
             raise
         return read_clock(table, columns[1:])  # the order of one day's rows needs no date
-    if (dates == dates.dt.normalize()).all():  # or else they have their own times of day
-        example = option("time_format", f"{pattern.replace(ISO, '%Y-%m-%d')} %H%M")
-        for name, (part, most) in zip(columns[count:], CLOCK_PARTS.items(), strict=False):
-            if is_number(cell := table.first_cells[name]):
-                values = numbers(table, [name], "correct it")[:, 0]
-                if (wrong := (values < 0) | (values > most)).any():
-                    raise table.fault(
-                        name, int(wrong.argmax()), f"is no {part}; for 1330, use {example}"
-                    )
-                seconds = values * SECONDS[f"{part}s"]
-            else:
-                dotted = "%H.%M.%S" if cell.count(".") == 2 else None
-                seconds = read_clock(table, [name], dotted).instants.values % DAY
-            dates = dates + np.rint(seconds * 1e6).astype(np.int64).astype("m8[us]")
-    return _date_clock(dates, dates)
+    if (start != start.dt.normalize()).any():  # with its own times of day
+        return _date_clock(start, start)
+    times = start.dt.tz_localize(None).to_numpy().astype("M8[D]" if has_day else "M8[Y]")
+    example = f"{pattern.replace(ISO, '%Y-%m-%d')} %H%M" if has_day else "%Y %j"
+    for name, part in zip(columns[1:], PARTS[3 if has_day else 1 :], strict=False):
+        part = name.lower() if name.lower() in RANGES else part
+        text, (least, most, unit) = as_text(table.frame[name]), RANGES[part]
+        if text.str.contains(r":|\..*\.").all():  # a time of day, perhaps as 18.00.00
+            clock = read_clock(table, [name], None if ":" in text.iloc[0] else "%H.%M.%S")
+            times = times + np.rint(clock.instants.values % DAY * 1e6).astype(int).astype("m8[us]")
+            continue
+        spelt = {cell: MONTH_NAMES.get(cell[:3].lower(), cell.lstrip("QM")) for cell in set(text)}
+        counts = pd.to_numeric(text.map(spelt), errors="coerce").to_numpy(float)
+        wrong = ~np.isin(counts, range(least, most + 1)) | (has_day and "M" in unit)
+        later = times if wrong.any() else times + (counts - least).astype(int).astype(f"m8[{unit}]")
+        if (wrong := wrong | ((later.astype("M8[M]") > times) & (part == "day"))).any():
+            advice = f"give the parts from the largest down, or {option('time_format', example)}"
+            row = int(wrong.argmax())
+            raise table.fault(name, row, f"{text.iloc[row]!r} is no {part} here; {advice}")
+        times = later
+    return _date_clock(dates := pd.Series(times.astype("M8[us]")), dates)

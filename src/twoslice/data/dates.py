@@ -13,7 +13,7 @@ from twoslice.data.calendar import evenness
 from twoslice.errors import InputError, option
 
 ISO, ISO_DATE = "ISO8601", r"\d{4}-\d\d(-\d\d([T ].+)?)?"  # pandas' name, and the shape
-QUARTER = r"\d{4}-?Q[1-4]"
+QUARTER = r"\d{4}[ -]?Q[1-4]"
 COMPACT = r"(18|19|20|21)\d\d(\d\d){1,5}"  # such as 202412 or 20241231
 
 # A cell's format is its own punctuation, with strftime's letters in one of these orders.
@@ -23,8 +23,8 @@ _FIELD = r"(?:\d+|[A-Za-z]{2,})"
 _DAY = r"#(?P<mark>[-/.])#(?P=mark)#|#[-/]#|(# )?# \d{4}|# #, #".replace("#", _FIELD)
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
 _SHAPE = rf"{_CLOCK}|({_DAY})((,? |T)({_CLOCK}|\d\d?(\.\d\d){{1,2}}))?"
-_NEVER_WRITTEN = r"%[HI][^:.]|%[dmYyb]:|^%m\.%d"
-_SELDOM_WRITTEN = ("%y", "%H.")
+_NEVER_WRITTEN = r"%[HI][^:.]|%[dmYyb]:|^%m\.%d"  # a time 10/30, a date 1:2:24, or 12.31.2024
+_SELDOM_WRITTEN = ("%y/", "%y.", "%H.")  # so they are taken only if nothing else gives even steps
 
 
 def is_date(cell: str) -> bool:
@@ -67,7 +67,7 @@ def parse_dates(cells: pd.Series, given: str | None = None) -> tuple[pd.Series, 
     fitting = [pattern for pattern, dates in readings.items() if dates.count() == most]
     if fitting[1:] and most == len(cells):
         shares = {pattern: evenness(readings[pattern]) for pattern in fitting}
-        even = [p for p in fitting if shares[p] >= max(0.5, 0.9 * max(shares.values()))] or fitting
+        even = [p for p in fitting if shares[p] >= max(0.8, 0.9 * max(shares.values()))] or fitting
         fitting = [pattern for pattern in even if not pattern.startswith(_SELDOM_WRITTEN)] or even
         if (differs := readings[fitting[0]] != readings[fitting[-1]]).any():
             raise InputError(
@@ -81,10 +81,10 @@ def _parse(cells: pd.Series, pattern: str) -> pd.Series:
     try:
         dates = pd.to_datetime(cells, format=pattern, errors="coerce", utc=True)
     except (ValueError, TypeError, re.error) as error:
-        raise InputError(f"{option('time_format', pattern)} is no strftime format") from error
+        raise InputError(f"{option('time_format', pattern)} cannot be used: {error}") from error
     has_offset = pattern == ISO and re.search(r":\d\d.*(Z|[+-]\d\d(:?\d\d)?)$", cells.iloc[-1])
     zone = getattr(_parse_one(cells.iloc[-1], ISO), "tzinfo", "UTC") if has_offset else None
-    dates = dates.dt.tz_convert("UTC" if "%z" in pattern else zone)
+    dates = dates.dt.tz_convert("UTC" if "%z" in pattern.lower() else zone)
     # pandas 2 parses to nanoseconds, which reach only from 1677 to 2262.
     if len(failed := cells[dates.isna()]) and _parse_one(failed.iloc[0], pattern):
         parsed = [_parse_one(cell, pattern) for cell in cells]

@@ -243,7 +243,8 @@ def make_design(
     table = sequences.table
     columns = [name for name in table.frame.columns.tolist() if name != class_column]
     if sequences.times.name and is_numeric(sequences.times.dtype):
-        for name in (n for n in columns if is_date(table.first_cells[n]) and n not in categorical):
+        dated = (n for n in columns if is_date(table.first_cells[n]) and n not in categorical)
+        if name := next(dated, None):
             raise InputError(
                 f"column {name!r} holds dates; if they are a part of the time, use "
                 f"{option('time', [name, sequences.times.name])}; if not, {option('ignore', name)}"

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from twoslice.compute import Floats, Ints
 from twoslice.data.cells import as_text, in_natural_order, is_number, is_numeric, is_word
-from twoslice.data.keys import Keys
+from twoslice.data.keys import Keys, is_time
 from twoslice.data.table import Table
 from twoslice.errors import InputError, option, options, warn
 
@@ -17,8 +17,10 @@ OUTER_COLUMNS = 8  # keys are looked for among so many at each side of a table
 FIRST_ROWS = 200  # which pick the columns worth reading whole
 MOSTLY, SELDOM = 0.6, 0.05  # shares of the steps
 VALUE_NAMES = r"(?i)_?(values?|val|reading|measurement)"
-VARIABLE_NAMES = r"(?i)_?(var|name|key|series|feature|field|param|metric|indicator|sensor|channel)"
-PART_NAMES = r"(?i)h|hr|min|sec|mo|mon|mnth|day|.*(hour|minute|second|month|quarter).*"
+VARIABLE_NAMES = (
+    r"(?i)_?(variable|name|key|series|field|parameter|metric|indicator|sensor|tag)(.?id)?"
+)
+PART_NAMES = r"(?i)h|hr|min|sec|mo|mon|mnth|dy|day|period|.*(hour|minute|second|month|quarter).*"
 TIME_NAMES = rf"{PART_NAMES}|t|yr|dow|.*(year|week|day|time|step|period|frame|cycle|season).*"
 
 
@@ -34,10 +36,10 @@ def check_rows(table: Table, keys: Keys, variables: Collection[str]) -> None:
     spare = [name for name in firsts if name not in taken and name not in index]
     outer = [n for n in spare[:OUTER_COLUMNS] + spare[-OUTER_COLUMNS:] if n not in variables]
     words = [name for name in outer if is_word(firsts[name])]
-    whole = [name for name in outer if re.fullmatch(r"-?\d+(\.0)?", firsts[name])]
+    whole = [name for name in outer if re.fullmatch(r"-?\d+", firsts[name])]
     # With no time column, a number that stands still for some rows may be one, as a week does.
     still = [] if keys.time else [name for name in whole if _stands_still(table, [name])]
-    finest = sorted(still, key=lambda name: table.frame[name].nunique())[-1:]
+    finest = sorted(still, key=lambda name: table.count([name]))[-1:]
     likely = keys._replace(time=keys.time or finest)
     _check_not_long(table, likely, words, spare)
     if not layout.even:
@@ -52,58 +54,68 @@ def _check_not_long(table: Table, keys: Keys, words: list[str], spare: list[str]
     """Refuse words that are named as variables are, or that tell apart each time's rows."""
     named = [name for name in spare if re.fullmatch(VALUE_NAMES, name)]
     values = named or [name for name in spare if name not in words + keys.time]
-    for name in words if len(values) == 1 and len(spare) < OUTER_COLUMNS else ():
+    if len(values) != 1 or len(spare) >= OUTER_COLUMNS or table.layout.long:
+        return
+    for name in words:
         sites = [[], [other for other in words if other != name]] if keys.time else []
         fills = any(_fill_a_grid(table, keys.sequence + keys.time + more, name) for more in sites)
-        if fills or (named and re.match(VARIABLE_NAMES, name) and table.groups([name]).any()):
+        if fills or (named and re.fullmatch(VARIABLE_NAMES, name) and table.count([name]) > 1):
             time = {"time": keys.time[0]} if fills and keys.time[0] in spare else {}
             raise InputError(
                 f"the table seems to be in long format; if the words of {name!r} name variables, "
                 f"use {options(long=(name, values[0]), **time)}; if sequences, "
-                f"{options(sequence=name, **time)}; if neither, {option('categorical', name)}"
+                f"{options(sequence=_one_or_list([*keys.sequence, name]), **time)}; if neither, "
+                f"{option('categorical', name)}"
             )
 
 
 def _check_not_interleaved(table: Table, keys: Keys, units: list[str], is_guess: bool) -> None:
     """Refuse a column that tells apart each time's rows, as shops or hours do, or takes turns."""
     labels = [*keys.sequence, *table.layout.long[:1]]
-    repeats = units and keys.time and table.frame.duplicated(labels + keys.time).any()
+    repeats = units and keys.time and table.count(labels + keys.time) < len(table.frame)
     is_shared = repeats and (labels or _stands_still(table, keys.time))  # or else time restarts
     for name in (name for name in units if not (is_guess and re.fullmatch(TIME_NAMES, name))):
         fills = is_shared and _fill_a_grid(table, labels + keys.time, name)
-        if fills or (is_guess and _take_turns(table.frame[name])):
-            is_part = re.fullmatch(PART_NAMES, name)
-            remedy: dict[str, object] = (
-                {"time": [*keys.time, name]} if is_part else {"sequence": name}
-            )
-            remedy |= {"time": keys.time[0]} if is_guess and fills else {}
-            # A column that numbers the rows would pass for a cause of whatever drifts.
-            counters = [unit for unit in units if unit != name and _numbers_rows(table.frame[unit])]
-            remedy |= {"ignore": counters} if counters else {}
-            raise InputError(
-                f"the cells of {name!r} take turns; if they "
-                f"{'are a part of the time' if is_part else 'name sequences'}, use "
-                f"{options(**remedy)}; {even_advice()}"
-            )
+        if not (fills or (is_guess and _take_turns(table.frame[name]))):
+            continue
+        role, remedy = "name sequences", {"sequence": _one_or_list([*keys.sequence, name])}
+        if re.fullmatch(PART_NAMES, name) and is_time(table, [*keys.time, name], keys.sequence):
+            role, remedy = "are a part of the time", {"time": [*keys.time, name]}
+        remedy |= {"time": keys.time[0]} if is_guess and fills else {}
+        # A column that numbers the rows would pass for a cause of whatever drifts.
+        others = (n for n in units if n != name and not re.fullmatch(TIME_NAMES, n))
+        counters = [other for other in others if _counting(table, other, table.groups([])) > 0.99]
+        advice = options(**remedy, ignore=counters) if counters else options(**remedy)
+        cause = f"the cells of {name!r} take turns"
+        raise InputError(f"{cause}; if they {role}, use {advice}; {even_advice()}")
 
 
 def _check_counters(table: Table, numeric: list[str], labels: list[str]) -> None:
     """Refuse a counter that falls, unless another rises, as an age beside a remaining life."""
-
-    def counting(name: str, rows: int | None = None) -> float:
-        """The share of steps that are the usual one, with its sign; 0 if it is no counter."""
-        steps = np.sort(_steps(table.frame[name].array[:rows], sequences[:rows]))
-        usual = steps[len(steps) // 2] if len(steps) > 9 else 0
-        share = np.mean(abs(steps - usual) <= 1e-5 * abs(usual)) if usual else 0
-        return np.sign(usual) * share * (share > MOSTLY)
-
     sequences = table.groups(labels)
-    shares = {name: counting(name) for name in numeric if counting(name, FIRST_ROWS)}
-    for name, share in shares.items():
-        if share < 0 and max(shares.values()) <= 0:
-            raise InputError(f"{name!r} counts down; {_order_advice(name)}")
-        if 0 < share < 1:
+    likely = [name for name in numeric if _counting(table, name, sequences[:FIRST_ROWS])]
+    shares = {name: _counting(table, name, sequences) for name in likely}
+    for name, share in sorted(shares.items(), key=lambda each: each[1]):
+        if share < 0 and (re.fullmatch(TIME_NAMES, name) or max(shares.values()) < 1):
+            parts = [each for each in table.first_cells if re.fullmatch(TIME_NAMES, each)]
+            time = parts if name in parts and parts[1:] and is_time(table, parts, labels) else name
+            raise InputError(f"{name!r} counts down; {_order_advice(time)}")
+        if 0 < share < 1 and not re.fullmatch(PART_NAMES, name):
             warn(f"{name!r} counts up, but skips or starts again; {_time_advice(name)}")
+
+
+def _counting(table: Table, name: str, sequences: Ints) -> float:
+    """The share of steps that are the usual one, with its sign; 0 if the column is no counter."""
+    steps = np.sort(_steps(table.frame[name].array[: len(sequences)], sequences))
+    is_year = re.fullmatch("(?i)year|yr", name)  # it stands still for the rows of its months
+    steps = steps[steps != 0] if is_year else steps
+    usual = steps[len(steps) // 2] if len(steps) > (0 if is_year else 9) else 0
+    share = np.mean(abs(steps - usual) <= 1e-5 * abs(usual)) if usual else 0
+    return np.sign(usual) * share * (share > MOSTLY)
+
+
+def _one_or_list(names: list[str]) -> object:
+    return names if names[1:] else names[0]
 
 
 def _check_index(table: Table, level: str, sequences: Ints) -> None:
@@ -123,11 +135,11 @@ def _check_index(table: Table, level: str, sequences: Ints) -> None:
         warn(f"{table.name}: the unnamed index skips or starts again; {_time_advice(level)}")
 
 
-def _time_advice(name: str) -> str:
+def _time_advice(name: object) -> str:
     return f"if it is the time, use {option('time', name)}"
 
 
-def _order_advice(name: str) -> str:
+def _order_advice(name: object) -> str:
     return f"sort the rows oldest first, or {_time_advice(name)}; {even_advice()}"
 
 
@@ -136,10 +148,6 @@ def _steps(cells: ArrayLike, sequences: Ints) -> Floats:
     order = np.argsort(sequences, kind="stable")
     steps = np.diff(pd.to_numeric(np.asarray(cells)[order], errors="coerce").astype(float))
     return steps[(np.diff(sequences[order]) == 0) & ~np.isnan(steps)]
-
-
-def _numbers_rows(cells: pd.Series) -> bool:
-    return bool(pd.to_numeric(cells, errors="coerce").diff().eq(1).mean() > 0.99)
 
 
 def _stands_still(table: Table, columns: list[str]) -> bool:
@@ -152,8 +160,11 @@ def _stands_still(table: Table, columns: list[str]) -> bool:
 
 
 def _fill_a_grid(table: Table, times: list[str], unit: str) -> bool:
-    """Whether times have several units each, and none twice. Chance would repeat some."""
-    count, kinds, pairs = (table.groups(each).max() + 1 for each in (times, [unit], [*times, unit]))
+    """Whether times have several units each, and none twice. Chance would repeat some.
+
+    A few rows may be repeated, and two thirds of the grid may be missing.
+    """
+    count, kinds, pairs = map(table.count, (times, [unit], [*times, unit]))
     least = max(0.99 * len(table.frame), 1.25 * count, count * kinds / 3, 2 * kinds)
     return count > 2 and pairs >= least
 

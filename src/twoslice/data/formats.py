@@ -42,7 +42,7 @@ def read_delimited(path: Path, layout: Layout) -> tuple[pd.DataFrame, str, int, 
         )
     opener: Any = gzip.open if compression else open
     try:
-        with opener(path, "rt", encoding=encoding or "utf-8-sig") as file:
+        with opener(path, "rt", encoding=encoding or "utf-8") as file:
             return read_text(file, path, layout)
     except LookupError as error:
         raise InputError(f"{option('encoding', encoding)} is not a known encoding") from error

@@ -8,11 +8,12 @@ from pandas.api.types import is_datetime64_any_dtype, is_timedelta64_dtype
 
 from twoslice.data.calendar import LENGTHS, dates_after
 from twoslice.data.cells import is_numeric
+from twoslice.data.clock import BUSINESS
 from twoslice.data.dates import ISO, QUARTER, formats_of, has_no_day
 from twoslice.data.sequences import Sequences, lower_median
 from twoslice.data.timeline import LAST_DATE, SAME_STEP, own_timeline
 from twoslice.errors import InputError, option
-from twoslice.model.baseline import Timeline
+from twoslice.model.baseline import SECONDS, Timeline
 
 
 def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) -> pd.Series:
@@ -43,7 +44,10 @@ def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) ->
     origins = pd.DatetimeIndex(np.rint(values[lasts] * 1e6).astype(np.int64).astype("M8[us]"))
     if kind != "business days":
         origins = origins.tz_localize("UTC").tz_convert(local).tz_localize(None)
-    if calendar and abs(usual.step * LENGTHS.get(usual.unit, 1) / length - 1) <= SAME_STEP:
+    # A model's seasons may go on through the days and hours that a calendar skips.
+    goes_on = timeline and timeline.unit in SECONDS and isinstance(calendar, BUSINESS)
+    has_same_step = abs(usual.step * LENGTHS.get(usual.unit, 1) / length - 1) <= SAME_STEP
+    if calendar and has_same_step and not goes_on:
         ranges = [pd.date_range(at, periods=steps + 1, freq=calendar)[1:] for at in origins]
     else:
         elapsed = step * np.arange(steps + 1.0)

@@ -16,7 +16,7 @@ from twoslice.data.summaries import without_summaries
 from twoslice.data.table import Table
 from twoslice.errors import InputError, check_columns, listing, option, options
 
-UNIX_NAMES = ("timestamp", "datetime", "date", "epoch", "ts")
+STAMP_NAMES = ("timestamp", "datetime", "date")  # of Unix times, or a spreadsheet's serial dates
 
 
 class Keys(NamedTuple):
@@ -24,38 +24,34 @@ class Keys(NamedTuple):
     time: list[str]  # none if the rows are in order; several for the parts of a time
 
 
-def find_keys(table: Table, variables: Collection[str]) -> tuple[Table, Keys]:
+def find_keys(table: Table, variables: Collection[str], may_guess: bool) -> tuple[Table, Keys]:
     """The table without its summary rows and ignored columns, and its keys."""
     layout, levels, firsts = table.layout, table.index_levels, table.first_cells
     for keyword in ("sequence", "time", "long"):
         check_columns(keyword, getattr(layout, keyword), firsts)
     given = {*layout.sequence, *layout.time, *layout.long}
     unused = (set(layout.ignore) - given) & firsts.keys()
-    binary = {name for name, cell in firsts.items() if cell.startswith(("b'", 'b"'))}
-    if unread := sorted(binary - unused):
-        raise InputError(f"{listing(unread)} is binary data; use {option('ignore', unread)}")
-    taken = {*given, *unused, *variables}
     labels = [*layout.sequence] or _named("sequence", firsts.keys() - given - unused)
     times = [*layout.time] or _named("time", firsts.keys() - given - unused)
-    free = [name for name in firsts if name not in taken and name not in labels + times]
+    taken = {*given, *unused, *variables, *labels, *times}
+    free = [name for name in firsts if name not in taken]
     dated = [name for name in free if is_date(firsts[name]) or is_time_of_day(firsts[name])]
-    stamps = [name for name in free if name.lower() in UNIX_NAMES]
-    worded = [*labels, *levels[:-1], *sorted(unused - binary - {*levels[-1:]})]
+    stamps = [name for name in free if name.lower() in STAMP_NAMES]
+    worded = [*labels, *levels[:-1], *sorted(unused - {*levels[-1:]})]
     table = without_summaries(table, [*times, *dated, *stamps, *levels[-1:]], worded)
 
     outer, table = [name for name in _sequence_levels(table) if name in free], table.without(unused)
     times = _time_columns(firsts, times, [name for name in dated if name not in outer])
     # Beside a column of sequences, the index counts if it tells apart rows of the same time.
-    apart = outer and labels and table.groups(outer + labels + times) > table.groups(labels + times)
-    if not labels or np.any(apart):
+    if not labels or (outer and table.count(outer + labels + times) > table.count(labels + times)):
         labels = [name for name in firsts if name in outer + labels]
-    if not times:
+    if may_guess and not times:
         compact = [name for name in free if re.fullmatch(COMPACT, firsts[name])]
         parts = [name for part in PARTS[:5] for name in firsts if name.lower() == part]
         are_leading = parts[1:] and tuple(map(str.lower, parts)) == PARTS[: len(parts)]
         choices = [[name] for name in stamps + compact]
         choices += [parts] if are_leading and taken.isdisjoint(parts) else []
-        times = next((columns for columns in choices if _is_time(table, columns, labels)), [])
+        times = next((columns for columns in choices if is_time(table, columns, labels)), [])
     if layout.time_format and not times:
         raise InputError(f"{option('time_format')} needs a column; name it with {option('time')}")
     return table, Keys(labels, times)
@@ -84,17 +80,17 @@ def _time_columns(firsts: dict[str, str], times: list[str], dated: list[str]) ->
     return times or days
 
 
-def _is_time(table: Table, columns: list[str], labels: list[str]) -> bool:
-    """Whether numbers make dates or Unix times. The parts of a time must not repeat it."""
-    if (empty := is_missing(table.frame[columns[-1]])).all():
-        return False
+def is_time(table: Table, columns: list[str], labels: list[str]) -> bool:
+    """Whether they make times: parts that repeat none, or numbers that mostly go one way."""
     with suppress(InputError):
-        positions, unit, *_ = read_clock(table := table.take(np.flatnonzero(~empty)), columns)
-        steps = pd.Series(positions).groupby(table.groups([*labels, *table.layout.long[:1]])).diff()
-        is_serial = columns[0].lower() == "date" and positions.min() > 10_000  # of a spreadsheet
-        return (unit != "numbers" or is_serial) and (
-            steps.ne(0).all() if columns[1:] else steps.any()
-        )
+        if len(rows := np.flatnonzero(~is_missing(table.frame[columns[-1]]))) > 1:
+            positions, unit, *_ = read_clock(table := table.take(rows), columns)
+            sequences = table.groups([*labels, *table.layout.long[:1]])
+            steps = pd.Series(positions).groupby(sequences).diff().dropna()
+            is_named = columns[0].lower() in STAMP_NAMES
+            is_serial = is_named and 10_000 < positions.min() < positions.max() < 80_000
+            is_orderly = steps.any() and (is_named or abs(np.sign(steps[steps != 0]).mean()) > 0.8)
+            return steps.all() if columns[1:] else (unit != "numbers" or is_serial) and is_orderly
     return False
 
 

@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Ints
-from twoslice.data.cells import MISSING, is_number, meaning, unescaped
+from twoslice.data.cells import NO_LABEL, is_number, meaning, unescaped
 from twoslice.data.table import Table
 from twoslice.errors import InputError, listing, option, warn
 
 UNLABELLED = -1  # as in pandas' codes
 MOST_CLASSES = 100
 FEW_ROWS = 10
-_NO_LABEL = MISSING - {"none", "-"}  # "no fault" is often a class
 
 
 def read_class(table: Table, column: str, is_declared: bool, has_regimes: bool) -> pd.Categorical:
@@ -35,11 +34,11 @@ def read_class(table: Table, column: str, is_declared: bool, has_regimes: bool) 
 def read_labels(table: Table, column: str, is_declared: bool) -> tuple[Ints, list[str]]:
     """States are sorted, by value if they are numbers. Declared ones keep their letter case."""
     codes, cells = table.distinct_cells(column)
-    spelt = [None if cell.lower() in _NO_LABEL else _spelling(cell) for cell in cells]
+    spelt = [None if cell.lower() in NO_LABEL else _spelling(cell) for cell in cells]
     states = sorted({label for label in spelt if label is not None})
     # Where nothing but case tells the labels apart, as with AA, Aa and aa, it is meant to.
     if not is_declared and 1 < len(set(map(meaning, states))) < len(states):
-        usual = usual_spellings(pd.Series(spelt).iloc[codes])
+        warn_of_spellings(usual := usual_spellings(pd.Series(spelt).iloc[codes]))
         spelt, states = [usual.get(label, label) for label in spelt], sorted({*states} - {*usual})
         looks = list(map(meaning, states))
         if alike := [state for state in states if looks.count(meaning(state)) > 1]:
@@ -66,9 +65,12 @@ def usual_spellings(labels: pd.Series) -> dict[Any, str]:
         )
         if is_plain and usual.setdefault(meaning(label), label) != label:
             replaced[label] = usual[meaning(label)]
-    if replaced:
-        warn(f"{listing(replaced)} is taken as another spelling of {listing(replaced.values())}")
     return replaced
+
+
+def warn_of_spellings(usual: dict[Any, str]) -> None:
+    if usual:
+        warn(f"{listing(usual)} is taken as another spelling of {listing(usual.values())}")
 
 
 def _spelling(label: str) -> str:

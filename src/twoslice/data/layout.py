@@ -18,14 +18,15 @@ class Layout(NamedTuple):
     ignore: tuple[str, ...] = ()
     even: bool = False
     encoding: str | None = None
+    labels: tuple[str, ...] = ()  # columns that stay text, as 007 and 1.10 may be labels
 
 
 PLAIN = Layout()
 
 
-def make_layout(*in_order: Any, **by_name: Any) -> Layout:
+def make_layout(**options: Any) -> Layout:
     """From the options as users give them, with one value or a list for each tuple."""
-    given = Layout(*in_order, **by_name)._asdict()
+    given = Layout(**options)._asdict()
     for key, default in Layout._field_defaults.items():
         given[key] = tuple(map(str, listed(given[key]))) if default == () else given[key]
     if (layout := Layout(**given)).even not in (True, False):

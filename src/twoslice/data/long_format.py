@@ -7,7 +7,6 @@ import pandas as pd
 
 from twoslice.data.cells import as_text, unescaped
 from twoslice.data.keys import Keys
-from twoslice.data.labels import usual_spellings
 from twoslice.data.table import Table
 from twoslice.errors import InputError, check_distinct, listing, option, warn
 
@@ -15,8 +14,7 @@ from twoslice.errors import InputError, check_distinct, listing, option, warn
 def pivot(table: Table, keys: Keys) -> Table:
     """A row for each time. A further column stays if it has one value at each."""
     (names, values), frame = table.layout.long, table.frame
-    spelt = as_text(frame[names])
-    codes, variables = pd.factorize(spelt.replace(usual_spellings(spelt)))
+    codes, variables = pd.factorize(as_text(frame[names]))
     steps = table.groups(keys.sequence + keys.time)
     if not keys.time:  # each variable's rows are then its steps
         within = pd.Series(codes).groupby([steps, codes]).cumcount().to_numpy()

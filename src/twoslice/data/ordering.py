@@ -1,12 +1,14 @@
 """The sequence that each row of a table belongs to, and the order of the rows in time."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
 from twoslice.data.cells import as_text, is_missing, is_numeric, unescaped
 from twoslice.data.keys import Keys
-from twoslice.data.labels import usual_spellings
+from twoslice.data.labels import usual_spellings, warn_of_spellings
 from twoslice.data.table import Table
 from twoslice.errors import InputError, listing, option
 
@@ -28,6 +30,19 @@ def without_blank_rows(table: Table, keys: Keys) -> Table:
     return table
 
 
+def in_one_spelling(table: Table, keys: Keys) -> Table:
+    """`North` and `north` name one sequence or variable, unless they have rows at the same time."""
+    names = [*keys.sequence, *table.layout.long[:1]]
+    for name in names:
+        if usual := usual_spellings(cells := table.frame[name]):
+            frame = table.frame.assign(**{name: cells.astype(object).replace(usual)})
+            joined = replace(table, frame=frame)
+            if not keys.time or joined.count(names + keys.time) == table.count(names + keys.time):
+                warn_of_spellings(usual)
+                table = joined
+    return table
+
+
 def sequence_labels(table: Table, columns: list[str]) -> pd.Series:
     if not columns:
         return pd.Series(np.zeros(len(table.frame), dtype=np.int64))
@@ -38,7 +53,7 @@ def sequence_labels(table: Table, columns: list[str]) -> pd.Series:
         if (labels := as_text(labels)).str.fullmatch(r"(?:0|-?[1-9][0-9]{0,17})").all():
             return labels.astype("int64")
         labels = labels.map({label: unescaped(label) for label in labels.unique()})
-    return labels.astype(object).replace(usual) if (usual := usual_spellings(labels)) else labels
+    return labels
 
 
 def intervals_within(positions: Floats, sequences: Ints) -> Floats:
@@ -57,10 +72,13 @@ def count_restarts(positions: Floats, columns: list[str]) -> Ints:
     """Number the sequences of a table with no labels: one starts wherever time goes back."""
     steps = np.diff(positions, prepend=positions[0])
     back, forward = np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)
-    # Shuffled rows go back about every other time, and sequences usually share their times.
-    if (back and not forward) or (4 * back >= len(steps) and pd.Index(positions).is_unique):
+    # Sequences usually share their times. Shuffled rows, or dates sorted as text, fill one grid.
+    gaps = np.diff(np.sort(positions))
+    is_grid = back > 4 and gaps.all() and np.mean(gaps < 1.25 * gaps.min()) > 0.8
+    if is_grid or (back and not forward):
         return np.zeros(len(steps), np.int64)
-    if back > forward or 2 * back >= len(steps):
+    is_shuffled = 4 * back >= len(steps) and np.mean(gaps > 0) > 0.5
+    if is_shuffled or back > forward or 2 * back >= len(steps):
         raise InputError(
             f"time often goes backwards in {listing(columns)}; sort the rows oldest first, or "
             f"name the column that tells sequences apart with {option('sequence')}"

@@ -68,16 +68,20 @@ def read_sequences(
     data: Data, layout: Layout = PLAIN, model: Model | None = None, declared: Collection[str] = ()
 ) -> Sequences:
     """A model's variables, and the columns `declared` to be variables, are never taken for keys."""
-    variables, codes = (model.variables, model._missing) if model else ((), ())
-    layout = layout._replace(missing=tuple(dict.fromkeys(codes + layout.missing)))
+    variables, layout = model.variables if model else (), layout._replace(labels=(*declared,))
+    if model:
+        codes = dict.fromkeys(model._missing + layout.missing)
+        layout = layout._replace(missing=(*codes,), labels=(*model.discrete,))
+    # Numbers that look like times must not take the place of the rows that a model's trend counts.
+    counts_rows = model and model._baseline and model._baseline.timeline.unit == "rows"
     sources = sources_of(data)
     known, parts, columns = {*variables, *declared}, [], set()
     for name, source in sources.items():
         table = read_table(source, name, layout).named_as(variables)
         columns |= set(table.frame.columns.tolist())
         with at(table.name):
-            table, keys = find_keys(table, known)
-            table = ordering.without_blank_rows(table, keys)
+            table, keys = find_keys(table, known, may_guess=not counts_rows)
+            table = ordering.in_one_spelling(ordering.without_blank_rows(table, keys), keys)
             check_rows(table, keys, known)
             if layout.long:
                 table = pivot(table, keys).named_as(variables)
@@ -121,8 +125,9 @@ def _order_rows(table: Table, keys: Keys, known: Collection[str]) -> Sequences:
         times = pd.Series(rows - np.maximum.accumulate(rows * np.isnan(intervals)))
     if not even and (row := int(np.argmax(intervals == 0))):
         raise InputError(
-            f"{table.place(row - 1)} and {table.place(row)} have the same time, {times[row]}; "
-            f"if a column tells sequences apart, give it as {option('sequence')}; {even_advice()}"
+            f"{table.place(row - 1)} and {table.place(row)} have the same time, {times[row]}, "
+            f"in {listing(keys.time)}; if a column tells sequences apart, give it as "
+            f"{option('sequence')}; {even_advice()}"
         )
     return Sequences(table, labels, times, intervals, None if even else unit, instants)
 

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_object_dtype
 
 from twoslice.compute import Floats, Ints
 from twoslice.data import formats
@@ -26,6 +27,7 @@ Data: TypeAlias = Source | Sequence[Source]
 
 UNNAMED = re.compile(r"|Unnamed: \d+|__null_dask_index__")  # or what pandas and Dask call that
 FIRST_ROWS = 50
+OPAQUE = (bytes, list, dict, set, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,9 @@ class Table:
         for name in columns:
             codes = pd.factorize(codes * (len(codes) + 1) + pd.factorize(self.frame[name])[0])[0]
         return codes
+
+    def count(self, columns: list[str]) -> int:
+        return int(self.groups(columns).max()) + 1
 
     def is_blank(self, row: int) -> bool:
         return bool(is_missing(self.without(self.unnamed_levels).frame.iloc[row]).all())
@@ -153,6 +158,11 @@ def _from_frame(given: pd.DataFrame) -> Table:
     ]
     frame = pd.concat([*levels, frame], axis=1) if levels else frame
     frame.columns = [str(name).strip() for name in frame.columns]
+    for place in np.flatnonzero(
+        frame.dtypes.map(is_object_dtype)
+    ):  # bytes and lists cannot be compared
+        if isinstance(next(iter(frame.iloc[:FIRST_ROWS, place].dropna()), ""), OPAQUE):
+            frame.isetitem(place, frame.iloc[:, place].map(repr, na_action="ignore"))
     regular = (each for each in getattr(index, "levels", [index]) if getattr(each, "freq", None))
     calendar = next((each.sort_values() for each in regular if each.dtype.kind == "M"), None)
     return _name_columns(Table(frame, calendar=calendar), len(levels))

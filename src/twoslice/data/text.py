@@ -11,11 +11,12 @@ from typing import NamedTuple, TextIO
 from warnings import catch_warnings
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from twoslice.data.cells import (
-    FORMS,
-    MISSING,
+    NO_LABEL,
     TEXT,
+    decimal_mark,
     is_missing,
     is_number,
     is_value,
@@ -23,14 +24,13 @@ from twoslice.data.cells import (
     unescaped,
 )
 from twoslice.data.layout import Layout
-from twoslice.errors import InputError, warn
+from twoslice.errors import InputError, counted, warn
 
 DELIMITERS = "\t;,|"  # a tie goes to the first, as commas may be decimal
 HEAD_LINES = 60
 HEAD_CHARACTERS = 16_000  # read after those lines, so that data rows outnumber a long preamble
 SUSPECT_DELIMITERS = (";", "\t")  # those of countries where a point marks thousands
 EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
-MANY = 20  # different cells
 COMMENT = r"\s*(#(?![0-9]|N/A|\S+!)|$)"  # or a blank line
 
 
@@ -44,30 +44,32 @@ class Line(NamedTuple):
 
 
 def read_text(file: TextIO, path: Path, layout: Layout) -> tuple[pd.DataFrame, str, int, str]:
-    """The first fields of a `Table`. `file` is `path`, opened."""
-    comments = []
-    while (line := file.readline()) and re.match(COMMENT, line):
+    """The cells, the delimiter, the header's line and any decimal mark. `file` is `path`, open."""
+    comments, line = [], file.readline().removeprefix("\ufeff")
+    while line and re.match(COMMENT, line):
         comments.append(line)
+        line = file.readline()
     head = [line, *islice(file, HEAD_LINES), *file.readlines(HEAD_CHARACTERS)]
     if any("\0" in line for line in head):
         raise UnicodeError("text has no null characters")
-    lines = [*_split(head, delimiter := _find_delimiter(head), start := len(comments) + 1)]
+    delimiter, start, text = _find_delimiter(head), len(comments) + 1, chain(head, file)
+    lines = list(_split(head, delimiter, start))
     remark = "".join(comments).strip().rpartition("\n")[2].removeprefix("#" + delimiter)
-    header, text = find_header(lines, _split([remark], delimiter, start - 1)), chain(head, file)
+    header = find_header(lines, _split([remark], delimiter, start - 1))
+    below = [line for line in lines if line.number > header.number][:HEAD_LINES]
+    mark = decimal_mark(islice(chain(*dict(below).values()), 2000))
     # pandas takes a file as it is if each row is one line, as in most files.
     is_odd = any(line.count('"') % 2 or delimiter + ' "' in line for line in comments + head)
-    frame, mark = None, ""
-    if path.is_file() and not is_odd:
-        frame, mark = _parse(path, header, lines, delimiter, layout)
+    is_plain = path.is_file() and file.newlines != "\r" and not is_odd
+    body = list(_rows(below, header)) if is_plain else []
+    frame = _parse(path, header, body, delimiter, mark, layout) if body else None
     if frame is None:
         frame = tabulate(_split(text, delimiter, start, strict=True), header)
-    elif is_missing(frame.iloc[:, header.extent - 1]).any():  # pandas fills up a short line
-        least, numbered = max(header.extent - 1, 1), enumerate(text, start)
-        short = {
-            n: line for n, line in numbered if line.count(delimiter) < least and n in frame.index
-        }
-        kept = dict(_rows((row for n in short for row in _split([short[n]], delimiter, n)), header))
-        frame = frame.drop(list(blank)) if (blank := short.keys() - kept) else frame
+    elif unfilled := set(frame.index[is_missing(frame.iloc[:, header.extent - 1])]):
+        # pandas fills up a line that is short or blank, so those are looked at again.
+        again = (_split([row], delimiter, n) for n, row in enumerate(text, start) if n in unfilled)
+        blank = unfilled - {line.number for line in _rows(chain.from_iterable(again), header)}
+        frame = frame.drop(list(blank)) if blank else frame
     return frame, delimiter, header.number, mark
 
 
@@ -84,52 +86,47 @@ def _rows(lines: Iterable[Line], header: Line) -> Iterator[Line]:
         if len(cells) >= named and not "".join(cells[width:]).strip():
             yield Line(number, cells[:width] + [""] * (width - len(cells)))
         elif "".join(cells).strip():
-            raise InputError(f"line {number} has {len(cells)} cells, but there are {named} columns")
+            raise InputError(f"line {number} has {counted(len(cells), 'cell')} for {named} columns")
 
 
 def _parse(
-    path: Path, header: Line, lines: list[Line], delimiter: str, layout: Layout
-) -> tuple[pd.DataFrame | None, str]:
-    """The cells, if all fit the first rows, and any decimal mark that those show."""
-    body = list(islice(_rows(lines, header), 2 * MANY))
-    marks = [_marks_of(column) for column in zip(*(line.cells for line in body), strict=True)]
-    mark = next((each for each in marks if len(each) == 1), "")
-    # With no sure mark, a later 1.005 among semicolons or tabs may be over a thousand.
-    decimal = mark or "." * (delimiter not in SUSPECT_DELIMITERS)
-    texts = {index: TEXT for index, each in enumerate(marks) if not decimal or decimal not in each}
-    with suppress(ValueError, IndexError), catch_warnings(action="ignore"):  # of mixed types
-        frame = pd.read_csv(
-            path,
-            sep=delimiter,
-            header=None,
-            skiprows=body[0].number - 1,
-            dtype=texts,
-            na_values=["", "NA", "NaN", "nan", *filter(is_word, layout.missing)],
-            keep_default_na=False,
-            decimal=decimal or ".",
-            skip_blank_lines=False,
-            skipinitialspace=delimiter == " ",
-            encoding=layout.encoding,
-            **EXACT_FLOATS,
-        )
+    path: Path, header: Line, body: list[Line], delimiter: str, mark: str, layout: Layout
+) -> pd.DataFrame | None:
+    """Numbers as numbers, and labels as text. None if the lines need a closer look."""
+    labels = {"sequence", *map(str.lower, layout.labels + layout.sequence + layout.long[:1])}
+    labels |= {"time", *map(str.lower, layout.time)} if layout.time_format else set()
+    texts = {index: TEXT for index, name in enumerate(header.cells) if name.lower() in labels}
+    others = (index for index in range(len(header.cells)) if index not in texts)
+    nulls = [*NO_LABEL, *map(str.upper, NO_LABEL), "NaN", *filter(is_word, layout.missing)]
+    try:
+        with catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                path,
+                sep=delimiter,
+                encoding=layout.encoding,
+                header=None,
+                skiprows=body[0].number - 1,
+                skip_blank_lines=False,
+                skipinitialspace=delimiter == " ",
+                decimal=mark or ".",
+                dtype=texts,
+                na_values=dict.fromkeys(others, nulls) if texts else nulls,
+                keep_default_na=False,
+                **EXACT_FLOATS,
+            )
         frame.columns, frame.index = header.cells, frame.index + body[0].number
-        # A stray quotation mark joins lines, and a sequence may be called NA.
-        worded = [frame.iloc[:, index] for index in texts]
-        keys = {"sequence", *map(str.lower, layout.sequence + layout.long[:1])}
-        is_sound = not any(c.str.contains("\n", na=c.name.lower() in keys).any() for c in worded)
-        if is_sound and sum(dtype.kind not in "if" for dtype in frame.dtypes) == len(texts):
-            return frame, mark
-    return None, ""
-
-
-def _marks_of(column: Iterable[str]) -> str:
-    """The decimal marks that fit these numbers. None does if 007 or 1.10 may be a label."""
-    cells = {cell for cell in map(str.strip, column) if cell.lower() not in MISSING}
-    text = "\n".join([*cells, ""])
-    is_varied = len(cells) >= MANY or re.fullmatch(r"(?:-?\d+\n)+", text)
-    if not is_varied or re.search(r"(?m)^(0\d|\d{16})|[^\d\neE+.,-]|[.,].*[.,]", text):
-        return ""
-    return "".join(mark for mark in ".," if re.fullmatch(f"(?:(?:{FORMS[mark]})\n)*+", text))
+    except ValueError:  # a line with too many cells, or an open quotation
+        return None
+    for index, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":  # half numbers and half text, or lines that a stray quote joins
+            column = frame.iloc[:, index]
+            if infer_dtype(column) != "string" or column.str.contains("\n", na=False).any():
+                return None
+        elif dtype.kind == "f" and mark != "," and delimiter in SUSPECT_DELIMITERS:
+            first = [line.cells[index].strip() for line in body]  # 995 beside 1.005?
+            if any(map(str.isdigit, first)) and not decimal_mark(first):
+                return None
+    return frame
 
 
 def _split(text: Iterable[str], delimiter: str, start: int, strict: bool = False) -> Iterator[Line]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate
 from unicodedata import normalize
 
 import numpy as np
@@ -10,21 +11,28 @@ import pandas as pd
 import pyarrow as pa
 
 from twoslice.compute import Bools, Floats
-from twoslice.data.cells import FORMS, MISSING, TEXT, as_text, is_numeric, meaning, unescaped
+from twoslice.data.cells import (
+    FORMS,
+    MISSING,
+    TEXT,
+    as_text,
+    decimal_mark,
+    is_numeric,
+    meaning,
+    unescaped,
+)
 from twoslice.data.table import Table
 from twoslice.data.text import SUSPECT_DELIMITERS
 from twoslice.errors import nearest
 
-MARKED = {".": r".*\..*", ",": ".*,.*"}
 ONE_MARK = "save the numbers with one decimal mark, and no thousands separators"
 
 
 def numbers(table: Table, columns: Sequence[str], advice: str) -> Floats:
     """Shape (rows, columns). `advice` ends the message about a cell that is no number."""
-    frame, parts, start = table.frame[list(columns)], [], 0
-    for source in table.sources or [table]:
-        part = frame.iloc[start : (start := start + len(source.frame))]
-        part = part.infer_objects() if table.sources else frame
+    frame, parts, sources = table.frame[list(columns)], [], table.sources or [table]
+    for source, end in zip(sources, accumulate(len(each.frame) for each in sources), strict=True):
+        part = frame.iloc[end - len(source.frame) : end].infer_objects() if table.sources else frame
         if (numeric := np.array([is_numeric(dtype) for dtype in part.dtypes], dtype=bool)).all():
             values = part.to_numpy(float, na_value=np.nan)
         else:
@@ -56,7 +64,7 @@ def _parse(table: Table, advice: str) -> Floats:
     # Joined end to end, so that Arrow takes thousands of columns in one call.
     cells = as_text(pd.concat([column.astype(TEXT) for _, column in table.frame.items()]))
     cells = cells.mask(cells.str.lower().isin([*MISSING, *codes]).to_numpy())
-    is_suspect = table.delimiter in SUSPECT_DELIMITERS and table.decimal_mark != "."
+    is_suspect = table.delimiter in SUSPECT_DELIMITERS
     with suppress(pa.ArrowInvalid):
         if not (is_suspect and cells.str.contains(".", regex=False).any()):
             return np.reshape(pa.array(cells).cast(pa.float64()), shape)
@@ -64,25 +72,27 @@ def _parse(table: Table, advice: str) -> Floats:
     def matching(pattern: str) -> Bools:
         return cells.str.fullmatch(f"(?s:{pattern})", na=False).to_numpy(bool).reshape(shape)
 
-    def refuse(wrong: Bools, cause: str) -> None:
-        for place, row in np.argwhere(wrong)[:1]:
-            cell = cells.iloc[wrong.argmax()]
-            raise table.fault(table.frame.columns[place], row, f"{cell!r} {cause}")
+    def in_column(found: Bools) -> Bools:
+        return np.asarray(found.any(axis=1, keepdims=True))
 
-    fits, marked = ({m: matching(form) for m, form in each.items()} for each in (FORMS, MARKED))
-    refuse(matching(".+") > (fits["."] | fits[","]), f"is not a number; {advice}")
-    lead = fits["."].sum() - fits[","].sum()
-    shown = table.decimal_mark or ("." if lead > 0 else "," if lead < 0 else "")
-    mark = shown or ("," if table.delimiter == ";" and marked[","].any() else ".")
-    decimal, other = marked[mark], marked[".,".strip(mark)]
-    refuse(
-        matching(".+") > fits[mark], f"does not have the others' decimal mark, {mark!r}; {ONE_MARK}"
-    )
-    # Beside 1.5, a lone 1,234 may be a slip. Beside 995, 1.005 may be over a thousand.
-    slips = decimal.any(1, keepdims=True) > (decimal & other).any(1, keepdims=True)
-    doubtful = other & slips if shown else other
-    if is_suspect and not shown and mark == ".":
-        doubtful = doubtful | decimal & matching("[+-]?[1-9][0-9]*").any(1, keepdims=True)
+    def refuse(wrong: Bools, cause: str) -> None:
+        if wrong.any():
+            place, row = divmod(first := int(wrong.argmax()), shape[1])
+            raise table.fault(table.frame.columns[place], row, f"{cells.iloc[first]!r} {cause}")
+
+    filled, fits = matching(".+"), {mark: matching(form) for mark, form in FORMS.items()}
+    either, commas, points = fits["."] & fits[","], matching(".*,.*"), matching(r".*\..*")
+    refuse(filled & ~fits["."] & ~fits[","], f"is not a number; {advice}")
+    shown = table.decimal_mark or decimal_mark(cells[(filled & ~either).ravel()].head(2000))
+    mark = shown or ("," if table.delimiter == ";" and commas.any() else ".")
+    refuse(filled & ~fits[mark], f"does not have the others' decimal mark, {mark!r}; {ONE_MARK}")
+    decimal, other = (points, commas) if mark == "." else (commas, points)
+    # 1,234 has thousands if its column says so, or if it is a count beside columns of fractions.
+    are_counts = ~in_column(decimal) & bool(shown and not is_suspect)
+    doubtful = other & ~in_column(other & ~either) & ~are_counts
+    if is_suspect and mark == ".":  # beside 995, 1.005 may be over a thousand
+        whole = matching("[+-]?[1-9][0-9]{2,}" if shown else "[+-]?[1-9][0-9]*")
+        doubtful = doubtful | (points & in_column(whole) & ~in_column(points & ~either))
     refuse(doubtful, f"may have a decimal or a thousands mark; {ONE_MARK}")
     cells = cells.str.lower().str.replace("−", "-").replace({"true": "1", "false": "0"})
     cells = cells.str.replace(f"[^0-9a-z{mark}-]", "", regex=True).str.replace(",", ".")

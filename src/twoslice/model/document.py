@@ -31,6 +31,11 @@ class TimelineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
     step: Annotated[float, Field(gt=0)] = 1
 
 
+class StepEntry(BaseModel, extra="forbid", allow_inf_nan=False):
+    unit: str
+    length: Annotated[float, Field(gt=0)] = 1
+
+
 class WaveEntry(BaseModel, extra="forbid", allow_inf_nan=False):
     period: Annotated[float, Field(gt=0)]
     cosine: dict[str, float] = {}
@@ -50,6 +55,7 @@ class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     discrete: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
     continuous: list[Name] = []
     missing: list[str] = []
+    step: StepEntry | None = None
     baseline: BaselineEntry | None = None
     initial: dict[str, list[Row]]
     transition: dict[str, list[Row]]
@@ -136,7 +142,7 @@ def _describe(fault: Any) -> str:
         return f"{place}: unknown key; {nearest(path[-1], _keys(path[:-1]))}"
     if fault["type"] == "missing":
         return f"the key {place!r} is missing"
-    if fault["type"] == "model_type" and path[0] == "baseline":
+    if fault["type"] == "model_type" and path[0] in ("baseline", "step"):
         return f"{place}: must have keys, among {', '.join(_keys(path))}"
     if fault["type"] == "model_type":
         return f"{place}: a row has keys such as probabilities, or intercept and variance"
@@ -150,6 +156,7 @@ def _keys(path: tuple[str | int, ...]) -> list[str]:
     """Those that the mapping at this place may have."""
     shapes: dict[tuple[str | int, ...], type[BaseModel]] = {
         (): Document,
+        ("step",): StepEntry,
         ("baseline",): BaselineEntry,
         ("baseline", "timeline"): TimelineEntry,
         ("baseline", "waves"): WaveEntry,

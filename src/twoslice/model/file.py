@@ -9,7 +9,7 @@ from typing import Any
 from twoslice.compute.memory import without_collection
 from twoslice.errors import InputError, at, check_distinct, listing, nearest
 from twoslice.files import PathName, reading
-from twoslice.model.baseline import Baseline, Wave
+from twoslice.model.baseline import DATE_UNITS, Baseline, Wave
 from twoslice.model.baseline_file import read_timeline
 from twoslice.model.document import Document, Row, document_of, parse_document
 from twoslice.model.model import (
@@ -68,6 +68,8 @@ def _model(document: Document) -> Model:
             slices.append(_slice(document, getattr(document, key), read_parent))
     with at("baseline"):
         baseline = _baseline(document)
+    with at("step"):
+        _check_known([document.step.unit] if document.step else [], DATE_UNITS, "unit of dates")
     return Model(
         document.class_variable,
         tuple(document.observed),
@@ -76,6 +78,7 @@ def _model(document: Document) -> Model:
         (slices[0], slices[1]),
         baseline,
         tuple(document.missing),
+        (document.step.unit, document.step.length) if document.step else None,
     )
 
 

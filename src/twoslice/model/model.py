@@ -101,6 +101,7 @@ class Model:
     _slices: tuple[Slice, Slice]  # the initial and the transition
     _baseline: Baseline | None = None
     _missing: tuple[str, ...] = ()  # the codes that its tables have for an empty cell
+    _step: tuple[str, float] | None = None  # of its dates: a unit, and how many of it
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -130,6 +131,8 @@ class Model:
         document["continuous"] = list(self.continuous)
         if self._missing:
             document["missing"] = list(self._missing)
+        if self._step:
+            document["step"] = {"unit": self._step[0], "length": float(self._step[1])}
         if self._baseline:
             document["baseline"] = baseline_entry(self._baseline)
         for key, conditionals in zip(("initial", "transition"), self._slices, strict=True):

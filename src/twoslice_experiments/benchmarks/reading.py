@@ -14,7 +14,7 @@ from twoslice.stats.draws import generator
 from twoslice_experiments.config import Reading
 
 EMPTY_SHARE = 0.05
-DIALECTS = {"commas": {"sep": ";", "decimal": ","}}
+DIALECTS = {"commas": {"sep": ";", "decimal": ","}, "whole": {"sep": "\t"}}
 
 
 def run(case: str, settings: Reading) -> pd.DataFrame:
@@ -22,7 +22,7 @@ def run(case: str, settings: Reading) -> pd.DataFrame:
     table, dialect = _table(case, settings), DIALECTS.get(case, {})
     dates = ["time"] * ("time" in table)
     with TemporaryDirectory() as folder:
-        table.to_csv(file := Path(folder, "table.csv"), index=False, **dialect)
+        table.to_csv(file := Path(folder, "table.csv"), index=False, na_rep="#N/A", **dialect)
         np.testing.assert_array_equal(_read(file), table.drop(columns=dates))
         rows = []
         for _ in range(settings.repetitions):
@@ -38,7 +38,7 @@ def run(case: str, settings: Reading) -> pd.DataFrame:
 def _table(case: str, settings: Reading) -> pd.DataFrame:
     rng = generator(0, "reading")
     table = pd.DataFrame(rng.normal(size=(settings.rows, settings.columns))).add_prefix("v")
-    table = table if case == "precise" else table.round(4)
+    table = table if case == "precise" else table.round(1 if case == "coarse" else 4)
     table = (1000 * table.abs()).astype(int) if case == "whole" else table
     if case == "dated":
         table = table.mask(rng.random(table.shape) < EMPTY_SHARE)

@@ -201,9 +201,9 @@ def reading(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         "From a CSV file to an array, beside pandas.read_csv, each with its default threads: "
         "medians over turns that alternate. rounded: normal numbers with 4 decimals. precise: "
-        "with all their digits. whole: counts. dated: rounded, with a column of times that both "
-        "parse, and 5% of cells empty. commas: rounded, with semicolons and decimal commas, which "
-        "pandas is told.",
+        "with all their digits. coarse: with one decimal. whole: counts, with tabs. dated: "
+        "rounded, with a column of times that both parse, and #N/A in 5% of cells. commas: "
+        "rounded, with semicolons and decimal commas. pandas is told each file's dialect.",
         medians.assign(
             ratio=medians.seconds / medians.pandas_seconds,
             ratio_processor=medians.processor_seconds / medians.pandas_processor_seconds,

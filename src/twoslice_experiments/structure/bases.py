@@ -4,6 +4,7 @@ import json
 from importlib.resources import files
 
 from twoslice.data.cells import as_text
+from twoslice.data.layout import Layout
 from twoslice.data.table import Table, read_table
 from twoslice.errors import InputError, at
 from twoslice.files import reading
@@ -23,7 +24,7 @@ def base_network(name: str, file: str | None = None) -> Pdag:
     if file is None:
         stored = json.loads((STORED / f"{name}.json").read_bytes())
         return _graph(stored["nodes"], stored["arcs"])
-    table = None if file.lower().endswith(".bif") else read_table(file)
+    table = None if file.lower().endswith(".bif") else read_table(file, layout=Layout(labels=ENDS))
     with reading(file) as path, at(file):
         arcs, nodes = (_from_table(table), []) if table else _from_bif(path.read_text("utf-8-sig"))
         graph = _graph(sorted({*nodes, *(node for arc in arcs for node in arc)}), arcs)
