@@ -157,12 +157,12 @@ def test_a_class_in_two_spellings_is_one():
     assert learned.model == twoslice.learn(WIDE, class_column="state").model
 
 
-def test_the_order_of_rows_changes_nothing():
-    frame = RIVER.mask(np.random.default_rng(0).random(RIVER.shape) < 0.1)
-    frame = frame.assign(sequence=[f"s{row // 12}" for row in ROWS], time=ROWS % 12)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_order_of_rows_changes_nothing(seed):
+    frame = RIVER.mask(np.random.default_rng(seed).random(RIVER.shape) < 0.2)
+    frame = frame.assign(sequence=[f"s{row // 12}" for row in ROWS], time=ROWS % 12)[:96]
     shuffled = frame.sample(frac=1, random_state=0, ignore_index=True)
     for columns in ({}, {"sky": lambda rows: np.where(rows.other > 0, "wet", "dry")}):
-        first, *others = (
-            twoslice.learn(rows.assign(**columns)).model for rows in (frame, frame[::-1], shuffled)
-        )
+        orders = (rows.assign(**columns) for rows in (frame, frame[::-1], shuffled))
+        first, *others = (twoslice.learn(rows).model for rows in orders)
         assert others == [first, first]

@@ -82,7 +82,8 @@ def test_measured_times_do_not_sort_the_rows():
 @pytest.mark.parametrize(
     "dates",
     [
-        [f"{day:02}/03/2024" for day in (1, 4, 5, 6, 7, 8, 11, 12)] + ["01/04/2024", "02/04/2024"],
+        [f"{day:02}/03/2024" for day in (1, 4, 5, 6, 7, 8, 11, 12)]
+        + [f"0{day}/04/2024" for day in (1, 2, 3)],
         [f"24-03-{day:02}" for day in range(1, 26)],
     ],
 )

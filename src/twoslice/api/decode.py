@@ -160,16 +160,7 @@ def decode(
         raise InputError(f"{option('known_labels', True)} needs a model with a class")
     plan = make_plan(compile_model(model), choose_effort(effort))
     check_applies(decoder, model, plan.network)
-    layout = make_layout(
-        sequence=sequence,
-        time=time,
-        time_format=time_format,
-        long=long,
-        missing=missing,
-        ignore=ignore,
-        even=even,
-        encoding=encoding,
-    )
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     sequences = read_sequences(data, layout, model)
     with at(source_name(data)):
         check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)

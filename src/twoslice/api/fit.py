@@ -113,16 +113,7 @@ def fit(
     threads, network, given = thread_count(threads), compile_model(model), numbers_of(model)
     fix = [*fix] if isinstance(fix, Iterable) and not isinstance(fix, str) else [fix]
     free = free_numbers(model, network, given, fix)
-    layout = make_layout(
-        sequence=sequence,
-        time=time,
-        time_format=time_format,
-        long=long,
-        missing=missing,
-        ignore=ignore,
-        even=even,
-        encoding=encoding,
-    )
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     sequences = read_sequences(data, layout, model)
     if (count := len(sequences.spans())) < LEAST_SEQUENCES:
         free = free_numbers(model, network, given, [*fix, INITIAL])

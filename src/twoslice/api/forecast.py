@@ -138,16 +138,7 @@ def forecast(
     threads, columns = thread_count(threads), _name_columns(model)
     if known_labels and model.class_variable is None:
         raise InputError(f"{option('known_labels', True)} needs a model with a class")
-    layout = make_layout(
-        sequence=sequence,
-        time=time,
-        time_format=time_format,
-        long=long,
-        missing=missing,
-        ignore=ignore,
-        even=even,
-        encoding=encoding,
-    )
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     sequences = read_sequences(data, layout, model)
     labels = sequences.labels.iloc[sequences.starts[:-1]]
     check_horizon(model, steps, len(labels) + backtest)

@@ -207,16 +207,7 @@ def learn(
         threads=thread_count(threads), auto=bool(auto), min_strength=float(min_strength)
     )
     class_column = None if class_column is None else str(class_column)
-    layout = make_layout(
-        sequence=sequence,
-        time=time,
-        time_format=time_format,
-        long=long,
-        missing=missing,
-        ignore=ignore,
-        even=even,
-        encoding=encoding,
-    )
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     declared = [*request.categorical, *request.drivers, *filter(None, [class_column])]
     sequences = read_sequences(data, layout, declared=declared)
     columns = sequences.columns

@@ -117,16 +117,7 @@ def monitor(
         'humidity_sensor'
     """
     plan, threads = checked_plan(model, false_alarms, known_labels, seed), thread_count(threads)
-    layout = make_layout(
-        sequence=sequence,
-        time=time,
-        time_format=time_format,
-        long=long,
-        missing=missing,
-        ignore=ignore,
-        even=even,
-        encoding=encoding,
-    )
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     sequences = read_sequences(data, layout, model)
     with at(source_name(data)):
         table = read_for_monitor(model, plan, sequences, known_labels)

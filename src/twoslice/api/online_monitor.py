@@ -72,16 +72,7 @@ class OnlineMonitor:
         seed: int = 0,
     ) -> None:
         plan = checked_plan(model, false_alarms, known_labels, seed)
-        layout = make_layout(
-            sequence=sequence,
-            time=time,
-            time_format=time_format,
-            long=long,
-            missing=missing,
-            ignore=ignore,
-            even=even,
-            encoding=encoding,
-        )
+        layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
         self._watch, self.limit = calibrate(
             model, plan, normal, layout, false_alarms, known_labels, thread_count(threads), seed
         )

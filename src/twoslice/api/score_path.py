@@ -73,16 +73,7 @@ def score_path(
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list of states, one for each row, not {labels!r}")
     plan = make_plan(compile_model(model), choose_effort(effort))
-    layout = make_layout(
-        sequence=sequence,
-        time=time,
-        time_format=time_format,
-        long=long,
-        missing=missing,
-        ignore=ignore,
-        even=even,
-        encoding=encoding,
-    )
+    layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     sequences = read_sequences(one_sequence, layout, model)
     with at(source_name(one_sequence)):
         if len(spans := sequences.spans()) > 1:

@@ -67,7 +67,7 @@ def parse_dates(cells: pd.Series, given: str | None = None) -> tuple[pd.Series, 
     fitting = [pattern for pattern, dates in readings.items() if dates.count() == most]
     if fitting[1:] and most == len(cells):
         shares = {pattern: evenness(readings[pattern]) for pattern in fitting}
-        even = [p for p in fitting if shares[p] >= max(0.8, 0.9 * max(shares.values()))] or fitting
+        even = [p for p in fitting if shares[p] >= 0.9] or fitting
         fitting = [pattern for pattern in even if not pattern.startswith(_SELDOM_WRITTEN)] or even
         if (differs := readings[fitting[0]] != readings[fitting[-1]]).any():
             raise InputError(

@@ -44,7 +44,7 @@ class Design:
     names: list[str]  # of the variables, sorted, so that the table's order cannot matter
     values: Floats  # (steps, variables), with NaN for an empty cell until it is filled
     empty: Bools | None  # the same shape: the cells to fill, if there are any
-    present: Ints  # the steps that are not wholly empty, with their sequences sorted by name
+    present: Ints  # the steps that are not wholly empty
     sequences: Ints  # (steps,): the rank of each one's sequence, by name
     preceding: Ints  # (steps,): how many steps lead up to each without a gap
     classes: Ints  # (steps,): a position among the states, or UNLABELLED; 0 if there is no class
@@ -275,25 +275,26 @@ def make_design(
 
     keys = sequences.labels if is_numeric(sequences.labels.dtype) else as_text(sequences.labels)
     ranks, _ = pd.factorize(keys, sort=True)
-    order, steps = np.argsort(ranks, kind="stable"), np.arange(len(ranks))
-    begins = np.diff(ranks, prepend=-1) != 0
+    steps, begins = np.arange(len(ranks)), np.diff(ranks, prepend=-1) != 0
     after_gap = ~(begins | blank) & (np.roll(blank, 1) | (sequences.skipped > 0))
     if gaps := np.count_nonzero(after_gap):
         where = f"an empty row is a gap, as before {table.place(after_gap.argmax())}"
         where = sequences.locate_longest_gap() if sequences.skipped.any() else where
         warn(f"no transition is taken across a gap in time; there are {gaps:,}; {where}")
+    # By the sequences' names, so that their order in the table changes no sum and no draw.
+    order = slice(None) if (np.diff(ranks) >= 0).all() else np.argsort(ranks, kind="stable")
     return Design(
         names,
-        values,
-        empty if empty.any() else None,
-        present=order[~blank[order]],
-        sequences=ranks,
-        preceding=steps - np.maximum.accumulate(steps * (begins | after_gap)),
-        classes=labels.codes.astype(np.int64),
+        values[order],
+        empty[order] if empty.any() else None,
+        present=np.flatnonzero(~blank[order]),
+        sequences=ranks[order],
+        preceding=(steps - np.maximum.accumulate(steps * (begins | after_gap)))[order],
+        classes=labels.codes.astype(np.int64)[order],
         class_column=class_column,
         states=tuple(labels.categories),
         timeline=(timeline := own_timeline(sequences)),
-        times=times_on(timeline, sequences),
+        times=times_on(timeline, sequences)[order],
         categories={name: tuple(own.categories) for name, own in categories.items()},
         centres=np.zeros(len(names)),
         scales=np.ones(len(names)),

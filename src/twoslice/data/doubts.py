@@ -79,7 +79,9 @@ def _check_not_interleaved(table: Table, keys: Keys, units: list[str], is_guess:
         if not (fills or (is_guess and _take_turns(table.frame[name]))):
             continue
         role, remedy = "name sequences", {"sequence": _one_or_list([*keys.sequence, name])}
-        if re.fullmatch(PART_NAMES, name) and is_time(table, [*keys.time, name], keys.sequence):
+        if re.fullmatch(PART_NAMES, name):
+            if not is_time(table, [*keys.time, name], keys.sequence):
+                continue
             role, remedy = "are a part of the time", {"time": [*keys.time, name]}
         remedy |= {"time": keys.time[0]} if is_guess and fills else {}
         # A column that numbers the rows would pass for a cause of whatever drifts.
@@ -152,11 +154,9 @@ def _steps(cells: ArrayLike, sequences: Ints) -> Floats:
 
 def _stands_still(table: Table, columns: list[str]) -> bool:
     """Whether values last for some rows, and seldom return."""
-    tables = (
-        Table(pd.DataFrame({name: table.frame[name].iloc[:FIRST_ROWS] for name in columns})),
-        table,
-    )
-    return all(abs(np.diff(each.groups(columns), prepend=0)).mean() < MOSTLY for each in tables)
+    head = Table(pd.DataFrame({name: table.frame[name].iloc[:FIRST_ROWS] for name in columns}))
+    steps = (np.diff(each.groups(columns), prepend=0) for each in (head, table))
+    return all(np.mean(s != 0) < MOSTLY and np.sum(s < 0) <= SELDOM * np.sum(s > 0) for s in steps)
 
 
 def _fill_a_grid(table: Table, times: list[str], unit: str) -> bool:

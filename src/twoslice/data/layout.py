@@ -24,9 +24,9 @@ class Layout(NamedTuple):
 PLAIN = Layout()
 
 
-def make_layout(**options: Any) -> Layout:
-    """From the options as users give them, with one value or a list for each tuple."""
-    given = Layout(**options)._asdict()
+def make_layout(*in_order: Any, **by_name: Any) -> Layout:
+    """From the options as users give them: a value or a list for each tuple, in the same order."""
+    given = Layout(*in_order, **by_name)._asdict()
     for key, default in Layout._field_defaults.items():
         given[key] = tuple(map(str, listed(given[key]))) if default == () else given[key]
     if (layout := Layout(**given)).even not in (True, False):

@@ -96,6 +96,8 @@ def _parse(
     labels = {"sequence", *map(str.lower, layout.labels + layout.sequence + layout.long[:1])}
     labels |= {"time", *map(str.lower, layout.time)} if layout.time_format else set()
     texts = {index: TEXT for index, name in enumerate(header.cells) if name.lower() in labels}
+    # Beside a blank line, Unix nanoseconds would become floats, and be rounded.
+    texts |= {i: TEXT for i, cell in enumerate(body[0].cells) if cell.isdigit() and cell[15:]}
     others = (index for index in range(len(header.cells)) if index not in texts)
     nulls = [*NO_LABEL, *map(str.upper, NO_LABEL), "NaN", *filter(is_word, layout.missing)]
     try:
