@@ -51,4 +51,4 @@ def test_offsets_find_each_column_in_the_flat_values(design):
 
 
 def test_first_steps_come_in_the_order_of_their_labels(design):
-    assert (design.first_steps().rows.tolist(), design.gaps) == ([29, 0], 1)
+    assert (design.first_steps().rows.tolist(), design.gaps) == ([0, 30], 1)

@@ -52,7 +52,7 @@ def test_a_file_saved_on_windows_is_the_same_model(tmp_path):
         ("variance: 2.0", "varience: 2", "did you mean 'variance'"),
         ("class: season", "class: humidity", "not a discrete variable"),
         ("class: season", "class: season\nclass: season", "given twice"),
-        ("format: 1", "format: 4", "format '4' is unknown"),
+        ("format: 3", "format: 4", "format '4' is unknown"),
         ("{temperature: 0.2}", "{temperature: 0,2}", "a number has a comma"),
         ("{temperature: 0.2}", "{temperature: }", "row 1, weights, temperature: .*valid number"),
         ("  - probabilities: [0.5, 0.5]", "    probabilities: [0.5, 0.5]", "a dash before each"),
