@@ -10,7 +10,7 @@ dependencies:
   - openpyxl=3
   - pandas=3
   - psutil=7
-  - pyarrow>=17
+  - pyarrow>=23
   - pydantic=2
   - pyyaml=6
   - scipy=1.17

@@ -5,6 +5,7 @@ import pandas as pd
 
 from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.compute import Floats, Ints
+from twoslice.data.cells import TEXT
 from twoslice.model.model import Model
 
 SUSPECTS = ("suspect_1", "suspect_2", "suspect_3")
@@ -13,7 +14,7 @@ HIGHEST_BLAME = 1e100  # stands for any more in a sum of squares, which would ov
 
 def suspect_names(model: Model, variables: Ints, blame: Floats) -> pd.Series:
     """Empty where the variable has no blame at all."""
-    names = pd.array(model.variables, dtype="str")
+    names = pd.array(model.variables, dtype=TEXT)
     return pd.Series(names.take(np.where(blame > 0, variables, -1), allow_fill=True))
 
 
@@ -46,4 +47,4 @@ def alarm_table(model: Model, steps: pd.DataFrame, starts: Ints, blame: Floats) 
     links = links_within_step(model)
     warn_of_directions(links, "the blame on", table.suspect_1)
     joined = {name: "; ".join(own) for name, own in links.items()}
-    return table.assign(rests_on=pd.array([joined.get(name) for name in table.suspect_1], "str"))
+    return table.assign(rests_on=table.suspect_1.map(joined).astype(TEXT))

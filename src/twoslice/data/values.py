@@ -94,7 +94,8 @@ def _parse(table: Table, advice: str) -> Floats:
         whole = matching("[+-]?[1-9][0-9]{2,}" if shown else "[+-]?[1-9][0-9]*")
         doubtful = doubtful | (points & in_column(whole) & ~in_column(points & ~either))
     refuse(doubtful, f"may have a decimal or a thousands mark; {ONE_MARK}")
-    cells = cells.str.lower().str.replace("−", "-").replace({"true": "1", "false": "0"})
+    cells = cells.str.lower().str.replace("−", "-")
+    cells = cells.str.replace("true", "1").str.replace("false", "0")
     cells = cells.str.replace(f"[^0-9a-z{mark}-]", "", regex=True).str.replace(",", ".")
     return np.reshape(pa.array(cells).cast(pa.float64()), shape)
 
