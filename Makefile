@@ -2,6 +2,7 @@ PYTHON ?= python3.11
 NEWEST_PYTHON ?= python3.14
 CONSTRAINTS ?= envs/constraints.txt
 CORES ?= all
+TARGETS ?= all benchmarks
 BIN := .venv/bin
 SNAKEMAKE := PATH="$(CURDIR)/$(BIN):$$PATH" snakemake
 SMOKE := all benchmarks --configfile config/smoke.yaml
@@ -25,11 +26,9 @@ smoke: .venv/peers.installed
 benchmarks: .venv/peers.installed
 	$(SNAKEMAKE) benchmarks --cores $(CORES)
 
-# A copy, and no rule's output: otherwise a fresh clone would have nothing to compute.
-reference: paper benchmarks
-	rm -rf results/reference
-	mkdir results/reference
-	cd results/paper && cp -r tables figures *.csv findings.md provenance.yaml ../reference
+# Renews these targets in results/reference/, and leaves the others as they are.
+reference: .venv/peers.installed
+	$(SNAKEMAKE) $(TARGETS:%=publish_%) --cores $(CORES) $(FLAGS)
 
 # Each repeats the smoke run elsewhere, and checks that all but the timings are the same.
 slurm: smoke .venv/slurm.installed

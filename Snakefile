@@ -1,5 +1,7 @@
 # Regenerates every table, test and figure of both papers in results/<name>/.
 
+from functools import partial
+
 from snakemake.utils import min_version
 
 min_version("9.27")
@@ -13,41 +15,55 @@ include: "workflow/rules/contents.smk"
 include: "workflow/rules/common.smk"
 include: "workflow/rules/structure.smk"
 include: "workflow/rules/decoding.smk"
+include: "workflow/rules/speedup.smk"
 include: "workflow/rules/benchmarks.smk"
 include: "workflow/rules/real.smk"
 include: "workflow/rules/report.smk"
 
 
+# Nothing is downloaded unless `real_data` is asked for by name.
+BEYOND = [name for name in TARGETS if name != "all" and (name != "real_data" or REAL.folder)]
+
+
 rule all:
     default_target: True
     input:
-        reports(["structure", "decoding", "bases"]),
-        expand(rules.draw_model.output, model=MODELS),
-        rules.judge_claims.output,
-        rules.record_provenance.output,
+        results_of("all"),
 
 
-# Beyond the papers. These need the extra `peers`.
-TARGETS = {
-    "peers": ["peers"],
-    "robustness": ["robustness"],
-    "scaling": ["scaling", "threads", "parallelism", "fitting"],
-    "wide": ["wide"],
-    "beam_speed": ["beam"],
-    "shapes": ["shapes"],
-    "reading": ["reading"],
-    "monitoring": ["monitoring"],
-    "unlabelled": ["regimes", "em"],
-    "categorical": ["categorical"],
-    "real_data": ["real"],
-    # Nothing is downloaded unless `real_data` is asked for by name.
-    "benchmarks": [*CASES, "real"] if REAL.folder else list(CASES),
-}
+rule benchmarks:
+    input:
+        [results_of(target) for target in BEYOND],
 
-for target, topics in TARGETS.items():
 
+rule publish_benchmarks:
+    input:
+        expand(f"{OUT}/published/{{target}}", target=BEYOND),
+
+
+for target in TARGETS:
+    if target != "all":
+
+        rule:
+            name:
+                target
+            input:
+                results_of(target),
+
+    # Copies to results/reference/, which is no rule's output: a fresh clone would compute nothing.
     rule:
         name:
-            target
+            f"publish_{target}"
         input:
-            reports(topics),
+            partial(results_to_publish, target),
+        output:
+            temp(touch(f"{OUT}/published/{target}")),
+        log:
+            f"{OUT}/logs/publish/{target}.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        params:
+            results=lambda wildcards, output: Path(output[0]).parents[1],
+        script:
+            "scripts/publish_results.py"

@@ -1,5 +1,6 @@
 # Both papers at their own sizes. The other configs override some of these keys.
 name: paper # outputs go to results/<name>/
+speedup_files: [results/machines/*.csv] # other machines' timings, from scripts/measure_speedup.py
 
 structure:
   networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
@@ -13,6 +14,18 @@ structure:
   fusion_alpha: 0.001
   alpha_with_time: 0.0001 # pc
   max_tests: 6000000000 # seconds of one core, far short of the paper's day; only Pigs needs more
+  longer: # a larger budget for pc-plain and pef; without `seeds`, on all of a network's
+    - { network: pigs, seeds: [2, 4], max_tests: 1000000000000 } # the least bounds on their tests
+  threads: 1 # of each run in Table 2. With more, the runs take turns
+  speed: # the speed-up figure
+    networks: [alarm, asia] # one large cluster, and many even ones
+    threads: [1, 2, 4, 8, 16, 32, 64, 96] # measured as far as the machine has them; all get a bound
+    repetitions: 7
+  ordinary: # causal-learn's PC, alone and within PEF
+    networks: [asia, child]
+    variables: [20, 40, 80]
+    seeds: 3
+    seconds: 240 # of processor time, for one run
 
 decoding:
   model_files: {} # your own, as name: file; each needs an entry in short.steps
@@ -30,7 +43,7 @@ decoding:
     iterative_below: 150 # steps
   speed: # Fig. 6: both models at the lengths of Table 3
     groups: [1, 4]
-    threads: [1, 2, 4, 8, 16, 32] # those that the machine lacks are left out
+    threads: [1, 2, 4, 8, 16, 32] # as in structure.speed
     repetitions: 50
 
 benchmarks: # each is a target of its own, and `benchmarks` is all of them
@@ -48,11 +61,11 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     steps: 4000 # of that sequence
     networks: # on which the checks and auto should change nothing
       [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
-  scaling: # also sizes the timing of PEF's estimation step, which the findings need
+  scaling:
     network: alarm
     variables: [100, 300, 1000, 3000, 10000]
     threads_at: 1000 # variables; every network is timed at this size
-    threads: [1, 2, 4, 8, 16, 32, 64, 96] # those that the machine lacks are left out
+    threads: [1, 2, 4, 8, 16, 32, 64, 96] # as far as the machine has them
     repetitions: 7
   wide: { network: alarm, variables: [30000, 100000], transitions: 2000, threads: 2 }
   base_learners: { networks: [asia, child], variables: 40, seeds: 2 }

@@ -4,6 +4,8 @@ name: quick
 structure:
   networks: [alarm, child]
   seeds: 1
+  speed: { networks: [asia], threads: [1, 2, 8, 32], repetitions: 2 }
+  ordinary: { networks: [asia], variables: [20], seeds: 2 }
 
 decoding:
   groups: [1, 4]

@@ -1,5 +1,6 @@
 # Runs every rule on toy sizes. Its figures mean nothing.
 name: smoke
+speedup_files: []
 
 structure:
   networks: [asia, mildew]
@@ -7,6 +8,8 @@ structure:
   variables: 100
   sequences: 200
   max_tests: 1000000
+  speed: { networks: [asia], threads: [1, 2, 32], repetitions: 2 }
+  ordinary: { networks: [asia], variables: [8], seeds: 2 }
 
 decoding:
   groups: [1, 2]

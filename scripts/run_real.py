@@ -1,7 +1,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from twoslice_experiments.jobs import log_to
+from twoslice_experiments.jobs import log_to, save_trials
 
 log_to(snakemake.log[0])
 data, folder = snakemake.wildcards.data, Path(snakemake.input.folder)
@@ -14,4 +14,4 @@ elif snakemake.wildcards.group == "faults":
     runs = run(data, snakemake.params.cases, folder)
 else:
     runs = run(data, snakemake.params.cases, folder, **snakemake.params.settings)
-runs.assign(data=data).to_csv(snakemake.output[0], index=False)
+save_trials(runs.assign(data=data), snakemake.output[0])

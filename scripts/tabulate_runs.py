@@ -1,13 +1,20 @@
 from importlib import import_module
+from pathlib import Path
 
-import pandas as pd
+from twoslice_experiments.jobs import log_to, read_trials
 
-from twoslice_experiments.jobs import log_to
-
-PACKAGES = {"structure": "structure", "decoding": "decoding", "real": "benchmarks.real"}
+# By the topic of the runs. The others are benchmarks.
+PACKAGES = {
+    "structure": "structure",
+    "ordinary": "structure",
+    "decoding": "decoding",
+    "softening": "decoding",
+    "speedup": "speedup",
+    "real": "benchmarks.real",
+}
 
 log_to(snakemake.log[0])
 name = snakemake.wildcards.name
-package = PACKAGES.get(name.split("_")[0], "benchmarks")
+package = PACKAGES.get(Path(snakemake.input[0]).name.split("_")[0], "benchmarks")
 tabulate = import_module(f"twoslice_experiments.{package}.tables").TABLES[name]
-tabulate(pd.read_csv(snakemake.input[0])).save(**snakemake.output)
+tabulate(read_trials(snakemake.input)).save(**snakemake.output)

@@ -1,9 +1,10 @@
-from twoslice_experiments.decoding.trials import speed_trials
-from twoslice_experiments.jobs import log_to
+from twoslice_experiments.config import Length, check_config
+from twoslice_experiments.jobs import log_to, save_trials
 from twoslice_experiments.provenance import usable_threads
+from twoslice_experiments.speedup.trials import time_decoding
 
 log_to(snakemake.log[0])
-steps, params = int(snakemake.wildcards.steps), snakemake.params
-threads = usable_threads(params.thread_counts, snakemake.threads)
-runs = speed_trials(steps, params.repetitions, params.groups, params.samples, threads)
-runs.assign(experiment="speed").to_csv(snakemake.output[0], index=False)
+speed = check_config(snakemake.config).decoding.speed
+length = Length(steps=int(snakemake.wildcards.steps), samples=snakemake.params.samples)
+threads = usable_threads(speed.threads, snakemake.threads)
+save_trials(time_decoding(length, speed, threads, bounds=speed.threads), snakemake.output[0])

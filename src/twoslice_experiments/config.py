@@ -17,7 +17,7 @@ from twoslice_experiments.plugins import check_case, load_function
 from twoslice_experiments.structure.bases import base_network, stored_networks
 from twoslice_experiments.structure.mixed import CATEGORICAL_SHARE
 
-BUILT_IN = ("pc-plain", "pef", "pef-literal", "pc", "search")
+BUILT_IN = ("pc-plain", "pef", "pef-literal", "pc-plain-max-p", "pef-max-p", "pc", "search")
 Item = TypeVar("Item")
 
 
@@ -43,6 +43,9 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")]
 Level = Annotated[float, Field(gt=0, lt=1)]
 Grid = Annotated[list[Item], Field(min_length=1), AfterValidator(_distinct)]
 Groups = Annotated[Grid[Annotated[Count, Field(le=12)]], AfterValidator(_from_one)]
+Threads = Annotated[Grid[Count], AfterValidator(_from_one)]
+# Whole, as it names a file. No run could spend more.
+Tests = Annotated[float, Field(ge=1), AfterValidator(lambda tests: float(int(min(tests, 1e18))))]
 Stored = Annotated[
     str, AfterValidator(lambda name: _check_known("network", name, stored_networks()))
 ]
@@ -51,6 +54,25 @@ Peer = Annotated[str, AfterValidator(lambda name: _check_known("learner", name, 
 
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, protected_namespaces=())
+
+
+class Longer(_Section):
+    network: Name
+    seeds: list[Annotated[int, Field(ge=0)]] | None = None
+    max_tests: Tests
+
+
+class StructureSpeed(_Section):
+    networks: Grid[Stored]
+    threads: Threads
+    repetitions: Count
+
+
+class Ordinary(_Section):
+    networks: Grid[Stored]
+    variables: Grid[Count]
+    seeds: Count
+    seconds: Count
 
 
 class Structure(_Section):
@@ -64,7 +86,11 @@ class Structure(_Section):
     alpha: Level
     fusion_alpha: Level
     alpha_with_time: Level
-    max_tests: Annotated[float, Field(ge=1)]
+    max_tests: Tests
+    longer: list[Longer]
+    threads: Count
+    speed: StructureSpeed
+    ordinary: Ordinary
 
     @property
     def all_networks(self) -> list[str]:
@@ -73,7 +99,7 @@ class Structure(_Section):
     @model_validator(mode="after")
     def _can_be_loaded(self) -> Self:
         known = [*stored_networks(), *self.network_files]
-        for name in self.networks:
+        for name in [*self.networks, *(entry.network for entry in self.longer)]:
             _check_known("network", name, known)
         check_distinct("the networks have the name", known)
         check_distinct("the learners have the name", [*BUILT_IN, *self.learners])
@@ -103,7 +129,7 @@ class Long(_Section):
 
 class Speed(_Section):
     groups: Groups
-    threads: Annotated[Grid[Count], AfterValidator(_from_one)]
+    threads: Threads
     repetitions: Count
 
 
@@ -149,7 +175,7 @@ class Scaling(_Section):
     network: Stored
     variables: Grid[Count]
     threads_at: Count
-    threads: Annotated[Grid[Count], AfterValidator(_from_one)]
+    threads: Threads
     repetitions: Count
 
 
@@ -280,6 +306,7 @@ def _not_reference(name: str) -> str:
 
 class Config(_Section):
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$"), AfterValidator(_not_reference)]
+    speedup_files: list[str]
     structure: Structure
     decoding: Decoding
     benchmarks: Benchmarks

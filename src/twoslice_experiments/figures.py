@@ -11,11 +11,12 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 COLOURS = sns.color_palette("colorblind")
 MARKERS = "os^D*vPX<>ph"
+SETTINGS = {"text.parse_math": False, "pdf.fonttype": 42}  # publishers refuse the default, Type 3
 
 
 def new_figure(width: float, height: float) -> Figure:
     """The size is in inches."""
-    sns.set_theme("paper", "whitegrid", COLOURS, font_scale=1.15, rc={"text.parse_math": False})
+    sns.set_theme("paper", "whitegrid", COLOURS, font_scale=1.15, rc=SETTINGS)
     return Figure((width, height), layout="constrained")
 
 

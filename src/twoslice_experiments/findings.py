@@ -1,5 +1,6 @@
 """A paper's claims beside our measurements."""
 
+import math
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 from scipy import stats
 
-from twoslice_experiments.tables import markdown
+from twoslice_experiments.tables import markdown, number
 
 
 class Verdict(StrEnum):
@@ -37,16 +38,46 @@ class Difference(NamedTuple):
         return holds(self.mean > 0) if abs(self.mean) > self.margin else Verdict.INCONCLUSIVE
 
 
+class Ratio(NamedTuple):
+    """A ratio of two means, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:,.2f} ({number(self.low)} to {number(self.high)})"
+
+    def at_least(self, limit: float) -> Verdict:
+        if self.low >= limit or self.high < limit:
+            return holds(self.low >= limit)
+        return Verdict.INCONCLUSIVE
+
+    def at_most(self, limit: float) -> Verdict:
+        return Ratio(-self.value, -self.high, -self.low).at_least(-limit)
+
+
+def ratio_of_means(above: pd.Series, below: pd.Series) -> Ratio:
+    """Of runs paired by their index. The interval is the delta method's, on a log scale."""
+    value = above.mean() / below.mean()
+    spread = math.exp(paired(above / above.mean() - below / below.mean()).margin)
+    return Ratio(value, value / spread, value * spread)
+
+
 def holds(condition: bool) -> Verdict:
     return Verdict.HOLDS if condition else Verdict.FAILS
 
 
-def all_positive(differences: Iterable[Difference]) -> Verdict:
-    """The claim fails if any difference is significantly negative, and holds if all are above 0."""
-    verdicts = {difference.positive for difference in differences}
-    if Verdict.FAILS in verdicts:
+def every(verdicts: Iterable[Verdict]) -> Verdict:
+    """A claim of several parts fails if any part does, and holds if all do."""
+    found = set(verdicts)
+    if Verdict.FAILS in found:
         return Verdict.FAILS
-    return Verdict.HOLDS if verdicts == {Verdict.HOLDS} else Verdict.INCONCLUSIVE
+    return Verdict.HOLDS if found == {Verdict.HOLDS} else Verdict.INCONCLUSIVE
+
+
+def all_positive(differences: Iterable[Difference]) -> Verdict:
+    return every(difference.positive for difference in differences)
 
 
 def span(values: pd.Series, form: str) -> str:
@@ -76,9 +107,10 @@ def findings_page(
 
     introduction = (
         f"# Findings\n\nComputed from the runs of the `{name}` config; `provenance.yaml` has its "
-        "settings and the machine. The claims are paraphrased, and their figures are the papers'. "
-        "A difference is a mean over paired runs ± its 95% interval, and is inconclusive if that "
-        "interval holds zero.\n"
+        "settings, commits and machines. The claims are paraphrased, and their figures are the "
+        "papers'. A difference is a mean over paired runs ± its 95% interval, and is inconclusive "
+        "if that interval holds zero. A ratio is of two means, with its 95% interval in brackets, "
+        "and is inconclusive if that holds the claim's threshold.\n"
     )
     return "\n".join(
         [

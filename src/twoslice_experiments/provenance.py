@@ -4,16 +4,25 @@ import platform
 import shutil
 import subprocess
 from datetime import UTC, datetime
-from importlib.metadata import distributions, version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import psutil
 
 from twoslice.compute import available_cores
 
-LIBRARIES = ("numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
+ROOT = Path(__file__).resolve().parents[2]
+CODE = ("Snakefile", "config", "envs", "scripts", "src", "workflow", "pyproject.toml")
+LIBRARIES = ("snakemake", "numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
 PEERS = ("andrey-core", "causal-learn", "flopsearch", "hmmlearn", "pgmpy", "pyagrum", "tigramite")
+# The columns that every file of trials has.
+PROVENANCE = [
+    *("commit", "finished", "processor", "cores", "logical_processors", "memory_mb"),
+    *("system", "versions"),
+]
+UNKNOWN, DIRTY = "unknown", "-dirty"
 
 
 def real_cores() -> int:
@@ -22,33 +31,56 @@ def real_cores() -> int:
 
 
 def usable_threads(counts: list[int], granted: int) -> list[int]:
-    """A thread count is timed only if the job really has that many cores."""
-    return [count for count in counts if count <= min(granted, real_cores())]
+    """The counts that the job really has processors for, and its own most in place of the rest."""
+    return sorted({min(count, granted, available_cores()) for count in counts})
 
 
-def provenance(config: dict[str, Any], snakemake_version: str) -> dict[str, Any]:
-    return {
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "commit": _commit(),
-        "processor": _processor(),
-        "cores": real_cores(),
-        "memory_mb": psutil.virtual_memory().total // 10**6,
-        "system": f"{platform.system()} {platform.machine()}",
-        "versions": {"python": platform.python_version(), "snakemake": snakemake_version}
-        | {name: version(name) for name in LIBRARIES + PEERS if list(distributions(name=name))},
-        "config": config,
-    }
+def stamped(runs: pd.DataFrame, commit: str) -> pd.DataFrame:
+    """With the columns of PROVENANCE. Rows from an earlier job keep theirs."""
+    found = {name: each.version for name in LIBRARIES + PEERS for each in distributions(name=name)}
+    versions = {"python": platform.python_version(), **found}
+    values = (
+        commit,
+        datetime.now(UTC).isoformat(timespec="seconds"),
+        _processor(),
+        real_cores(),
+        available_cores(),
+        psutil.virtual_memory().total // 10**6,
+        f"{platform.system()} {platform.machine()}",
+        ", ".join(f"{name} {version}" for name, version in versions.items()),
+    )
+    return runs.assign(
+        **{
+            name: runs[name].fillna(value) if name in runs else value
+            for name, value in zip(PROVENANCE, values, strict=True)
+        }
+    )
 
 
-def _commit() -> str:
+def origins(trials: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each combination of commit and machine that some of the trials come from."""
+    groups = trials.groupby([name for name in PROVENANCE if name != "finished"], as_index=False)
+    found = groups.finished.max().sort_values("finished")
+    return found[PROVENANCE].convert_dtypes().to_dict("records")
+
+
+def current_commit() -> str:
+    """Marked as dirty if any code differs from it. Results and docs may."""
+    commit = git("rev-parse", "HEAD") if (ROOT / ".git").exists() else None
+    return commit + DIRTY * bool(git("status", "--porcelain", "--", *CODE)) if commit else UNKNOWN
+
+
+def git(*arguments: str) -> str | None:
+    """What it prints in the project's clone, or None if it fails."""
     if not shutil.which("git"):
-        return "unknown"
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "unknown"
+        return None
+    command = ["git", "--no-optional-locks", *arguments]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    return None if done.returncode else done.stdout.strip()
 
 
 def _processor() -> str:
     details = Path("/proc/cpuinfo")
     lines = details.read_text().splitlines() if details.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.processor())
+    return next(names, platform.processor() or UNKNOWN)

@@ -33,6 +33,13 @@ def function_hash(function: Callable[..., object]) -> str:
     return _digest([Path(file)] if file else [])
 
 
+def settings_hash(settings: object, file: str | None) -> str:
+    """A digest of plain values, and of a user's file if there is one."""
+    return hashlib.sha256(
+        repr([settings, _digest([Path(file)] if file else [])]).encode()
+    ).hexdigest()[:16]
+
+
 @cache
 def _import_graph() -> grimp.ImportGraph:
     # No cache on disk: it would save little, and a cluster's jobs would all write to it at once.

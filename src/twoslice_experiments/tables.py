@@ -19,7 +19,12 @@ _LATEX = {
     "±": r"$\pm$",
     "×": r"$\times$",
     "–": "--",
+    "|": r"\textbar{}",
+    "[": "{[}",  # at the start of a row it would be read as an argument of the line break
 }
+
+
+P_VALUE = -1  # in place of a number of decimals
 
 
 class Bold(str):
@@ -35,9 +40,9 @@ class ReportTable(NamedTuple):
     def save(self, csv: str, md: str, tex: str, html: str) -> None:
         self.numbers.to_csv(csv, index=False, float_format="%.6g")
         save_page(f"{self.caption}\n\n{markdown(self.header, self.rows)}", md, html)
-        Path(tex).write_text(self._latex(), "utf-8")
+        Path(tex).write_text(self._latex(Path(tex).stem), "utf-8")
 
-    def _latex(self) -> str:
+    def _latex(self, name: str) -> str:
         def line(cells: Sequence[str]) -> str:
             return " & ".join(map(_latex_cell, cells)) + r" \\"
 
@@ -46,7 +51,8 @@ class ReportTable(NamedTuple):
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_latex_cell(self.caption)}}}",
-            r"\begin{adjustbox}{max width=\textwidth}",
+            rf"\label{{tab:{name}}}",
+            r"\begin{adjustbox}{max width=\textwidth, max totalheight=0.75\textheight}",
             rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
             r"\toprule",
             line(self.header),
@@ -89,7 +95,11 @@ def _latex_cell(cell: str) -> str:
 
 
 def number(value: float, digits: int = 2) -> str:
-    return "–" if pd.isna(value) else f"{value:,.{digits}f}"
+    if pd.isna(value):
+        return "–"
+    if digits == P_VALUE:
+        return f"{value:.4f}" if value >= 0.0001 else "< 0.0001"
+    return f"{value:,.{digits}f}"
 
 
 def mean_and_deviation(mean: float, deviation: float, digits: int = 2) -> str:

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import threading
 from contextlib import nullcontext
@@ -11,6 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import twoslice
 from twoslice.compute import one_blas_thread, parallel_map, thread_count
+from twoslice.compute.pool import _Pool
 from twoslice_experiments.provenance import real_cores
 
 
@@ -111,3 +113,38 @@ def test_each_helper_limits_a_blas_whose_limit_is_per_thread(monkeypatch):
     monkeypatch.setattr("twoslice.compute.threads._blas", Blas)
     with one_blas_thread():
         assert parallel_map(limit_here, range(3), 3) == [1, 1, 1]
+
+
+def helpers_of_a_map():
+    together = threading.Barrier(3)
+
+    def meet(_):
+        together.wait(10)
+        return threading.current_thread()
+
+    return set(parallel_map(meet, range(3), 3)) - {threading.current_thread()}
+
+
+def test_helpers_serve_the_next_map_and_then_end(monkeypatch):
+    monkeypatch.setattr("twoslice.compute.pool._pool", lambda kept=_Pool(): kept)  # noqa: B008
+    monkeypatch.setattr("twoslice.compute.pool.IDLE_SECONDS", 1)
+    helpers = helpers_of_a_map()
+    assert helpers_of_a_map() == helpers
+    for helper in helpers:
+        helper.join(10)
+    assert [helper.is_alive() for helper in helpers] == [False, False]
+
+
+def test_no_piece_is_lost_as_helpers_end(monkeypatch):
+    monkeypatch.setattr("twoslice.compute.pool.IDLE_SECONDS", 1e-5)
+    assert all(parallel_map(abs, range(4), 4) == [0, 1, 2, 3] for _ in range(2000))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_starts_helpers_of_its_own(monkeypatch):
+    monkeypatch.setattr("twoslice.compute.pool.IDLE_SECONDS", 1)
+    helpers_of_a_map()
+    child = multiprocessing.get_context("fork").Process(target=helpers_of_a_map, daemon=True)
+    child.start()
+    child.join(20)
+    assert child.exitcode == 0

@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from experiments.timings import linear, timings
 
 from twoslice_experiments.decoding import claims as decoding
 from twoslice_experiments.decoding import conjecture, time_claims
-from twoslice_experiments.decoding.softening import ORIGINAL, UNIFORM
-from twoslice_experiments.decoding.tables import TABLES
-from twoslice_experiments.findings import paired
+from twoslice_experiments.decoding.softening import ORIGINAL, ROOTS, SQUARED, UNIFORM
+from twoslice_experiments.findings import paired, ratio_of_means
 from twoslice_experiments.structure import claims as structure
+from twoslice_experiments.structure import time_claims as structure_times
 from twoslice_experiments.structure.summary import comparison
-from twoslice_experiments.structure.tables import ablation, headline
+from twoslice_experiments.structure.tables import ablation, accuracy_and_time, headline
 
 REFERENCE = Path(__file__).parents[2] / "results" / "reference"
 
@@ -24,15 +25,14 @@ def runs_of(topic):
 
 @pytest.fixture
 def learned():
-    return runs_of("structure").assign(tests_left=1e12)
+    """Every baseline on Pigs is a time-out."""
+    zeros = dict.fromkeys(["f1_adjacent", "f1_arrowhead"], 0)
+    return with_baseline_on_pigs(runs_of("structure"), status="time-out", tests_left=1e12, **zeros)
 
 
 @pytest.fixture
 def decoded():
-    """Finances is timed exactly as season is."""
-    runs = runs_of("decoding").query("experiment != 'speed' or model == 'season'")
-    twin = runs[runs.experiment == "speed"].assign(model="finances")
-    return pd.concat([runs, twin], ignore_index=True)
+    return runs_of("decoding")
 
 
 def finding(findings, start):
@@ -49,16 +49,17 @@ def bases_gaining(gain):
     return runs
 
 
-def estimation_taking(*seconds):
-    return pd.DataFrame(
-        {"repetition": repetition, "threads": threads, "seconds": each}
-        for repetition in range(3)
-        for threads, each in enumerate(seconds, 1)
-    ).assign(network="alarm", variables=1036, clusters=20, slowest_cluster_seconds=0.2)
+def first_paper(runs, start, gain=10, speedup=None, ordinary=None):
+    speedup = timings(linear) if speedup is None else speedup
+    ordinary = runs_of("ordinary") if ordinary is None else ordinary
+    timed = structure_times.claims(runs, ordinary, speedup)
+    return finding([*structure.claims(runs, bases_gaining(gain)), *timed], start)
 
 
-def first_paper(runs, start, gain=10, seconds=(1, 0.6)):
-    return finding(structure.claims(runs, bases_gaining(gain), estimation_taking(*seconds)), start)
+def second_paper(start, *speedup, runs=None):
+    runs = runs_of("decoding") if runs is None else runs
+    speedup = pd.concat(speedup or [timings(linear)], ignore_index=True)
+    return finding(time_claims.claims(runs, speedup), start)
 
 
 def with_baseline_on_pigs(runs, **values):
@@ -87,8 +88,6 @@ def test_verdicts_follow_the_runs(learned, decoded):
     swapped = decoded.assign(likelihood_ratio=1 - decoded.likelihood_ratio)
     assert finding(decoding.claims(decoded), "VMP is more accurate").verdict == "holds"
     assert finding(decoding.claims(swapped), "VMP is more accurate").verdict == "does not hold"
-    two_cores = decoded[decoded.threads <= 2]
-    assert finding(time_claims.claims(two_cores), "IS runs 25 times").verdict == "untested"
 
 
 @pytest.mark.parametrize(("score", "verdict"), [(83, "does not hold"), (84, "holds")])
@@ -109,7 +108,7 @@ def test_a_time_out_counts_for_neither_method(learned):
 
 def test_with_only_time_outs_nothing_is_compared(learned):
     pigs = learned[learned.network == "pigs"]
-    assert first_paper(pigs, "PEF").verdict == "untested"
+    assert first_paper(pigs, "PEF beats").verdict == "untested"
     assert not any("pc-plain` is within" in note for note in structure.notes(pigs))
 
 
@@ -135,20 +134,60 @@ def test_with_none_of_the_papers_networks_its_claims_are_untested(learned):
 
 
 @pytest.mark.parametrize(
-    ("factor", "verdict"), [(1.9, "holds"), (2.1, "does not hold"), (0.45, "does not hold")]
+    ("factor", "verdict"),
+    [(1.9, "holds"), (2.02, "inconclusive"), (2.1, "does not hold"), (0.45, "does not hold")],
 )
-def test_fig_6_is_similar_if_every_time_is(decoded, factor, verdict):
-    point = "experiment == 'speed' and model == 'finances' and belief == 'vmp' and steps == 50"
-    decoded.loc[decoded.eval(point), "seconds"] *= factor
-    assert finding(time_claims.claims(decoded), "Fig. 6").verdict == verdict
+def test_fig_6_is_similar_if_every_time_is(factor, verdict):
+    def seconds(row):
+        return factor if (row.case, row.method, row["size"]) == ("finances", "vmp", 50) else 1
+
+    assert second_paper("Fig. 6", timings(seconds)).verdict == verdict
 
 
 @pytest.mark.parametrize(
-    ("last", "verdict"), [(4, "holds"), (2.5, "inconclusive"), (1, "does not hold")]
+    ("ratio", "noise", "verdict"),
+    [
+        (6, 0.01, "holds"),
+        (6, 0.1, "inconclusive"),
+        (4, 0.1, "inconclusive"),
+        (4, 0.01, "does not hold"),
+    ],
 )
-def test_only_a_large_fall_refutes_that_time_rises_with_d(decoded, last, verdict):
-    runs = decoded.assign(seconds=decoded.group.astype(float).replace(4, last))
-    assert finding(time_claims.claims(runs), "Run time always").verdict == verdict
+def test_vmps_lead_is_judged_by_its_interval(ratio, noise, verdict):
+    runs = timings(lambda row: ratio if row.method == "is" else 1, noise=noise)
+    assert second_paper("On one core and long", runs).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("last", "verdict"), [(4, "holds"), (3, "inconclusive"), (2.5, "does not hold")]
+)
+def test_only_a_clear_fall_refutes_that_time_rises_with_d(decoded, last, verdict):
+    noise = 0.1 * (-1) ** (decoded.repetition + decoded.group)
+    runs = decoded.assign(seconds=decoded.group.astype(float).replace(4, last) + noise)
+    assert second_paper("Run time always", runs=runs).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("gain", "cores", "verdict"),
+    [
+        (28, 32, "holds"),
+        (25, 32, "inconclusive"),
+        (20, 32, "does not hold"),
+        (20, 16, "inconclusive"),
+    ],
+)
+def test_another_machines_file_settles_the_claims_on_32_cores(gain, cores, verdict):
+    other = timings(lambda row: 1 / min(row.threads, gain), (1, 2, 32), "big.csv", cores)
+    found = second_paper("IS runs 25 times", timings(linear), other)
+    assert found.verdict == verdict
+    assert "big.csv, at 0123456" in found.measured
+    assert second_paper("On 32 cores", timings(linear), other).verdict == "holds"
+
+
+def test_a_bound_settles_nothing():
+    found = second_paper("IS runs 25", timings(linear), timings(linear, (1, 32), kind="bound"))
+    assert found.verdict == "untested"
+    assert "32.0 at D = 4: a bound" in found.measured
 
 
 @pytest.mark.parametrize(("gain", "verdict"), [(5, "holds"), (-5, "does not hold")])
@@ -159,29 +198,66 @@ def test_other_bases_are_judged_by_the_gain_over_each(learned, gain, verdict):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "verdict"), [((1, 0.6), "holds"), ((1, 1.2), "does not hold"), ((1,), "untested")]
+    ("second", "threads", "verdict"),
+    [(0.6, 2, "holds"), (0.99, 2, "inconclusive"), (1.2, 2, "does not hold"), (1, 1, "untested")],
 )
-def test_the_estimation_step_must_gain_from_threads(learned, seconds, verdict):
-    assert first_paper(learned, "The estimation step", seconds=seconds).verdict == verdict
+def test_the_estimation_step_must_gain_where_its_clusters_are_even(
+    learned, second, threads, verdict
+):
+    def seconds(row):
+        return second if row.threads > 1 and row.case == "asia" else 1
+
+    runs = timings(seconds, range(1, threads + 1))
+    assert first_paper(learned, "The estimation step", speedup=runs).verdict == verdict
 
 
-@pytest.mark.parametrize(("seconds", "verdict"), [(1, "holds"), (60, "inconclusive")])
-def test_one_core_cannot_refute_the_cut_in_run_time(learned, seconds, verdict):
-    runs = learned.assign(seconds=learned.method.map({"pef": seconds}).fillna(100))
-    assert first_paper(runs, "PEF cuts").verdict == verdict
+@pytest.mark.parametrize(
+    ("seconds", "threads", "verdict"),
+    [(1, 1, "holds"), (60, 1, "inconclusive"), (60, 96, "does not hold")],
+)
+def test_only_the_papers_threads_refute_the_cut_in_run_time(learned, seconds, threads, verdict):
+    runs = learned.assign(seconds=learned.method.map({"pef": seconds}).fillna(100), threads=threads)
+    assert first_paper(runs, "PEF cuts run time").verdict == verdict
+
+
+@pytest.mark.parametrize(("tests", "verdict"), [(3, "holds"), (5, "does not hold")])
+def test_the_cut_in_tests_is_judged_with_the_clusters_in_parallel(learned, tests, verdict):
+    runs = learned.assign(sequential_tests=100, sequential_tests_in_parallel=tests)
+    assert first_paper(runs, "The same cut").verdict == verdict
+
+
+def test_an_ordinary_base_is_judged_at_the_largest_size_that_all_finish(learned):
+    seconds = {(10, "alone"): 1, (10, "pef"): 2, (20, "alone"): 8, (20, "pef"): 4, (40, "pef"): 9}
+    runs = pd.DataFrame(
+        {"network": "asia", "seed": seed, "variables": variables, "method": method}
+        | {"seconds": seconds.get((variables, method))}
+        | {"status": "ok" if (variables, method) in seconds else "time-out"}
+        for seed in (0, 1)
+        for variables in (10, 20, 40)
+        for method in ("alone", "pef")
+    )
+    found = first_paper(learned, "PEF cuts the run time of a base", ordinary=runs)
+    assert found.verdict == "holds"
+    assert found.measured.endswith("-50.0% (-50.0 to -50.0) at 20.")
+
+
+def test_table_2_shows_wilcoxons_tests(learned):
+    table = accuracy_and_time(learned)
+    rows = {tuple(row[:2]): row[table.header.index("p")] for row in table.rows}
+    assert (rows["Asia", "pef"], rows["Pigs", "pef"]) == (f"{2 / 2**10:.4f}", "–")
 
 
 def test_our_exact_inference_does_not_stand_in_for_hugin(decoded):
     decoded.loc[decoded.method == "exact", "seconds"] *= 1000
-    assert finding(time_claims.claims(decoded), "With IS").verdict == "inconclusive"
+    assert second_paper("With IS", runs=decoded).verdict == "inconclusive"
 
 
-@pytest.mark.parametrize(("steps", "verdict"), [(200, "holds"), (100, "does not hold")])
-def test_the_longest_sequences_must_gain_most_from_cores(decoded, steps, verdict):
-    decoded.loc[(decoded.steps == steps) & (decoded.threads > 1), "seconds"] /= 2
-    assert finding(time_claims.claims(decoded), "More cores").verdict == verdict
-    one_length = decoded[(decoded.experiment != "speed") | (decoded.steps == steps)]
-    assert finding(time_claims.claims(one_length), "More cores").verdict == "untested"
+@pytest.mark.parametrize(("steps", "verdict"), [(200, "holds"), (50, "does not hold")])
+def test_the_longest_sequences_must_gain_most_from_cores(steps, verdict):
+    runs = timings(lambda row: row.threads ** -(0.9 if row["size"] == steps else 0.5), (1, 2, 8))
+    assert second_paper("More cores", runs).verdict == verdict
+    for too_few in (runs[runs["size"] == steps], runs[runs.threads < 8]):
+        assert second_paper("More cores", too_few).verdict == "untested"
 
 
 @pytest.mark.parametrize(("hamming", "verdict"), [(0.85, "holds"), (0.75, "does not hold")])
@@ -209,11 +285,15 @@ def test_a_confounded_test_does_not_decide_the_conjecture(sampled, vmp, effectiv
         for variant, values in {
             ORIGINAL: (0.5 + noise, 0.9, 2 + noise),
             UNIFORM: (sampled, vmp, effective),
+            SQUARED: (0.96, vmp, effective),
+            ROOTS: (0.44, vmp, effective),
         }.items()
     )
     found = conjecture.claim(runs)
     assert found.verdict == "inconclusive"
     assert "0.1 on season, and 0.0001 on finances" in found.measured
+    assert "0.96 with tables squared" in found.measured
+    assert "0.44 with square roots" in found.measured
 
 
 def test_a_difference_within_its_interval_is_inconclusive():
@@ -222,10 +302,11 @@ def test_a_difference_within_its_interval_is_inconclusive():
     assert difference.positive == "inconclusive"
 
 
-def test_each_model_has_its_own_table_of_fig_6(decoded):
-    decoded.loc[decoded.model == "finances", "seconds"] *= 2
-    season, finances = (
-        TABLES[name](decoded).numbers for name in ("decoding_speed", "decoding_speed_finances")
+def test_a_ratios_interval_holds_the_truth_19_times_in_20():
+    rng = np.random.default_rng(0)
+    spells = rng.lognormal(0, 0.5, (1000, 20))
+    above, below = spells * rng.lognormal(0, 0.2, (2, *spells.shape))
+    ratios = (
+        ratio_of_means(pd.Series(3 * a), pd.Series(b)) for a, b in zip(above, below, strict=True)
     )
-    assert not season.duplicated(["steps", "group", "belief", "threads"]).any()
-    np.testing.assert_allclose(finances.seconds, 2 * season.seconds)
+    assert 920 < sum(ratio.low < 3 < ratio.high for ratio in ratios) < 975

@@ -9,7 +9,7 @@ from snakemake.utils import update_config
 from twoslice import InputError
 from twoslice_experiments.config import check_config
 from twoslice_experiments.decoding.trials import accuracies
-from twoslice_experiments.tables import Bold, ReportTable
+from twoslice_experiments.tables import P_VALUE, Bold, ReportTable, number
 
 ROOT = Path(__file__).parents[2]
 
@@ -34,6 +34,7 @@ def test_the_configs_are_valid(name):
         ({"decoding": {"groups": [2, 3]}}, "must include 1"),
         ({"benchmarks": {"peers": {"learners": ["flopp"]}}}, "did you mean 'flop'"),
         ({"benchmarks": {"scaling": {"network": "alarn"}}}, "scaling.network: no network"),
+        ({"structure": {"longer": [{"network": "pig", "max_tests": 1}]}}, "did you mean 'pigs'"),
         ({"name": "reference"}, "published copy"),
     ],
 )
@@ -54,3 +55,12 @@ def test_text_stays_text_in_tables(tmp_path):
     assert r"| \<b> | **\$x\$** |" in files[1].read_text()
     assert "<td>&lt;b&gt;</td>\n<td><strong>$x$</strong></td>" in files[3].read_text()
     assert r"\textless{}b\textgreater{} & \textbf{\$x\$}" in files[2].read_text()
+    assert "\\caption{5\\%}\n\\label{tab:t}" in files[2].read_text()
+
+
+def test_no_p_value_is_printed_as_zero():
+    assert [number(p, P_VALUE) for p in (0.00195, 4e-5)] == ["0.0019", "< 0.0001"]
+
+
+def test_no_source_stands_twice():
+    assert pd.read_csv(ROOT / "config/sources.csv").file.is_unique

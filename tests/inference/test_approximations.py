@@ -32,7 +32,7 @@ def with_all_marginals(network):
 
 def sampled(network, samples, evidence, bounds):
     rng = np.random.default_rng(0)
-    return importance_beliefs(*with_all_marginals(network), samples, rng, 1, evidence, bounds)
+    return importance_beliefs(*with_all_marginals(network), samples, rng, 1, evidence, [bounds])[0]
 
 
 def ascend(*problem):
@@ -101,23 +101,40 @@ def test_giving_up_on_samples_changes_no_belief(name, units, monkeypatch):
     left = []
 
     def watched(*arguments):
-        left.extend(found := survivors(*arguments))
+        left.extend((found := survivors(*arguments))[0])
         return found
 
     monkeypatch.setattr(importance, "survivors", watched)
     beliefs = sampled(network, 5000, evidence, np.arange(61))
-    assert 0 < len(left) < 1000
-    pilot = numbers < importance.LEAST_PILOT
-    negligible = log_weights < np.logaddexp.reduce(log_weights[pilot]) + np.log(1e-18)
-    assert sorted(left) == numbers[~negligible & ~pilot].tolist()
+    pilot = numbers < 5000 // importance.PILOT_SHARE
+    assert pilot.sum() < len(left) < 1000
+    negligible = log_weights < log_weights[pilot].max() + np.log(1e-18)
+    assert left == numbers[~negligible | pilot].tolist()
     classes = values[network.target :: len(network.states)]
     np.testing.assert_allclose(beliefs.blocks[:, 1], classes @ weights / weights.sum(), atol=1e-12)
     assert beliefs.log_evidence == pytest.approx(np.logaddexp.reduce(log_weights) - np.log(5000))
 
 
-def test_the_warm_up_loads_the_kernel_that_gives_up_on_samples(monkeypatch):
+@pytest.mark.parametrize("steps", [4, 100])  # on short sequences most samples matter
+@pytest.mark.parametrize("name", ["season", "finances"])
+def test_sampling_gives_the_same_bits_on_any_number_of_threads(name, steps, monkeypatch):
+    monkeypatch.setattr(importance, "ROUND", 7000)
+    network = compile_model(paper_model(name))
+    (evidence,) = draw_sequences(network, steps, 1, np.random.default_rng(2))
+    evidence[:, :-2] = np.nan
+
+    def on(threads):
+        problem = *with_all_marginals(network), 14_001, np.random.default_rng(0), threads
+        found = importance_beliefs(*problem, evidence, partitions(steps, 3))
+        return [(each.marginals.tobytes(), each.blocks.tobytes(), each.log_total) for each in found]
+
+    assert on(1) == on(2) == on(7) == on(32)
+    assert len({log_total for *_, log_total in on(1)}) == 3
+
+
+def test_the_warm_up_loads_the_kernel_that_joins_pieces(monkeypatch):
     calls = []
-    monkeypatch.setattr(importance, "survivors", lambda *given: calls.append(1) or given[3])
+    monkeypatch.setattr(importance, "add_average", lambda *_: calls.append(1))
     warm_up([paper_decoder("grouped", "is", 1, 10)])
     assert calls
 

@@ -8,6 +8,7 @@ from naive.graphs import compelled, population_correlations, random_dag, sample
 
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations
+from twoslice.structure.pc import separation
 from twoslice.structure.pc.stable import find_skeleton, pc_stable
 
 
@@ -50,6 +51,18 @@ def test_neither_order_nor_threads_matter(noisy):
     shuffled = pc_stable(noisy.among(order), 0.05, threads=3).pattern
     arcs, links = (order[np.array(edges)].tolist() for edges in (shuffled.arcs(), shuffled.links()))
     assert Pdag(40, arcs, links) == pc_stable(noisy, 0.05).pattern
+
+
+def test_a_hubs_sets_are_shared_out_and_give_the_same_skeleton(monkeypatch):
+    rng = np.random.default_rng(0)
+    arcs = {(0, node) for node in range(1, 14)} | random_dag(rng, 14, 0.15, past=1)
+    correlations = correlations_of(sample(rng, 14, arcs, 3000))
+    whole = find_skeleton(correlations, 0.05, math.inf)
+    monkeypatch.setattr(separation, "LEAST_HUB_TESTS", 50)
+    assert len(list(separation._pieces(np.arange(1), np.array([13]), 5, threads=1))) > 100
+    for ours, theirs in zip(find_skeleton(correlations, 0.05, math.inf, 0, 3), whole, strict=True):
+        assert np.array_equal(ours, theirs)
+    assert whole.sets.shape[1] > 5
 
 
 def test_the_budget_keeps_the_last_finished_level(noisy):

@@ -50,7 +50,7 @@ def test_any_callable_is_a_base_learner_and_threads_do_not_matter():
     correlations = correlations_of(sample(rng, 60, random_dag(rng, 60, 0.04), 500))
     sizes = []
 
-    def no_edges(part):
+    def no_edges(part, **_):
         sizes.append(part.size)
         return Graph(Pdag(part.size))
 

@@ -9,19 +9,18 @@ import pandas as pd
 TIMINGS = {
     "decoding_speed.csv",
     "decoding_speed_finances.csv",
-    "estimation_runs.csv",
     "parallelism_runs.csv",
     "parallelism_table.csv",
+    "speedup_runs.csv",
+    "structure_threads.csv",
     "threads_runs.csv",
     "threads_table.csv",
 }
-MEASURED = r"seconds|per_second|^ratio|^share$|peak_gib"
+MEASURED = r"seconds|per_second|^ratio|^share$|peak_gib|^threads$"
 
 
 def untimed(file):
     table = pd.read_csv(file)
-    if "experiment" in table:
-        table = table[table.experiment != "speed"]
     if "measure" in table:
         table = table[~table.measure.str.startswith("Run time")]
     if "method" in table:

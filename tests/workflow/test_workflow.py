@@ -1,5 +1,6 @@
 """The smoke config, run for real in a copy of the project."""
 
+import errno
 import json
 import os
 import re
@@ -9,11 +10,15 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 import yaml
 from workflow.sameness import assert_same, untimed
+
+from twoslice_experiments.locking import lock
+from twoslice_experiments.provenance import origins, real_cores, stamped
 
 ROOT = Path(__file__).parents[2]
 # A run waits for one such period before it exits, and the default profile's is ten times as long.
@@ -132,6 +137,107 @@ def test_an_edit_reruns_what_uses_it(finished, tmp_path, file, rerun, kept):
     planned = set(re.findall(r"^(?:local)?rule (\w+):", snakemake(project, "--dry-run"), re.M))
     assert rerun in planned
     assert kept not in planned if kept else planned <= REPORTING
+
+
+def planned_jobs(log):
+    """Each job of a dry run: its rule, outputs, threads and resources."""
+    jobs = []
+    for rule, body in re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", log, re.M):
+        fields = dict(line.strip().split(": ", 1) for line in body.splitlines())
+        resources = dict(re.findall(r"(\w+)=(\d+)", fields.get("resources", "")))
+        jobs.append({"rule": rule, "threads": fields.get("threads", 1), **resources})
+        jobs[-1]["output"] = fields.get("output", "")
+    numbers = dict.fromkeys(["threads", "real_cores", "runtime"], float)
+    return pd.DataFrame(jobs, columns=["rule", "output", *numbers]).astype(numbers)
+
+
+@pytest.mark.parametrize(
+    ("cores", "limit", "threads"), [(96, None, 96), (32, None, 32), (96, 96, 96), (96, 40, 40)]
+)
+def test_a_server_gives_the_timed_jobs_its_threads_one_at_a_time(tmp_path, cores, limit, threads):
+    flags = ["--dry-run", "--cores", str(cores), "--profile", f"workflow/profiles/cores{cores}"]
+    flags += ["--resources", f"real_cores={limit}"] * bool(limit)
+    done = subprocess.run(
+        [*SNAKEMAKE, *flags], cwd=link_project(tmp_path), capture_output=True, text=True, check=True
+    )
+    jobs = planned_jobs(done.stdout + done.stderr).query("rule != 'all'")
+    timed = jobs.rule.isin(["learn_structure", "learn_with", "time_structure", "time_decoding"])
+    assert timed.sum() == 100 + 10 + 2 + 3
+    assert set(jobs.threads[timed]) == {threads}
+    # Each claims the whole limit, of which every other job needs a part.
+    assert set(jobs.real_cores[timed]) == {limit or real_cores()}
+    assert set(jobs.real_cores[~timed]) == {1}
+    said = f"At most {real_cores()} jobs" in done.stdout + done.stderr
+    assert said == (not limit and cores > real_cores())
+    pigs = jobs[jobs.output.str.contains("structure/network=pigs")]
+    assert pigs.output.str.contains(f"max_tests={86400 * 10**9}_").sum() == 10
+    assert pigs.runtime.min() > 300
+
+
+def test_another_budget_reruns_only_what_it_would_change(finished, tmp_path):
+    def rerun(budget, *flags):
+        (project / "mine.yaml").write_text(f"structure: {{max_tests: {budget}}}")
+        log = snakemake(project, "mine.yaml", *flags, "--", "results/smoke/structure_runs.csv")
+        files = planned_jobs(log).query("rule != 'collect_runs'").output
+        return set(files.str.extract(r"network=(\w+)/seed=(\d)").itertuples(index=False))
+
+    def runs():
+        return pd.read_csv(project / "results/smoke/structure_runs.csv").astype({"seed": str})
+
+    project = shutil.copytree(finished, tmp_path / "project", symlinks=True)
+    ran_out = set(runs().query("status != 'ok'")[["network", "seed"]].itertuples(index=False))
+    assert 0 < len(ran_out) < 4
+    assert rerun(10**9) == ran_out
+    assert set(runs().status) == {"ok"}
+    assert rerun(10**10, "--dry-run") == set()
+    assert len(rerun(100, "--dry-run")) == 4
+
+
+@pytest.mark.parametrize("error", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_locks_is_no_error(tmp_path, monkeypatch, error):
+    monkeypatch.setattr("twoslice_experiments.locking._HELD", held := [])
+    monkeypatch.setattr("fcntl.lockf", Mock(side_effect=OSError(error, os.strerror(error))))
+    assert lock(tmp_path) is False
+    held.pop().close()
+
+
+def test_publishing_needs_a_commit_and_keeps_the_other_targets(tmp_path):
+    def git(*arguments):
+        command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        return subprocess.check_output([*command, *arguments], cwd=tmp_path, text=True).strip()
+
+    def refusal():
+        command = [*SMOKE, "--", "publish_reading"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode
+        return done.stdout + done.stderr
+
+    (link_project(tmp_path) / "src").unlink()
+    shutil.copytree(ROOT / "src", tmp_path / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / ".gitignore").write_text("__pycache__")
+    (tables := tmp_path / "results/reference/tables").mkdir(parents=True)
+    (tables / "real_skab.md").write_text("kept")
+    git("init")
+    git("add", "Snakefile", "config", "envs", "scripts", "src", "workflow")
+    git("commit", "-m", "First")
+    (extra := tmp_path / "src/extra.py").touch()
+    assert "uncommitted changes" in refusal()
+    assert not (tmp_path / "results/smoke/trials").exists()
+    extra.unlink()
+    snakemake(tmp_path, "--", "publish_reading")
+    assert {"real_skab.md", "reading_table.md"} < {file.name for file in tables.iterdir()}
+    record = yaml.safe_load((tables.parent / "provenance/reading.yaml").read_text())
+    assert [run["commit"] for run in record["runs"]] == [git("rev-parse", "HEAD")]
+    assert record["config"]["benchmarks"]["reading"]["rows"] == 200
+    git("commit", "--amend", "-m", "Rewritten")
+    assert "is not in the history" in refusal()
+
+
+def test_each_machine_and_commit_has_its_own_record():
+    earlier = stamped(pd.DataFrame({"seed": [0, 1]}), "old").assign(processor="Abacus")
+    records = origins(stamped(pd.concat([earlier, pd.DataFrame({"seed": [2]})]), "new"))
+    found = {record["commit"]: record["processor"] == "Abacus" for record in records}
+    assert (len(records), found) == (2, {"old": True, "new": False})
 
 
 def test_the_report_has_every_table_and_figure(finished):

@@ -1,9 +1,38 @@
+# The topics of each target. All but the first are beyond the papers, and need the extra `peers`.
+targets:
+  all: [structure, ordinary, bases, decoding, softening, speedup]
+  peers: [peers]
+  robustness: [robustness]
+  scaling: [scaling, threads, parallelism, fitting]
+  wide: [wide]
+  beam_speed: [beam]
+  shapes: [shapes]
+  reading: [reading]
+  monitoring: [monitoring]
+  unlabelled: [regimes, em]
+  categorical: [categorical]
+  real_data: [real]
+
+# The tables and figures that are made from the runs of another topic than their own.
+sources:
+  structure_ordinary: ordinary
+  structure_threads: speedup
+  structure_speedup: speedup
+  decoding_speed: speedup
+  decoding_speed_finances: speedup
+  decoding_fig6: speedup
+  decoding_fig6_finances: speedup
+  decoding_softening: softening
+
 # Every table and figure, with its title in the report. A name begins with its topic.
 # A table's caption is computed with the table.
 tables:
   structure_table1: "Table 1: instance sizes"
   structure_table2: "Table 2: accuracy and run time"
   structure_headline: The headline percentages
+  structure_tests: Independence tests and clusters
+  structure_ordinary: PEF with a base learner of ordinary speed
+  structure_threads: The values of the speed-up figure
   structure_learners: search, and other learners
   structure_ablation: Ablation
   bases_table: PEF with other base learners
@@ -49,9 +78,14 @@ figures:
       Each method's mean F1 and run time on each network. Hollow points are the paper's, timed on a
       96-core server; its time-out scores 0 at one day. In F1 Arr, the unoriented edges of pc-plain and
       pc are misses; the others return a DAG.
+  structure_speedup:
+    title: Speed-up on several threads
+    caption: >-
+      Markers are measured, with 95% intervals, on the machine that timed the most threads. Dashed
+      lines are bounds, from an ideal schedule of pieces that were timed on one core.
   decoding_fig6:
     title: "Fig. 6: run time against cores"
-    caption: IS on each number of cores that the machine has, beside VMP on one.
+    caption: IS on each number of threads, beside VMP on one. Markers and bounds are as for paper 1.
   decoding_fig6_finances:
     title: Fig. 6 for finances
     caption: The same grid on the finances model, which the paper calls similar and does not show.

@@ -14,7 +14,6 @@ CASES = {
     "wide": sorted(BENCHMARKS.wide.variables),
     "fitting": ["class", "empty"],
     "bases": list(PACKAGES),
-    "estimation": [BENCHMARKS.scaling.network],
     "monitoring": ["shift"],
     "beam": ["season", "finances", "hmm", "length"],
     "shapes": ["online", "gap", "short", "empty"],
@@ -29,13 +28,12 @@ SECTIONS = {
     "parallelism": "scaling",
     "fitting": "scaling",
     "bases": "base_learners",
-    "estimation": "scaling",
     "beam": "beam_speed",
     "regimes": "unlabelled",
     "em": "unlabelled",
 }
 # These time several threads, or small jobs, so no other job may run beside them.
-ALONE = ["threads", "wide", "estimation", "beam", "shapes", "reading", "regimes", "em"]
+ALONE = ["threads", "parallelism", "wide", "beam", "shapes", "reading", "regimes", "em"]
 
 
 rule run_benchmark:
@@ -62,23 +60,12 @@ rule run_benchmark:
         "../../scripts/run_benchmark.py"
 
 
-# It takes all physical cores, so that nothing runs beside it.
+# It takes all cores, so that nothing runs beside it.
 use rule run_benchmark as run_benchmark_alone with:
     wildcard_constraints:
         topic="|".join(ALONE),
-    threads: max(BENCHMARKS.scaling.threads)
+    threads: min(max(BENCHMARKS.scaling.threads), MOST_THREADS)
     resources:
         mem_mb=benchmark_memory,
         runtime=benchmark_minutes,
         real_cores=CORES,
-
-
-use rule collect_structure_runs as collect_benchmark_runs with:
-    input:
-        benchmark_trials,
-    output:
-        f"{OUT}/{{topic}}_runs.csv",
-    log:
-        f"{OUT}/logs/collect_benchmark_runs/{{topic}}.log",
-    wildcard_constraints:
-        topic="|".join(CASES),

@@ -26,6 +26,72 @@ def long_trials(wildcards):
             )
 
 
+def structure_digest(network):
+    """Of all that a trial depends on, but for its seed and budgets."""
+    settings = STRUCTURE.model_dump(include={*SAMPLE, *LEVELS, "threads"})
+    return settings_hash([settings, TRIAL_CODE["structure"]], STRUCTURE.network_files.get(network))
+
+
+def structure_minutes(wildcards, threads):
+    return Budgets(float(wildcards.paper), float(wildcards.others)).minutes(threads)
+
+
+def structure_trials():
+    """Under another budget, only the trials whose result it would change run again."""
+    for network in NETWORKS:
+        for seed in range(STRUCTURE.seeds):
+            folder = f"{OUT}/trials/structure/network={network}/seed={seed}"
+            budgets = budgets_for(network, seed, STRUCTURE)
+            yield trial_file(folder, budgets, structure_digest(network))
+    learners = ["search", *STRUCTURE.learners]
+    yield from expand(rules.learn_with.output, learner=learners, network=NETWORKS)
+
+
+def trials_of(topic):
+    if topic == "structure":
+        return list(structure_trials())
+    if topic == "real":
+        return list(real_trials())
+    if topic in CASES:
+        chosen = rules.run_benchmark_alone if topic in ALONE else rules.run_benchmark
+        return expand(chosen.output, topic=topic, case=CASES[topic])
+    series, lengths = STRUCTURE.ordinary, sorted(SAMPLES)
+    return {
+        "ordinary": expand(
+            rules.learn_with_ordinary_base.output, network=series.networks, seed=range(series.seeds)
+        ),
+        "decoding": expand(rules.score_short.output, model=MODELS)
+        + expand(rules.score_long.output, model=MODELS, steps=lengths),
+        "softening": list(rules.soften_season.output),
+        "speedup": expand(rules.time_decoding.output, steps=lengths)
+        + expand(rules.time_structure.output, network=STRUCTURE.speed.networks),
+    }[topic]
+
+
+def topic_trials(wildcards):
+    return trials_of(wildcards.topic)
+
+
+def machine_files(wildcards):
+    return MACHINE_FILES if wildcards.topic == "speedup" else []
+
+
+def target_of(wildcards):
+    return wildcards.get("target", "all")
+
+
+def target_trials(wildcards):
+    return [file for topic in TARGETS[target_of(wildcards)] for file in trials_of(topic)]
+
+
+def target_settings(wildcards):
+    if (target := target_of(wildcards)) == "all":
+        papers = {"structure": True, "decoding": True, "benchmarks": {"base_learners"}}
+        return SETTINGS.model_dump(include=papers)
+    # Where the data lie is no setting, and names the user's own folders.
+    return {"benchmarks": {target: getattr(BENCHMARKS, target).model_dump(exclude={"folder"})}}
+
+
 def learner_code(wildcards):
     """A user's learner runs again when its file changes."""
     name = STRUCTURE.learners.get(wildcards.learner)
@@ -38,21 +104,11 @@ def topic_of(name):
 
 
 def source_runs(wildcards):
-    if wildcards.name == "decoding_softening":
-        return rules.soften_season.output
-    if wildcards.name == "monitoring_table":  # of one trial, so there is nothing to collect
-        return expand(rules.run_benchmark.output, topic="monitoring", case=CASES["monitoring"])
-    return f"{OUT}/{topic_of(wildcards.name)}_runs.csv"
-
-
-def benchmark_trials(wildcards):
-    chosen = rules.run_benchmark_alone if wildcards.topic in ALONE else rules.run_benchmark
-    return expand(chosen.output, case=CASES[wildcards.topic], **wildcards)
+    return f"{OUT}/{SOURCES.get(wildcards.name, topic_of(wildcards.name))}_runs.csv"
 
 
 def benchmark_kernels(wildcards):
     topics = dict.fromkeys(["beam", "shapes", "em", "monitoring"], "beam")
-    topics["estimation"] = "structure"
     topics["reading"] = []
     return expand(rules.compile_kernels.output, topic=topics.get(wildcards.topic, "search"))
 
@@ -94,7 +150,7 @@ def real_code(wildcards):
     return code_hash(f"twoslice_experiments.benchmarks.real.{wildcards.group}")
 
 
-def real_trials(wildcards):
+def real_trials():
     if not (REAL.folder or REAL.address):
         raise WorkflowError("real_data needs TWOSLICE_DATA, or a folder or address in its config")
     if REAL.folder:
@@ -122,13 +178,25 @@ def is_configured(table):
     return table not in OPTIONAL_DATA or OPTIONAL_DATA[table] in REAL.cases
 
 
-def reports(topics):
-    """Every table and figure of these topics."""
-    tables = filter(is_configured, TABLES)
-    return [
-        *expand(rules.tabulate.output, name=[name for name in tables if topic_of(name) in topics]),
+def results_of(target):
+    """Its runs, tables and figures, and last its provenance."""
+    topics = TARGETS[target]
+    tables = [name for name in filter(is_configured, TABLES) if topic_of(name) in topics]
+    results = [
+        *expand(rules.collect_runs.output, topic=topics),
+        *expand(rules.tabulate.output, name=tables),
         *expand(rules.plot.output, name=[name for name in FIGURES if topic_of(name) in topics]),
     ]
+    if target != "all":
+        return results + expand(rules.record_benchmark_provenance.output, target=target)
+    drawings = expand(rules.draw_model.output, model=MODELS)
+    return [*results, *drawings, *rules.judge_claims.output, *rules.record_provenance.output]
+
+
+def results_to_publish(target, wildcards):
+    with plain_errors():
+        check_committed()  # before hours of trials
+    return results_of(target)
 
 
 def reported(file, category, labels):

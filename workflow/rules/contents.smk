@@ -3,7 +3,8 @@
 import yaml
 
 CONTENTS = yaml.safe_load((ROOT / "workflow/report/contents.yaml").read_text("utf-8"))
-TABLES, FIGURES = CONTENTS["tables"], CONTENTS["figures"]
+TABLES, FIGURES, SOURCES = CONTENTS["tables"], CONTENTS["figures"], CONTENTS["sources"]
+TARGETS = CONTENTS["targets"]
 # The report sorts its chapters by name.
 CHAPTERS = {
     **dict.fromkeys(["structure", "bases"], "2. Paper 1: structure learning"),

@@ -54,37 +54,12 @@ rule decode_long:
         "../../scripts/decode_long.py"
 
 
-rule time_decoding:
-    """Time every thread count at one length. It takes all physical cores, so that it runs alone."""
-    input:
-        f"{OUT}/trials/decoding.compiled",
-    output:
-        f"{OUT}/trials/speed/steps={{steps}}.csv",
-    log:
-        f"{OUT}/logs/time_decoding/{{steps}}.log",
-    conda:
-        ENVIRONMENT
-    threads: max(DECODING.speed.threads)
-    resources:
-        mem_mb=1000 + 10 * max(DECODING.speed.threads),
-        runtime=60,
-        real_cores=CORES,
-    params:
-        repetitions=DECODING.speed.repetitions,
-        groups=DECODING.speed.groups,
-        samples=samples_for_length,
-        thread_counts=DECODING.speed.threads,
-        code=TRIAL_CODE["decoding"],
-    script:
-        "../../scripts/time_decoding.py"
-
-
 rule soften_season:
     """Vary the season model's tables and sensors, to see what hurts importance sampling."""
     input:
         f"{OUT}/trials/decoding.compiled",
     output:
-        f"{OUT}/softening_runs.csv",
+        f"{OUT}/trials/softening.csv",
     log:
         f"{OUT}/logs/soften_season.log",
     conda:
@@ -137,14 +112,3 @@ use rule score_short as score_long with:
         f"{OUT}/trials/scored/model={{model}}/steps={{steps}}.csv",
     log:
         f"{OUT}/logs/score_long/{{model}}_{{steps}}.log",
-
-
-use rule collect_structure_runs as collect_decoding_runs with:
-    input:
-        expand(rules.score_short.output, model=MODELS),
-        expand(rules.score_long.output, model=MODELS, steps=sorted(SAMPLES)),
-        expand(rules.time_decoding.output, steps=sorted(SAMPLES)),
-    output:
-        f"{OUT}/decoding_runs.csv",
-    log:
-        f"{OUT}/logs/collect_decoding_runs.log",

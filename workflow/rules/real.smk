@@ -69,12 +69,3 @@ rule run_real:
         code=real_code,
     script:
         "../../scripts/run_real.py"
-
-
-use rule collect_structure_runs as collect_real_runs with:
-    input:
-        real_trials,
-    output:
-        f"{OUT}/real_runs.csv",
-    log:
-        f"{OUT}/logs/collect_real_runs.log",

@@ -1,4 +1,21 @@
-# Tables, figures, findings and provenance, from the collected runs.
+# Tables, figures, findings and provenance, from the trials.
+
+
+rule collect_runs:
+    input:
+        trials=topic_trials,
+        machines=machine_files,
+    output:
+        f"{OUT}/{{topic}}_runs.csv",
+    log:
+        f"{OUT}/logs/collect_runs/{{topic}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **LIGHT,
+    script:
+        "../../scripts/collect_runs.py"
 
 
 rule tabulate:
@@ -69,11 +86,7 @@ rule draw_model:
 
 rule judge_claims:
     input:
-        structure=f"{OUT}/structure_runs.csv",
-        decoding=f"{OUT}/decoding_runs.csv",
-        softening=rules.soften_season.output[0],
-        bases=f"{OUT}/bases_runs.csv",
-        estimation=f"{OUT}/estimation_runs.csv",
+        **{topic: f"{OUT}/{topic}_runs.csv" for topic in TARGETS["all"]},
     output:
         md=f"{OUT}/findings.md",
         html=reported(f"{OUT}/report/findings.html", "1. Findings", {"Title": "Findings"}),
@@ -93,7 +106,7 @@ rule judge_claims:
 
 rule record_provenance:
     input:
-        rules.judge_claims.output,
+        target_trials,
     output:
         f"{OUT}/provenance.yaml",
     log:
@@ -104,6 +117,13 @@ rule record_provenance:
     resources:
         **LIGHT,
     params:
-        snakemake=version("snakemake"),
+        settings=target_settings,
     script:
         "../../scripts/record_provenance.py"
+
+
+use rule record_provenance as record_benchmark_provenance with:
+    output:
+        f"{OUT}/provenance/{{target}}.yaml",
+    log:
+        f"{OUT}/logs/record_provenance/{{target}}.log",

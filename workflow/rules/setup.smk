@@ -1,13 +1,14 @@
 # The checked config, the machine's limits, and the compiled kernels.
 
-import fcntl
 import os
 import shlex
 import sys
-from importlib.metadata import version
+from contextlib import contextmanager
+from glob import glob
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
+from snakemake.logging import logger
 
 # The code that runs is this clone's, whatever an environment has installed.
 ROOT = Path(workflow.basedir)
@@ -17,26 +18,42 @@ sys.path.insert(0, SOURCE)
 from twoslice import InputError
 from twoslice.compute.memory import free_memory
 from twoslice_experiments.config import check_config
+from twoslice_experiments.environment import TIMED_ENVIRONMENT
+from twoslice_experiments.locking import lock
 from twoslice_experiments.plugins import load_function
 from twoslice_experiments.provenance import real_cores
+from twoslice_experiments.reference import check_committed
 from twoslice_experiments.sources import (
     MODEL_FILES,
     NETWORK_FILES,
     code_hash,
     files_hash,
     function_hash,
+    settings_hash,
 )
+from twoslice_experiments.speedup.summary import read_machine
+from twoslice_experiments.structure.budgets import Budgets, budgets_for, trial_file
 
 real_data = config.get("benchmarks", {}).get("real_data", {})
 real_data["folder"] = real_data.get("folder") or os.environ.get("TWOSLICE_DATA")
 
-try:
+
+@contextmanager
+def plain_errors():
+    try:
+        yield
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+
+
+with plain_errors():
     SETTINGS = check_config(config)
-except InputError as error:
-    raise WorkflowError(str(error)) from None
+    MACHINE_FILES = sorted({file for pattern in SETTINGS.speedup_files for file in glob(pattern)})
+    for file in MACHINE_FILES:
+        read_machine(file)  # a faulty one is refused before hours of trials
 
 OUT = f"results/{SETTINGS.name}"
-ENVIRONMENT = "../../envs/environment.yaml"
+ENVIRONMENT = str(ROOT / "envs/environment.yaml")
 
 # Each rule has a digest of its code as a parameter, so that an edit reruns what it affects.
 TRIAL_CODE = {
@@ -44,19 +61,14 @@ TRIAL_CODE = {
     "decoding": code_hash("twoslice_experiments.decoding.trials", MODEL_FILES),
     "beam": code_hash("twoslice_experiments.decoding.scoring", MODEL_FILES),
     "search": code_hash("twoslice_experiments.structure.learners", NETWORK_FILES),
+    "speedup": code_hash("twoslice_experiments.speedup.trials", NETWORK_FILES, MODEL_FILES),
 }
 REPORT_CODE = files_hash(
     "twoslice_experiments/**/*.py", "twoslice_experiments/**/*.csv", MODEL_FILES
 )
 
-# The library starts its own threads, so BLAS must start none. Left alone, Snakemake would set each
-# of these variables to the job's thread count.
-BLAS_THREADS = [
-    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "GOTO", "MKL")),
-    "VECLIB_MAXIMUM_THREADS",
-]
-EXPORTS = dict.fromkeys(BLAS_THREADS, "1") | {
-    "TWOSLICE_COMPILE": "1",  # never time a kernel that runs as plain Python
+# Left alone, Snakemake would give BLAS the job's thread count.
+EXPORTS = TIMED_ENVIRONMENT | {
     "NUMBA_CACHE_DIR": ".cache/numba",
     "MPLBACKEND": "agg",
     "PYTHONPATH": SOURCE,
@@ -67,25 +79,30 @@ shell.prefix(
 
 # Snakemake accepts --cores 96 on any machine. Timed jobs must not share a core or run out of memory,
 # so the physical cores (`real_cores`) and free memory are limits too, unless --resources sets them.
-CORES = real_cores()
-for resource, limit in {"real_cores": CORES, "mem_mb": free_memory() // 10**6}.items():
-    if resource not in workflow.resource_settings.resources:
+GIVEN = set(workflow.resource_settings.resources)
+for resource, limit in {"real_cores": real_cores(), "mem_mb": free_memory() // 10**6}.items():
+    if resource not in GIVEN:
         workflow.register_resource(resource, limit)
+CORES = workflow.global_resources["real_cores"].value
+# A job of several threads claims all CORES, so that it runs alone. Unless the user limits it, it
+# may then use every logical processor, as the first paper did.
+MOST_THREADS = CORES if "real_cores" in GIVEN else sys.maxsize
+if "real_cores" not in GIVEN and (workflow.resource_settings.cores or 0) > CORES:
+    logger.warning(
+        f"At most {CORES} jobs will run at once, one for each physical core, since every trial is "
+        "timed. Jobs of several threads run alone, on up to all logical processors. "
+        "--resources real_cores=N sets another limit."
+    )
 
 # Memory is about twice a job's measured peak, which leaves room for Snakemake's own processes on
 # a cluster. Run times, in minutes, are at least five times those measured at full size.
 LIGHT = {"mem_mb": 800, "runtime": 5, "real_cores": 1}
-LOCKS = []  # a lock lasts only while its file stays open
 
 
 onstart:
-    # Unlike Snakemake's lock, this one ends with the process.
-    os.makedirs(OUT, exist_ok=True)
-    LOCKS.append(open(f"{OUT}/.lock", "w"))
-    try:
-        fcntl.lockf(LOCKS[0], fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise WorkflowError(f"another run is writing to {OUT}") from None
+    with plain_errors():
+        if not lock(Path(OUT)):
+            logger.warning(f"This file system has no locks. Start no second run in {OUT}.")
 
 
 rule compile_kernels:

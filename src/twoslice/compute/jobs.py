@@ -12,16 +12,17 @@ import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
-from threading import Thread, current_thread, main_thread
+from threading import current_thread, main_thread
 from time import process_time
 from typing import Any, TypeVar
 
 import numpy as np
 
 from twoslice.compute.arrays import Bools
+from twoslice.compute.pool import start_thread
 from twoslice.errors import each_warning_once
 
 MOST_SECONDS_INTERPRETED = 5.0  # of processor time, in all of a process's jobs together
@@ -100,21 +101,6 @@ def check_stop() -> None:
 def _checked_range(*bounds: int) -> range:
     check_stop()
     return range(*bounds)
-
-
-def start_thread(work: Callable[[], object], outcomes: SimpleQueue[Any]) -> None:
-    """Run `work` as part of the caller's job, and put its result or exception in `outcomes`."""
-
-    def run() -> None:
-        try:
-            outcomes.put(work())
-        except BaseException as error:
-            outcomes.put(error)
-
-    try:
-        Thread(target=copy_context().run, args=[run], name="twoslice").start()
-    except RuntimeError as error:
-        raise MemoryError("no further thread can be started") from error
 
 
 def _attempt(work: Callable[[], Result], attempt: Attempt) -> Result:

@@ -44,7 +44,7 @@ def _close(graph: Pdag, colliding: set[Edge], known: Collection[Edge]) -> Pdag:
             undecided -= {(source, target), (target, source)}
             if (target, source) not in demanded:
                 graph.orient(source, target)
-        demanded = {arc for arc in undecided if _meek_demands(graph, *arc, fourth=bool(known))}
+        demanded = {arc for arc in undecided if meek_demands(graph, *arc, fourth=bool(known))}
         if not demanded:
             break
     for arc in set(arcs_on_cycles(graph)).difference(known):
@@ -52,7 +52,7 @@ def _close(graph: Pdag, colliding: set[Edge], known: Collection[Edge]) -> Pdag:
     return graph
 
 
-def _meek_demands(graph: Pdag, a: int, b: int, fourth: bool) -> bool:
+def meek_demands(graph: Pdag, a: int, b: int, fourth: bool = False) -> bool:
     """Meek's rules for a -> b. Only knowledge other than time ever needs the fourth."""
     if any(not graph.adjacent(parent, b) for parent in graph.parents[a]):
         return True

@@ -27,12 +27,14 @@ class RunningAverage(NamedTuple):
 
 def new_average(network: Network, starts: Ints, bounds: Ints) -> RunningAverage:
     marginals = np.zeros((bounds[-1], starts[-1]))
-    blocks = np.zeros((len(bounds) - 1, class_count(network) ** int(np.diff(bounds).max())))
+    blocks = np.zeros(
+        (len(bounds) - 1, class_count(network) ** int((bounds[1:] - bounds[:-1]).max()))
+    )
     return RunningAverage(marginals, starts, blocks, bounds, np.array([-np.inf, 0, 0]))
 
 
 def normalised(average: RunningAverage, cause_if_empty: str) -> Posterior:
-    log_unit, total, _ = average.weights
+    log_unit, total, _ = average.weights.tolist()
     if not total > 0:
         raise UndecodableError(cause_if_empty)
     log_total, blocks = log_unit + math.log(total), average.blocks / total

@@ -17,7 +17,7 @@ from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_p
 from twoslice.inference.mixture.cycles import gap_edges
 from twoslice.inference.mixture.lattice import filter_steps, smooth
 from twoslice.inference.mixture.plan import Plan, is_within_reach
-from twoslice.inference.paper.grouped import decode_grouped
+from twoslice.inference.paper.grouped import BeliefUpdate, decode_grouped, each_in_turn
 from twoslice.inference.paper.importance import importance_beliefs
 from twoslice.inference.paper.iterative import decode_iterative
 from twoslice.inference.paper.variational import variational_beliefs
@@ -59,11 +59,12 @@ def decode_sequence(
     # Samplers and mean field would miss what is impossible.
     if not beam and not decoder.path_only and first_impossible(network, evidence):
         raise UndecodableError(IMPOSSIBLE)
-    update = {
-        "exact": partial(exact_beliefs, network, starts),
+    updates: dict[str, BeliefUpdate] = {
+        "exact": each_in_turn(partial(exact_beliefs, network, starts)),
         "is": partial(importance_beliefs, network, starts, decoder.samples, rng, threads),
-        "vmp": partial(variational_beliefs, network, starts),
-    }[decoder.belief]
+        "vmp": each_in_turn(partial(variational_beliefs, network, starts)),
+    }
+    update = updates[decoder.belief]
 
     if beam and shown.all() and is_chain(network, hidden):
         found = decode_chain(network, evidence, starts, decoder.online)

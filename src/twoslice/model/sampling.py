@@ -47,8 +47,8 @@ def sample_step(
 @kernel
 def survivors(
     network: Network, evidence: Floats, key: np.uint64, numbers: Ints, floors: Floats
-) -> Ints:
-    """The numbers of the samples whose log weight never falls under a step's floor, unordered."""
+) -> tuple[Ints, Floats]:
+    """The samples whose log weight never falls under a step's floor: numbers and log weights."""
     numbers, count = numbers.copy(), len(numbers)
     values = np.empty((min(network.depth + 1, len(evidence)) * evidence.shape[1], count))
     log_weights = np.zeros(count)
@@ -56,14 +56,15 @@ def survivors(
     for step, floor in enumerate(floors):
         _sample_step(network, evidence, step, key, numbers[:count], values, log_weights, scratch)
         for sample in range(count - 1, -1, -1):
-            if log_weights[unsigned(sample)] < floor:
+            if not log_weights[unsigned(sample)] >= floor:
                 count -= 1
                 numbers[sample], log_weights[sample] = numbers[count], log_weights[count]
                 for cell in range(len(values)):
                     values[cell, sample] = values[cell, count]
         if not count:
             break
-    return numbers[:count]
+    order = np.argsort(numbers[:count])
+    return numbers[order], log_weights[order]
 
 
 @inner_kernel

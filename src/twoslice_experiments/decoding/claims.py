@@ -27,7 +27,7 @@ def claims(runs: pd.DataFrame) -> Iterator[Finding]:
 
 def notes(runs: pd.DataFrame) -> Iterator[str]:
     """What the runs show beyond the claims."""
-    sampled = runs.query("experiment != 'speed' and method == 'grouped' and belief == 'is'")
+    sampled = runs.query("method == 'grouped' and belief == 'is'")
     for model, own in sampled.groupby("model", sort=False):
         medians = own.groupby("steps")[["effective_samples", "samples"]].median()
         sizes = (

@@ -9,20 +9,35 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from twoslice_experiments.decoding.softening import NOISY, ORIGINAL, UNIFORM, least_probability
+from twoslice_experiments.decoding.softening import (
+    NOISY,
+    ORIGINAL,
+    ROOTS,
+    SQUARED,
+    UNIFORM,
+    least_probability,
+)
 from twoslice_experiments.decoding.trials import paper_model
 from twoslice_experiments.findings import Difference, Finding, Verdict, all_positive, paired
+
+RATIO = "the likelihood ratio of IS"
 
 
 def claim(runs: pd.DataFrame) -> Finding:
     """No variant makes the tables less extreme and leaves the sequences alike, so none decides."""
     season, finances = (least_probability(paper_model(name)) for name in ("season", "finances"))
+    ratios = runs.groupby("variant").likelihood_ratio_is.mean()
+    changes = (
+        f"{ratios[variant]:.2f} with {variant.lower()} ({_gains(runs, variant)[RATIO]})"
+        for variant in (SQUARED, ROOTS, UNIFORM)
+    )
     return Finding(
         "IS suffers on season because of its extreme probabilities (a conjecture).",
         f"The least probability in a discrete table is {season:g} on season, and {finances:g} on "
-        f"finances. With uniform tables on season, at T = {runs.steps.max()} and D = "
-        f"{runs.group.max()}: {_listed(_gains(runs, UNIFORM))}. But those tables also raise the "
-        "phenomenon from 10% to 50% of the steps, and the test does not separate the two effects.",
+        f"finances. On season at T = {runs.steps.max()} and D = {runs.group.max()}, {RATIO} is "
+        f"{ratios[ORIGINAL]:.2f}. It is {', '.join(changes)}. Squaring makes the tables more "
+        "extreme, and the others less. But each variant also changes how often the phenomenon "
+        "occurs, and the test does not separate the two effects.",
         Verdict.INCONCLUSIVE,
     )
 
@@ -47,7 +62,7 @@ def _gains(runs: pd.DataFrame, variant: str) -> dict[str, Difference]:
     """Several measures, as one can mislead: IS's lead also grows if VMP just gets worse."""
     runs = runs.set_index(["variant", "repetition"])
     measures = {
-        "the likelihood ratio of IS": runs.likelihood_ratio_is,
+        RATIO: runs.likelihood_ratio_is,
         "its lead over VMP": runs.likelihood_ratio_is - runs.likelihood_ratio_vmp,
         "log2 of its effective sample size": np.log2(runs.effective_samples),
     }

@@ -49,5 +49,5 @@ def run_beam(case: Case, repetitions: int, effort: float) -> pd.DataFrame:
         found, seconds = timed(partial(beam, evidence))
         rows.append({"repetition": repetition, "seconds": seconds, **describe(found.path, classes)})
     method = "beam" if effort == 1 else f"beam{effort:g}"
-    constant = {"belief": "mixture", "group": 1, "samples": 0, "threads": 1, "settled": True}
+    constant = {"belief": "mixture", "group": 1, "samples": 0, "settled": True}
     return pd.DataFrame(rows).assign(model=case.name, steps=case.steps, method=method, **constant)

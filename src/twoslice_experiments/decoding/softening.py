@@ -17,6 +17,7 @@ from twoslice_experiments.decoding.trials import EXACT, Case, paper_decoder, pap
 
 Row = Categorical | Gaussian
 ORIGINAL, UNIFORM, NOISY = "Unchanged", "Uniform tables", "Sensor variance × 16"
+SQUARED, ROOTS = "Tables squared", "Square roots of the tables"
 
 
 def tempered(model: Model, power: float) -> Model:
@@ -55,8 +56,8 @@ def _with_rows(model: Model, change: Callable[[str, Row], Row]) -> Model:
 
 VARIANTS: dict[str, Callable[[Model], Model]] = {
     ORIGINAL: lambda model: model,
-    "Tables squared": partial(tempered, power=2),
-    "Square roots of the tables": partial(tempered, power=0.5),
+    SQUARED: partial(tempered, power=2),
+    ROOTS: partial(tempered, power=0.5),
     UNIFORM: partial(tempered, power=0),
     "Sensor variance × 4": partial(noisier, factor=4),
     NOISY: partial(noisier, factor=16),

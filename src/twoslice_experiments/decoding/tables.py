@@ -1,11 +1,17 @@
-"""The second paper's tables, from the runs of its three experiments: short, long and speed."""
+"""The second paper's tables, from the runs of its short and long sequences."""
 
 from functools import partial
 
 import pandas as pd
 
 from twoslice_experiments.findings import signed_rank
-from twoslice_experiments.tables import ReportTable, mean_and_deviation, number, plain_table
+from twoslice_experiments.tables import (
+    P_VALUE,
+    ReportTable,
+    mean_and_deviation,
+    number,
+    plain_table,
+)
 
 DECODER = ["method", "belief", "group"]
 ACCURACIES = {"hamming": "Hamming", "tuple2": "2-tuple", "tuple3": "3-tuple", "zero_one": "0–1"}
@@ -82,38 +88,6 @@ def short_times(runs: pd.DataFrame) -> ReportTable:
     )
 
 
-def speed_summary(runs: pd.DataFrame, model: str) -> pd.DataFrame:
-    own = runs[(runs.experiment == "speed") & (runs.model == model)]
-    case = ["steps", "group", "belief"]
-    summary = own.groupby([*case, "threads"], as_index=False)[["samples", "seconds"]].mean()
-    drawn = summary.samples * summary.steps * summary.group.where(summary.group < summary.steps, 1)
-    return summary.assign(
-        speed_up=summary.groupby(case).seconds.transform("first") / summary.seconds,
-        sample_steps_per_second=(drawn / summary.seconds).where(summary.belief == "is"),
-    )
-
-
-def speed(runs: pd.DataFrame, model: str) -> ReportTable:
-    numbers = speed_summary(runs, model)
-    return ReportTable(
-        f"Paper 2, the values of Fig. 6. Mean time to decode one sequence of the {model} model, "
-        "with no other job running. A sample that is given up early counts with all its steps.",
-        numbers,
-        ["T", "Method", "Threads", "Milliseconds", "Speed-up", "Million sample-steps a second"],
-        [
-            [
-                str(row.steps),
-                label("grouped", row.belief, row.group),
-                str(row.threads),
-                number(1e3 * row.seconds, 1),
-                number(row.speed_up),
-                number(row.sample_steps_per_second / 1e6, 1),
-            ]
-            for row in numbers.itertuples()
-        ],
-    )
-
-
 def gap_summary(runs: pd.DataFrame) -> pd.DataFrame:
     own = runs[runs.experiment == "long"].groupby(["model", "steps", *DECODER], sort=False)
     return own[["gap", "seconds"]].mean().reset_index()
@@ -150,7 +124,7 @@ def own_models(runs: pd.DataFrame) -> ReportTable:
         hamming=("Hamming", 3),
         zero_one_map=("Exact MAP", 3),
         likelihood_ratio=("Likelihood ratio", 4),
-        p_value=("p-value", 4),
+        p_value=("p-value", P_VALUE),
     )
 
 
@@ -181,8 +155,6 @@ TABLES = {
     "decoding_table2": partial(short_accuracy, model="finances", table=2),
     "decoding_table3": long_accuracy,
     "decoding_table4": short_times,
-    "decoding_speed": partial(speed, model="season"),
-    "decoding_speed_finances": partial(speed, model="finances"),
     "decoding_gap": gaps,
     "decoding_models": own_models,
     "decoding_softening": softening,

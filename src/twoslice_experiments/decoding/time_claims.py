@@ -1,60 +1,91 @@
-"""The second paper's claims on run time, judged by the runs."""
+"""The second paper's claims on run time. Each verdict rests on intervals, from paired runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import pandas as pd
 
-from twoslice_experiments.decoding.tables import speed_summary
 from twoslice_experiments.decoding.trials import PAPER_MODELS
-from twoslice_experiments.findings import Finding, Verdict, all_positive, holds, paired, span
+from twoslice_experiments.findings import (
+    Finding,
+    Ratio,
+    Verdict,
+    all_positive,
+    every,
+    paired,
+    ratio_of_means,
+    span,
+)
+from twoslice_experiments.speedup.summary import (
+    bounds,
+    describe_machine,
+    of_paper,
+    summarise,
+    widest,
+)
 
 # The thresholds that we take the paper's vague words to mean. Each finding states its own.
 MUCH_QUICKER, CLOSE = 5, 2
-PAPER_CORES, PAPER_SPEED_UP = 32, 25
-NOISE = 2  # a shared machine can slow one job by this factor
+PAPER_CORES, PAPER_SPEED_UP, PAPER_STEPS = 32, 25, 200
+LEAST_TO_RANK = 8  # threads. On fewer, every length gains nearly all that it could
 
 
-def claims(runs: pd.DataFrame) -> Iterator[Finding]:
-    papers = runs[runs.model.isin(PAPER_MODELS)]
-    yield from _one_core(*(papers[papers.experiment == name] for name in ("short", "long")))
-    season, finances = (speed_summary(runs, model) for model in ("season", "finances"))
-    yield from _many_cores(season)
-    yield _longest_gain_most(runs.query("experiment == 'speed' and model == 'season'"))
-    yield _similar(season, finances)
+def claims(runs: pd.DataFrame, speedup: pd.DataFrame) -> Iterator[Finding]:
+    short = runs[runs.model.isin(PAPER_MODELS) & (runs.experiment == "short")]
+    speedup = of_paper(speedup, 2)
+    measured = widest(speedup)
+    yield _rises_with_group(short)
+    yield from _against_exact(short)
+    yield _much_quicker(measured)
+    yield from _many_cores(measured, bounds(speedup))
+    yield _longest_gain_most(measured)
+    yield _similar(measured)
 
 
-def notes(runs: pd.DataFrame) -> Iterator[str]:
-    for model in runs.model[runs.experiment == "speed"].unique():
-        speed = speed_summary(runs, model).query("belief == 'is'").groupby("threads")
-        rates = speed.sample_steps_per_second.get_group(1) / 1e6
+def notes(speedup: pd.DataFrame) -> Iterator[str]:
+    sampling = summarise(widest(of_paper(speedup, 2)).query("method == 'is'"))
+    partitions = sampling.group.where(sampling.group < sampling["size"], 1)
+    rates = sampling.samples * sampling["size"] * partitions / sampling.seconds / 1e6
+    for model, points in sampling.assign(rate=rates).groupby("case", sort=False):
+        (_, alone), *others = points.groupby("threads")
         yield (
-            f"On {model}, one core does {span(rates, '.0f')} million IS sample-steps a second, "
-            "counting all the steps of samples that it gives up early."
+            f"On {model}, one core does {span(alone.rate, '.0f')} million IS sample-steps a "
+            "second, counting all the steps of samples that it gives up early."
         ) + "".join(
-            f" On {threads} cores it is {span(gains, '.2f')} times as fast."
-            for threads, gains in list(speed.speed_up)[1:]
+            f" On {threads} threads it is {span(more.speed_up, '.2f')} times as fast."
+            for threads, more in others
         )
 
 
-def _one_core(short: pd.DataFrame, long: pd.DataFrame) -> Iterator[Finding]:
-    case = ["experiment", "model", "steps", "belief"]
-    grouped = pd.concat([short, long]).query("method == 'grouped'")
-    times = grouped.groupby([*case, "group"]).seconds
-    medians = times.median()
-    growth = (medians / medians.groupby(case).shift()).dropna()
-    clear = growth.min() > 1 or growth.min() < 1 / NOISE
-    yield Finding(
-        "Run time always rises with D.",
-        f"The median time rises in {(growth > 1).sum()} of {len(growth)} steps to the next D, and "
-        f"at worst is {growth.min():.2f} times the last. On long sequences each D is timed in a "
-        f"job of its own, so a fall by less than a factor of {NOISE} is read as noise.",
-        holds(growth.min() > 1) if clear else Verdict.INCONCLUSIVE,
+def _by_repetition(runs: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    return runs.pivot_table("seconds", "repetition", list(columns))
+
+
+def _extremes(ratios: Iterable[Ratio]) -> str:
+    least, *_, most = sorted([*ratios] * 2)
+    return f"from {least} to {most}"
+
+
+def _rises_with_group(short: pd.DataFrame) -> Finding:
+    ratios: dict[str, list[Ratio]] = {}
+    for (belief, _), runs in short[short.method == "grouped"].groupby(["belief", "model"]):
+        seconds = _by_repetition(runs, "group")
+        ratios.setdefault(belief, []).extend(
+            ratio_of_means(seconds[larger], seconds[smaller])
+            for smaller, larger in pairwise(seconds)
+        )
+    spans = (f"{belief.upper()} {_extremes(each)}" for belief, each in ratios.items())
+    return Finding(
+        "Run time always rises with D, on the short sequences.",
+        f"The time at one D over that at the last, on both models: {'; '.join(spans)}.",
+        every(ratio.at_least(1) for each in ratios.values() for ratio in each),
     )
 
-    seconds = times.mean()
+
+def _against_exact(short: pd.DataFrame) -> Iterator[Finding]:
     exact = short[short.method == "exact"].groupby("model").seconds.mean()
-    for belief, own in seconds["short"].groupby("belief"):
-        ratios = own.rdiv(exact, level="model")
+    for belief, runs in short[short.method == "grouped"].groupby("belief"):
+        ratios = runs.groupby(["model", "group"]).seconds.mean().rdiv(exact, level="model")
         yield Finding(
             f'With {belief.upper()}, the method is "orders of magnitude faster than HUGIN".',
             f"We do not have HUGIN. The method is {span(ratios, ',.0f')} times as quick as our own "
@@ -62,69 +93,103 @@ def _one_core(short: pd.DataFrame, long: pd.DataFrame) -> Iterator[Finding]:
             Verdict.INCONCLUSIVE,
         )
 
-    by_belief = seconds["long"].unstack("belief")
-    ratios = by_belief["is"] / by_belief["vmp"]
-    spans = (f"{span(own, '.1f')} times on {name}" for name, own in ratios.groupby("model"))
-    yield Finding(
+
+def _over_vmp(runs: pd.DataFrame, threads: int) -> list[Ratio]:
+    """The time of IS on so many threads over that of VMP, for each model, length and D."""
+    cases = runs.groupby(["case", "size", "group"])
+    tables = (_by_repetition(case, "method", "threads") for _, case in cases)
+    return [ratio_of_means(seconds["is", threads], seconds["vmp", 1]) for seconds in tables]
+
+
+def _much_quicker(measured: pd.DataFrame) -> Finding:
+    ratios = {steps: _over_vmp(runs, 1) for steps, runs in measured.groupby("size")}
+    spans = (f"at T = {steps} {_extremes(each)}" for steps, each in ratios.items())
+    return Finding(
         f"On one core and long sequences, VMP is much quicker than IS (read as {MUCH_QUICKER} "
-        "times, at every length and D).",
-        f"{'; '.join(spans)}.",
-        holds(ratios.min() >= MUCH_QUICKER),
+        "times, at every length and D of Fig. 6).",
+        f"The time of IS over that of VMP, on both models: {'; '.join(spans)}.",
+        every(ratio.at_least(MUCH_QUICKER) for each in ratios.values() for ratio in each),
     )
 
 
-def _many_cores(speed: pd.DataFrame) -> Iterator[Finding]:
+def _many_cores(measured: pd.DataFrame, bounded: pd.DataFrame) -> Iterator[Finding]:
     close = (
-        f"On {PAPER_CORES} cores, IS takes about as long as VMP (read as at most {CLOSE} times)."
+        f"On {PAPER_CORES} cores, IS takes about as long as VMP (read as at most {CLOSE} times, at "
+        f"T = {PAPER_STEPS})."
     )
-    scales = f"IS runs {PAPER_SPEED_UP} times as fast on {PAPER_CORES} cores as on one, at T = 200."
-    longest = speed[speed.steps == speed.steps.max()].set_index("group")
-    sampling = longest[longest.threads == PAPER_CORES]
-    if sampling.empty:
-        for claim in (close, scales):
-            yield Finding(claim, f"Timed on up to {speed.threads.max()} cores.", Verdict.UNTESTED)
+    scales = (
+        f"IS runs {PAPER_SPEED_UP} times as fast on {PAPER_CORES} cores as on one, at "
+        f"T = {PAPER_STEPS} (read as at its best D)."
+    )
+    case = f"case == 'season' and size == {PAPER_STEPS}"
+    longest = measured.query(case)
+    if PAPER_CORES not in set(longest.threads):
+        timed = (
+            f"Timed on up to {measured.threads.max()} threads and {measured['size'].max()} steps."
+        )
+        bound = summarise(bounded.query(case)).query(f"threads == {PAPER_CORES}")
+        listed = ", ".join(f"{row.speed_up:.1f} at D = {row.group}" for row in bound.itertuples())
+        more = f" An ideal schedule of the pieces gives {listed}: a bound, and no measurement."
+        yield Finding(close, timed, Verdict.UNTESTED)
+        yield Finding(scales, timed + more * bool(listed), Verdict.UNTESTED)
         return
-    ratio = (sampling.seconds / longest.seconds[longest.belief == "vmp"]).max()
-    yield Finding(
-        close, f"Up to {ratio:.1f} times as long, at the longest T.", holds(ratio <= CLOSE)
-    )
-    gain = sampling.speed_up.max()
-    yield Finding(
-        scales, f"Up to {gain:.1f} times, at the longest T.", holds(gain >= PAPER_SPEED_UP)
-    )
+
+    def judged(claim: str, text: str, verdict: Verdict) -> Finding:
+        # Two threads of one core are not two cores, so falling short on those refutes nothing.
+        shared = verdict == Verdict.FAILS and measured.cores.min() < PAPER_CORES
+        text = f"{text} ({describe_machine(measured)})."
+        return Finding(claim, text, Verdict.INCONCLUSIVE if shared else verdict)
+
+    ratios = _over_vmp(longest, PAPER_CORES)
+    verdict = every(ratio.at_most(CLOSE) for ratio in ratios)
+    yield judged(close, f"IS over VMP: {_extremes(ratios)}", verdict)
+    groups = longest[longest.method == "is"].groupby("group")
+    tables = (_by_repetition(runs, "threads") for _, runs in groups)
+    gain = max(ratio_of_means(seconds[1], seconds[PAPER_CORES]) for seconds in tables)
+    yield judged(scales, f"A speed-up of {gain}", gain.at_least(PAPER_SPEED_UP))
 
 
-def _longest_gain_most(speed: pd.DataFrame) -> Finding:
+def _longest_gain_most(measured: pd.DataFrame) -> Finding:
     claim = (
         'More cores speed IS up, "specially for the longest sequences" (read as a greater speed-up '
         "on season at the longest T than at each other)."
     )
-    sampled, most = speed[speed.belief == "is"], speed.threads.max()
-    if most == 1 or sampled.steps.nunique() == 1:
-        return Finding(claim, "Testing it takes two cores and two lengths.", Verdict.UNTESTED)
-    seconds = sampled.pivot_table("seconds", ["repetition", "steps", "group"], "threads")
-    gains = (seconds[1] / seconds[most]).groupby(["repetition", "steps"]).mean().unstack()
+    sampled = measured.query(f"case == 'season' and method == 'is' and threads <= {PAPER_CORES}")
+    most = sampled.threads.max()
+    if most == 1 or sampled["size"].nunique() == 1:
+        return Finding(claim, "Testing it takes several cores and two lengths.", Verdict.UNTESTED)
+    seconds = sampled.pivot_table("seconds", ["repetition", "size", "group"], "threads")
+    gains = (seconds[1] / seconds[most]).groupby(["repetition", "size"]).mean().unstack()
     *shorter, longest = gains.columns
-    leads = {steps: paired(gains[longest] - gains[steps]) for steps in shorter}
     listed = ", ".join(f"{gain:.2f} at T = {steps}" for steps, gain in gains.mean().items())
+    text = f"On {most} threads (the paper has up to {PAPER_CORES}), the mean speed-up is {listed}."
+    if most < LEAST_TO_RANK:
+        return Finding(
+            claim, f"{text} Ranking them takes {LEAST_TO_RANK} threads.", Verdict.UNTESTED
+        )
+    leads = {steps: paired(gains[longest] - gains[steps]) for steps in shorter}
     ahead = ", ".join(f"{lead} over T = {steps}" for steps, lead in leads.items())
     return Finding(
         claim,
-        f"On {most} cores (the paper has up to {PAPER_CORES}), the mean speed-up is {listed}. The "
-        f"lead of T = {longest} is {ahead}.",
+        f"{text} The lead of T = {longest} is {ahead}.",
         all_positive([paired(gains[longest] - 1), *leads.values()]),
     )
 
 
-def _similar(season: pd.DataFrame, finances: pd.DataFrame) -> Finding:
-    point = ["belief", "steps", "group", "threads"]
-    ratios = finances.set_index(point).seconds / season.set_index(point).seconds
-    spans = (f"{belief.upper()} {span(own, '.2f')}" for belief, own in ratios.groupby("belief"))
-    close = ratios.between(1 / CLOSE, CLOSE)
+def _similar(measured: pd.DataFrame) -> Finding:
+    ratios: dict[str, list[Ratio]] = {}
+    for (belief, *_), runs in measured.groupby(["method", "size", "group", "threads"]):
+        seconds = _by_repetition(runs, "case").reindex(columns=PAPER_MODELS)
+        ratios.setdefault(belief, []).append(ratio_of_means(seconds.finances, seconds.season))
+    spans = (f"{belief.upper()} {_extremes(each)}" for belief, each in ratios.items())
     return Finding(
         f"Fig. 6 is similar for finances (read as each of its times within a factor of {CLOSE} of "
         "season's).",
-        f"On up to {season.threads.max()} cores, {close.sum()} of {len(close)} times are. Finances "
-        f"over season: {', '.join(spans)}.",
-        holds(close.all()) if ratios.notna().all() else Verdict.UNTESTED,
+        f"Finances over season, on up to {measured.threads.max()} threads: {'; '.join(spans)}.",
+        every(
+            verdict
+            for each in ratios.values()
+            for ratio in each
+            for verdict in (ratio.at_least(1 / CLOSE), ratio.at_most(CLOSE))
+        ),
     )

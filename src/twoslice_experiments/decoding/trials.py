@@ -1,9 +1,8 @@
 """Decoders on sequences drawn from the paper's two models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from importlib.resources import files
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -61,44 +60,19 @@ def short_trials(case: Case, repetitions: int, groups: Sequence[int], samples: i
         *(paper_decoder("iterative", belief, 1, samples) for belief in ("exact", *APPROXIMATE)),
         *(paper_decoder("grouped", belief, d, samples) for belief in APPROXIMATE for d in groups),
     ]
-    return run_trials(case, repetitions, [(decoder, 1) for decoder in decoders])
+    return run_trials(case, repetitions, decoders)
 
 
-def speed_trials(
-    steps: int, repetitions: int, groups: Sequence[int], samples: int, threads: Sequence[int]
-) -> pd.DataFrame:
-    """Models and thread counts take turns, so that a slow spell of the machine falls on all."""
-    entries = [
-        (paper_decoder("grouped", belief, group, samples), count)
-        for group in groups
-        for belief, counts in (("is", threads), ("vmp", [1]))
-        for count in counts
-    ]
-    cases = (Case(name, paper_model(name), steps) for name in PAPER_MODELS)
-    turns = zip(*(_by_sequence(case, repetitions, entries) for case in cases), strict=True)
-    runs = pd.DataFrame(row for turn in turns for rows in turn for row in rows)
-    return pd.concat(own for _, own in runs.groupby("model", sort=False))
-
-
-def run_trials(
-    case: Case, repetitions: int, entries: Sequence[tuple[Decoder, int]]
-) -> pd.DataFrame:
-    """A row for each sequence and each decoder with its threads."""
-    return pd.DataFrame(chain(*_by_sequence(case, repetitions, entries)))
-
-
-def _by_sequence(
-    case: Case, repetitions: int, entries: Sequence[tuple[Decoder, int]]
-) -> Iterator[list[dict[str, object]]]:
-    plan = make_plan(compile_model(case.model))
-    warm_up([decoder for decoder, _ in entries])
+def run_trials(case: Case, repetitions: int, decoders: Sequence[Decoder]) -> pd.DataFrame:
+    """A row for each sequence and decoder, on one thread."""
+    plan, rows = make_plan(compile_model(case.model)), []
+    warm_up(decoders)
     for repetition, (evidence, classes) in enumerate(case.sequences(repetitions)):
-        rows = []
-        for decoder, threads in entries:
+        for decoder in decoders:
             rng = generator(
                 repetition, f"{case.name} {case.steps} {decoder.method} {decoder.group}"
             )
-            answer, seconds = timed(partial(decode_sequence, decoder, plan, evidence, rng, threads))
+            answer, seconds = timed(partial(decode_sequence, decoder, plan, evidence, rng))
             rows.append(
                 {
                     "model": case.name,
@@ -108,25 +82,23 @@ def _by_sequence(
                     "belief": decoder.belief,
                     "group": decoder.group_for(case.steps),
                     "samples": decoder.samples,
-                    "threads": threads,
                     "seconds": seconds,
                     "effective_samples": answer.effective_samples,
                     "settled": UNSETTLED not in answer.warnings,
                     **describe(answer.path, classes),
                 }
             )
-        yield rows
+    return pd.DataFrame(rows)
 
 
 def warm_up(decoders: Sequence[Decoder]) -> None:
     """Compile or load the kernels, so that no timing includes that."""
-    season = Case("season", paper_model("season"), 50)
+    season = Case("season", paper_model("season"), 3)
     plan, rng = make_plan(compile_model(season.model)), generator(0, "warm-up")
-    ((evidence, _),) = season.sequences(1)
+    evidence = np.full((season.steps, len(season.model.variables)), np.nan)
     for decoder in decoders:
-        # Only on a long sequence does the sampler give up on samples.
-        steps = season.steps if decoder.belief == "is" else 3
-        decode_sequence(decoder._replace(samples=100), plan, evidence[:steps], rng)
+        # With no evidence every sample counts, so they are averaged in pieces: one more kernel.
+        decode_sequence(decoder._replace(samples=50_000), plan, evidence, rng)
 
 
 def accuracies(path: Ints, reference: Floats | Ints) -> dict[str, float]:

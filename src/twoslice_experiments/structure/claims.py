@@ -1,15 +1,15 @@
-"""The first paper's claims, judged by the runs."""
+"""The first paper's claims on accuracy, judged by the runs."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from twoslice_experiments.findings import Finding, Verdict, all_positive, holds, paired, span
+from twoslice_experiments.structure.metrics import F1
 from twoslice_experiments.structure.summary import (
     BASELINE,
     LEAST_SEEDS,
     MEASURES,
-    ONE_DAY,
     PEF,
     SIZES,
     beside_published,
@@ -17,6 +17,7 @@ from twoslice_experiments.structure.summary import (
     comparison,
     means,
     of_the_paper,
+    on_threads,
     published,
     without_time_outs,
 )
@@ -25,7 +26,7 @@ CLOSE = 2  # points of F1
 BASE_MEASURES = {"f1_adjacent": "F1 Adj", "f1_arrowhead_class": "F1 Arr between classes"}
 
 
-def claims(runs: pd.DataFrame, bases: pd.DataFrame, estimation: pd.DataFrame) -> Iterator[Finding]:
+def claims(runs: pd.DataFrame, bases: pd.DataFrame) -> Iterator[Finding]:
     runs = of_the_paper(runs)
     if runs.empty:
         yield Finding("Its results on ten networks.", "None of them was run.", Verdict.UNTESTED)
@@ -33,9 +34,7 @@ def claims(runs: pd.DataFrame, bases: pd.DataFrame, estimation: pd.DataFrame) ->
         yield _sizes(runs)
         yield from _against_baseline(runs)
         yield _time_helps(runs)
-        yield _pigs(runs)
     yield _other_bases(bases)
-    yield _parallel(estimation)
 
 
 def _other_bases(bases: pd.DataFrame) -> Finding:
@@ -61,25 +60,6 @@ def _other_bases(bases: pd.DataFrame) -> Finding:
         "compared."
         + "".join(f" `{name}` takes too long alone, and is not judged." for name in left_out),
         all_positive(gains),
-    )
-
-
-def _parallel(estimation: pd.DataFrame) -> Finding:
-    claim = (
-        "The estimation step runs in parallel (read as quicker on two cores or more than on one)."
-    )
-    seconds = estimation.pivot(index="repetition", columns="threads", values="seconds")
-    most = seconds.columns.max()
-    if most == 1:
-        return Finding(claim, "Timed on one core.", Verdict.UNTESTED)
-    saved, median, first = paired(seconds[1] - seconds[most]), seconds.median(), estimation.iloc[0]
-    return Finding(
-        claim,
-        f"On {first.network} at {first.variables:,} variables, {most} threads save {saved} s: a "
-        f"median of {median[most]:.2f} s against {median[1]:.2f} s, or "
-        f"{median[1] / median[most]:.2f} times as fast. The paper's floor, the time of the slowest "
-        f"of the {first.clusters} clusters, is {first.slowest_cluster_seconds:.2f} s.",
-        saved.positive,
     )
 
 
@@ -115,38 +95,22 @@ def _beats_baseline(runs: pd.DataFrame) -> Finding:
     counts = ", ".join(f"{name} {won[measure]}" for measure, name in MEASURES.items())
     total = runs.network.nunique()
     measured = (
-        f"Of the {total} networks that finish, significantly better at 99%: {counts} (on one "
-        "core). The paper names just one exception among its ten, in F1 Adj."
+        f"Of the {total} networks that finish, significantly better at 99%: {counts} "
+        f"({on_threads(runs)}). The paper names just one exception among its ten, in F1 Adj."
     )
     return Finding(claim, measured, holds(won.min() > total / 2))
 
 
 def _headline(finished: pd.DataFrame) -> Iterator[Finding]:
     ours, theirs = beside_published(finished)
-    for measure, name in MEASURES.items():
-        found, claimed = change(ours, measure), change(theirs, measure)
-        overall = change(published(), measure)
-        measured = (
-            f"{_change(ours, measure)}; from its Table 2 we compute {_change(theirs, measure)}."
-        )
-        if measure == "seconds":
-            # Falling short on one core does not refute a cut that parallel clusters may bring.
-            verdict = Verdict.HOLDS if found <= claimed else Verdict.INCONCLUSIVE
-            verb = "cuts"
-            more = (
-                "Our seconds are of one core. The paper's are from a 96-core server, and its "
-                "Section 3.1 lets the clusters run in parallel. Both our times include the "
-                "correlations, which PEF cannot cut."
-            )
-        else:
-            literal = change(ours, measure, "pef-literal")
-            verdict = holds(found >= claimed)
-            verb, more = "raises", f"For `pef-literal`, {literal:+.2f}%."
+    for measure in F1:
+        overall, literal = change(published(), measure), change(ours, measure, "pef-literal")
         yield Finding(
-            f"PEF {verb} {name} by {abs(overall):.2f}% over ten networks (read as at least what "
-            "its Table 2 gives on the networks that finish).",
-            f"On those {finished.network.nunique()}: {measured} {more}",
-            verdict,
+            f"PEF raises {MEASURES[measure]} by {overall:.2f}% over ten networks (read as at least "
+            "what its Table 2 gives on the networks that finish).",
+            f"On those {finished.network.nunique()}: {_change(ours, measure)}; from its Table 2 we "
+            f"compute {_change(theirs, measure)}. For `pef-literal`, {literal:+.2f}%.",
+            holds(change(ours, measure) >= change(theirs, measure)),
         )
 
 
@@ -161,10 +125,7 @@ def _time_helps(runs: pd.DataFrame) -> Finding:
         for method in (PEF, "pef-literal")
     )
     gains, kept = (
-        [
-            paired(each[measure] - own[f"{measure}_without_time"])
-            for measure in ("f1_adjacent", "f1_arrowhead")
-        ]
+        [paired(each[measure] - own[f"{measure}_without_time"]) for measure in F1]
         for each in (own, literal)
     )
     return Finding(
@@ -175,31 +136,6 @@ def _time_helps(runs: pd.DataFrame) -> Finding:
         f"F1 Adj is {literal.f1_adjacent.mean():.2f}, against "
         f"{own.f1_adjacent_without_time.mean():.2f} without time.",
         all_positive(gains),
-    )
-
-
-def _pigs(runs: pd.DataFrame) -> Finding:
-    claim = "PC-Stable does not finish on Pigs within a day."
-    pigs = runs[(runs.method == BASELINE) & (runs.network == "pigs")]
-    if pigs.empty:
-        return Finding(claim, "Pigs was not run.", Verdict.UNTESTED)
-    within_day = pigs[pigs.seconds < ONE_DAY]
-    if within_day.empty:
-        return Finding(claim, f"All {len(pigs)} runs pass a day of one core.", Verdict.HOLDS)
-    done = within_day.seconds[within_day.status == "ok"]
-    if len(done):
-        measured = f"{len(done)} of {len(pigs)} runs finish, in {span(done, ',.0f')} s of one core."
-        return Finding(claim, measured, Verdict.FAILS)
-    hours = pigs.tests_left * pigs.seconds / pigs.tests / 3600
-    return Finding(
-        claim,
-        f"Testing it takes a longer run. The budget stops all {len(pigs)} runs, after "
-        f"{span(pigs.tests, '.1e')} tests and {span(pigs.seconds, ',.0f')} s of one core. That "
-        "shows that Pigs needs more tests than the budget, and not that it needs a day. If no "
-        f"more edges fell, {span(pigs.tests_left, '.1e')} tests would remain: an upper bound. At "
-        f"each run's rate so far, that is an estimated {span(hours, ',.1f')} hours, with a median "
-        f"of {hours.median():,.1f}.",
-        Verdict.UNTESTED,
     )
 
 
@@ -227,7 +163,7 @@ def notes(runs: pd.DataFrame) -> Iterator[str]:
 
 def _where_all_finish(finished: pd.DataFrame) -> Iterator[str]:
     ours, theirs = beside_published(finished)
-    for measure in ("f1_adjacent", "f1_arrowhead"):
+    for measure in F1:
         gap = ours.loc[BASELINE, measure] - theirs.loc[BASELINE, measure]
         mean, paper = (each[measure].groupby("method").mean() for each in (ours, theirs))
         share = (mean["pc"] - mean[BASELINE]) / (mean[PEF] - mean[BASELINE])
@@ -240,5 +176,12 @@ def _where_all_finish(finished: pd.DataFrame) -> Iterator[str]:
             f"time and has a stricter test but no partition, averages {mean['pc']:.2f}: that is "
             f"{share:.0%} of the gain of `pef` over `pc-plain`."
         )
+    arrowheads = ours.f1_arrowhead.groupby("method").mean()
+    yield (
+        "With the separating set of highest p-value, and conflicts left undirected, in place of "
+        f"TETRAD's rules, F1 Arr is {arrowheads['pc-plain-max-p']:.2f} for the baseline and "
+        f"{arrowheads['pef-max-p']:.2f} for PEF: a gain of "
+        f"{arrowheads['pef-max-p'] / arrowheads['pc-plain-max-p'] - 1:.0%}."
+    )
     spans = (f"`{name}` {span(own, '.1f')} s" for name, own in finished.groupby("method").seconds)
-    yield f"A run on those networks takes, of one core: {', '.join(spans)}."
+    yield f"A run on those networks takes, {on_threads(finished)}: {', '.join(spans)}."

@@ -4,20 +4,21 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from twoslice_experiments.figures import log_axis, new_figure, point_styles
-from twoslice_experiments.structure.summary import MEASURES, means, only, published
+from twoslice_experiments.structure.metrics import F1
+from twoslice_experiments.structure.summary import MEASURES, means, on_threads, only, published
 
 PUBLISHED_NAMES = {"pc-plain": "PC-Stable (paper)", "pef": "PEF (paper)"}
 
 
 def accuracy_against_time(runs: pd.DataFrame) -> Figure:
-    runs = runs[runs.status != "time-out"]
+    runs = runs[(runs.status != "time-out") & ~runs.method.str.endswith("-max-p")]
     ours, theirs = means(runs), only(published(runs.network.unique()), list(runs.network.unique()))
     figure = new_figure(9, 4.4)
     panels = figure.subplots(1, 2, sharey=True)
-    for panel, measure in zip(panels, ("f1_adjacent", "f1_arrowhead"), strict=True):
+    for panel, measure in zip(panels, F1, strict=True):
         for method, style in point_styles(runs.method.unique()).items():
             own = ours.loc[method]
-            panel.plot(own.seconds, own[measure], label=f"{method} (ours, 1 core)", **style)
+            panel.plot(own.seconds, own[measure], label=f"{method} (ours)", **style)
             if method in PUBLISHED_NAMES:
                 paper, label = theirs.loc[method], PUBLISHED_NAMES[method]
                 hollow = {"fillstyle": "none", "markeredgewidth": 1.2}
@@ -28,7 +29,10 @@ def accuracy_against_time(runs: pd.DataFrame) -> Figure:
         panel.tick_params(axis="x", labelsize="small")
     entries = panels[0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside lower center", ncols=4, fontsize="small", columnspacing=1)
-    figure.suptitle("The transition graph: one point for each network. Our time-outs are left out.")
+    figure.suptitle(
+        f"The transition graph: one point for each network. Ours ran {on_threads(runs)}, and our "
+        "time-outs are left out."
+    )
     return figure
 
 

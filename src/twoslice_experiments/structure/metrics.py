@@ -2,6 +2,8 @@
 
 from twoslice.graph.pdag import Edge, Pdag
 
+F1 = ("f1_adjacent", "f1_arrowhead")
+
 
 def compare(found: Pdag, found_class: Pdag, true: Pdag, true_class: Pdag) -> dict[str, float]:
     """Score a method's graph against the true DAG, and likewise their equivalence classes.

@@ -15,12 +15,17 @@ MEASURES = {"f1_adjacent": "F1 Adj", "f1_arrowhead": "F1 Arr", "seconds": "run t
 SIZES = ["nodes", "initial_edges", "transition_edges"]
 LEVEL = 0.01
 LEAST_SEEDS = 8  # with fewer, no two-sided test reaches LEVEL
-ONE_DAY = 86_400
+ONE_DAY, PAPER_THREADS = 86_400, 96
 
 
 def of_the_paper(runs: pd.DataFrame) -> pd.DataFrame:
     """The runs on the paper's networks, without those that a user added."""
     return runs[runs.network.isin(stored_networks())]
+
+
+def on_threads(runs: pd.DataFrame) -> str:
+    counts = sorted(set(runs.threads))
+    return "on one thread" if counts == [1] else f"on {' or '.join(map(str, counts))} threads"
 
 
 def published(networks: Iterable[str] = ()) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from math import nan
 
 import pandas as pd
 
+from twoslice_experiments.structure.metrics import F1
 from twoslice_experiments.structure.summary import (
     BASELINE,
     MEASURES,
@@ -14,12 +15,20 @@ from twoslice_experiments.structure.summary import (
     charged,
     comparison,
     of_the_paper,
+    on_threads,
     published,
     without_time_outs,
 )
-from twoslice_experiments.tables import Bold, ReportTable, mean_and_deviation, number, plain_table
+from twoslice_experiments.tables import (
+    P_VALUE,
+    Bold,
+    ReportTable,
+    mean_and_deviation,
+    number,
+    plain_table,
+)
 
-PAPER_METHODS = (BASELINE, PEF, "pef-literal", "pc")
+PAPER_METHODS = (BASELINE, PEF, "pef-literal", "pc-plain-max-p", "pef-max-p", "pc")
 
 
 def instance_sizes(runs: pd.DataFrame) -> ReportTable:
@@ -56,19 +65,23 @@ def accuracy_and_time(runs: pd.DataFrame) -> ReportTable:
             }
             cell = mean_and_deviation(own[measure].mean(), own[measure].std())
             row.append(Bold(cell) if better == method else cell)
+            row.append(number(p_value, P_VALUE) if method == PEF else "")
             row.append(mean_and_deviation(paper[measure], paper[f"{measure}_sd"]))
         numbers.append(record)
         rows.append([*row, _unfinished(own)])
     header = [
-        name + whose for name in ("F1 Adj", "F1 Arr", "Seconds") for whose in ("", " (paper)")
+        heading
+        for name in ("F1 Adj", "F1 Arr", "Seconds")
+        for heading in (name, "p", f"{name} (paper)")
     ]
     return ReportTable(
         f"Paper 1, Table 2. The transition graph: mean ± standard deviation over "
-        f"{runs.seed.nunique()} seeds. Bold is better by Wilcoxon's signed-rank test at 99%. A "
-        "time-out of ours passed a budget of tests, and not the paper's day: it scores 0, its "
-        "seconds are those spent, and its network is not tested. Our "
-        "seconds are of one core. Columns marked (paper) are the published values, from TETRAD on "
-        "a 96-core server; as published, the deviations of F1 Arr repeat those of F1 Adj.",
+        f"{runs.seed.nunique()} seeds. p is of Wilcoxon's two-sided signed-rank test between the "
+        "two methods, and bold is better by it at 99%. Both follow TETRAD's rules. A time-out of "
+        "ours passed a budget of tests, and not the paper's day: it scores 0, its seconds are "
+        f"those spent, and its network is not tested. Ours ran {on_threads(runs)}. Columns marked "
+        "(paper) are the published values, from TETRAD on a 96-core server; as published, the "
+        "deviations of F1 Arr repeat those of F1 Adj.",
         pd.DataFrame(numbers),
         ["Network", "Method", *header, "Unfinished"],
         rows,
@@ -110,6 +123,65 @@ def headline(runs: pd.DataFrame) -> ReportTable:
     )
 
 
+def tests_and_clusters(runs: pd.DataFrame) -> ReportTable:
+    runs = runs[runs.method.isin([BASELINE, PEF]) & (runs.status == "ok")]
+    baseline, pef = (
+        runs[runs.method == name].groupby("network", sort=False) for name in (BASELINE, PEF)
+    )
+    sizes = runs.clusters[runs.method == PEF].map(lambda text: list(map(int, str(text).split())))
+    numbers = pd.DataFrame(
+        {
+            "baseline_runs": baseline.size(),
+            "baseline_tests": baseline.tests.mean() / 1e6,
+            "baseline_sequential": baseline.sequential_tests.mean() / 1e6,
+            "pef_runs": pef.size(),
+            "pef_tests": pef.tests.mean() / 1e6,
+            "pef_sequential": pef.sequential_tests.mean() / 1e6,
+            "clusters": sizes.map(len).groupby(runs.network).mean(),
+            "largest": sizes.map(lambda nodes: 100 * max(nodes) / sum(nodes))
+            .groupby(runs.network)
+            .mean(),
+        }
+    )
+    return plain_table(
+        "Paper 1's work, which is the same on any machine: millions of independence tests, as "
+        "means over the runs that finish. Ours tries every set of a level. Sequential is the "
+        "count of a learner that leaves a pair at its first separating set, as TETRAD does; for "
+        "pef it includes a test for each pair that the fusion screens.",
+        numbers.rename(index=str.title).reset_index(names="network"),
+        network=("Network", 0),
+        baseline_runs=("pc-plain, runs", 0),
+        baseline_tests=("Ours", 1),
+        baseline_sequential=("Sequential", 1),
+        pef_runs=("pef, runs", 0),
+        pef_tests=("Ours", 1),
+        pef_sequential=("Sequential", 1),
+        clusters=("Clusters", 1),
+        largest=("Largest (% of nodes)", 0),
+    )
+
+
+def ordinary_learner(runs: pd.DataFrame) -> ReportTable:
+    keys = ["variables", "method"]
+    finished = (runs.status == "ok").groupby([runs[key] for key in keys]).all()
+    measures = runs.reindex(columns=[*keys, "seconds", *F1])
+    numbers = measures.groupby(keys).mean()[finished].reindex(finished.index).unstack()
+    numbers.columns = [f"{measure}_{method}" for measure, method in numbers.columns]
+    return plain_table(
+        "causal-learn's PC-Stable, alone on both slices and within PEF, on one thread: means over "
+        f"{', '.join(runs.network.unique())} and {runs.seed.nunique()} seeds. An instance has the "
+        "next whole number of copies of its network. A dash: a run passed the limit of time.",
+        numbers.reset_index(),
+        variables=("Variables, at least", 0),
+        seconds_alone=("Seconds, alone", 2),
+        seconds_pef=("Seconds, PEF", 2),
+        f1_adjacent_alone=("F1 Adj, alone", 2),
+        f1_adjacent_pef=("F1 Adj, PEF", 2),
+        f1_arrowhead_alone=("F1 Arr, alone", 2),
+        f1_arrowhead_pef=("F1 Arr, PEF", 2),
+    )
+
+
 def other_learners(runs: pd.DataFrame) -> ReportTable:
     measures = {
         "f1_adjacent": "F1 Adj",
@@ -133,9 +205,9 @@ def other_learners(runs: pd.DataFrame) -> ReportTable:
     return ReportTable(
         "Ours, beside Table 2: search, and any learner in the config. Bold is better than pef by "
         "Wilcoxon's test at 99%; F1 Arr between classes is not tested. In F1 Arr, an unoriented "
-        "row counts with the direction that it holds. The seconds of search are a whole learn on "
-        "one thread, with both graphs and the model. Table 2 says where the budget of tests cut "
-        "pef short.",
+        "row counts with the direction that it holds. The seconds of search are a whole learn "
+        f"{on_threads(runs)}, with both graphs and the model. Table 2 says where the budget of "
+        "tests cut pef short.",
         pd.DataFrame(numbers),
         ["Network", "Method", *measures.values()],
         rows,
@@ -161,7 +233,9 @@ def ablation(runs: pd.DataFrame) -> ReportTable:
         "networks with no time-out: in All, a run that passed the budget of tests counts with an "
         "F1 of 0 and the seconds that it spent. pc-plain does not know time; pc does, and has a "
         "stricter test; pef-literal is pef with the estimation step's edges within slice t left "
-        "in. In F1 Arr, an unoriented edge is a miss for pc-plain and pc, while the others return "
+        "in. pc-plain, pef and pef-literal follow TETRAD's rules. pc and the rows marked max-p "
+        "keep the separating set of highest p-value, and leave conflicts undirected, as learn "
+        "does. In F1 Arr, an unoriented edge is a miss for PC-Stable, while the others return "
         "a DAG, whose guessed directions count: compare them by F1 Arr between equivalence "
         "classes. SHD is the structural Hamming distance between those.",
         numbers.reset_index(),
@@ -187,6 +261,8 @@ TABLES = {
     "structure_table1": instance_sizes,
     "structure_table2": accuracy_and_time,
     "structure_headline": headline,
+    "structure_tests": tests_and_clusters,
+    "structure_ordinary": ordinary_learner,
     "structure_learners": other_learners,
     "structure_ablation": ablation,
 }

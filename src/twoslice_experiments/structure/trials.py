@@ -1,24 +1,27 @@
 """Every method on one instance."""
 
+from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import comb
 
+from twoslice.compute import Ints
 from twoslice.graph.equivalence import equivalence_class
 from twoslice.graph.pdag import Pdag
 from twoslice.stats.correlation import Correlations, correlate
 from twoslice.structure.pc.stable import Skeleton, find_skeleton, orient, pc_stable
 from twoslice.structure.pef.partition import partition
 from twoslice.structure.pef.stages import estimate_subgraphs, fuse_subgraphs
+from twoslice.structure.rules import Graph
 from twoslice_experiments.config import Structure
+from twoslice_experiments.structure.budgets import Budgets
 from twoslice_experiments.structure.instances import Instance, generate, transitions
-from twoslice_experiments.structure.metrics import compare
+from twoslice_experiments.structure.metrics import F1, compare
+from twoslice_experiments.structure.tetrad import orient_in_turn, sequential_tests
 from twoslice_experiments.timing import timed
-
-F1 = ("f1_adjacent", "f1_arrowhead")
 
 
 class Outcome(NamedTuple):
@@ -28,17 +31,32 @@ class Outcome(NamedTuple):
     seconds: float
     tests: int  # PC-Stable's alone
     status: str
+    details: dict[str, Any]  # further columns
     without_time: Pdag | None = None  # pef's subgraphs, fused with no knowledge of time
-    tests_left: float = np.nan  # at most, after a time-out
 
 
-def run_trial(network: str, seed: int, settings: Structure) -> pd.DataFrame:
-    """A row for each method. Seconds are of one thread, from the data to the transition graph."""
+class PlainPc:
+    """PC-Stable with no knowledge of time, by TETRAD's rules or by the library's."""
+
+    def __init__(self, alpha: float, max_tests: float, tetrad: bool = True) -> None:
+        self.find = partial(find_skeleton, alpha=alpha, max_tests=max_tests, first_set=tetrad)
+        self.orient = orient_in_turn if tetrad else orient
+        self.skeletons: list[Skeleton] = []  # of its runs, whose tests are counted later, untimed
+
+    def __call__(self, correlations: Correlations, threads: int = 1, **_: object) -> Graph:
+        self.skeletons.append(skeleton := self.find(correlations, threads=threads))
+        return Graph(self.orient(skeleton), skeleton.tests, skeleton.complete)
+
+
+def run_trial(
+    network: str, seed: int, settings: Structure, budgets: Budgets, threads: int
+) -> pd.DataFrame:
+    """A row for each method. Seconds are from the data to the transition graph."""
     warm_up(settings)
     instance = instance_for(network, seed, settings)
     past = instance.initial.size
     pairs = transitions(instance.values)
-    correlations, shared_seconds = timed(lambda: correlate(pairs))
+    correlations, shared_seconds = timed(lambda: correlate(pairs, threads))
     true_class = equivalence_class(instance.transition, past)
     score = partial(compare, true=instance.transition, true_class=true_class)
     ceiling = score(true_class, true_class)["f1_arrowhead"]
@@ -53,17 +71,19 @@ def run_trial(network: str, seed: int, settings: Structure) -> pd.DataFrame:
             "seed": seed,
             "method": outcome.method,
             **score(outcome.graph, outcome.graph_class),
+            "threads": threads,
             "seconds": shared_seconds + outcome.seconds,
             "tests": outcome.tests,
+            "max_tests": budgets.of(outcome.method),
             "status": outcome.status,
             **f1_without_time(outcome.without_time),
             "f1_arrowhead_ceiling": ceiling,
             "nodes": past,
             "initial_edges": len(instance.initial.arcs()),
             "transition_edges": len(instance.transition.arcs()),
-            "tests_left": outcome.tests_left,
+            **outcome.details,
         }
-        for outcome in _outcomes(correlations, past, settings)
+        for outcome in _outcomes(correlations, past, settings, budgets, threads)
     )
 
 
@@ -75,44 +95,67 @@ def instance_for(network: str, seed: int, settings: Structure) -> Instance:
 def warm_up(settings: Structure) -> None:
     """Compile or load the kernels, so that no timing includes that."""
     values = generate("asia", 0, variables=40, sequences=200, steps=2).values
-    _outcomes(correlate(transitions(values)), 40, settings)
+    list(_outcomes(correlate(transitions(values)), 40, settings, Budgets(1e6, 1e6), 1))
 
 
-def _outcomes(correlations: Correlations, past: int, settings: Structure) -> list[Outcome]:
-    plain_pc = partial(pc_stable, alpha=settings.alpha, max_tests=settings.max_tests)
-    plain = _baseline(correlations, settings)
+def _outcomes(
+    correlations: Correlations, past: int, settings: Structure, budgets: Budgets, threads: int
+) -> Iterator[Outcome]:
+    tetrads = partial(PlainPc, settings.alpha, budgets.paper)
+    librarys = partial(PlainPc, settings.alpha, budgets.others, tetrad=False)
+    yield _baseline("pc-plain", tetrads(), correlations, threads)
+
     # PEF's stages run apart here, as its variants share the first two.
     clusters, partitioning = timed(lambda: partition(correlations.matrix))
-    parts, estimating = timed(lambda: estimate_subgraphs(correlations, clusters, plain_pc, 1))
-    fuse = partial(fuse_subgraphs, correlations, clusters, parts.pattern, settings.fusion_alpha)
-    fused, fusing = timed(lambda: fuse(past))
-    fair, fair_seconds = timed(
-        lambda: pc_stable(correlations, settings.alpha_with_time, settings.max_tests, past)
+
+    def run_pef(method: str, base: PlainPc) -> tuple[Outcome, Pdag]:
+        parts, estimating = timed(lambda: estimate_subgraphs(correlations, clusters, base, threads))
+        fused, fusing = timed(lambda: fuse(parts.pattern, past=past))
+        cost = partitioning + estimating + fusing, parts.tests, _status(parts.complete)
+        details = {"clusters": " ".join(str(len(nodes)) for nodes in clusters)}
+        return Outcome(method, fused, equivalence_class(fused, past), *cost, details), parts.pattern
+
+    fuse = partial(fuse_subgraphs, correlations, clusters, alpha=settings.fusion_alpha)
+    pef, subgraphs = run_pef("pef", base := tetrads())
+    pef.details.update(_tests_of_pef(base.skeletons, clusters, past))
+    yield pef._replace(without_time=fuse(subgraphs, past=0))
+    yield pef._replace(
+        method="pef-literal",
+        graph=_with_past(pef.graph, subgraphs, past),
+        graph_class=_with_past(pef.graph_class, subgraphs, past),
     )
 
-    fused_class = equivalence_class(fused, past)
-    literal, literal_class = (
-        _with_past(each, parts.pattern, past) for each in (fused, fused_class)
+    yield _baseline("pc-plain-max-p", librarys(), correlations, threads)
+    yield run_pef("pef-max-p", librarys())[0]
+    fair, seconds = timed(
+        lambda: pc_stable(correlations, settings.alpha_with_time, budgets.others, past, threads)
     )
-    pef_cost = (partitioning + estimating + fusing, parts.tests, _status(parts.complete))
-    return [
-        plain,
-        Outcome("pef", fused, fused_class, *pef_cost, without_time=fuse(past=0)),
-        Outcome("pef-literal", literal, literal_class, *pef_cost),
-        Outcome("pc", fair.pattern, fair.pattern, fair_seconds, fair.tests, _status(fair.complete)),
-    ]
+    yield Outcome("pc", fair.pattern, fair.pattern, seconds, fair.tests, _status(fair.complete), {})
 
 
-def _baseline(correlations: Correlations, settings: Structure) -> Outcome:
+def _baseline(method: str, pc: PlainPc, correlations: Correlations, threads: int) -> Outcome:
     """As in the paper, a run that does not finish has no graph, and scores zero."""
-    skeleton, seconds = timed(
-        lambda: find_skeleton(correlations, settings.alpha, settings.max_tests)
-    )
+    skeleton, seconds = timed(lambda: pc.find(correlations, threads=threads))
     if not skeleton.complete:
-        empty, left = Pdag(correlations.size), most_tests_left(skeleton)
-        return Outcome("pc-plain", empty, empty, seconds, skeleton.tests, "time-out", None, left)
-    graph, orienting = timed(lambda: orient(skeleton))
-    return Outcome("pc-plain", graph, graph, seconds + orienting, skeleton.tests, "ok")
+        empty, left = Pdag(correlations.size), {"tests_left": most_tests_left(skeleton)}
+        return Outcome(method, empty, empty, seconds, skeleton.tests, "time-out", left)
+    graph, orienting = timed(lambda: pc.orient(skeleton))
+    details = {"sequential_tests": sequential_tests(skeleton)} if method == "pc-plain" else {}
+    return Outcome(method, graph, graph, seconds + orienting, skeleton.tests, "ok", details)
+
+
+def _tests_of_pef(skeletons: list[Skeleton], clusters: list[Ints], past: int) -> dict[str, float]:
+    """The clusters' tests, and one for each pair that the fusion screens.
+
+    The fusion's later tests, a few for each edge, are not counted.
+    """
+    by_cluster = [sequential_tests(skeleton) for skeleton in skeletons]
+    sizes = np.array([[len(nodes), (nodes < past).sum()] for nodes in clusters])
+    between, within_past = comb(sizes.sum(axis=0), 2) - comb(sizes, 2).sum(axis=0)
+    return {
+        "sequential_tests": sum(by_cluster) + between - within_past,
+        "sequential_tests_in_parallel": max(by_cluster) + between - within_past,
+    }
 
 
 def most_tests_left(skeleton: Skeleton) -> float:

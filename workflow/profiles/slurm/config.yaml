@@ -13,6 +13,8 @@ default-resources:
 set-resources:
   time_decoding: &alone
     slurm_extra: "'--exclusive --hint=nomultithread'"
+    real_cores: 1000 # in place of all: each has a node to itself, so several can run at once
+  time_structure: *alone
   run_benchmark_alone: *alone
 
 # Jobs of a few seconds go in together.

@@ -10,14 +10,19 @@ from twoslice.inference.averaging import mix_marginals
 from twoslice.inference.posterior import Posterior
 from twoslice.model.network import Network, class_count
 
-BeliefUpdate = Callable[[Floats, Ints], Posterior]  # from `evidence` and `bounds`
+# From the evidence and some partitions, to the beliefs of each.
+BeliefUpdate = Callable[[Floats, list[Ints]], list[Posterior]]
+
+
+def each_in_turn(update: Callable[[Floats, Ints], Posterior]) -> BeliefUpdate:
+    return lambda evidence, partitions: [update(evidence, bounds) for bounds in partitions]
 
 
 def partitions(steps: int, group: int) -> list[Ints]:
     """For each shift: a leading block of that length, whole blocks, and a shorter last one."""
     if group >= steps:
         return [np.array([0, steps])]
-    return [np.unique([0, *range(shift, steps, group), steps]) for shift in range(group)]
+    return [np.array([0, *range(shift or group, steps, group), steps]) for shift in range(group)]
 
 
 def decode_grouped(
@@ -27,17 +32,16 @@ def decode_grouped(
     steps, classes = len(evidence), class_count(network)
     # Equation 4, but for a factor that changes no conditional.
     windows = np.zeros((steps - group + 1, classes**group))
-    updates = []
-    for bounds in partitions(steps, group):
-        updates.append(update(evidence, bounds))
-        _add_windows(windows, updates[-1].blocks, bounds, classes, group)
+    updates = update(evidence, shifted := partitions(steps, group))
+    for beliefs, bounds in zip(updates, shifted, strict=True):
+        _add_windows(windows, beliefs.blocks, bounds, classes, group)
     if group == steps and classes > 1:
         return updates[0]._replace(path=_best_of_joint(windows[0], classes, shown))
-    marginals, starts = updates[0].marginals, updates[0].starts
+    marginals, starts, log_total = updates[0].marginals, updates[0].starts, updates[0].log_evidence
     for count, other in enumerate(updates[1:], start=2):
         mix_marginals(marginals, starts, network.states, 1 / count, other.marginals)
-    with np.errstate(invalid="ignore"):
-        log_total = np.logaddexp.reduce([each.log_evidence for each in updates])
+        with np.errstate(invalid="ignore"):
+            log_total = np.logaddexp(log_total, other.log_evidence)
     return updates[0]._replace(
         path=_viterbi_of_windows(windows, classes, group),
         log_total=log_total - math.log(len(updates)),
@@ -56,16 +60,20 @@ def _best_of_joint(joint: Floats, classes: int, shown: Bools) -> Ints:
 @kernel
 def _add_windows(windows: Floats, blocks: Floats, bounds: Ints, classes: int, length: int) -> None:
     """Add one partition's joints: the end of a block, times the start of the next (Equation 3)."""
+    tail, head = np.empty(classes**length), np.empty(classes**length)
     for block in range(len(blocks)):
         end = bounds[block + 1]
-        own = blocks[block, : classes ** (end - bounds[block])]
         for start in range(bounds[block], min(end, len(windows))):
-            tail = np.sum(own.reshape(-1, classes ** (end - start)), axis=0)
-            head = np.ones(1)
-            if start + length > end:
-                following = blocks[block + 1, : classes ** (bounds[block + 2] - end)]
-                head = np.sum(following.reshape(classes ** (start + length - end), -1), axis=1)
-            windows[start] += np.outer(tail, head).ravel()
+            tails, heads = classes ** (end - start), classes ** (start + length - end)
+            tail[:tails], head[:heads] = 0, heads == 1
+            for code in range(classes ** (end - bounds[block])):
+                tail[code % tails] += blocks[block, code]
+            if heads > 1:
+                following = classes ** (bounds[block + 2] - end)
+                for code in range(following):
+                    head[code * heads // following] += blocks[block + 1, code]
+            for code in range(tails * heads):
+                windows[start, code] += tail[code // heads] * head[code % heads]
 
 
 @kernel

@@ -1,4 +1,13 @@
-"""Belief update by importance sampling (the paper's Section 4), with the prior as proposal."""
+"""Belief update by importance sampling (the paper's Section 4), with the prior as proposal.
+
+On all but the shortest sequences, a few samples hold all of the weight. So the threads first find
+the weights alone, and give a sample up as soon as it cannot matter. Those that do matter are then
+drawn again, and averaged in pieces that are the same on any number of threads.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,9 +15,6 @@ from twoslice.compute import Floats, Ints, kernel, parallel_map, spans
 from twoslice.errors import option
 from twoslice.inference.averaging import (
     LOG_NEGLIGIBLE,
-    LOG_UNIT,
-    SQUARES,
-    TOTAL,
     RunningAverage,
     add_average,
     add_history,
@@ -21,15 +27,23 @@ from twoslice.model.network import Network
 from twoslice.model.sampling import sample_forward, survivors
 from twoslice.stats.draws import new_key
 
+ROUND = 2**20  # samples whose weights are held at once
 BATCH = 256
-SCREENED_BATCH = 1536  # larger, because `survivors` drops most of a batch on the way
+WEIGHED_BATCH = 3200  # larger, because most of it is given up on the way
 MAX_BATCH_CELLS = 2**22
-# A pilot run tells which weights are negligible. It has one thread, so it takes few samples.
-LEAST_PILOT, PILOT_SHARE = 32, 400
-# The pieces depend on the problem alone, so the sums are the same on any number of threads.
-MAX_PIECES = 96
-LEAST_PIECE_CELLS = 200_000
+LEAST_PILOT, PILOT_SHARE = 32, 64  # a pilot run tells which weights are negligible
+LEAST_THREAD_CELLS = 40_000
+MAX_PIECES, LEAST_PIECE_CELLS = 96, 100_000
 MAX_AVERAGED = 2**25  # in all pieces' running averages together
+
+
+class Weighed(NamedTuple):
+    numbers: Ints
+    log_weights: Floats
+    best: float
+
+
+NONE_WEIGHED = Weighed(np.empty(0, np.int64), np.empty(0), -math.inf)
 
 
 def importance_beliefs(
@@ -39,64 +53,121 @@ def importance_beliefs(
     rng: np.random.Generator,
     threads: int,
     evidence: Floats,
-    bounds: Ints,
-) -> Posterior:
-    """Each call takes fresh samples. Blocks change only how they are counted."""
-    key = new_key(rng)
-    average, empty = new_average(network, starts, bounds), new_average(network, starts, bounds)
-    pilot = min(samples, max(LEAST_PILOT, samples // PILOT_SHARE))
-    counted = _add_samples(average, network, evidence, key, np.arange(pilot))
-    # Where most samples are negligible, it pays to find the few others first and draw them again.
-    floors = _floors(average, network, evidence) if 0 < counted <= pilot / 4 else None
-    screened = max(1, min(SCREENED_BATCH, MAX_BATCH_CELLS // evidence[: network.depth].size))
-
-    rest = samples - pilot
-    fitting = MAX_AVERAGED // (average.marginals.size + average.blocks.size)
-    pieces = max(1, min(MAX_PIECES, fitting, rest, rest * evidence.size // LEAST_PIECE_CELLS))
-
-    def sample_piece(piece: int) -> RunningAverage:
-        own = RunningAverage._make(map(np.copy, empty))  # quicker than building one
-        first, last = pilot + rest * piece // pieces, pilot + rest * (piece + 1) // pieces
-        for span in spans(first, last, screened):
-            numbers = np.arange(span.start, span.stop)
-            if floors is not None:
-                numbers = survivors(network, evidence, key, numbers, floors)
-            if len(numbers):
-                _add_samples(own, network, evidence, key, numbers)
-        return own
-
-    for own in parallel_map(sample_piece, range(pieces), threads):
-        add_average(average, network.states, own)
+    partitions: Sequence[Ints],
+) -> list[Posterior]:
+    """Each partition takes fresh samples. Its blocks change only how they are counted."""
+    keys = [new_key(rng) for _ in partitions]
+    averages = [new_average(network, starts, bounds) for bounds in partitions]
+    for span in spans(0, samples, ROUND):
+        chosen = _worth_averaging(network, evidence, keys, span, threads)
+        _add_in_pieces(averages, network, evidence, keys, chosen, threads)
     advice = f"raise {option('samples')} or use {option('belief', 'vmp')}"
-    beliefs = normalised(average, f"none of {samples:,} samples fits the evidence; {advice}")
-    return beliefs._replace(
-        log_total=beliefs.log_evidence - np.log(samples),
-        effective_samples=average.weights[TOTAL] ** 2 / average.weights[SQUARES],
-    )
+    beliefs = []
+    for average in averages:
+        found = normalised(average, f"none of {samples:,} samples fits the evidence; {advice}")
+        _, total, squares = average.weights.tolist()
+        log_total = found.log_evidence - math.log(samples)
+        beliefs.append(found._replace(log_total=log_total, effective_samples=total**2 / squares))
+    return beliefs
 
 
-def _floors(average: RunningAverage, network: Network, evidence: Floats) -> Floats:
-    """For each step, the log weight from which even perfect fits later end up negligible."""
-    peaks = np.maximum.reduceat(network.log_peaks, network.first_row[1])
-    most = ~np.isnan(evidence[1:]) @ np.where(network.states, 0, peaks)
-    to_come = np.append(most[::-1].cumsum()[::-1], 0)
-    return average.weights[LOG_UNIT] + np.log(average.weights[TOTAL]) + LOG_NEGLIGIBLE - to_come
+def _worth_averaging(
+    network: Network, evidence: Floats, keys: list[np.uint64], span: slice, threads: int
+) -> list[Ints]:
+    """For each key, the numbers of the samples, less those that are found to be negligible."""
+    floors = _floors(network, evidence)
+    batch = max(1, min(WEIGHED_BATCH, MAX_BATCH_CELLS // evidence[: network.depth].size))
+
+    def weigh(first: int, count: int, earlier: list[Weighed]) -> list[Weighed]:
+        # Equal batches, as many for each thread, so that the threads end together.
+        sharing = max(1, min(threads, len(keys) * count * evidence.size // LEAST_THREAD_CELLS))
+        multiple = sharing // math.gcd(sharing, len(keys))
+        batches = multiple * math.ceil(count / batch / multiple)
+
+        def weigh_batch(piece: int) -> tuple[Ints, Floats]:
+            which, place = divmod(piece, batches)
+            numbers = first + np.arange(count * place // batches, count * (place + 1) // batches)
+            return survivors(network, evidence, keys[which], numbers, floors + earlier[which].best)
+
+        found = parallel_map(weigh_batch, range(len(keys) * batches), sharing)
+        return [
+            _heaviest(
+                *map(
+                    np.concatenate,
+                    zip(before[:2], *found[which * batches :][:batches], strict=True),
+                )
+            )
+            for which, before in enumerate(earlier)
+        ]
+
+    count = span.stop - span.start
+    pilot = min(count, max(LEAST_PILOT, count // PILOT_SHARE))
+    heaviest = weigh(span.start, pilot, [NONE_WEIGHED] * len(keys))
+    # Drawing so many twice would cost more than it saves.
+    if sum(len(each.numbers) for each in heaviest) > len(keys) * pilot / 4:
+        return [np.arange(span.start, span.stop)] * len(keys)
+    return [each.numbers for each in weigh(span.start + pilot, count - pilot, heaviest)]
+
+
+@kernel
+def _heaviest(numbers: Ints, log_weights: Floats) -> Weighed:
+    best = log_weights.max() if len(numbers) else -math.inf
+    kept = log_weights > best + LOG_NEGLIGIBLE
+    return Weighed(numbers[kept], log_weights[kept], best)
+
+
+@kernel
+def _floors(network: Network, evidence: Floats) -> Floats:
+    """How far behind the best a sample may be at each step, were all its later fits perfect."""
+    floors = np.full(len(evidence), LOG_NEGLIGIBLE)
+    ends = np.append(network.first_row[1, 1:], len(network.log_peaks))
+    for variable in np.flatnonzero(network.states == 0):
+        peak, to_come = (
+            network.log_peaks[network.first_row[1, variable] : ends[variable]].max(),
+            0.0,
+        )
+        for step in range(len(evidence) - 1, 0, -1):
+            to_come += 0 if math.isnan(evidence[step, variable]) else peak
+            floors[step - 1] -= to_come
+    return floors
+
+
+def _add_in_pieces(
+    averages: list[RunningAverage],
+    network: Network,
+    evidence: Floats,
+    keys: list[np.uint64],
+    chosen: list[Ints],
+    threads: int,
+) -> None:
+    fitting = MAX_AVERAGED // sum(each.marginals.size + each.blocks.size for each in averages)
+    pieces = []
+    for average, key, numbers in zip(averages, keys, chosen, strict=True):
+        count = max(1, min(MAX_PIECES, fitting, len(numbers) * evidence.size // LEAST_PIECE_CELLS))
+        pieces += [(average, key, numbers[place::count], place) for place in range(count)]
+
+    def add(piece: tuple[RunningAverage, np.uint64, Ints, int]) -> RunningAverage:
+        average, key, numbers, place = piece
+        part = new_average(network, average.starts, average.bounds) if place else average
+        _add_samples(part, network, evidence, key, np.ascontiguousarray(numbers))
+        return part
+
+    for (average, *_), part in zip(pieces, parallel_map(add, pieces, threads), strict=True):
+        if part is not average:
+            add_average(average, network.states, part)
 
 
 @kernel
 def _add_samples(
     average: RunningAverage, network: Network, evidence: Floats, key: np.uint64, numbers: Ints
-) -> int:
-    """Draw these samples and add them to the average. Returns how many were not negligible."""
+) -> None:
+    """Draw these samples and add them to the average."""
     batch = max(1, min(BATCH, MAX_BATCH_CELLS // evidence.size))
     values = np.empty((evidence.size, min(batch, len(numbers))))
     no_variances = np.zeros(evidence.size)
-    counted = 0
     for start in range(0, len(numbers), batch):
         log_weights = sample_forward(network, evidence, key, numbers[start : start + batch], values)
         floor = np.nanmax(log_weights) + LOG_NEGLIGIBLE
         for sample, log_weight in enumerate(log_weights):
             if log_weight >= floor and matters(average.weights, log_weight):
                 add_history(average, network, log_weight, values[:, sample], no_variances)
-                counted += 1
-    return counted

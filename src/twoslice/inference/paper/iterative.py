@@ -15,11 +15,11 @@ def decode_iterative(
     from scipy.special import entr  # slow to import, and no other decoder needs scipy
 
     bounds = np.arange(len(evidence) + 1)
-    first = update(evidence, bounds)
+    (first,) = update(evidence, [bounds])
     fixed = evidence.copy()
     path = fixed[:, network.target]
     for turn in range((np.isnan(path) & shown).sum()):
-        marginals = (update(fixed, bounds) if turn else first).blocks
+        marginals = (update(fixed, [bounds])[0] if turn else first).blocks
         step = np.where(np.isnan(path) & shown, entr(marginals).sum(axis=1), np.inf).argmin()
         path[step] = marginals[step].argmax()
     return first._replace(path=np.nan_to_num(path).astype(np.int64))

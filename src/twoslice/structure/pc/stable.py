@@ -1,21 +1,21 @@
 """PC-Stable (Colombo and Maathuis, 2014) with Fisher's z test, to any depth."""
 
 import math
+from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from twoslice.compute import Bools, Ints, parallel_map, stop_flag
+from twoslice.compute import Bools, Ints
 from twoslice.graph.equivalence import arcs_on_cycles, complete_pattern
 from twoslice.graph.pdag import Edge, Pdag
 from twoslice.stats.correlation import Correlations
 from twoslice.stats.independence import critical_correlation, critical_z
-from twoslice.structure.pc.separation import separate_nodes
+from twoslice.structure.pc.separation import count_tests, separate_pairs
 from twoslice.structure.rules import NO_RULES, Graph, Rules
 
-PIECES_PER_THREAD = 16
 NOT_SEPARATED = -1
 
 
@@ -53,7 +53,12 @@ def pc_stable(
 
 def orient(skeleton: Skeleton, past: int = 0, rules: Rules = NO_RULES) -> Pdag:
     linked = Pdag(len(skeleton.adjacent), links=skeleton.links())
-    pattern = complete_pattern(linked, _colliding(skeleton), past, rules.directions(linked))
+    colliding = {
+        (source, node)
+        for node, neighbours, collides in colliders(skeleton)
+        for source in neighbours[collides.any(axis=1)].tolist()
+    }
+    pattern = complete_pattern(linked, colliding, past, rules.directions(linked))
     # Forbidden directions alone can force a cycle.
     for arc in set(arcs_on_cycles(pattern)).difference(rules.required):
         pattern.remove(*arc)
@@ -67,7 +72,9 @@ def find_skeleton(
     past: int = 0,
     threads: int = 1,
     rules: Rules = NO_RULES,
+    first_set: bool = False,
 ) -> Skeleton:
+    """A pair keeps its separating set of highest p-value, or else the first that is tried."""
     z = critical_z(alpha)
     tested = ~np.eye(correlations.size, dtype=bool)
     tested[:past, :past] = False
@@ -85,12 +92,14 @@ def find_skeleton(
         # A later node's parents separate it from the past, so slice t needs no tests of its own.
         nodes = past + np.flatnonzero(degrees[past:] > level)
         critical = critical_correlation(z, correlations.rows, level)
-        needed = sum(math.comb(k, level) * (k - level) for k in degrees[nodes].tolist())
+        needed = sum(count_tests(degree, level) for degree in degrees[nodes].tolist())
         complete = not needed or critical == 1
         if complete or tests + needed > max_tests:
             break
         tests += needed
-        a, b, found = _test_level(correlations, adjacent, nodes, level, critical, threads)
+        a, b, found = separate_pairs(
+            correlations.matrix, adjacent, nodes, level, critical, first_set, threads
+        )
         a, b, found = (each[~required[a, b]] for each in (a, b, found))
         adjacent[a, b] = adjacent[b, a] = False
         separator[a, b] = separator[b, a] = len(sets) + np.arange(len(found))
@@ -127,43 +136,10 @@ def _padded(sets: Ints, width: int) -> Ints:
     return np.pad(sets, [(0, 0), (0, width - sets.shape[1])], constant_values=-1)
 
 
-def _test_level(
-    correlations: Correlations,
-    adjacent: Bools,
-    nodes: Ints,
-    level: int,
-    critical: float,
-    threads: int,
-) -> tuple[Ints, Ints, Ints]:
-    """The pairs that a set of `level` nodes separates, each with its set of highest p-value."""
-    owners, neighbours = np.divmod(np.flatnonzero(adjacent), len(adjacent))
-    starts = np.searchsorted(owners, np.arange(len(adjacent) + 1))
-    weakest = np.full(len(neighbours), critical**2)
-    sets = np.full((len(neighbours), level), -1, np.int32)
-
-    busiest_first = nodes[np.argsort(-np.diff(starts)[nodes])]
-    stride = min(len(nodes), threads * PIECES_PER_THREAD)
-    pieces = [busiest_first[first::stride].copy() for first in range(stride)]
-
-    def run(piece: Ints) -> None:
-        separate_nodes(correlations.matrix, piece, starts, neighbours, weakest, sets, stop_flag())
-
-    parallel_map(run, pieces, threads)
-
-    # Both ends of an edge may have found a set.
-    found = np.flatnonzero(sets[:, 0] >= 0)
-    found = found[np.argsort(weakest[found], kind="stable")]
-    low, high = np.sort([owners[found], neighbours[found]], axis=0)
-    _, best = np.unique(low * len(adjacent) + high, return_index=True)
-    return low[best], high[best], sets[found[best]]
-
-
-def _colliding(skeleton: Skeleton) -> set[Edge]:
-    """Arcs a -> node <- b, wherever a set without the node separated its neighbours a and b."""
-    arcs: set[Edge] = set()
+def colliders(skeleton: Skeleton) -> Iterator[tuple[int, Ints, Bools]]:
+    """Each node, its neighbours, and which pairs of them a set without the node separated."""
     for node, row in enumerate(skeleton.adjacent):
         neighbours = np.flatnonzero(row)
         separator = skeleton.separator[np.ix_(neighbours, neighbours)]
-        collides = (separator != NOT_SEPARATED) & (skeleton.sets[separator] != node).all(axis=2)
-        arcs.update((source, node) for source in neighbours[collides.any(axis=1)].tolist())
-    return arcs
+        without_node = (skeleton.sets[separator] != node).all(axis=2)
+        yield node, neighbours, (separator != NOT_SEPARATED) & without_node

@@ -32,11 +32,16 @@ def check_installed(name: str) -> None:
 
 
 def estimate_with(
-    name: str, correlations: Correlations, alpha: float, seed: int, rules: Rules = NO_RULES
+    name: str,
+    correlations: Correlations,
+    alpha: float,
+    seed: int,
+    threads: int = 1,
+    rules: Rules = NO_RULES,
 ) -> Graph:
     size = correlations.size
     if name == "search" or size == 1:
-        dag = search(correlations, 0, rules, seed)
+        dag = search(correlations, 0, rules, seed, threads)
         return Graph(equivalence_class(dag, 0, rules.directions(dag)))
     graph, forbidden = _outside(name, _data_with(correlations), alpha), rules.forbidden_matrix(size)
     for a, b in graph.skeleton():

@@ -84,7 +84,7 @@ def _sweep(
         turn = was_backward if abs(forward - backward) < TIE else backward > forward
         source, target = (b, a) if turn else (a, b)
         for _ in range(2):
-            if not (forbidden[target, source] or _is_ancestor(incoming, nearby, target, source)):
+            if not (forbidden[target, source] or is_ancestor(incoming, nearby, target, source)):
                 incoming[target, source] = True
                 break
             source, target = target, source
@@ -99,7 +99,7 @@ def _fit_gained(matrix: Floats, rows: int, source: int, target: int, incoming: B
 
 
 @kernel
-def _is_ancestor(incoming: Bools, nearby: NodeLists, ancestor: int, node: int) -> bool:
+def is_ancestor(incoming: Bools, nearby: NodeLists, ancestor: int, node: int) -> bool:
     """Whether arcs within the later slice lead from `ancestor` to `node`."""
     starts, parents = nearby
     seen = np.zeros(len(incoming), np.bool_)

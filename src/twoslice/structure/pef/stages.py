@@ -13,7 +13,7 @@ from twoslice.structure.pef.fusion import fuse
 from twoslice.structure.pef.partition import partition
 from twoslice.structure.rules import NO_RULES, Graph, Rules
 
-BaseLearner = Callable[..., Graph]  # takes correlations, and `rules` if there are any
+BaseLearner = Callable[..., Graph]  # takes correlations, `threads` and `rules`
 
 
 def pef(
@@ -39,11 +39,11 @@ def estimate_subgraphs(
     threads: int,
     rules: Rules = NO_RULES,
 ) -> Graph:
-    """All clusters' graphs as one."""
+    """All clusters' graphs as one. Threads beyond one for each cluster work within them."""
+    within = max(1, threads // len(clusters))
 
     def estimate(nodes: Ints) -> Graph:
-        known = {} if rules is NO_RULES else {"rules": rules.among(nodes)}
-        return base_learner(correlations.among(nodes), **known)
+        return base_learner(correlations.among(nodes), threads=within, rules=rules.among(nodes))
 
     parts = parallel_map(estimate, clusters, threads, "Clusters")
     graph = Pdag(correlations.size)

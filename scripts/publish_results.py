@@ -1,0 +1,11 @@
+import sys
+from pathlib import Path
+
+from twoslice import InputError
+from twoslice_experiments.reference import publish
+
+*files, provenance = (file for file in snakemake.input if not file.endswith(".html"))
+try:
+    publish(files, provenance, snakemake.params.results, Path("results/reference"))
+except InputError as error:
+    sys.exit(f"Nothing was published: {error}")

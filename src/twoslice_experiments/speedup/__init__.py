@@ -1,0 +1,1 @@
+"""How much quicker both papers' methods run on more threads, on any machine."""

@@ -1,0 +1,76 @@
+"""The timings of every machine, and the speed-ups that they show."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from twoslice.errors import InputError
+from twoslice_experiments.findings import paired, ratio_of_means
+from twoslice_experiments.speedup.trials import BOUND, MEASURED
+
+ENTRY = ["case", "size", "method", "group", "samples"]
+MACHINE = ["machine", "processor", "cores", "commit"]
+NUMBERS = ["size", "group", "samples", "threads", "repetition", "seconds", "cores"]
+OWN_MACHINE = "this run"
+DECODERS = ("is", "vmp")
+
+
+def read_machine(file: str) -> pd.DataFrame:
+    """A file of scripts/measure_speedup.py. Its name is the machine's."""
+    remedy = "use the file as scripts/measure_speedup.py wrote it"
+    try:
+        runs = pd.read_csv(file, dtype={"commit": str})
+    except ValueError as error:
+        raise InputError(f"{file}: {error}; {remedy}") from None
+    needed = dict.fromkeys([*ENTRY, *NUMBERS, "kind", *MACHINE[1:], "versions"])
+    if missing := [name for name in needed if name not in runs]:
+        raise InputError(f"{file} lacks the columns {', '.join(missing)}; {remedy}")
+    numbers = runs[NUMBERS].apply(pd.to_numeric, errors="coerce")
+    point = [*ENTRY, "kind", "repetition"]
+    faults = {
+        "has an empty cell": runs[list(needed)].isna().any(axis=1),
+        "has a number that is not one": ~np.isfinite(numbers).all(axis=1),
+        "has no positive time": ~(numbers.seconds > 0),
+        "repeats an earlier timing": runs.duplicated([*point, "threads"]),
+        "has no timing on one thread beside it": numbers.threads.groupby(
+            [runs[name] for name in point]
+        )
+        .transform("min")
+        .ne(1),
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise InputError(f"{file}: row {rows.argmax() + 2} {fault}; {remedy}")
+    return runs.assign(machine=Path(file).name)
+
+
+def summarise(runs: pd.DataFrame) -> pd.DataFrame:
+    """For each machine, entry and thread count: the mean time and the speed-up, with intervals."""
+    rows, keys = [], [*MACHINE, *ENTRY, "kind"]
+    for key, timings in runs.groupby(keys, sort=False):
+        seconds = timings.pivot(index="repetition", columns="threads", values="seconds").dropna()
+        for threads, times in seconds.items():
+            rows.append([*key, threads, *paired(times), *ratio_of_means(seconds[1], times)])
+    columns = ["threads", "seconds", "seconds_margin", "speed_up", "speed_up_low", "speed_up_high"]
+    return pd.DataFrame(rows, columns=keys + columns)
+
+
+def of_paper(runs: pd.DataFrame, paper: int) -> pd.DataFrame:
+    return runs[runs.method.isin(DECODERS) == (paper == 2)]
+
+
+def widest(runs: pd.DataFrame) -> pd.DataFrame:
+    """The measurements of the machine that timed the most threads. A tie goes to the first."""
+    measured = runs[runs.kind == MEASURED]
+    return measured[measured.machine == measured.machine[measured.threads.idxmax()]]
+
+
+def bounds(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs[(runs.kind == BOUND) & (runs.machine == OWN_MACHINE)]
+
+
+def describe_machine(runs: pd.DataFrame) -> str:
+    first = runs.iloc[0]
+    source = "" if first.machine == OWN_MACHINE else f"; {first.machine}, at {first.commit[:7]}"
+    return f"{first.processor}, {first.cores} physical core{'s' * int(first.cores > 1)}{source}"
