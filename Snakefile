@@ -10,9 +10,9 @@ min_version("9.27")
 configfile: "config/paper.yaml"
 
 
+include: "workflow/rules/common.smk"
 include: "workflow/rules/setup.smk"
 include: "workflow/rules/contents.smk"
-include: "workflow/rules/common.smk"
 include: "workflow/rules/structure.smk"
 include: "workflow/rules/decoding.smk"
 include: "workflow/rules/speedup.smk"

@@ -1,5 +1,15 @@
 # Functions that give rules their inputs and parameters.
 
+from contextlib import contextmanager
+
+
+@contextmanager
+def plain_errors():
+    try:
+        yield
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+
 
 def samples_for_length(wildcards):
     return SAMPLES[int(wildcards.steps)]
@@ -20,7 +30,7 @@ def network_file(wildcards):
 def long_trials(wildcards):
     iterative = [("iterative", 1)] * (int(wildcards.steps) < DECODING.long.iterative_below)
     for belief in ("is", "vmp"):
-        for method, group in iterative + [("grouped", size) for size in DECODING.groups]:
+        for method, group in [*iterative, *(("grouped", size) for size in DECODING.groups)]:
             yield rules.decode_long.output[0].format(
                 method=method, belief=belief, group=group, **wildcards
             )
@@ -165,11 +175,11 @@ def real_trials():
 def check_data_folder():
     if not (missing := [data for data in REAL.cases if not Path(REAL.folder, data).is_dir()]):
         return
-    message = f"{REAL.folder} lacks {'/, '.join(missing)}/, whose files config/sources.csv lists"
+    message = f"{REAL.folder} lacks the folders {', '.join(missing)}, whose files config/sources.csv lists"
     if needed := [data for data in missing if data not in LEAVE_OUT]:
         raise WorkflowError(f"{message}; real_data cannot do without {' and '.join(needed)}")
     settings = ", ".join(LEAVE_OUT[data] for data in missing)
-    remedy = "benchmarks: {real_data: {" + settings + "}}"
+    remedy = f"benchmarks: {{real_data: {{{settings}}}}}"
     raise WorkflowError(f"{message}; to leave those out, put `{remedy}` in the config")
 
 

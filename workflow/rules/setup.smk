@@ -3,7 +3,6 @@
 import os
 import shlex
 import sys
-from contextlib import contextmanager
 from glob import glob
 from pathlib import Path
 
@@ -36,15 +35,6 @@ from twoslice_experiments.structure.budgets import Budgets, budgets_for, trial_f
 
 real_data = config.get("benchmarks", {}).get("real_data", {})
 real_data["folder"] = real_data.get("folder") or os.environ.get("TWOSLICE_DATA")
-
-
-@contextmanager
-def plain_errors():
-    try:
-        yield
-    except InputError as error:
-        raise WorkflowError(str(error)) from None
-
 
 with plain_errors():
     SETTINGS = check_config(config)
