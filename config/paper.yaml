@@ -23,9 +23,9 @@ structure:
     repetitions: 7
   ordinary: # causal-learn's PC, alone and within PEF
     networks: [asia, child]
-    variables: [20, 40, 80]
+    variables: [20, 40, 60]
     seeds: 3
-    seconds: 240 # of processor time, for one run
+    seconds: 120 # of processor time, for one run
 
 decoding:
   model_files: {} # your own, as name: file; each needs an entry in short.steps
