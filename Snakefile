@@ -31,39 +31,25 @@ rule all:
         results_of("all"),
 
 
-rule benchmarks:
-    input:
-        [results_of(target) for target in BEYOND],
-
-
-rule publish_benchmarks:
-    input:
-        expand(f"{OUT}/published/{{target}}", target=BEYOND),
-
-
-for target in TARGETS:
-    if target != "all":
+for name, targets in ({target: [target] for target in TARGETS} | {"benchmarks": BEYOND}).items():
+    if name != "all":
 
         rule:
             name:
-                target
+                name
             input:
-                results_of(target),
+                [results_of(target) for target in targets],
 
     # Copies to results/reference/, which is no rule's output: a fresh clone would compute nothing.
     rule:
         name:
-            f"publish_{target}"
+            f"publish_{name}"
         input:
-            partial(results_to_publish, target),
-        output:
-            temp(touch(f"{OUT}/published/{target}")),
+            partial(results_to_publish, targets),
         log:
-            f"{OUT}/logs/publish/{target}.log",
+            f"{OUT}/logs/publish_{name}.log",
         localrule: True
         conda:
             ENVIRONMENT
-        params:
-            results=lambda wildcards, output: Path(output[0]).parents[1],
         script:
             "scripts/publish_results.py"

@@ -1,4 +1,6 @@
 # Both papers on a server like theirs. The profiles cores96 and cores32 use it.
+name: server
+
 structure:
   threads: 96 # or as many as there are
   longer:

@@ -4,8 +4,8 @@ from pathlib import Path
 from twoslice import InputError
 from twoslice_experiments.reference import publish
 
-*files, provenance = (file for file in snakemake.input if not file.endswith(".html"))
+files = [Path(file) for file in snakemake.input if not file.endswith(".html")]
 try:
-    publish(files, provenance, snakemake.params.results, Path("results/reference"))
+    publish(files, Path("results", snakemake.config["name"]), Path("results/reference"))
 except InputError as error:
     sys.exit(f"Nothing was published: {error}")

@@ -1,7 +1,6 @@
 """Copying a target's results to results/reference/, the published ones."""
 
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
@@ -18,16 +17,18 @@ def check_committed() -> None:
         raise InputError("the code has uncommitted changes, which `git status` lists; commit them")
 
 
-def publish(files: Iterable[str], provenance: str, results: Path, reference: Path) -> None:
+def publish(files: list[Path], results: Path, reference: Path) -> None:
     """Files of other targets stay as they are."""
     check_committed()
-    for origin in yaml.safe_load(Path(provenance).read_text("utf-8"))["runs"]:
+    records = (yaml.safe_load(file.read_text("utf-8")) for file in files if file.suffix == ".yaml")
+    for origin in (origin for record in records for origin in record["runs"]):
         if git("merge-base", "--is-ancestor", origin["commit"], "HEAD") is None:
             raise InputError(
                 f"some trials ran on {origin['commit']}, which is not in the history. Delete the "
-                f"files under {results}/trials/ whose column `commit` says so, and run again"
+                f"files whose column `commit` says so, under {results}/trials/ or among the "
+                "speedup_files, and run again"
             )
-    for file in map(Path, [*files, provenance]):
+    for file in files:
         copy = reference / file.relative_to(results)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)

@@ -184,6 +184,25 @@ def test_another_machines_file_settles_the_claims_on_32_cores(gain, cores, verdi
     assert second_paper("On 32 cores", timings(linear), other).verdict == "holds"
 
 
+def test_a_partial_file_or_one_of_other_sizes_settles_nothing():
+    other = timings(linear, (1, 2, 32), "big.csv")
+    for unlike in (other[other["size"] == 200], other.assign(samples=10)):
+        assert second_paper("IS runs 25 times", timings(linear), unlike).verdict == "untested"
+
+
+def test_pigs_counts_once_the_papers_baseline_finishes(learned):
+    runs = with_baseline_on_pigs(learned, status="ok")
+    assert "time-out" in set(runs.status[runs.method == "pc-plain-max-p"])
+    assert "Of the 10 networks" in first_paper(runs, "PEF beats").measured
+    assert any("F1 Arr on 9 networks" in note for note in structure.notes(runs))
+
+
+@pytest.mark.parametrize(("threads", "verdict"), [(1, "inconclusive"), (96, "does not hold")])
+def test_a_slower_pef_is_beaten_only_on_the_papers_threads(learned, threads, verdict):
+    runs = learned.assign(seconds=1 + (learned.method == "pef"), threads=threads)
+    assert first_paper(runs, "PEF beats").verdict == verdict
+
+
 def test_a_bound_settles_nothing():
     found = second_paper("IS runs 25", timings(linear), timings(linear, (1, 32), kind="bound"))
     assert found.verdict == "untested"

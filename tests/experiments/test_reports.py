@@ -20,7 +20,7 @@ def config_with(override):
     return check_config(config)
 
 
-@pytest.mark.parametrize("name", ["paper", "quick", "smoke"])
+@pytest.mark.parametrize("name", ["paper", "quick", "server", "smoke"])
 def test_the_configs_are_valid(name):
     assert config_with(yaml.safe_load((ROOT / "config" / f"{name}.yaml").read_text())).name == name
 

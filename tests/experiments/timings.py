@@ -34,7 +34,8 @@ def timings(seconds, threads=(1, 2), machine=OWN_MACHINE, cores=None, kind="meas
         processor="Abacus",
         cores=cores or max(threads),
         commit="0123456789",
-        versions="python 3",
+        logical_processors=max(threads),
+        **dict.fromkeys(["finished", "memory_mb", "system", "versions"], 1),
     )
 
 

@@ -132,6 +132,14 @@ def test_sampling_gives_the_same_bits_on_any_number_of_threads(name, steps, monk
     assert len({log_total for *_, log_total in on(1)}) == 3
 
 
+@pytest.mark.parametrize("samples", [1, 40, 5000])
+def test_a_reading_far_out_leaves_the_best_sample(samples):
+    network = compile_model(paper_model("season"))
+    (evidence,) = draw_sequences(network, 5, 1, np.random.default_rng(2))
+    evidence[:, :-2], evidence[2, -1] = np.nan, 1e30
+    assert -np.inf < sampled(network, samples, evidence, np.arange(6)).log_evidence < -1e50
+
+
 def test_the_warm_up_loads_the_kernel_that_joins_pieces(monkeypatch):
     calls = []
     monkeypatch.setattr(importance, "add_average", lambda *_: calls.append(1))

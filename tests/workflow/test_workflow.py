@@ -98,7 +98,9 @@ def test_missing_data_are_refused_with_the_settings_that_leave_them_out(tmp_path
     (project / "data/occupancy").mkdir(parents=True)
     assert "cannot do without dream4" in plan("name: paper", status=1)
     (project / "data/dream4").mkdir()
-    remedy = re.search("lacks the folders finance, .* put `(.+)` in", plan("name: paper", status=1))[1]
+    remedy = re.search(
+        "lacks the folders finance, .* put `(.+)` in", plan("name: paper", status=1)
+    )[1]
     planned = plan(remedy, status=0)
     assert set(re.findall(r"results/paper/data/([\w-]+)", planned)) == {"dream4", "occupancy"}
     assert "real_skab" not in planned

@@ -38,7 +38,7 @@ def long_trials(wildcards):
 
 def structure_digest(network):
     """Of all that a trial depends on, but for its seed and budgets."""
-    settings = STRUCTURE.model_dump(include={*SAMPLE, *LEVELS, "threads"})
+    settings = STRUCTURE.model_dump(include={*SAMPLE, *LEVELS}) | {"threads": STRUCTURE_THREADS}
     return settings_hash([settings, TRIAL_CODE["structure"]], STRUCTURE.network_files.get(network))
 
 
@@ -91,7 +91,9 @@ def target_of(wildcards):
 
 
 def target_trials(wildcards):
-    return [file for topic in TARGETS[target_of(wildcards)] for file in trials_of(topic)]
+    topics = TARGETS[target_of(wildcards)]
+    trials = [file for topic in topics for file in trials_of(topic)]
+    return [*trials, *MACHINE_FILES] if "speedup" in topics else trials
 
 
 def target_settings(wildcards):
@@ -189,7 +191,7 @@ def is_configured(table):
 
 
 def results_of(target):
-    """Its runs, tables and figures, and last its provenance."""
+    """Its runs, tables and figures, and its provenance."""
     topics = TARGETS[target]
     tables = [name for name in filter(is_configured, TABLES) if topic_of(name) in topics]
     results = [
@@ -203,10 +205,10 @@ def results_of(target):
     return [*results, *drawings, *rules.judge_claims.output, *rules.record_provenance.output]
 
 
-def results_to_publish(target, wildcards):
+def results_to_publish(targets, wildcards):
     with plain_errors():
         check_committed()  # before hours of trials
-    return results_of(target)
+    return [file for target in targets for file in results_of(target)]
 
 
 def reported(file, category, labels):

@@ -76,8 +76,9 @@ for resource, limit in {"real_cores": real_cores(), "mem_mb": free_memory() // 1
 CORES = workflow.global_resources["real_cores"].value
 # A job of several threads claims all CORES, so that it runs alone. Unless the user limits it, it
 # may then use every logical processor, as the first paper did.
-MOST_THREADS = CORES if "real_cores" in GIVEN else sys.maxsize
-if "real_cores" not in GIVEN and (workflow.resource_settings.cores or 0) > CORES:
+ASKED = workflow.resource_settings.cores or 1
+MOST_THREADS = min(ASKED, CORES) if "real_cores" in GIVEN else ASKED
+if "real_cores" not in GIVEN and ASKED > CORES:
     logger.warning(
         f"At most {CORES} jobs will run at once, one for each physical core, since every trial is "
         "timed. Jobs of several threads run alone, on up to all logical processors. "

@@ -1,5 +1,8 @@
 # Both papers' methods on each number of threads. Each job claims all cores, so that it runs alone.
 
+DECODING_SPEED_THREADS = min(max(DECODING.speed.threads), MOST_THREADS)
+STRUCTURE_SPEED_THREADS = min(max(STRUCTURE.speed.threads), MOST_THREADS)
+
 
 rule time_decoding:
     """Fig. 6, at one length."""
@@ -11,13 +14,14 @@ rule time_decoding:
         f"{OUT}/logs/time_decoding/{{steps}}.log",
     conda:
         ENVIRONMENT
-    threads: min(max(DECODING.speed.threads), MOST_THREADS)
+    threads: DECODING_SPEED_THREADS
     resources:
         mem_mb=1000 + 10 * max(DECODING.speed.threads),
         runtime=60,
         real_cores=CORES,
     params:
         settings=DECODING.speed.model_dump(),
+        granted=DECODING_SPEED_THREADS,
         samples=samples_for_length,
         code=TRIAL_CODE["speedup"],
     script:
@@ -33,13 +37,14 @@ rule time_structure:
         f"{OUT}/logs/time_structure/{{network}}.log",
     conda:
         ENVIRONMENT
-    threads: min(max(STRUCTURE.speed.threads), MOST_THREADS)
+    threads: STRUCTURE_SPEED_THREADS
     resources:
         mem_mb=INSTANCE_MB + 1000,
         runtime=60,
         real_cores=CORES,
     params:
         settings=STRUCTURE.model_dump(include={*SAMPLE, *LEVELS}),
+        granted=STRUCTURE_SPEED_THREADS,
         speed=STRUCTURE.speed.model_dump(exclude={"networks"}),
         code=TRIAL_CODE["speedup"],
     script:

@@ -49,7 +49,8 @@ rule learn_with:
         runtime=20,
         real_cores=STRUCTURE_CORES,
     params:
-        settings=STRUCTURE.model_dump(include={*SAMPLE, "seeds", "threads"}),
+        settings=STRUCTURE.model_dump(include={*SAMPLE, "seeds"}),
+        granted=STRUCTURE_THREADS,
         learner=learner_code,
         code=TRIAL_CODE["search"],
     script:

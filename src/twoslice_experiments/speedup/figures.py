@@ -79,7 +79,7 @@ def _draw(runs: pd.DataFrame, title: str) -> Figure:
     figure.legend(
         handles.values(), handles.keys(), loc="outside lower center", ncols=3, fontsize="small"
     )
-    machine = describe_machine(widest(runs.reset_index()))
+    machine = describe_machine(runs[runs.kind != BOUND])
     figure.suptitle(f"{title}: means with 95% intervals\n{machine}", fontsize="medium")
     return figure
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from twoslice.errors import InputError
 from twoslice_experiments.findings import paired, ratio_of_means
+from twoslice_experiments.provenance import DIRTY, PROVENANCE
 from twoslice_experiments.speedup.trials import BOUND, MEASURED
 
 ENTRY = ["case", "size", "method", "group", "samples"]
@@ -23,7 +24,7 @@ def read_machine(file: str) -> pd.DataFrame:
         runs = pd.read_csv(file, dtype={"commit": str})
     except ValueError as error:
         raise InputError(f"{file}: {error}; {remedy}") from None
-    needed = dict.fromkeys([*ENTRY, *NUMBERS, "kind", *MACHINE[1:], "versions"])
+    needed = dict.fromkeys([*ENTRY, *NUMBERS, "kind", *PROVENANCE])
     if missing := [name for name in needed if name not in runs]:
         raise InputError(f"{file} lacks the columns {', '.join(missing)}; {remedy}")
     numbers = runs[NUMBERS].apply(pd.to_numeric, errors="coerce")
@@ -61,9 +62,15 @@ def of_paper(runs: pd.DataFrame, paper: int) -> pd.DataFrame:
 
 
 def widest(runs: pd.DataFrame) -> pd.DataFrame:
-    """The measurements of the machine that timed the most threads. A tie goes to the first."""
+    """The measurements of the machine that timed the most threads. A tie goes to this run.
+
+    A machine counts only if it timed all that this run did, and at the same sizes.
+    """
     measured = runs[runs.kind == MEASURED]
-    return measured[measured.machine == measured.machine[measured.threads.idxmax()]]
+    machines = dict(iter(measured.groupby("machine", sort=False)))
+    entries = {name: set(each[ENTRY].itertuples(index=False)) for name, each in machines.items()}
+    whole = (machines[name] for name in machines if entries[name] >= entries[OWN_MACHINE])
+    return max(whole, key=lambda timings: timings.threads.max())
 
 
 def bounds(runs: pd.DataFrame) -> pd.DataFrame:
@@ -72,5 +79,6 @@ def bounds(runs: pd.DataFrame) -> pd.DataFrame:
 
 def describe_machine(runs: pd.DataFrame) -> str:
     first = runs.iloc[0]
-    source = "" if first.machine == OWN_MACHINE else f"; {first.machine}, at {first.commit[:7]}"
+    commit = first.commit[:7] + DIRTY * first.commit.endswith(DIRTY)
+    source = "" if first.machine == OWN_MACHINE else f"; {first.machine}, at {commit}"
     return f"{first.processor}, {first.cores} physical core{'s' * int(first.cores > 1)}{source}"

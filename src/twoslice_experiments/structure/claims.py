@@ -10,11 +10,13 @@ from twoslice_experiments.structure.summary import (
     BASELINE,
     LEAST_SEEDS,
     MEASURES,
+    PAPER_THREADS,
     PEF,
     SIZES,
     beside_published,
     change,
     comparison,
+    finishing,
     means,
     of_the_paper,
     on_threads,
@@ -98,7 +100,10 @@ def _beats_baseline(runs: pd.DataFrame) -> Finding:
         f"Of the {total} networks that finish, significantly better at 99%: {counts} "
         f"({on_threads(runs)}). The paper names just one exception among its ten, in F1 Adj."
     )
-    return Finding(claim, measured, holds(won.min() > total / 2))
+    lacking = set(won.index[won <= total / 2])
+    if lacking == {"seconds"} and runs.threads.min() < PAPER_THREADS:
+        return Finding(claim, measured, Verdict.INCONCLUSIVE)
+    return Finding(claim, measured, holds(not lacking))
 
 
 def _headline(finished: pd.DataFrame) -> Iterator[Finding]:
@@ -176,12 +181,13 @@ def _where_all_finish(finished: pd.DataFrame) -> Iterator[str]:
             f"time and has a stricter test but no partition, averages {mean['pc']:.2f}: that is "
             f"{share:.0%} of the gain of `pef` over `pc-plain`."
         )
-    arrowheads = ours.f1_arrowhead.groupby("method").mean()
+    both = finished[finished.network.isin(finishing(finished))]
+    arrowheads = both.groupby("method").f1_arrowhead.mean().reindex(finished.method.unique())
     yield (
         "With the separating set of highest p-value, and conflicts left undirected, in place of "
-        f"TETRAD's rules, F1 Arr is {arrowheads['pc-plain-max-p']:.2f} for the baseline and "
-        f"{arrowheads['pef-max-p']:.2f} for PEF: a gain of "
-        f"{arrowheads['pef-max-p'] / arrowheads['pc-plain-max-p'] - 1:.0%}."
+        f"TETRAD's rules, F1 Arr on {both.network.nunique()} networks is "
+        f"{arrowheads['pc-plain-max-p']:.2f} for the baseline and {arrowheads['pef-max-p']:.2f} "
+        f"for PEF: a gain of {arrowheads['pef-max-p'] / arrowheads['pc-plain-max-p'] - 1:.0%}."
     )
     spans = (f"`{name}` {span(own, '.1f')} s" for name, own in finished.groupby("method").seconds)
     yield f"A run on those networks takes, {on_threads(finished)}: {', '.join(spans)}."

@@ -14,6 +14,7 @@ from twoslice_experiments.structure.summary import (
     change,
     charged,
     comparison,
+    finishing,
     of_the_paper,
     on_threads,
     published,
@@ -224,7 +225,7 @@ def ablation(runs: pd.DataFrame) -> ReportTable:
         "structural_hamming_distance": "SHD",
         "seconds": "Seconds",
     }
-    finished = without_time_outs(runs).assign(network="no time-out")
+    finished = runs[runs.network.isin(finishing(runs))].assign(network="no time-out")
     everything = pd.concat([runs.assign(network="all"), runs, finished])
     groups = everything.groupby(["network", "method"], sort=False)
     numbers = groups[list(columns)].mean()

@@ -100,7 +100,7 @@ def _cut_of_ordinary(runs: pd.DataFrame) -> Finding:
 
 
 def _pigs(runs: pd.DataFrame) -> Finding:
-    claim = "PC-Stable does not finish on Pigs within a day (read as on any seed)."
+    claim = "PC-Stable does not finish on Pigs within a day (read as: no seed finishes)."
     pigs = runs[(runs.method == BASELINE) & (runs.network == "pigs")]
     if pigs.empty:
         return Finding(claim, "Pigs was not run.", Verdict.UNTESTED)

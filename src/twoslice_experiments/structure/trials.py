@@ -101,9 +101,9 @@ def warm_up(settings: Structure) -> None:
 def _outcomes(
     correlations: Correlations, past: int, settings: Structure, budgets: Budgets, threads: int
 ) -> Iterator[Outcome]:
-    tetrads = partial(PlainPc, settings.alpha, budgets.paper)
-    librarys = partial(PlainPc, settings.alpha, budgets.others, tetrad=False)
-    yield _baseline("pc-plain", tetrads(), correlations, threads)
+    tetrad_pc = partial(PlainPc, settings.alpha, budgets.paper)
+    max_p_pc = partial(PlainPc, settings.alpha, budgets.others, tetrad=False)
+    yield _baseline("pc-plain", tetrad_pc(), correlations, threads)
 
     # PEF's stages run apart here, as its variants share the first two.
     clusters, partitioning = timed(lambda: partition(correlations.matrix))
@@ -116,7 +116,7 @@ def _outcomes(
         return Outcome(method, fused, equivalence_class(fused, past), *cost, details), parts.pattern
 
     fuse = partial(fuse_subgraphs, correlations, clusters, alpha=settings.fusion_alpha)
-    pef, subgraphs = run_pef("pef", base := tetrads())
+    pef, subgraphs = run_pef("pef", base := tetrad_pc())
     pef.details.update(_tests_of_pef(base.skeletons, clusters, past))
     yield pef._replace(without_time=fuse(subgraphs, past=0))
     yield pef._replace(
@@ -125,8 +125,8 @@ def _outcomes(
         graph_class=_with_past(pef.graph_class, subgraphs, past),
     )
 
-    yield _baseline("pc-plain-max-p", librarys(), correlations, threads)
-    yield run_pef("pef-max-p", librarys())[0]
+    yield _baseline("pc-plain-max-p", max_p_pc(), correlations, threads)
+    yield run_pef("pef-max-p", max_p_pc())[0]
     fair, seconds = timed(
         lambda: pc_stable(correlations, settings.alpha_with_time, budgets.others, past, threads)
     )

@@ -16,6 +16,9 @@ set-resources:
     real_cores: 1000 # in place of all: each has a node to itself, so several can run at once
   time_structure: *alone
   run_benchmark_alone: *alone
+  learn_structure: &beside_others
+    real_cores: 100 # on several threads it would claim all, but Slurm keeps its cores free
+  learn_with: *beside_others
 
 # Jobs of a few seconds go in together.
 groups:

@@ -112,7 +112,7 @@ def _worth_averaging(
 @kernel
 def _heaviest(numbers: Ints, log_weights: Floats) -> Weighed:
     best = log_weights.max() if len(numbers) else -math.inf
-    kept = log_weights > best + LOG_NEGLIGIBLE
+    kept = (log_weights >= best + LOG_NEGLIGIBLE) & (log_weights > -math.inf)
     return Weighed(numbers[kept], log_weights[kept], best)
 
 
