@@ -14,7 +14,7 @@ structure:
   fusion_alpha: 0.001
   alpha_with_time: 0.0001 # pc
   max_tests: 6000000000 # seconds of one core, far short of the paper's day; only Pigs needs more
-  longer: # a larger budget for pc-plain and pef; without `seeds`, on all of a network's
+  longer: # a larger budget for pc-plain and pef; seeds count from 0, and are all by default
     - { network: pigs, seeds: [2, 4], max_tests: 1000000000000 } # the least bounds on their tests
   threads: 1 # of each run in Table 2. With more, the runs take turns
   speed: # the speed-up figure

@@ -1,7 +1,7 @@
 """Time is, vmp, PEF, PC-Stable and search on each number of threads that this machine has.
 
 It needs the library's dependencies, but neither Snakemake nor a network, and takes a few minutes.
-The workflow's figures and verdicts take in every file in results/machines/.
+The workflow's figures and verdicts take in the files in results/machines/ that have their sizes.
 """
 
 import argparse
@@ -14,7 +14,13 @@ sys.path.insert(0, str(ROOT / "src"))  # the code that the file will name is thi
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file", type=Path, help="a new CSV file, such as results/machines/NAME.csv")
-parser.add_argument("--configfile", type=Path, help="other sizes than those of config/paper.yaml")
+parser.add_argument(
+    "--configfile",
+    type=Path,
+    nargs="+",
+    default=[],
+    help="other sizes than those of config/paper.yaml",
+)
 parser.add_argument("--commit", help="of this code, if it is a copy without its history")
 arguments = parser.parse_args()
 
@@ -26,7 +32,7 @@ from twoslice import InputError  # noqa: E402
 from twoslice_experiments.speedup.machine import measure_machine  # noqa: E402
 
 try:
-    configs = filter(None, [ROOT / "config/paper.yaml", arguments.configfile])
+    configs = [ROOT / "config/paper.yaml", *arguments.configfile]
     measure_machine(arguments.file, configs, arguments.commit)
 except (InputError, OSError) as error:
     parser.error(str(error))

@@ -67,7 +67,11 @@ def origins(trials: pd.DataFrame) -> list[dict[str, Any]]:
 def current_commit() -> str:
     """Marked as dirty if any code differs from it. Results and docs may."""
     commit = git("rev-parse", "HEAD") if (ROOT / ".git").exists() else None
-    return commit + DIRTY * bool(git("status", "--porcelain", "--", *CODE)) if commit else UNKNOWN
+    return commit + DIRTY * bool(uncommitted_code()) if commit else UNKNOWN
+
+
+def uncommitted_code() -> str | None:
+    return git("status", "--short", "--", *CODE)
 
 
 def git(*arguments: str) -> str | None:

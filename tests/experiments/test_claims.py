@@ -186,7 +186,11 @@ def test_another_machines_file_settles_the_claims_on_32_cores(gain, cores, verdi
 
 def test_a_partial_file_or_one_of_other_sizes_settles_nothing():
     other = timings(linear, (1, 2, 32), "big.csv")
-    for unlike in (other[other["size"] == 200], other.assign(samples=10)):
+    for unlike in (
+        other[other["size"] == 200],
+        other.assign(samples=10),
+        other[other.repetition == 0],
+    ):
         assert second_paper("IS runs 25 times", timings(linear), unlike).verdict == "untested"
 
 

@@ -15,7 +15,7 @@ from twoslice_experiments import provenance
 from twoslice_experiments.figures import save_figure
 from twoslice_experiments.speedup import machine, schedule
 from twoslice_experiments.speedup.figures import FIGURES
-from twoslice_experiments.speedup.summary import read_machine, summarise
+from twoslice_experiments.speedup.summary import find_machines, read_machine, summarise
 from twoslice_experiments.speedup.tables import TABLES
 
 ROOT = Path(__file__).parents[2]
@@ -79,12 +79,20 @@ def test_logical_processors_are_timed_too(monkeypatch):
         (lambda runs: pd.concat([runs[:2], runs]), "row 4 repeats"),
         (lambda runs: runs[1:], "row 2 has no timing on one thread"),
         (lambda runs: pd.DataFrame(), "No columns"),
+        (lambda runs: runs[:0], "has no timings"),
+        (lambda runs: runs.assign(method="IS"), "row 2 is of no known kind or method"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_place(tmp_path, spoil, message):
     spoil(timings(linear)).to_csv(file := tmp_path / "mine.csv", index=False)
     with pytest.raises(InputError, match=f"mine.csv.*{message}"):
         read_machine(str(file))
+
+
+def test_a_name_without_a_wildcard_must_exist(tmp_path):
+    assert find_machines([f"{tmp_path}/*.csv"]) == []
+    with pytest.raises(InputError, match="No such file"):
+        find_machines([f"{tmp_path}/mine.csv"])
 
 
 @pytest.fixture(scope="module")

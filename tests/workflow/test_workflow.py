@@ -208,8 +208,8 @@ def test_publishing_needs_a_commit_and_keeps_the_other_targets(tmp_path):
         command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         return subprocess.check_output([*command, *arguments], cwd=tmp_path, text=True).strip()
 
-    def refusal():
-        command = [*SMOKE, "--", "publish_reading"]
+    def refusal(name="paper"):
+        command = [*SMOKE, "--config", f"name={name}", "--", "publish_reading"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode
         return done.stdout + done.stderr
@@ -223,10 +223,11 @@ def test_publishing_needs_a_commit_and_keeps_the_other_targets(tmp_path):
     git("add", "Snakefile", "config", "envs", "scripts", "src", "workflow")
     git("commit", "-m", "First")
     (extra := tmp_path / "src/extra.py").touch()
-    assert "uncommitted changes" in refusal()
-    assert not (tmp_path / "results/smoke/trials").exists()
+    assert "src/extra.py" in refusal()
+    assert not (tmp_path / "results/paper/trials").exists()
     extra.unlink()
-    snakemake(tmp_path, "--", "publish_reading")
+    assert "are published, not smoke" in refusal("smoke")
+    snakemake(tmp_path, "--config", "name=paper", "--", "publish_reading")
     assert {"real_skab.md", "reading_table.md"} < {file.name for file in tables.iterdir()}
     record = yaml.safe_load((tables.parent / "provenance/reading.yaml").read_text())
     assert [run["commit"] for run in record["runs"]] == [git("rev-parse", "HEAD")]

@@ -207,7 +207,7 @@ def results_of(target):
 
 def results_to_publish(targets, wildcards):
     with plain_errors():
-        check_committed()  # before hours of trials
+        check_publishable(SETTINGS.name)  # before hours of trials
     return [file for target in targets for file in results_of(target)]
 
 

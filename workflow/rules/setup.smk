@@ -3,7 +3,6 @@
 import os
 import shlex
 import sys
-from glob import glob
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
@@ -15,13 +14,14 @@ SOURCE = str((ROOT / "src").resolve())
 sys.path.insert(0, SOURCE)
 
 from twoslice import InputError
+from twoslice.compute import available_cores
 from twoslice.compute.memory import free_memory
 from twoslice_experiments.config import check_config
 from twoslice_experiments.environment import TIMED_ENVIRONMENT
 from twoslice_experiments.locking import lock
 from twoslice_experiments.plugins import load_function
 from twoslice_experiments.provenance import real_cores
-from twoslice_experiments.reference import check_committed
+from twoslice_experiments.reference import check_publishable
 from twoslice_experiments.sources import (
     MODEL_FILES,
     NETWORK_FILES,
@@ -30,7 +30,7 @@ from twoslice_experiments.sources import (
     function_hash,
     settings_hash,
 )
-from twoslice_experiments.speedup.summary import read_machine
+from twoslice_experiments.speedup.summary import find_machines
 from twoslice_experiments.structure.budgets import Budgets, budgets_for, trial_file
 
 real_data = config.get("benchmarks", {}).get("real_data", {})
@@ -38,9 +38,7 @@ real_data["folder"] = real_data.get("folder") or os.environ.get("TWOSLICE_DATA")
 
 with plain_errors():
     SETTINGS = check_config(config)
-    MACHINE_FILES = sorted({file for pattern in SETTINGS.speedup_files for file in glob(pattern)})
-    for file in MACHINE_FILES:
-        read_machine(file)  # a faulty one is refused before hours of trials
+    MACHINE_FILES = find_machines(SETTINGS.speedup_files)
 
 OUT = f"results/{SETTINGS.name}"
 ENVIRONMENT = str(ROOT / "envs/environment.yaml")
@@ -74,6 +72,8 @@ for resource, limit in {"real_cores": real_cores(), "mem_mb": free_memory() // 1
     if resource not in GIVEN:
         workflow.register_resource(resource, limit)
 CORES = workflow.global_resources["real_cores"].value
+if CORES < 1:
+    raise WorkflowError("real_cores must be at least 1")
 # A job of several threads claims all CORES, so that it runs alone. Unless the user limits it, it
 # may then use every logical processor, as the first paper did.
 ASKED = workflow.resource_settings.cores or 1
@@ -81,8 +81,8 @@ MOST_THREADS = min(ASKED, CORES) if "real_cores" in GIVEN else ASKED
 if "real_cores" not in GIVEN and ASKED > CORES:
     logger.warning(
         f"At most {CORES} jobs will run at once, one for each physical core, since every trial is "
-        "timed. Jobs of several threads run alone, on up to all logical processors. "
-        "--resources real_cores=N sets another limit."
+        f"timed. Jobs of several threads run alone, on up to all {available_cores()} logical "
+        "processors. --resources real_cores=N sets another limit."
     )
 
 # Memory is about twice a job's measured peak, which leaves room for Snakemake's own processes on

@@ -14,13 +14,13 @@ from matplotlib.lines import Line2D
 from twoslice_experiments.decoding.tables import label
 from twoslice_experiments.figures import COLOURS, MARKERS, log_axis, new_figure
 from twoslice_experiments.speedup.summary import (
+    STRUCTURE_METHODS,
     bounds,
     describe_machine,
     of_paper,
     summarise,
     widest,
 )
-from twoslice_experiments.speedup.tables import STRUCTURE_METHODS
 from twoslice_experiments.speedup.trials import BOUND
 
 BOUND_STYLE: dict[str, Any] = {"linestyle": "--", "alpha": 0.6, "linewidth": 1.2}
@@ -74,7 +74,7 @@ def _draw(runs: pd.DataFrame, title: str) -> Figure:
             log_axis(axis)
     panels[0, 0].set_ylabel("Mean run time (ms)")
     panels[1, 0].set_ylabel("Speed-up")
-    handles["Bound, not measured"] = Line2D([], [], color="k", **BOUND_STYLE)
+    handles["Bound from this run, not measured"] = Line2D([], [], color="k", **BOUND_STYLE)
     handles["Linear speed-up"] = Line2D([], [], **IDEAL_STYLE)
     figure.legend(
         handles.values(), handles.keys(), loc="outside lower center", ncols=3, fontsize="small"
@@ -108,9 +108,10 @@ def _level(times: Axes, point: pd.Series, colour: Any) -> Any:
     """A method of one thread, as a level line in the band of its interval."""
     mean, margin = 1e3 * point.seconds, 1e3 * point.seconds_margin
     line = times.axhline(mean, color=colour, linewidth=1)
-    if not margin < mean:
+    if pd.isna(margin):
         return line
-    return line, times.axhspan(mean - margin, mean + margin, color=colour, alpha=0.2, linewidth=0)
+    lowest = max(mean - margin, mean / 100)  # a logarithmic axis has no room for 0
+    return line, times.axhspan(lowest, mean + margin, color=colour, alpha=0.2, linewidth=0)
 
 
 FIGURES = {

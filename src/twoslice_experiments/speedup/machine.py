@@ -25,6 +25,8 @@ def thread_counts() -> list[int]:
 def measure_machine(file: Path, configs: Iterable[Path], commit: str | None = None) -> None:
     """Later configs override earlier ones. The file is saved after each part."""
     settings = check_config(_merged(*map(_read_config, configs)))
+    if file.suffix != ".csv":
+        raise InputError(f"{file} must be the name of a new file, and end in .csv")
     if file.exists():
         raise InputError(f"{file} exists; choose another name, or delete it")
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -1,11 +1,12 @@
 """The timings of every machine, and the speed-ups that they show."""
 
+import glob
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from twoslice.errors import InputError
+from twoslice.errors import InputError, check_distinct
 from twoslice_experiments.findings import paired, ratio_of_means
 from twoslice_experiments.provenance import DIRTY, PROVENANCE
 from twoslice_experiments.speedup.trials import BOUND, MEASURED
@@ -15,23 +16,36 @@ MACHINE = ["machine", "processor", "cores", "commit"]
 NUMBERS = ["size", "group", "samples", "threads", "repetition", "seconds", "cores"]
 OWN_MACHINE = "this run"
 DECODERS = ("is", "vmp")
+STRUCTURE_METHODS = {
+    "pc-plain": "PC-Stable",
+    "pef": "PEF",
+    "estimation": "PEF's estimation step",
+    "search": "search",
+}
+METHODS = [*DECODERS, *STRUCTURE_METHODS]
 
 
 def read_machine(file: str) -> pd.DataFrame:
     """A file of scripts/measure_speedup.py. Its name is the machine's."""
     remedy = "use the file as scripts/measure_speedup.py wrote it"
-    try:
-        runs = pd.read_csv(file, dtype={"commit": str})
-    except ValueError as error:
-        raise InputError(f"{file}: {error}; {remedy}") from None
     needed = dict.fromkeys([*ENTRY, *NUMBERS, "kind", *PROVENANCE])
-    if missing := [name for name in needed if name not in runs]:
-        raise InputError(f"{file} lacks the columns {', '.join(missing)}; {remedy}")
+    try:
+        header = pd.read_csv(file, nrows=0)
+        if missing := [name for name in needed if name not in header]:
+            raise ValueError(f"it lacks the columns {', '.join(missing)}, between commas")
+        runs = pd.read_csv(file, dtype={"commit": str}, skip_blank_lines=False).dropna(how="all")
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file}: {error}; {remedy}") from None
+    if runs.empty:
+        raise InputError(f"{file} has no timings; {remedy}")
     numbers = runs[NUMBERS].apply(pd.to_numeric, errors="coerce")
     point = [*ENTRY, "kind", "repetition"]
     faults = {
         "has an empty cell": runs[list(needed)].isna().any(axis=1),
         "has a number that is not one": ~np.isfinite(numbers).all(axis=1),
+        "is of no known kind or method": ~(
+            runs.kind.isin([MEASURED, BOUND]) & runs.method.isin(METHODS)
+        ),
         "has no positive time": ~(numbers.seconds > 0),
         "repeats an earlier timing": runs.duplicated([*point, "threads"]),
         "has no timing on one thread beside it": numbers.threads.groupby(
@@ -42,8 +56,22 @@ def read_machine(file: str) -> pd.DataFrame:
     }
     for fault, rows in faults.items():
         if rows.any():
-            raise InputError(f"{file}: row {rows.argmax() + 2} {fault}; {remedy}")
-    return runs.assign(machine=Path(file).name)
+            raise InputError(f"{file}: row {rows.idxmax() + 2} {fault}; {remedy}")
+    counts = numbers.drop(columns="seconds").astype(int)
+    return runs.assign(**counts, machine=Path(file).name)
+
+
+def find_machines(patterns: list[str]) -> list[str]:
+    """They are read at once, so that a faulty one is refused before hours of trials."""
+    files = []
+    for pattern in patterns:
+        # A name with no wildcard must exist.
+        files += glob.glob(pattern) if glob.escape(pattern) != pattern else [pattern]  # noqa: PTH207
+    files = sorted(set(files))
+    check_distinct("the speedup_files have the name", [Path(file).name for file in files])
+    for file in files:
+        read_machine(file)
+    return files
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
@@ -64,11 +92,14 @@ def of_paper(runs: pd.DataFrame, paper: int) -> pd.DataFrame:
 def widest(runs: pd.DataFrame) -> pd.DataFrame:
     """The measurements of the machine that timed the most threads. A tie goes to this run.
 
-    A machine counts only if it timed all that this run did, and at the same sizes.
+    A machine counts only if it timed all that this run did, at the same sizes, and twice.
     """
     measured = runs[runs.kind == MEASURED]
     machines = dict(iter(measured.groupby("machine", sort=False)))
-    entries = {name: set(each[ENTRY].itertuples(index=False)) for name, each in machines.items()}
+    entries = {
+        name: set(timings.query("repetition < 2")[[*ENTRY, "repetition"]].itertuples(index=False))
+        for name, timings in machines.items()
+    }
     whole = (machines[name] for name in machines if entries[name] >= entries[OWN_MACHINE])
     return max(whole, key=lambda timings: timings.threads.max())
 

@@ -6,16 +6,14 @@ import pandas as pd
 
 from twoslice_experiments.decoding.tables import label
 from twoslice_experiments.findings import Ratio
-from twoslice_experiments.speedup.summary import describe_machine, of_paper, summarise
+from twoslice_experiments.speedup.summary import (
+    STRUCTURE_METHODS,
+    describe_machine,
+    of_paper,
+    summarise,
+)
 from twoslice_experiments.speedup.trials import BOUND, MEASURED
 from twoslice_experiments.tables import ReportTable, mean_and_deviation, number
-
-STRUCTURE_METHODS = {
-    "pc-plain": "PC-Stable",
-    "pef": "PEF",
-    "estimation": "PEF's estimation step",
-    "search": "search",
-}
 
 
 def decoding(runs: pd.DataFrame, model: str) -> ReportTable:
@@ -57,13 +55,13 @@ def _table(
             for _, gain in gains[["speed_up", "speed_up_low", "speed_up_high"]].iterrows()
         ]
         rows.append([*name, *(["Bound", "–"] if kind == BOUND else [machine, time]), *cells])
-    machines = (f"{name} ({describe_machine(each)})" for name, each in numbers.groupby("machine"))
+    machines = (f"({describe_machine(each)})" for _, each in numbers.groupby("machine", sort=False))
     return ReportTable(
         f"{title} Mean time on one thread, and the speed-up on more, with 95% intervals. A bound "
         "is not a measured speed-up: it is that of an ideal schedule of the pieces, timed in turn "
-        f"on one core. Measured on: {'; '.join(machines)}.",
+        f"on one core. The machines, this run's first: {', '.join(machines)}.",
         numbers,
-        [*header, "Measured on", "Milliseconds", *(f"{count} threads" for count in counts)],
+        [*header, "Source", "Milliseconds", *(f"{count} threads" for count in counts)],
         rows,
     )
 

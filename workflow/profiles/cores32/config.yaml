@@ -1,6 +1,4 @@
 # A server like the second paper's: 32 cores and 64 GB.
 cores: 32
 configfile: config/server.yaml
-resources:
-  mem_mb: 56000
 keep-going: true

@@ -1,6 +1,4 @@
 # A server like the first paper's: 96 cores and 768 GB.
 cores: 96
 configfile: config/server.yaml
-resources:
-  mem_mb: 700000
 keep-going: true
