@@ -98,13 +98,13 @@ def test_giving_up_on_samples_changes_no_belief(name, units, monkeypatch):
     )
     weights = np.exp(log_weights - log_weights.max())
 
-    left = []
+    left, weigh = [], importance._weigh
 
-    def watched(*arguments):
-        left.extend((found := survivors(*arguments))[0])
-        return found
+    def watched(network, evidence, key, cuts, floors, best):
+        left.extend(survivors(network, evidence, key, np.arange(*cuts), floors + best)[0])
+        return weigh(network, evidence, key, cuts, floors, best)
 
-    monkeypatch.setattr(importance, "survivors", watched)
+    monkeypatch.setattr(importance, "_weigh", watched)
     beliefs = sampled(network, 5000, evidence, np.arange(61))
     pilot = numbers < 5000 // importance.PILOT_SHARE
     assert pilot.sum() < len(left) < 1000

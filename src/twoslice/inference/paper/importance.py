@@ -84,19 +84,14 @@ def _worth_averaging(
         multiple = sharing // math.gcd(sharing, len(keys))
         batches = multiple * math.ceil(count / batch / multiple)
 
-        def weigh_batch(piece: int) -> tuple[Ints, Floats]:
+        def weigh_batch(piece: int) -> Weighed:
             which, place = divmod(piece, batches)
-            numbers = first + np.arange(count * place // batches, count * (place + 1) // batches)
-            return survivors(network, evidence, keys[which], numbers, floors + earlier[which].best)
+            cuts = first + count * place // batches, first + count * (place + 1) // batches
+            return _weigh(network, evidence, keys[which], cuts, floors, earlier[which].best)
 
         found = parallel_map(weigh_batch, range(len(keys) * batches), sharing)
         return [
-            _heaviest(
-                *map(
-                    np.concatenate,
-                    zip(before[:2], *found[which * batches :][:batches], strict=True),
-                )
-            )
+            _joined([before, *found[which * batches : (which + 1) * batches]])
             for which, before in enumerate(earlier)
         ]
 
@@ -107,6 +102,24 @@ def _worth_averaging(
     if sum(len(each.numbers) for each in heaviest) > len(keys) * pilot / 4:
         return [np.arange(span.start, span.stop)] * len(keys)
     return [each.numbers for each in weigh(span.start + pilot, count - pilot, heaviest)]
+
+
+def _joined(batches: list[Weighed]) -> Weighed:
+    floor = max(each.best for each in batches) + LOG_NEGLIGIBLE
+    numbers, log_weights, _ = zip(*(each for each in batches if each.best >= floor), strict=True)
+    return _heaviest(np.concatenate(numbers), np.concatenate(log_weights))
+
+
+@kernel
+def _weigh(
+    network: Network,
+    evidence: Floats,
+    key: np.uint64,
+    cuts: tuple[int, int],
+    floors: Floats,
+    best: float,
+) -> Weighed:
+    return _heaviest(*survivors(network, evidence, key, np.arange(*cuts), floors + best))
 
 
 @kernel
