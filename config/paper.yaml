@@ -18,9 +18,9 @@ structure:
     - { network: pigs, seeds: [2, 4], max_tests: 1000000000000 } # the least bounds on their tests
   threads: 1 # of each run in Table 2. With more, the runs take turns
   speed: # the speed-up figure
-    networks: [alarm, asia] # one large cluster, and many even ones
+    networks: [alarm, asia, hailfinder] # clusters: one large; many quick; a few slower and even
     threads: [1, 2, 4, 8, 16, 32, 64, 96] # measured as far as the machine has them; all get a bound
-    repetitions: 7
+    repetitions: 10
   ordinary: # causal-learn's PC, alone and within PEF
     networks: [asia, child]
     variables: [20, 40, 60]

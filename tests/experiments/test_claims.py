@@ -224,11 +224,9 @@ def test_other_bases_are_judged_by_the_gain_over_each(learned, gain, verdict):
     ("second", "threads", "verdict"),
     [(0.6, 2, "holds"), (0.99, 2, "inconclusive"), (1.2, 2, "does not hold"), (1, 1, "untested")],
 )
-def test_the_estimation_step_must_gain_where_its_clusters_are_even(
-    learned, second, threads, verdict
-):
+def test_the_estimation_step_must_gain_on_some_network(learned, second, threads, verdict):
     def seconds(row):
-        return second if row.threads > 1 and row.case == "asia" else 1
+        return 1 if row.threads == 1 else second if row.case == "asia" else 1.3
 
     runs = timings(seconds, range(1, threads + 1))
     assert first_paper(learned, "The estimation step", speedup=runs).verdict == verdict

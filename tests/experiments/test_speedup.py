@@ -44,7 +44,7 @@ def test_each_piece_goes_to_the_first_free_thread(monkeypatch, threads, expected
         importance.parallel_map(piece, [], threads)
         now.append(2)
 
-    assert schedule.ideal_seconds(work, [threads]) == [expected]
+    assert schedule.ideal_seconds(work, [threads], 2) == [expected]
 
 
 def test_the_command_needs_no_workflow_and_keeps_an_earlier_file(tmp_path):

@@ -164,7 +164,7 @@ def test_a_server_gives_the_timed_jobs_its_threads_one_at_a_time(tmp_path, cores
     )
     jobs = planned_jobs(done.stdout + done.stderr).query("rule != 'all'")
     timed = jobs.rule.isin(["learn_structure", "learn_with", "time_structure", "time_decoding"])
-    assert timed.sum() == 100 + 10 + 2 + 3
+    assert timed.sum() == 100 + 10 + 3 + 3
     assert set(jobs.threads[timed]) == {threads}
     # Each claims the whole limit, of which every other job needs a part.
     assert set(jobs.real_cores[timed]) == {limit or real_cores()}

@@ -17,7 +17,6 @@ from twoslice.compute import Floats, parallel_map
 
 # An event is one of these, or the number of threads of a `parallel_map` whose first piece begins.
 MARK, PIECE_ENDS, MAP_ENDS = 0, -1, -2
-REPLAYS = 3
 
 
 class Trace:
@@ -58,7 +57,9 @@ class Trace:
         return results
 
 
-def ideal_seconds(work: Callable[[int], object], counts: Sequence[int]) -> list[float]:
+def ideal_seconds(
+    work: Callable[[int], object], counts: Sequence[int], replays: int
+) -> list[float]:
     """The time of `work` on each number of threads.
 
     Each stretch counts with its least time in a few turns: one interruption would delay all.
@@ -66,7 +67,7 @@ def ideal_seconds(work: Callable[[int], object], counts: Sequence[int]) -> list[
     trace, events = Trace(), {}
     stretches: dict[int, list[Floats]] = {count: [] for count in counts}
     with trace.in_place_of_threads():
-        for count in [*counts] * REPLAYS:
+        for count in [*counts] * replays:
             trace.events, trace.times = [], []
             trace.note()
             work(count)

@@ -31,7 +31,8 @@ from twoslice_experiments.structure.trials import PlainPc, instance_for
 from twoslice_experiments.timing import timed
 
 MEASURED, BOUND = "measured", "bound"
-TURNS_FOR_A_BOUND = 10  # a bound costs several runs on one thread for each count, so it gets fewer
+TURNS_FOR_A_BOUND = 17  # a bound costs several runs on one thread for each count, so it gets fewer
+DECODING_REPLAYS, STRUCTURE_REPLAYS = 5, 3  # the shorter the pieces, the more one delay matters
 
 
 class Entry(NamedTuple):
@@ -68,7 +69,9 @@ def time_decoding(
 
     warm_up([paper_decoder("grouped", belief, 2, 1) for belief in APPROXIMATE])
     both = zip(*map(turns, PAPER_MODELS), strict=True)
-    return _in_turns(([*season, *finances] for season, finances in both), threads, bounds)
+    return _in_turns(
+        ([*season, *finances] for season, finances in both), threads, bounds, DECODING_REPLAYS
+    )
 
 
 def _decode(decoder: Decoder, plan: Plan, evidence: Floats, seed: int, threads: int) -> object:
@@ -93,12 +96,12 @@ def time_structure(
         "search": partial(ours, values),
     }
     entries = [Entry(network, past, name, 1, len(pairs), work) for name, work in methods.items()]
-    runs = _in_turns([entries] * settings.speed.repetitions, threads, bounds)
+    runs = _in_turns([entries] * settings.speed.repetitions, threads, bounds, STRUCTURE_REPLAYS)
     return runs.assign(clusters=len(clusters), largest_cluster=max(map(len, clusters)))
 
 
 def _in_turns(
-    turns: Iterable[list[Entry]], threads: Sequence[int], bounds: Sequence[int]
+    turns: Iterable[list[Entry]], threads: Sequence[int], bounds: Sequence[int], replays: int
 ) -> pd.DataFrame:
     """Each turn times every entry on every count, so that a slow spell falls on all of them."""
     rows: list[dict[str, Any]] = []
@@ -112,7 +115,8 @@ def _in_turns(
                 for count in (threads if parallel else [1])
             }
             if parallel and repetition % TURNS_FOR_A_BOUND == 0:
-                for count, ideal in zip(bounds, ideal_seconds(entry.work, bounds), strict=True):
+                ideals = ideal_seconds(entry.work, bounds, replays)
+                for count, ideal in zip(bounds, ideals, strict=True):
                     seconds[BOUND, count] = ideal
             rows += (
                 entry._asdict()

@@ -12,7 +12,7 @@ from scipy.special import comb
 from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.graph.equivalence import meek_demands
 from twoslice.graph.pdag import NodeLists, Pdag
-from twoslice.structure.pc.stable import NOT_SEPARATED, Skeleton, colliders
+from twoslice.structure.pc.stable import NOT_SEPARATED, Skeleton, collides
 from twoslice.structure.pef.fusion import is_ancestor
 
 
@@ -20,8 +20,7 @@ def orient_in_turn(skeleton: Skeleton) -> Pdag:
     """Colliders node by node, then Meek's rules. No arrow is turned round, or closes a cycle."""
     incoming, sparse = skeleton.adjacent.copy(), csr_array(skeleton.adjacent)
     nearby = sparse.indptr, sparse.indices
-    for node, neighbours, collides in colliders(skeleton):
-        _direct_colliders(incoming, nearby, node, neighbours, collides)
+    _direct_colliders(incoming, nearby, skeleton.separator, skeleton.sets)
     links = skeleton.links()
     arcs = [arc for link in links for arc in (link, link[::-1]) if not incoming[arc]]
     graph = Pdag(len(incoming), arcs, links)
@@ -38,15 +37,18 @@ def orient_in_turn(skeleton: Skeleton) -> Pdag:
 
 
 @kernel
-def _direct_colliders(
-    incoming: Bools, nearby: NodeLists, node: int, neighbours: Ints, collides: Bools
-) -> None:
+def _direct_colliders(incoming: Bools, nearby: NodeLists, separator: Ints, sets: Ints) -> None:
     """Row i of `incoming` marks the parents of node i, and the nodes linked to it."""
-    # Arcs into the node give it no new descendants, so the order of its pairs does not matter.
-    allowed = np.array([not is_ancestor(incoming, nearby, node, end) for end in neighbours])
-    for index, end in enumerate(neighbours):
-        if allowed[index] and (collides[index] & allowed).any():
-            incoming[end, node] = False
+    starts, neighbours = nearby
+    for node in range(len(incoming)):
+        # Arcs into the node give it no new descendants, so the order of its pairs does not matter.
+        around = neighbours[starts[node] : starts[node + 1]]
+        allowed = [end for end in around if not is_ancestor(incoming, nearby, node, end)]
+        for a in allowed:
+            for b in allowed:
+                if collides(separator, sets, a, node, b):
+                    incoming[a, node] = False
+                    break
 
 
 def sequential_tests(skeleton: Skeleton) -> float:

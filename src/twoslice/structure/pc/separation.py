@@ -19,7 +19,7 @@ from twoslice.compute import (
 )
 from twoslice.stats.independence import DETERMINED
 
-PIECES_PER_THREAD = 16
+PIECES_PER_THREAD, LEAST_PIECE_TESTS = 16, 500_000
 # A hub's sets are cut into pieces too, in a way that does not depend on the threads.
 LEAST_HUB_TESTS, HUB_PIECES = 5_000_000, 2000
 
@@ -72,7 +72,9 @@ def _pieces(nodes: Ints, degrees: Ints, size: int, threads: int) -> Iterator[tup
     for hub in nodes[:hubs]:
         for prefix in _prefixes(int(degrees[hub]), size, most):
             yield np.array([hub]), np.array(prefix, np.int64)
-    stride = min(len(nodes) - hubs, threads * PIECES_PER_THREAD)
+    stride = min(
+        len(nodes) - hubs, max(1, min(threads * PIECES_PER_THREAD, sum(tests) // LEAST_PIECE_TESTS))
+    )
     for first in range(hubs, hubs + stride):
         yield nodes[first::stride].copy(), np.empty(0, np.int64)
 

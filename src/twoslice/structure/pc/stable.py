@@ -1,14 +1,13 @@
 """PC-Stable (Colombo and Maathuis, 2014) with Fisher's z test, to any depth."""
 
 import math
-from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from twoslice.compute import Bools, Ints
+from twoslice.compute import Bools, Ints, kernel
 from twoslice.graph.equivalence import arcs_on_cycles, complete_pattern
 from twoslice.graph.pdag import Edge, Pdag
 from twoslice.stats.correlation import Correlations
@@ -53,11 +52,7 @@ def pc_stable(
 
 def orient(skeleton: Skeleton, past: int = 0, rules: Rules = NO_RULES) -> Pdag:
     linked = Pdag(len(skeleton.adjacent), links=skeleton.links())
-    colliding = {
-        (source, node)
-        for node, neighbours, collides in colliders(skeleton)
-        for source in neighbours[collides.any(axis=1)].tolist()
-    }
+    colliding = {(a, b) for a, b in np.argwhere(_colliding(*skeleton[:3])).tolist()}
     pattern = complete_pattern(linked, colliding, past, rules.directions(linked))
     # Forbidden directions alone can force a cycle.
     for arc in set(arcs_on_cycles(pattern)).difference(rules.required):
@@ -136,10 +131,21 @@ def _padded(sets: Ints, width: int) -> Ints:
     return np.pad(sets, [(0, 0), (0, width - sets.shape[1])], constant_values=-1)
 
 
-def colliders(skeleton: Skeleton) -> Iterator[tuple[int, Ints, Bools]]:
-    """Each node, its neighbours, and which pairs of them a set without the node separated."""
-    for node, row in enumerate(skeleton.adjacent):
+@kernel
+def collides(separator: Ints, sets: Ints, a: int, node: int, b: int) -> bool:
+    """Whether a set without the node separated its neighbours a and b."""
+    return separator[a, b] != NOT_SEPARATED and node not in sets[separator[a, b]]
+
+
+@kernel
+def _colliding(adjacent: Bools, separator: Ints, sets: Ints) -> Bools:
+    """Marks each arc from a row's node into a collider."""
+    arcs = np.zeros_like(adjacent)
+    for node, row in enumerate(adjacent):
         neighbours = np.flatnonzero(row)
-        separator = skeleton.separator[np.ix_(neighbours, neighbours)]
-        without_node = (skeleton.sets[separator] != node).all(axis=2)
-        yield node, neighbours, (separator != NOT_SEPARATED) & without_node
+        for a in neighbours:
+            for b in neighbours:
+                if collides(separator, sets, a, node, b):
+                    arcs[a, node] = True
+                    break
+    return arcs
