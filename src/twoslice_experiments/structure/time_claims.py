@@ -142,8 +142,8 @@ def _parallel(estimation: pd.DataFrame) -> Finding:
         gains.append(ratio_of_means(seconds[1], seconds[most]))
         bound = bounded.speed_up[(bounded.case == network) & (bounded.threads == most)]
         parts.append(
-            f"{gains[-1]} on {network.title()}, where it takes {seconds[1].mean():.2f} s on one and "
-            f"the largest of {first.clusters:.0f} clusters "
+            f"{gains[-1]} on {network.title()}, where it takes {seconds[1].mean():.2f} s on one "
+            f"and the largest of {first.clusters:.0f} clusters "
             f"has {first.largest_cluster / (2 * first['size']):.0%} of the nodes"
             + "".join(f" (a bound of {value:.2f})" for value in bound)
         )

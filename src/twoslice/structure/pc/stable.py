@@ -145,7 +145,7 @@ def _colliding(adjacent: Bools, separator: Ints, sets: Ints) -> Bools:
         neighbours = np.flatnonzero(row)
         for a in neighbours:
             for b in neighbours:
-                if collides(separator, sets, a, node, b):
+                if collides(separator, sets, int(a), node, int(b)):
                     arcs[a, node] = True
                     break
     return arcs
