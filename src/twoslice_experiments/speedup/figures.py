@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from twoslice_experiments.decoding.tables import label
 from twoslice_experiments.figures import COLOURS, MARKERS, log_axis, new_figure
@@ -23,6 +24,7 @@ from twoslice_experiments.speedup.summary import (
 )
 from twoslice_experiments.speedup.trials import BOUND
 
+DISTINCT = [*COLOURS[:3], *COLOURS[4:]]  # the fourth is too like the second
 BOUND_STYLE: dict[str, Any] = {"linestyle": "--", "alpha": 0.6, "linewidth": 1.2}
 IDEAL_STYLE: dict[str, Any] = {"color": "0.7", "linestyle": ":", "linewidth": 1}
 
@@ -57,7 +59,7 @@ def _draw(runs: pd.DataFrame, title: str) -> Figure:
     for (times, gains), (heading, column) in zip(panels.T, columns, strict=True):
         for (name, kin, kind), entry in column.groupby(["name", "series", "kind"], sort=False):
             index, points = series.index(kin), summarise(entry)
-            colour = COLOURS[index % len(COLOURS)]
+            colour = DISTINCT[index % len(DISTINCT)]
             if kind == BOUND:
                 gains.plot(points.threads, points.speed_up, color=colour, **BOUND_STYLE)
             elif name == kin:
@@ -70,6 +72,7 @@ def _draw(runs: pd.DataFrame, title: str) -> Figure:
         ticks = [count for count in sorted(runs.threads.unique()) if _is_tick(count, most)]
         gains.set(xticks=ticks, yticks=ticks)
         gains.minorticks_off()
+        times.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         for axis in (gains.xaxis, gains.yaxis, times.yaxis):
             log_axis(axis)
     panels[0, 0].set_ylabel("Mean run time (ms)")

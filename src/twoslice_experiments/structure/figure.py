@@ -30,8 +30,8 @@ def accuracy_against_time(runs: pd.DataFrame) -> Figure:
     entries = panels[0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside lower center", ncols=4, fontsize="small", columnspacing=1)
     figure.suptitle(
-        f"The transition graph: one point for each network. Ours ran {on_threads(runs)}, and our "
-        "time-outs are left out."
+        f"The transition graph, by network. Ours ran {on_threads(runs)}; time-outs are left out.",
+        fontsize="medium",
     )
     return figure
 
