@@ -19,6 +19,7 @@ _LATEX = {
     "±": r"$\pm$",
     "×": r"$\times$",
     "–": "--",
+    "²": "$^2$",
     "|": r"\textbar{}",
     "[": "{[}",  # at the start of a row it would be read as an argument of the line break
 }

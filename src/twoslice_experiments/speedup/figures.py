@@ -89,7 +89,7 @@ def _draw(runs: pd.DataFrame, title: str) -> Figure:
 
 def _is_tick(count: int, most: int) -> bool:
     """Powers of two, and the last count in place of one that is too near it."""
-    return count == most or (int(count).bit_count() == 1 and count * 1.45 <= most)
+    return count == most or (int(count).bit_count() == 1 and count * 1.6 <= most)
 
 
 def _measured(times: Axes, gains: Axes, points: pd.DataFrame, colour: Any, marker: str) -> Any:
