@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import twoslice
 from twoslice import InputError, ResultWarning
 from twoslice.cli.app import app
+from twoslice.data.cells import TEXT
 
 pytestmark = pytest.mark.filterwarnings("ignore:time skips", "ignore:the blame on")
 SEASON = twoslice.load_model(EXAMPLES / "season.yaml")
@@ -37,7 +38,9 @@ def test_online_rows_equal_the_batchs_even_if_saved_at_every_step(model):
         if row["time"] < 40:
             assert pickle.loads(pickle.dumps(decoder)).step(row) == decoder.step(row)
     batch = monitored(model, data, 200)
-    pd.testing.assert_frame_equal(pd.DataFrame(rows), batch.steps, check_exact=True)
+    # pandas 2 makes a column of objects from plain strings.
+    streamed = pd.DataFrame(rows).astype({"suspect": TEXT})
+    pd.testing.assert_frame_equal(streamed, batch.steps, check_exact=True)
     assert online.limit == batch.limit
 
 
