@@ -1,6 +1,8 @@
 """What the trials compute beside the library's own results."""
 
+from functools import partial
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -10,9 +12,11 @@ from twoslice.inference.exact import log_joint
 from twoslice.model.network import compile_model
 from twoslice.stats.correlation import correlate
 from twoslice.structure.pc.stable import find_skeleton
+from twoslice.structure.pef import base_learners
 from twoslice_experiments.benchmarks.real.occupancy import best_threshold
 from twoslice_experiments.decoding.softening import ORIGINAL, noisier, softening_trials, tempered
 from twoslice_experiments.decoding.trials import Case, paper_model
+from twoslice_experiments.structure.learners import ours, warm_up
 from twoslice_experiments.structure.trials import most_tests_left
 
 
@@ -23,6 +27,13 @@ def test_the_bound_on_tests_is_met_if_no_edge_falls(budget, left):
     correlations = correlate(rng.normal(size=(5000, 1)) + rng.normal(size=(5000, 5)))
     assert find_skeleton(correlations, 0.05, np.inf).tests == 150
     assert most_tests_left(find_skeleton(correlations, 0.05, budget)) == left
+
+
+def test_the_warm_up_of_pef_reaches_its_base_learner():
+    """Or else the first timing would include importing it."""
+    with patch.object(base_learners, "_outside", wraps=base_learners._outside) as outside:
+        warm_up(partial(ours, method="pef", base_learner="causal-learn-pc"))
+    assert outside.called
 
 
 def test_the_threshold_makes_the_fewest_errors():

@@ -29,6 +29,11 @@ def generate(
     return Instance(initial, transition, _sample(initial, transition, sequences, steps, rng))
 
 
+def warm_up_instance() -> Instance:
+    """With 10 variables or fewer, PEF's clusters are single nodes and need no base learner."""
+    return generate("survey", 0, variables=12, sequences=200, steps=3)
+
+
 def wire(base: Pdag, variables: int, rng: np.random.Generator) -> tuple[Pdag, Pdag]:
     """The initial graph and the transition graph."""
     copies = _ceil_divide(variables, base.size)

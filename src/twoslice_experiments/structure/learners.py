@@ -17,7 +17,7 @@ from twoslice.compute import Floats
 from twoslice.errors import InputError, ResultWarning
 from twoslice.graph.equivalence import equivalence_class
 from twoslice.graph.pdag import Pdag
-from twoslice_experiments.structure.instances import Instance, generate
+from twoslice_experiments.structure.instances import Instance, warm_up_instance
 from twoslice_experiments.structure.metrics import compare
 from twoslice_experiments.timing import timed
 
@@ -38,7 +38,7 @@ def ours(values: Floats, threads: int = 1, **options: Any) -> pd.DataFrame:
 
 def warm_up(learner: LearnFunction) -> None:
     """Compile or load what it needs, so that no timing includes that."""
-    learner(generate("cancer", 0, variables=10, sequences=200, steps=3).values)
+    learner(warm_up_instance().values)
 
 
 def warm_up_large(values: Floats) -> None:

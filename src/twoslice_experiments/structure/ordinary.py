@@ -12,7 +12,12 @@ from twoslice.structure.pef.stages import pef
 from twoslice.structure.rules import Graph
 from twoslice_experiments.benchmarks.isolation import isolated, processor_limit
 from twoslice_experiments.config import Structure
-from twoslice_experiments.structure.instances import Instance, generate, transitions
+from twoslice_experiments.structure.instances import (
+    Instance,
+    generate,
+    transitions,
+    warm_up_instance,
+)
 from twoslice_experiments.structure.metrics import F1, compare
 from twoslice_experiments.timing import timed
 
@@ -33,7 +38,7 @@ def run(network: str, seed: int, settings: Structure) -> pd.DataFrame:
 
 
 def _trial(method: str, instance: Instance, settings: Structure) -> dict[str, Any]:
-    _learn(method, generate("cancer", 0, variables=10, sequences=200, steps=3), settings)
+    _learn(method, warm_up_instance(), settings)
     with processor_limit(settings.ordinary.seconds):
         found, seconds = timed(partial(_learn, method, instance, settings))
     graph, true = found.chosen_dag or found.pattern, instance.transition
