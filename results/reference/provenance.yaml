@@ -1,20 +1,5 @@
 runs:
-- {commit: c3350010589d53312d9af4a37be61de49fa26b7f, finished: '2027-01-01T10:32:15+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
-    snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
-    3.3.1, tigramite 5.2.10.1'}
-- {commit: 072b3847ef7027aabebff03b377aeba08523d3e5, finished: '2027-01-01T11:13:28+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
-    snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
-    3.3.1, tigramite 5.2.10.1'}
-- {commit: c645452f786b59b3d89b88d0392d051ad77800a9, finished: '2027-01-01T11:29:18+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
-    snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
-    3.3.1, tigramite 5.2.10.1'}
-- {commit: 1e77d11c2c1e2ee25e69c7371b07ac6d566ef56c, finished: '2027-01-01T11:57:19+00:00', processor: AMD
+- {commit: bf872226497ad5527173e8c8520f06b2db9a4ae0, finished: '2027-01-01T21:28:01+00:00', processor: AMD
     EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
     0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
