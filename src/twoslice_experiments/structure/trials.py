@@ -18,7 +18,12 @@ from twoslice.structure.pef.stages import estimate_subgraphs, fuse_subgraphs
 from twoslice.structure.rules import Graph
 from twoslice_experiments.config import Structure
 from twoslice_experiments.structure.budgets import Budgets
-from twoslice_experiments.structure.instances import Instance, generate, transitions
+from twoslice_experiments.structure.instances import (
+    Instance,
+    generate,
+    transitions,
+    warm_up_instance,
+)
 from twoslice_experiments.structure.metrics import F1, compare
 from twoslice_experiments.structure.tetrad import orient_in_turn, sequential_tests
 from twoslice_experiments.timing import timed
@@ -94,8 +99,8 @@ def instance_for(network: str, seed: int, settings: Structure) -> Instance:
 
 def warm_up(settings: Structure) -> None:
     """Compile or load the kernels, so that no timing includes that."""
-    values = generate("asia", 0, variables=40, sequences=200, steps=2).values
-    list(_outcomes(correlate(transitions(values)), 40, settings, Budgets(1e6, 1e6), 1))
+    values = warm_up_instance().values
+    list(_outcomes(correlate(transitions(values)), values.shape[2], settings, Budgets(1e6, 1e6), 1))
 
 
 def _outcomes(
