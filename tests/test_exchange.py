@@ -4,8 +4,8 @@ import networkx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, model_of
 from naive.models import random_document
+from support.helpers import chain_table, model_of
 
 import twoslice
 

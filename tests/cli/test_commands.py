@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import chain_table
+from support.helpers import chain_table
 from typer.testing import CliRunner
 
 import twoslice
@@ -66,7 +66,7 @@ def test_a_failed_run_leaves_earlier_outputs_whole(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("twoslice.pictures.style.save_picture", interrupt)
+    monkeypatch.setattr("twoslice.report.style.save_picture", interrupt)
     assert run("learn chain.csv --ignore a --out out").exit_code == 130
     assert {file: file.read_bytes() for file in Path("out").iterdir()} == before
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import chain_table
+from support.helpers import chain_table
 from typer.testing import CliRunner
 
 import twoslice

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from helpers import model_of
 from naive.models import random_document
+from support.helpers import model_of
 
 import twoslice
 from twoslice_experiments.decoding.trials import paper_model

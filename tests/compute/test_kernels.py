@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from categorical import categorical_document
-from helpers import chain_table, interpret_kernels, model_of, told
-from monitoring.plants import EVERYTHING
-from series import common_cause
+from support.categorical import categorical_document
+from support.helpers import chain_table, interpret_kernels, model_of, told
+from support.plants import EVERYTHING
+from support.series import common_cause
 
 import twoslice
 from twoslice.compute.jobs import MOST_SECONDS_INTERPRETED
@@ -148,7 +148,7 @@ def test_the_readmes_commands_compile_nothing(tmp_path):
 
 DEPENDENT = """
 import numpy as np
-from twoslice.stats.independence import dependent
+from twoslice.structure.independence import dependent
 matrix = np.array([[1, 0.3], [0.3, 1]])
 print(dependent(matrix, 100, 1.96, 0, 1, np.empty(0, np.int64)))
 """
@@ -157,7 +157,7 @@ print(dependent(matrix, 100, 1.96, 0, 1, np.empty(0, np.int64)))
 def test_a_slow_job_starts_again_compiled_and_says_so_once(tmp_path):
     code = (
         "import numpy as np, twoslice.compute.jobs as jobs\n"
-        "from twoslice.stats.correlation import correlate\n"
+        "from twoslice.structure.correlations import correlate\n"
         "jobs.MOST_SECONDS_INTERPRETED = 0.1\n"
         "values = np.arange(4e6).reshape(-1, 2) * [1, -1]\n"
         "print(jobs.run_job(lambda: correlate(values)).matrix[0, 1].round(9))"
@@ -205,12 +205,12 @@ def install(site):
 )
 def test_an_upgrade_that_changes_a_callee_gives_the_new_result(tmp_path, file, old, new):
     code = (
-        "import numpy as np; from twoslice.stats.correlation import correlate\n"
+        "import numpy as np; from twoslice.structure.correlations import correlate\n"
         "print(correlate(np.array([[0.0], [2.0]])).deviations[0])"
     )
     install(tmp_path)
     assert python(code, tmp_path, PYTHONPATH=".")[0] == "1.0"
-    assert list(tmp_path.glob("twoslice/stats/__pycache__/*.nbi"))
+    assert list(tmp_path.glob("twoslice/structure/__pycache__/*.nbi"))
     assert python(code, tmp_path, PYTHONPATH=".") == ("1.0", "")
     install(tmp_path)
     changed = tmp_path / "twoslice" / file
@@ -221,7 +221,7 @@ def test_an_upgrade_that_changes_a_callee_gives_the_new_result(tmp_path, file, o
 def test_it_runs_where_no_folder_can_hold_the_cache(tmp_path):
     install(tmp_path)
     # Files in the folders' place, since root could write whatever the permissions.
-    for path in ("twoslice/stats/__pycache__", "home"):
+    for path in ("twoslice/structure/__pycache__", "home"):
         (tmp_path / path).touch()
     nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path / "home"))
     result, messages = python(DEPENDENT, tmp_path, PYTHONPATH=".", **nowhere)

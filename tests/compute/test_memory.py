@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from compute.containers import enter_groups
+from support.containers import enter_groups
 
 import twoslice
 from twoslice import InputError

@@ -2,8 +2,8 @@
 
 import numba
 import pytest
-from helpers import chain_table
 from numba.experimental import jitclass
+from support.helpers import chain_table
 
 import twoslice
 from twoslice.compute import compiling, jobs, run_job
@@ -33,7 +33,7 @@ def test_a_jitclass_runs():
     assert tally.total == 5
 
 
-@pytest.mark.parametrize("module", [None, "twoslice.mine", "twoslice.stats.correlation"])
+@pytest.mark.parametrize("module", [None, "twoslice.mine", "twoslice.structure.correlations"])
 @pytest.mark.parametrize("run", [lambda work: work(), run_job], ids=["outside a job", "inside"])
 def test_a_generated_function_is_compiled_at_once_and_unannounced(monkeypatch, module, run):
     monkeypatch.delenv("TWOSLICE_COMPILE")

@@ -6,8 +6,8 @@ from contextlib import nullcontext
 import psutil
 import pytest
 import scipy.linalg  # noqa: F401 (it loads the second BLAS)
-from compute.containers import enter_groups
-from helpers import chain_table
+from support.containers import enter_groups
+from support.helpers import chain_table
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import twoslice

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from helpers import sequences_of
+from support.helpers import sequences_of
 
 from twoslice.data.values import numbers
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import told
+from support.helpers import told
 
 import twoslice
 from twoslice import InputError

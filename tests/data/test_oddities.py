@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from helpers import chain_table, told
+from support.helpers import chain_table, told
 
-from twoslice.data.design import make_design
 from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
+from twoslice.learning.design import make_design
 
 TABLE = chain_table(1, 1000)[list("abcd")]
 ROWS = TABLE.index

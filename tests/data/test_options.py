@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from data.rivers import DAYS, FORMATS, MONTHS, NAMES, RIVER, ROWS, assert_is_the_river, saved
-from helpers import sequences_of
+from support.helpers import sequences_of
 
 import twoslice
 from twoslice import InputError

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, sequences_of, told
+from support.helpers import chain_table, sequences_of, told
 
 import twoslice
 from twoslice import InputError

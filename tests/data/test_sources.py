@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from data.rivers import DAYS, MONTHS, NAMES, RIVER, ROWS, assert_is_the_river, saved
-from helpers import sequences_of, told
+from support.helpers import sequences_of, told
 
 import twoslice
 from twoslice import InputError

@@ -14,7 +14,7 @@ from data.rivers import (
     backwards,
     saved,
 )
-from helpers import sequences_of
+from support.helpers import sequences_of
 
 import twoslice
 

@@ -20,7 +20,7 @@ from data.rivers import (
     backwards,
     saved,
 )
-from helpers import sequences_of, told
+from support.helpers import sequences_of, told
 from typer.testing import CliRunner
 
 import twoslice

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from twoslice.graph.pdag import Pdag
+from twoslice.structure.pdag import Pdag
 from twoslice_experiments.benchmarks.categorical import LEARNERS, run
 from twoslice_experiments.benchmarks.categorical_tables import summary
 from twoslice_experiments.config import Categorical

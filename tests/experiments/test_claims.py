@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from experiments.timings import linear, timings
+from support.timings import linear, timings
 
 from twoslice_experiments.decoding import claims as decoding
 from twoslice_experiments.decoding import conjecture, time_claims

@@ -3,7 +3,7 @@ import pytest
 from naive.graphs import is_acyclic
 from naive.regression import partial_correlation
 
-from twoslice.graph.pdag import Pdag
+from twoslice.structure.pdag import Pdag
 from twoslice_experiments.structure.bases import base_network
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.metrics import compare

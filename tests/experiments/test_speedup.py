@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from experiments.timings import linear, timings
+from support.timings import linear, timings
 
 from twoslice import InputError
 from twoslice.inference.paper import importance

@@ -3,10 +3,10 @@ import math
 import naive.tetrad
 import numpy as np
 import pytest
-from helpers import correlations_of
 from naive.graphs import compelled, population_correlations, random_dag, sample
+from support.helpers import correlations_of
 
-from twoslice.stats.correlation import Correlations
+from twoslice.structure.correlations import Correlations
 from twoslice.structure.pc import separation
 from twoslice.structure.pc.stable import NOT_SEPARATED, find_skeleton
 from twoslice_experiments.structure.tetrad import orient_in_turn, sequential_tests

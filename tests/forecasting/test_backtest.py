@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import told
+from support.helpers import told
 
 from twoslice import InputError, forecast, load_model, simulate
 from twoslice.cli.examples import EXAMPLES

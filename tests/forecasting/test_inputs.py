@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import told
+from support.helpers import told
 from typer.testing import CliRunner
 
 from twoslice import InputError, effects, forecast, load_model, simulate

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import frame_of, told
 from naive import forecasting as naive
 from naive.models import random_document, random_evidence
+from support.helpers import frame_of, told
 
 from twoslice import effects, forecast, load_model, simulate
-from twoslice.inference.forecasting import origins, propagation
+from twoslice.forecasting import origins, propagation
 
 pytestmark = pytest.mark.filterwarnings("ignore::twoslice.ResultWarning")
 NAMES = ["a", "b", "c"]

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from categorical import categorical_document
-from helpers import array_of, frame_of, told
 from naive import forecasting as naive
 from naive.models import random_document, random_evidence
+from support.categorical import categorical_document
+from support.helpers import array_of, frame_of, told
 
 from twoslice import effects, forecast, load_model, simulate
-from twoslice.inference.forecasting import effects as responses
-from twoslice.inference.forecasting import predictor, samples, stretches
+from twoslice.forecasting import effects as responses
+from twoslice.forecasting import predictor, samples, stretches
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import sample_forward, sample_step
 

@@ -4,11 +4,12 @@ from unittest.mock import patch
 import naive.decoding
 import numpy as np
 import pytest
-from helpers import array_of, frame_of, model_of
 from naive.enumeration import lower_bound, posterior
 from naive.models import random_document, random_evidence
+from support.helpers import array_of, frame_of, model_of
 
 import twoslice
+from twoslice.compute.draws import new_key
 from twoslice.inference.exact import exact_beliefs
 from twoslice.inference.paper import importance, variational
 from twoslice.inference.paper.grouped import partitions
@@ -16,7 +17,6 @@ from twoslice.inference.paper.importance import importance_beliefs
 from twoslice.inference.posterior import marginal_starts
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import draw_sequences, sample_forward, survivors
-from twoslice.stats.draws import new_key
 from twoslice_experiments.decoding.trials import paper_decoder, paper_model, warm_up
 
 

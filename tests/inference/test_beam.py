@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import frame_of, model_of, told
 from naive.enumeration import posterior
 from naive.models import random_document, random_evidence
+from support.helpers import frame_of, model_of, told
 
 import twoslice
 from twoslice import InputError
@@ -79,7 +79,7 @@ def test_the_default_effort_is_close_to_exact(model, steps):
 def test_segments_change_no_bit(monkeypatch, segment):
     table = with_holes(SEASON, 30, 2)
     whole = twoslice.decode(SEASON, table)
-    monkeypatch.setattr("twoslice.inference.mixture.plan.SEGMENT", segment)
+    monkeypatch.setattr("twoslice.inference.mixture.budget.SEGMENT", segment)
     assert twoslice.decode(SEASON, table).steps.equals(whole.steps)
 
 
@@ -288,6 +288,6 @@ def test_a_row_a_year_late_is_named_before_any_work(monkeypatch, function):
 
 
 def test_too_large_a_covariance_is_refused(monkeypatch):
-    monkeypatch.setattr("twoslice.inference.mixture.plan.MAX_NUMBERS", 10)
+    monkeypatch.setattr("twoslice.inference.mixture.budget.MAX_NUMBERS", 10)
     with pytest.raises(InputError, match="2 hidden continuous variables with memory, and 8 pairs"):
         twoslice.decode(SEASON, twoslice.simulate(SEASON, 5))

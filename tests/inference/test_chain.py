@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import frame_of, model_of, told
 from naive import chain
 from naive.enumeration import posterior
 from naive.models import random_document, random_evidence
+from support.helpers import frame_of, model_of, told
 
 import twoslice
 from twoslice.inference.chain import screen_changes

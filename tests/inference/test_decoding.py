@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import model_of, told
 from naive.models import random_document
+from support.helpers import model_of, told
 
 import twoslice
 from twoslice import InputError

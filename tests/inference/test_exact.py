@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import frame_of, model_of
 from naive.enumeration import posterior
 from naive.models import random_document, random_evidence
+from support.helpers import frame_of, model_of
 from typer.testing import CliRunner
 
 import twoslice

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import frame_of
 from naive.enumeration import posterior
 from naive.models import random_document
+from support.helpers import frame_of
 
 import twoslice
 from twoslice import InputError, load_model
@@ -80,7 +80,7 @@ def test_beam_and_exact_are_plain_enumeration(seed):
 
 @pytest.mark.parametrize("seed", range(0, 24, 3))
 def test_gaps_and_segments_are_summed_over(seed, monkeypatch):
-    monkeypatch.setattr("twoslice.inference.mixture.plan.SEGMENT", 2)
+    monkeypatch.setattr("twoslice.inference.mixture.budget.SEGMENT", 2)
     document, evidence = random_case(seed)
     evidence[1] = evidence[6] = evidence[7] = {}
     model = load_model(document)
@@ -162,7 +162,7 @@ def test_the_papers_methods_name_beam_where_they_do_not_apply(changes, options, 
 
 
 def test_the_limits_count_hidden_lags_and_not_observed_ones(monkeypatch):
-    monkeypatch.setattr("twoslice.inference.mixture.plan.MAX_NUMBERS", 900)
+    monkeypatch.setattr("twoslice.inference.mixture.budget.MAX_NUMBERS", 900)
     model = load_model(random_document(np.random.default_rng(0), (2,), 1, 1, lags=(40,)))
     table = twoslice.simulate(model, 60)
     assert twoslice.decode(model, table, known_labels=True).sequences.exact.item()

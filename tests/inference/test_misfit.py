@@ -1,9 +1,9 @@
 import pytest
-from helpers import told
 from naive.outliers import outliers
+from support.helpers import told
 
 import twoslice
-from twoslice.diagnosis.outliers import FAR
+from twoslice.inference.outliers import FAR
 from twoslice_experiments.decoding.trials import paper_model
 
 

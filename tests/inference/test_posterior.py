@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import model_of
 from naive.models import random_document
+from support.helpers import model_of
 
 import twoslice
 from twoslice.inference.methods import Decoder, decode_sequence
+from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.mixture.plan import make_plan
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import draw_sequences
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
@@ -23,24 +23,24 @@ def problem(model, steps=30):
     network = compile_model(model)
     (values,) = draw_sequences(network, steps, 1, np.random.default_rng(1))
     evidence = np.where(np.isin(model.variables, model.observed), values, np.nan)
-    return make_plan(network), np.ascontiguousarray(evidence)
+    return make_budget(network), np.ascontiguousarray(evidence)
 
 
 @pytest.mark.parametrize("model", [HMM, SEASON], ids=["chain", "lattice"])
 @pytest.mark.parametrize("online", [False, True])
 def test_a_filter_goes_on_from_the_last_state(model, online):
-    plan, evidence = problem(model)
-    head = decode_sequence(Decoder("beam", online=online), plan, evidence[:20], RNG)
-    tail, whole = filter_steps(plan, evidence[19:], head.filtered), filter_steps(plan, evidence)
+    budget, evidence = problem(model)
+    head = decode_sequence(Decoder("beam", online=online), budget, evidence[:20], RNG)
+    tail, whole = filter_steps(budget, evidence[19:], head.filtered), filter_steps(budget, evidence)
     joined = np.append(head.log_likelihoods, tail.log_likelihoods)
     np.testing.assert_allclose(joined, whole.log_likelihoods)
     assert head.log_evidence + tail.log_evidence == pytest.approx(whole.log_evidence)
 
 
 def test_only_the_class_and_the_hidden_have_marginals():
-    plan, evidence = problem(HMM)
+    budget, evidence = problem(HMM)
     evidence[3, 2] = evidence[7] = np.nan
-    found = decode_sequence(Decoder("beam"), plan, evidence, RNG, shown=np.arange(30) != 7)
+    found = decode_sequence(Decoder("beam"), budget, evidence, RNG, shown=np.arange(30) != 7)
     assert np.diff(found.starts).tolist() == [3, 0, 2]
     assert found.marginals.shape == (30, 5)
 

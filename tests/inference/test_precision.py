@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import model_of, told
+from support.helpers import model_of, told
 
 import twoslice
 

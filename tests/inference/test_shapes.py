@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import model_of, told
 from naive.cycles import turn_of_cycle
 from naive.models import random_document
+from support.helpers import model_of, told
 
 import twoslice
 from twoslice.inference import batches
 from twoslice.inference.expectations import UNWANTED, new_expectations
 from twoslice.inference.mixture import lattice
-from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.mixture.budget import make_budget
 from twoslice.model.network import compile_model
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
@@ -54,8 +54,8 @@ def beside_every_step(monkeypatch, work):
     """The result, the one without cycles, and the share of steps that the first filtered."""
     filtered, forward = [], lattice._forward
 
-    def counting(plan, evidence, span, *rest):
-        *_, cycle = result = forward(plan, evidence, span, *rest)
+    def counting(budget, evidence, span, *rest):
+        *_, cycle = result = forward(budget, evidence, span, *rest)
         filtered.append(cycle or span.stop - span.start)
         return result
 
@@ -99,13 +99,13 @@ def test_what_never_settles_is_followed(monkeypatch, model):
 
 
 def test_em_counts_every_step_of_a_cycle(monkeypatch):
-    plan = make_plan(compile_model(MODELS["hmm"]))
+    budget = make_budget(compile_model(MODELS["hmm"]))
     evidence = np.full((2100, 3), np.nan)
     evidence[[0, -1], 1:] = 1.0
 
     def expected_sums():
-        sums = new_expectations(plan.network, np.zeros(3))
-        lattice.smooth(plan, evidence, np.empty(0, bool), sums)
+        sums = new_expectations(budget.network, np.zeros(3))
+        lattice.smooth(budget, evidence, np.empty(0, bool), sums)
         return sums
 
     found, expected, share = beside_every_step(monkeypatch, expected_sums)
@@ -116,11 +116,11 @@ def test_em_counts_every_step_of_a_cycle(monkeypatch):
 
 @pytest.mark.parametrize(("weight", "turn"), [(0.5, 1), (-1.0, 2), (1.01, 0)])
 def test_a_cycle_is_found_where_its_plain_twin_finds_it(weight, turn):
-    plan = make_plan(compile_model(one_level(weight, variance=float(abs(weight) < 1))))
+    budget = make_budget(compile_model(one_level(weight, variance=float(abs(weight) < 1))))
     evidence = np.full((140, 2), np.nan)
-    mixtures = [lattice.filter_steps(plan, evidence[:end]).filtered for end in range(100, 105)]
+    mixtures = [lattice.filter_steps(budget, evidence[:end]).filtered for end in range(100, 105)]
     unused = np.zeros((0, 2)), np.zeros(140), UNWANTED
-    *_, cycle = lattice._forward(plan, evidence, slice(100, 104), mixtures[0], True, *unused)
+    *_, cycle = lattice._forward(budget, evidence, slice(100, 104), mixtures[0], True, *unused)
     assert cycle == turn_of_cycle(mixtures) == turn
 
 
@@ -128,8 +128,8 @@ def beside_one_by_one(monkeypatch, model, table, **options):
     """The result, its warnings, and how many sequences each batch took and answered."""
     sizes = []
 
-    def counting(plan, sequences):
-        answers = batches.decode_batch(plan, sequences)
+    def counting(budget, sequences):
+        answers = batches.decode_batch(budget, sequences)
         sizes.append((len(sequences), len(answers)))
         return answers
 

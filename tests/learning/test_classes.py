@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, told, transition_edges
 from scipy.signal import lfilter
+from support.helpers import chain_table, told, transition_edges
 
 import twoslice
-from twoslice.estimate.held_out import assign_folds
+from twoslice.learning.held_out import assign_folds
 
 
 def learn(table, **options):

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, told, transition_edges
 from naive.regression import partial_correlation
+from support.helpers import chain_table, told, transition_edges
 
 import twoslice
-from twoslice.estimate.class_chain import class_probabilities
-from twoslice.estimate.numeric_imputation import _equations, _sweep
-from twoslice.estimate.regressions import Regressions
+from twoslice.learning.class_chain import class_probabilities
+from twoslice.learning.numeric_imputation import _equations, _sweep
+from twoslice.learning.regressions import Regressions
 from twoslice_experiments.benchmarks.fitting import flipping_sensors
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.learners import ours, score_edges

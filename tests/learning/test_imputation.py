@@ -3,18 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import told
 from naive.imputation import sweep
 from scipy.signal import lfilter
+from support.helpers import told
 
 import twoslice
-from twoslice.data.design import make_design
 from twoslice.data.sequences import read_sequences
-from twoslice.estimate import numeric_imputation
-from twoslice.estimate.imputation import _fit, fill_at_random, redraw
-from twoslice.estimate.numeric_imputation import _equations, _sweep, find_holes
-from twoslice.graph.pdag import Pdag
-from twoslice.structure.methods import Learner
+from twoslice.learning import numeric_imputation
+from twoslice.learning.design import make_design
+from twoslice.learning.imputation import _fit, fill_at_random, redraw
+from twoslice.learning.learner import Learner
+from twoslice.learning.numeric_imputation import _equations, _sweep, find_holes
+from twoslice.structure.pdag import Pdag
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.learners import ours, score_edges
 

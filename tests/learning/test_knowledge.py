@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, told, transition_edges
+from support.helpers import chain_table, told, transition_edges
 
 import twoslice
 from twoslice import InputError

@@ -6,9 +6,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, told, transition_edges
 from naive.regression import partial_correlation
 from scipy.stats import chi2
+from support.helpers import chain_table, told, transition_edges
 
 import twoslice
 from twoslice import InputError
@@ -176,7 +176,7 @@ def test_other_base_learners(name):
 
 CLIMB = """
 import numpy as np
-from twoslice.stats.correlation import correlate
+from twoslice.structure.correlations import correlate
 from twoslice.structure.pef.base_learners import estimate_with
 
 values = np.random.default_rng(2).normal(size=(200, 5))

@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain_table, told
 from naive.regression import partial_correlation
+from support.helpers import chain_table, told
 
 import twoslice
 from twoslice.structure.scores import default_penalty

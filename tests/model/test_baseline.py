@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import sequences_of, told
 from naive.models import random_document
+from support.helpers import sequences_of, told
 
 import twoslice
 from twoslice import InputError, load_model

@@ -3,9 +3,9 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from helpers import model_of
 from naive.enumeration import posterior
 from naive.models import random_document
+from support.helpers import model_of
 
 import twoslice
 from twoslice import InputError

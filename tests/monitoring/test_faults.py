@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from monitoring.plants import CHAIN, EVERYTHING, monitored, normal, plant
+from support.plants import CHAIN, EVERYTHING, monitored, normal, plant
 
 import twoslice
 from twoslice import InputError, ResultWarning

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import told
+from support.helpers import told
 
 import twoslice
 

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import array_of
-from monitoring.plants import CHAIN, EVERYTHING, EXAMPLES, monitored, normal, plant
 from naive.models import random_document, random_evidence
 from naive.monitoring import blame, last_residuals
+from support.helpers import array_of
+from support.plants import CHAIN, EVERYTHING, EXAMPLES, monitored, normal, plant
 
 import twoslice
 from twoslice.compute import stop_flag
+from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.mixture.plan import make_plan
 from twoslice.inference.moments import empty_mixture
 from twoslice.model.network import compile_model
 from twoslice.monitoring.charts import chart
@@ -30,9 +30,9 @@ def test_residuals_equal_those_of_the_unrolled_joint(seed):
     evidence[-1] = evidence[-1] | {"c0": 0.5, "c1": -2.0}
     evidence[-1].pop("c2", None)
     model = twoslice.load_model(document)
-    plan = make_plan(compile_model(model), 1000)._replace(tolerance=0.0)
+    budget = make_budget(compile_model(model), 1000)._replace(tolerance=0.0)
     start = empty_mixture(1, 0, np.empty(0, np.int64))
-    arguments = plan, plan.network, array_of(model, evidence), slice(0, steps), start
+    arguments = budget, budget.network, array_of(model, evidence), slice(0, steps), start
     arguments += (stop_flag(),)
     _, found = standardise(*arguments)
     for name, expected in last_residuals(document, evidence).items():
@@ -47,15 +47,17 @@ def test_a_step_with_nothing_hidden_needs_no_filter():
     rng = np.random.default_rng(0)
     document = random_document(rng, (), 4, 0.4, lags=(1, 3))
     model, evidence = twoslice.load_model(document), random_evidence(rng, document, 6, 1.0)
-    plan, values = make_plan(compile_model(model)), array_of(model, evidence)
+    budget, values = make_budget(compile_model(model)), array_of(model, evidence)
     assert not np.isnan(values).any()
     start = empty_mixture(1, 0, np.empty(0, np.int64))
-    arguments = plan, plan.network, values, slice(0, 6), start, stop_flag()
+    arguments = budget, budget.network, values, slice(0, 6), start, stop_flag()
     _, found = standardise(*arguments)
     for name, expected in last_residuals(document, evidence).items():
         own = model.variables.index(name)
         assert (found.residuals[-1, own], *found.charted[-1, :, own]) == pytest.approx(expected)
-    np.testing.assert_array_equal(found.log_likelihoods, filter_steps(plan, values).log_likelihoods)
+    np.testing.assert_array_equal(
+        found.log_likelihoods, filter_steps(budget, values).log_likelihoods
+    )
     for compiled, interpreted in zip(found, standardise.interpreted(*arguments)[1], strict=True):
         np.testing.assert_array_equal(compiled, interpreted)
 
@@ -70,7 +72,7 @@ def test_charts_equal_their_definitions():
     np.testing.assert_allclose(found.steps.score, blame(np.append(np.nan, values[1:]), values))
 
     def charted(kernel):
-        watch = new_watch(make_plan(compile_model(model)), np.zeros(1))
+        watch = new_watch(make_budget(compile_model(model)), np.zeros(1))
         both = values[:, None, None].repeat(2, axis=1)
         return kernel(watch.norms, watch.charts, 0, values.reshape(-1, 1), both)
 

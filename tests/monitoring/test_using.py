@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from monitoring.plants import CHAIN, EVERYTHING, EXAMPLES, monitored, normal, plant
+from support.plants import CHAIN, EVERYTHING, EXAMPLES, monitored, normal, plant
 from typer.testing import CliRunner
 
 import twoslice

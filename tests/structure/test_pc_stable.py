@@ -3,13 +3,13 @@ import math
 import numpy as np
 import pytest
 from causallearn.search.ConstraintBased.PC import pc
-from helpers import correlations_of
 from naive.graphs import compelled, population_correlations, random_dag, sample
+from support.helpers import correlations_of
 
-from twoslice.graph.pdag import Pdag
-from twoslice.stats.correlation import Correlations
+from twoslice.structure.correlations import Correlations
 from twoslice.structure.pc import separation
 from twoslice.structure.pc.stable import find_skeleton, pc_stable
+from twoslice.structure.pdag import Pdag
 
 
 @pytest.mark.parametrize("seed", range(120))

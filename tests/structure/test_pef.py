@@ -3,11 +3,11 @@ from functools import partial
 import naive.pef
 import numpy as np
 import pytest
-from helpers import correlations_of
 from naive.graphs import is_acyclic, random_dag, sample
+from support.helpers import correlations_of
 
-from twoslice.graph.pdag import Pdag
 from twoslice.structure.pc.stable import pc_stable
+from twoslice.structure.pdag import Pdag
 from twoslice.structure.pef.cross_edges import pairs_to_fuse
 from twoslice.structure.pef.fusion import fuse
 from twoslice.structure.pef.partition import partition

@@ -9,11 +9,11 @@ import pytest
 from naive.search import best_for_residual, family_score
 
 import twoslice
-from twoslice.api.limits import memory_needed
-from twoslice.estimate.choices import Choices
-from twoslice.graph.pdag import Pdag
-from twoslice.stats.correlation import standardise_parts
+from twoslice.learning.choices import Choices
+from twoslice.learning.limits import memory_needed
 from twoslice.structure import pools
+from twoslice.structure.correlations import standardise_parts
+from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import NO_RULES, Rules
 from twoslice.structure.scores import default_penalty
 from twoslice.structure.search.contacts import find_contacts, schedule
@@ -36,7 +36,7 @@ def both_ways(monkeypatch, data, **options):
     """Each result with its warnings: with a matrix, and without."""
     results = []
     for limit in (10**6, 0):
-        monkeypatch.setattr("twoslice.data.design.MOST_IN_MATRIX", limit)
+        monkeypatch.setattr("twoslice.learning.design.MOST_IN_MATRIX", limit)
         with warnings.catch_warnings(record=True, action="always") as caught:
             results.append((twoslice.learn(data, **options), [str(own.message) for own in caught]))
     return results
@@ -142,7 +142,7 @@ def test_odd_columns_are_named_without_a_matrix(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_linear_functions_are_found_where_only_the_lags_make_a_table_wide(monkeypatch, seed):
-    monkeypatch.setattr("twoslice.data.design.MOST_IN_MATRIX", 30)
+    monkeypatch.setattr("twoslice.learning.design.MOST_IN_MATRIX", 30)
     data = np.random.default_rng(seed).standard_normal((300, 20))
     data[:, 9], data[:, 8] = data[:, 0] + data[:, 1], data[:, 2] * 1.8 + 32
     with pytest.warns(twoslice.ResultWarning, match="'x[89]' is a linear function"):
@@ -151,7 +151,7 @@ def test_linear_functions_are_found_where_only_the_lags_make_a_table_wide(monkey
 
 
 def test_memory_does_not_grow_with_the_square(monkeypatch):
-    monkeypatch.setattr("twoslice.data.design.MOST_IN_MATRIX", 0)
+    monkeypatch.setattr("twoslice.learning.design.MOST_IN_MATRIX", 0)
     monkeypatch.setattr("twoslice.structure.search.runs.WHOLE_UP_TO", 0)
     rng, peaks = np.random.default_rng(0), []
     for variables in (20, 750, 1500):  # the first loads the kernels

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from helpers import correlations_of, interpret_kernels
 from naive.search import best_score, family_score
 from scipy.stats import pearsonr
+from support.helpers import correlations_of, interpret_kernels
 
 from twoslice.compute import run_job
-from twoslice.graph.equivalence import arcs_on_cycles
-from twoslice.stats.correlation import correlate
+from twoslice.structure.correlations import correlate
+from twoslice.structure.equivalence import arcs_on_cycles
 from twoslice.structure.rules import NO_RULES
 from twoslice.structure.scores import chance, default_penalty
 from twoslice.structure.search import search
@@ -104,7 +104,7 @@ def test_single_precision_finds_the_same_graph(monkeypatch):
     values = generate("asia", 0, 8, 200, 4).values
     expected = ours(values)
     interpret_kernels(monkeypatch)
-    monkeypatch.setattr("twoslice.stats.correlation.MOST_IN_DOUBLE", 10)
+    monkeypatch.setattr("twoslice.structure.correlations.MOST_IN_DOUBLE", 10)
     assert run_job(lambda: correlate(np.eye(11))).matrix.dtype == np.float32
     assert ours(values).equals(expected)
 

@@ -22,16 +22,16 @@ from twoslice.api.holes import check_holes
 from twoslice.api.showing import Shown, Variables
 from twoslice.api.steps import UNDECODED, copy_rows, finish_marginals, name_columns, step_table
 from twoslice.compute import Bools, Floats, Ints, parallel_map, run_job, thread_count
+from twoslice.compute.draws import generator
 from twoslice.compute.memory import check_memory
 from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data, source_name
-from twoslice.diagnosis.outliers import FAR, Outliers, find_outliers
 from twoslice.errors import InputError, at, check_count, option, warn
 from twoslice.inference.batches import batch_size, decode_batch
 from twoslice.inference.conflicts import first_conflict
 from twoslice.inference.methods import Decoder, decode_sequence
-from twoslice.inference.mixture.plan import Plan, is_within_reach, make_plan
+from twoslice.inference.mixture.budget import BeamBudget, is_within_reach, make_budget
 from twoslice.inference.options import (
     check_applies,
     check_length,
@@ -39,10 +39,10 @@ from twoslice.inference.options import (
     choose_effort,
     mean_field,
 )
+from twoslice.inference.outliers import FAR, Outliers, find_outliers
 from twoslice.inference.posterior import Posterior, UndecodableError, marginal_starts
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import NO_CLASS, compile_model
-from twoslice.stats.draws import generator
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -158,8 +158,8 @@ def decode(
     check_count("seed", seed, least=0)
     if known_labels and model.class_variable is None:
         raise InputError(f"{option('known_labels', True)} needs a model with a class")
-    plan = make_plan(compile_model(model), choose_effort(effort))
-    check_applies(decoder, model, plan.network)
+    budget = make_budget(compile_model(model), choose_effort(effort))
+    check_applies(decoder, model, budget.network)
     layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     sequences = read_sequences(data, layout, model)
     with at(source_name(data)):
@@ -167,16 +167,16 @@ def decode(
         values = read_variables(model, sequences.table)
         sequences, baseline = place_in_time(model, sequences)
         classes = np.full(len(values), np.nan)
-        if (target := plan.network.target) != NO_CLASS and not known_labels:
+        if (target := budget.network.target) != NO_CLASS and not known_labels:
             classes[:], values[:, target] = values[:, target], np.nan
         spans, labels = sequences.spans(), sequences.labels.iloc[sequences.starts[:-1]].tolist()
         batches: list[_Batch] = []
         for alike in group_alike(sequences, values):
             with at(f"sequence {labels[alike[0]]}"):
-                batches += _checked_batches(decoder, plan, sequences, values, alike)
+                batches += _checked_batches(decoder, budget, sequences, values, alike)
     if gaps := sequences.describe_gaps():
         warn(gaps)
-    starts = marginal_starts(plan.network, np.isnan(np.einsum("ij->j", values)))
+    starts = marginal_starts(budget.network, np.isnan(np.einsum("ij->j", values)))
     columns, longest = name_columns(model, starts), max(len(batch.shown) for batch in batches)
     numbers = (len(values) + longest) * (len(columns) + len(model.variables))
     check_memory(f"{len(values):,} rows and their posteriors", 8 * numbers)
@@ -188,7 +188,7 @@ def decode(
     outliers: dict[int, Outliers] = {}  # by the row of each sequence's furthest
 
     rows: dict[int, dict[str, object]] = {}
-    least_log_density = plan.network.log_peaks.min() - MISFIT
+    least_log_density = budget.network.log_peaks.min() - MISFIT
 
     def evidence_of(index: int, shown: Bools) -> Floats:
         span = spans[index]
@@ -196,7 +196,7 @@ def decode(
 
     def decode_together(batch: _Batch) -> None:
         stack = [evidence_of(index, batch.shown) for index in batch.members]
-        answers = decode_batch(plan, np.array(stack)) if stack[1:] else {}
+        answers = decode_batch(budget, np.array(stack)) if stack[1:] else {}
         for turn, index in enumerate(batch.members):
             rows[index] = decode_rows(index, batch.shown, stack[turn], answers.get(turn))
 
@@ -208,13 +208,13 @@ def decode(
         try:
             if found is None:
                 rng = generator(seed, f"decode {labels[index]}")
-                found = decode_sequence(decoder, plan, evidence, rng, inner, shown)
+                found = decode_sequence(decoder, budget, evidence, rng, inner, shown)
             status, log_evidence = "ok", found.log_evidence
         except UndecodableError as error:
             empty = np.full((len(shown), len(columns)), np.nan)
             found = Posterior(empty, starts, np.full(len(shown), UNDECODED))
             status, log_evidence = str(error), np.nan
-            if conflict := first_conflict(plan, evidence):
+            if conflict := first_conflict(budget, evidence):
                 row = span.start + int(shown[: conflict.step].sum())
                 cause = describe_conflict(model, conflict.variable, values[row, conflict.variable])
                 status = f"impossible evidence at step {sequences.times.iloc[row]}: {cause}"
@@ -225,7 +225,7 @@ def decode(
         misfit = log_evidence < count * least_log_density - 1
         warnings[index] = found.warnings + (MISFITTING,) * bool(misfit and not collapsed)
         is_sound = status == "ok" and not collapsed
-        if is_sound and (far := find_outliers(plan.network, evidence, found)):
+        if is_sound and (far := find_outliers(budget.network, evidence, found)):
             outliers[span.start + int(shown[: far.step].sum())] = far
         scores = {"log_joint": found.log_joint, "log_evidence": log_evidence, "exact": found.exact}
         return scores | {"status": status, "effective_samples": found.effective_samples}
@@ -247,17 +247,17 @@ def decode(
 
 
 def _checked_batches(
-    decoder: Decoder, plan: Plan, sequences: Sequences, values: Floats, alike: list[int]
+    decoder: Decoder, budget: BeamBudget, sequences: Sequences, values: Floats, alike: list[int]
 ) -> list[_Batch]:
     """The checks see only which cells are hidden, so the first sequence stands for the rest."""
     span = slice(*sequences.starts[alike[0] : alike[0] + 2].tolist())
     shown = shown_steps(sequences, span, values.shape[1])
     evidence = with_gaps(values[span], shown)
-    if decoder.method == "beam" and not is_within_reach(plan, evidence):
-        instead = "" if decoder.online else mean_field(plan.network, len(shown))
-        check_holes(plan, sequences, span, shown, evidence, instead=instead)
-    check_length(decoder, plan, evidence)
-    size = batch_size(decoder, plan.network, evidence) if alike[1:] and shown.all() else 1
+    if decoder.method == "beam" and not is_within_reach(budget, evidence):
+        instead = "" if decoder.online else mean_field(budget.network, len(shown))
+        check_holes(budget, sequences, span, shown, evidence, instead=instead)
+    check_length(decoder, budget, evidence)
+    size = batch_size(decoder, budget.network, evidence) if alike[1:] and shown.all() else 1
     return [_Batch(alike[first : first + size], shown) for first in range(0, len(alike), size)]
 
 

@@ -7,12 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from twoslice.api import backtest as backtesting
 from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.api.effects import check_horizon
 from twoslice.api.history import History, read_history
-from twoslice.api.sequence_forecasts import SequenceForecast, forecast_sequences
-from twoslice.api.settings import read_settings
 from twoslice.api.showing import Shown, Variables
 from twoslice.compute import (
     Floats,
@@ -28,7 +25,10 @@ from twoslice.data.table import Data, source_name
 from twoslice.data.timeline import own_timeline
 from twoslice.errors import InputError, at, check_count, check_distinct, check_level, option, warn
 from twoslice.files import PathName
-from twoslice.inference.forecasting.prediction import Prediction
+from twoslice.forecasting import backtest as backtesting
+from twoslice.forecasting.prediction import Prediction
+from twoslice.forecasting.sequences import SequenceForecast, forecast_sequences
+from twoslice.forecasting.settings import read_settings
 from twoslice.model.baseline import Timeline
 from twoslice.model.model import Model, check_model
 
@@ -145,7 +145,9 @@ def forecast(
     with at(source_name(data)):
         table = read_history(model, sequences, known_labels)
         times = future_times(sequences, steps, _timeline_ahead(model, sequences))
-        origins = backtesting.choose_origins(table.shown, table.plan.network.depth, steps, backtest)
+        origins = backtesting.choose_origins(
+            table.shown, table.budget.network.depth, steps, backtest
+        )
     settings = read_settings(model, plan, sequences, times)
     if gaps := table.sequences.describe_gaps():
         warn(gaps)

@@ -24,7 +24,7 @@ from twoslice.data.sequences import Sequences
 from twoslice.data.timeline import times_on
 from twoslice.errors import at
 from twoslice.inference.conflicts import first_conflict
-from twoslice.inference.mixture.plan import Plan, make_plan
+from twoslice.inference.mixture.budget import BeamBudget, make_budget
 from twoslice.inference.posterior import UndecodableError
 from twoslice.model.model import Model
 from twoslice.model.network import compile_model
@@ -35,7 +35,7 @@ class History:
     """A table as a model's variables."""
 
     model: Model
-    plan: Plan
+    budget: BeamBudget
     sequences: Sequences
     values: Floats  # (rows, variables), in the user's units
     shown: list[Bools]  # for each sequence and step, whether it is a row
@@ -70,7 +70,7 @@ class History:
 
 
 def read_history(model: Model, sequences: Sequences, known_labels: bool) -> History:
-    plan = make_plan(compile_model(model))
+    budget = make_budget(compile_model(model))
     check_overlap(model, sequences.table.frame.columns.tolist(), known_labels)
     unread = [] if known_labels else [*filter(None, [model.class_variable])]
     values = read_variables(model, sequences.table.without(unread))
@@ -78,7 +78,7 @@ def read_history(model: Model, sequences: Sequences, known_labels: bool) -> Hist
     for span in sequences.spans():
         with at(f"sequence {sequences.labels.iloc[span.start]}"):
             shown.append(shown_steps(sequences, span, len(model.variables)))
-    return History(model, plan, sequences, values, shown)
+    return History(model, budget, sequences, values, shown)
 
 
 def check_steps(table: History, index: int, steps: slice = slice(0, None)) -> None:
@@ -86,12 +86,12 @@ def check_steps(table: History, index: int, steps: slice = slice(0, None)) -> No
     rows, shown = table.rows(index), table.shown[index]
     if len(evidence := with_gaps(table.values[rows], shown)[steps]):
         with at(f"sequence {table.sequences.labels.iloc[rows.start]}"):
-            check_holes(table.plan, table.sequences, rows, shown, evidence, first=steps.start)
+            check_holes(table.budget, table.sequences, rows, shown, evidence, first=steps.start)
 
 
 def describe_impossible(table: History, index: int, error: UndecodableError) -> str:
     rows, shown, cause = table.rows(index), table.shown[index], str(error)
-    if conflict := first_conflict(table.plan, table.evidence(index)):
+    if conflict := first_conflict(table.budget, table.evidence(index)):
         row = rows.start + int(shown[: conflict.step].sum())
         what = describe_conflict(
             table.model, conflict.variable, table.values[row, conflict.variable]

@@ -9,11 +9,37 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from twoslice.api.category_summary import describe_assumed, describe_categories
-from twoslice.api.class_summary import describe_class
-from twoslice.api.edges import candidate_table, edge_table, factor_table, with_agreement, with_doubt
-from twoslice.api.knowledge import read_knowledge
-from twoslice.api.limits import (
+from twoslice.api.showing import Shown, Variables
+from twoslice.compute import one_blas_thread, run_job, thread_count
+from twoslice.data.layout import Codes, Names, make_layout
+from twoslice.data.oddities import warn_of_oddities
+from twoslice.data.sequences import read_sequences
+from twoslice.data.table import Data, source_name
+from twoslice.errors import at, listing, option, warn
+from twoslice.files import PathName
+from twoslice.learning.assembly import assemble
+from twoslice.learning.auto import fit_best
+from twoslice.learning.checks.calibration import warn_if_overconfident
+from twoslice.learning.checks.cancelling import discount_cancelling, undone_shares
+from twoslice.learning.checks.diagnosis import Diagnosis, diagnose
+from twoslice.learning.checks.regimes import warn_of_regimes
+from twoslice.learning.checks.residuals import Residuals
+from twoslice.learning.class_selection import choose_classifier
+from twoslice.learning.design import Design, make_design
+from twoslice.learning.drivers import with_drivers
+from twoslice.learning.edges import (
+    candidate_table,
+    edge_table,
+    factor_table,
+    with_agreement,
+    with_doubt,
+)
+from twoslice.learning.fitting import fit_choices
+from twoslice.learning.graphs import initial_slice, learn_refined
+from twoslice.learning.knowledge_table import read_knowledge
+from twoslice.learning.learner import Learner, choose_learner
+from twoslice.learning.levels import warn_of_short_sequences, warn_of_steady_labels
+from twoslice.learning.limits import (
     check_categories,
     check_choices,
     check_class,
@@ -26,45 +52,25 @@ from twoslice.api.limits import (
     possible_regimes,
     within_memory,
 )
-from twoslice.api.regimes import MOST_CHOSEN, describe_regimes, with_hidden_class
-from twoslice.api.request import AUTO, Request, make_request, usual_resamples
-from twoslice.api.showing import Shown, Variables
-from twoslice.api.summary import (
+from twoslice.learning.mixed_class import choose_mixed_classifier
+from twoslice.learning.refinement import refine_transition
+from twoslice.learning.request import AUTO, Request, make_request, usual_resamples
+from twoslice.learning.stability import weigh_by_stability
+from twoslice.learning.statistics import FamilyStatistics, gather
+from twoslice.model.baseline import DATE_UNITS
+from twoslice.model.model import Model
+from twoslice.report.category_summary import describe_assumed, describe_categories
+from twoslice.report.class_summary import describe_class
+from twoslice.report.regime_summary import MOST_CHOSEN, describe_regimes, with_hidden_class
+from twoslice.report.summary import (
     describe_checks,
     describe_data,
     describe_graphs,
     describe_options,
 )
-from twoslice.compute import one_blas_thread, run_job, thread_count
-from twoslice.data.design import Design, make_design
-from twoslice.data.layout import Codes, Names, make_layout
-from twoslice.data.oddities import warn_of_oddities
-from twoslice.data.sequences import read_sequences
-from twoslice.data.table import Data, source_name
-from twoslice.diagnosis.auto import fit_best
-from twoslice.diagnosis.calibration import warn_if_overconfident
-from twoslice.diagnosis.cancelling import discount_cancelling, undone_shares
-from twoslice.diagnosis.checks import Diagnosis, diagnose
-from twoslice.diagnosis.regimes import warn_of_regimes
-from twoslice.diagnosis.residuals import Residuals
-from twoslice.errors import at, listing, option, warn
-from twoslice.estimate.assembly import assemble
-from twoslice.estimate.class_selection import choose_classifier
-from twoslice.estimate.drivers import with_drivers
-from twoslice.estimate.fitting import fit_choices
-from twoslice.estimate.graphs import initial_slice, learn_refined
-from twoslice.estimate.levels import warn_of_short_sequences, warn_of_steady_labels
-from twoslice.estimate.mixed_class import choose_mixed_classifier
-from twoslice.estimate.refinement import refine_transition
-from twoslice.estimate.statistics import FamilyStatistics, gather
-from twoslice.files import PathName
-from twoslice.model.baseline import DATE_UNITS
-from twoslice.model.model import Model
-from twoslice.stats.independence import critical_correlation, critical_z
-from twoslice.structure.methods import Learner, choose_learner
+from twoslice.structure.independence import critical_correlation, critical_z
 from twoslice.structure.ranking import discount_reversed, weigh_pairs
 from twoslice.structure.scores import MOST_MIXED_PARENTS
-from twoslice.structure.stability import weigh_by_stability
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

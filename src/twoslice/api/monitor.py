@@ -6,9 +6,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from twoslice.api.alarm_limit import calibrate, checked_plan
-from twoslice.api.alarms import alarm_table, suspect_names
-from twoslice.api.monitored_table import read_for_monitor, watch_table
 from twoslice.api.showing import Shown, Variables
 from twoslice.compute import Bools, Floats, thread_count
 from twoslice.data.layout import Codes, Names, make_layout
@@ -16,6 +13,9 @@ from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.errors import at, counted
 from twoslice.model.model import Model
+from twoslice.monitoring.alarms import alarm_table, suspect_names
+from twoslice.monitoring.limit import calibrate, checked_budget
+from twoslice.monitoring.table import read_for_monitor, watch_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -116,12 +116,14 @@ def monitor(
         >>> twoslice.monitor(model, data, normal=normal).steps.suspect[150]
         'humidity_sensor'
     """
-    plan, threads = checked_plan(model, false_alarms, known_labels, seed), thread_count(threads)
+    budget, threads = checked_budget(model, false_alarms, known_labels, seed), thread_count(threads)
     layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     sequences = read_sequences(data, layout, model)
     with at(source_name(data)):
-        table = read_for_monitor(model, plan, sequences, known_labels)
-    start, limit = calibrate(model, plan, normal, layout, false_alarms, known_labels, threads, seed)
+        table = read_for_monitor(model, budget, sequences, known_labels)
+    start, limit = calibrate(
+        model, budget, normal, layout, false_alarms, known_labels, threads, seed
+    )
     with at(source_name(data)):
         watched, _ = watch_table(start, table, threads)
 

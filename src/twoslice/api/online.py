@@ -12,9 +12,9 @@ from twoslice.api.stream import Stream
 from twoslice.compute import run_brief_job, run_job
 from twoslice.errors import InputError, at, warn
 from twoslice.inference.conflicts import filter_conflict
-from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
+from twoslice.inference.kalman import PRECISION_LOST
+from twoslice.inference.mixture.budget import has_brief_steps, make_budget
 from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.mixture.plan import has_brief_steps, make_plan
 from twoslice.inference.moments import Mixture
 from twoslice.inference.options import choose_effort
 from twoslice.inference.posterior import UndecodableError, marginal_starts
@@ -44,11 +44,11 @@ class OnlineDecoder:
     ) -> None:
         check_model(model)
         self._stream = Stream(model, known_labels)
-        plan = make_plan(compile_model(model), choose_effort(effort))
+        budget = make_budget(compile_model(model), choose_effort(effort))
         self._hidden = np.zeros(len(model.variables), dtype=bool)
-        self._plan = plan._replace(starts=marginal_starts(plan.network, self._hidden))
-        self._columns = name_columns(model, self._plan.starts)
-        self._run = run_brief_job if has_brief_steps(plan) else run_job
+        self._budget = budget._replace(starts=marginal_starts(budget.network, self._hidden))
+        self._columns = name_columns(model, self._budget.starts)
+        self._run = run_brief_job if has_brief_steps(budget) else run_job
         self._filtered: Mixture | None = None
         self._previous = np.empty((0, len(model.variables)))
 
@@ -70,33 +70,33 @@ class OnlineDecoder:
             0
         """
         model, columns = self._stream.model, self._columns
-        plan = self._plan._replace(network=watching_precision(self._plan.network))
+        budget = self._budget.watching_precision()
         with at(f"step {self._stream.steps}"):
             stream, (row, arrived, baseline) = self._stream.read(readings)
             values, past = arrived[-1:], len(self._previous)
             evidence = np.vstack([self._previous, arrived - (0 if baseline is None else baseline)])
             run = run_job if len(arrived) > 1 else self._run
             if run is run_job:  # a model with brief steps is within reach
-                check_next_steps(plan, evidence)
+                check_next_steps(budget, evidence)
             hidden = self._hidden | np.isnan(evidence[-1])
             if (hidden != self._hidden).any():
-                plan = plan._replace(starts=marginal_starts(plan.network, hidden))
-                columns = name_columns(model, plan.starts)
+                budget = budget._replace(starts=marginal_starts(budget.network, hidden))
+                columns = name_columns(model, budget.starts)
             try:
-                found = run(lambda: filter_steps(plan, evidence, self._filtered, past))
+                found = run(lambda: filter_steps(budget, evidence, self._filtered, past))
             except UndecodableError as error:
-                if conflict := run(lambda: filter_conflict(plan, evidence, past, self._filtered)):
+                if conflict := run(lambda: filter_conflict(budget, evidence, past, self._filtered)):
                     cause = describe_conflict(
                         model, conflict.variable, values[0, conflict.variable]
                     )
                     raise InputError(f"the evidence is impossible: {cause}") from None
                 raise InputError(str(error)) from None
-        if lost_precision(plan.network) and not lost_precision(self._plan.network):
+        if budget.lost_precision and not self._budget.lost_precision:
             warn(PRECISION_LOST)
         marginals = found.marginals[-1:]
-        finish_marginals(model, plan.starts, marginals, values, baseline)
-        self._hidden, self._plan, self._columns = hidden, plan, columns
-        self._previous, self._filtered = evidence[-plan.network.depth :], found.filtered
+        finish_marginals(model, budget.starts, marginals, values, baseline)
+        self._hidden, self._budget, self._columns = hidden, budget, columns
+        self._previous, self._filtered = evidence[-budget.network.depth :], found.filtered
         self._stream = stream
         if (name := model.class_variable) is not None:
             row[name] = model.discrete[name][found.path[-1]]

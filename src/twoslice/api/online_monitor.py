@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from twoslice.api.alarm_limit import calibrate, checked_plan
 from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.api.holes import check_next_steps
 from twoslice.api.stream import Stream
@@ -13,10 +12,11 @@ from twoslice.compute import Floats, run_brief_job, run_job, thread_count
 from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.table import Data
 from twoslice.errors import InputError, at, warn
-from twoslice.inference.kalman import PRECISION_LOST, lost_precision
-from twoslice.inference.mixture.plan import has_brief_steps
+from twoslice.inference.kalman import PRECISION_LOST
+from twoslice.inference.mixture.budget import has_brief_steps
 from twoslice.inference.posterior import UndecodableError
 from twoslice.model.model import Model
+from twoslice.monitoring.limit import calibrate, checked_budget
 from twoslice.monitoring.watch import Watch, follow, new_watched
 
 
@@ -71,10 +71,10 @@ class OnlineMonitor:
         threads: int | None = None,
         seed: int = 0,
     ) -> None:
-        plan = checked_plan(model, false_alarms, known_labels, seed)
+        budget = checked_budget(model, false_alarms, known_labels, seed)
         layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
         self._watch, self.limit = calibrate(
-            model, plan, normal, layout, false_alarms, known_labels, thread_count(threads), seed
+            model, budget, normal, layout, false_alarms, known_labels, thread_count(threads), seed
         )
         self._stream = Stream(model, known_labels, layout)
         self._label: object = None  # of the sequence, once a step has named it
@@ -111,14 +111,14 @@ class OnlineMonitor:
             if _is_brief(before, values):
                 run = run_brief_job
             else:
-                check_next_steps(before.plan, np.vstack([before.recent, values]))
+                check_next_steps(before.budget, np.vstack([before.recent, values]))
             try:
                 after = run(lambda: follow(before, values, baseline, watched))
             except UndecodableError:
                 raise InputError(
                     "a reading is too far out to compute; correct it, or pass None"
                 ) from None
-        if lost_precision(after.plan.network) and not lost_precision(before.plan.network):
+        if after.budget.lost_precision and not before.budget.lost_precision:
             warn(PRECISION_LOST)
         score = float(watched.scores[-1])
         suspect = stream.model.variables[watched.blame[-1].argmax()]
@@ -136,5 +136,7 @@ class OnlineMonitor:
 def _is_brief(watch: Watch, values: Floats) -> bool:
     """Such a step is also within reach. The filter's state holds only cells that are hidden."""
     remembered = watch.filtered.means.shape[1] if watch.filtered else 0
-    dimension = min(remembered + np.count_nonzero(np.isnan(values)), watch.plan.most_dimensions)
-    return len(values) == 1 and has_brief_steps(watch.plan._replace(most_dimensions=int(dimension)))
+    dimension = min(remembered + np.count_nonzero(np.isnan(values)), watch.budget.most_dimensions)
+    return len(values) == 1 and has_brief_steps(
+        watch.budget._replace(most_dimensions=int(dimension))
+    )

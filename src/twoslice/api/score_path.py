@@ -18,9 +18,9 @@ from twoslice.data.table import Data, Table, source_name
 from twoslice.data.values import state_numbers
 from twoslice.errors import InputError, at, warn
 from twoslice.inference.exact import with_path
-from twoslice.inference.kalman import PRECISION_LOST, lost_precision
+from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.methods import path_log_joint
-from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.options import check_reach, choose_effort
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
@@ -72,7 +72,7 @@ def score_path(
         raise InputError("score_path needs a model with a class")
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list of states, one for each row, not {labels!r}")
-    plan = make_plan(compile_model(model), choose_effort(effort))
+    budget = make_budget(compile_model(model), choose_effort(effort))
     layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     sequences = read_sequences(one_sequence, layout, model)
     with at(source_name(one_sequence)):
@@ -88,10 +88,10 @@ def score_path(
             raise InputError(f"there are {len(given.frame):,}, for {shown.sum():,} rows")
         path = with_gaps(state_numbers(given, name, model.discrete[name]), shown)
     evidence = with_gaps(values if baseline is None else values - baseline, shown)
-    check_reach(plan, with_path(plan.network, evidence, path))
+    check_reach(budget, with_path(budget.network, evidence, path))
     if gaps := sequences.describe_gaps():
         warn(gaps)
-    score = run_job(lambda: path_log_joint(plan, evidence, path))
-    if lost_precision(plan.network):
+    score = run_job(lambda: path_log_joint(budget, evidence, path))
+    if budget.lost_precision:
         warn(PRECISION_LOST)
     return score

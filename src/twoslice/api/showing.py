@@ -14,7 +14,7 @@ class Shown:
     """A result with a picture, and a summary for notebooks."""
 
     def _draw(self, picture: str, *choices: object) -> "Figure":
-        return import_module(f"twoslice.pictures.{picture}").draw(self, *choices)
+        return import_module(f"twoslice.report.{picture}").draw(self, *choices)
 
     def _repr_html_(self) -> str:
-        return import_module("twoslice.pictures.notebook").summarise(self)
+        return import_module("twoslice.report.notebook").summarise(self)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import run_job
+from twoslice.compute.draws import generator
 from twoslice.compute.memory import check_memory
 from twoslice.data.timeline import time_column
 from twoslice.errors import InputError, check_count, warn
@@ -11,7 +12,6 @@ from twoslice.model.baseline import Timeline
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import draw_sequences
-from twoslice.stats.draws import generator
 
 MAX_CELLS = 500_000_000
 BYTES_PER_VALUE = 24  # as drawn, in the order of the table, and in the table

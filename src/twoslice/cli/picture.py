@@ -10,7 +10,7 @@ from twoslice.errors import InputError, warn
 
 def write_picture(plot: Callable[..., Any], path: Path, **choices: object) -> None:
     """Some names are known only after the work, which a slip in one must not throw away."""
-    from twoslice.pictures.style import save_picture
+    from twoslice.report.style import save_picture
 
     try:
         save_picture(partial(plot, **choices), path)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, parallel_map
-from twoslice.data.design import Design
 from twoslice.errors import listing, option, warn
+from twoslice.learning.design import Design
 
 SAMPLE = 64  # rows, which pick the columns worth reading whole
 FAR = 20  # times the range of a column's middle 80%

@@ -70,10 +70,10 @@ def read_sequences(
     """A model's variables, and the columns `declared` to be variables, are never taken for keys."""
     variables, layout = model.variables if model else (), layout._replace(labels=(*declared,))
     if model:
-        codes = dict.fromkeys(model._missing + layout.missing)
+        codes = dict.fromkeys(model.missing_codes + layout.missing)
         layout = layout._replace(missing=(*codes,), labels=(*model.discrete,))
     # Numbers that look like times must not take the place of the rows that a model's trend counts.
-    counts_rows = model and model._baseline and model._baseline.timeline.unit == "rows"
+    counts_rows = model and model.timeline and model.timeline.unit == "rows"
     sources = sources_of(data)
     known, parts, columns = {*variables, *declared}, [], set()
     for name, source in sources.items():

@@ -14,7 +14,7 @@ from twoslice.inference.chain import is_chain
 from twoslice.inference.exact import enumerate_alike, with_path
 from twoslice.inference.kalman import lost_precision, watching_precision
 from twoslice.inference.methods import Decoder, can_enumerate
-from twoslice.inference.mixture.plan import Plan
+from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.posterior import Posterior, marginal_starts
 from twoslice.model.network import NO_CLASS, Network, class_count, is_noiseless
 
@@ -36,9 +36,9 @@ def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
     return max(1, min(MOST_NUMBERS // numbers, MOST_SEQUENCES))
 
 
-def decode_batch(plan: Plan, sequences: Floats) -> dict[int, Posterior]:
+def decode_batch(budget: BeamBudget, sequences: Floats) -> dict[int, Posterior]:
     """By place in the stack. Those that may need an error or a warning are left out."""
-    network, steps = watching_precision(plan.network), sequences.shape[1]
+    network, steps = watching_precision(budget.network), sequences.shape[1]
     starts = marginal_starts(network, np.isnan(sequences[0]).any(axis=0))
     marginals, blocks, weights = enumerate_alike(network, starts, sequences, np.array([0, steps]))
     with np.errstate(invalid="ignore"):

@@ -24,7 +24,7 @@ def first_impossible(network: Network, evidence: Floats) -> tuple[int, int] | No
     size, count = len(network.states), int(np.count_nonzero(network.states))
     tables, given = {}, {}
     for key in np.ndindex(2, count):
-        offsets = network.given[key][: network.given_count[key]]
+        offsets = network.discrete_parents[key][: network.discrete_counts[key]]
         older = tuple(np.flatnonzero(offsets < -size).tolist())
         tables[key] = probability_table(network, *key).max(axis=older)
         given[key] = offsets[offsets >= -size].tolist()

@@ -87,12 +87,12 @@ def absorb_step(
             continue
 
         # With hidden parents at their means, a reading's residual is its innovation.
-        inputs, own = network.input_count[slice_index, variable], state_index[cell]
+        inputs, own = network.continuous_counts[slice_index, variable], state_index[cell]
         uncertain = own > NOT_IN_STATE
         if uncertain:
             values[cell] = 0.0  # so that the residual is minus the prediction
         for position in range(inputs):
-            parent = unsigned(base + network.inputs[slice_index, variable, position])
+            parent = unsigned(base + network.continuous_parents[slice_index, variable, position])
             if state_index[parent] > NOT_IN_STATE:
                 values[parent], uncertain = means[state_index[parent]], True
         innovation = residual_of(network, slice_index, base, variable, row, values)
@@ -107,7 +107,9 @@ def absorb_step(
         for k in range(derivatives):
             jacobian[-1, k] = 0
         for position in range(inputs):
-            index = state_index[unsigned(base + network.inputs[slice_index, variable, position])]
+            index = state_index[
+                unsigned(base + network.continuous_parents[slice_index, variable, position])
+            ]
             if index > NOT_IN_STATE:
                 weight = network.weights[row, position]
                 for i in range(used):
@@ -116,7 +118,7 @@ def absorb_step(
                     jacobian[-1, k] += weight * jacobian[index, k]
         explained = at_most = 0.0
         for position in range(inputs):
-            offset = network.inputs[slice_index, variable, position]
+            offset = network.continuous_parents[slice_index, variable, position]
             index, weight = state_index[unsigned(base + offset)], network.weights[row, position]
             if index > NOT_IN_STATE:
                 explained += weight * cross[index]

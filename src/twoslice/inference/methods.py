@@ -14,9 +14,9 @@ from twoslice.inference.chain.screening import may_screen
 from twoslice.inference.exact import exact_beliefs, is_quick, log_joint, with_path
 from twoslice.inference.feasibility import first_impossible
 from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
+from twoslice.inference.mixture.budget import BeamBudget, is_within_reach
 from twoslice.inference.mixture.cycles import gap_edges
 from twoslice.inference.mixture.lattice import filter_steps, smooth
-from twoslice.inference.mixture.plan import Plan, is_within_reach
 from twoslice.inference.paper.grouped import BeliefUpdate, decode_grouped, each_in_turn
 from twoslice.inference.paper.importance import importance_beliefs
 from twoslice.inference.paper.iterative import decode_iterative
@@ -44,18 +44,22 @@ class Decoder(NamedTuple):
 
 def decode_sequence(
     decoder: Decoder,
-    plan: Plan,
+    budget: BeamBudget,
     evidence: Floats,
     rng: np.random.Generator,
     threads: int = 1,
     shown: Bools | None = None,
 ) -> Posterior:
     """Raises `UndecodableError` if the sequence has no answer."""
-    network, steps, beam = watching_precision(plan.network), len(evidence), decoder.method == "beam"
+    network, steps, beam = (
+        watching_precision(budget.network),
+        len(evidence),
+        decoder.method == "beam",
+    )
     shown = np.ones(steps, dtype=bool) if shown is None else shown
     hidden = np.isnan(np.einsum("ij->j", evidence if shown.all() else evidence[shown]))
     starts = marginal_starts(network, hidden & (not decoder.path_only))
-    plan = plan._replace(network=network, starts=starts)
+    budget = budget._replace(network=network, starts=starts)
     # Samplers and mean field would miss what is impossible.
     if not beam and not decoder.path_only and first_impossible(network, evidence):
         raise UndecodableError(IMPOSSIBLE)
@@ -69,9 +73,9 @@ def decode_sequence(
     if beam and shown.all() and is_chain(network, hidden):
         found = decode_chain(network, evidence, starts, decoder.online)
     elif decoder.online:
-        found = filter_steps(plan, evidence)
+        found = filter_steps(budget, evidence)
     elif beam and not can_enumerate(network, evidence):
-        found = _smooth_screened(plan, evidence, shown)
+        found = _smooth_screened(budget, evidence, shown)
     elif decoder.method == "iterative" and network.target != NO_CLASS:
         found = decode_iterative(network, evidence, update, shown)
     else:
@@ -81,21 +85,23 @@ def decode_sequence(
         found = found._replace(exact=whole and decoder.belief == "exact")
 
     if math.isnan(found.log_joint) and not decoder.online and not decoder.path_only:
-        found = _scored(found, decoder, plan, evidence, shown)
+        found = _scored(found, decoder, budget, evidence, shown)
     if lost_precision(network):
         return found._replace(exact=False, warnings=(*found.warnings, PRECISION_LOST))
     return found
 
 
-def path_log_joint(plan: Plan, evidence: Floats, path: Ints | Floats) -> float:
+def path_log_joint(budget: BeamBudget, evidence: Floats, path: Ints | Floats) -> float:
     """log p(path, evidence), or NaN if it is out of reach. A class of NaN is summed out."""
-    labelled = with_path(plan.network, evidence, path)
-    if is_quick(plan.network, labelled, QUICK_WORK):
-        return log_joint(plan.network, evidence, path)
-    if not is_within_reach(plan, labelled):
+    labelled = with_path(budget.network, evidence, path)
+    if is_quick(budget.network, labelled, QUICK_WORK):
+        return log_joint(budget.network, evidence, path)
+    if not is_within_reach(budget, labelled):
         return math.nan
     try:
-        return filter_steps(plan._replace(starts=np.zeros_like(plan.starts)), labelled).log_evidence
+        return filter_steps(
+            budget._replace(starts=np.zeros_like(budget.starts)), labelled
+        ).log_evidence
     except UndecodableError:
         return -math.inf
 
@@ -106,27 +112,27 @@ def can_enumerate(network: Network, evidence: Floats) -> bool:
     return fits and is_quick(network, evidence, QUICK_WORK)
 
 
-def _smooth_screened(plan: Plan, evidence: Floats, shown: Bools) -> Posterior:
-    network = plan.network
-    is_worthwhile = class_count(network) ** 2 > plan.components and may_screen(network, evidence)
+def _smooth_screened(budget: BeamBudget, evidence: Floats, shown: Bools) -> Posterior:
+    network = budget.network
+    is_worthwhile = class_count(network) ** 2 > budget.components and may_screen(network, evidence)
     # A screen differs from step to step, so a long gap would have no cycle to copy.
     if is_worthwhile and not gap_edges(evidence, 0):
         # A reading that screening leaves out may be possible only on a path that it rules out.
         with suppress(UndecodableError):
-            screen = screen_changes(network, evidence, plan.light)
-            return smooth(plan._replace(screen=screen), evidence, shown)._replace(exact=False)
-    return smooth(plan, evidence, shown)
+            screen = screen_changes(network, evidence, budget.light)
+            return smooth(budget._replace(screen=screen), evidence, shown)._replace(exact=False)
+    return smooth(budget, evidence, shown)
 
 
 def _scored(
-    found: Posterior, decoder: Decoder, plan: Plan, evidence: Floats, shown: Bools
+    found: Posterior, decoder: Decoder, budget: BeamBudget, evidence: Floats, shown: Bools
 ) -> Posterior:
-    if plan.network.target == NO_CLASS:
+    if budget.network.target == NO_CLASS:
         return found._replace(log_joint=found.log_evidence)
     path = np.where(shown, found.path, np.nan)
     if decoder.method != "beam" and decoder.belief == "exact":
-        return found._replace(log_joint=log_joint(plan.network, evidence, path))
-    joint = path_log_joint(plan, evidence, path)
+        return found._replace(log_joint=log_joint(budget.network, evidence, path))
+    joint = path_log_joint(budget, evidence, path)
     if decoder.method != "beam":
         return found._replace(log_joint=joint)
     # log_joint cannot truly exceed log_evidence, but their two passes merge differently.

@@ -18,7 +18,7 @@ from twoslice.errors import (
 )
 from twoslice.inference.exact import check_enumerable
 from twoslice.inference.methods import Decoder
-from twoslice.inference.mixture.plan import Plan, excess, is_within_reach, stored_numbers
+from twoslice.inference.mixture.budget import BeamBudget, excess, is_within_reach, stored_numbers
 from twoslice.model.model import Model, Parent
 from twoslice.model.network import (
     NO_CLASS,
@@ -97,23 +97,23 @@ def check_applies(decoder: Decoder, model: Model, network: Network) -> None:
         )
 
 
-def check_reach(plan: Plan, evidence: Floats) -> None:
+def check_reach(budget: BeamBudget, evidence: Floats) -> None:
     """Refuse a sequence with a step that is too large for beam."""
-    if not is_within_reach(plan, evidence):
-        raise InputError(f"{excess(plan, evidence)}; use {_instead(plan.network, evidence)}")
+    if not is_within_reach(budget, evidence):
+        raise InputError(f"{excess(budget, evidence)}; use {_instead(budget.network, evidence)}")
 
 
-def check_length(decoder: Decoder, plan: Plan, evidence: Floats) -> None:
+def check_length(decoder: Decoder, budget: BeamBudget, evidence: Floats) -> None:
     """Refuse a sequence that the decoder could not finish."""
     if decoder.method == "beam":
-        check_reach(plan, evidence)
+        check_reach(budget, evidence)
         if not decoder.online:
             what = f"the hidden variables of {len(evidence):,} steps"
-            check_memory(what, 8 * stored_numbers(plan, evidence))
+            check_memory(what, 8 * stored_numbers(budget, evidence))
         return
-    network, steps = plan.network, len(evidence)
+    network, steps = budget.network, len(evidence)
     beam = option("method", "beam")
-    instead = beam if is_within_reach(plan, evidence) else _instead(network, evidence)
+    instead = beam if is_within_reach(budget, evidence) else _instead(network, evidence)
     if decoder.belief == "exact":
         check_enumerable(network, evidence, instead)
     if decoder.belief == "is" and _has_noiseless_reading(network, evidence):

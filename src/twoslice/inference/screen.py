@@ -21,6 +21,6 @@ def softened(probabilities: Floats) -> Floats:
 def rules_out(screen: Floats, network: Network, step: int, before: int, label: int) -> bool:
     """Whether `label` is too unlikely to follow `before` at this step, which is not the first."""
     target = network.target
-    row = network.first_row[1, target] + network.given_count[1, target] * before
+    row = network.first_row[1, target] + network.discrete_counts[1, target] * before
     chance = (1 - EVEN_SHARE) * network.probabilities[row, label] + EVEN_SHARE / screen.shape[2]
     return screen[LEAVING, step - 1, before] * chance * screen[ENTERING, step, label] < 1

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, unsigned
+from twoslice.model.gaussian import residual
 from twoslice.model.lags import cell_at, variable_at
 from twoslice.model.network import Network
-from twoslice.stats.gaussian import residual
 
 AGREEMENT = 1e-9  # a determined reading may be off by this share of the terms that determine it
 
@@ -20,8 +20,8 @@ AGREEMENT = 1e-9  # a determined reading may be off by this share of the terms t
 def row_of(network: Network, slice_index: int, base: int, variable: int, values: Floats) -> int:
     """The discrete parents' states are the digits of the row's number."""
     row = 0
-    for position in range(network.given_count[slice_index, variable]):
-        offset = network.given[slice_index, variable, position]
+    for position in range(network.discrete_counts[slice_index, variable]):
+        offset = network.discrete_parents[slice_index, variable, position]
         radix = network.states[variable_at(offset, len(network.states))]
         row = row * radix + int(values[unsigned(base + offset)])
     return unsigned(row + network.first_row[slice_index, variable])
@@ -34,8 +34,8 @@ def rows_of_samples(
     """Returns the variable's rows, and puts each sample's place among them in `rows`."""
     fill(rows, 0)
     first, count = network.first_row[slice_index, variable], 1
-    for position in range(network.given_count[slice_index, variable]):
-        offset = network.given[slice_index, variable, position]
+    for position in range(network.discrete_counts[slice_index, variable]):
+        offset = network.discrete_parents[slice_index, variable, position]
         parent = values[cell_at(base, offset, len(network.states)) % len(values)]
         radix = np.uint32(network.states[variable_at(offset, len(network.states))])
         count *= int(radix)
@@ -47,7 +47,9 @@ def rows_of_samples(
 def probability_table(network: Network, slice_index: int, variable: int) -> Floats:
     """A discrete variable's rows, with an axis for each parent and a last one for itself."""
     own = slice_index, variable
-    shape = network.states[network.given[own][: network.given_count[own]] % len(network.states)]
+    shape = network.states[
+        network.discrete_parents[own][: network.discrete_counts[own]] % len(network.states)
+    ]
     rows = network.probabilities[network.first_row[own] :][: shape.prod()]
     return rows[:, : network.states[variable]].reshape(*shape, -1)
 
@@ -56,9 +58,12 @@ def probability_table(network: Network, slice_index: int, variable: int) -> Floa
 def residual_of(
     network: Network, slice_index: int, base: int, variable: int, row: int, values: Floats
 ) -> float:
-    count, offsets = network.input_count[slice_index, variable], network.inputs[0, 0, :0]
+    count, offsets = (
+        network.continuous_counts[slice_index, variable],
+        network.continuous_parents[0, 0, :0],
+    )
     if count:  # slicing takes a fifth of the time of a reading with no continuous parent
-        offsets = network.inputs[slice_index, variable, :count]
+        offsets = network.continuous_parents[slice_index, variable, :count]
     return residual(values, base, variable, network.intercepts[row], network.weights[row], offsets)
 
 
@@ -68,8 +73,10 @@ def rounding_of(
 ) -> float:
     """The largest residual that is put down to rounding, in a row of variance 0."""
     magnitude = network.magnitudes[row]
-    for position in range(network.input_count[slice_index, variable]):
-        parent = values[unsigned(base + network.inputs[slice_index, variable, position])]
+    for position in range(network.continuous_counts[slice_index, variable]):
+        parent = values[
+            unsigned(base + network.continuous_parents[slice_index, variable, position])
+        ]
         magnitude += abs(network.weights[row, position] * parent)
     return AGREEMENT * magnitude
 

@@ -28,8 +28,8 @@ def intervene(network: Network, settings: Floats) -> Network:
     rows, values = network.first_row[1, chosen], settings[chosen]
     certain = values[:, None] == np.arange(network.probabilities.shape[1])
     changes = {
-        "given_count": ((1, chosen), 0),
-        "input_count": ((1, chosen), 0),
+        "discrete_counts": ((1, chosen), 0),
+        "continuous_counts": ((1, chosen), 0),
         "intercepts": (rows, values),
         "deviations": (rows, 0),
         "probabilities": (rows, certain),
@@ -58,8 +58,8 @@ def with_flat_rows(network: Network, variables: Bools) -> Network:
         by_row = getattr(network, name)
         arrays[name] = np.concatenate([by_row, np.full_like(by_row[:1], value)])
     return network._replace(
-        given_count=network.given_count * ~variables,
-        input_count=network.input_count * ~variables,
+        discrete_counts=network.discrete_counts * ~variables,
+        continuous_counts=network.continuous_counts * ~variables,
         first_row=np.where(variables, len(network.deviations), network.first_row),
         **arrays,
     )

@@ -13,7 +13,7 @@ import yaml
 from twoslice.compute.memory import without_collection
 from twoslice.errors import InputError
 from twoslice.files import PathName
-from twoslice.model.baseline import Baseline
+from twoslice.model.baseline import Baseline, Timeline
 from twoslice.model.baseline_file import baseline_entry
 from twoslice.outputs import write_files
 
@@ -44,13 +44,13 @@ class Categorical(NamedTuple):
 class Conditional(NamedTuple):
     """A variable given its parents: a row for each combination of `given`, in odometer order."""
 
-    given: tuple[Parent, ...]  # discrete parents
-    inputs: tuple[Parent, ...]  # continuous parents
+    discrete_parents: tuple[Parent, ...]
+    continuous_parents: tuple[Parent, ...]
     rows: tuple[Gaussian | Categorical, ...]
 
     @property
     def parents(self) -> tuple[Parent, ...]:
-        return self.given + self.inputs
+        return self.discrete_parents + self.continuous_parents
 
 
 Slice = Mapping[str, Conditional]
@@ -71,11 +71,11 @@ def parents_first(conditionals: Slice) -> list[str]:
 
 
 def combinations(
-    given: tuple[Parent, ...], discrete: Mapping[str, Sequence[str]]
+    discrete_parents: tuple[Parent, ...], discrete: Mapping[str, Sequence[str]]
 ) -> Iterator[dict[str, str]]:
     """The discrete parents' states in each row of a conditional."""
-    for states in product(*(discrete[parent.name] for parent in given)):
-        yield dict(zip(map(str, given), states, strict=True))
+    for states in product(*(discrete[parent.name] for parent in discrete_parents)):
+        yield dict(zip(map(str, discrete_parents), states, strict=True))
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,6 +107,16 @@ class Model:
     def variables(self) -> tuple[str, ...]:
         """The discrete variables, then the continuous."""
         return (*self.discrete, *self.continuous)
+
+    @property
+    def missing_codes(self) -> tuple[str, ...]:
+        """The values that stand for an empty cell in the model's tables."""
+        return self._missing
+
+    @property
+    def timeline(self) -> Timeline | None:
+        """The origin and step of the model's trends and seasons, if it has any."""
+        return self._baseline.timeline if self._baseline else None
 
     def __repr__(self) -> str:
         sizes = f"{len(self.discrete)} discrete, {len(self.continuous)} continuous"
@@ -161,13 +171,15 @@ class Model:
         write_files({Path(path): lambda draft: draft.write_text(text, encoding="utf-8")})
 
     def _rows(self, conditional: Conditional) -> Iterator[dict[str, Any]]:
-        givens = combinations(conditional.given, self.discrete)
+        givens = combinations(conditional.discrete_parents, self.discrete)
         for given, row in zip(givens, conditional.rows, strict=True):
             entry: dict[str, Any] = {"given": given}
             if isinstance(row, Categorical):
                 entry["probabilities"] = list(row.probabilities)
             else:
-                weights = dict(zip(map(str, conditional.inputs), row.weights, strict=True))
+                weights = dict(
+                    zip(map(str, conditional.continuous_parents), row.weights, strict=True)
+                )
                 entry |= {"intercept": row.intercept, "weights": weights, "variance": row.variance}
             yield {key: value for key, value in entry.items() if value != {}}
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.model.model import Categorical, Model, Parent, parents_first
-from twoslice.model.numbers import Numbers, conditionals_of, numbers_of, padded_rows
+from twoslice.model.parameters import Parameters, conditionals_of, padded_rows, parameters_of
 
 NO_CLASS = -1
 
@@ -25,10 +25,10 @@ class Network(NamedTuple):
     lagged: Ints  # (distinct parents in earlier steps, 2): each one's variable and lag
     # By slice, initial then transition:
     order: Ints  # (2, variables): discrete before continuous, and parents before children
-    given_count: Ints  # (2, variables)
-    given: Ints  # (2, variables, most discrete parents)
-    input_count: Ints  # (2, variables)
-    inputs: Ints  # (2, variables, most continuous parents)
+    discrete_counts: Ints  # (2, variables)
+    discrete_parents: Ints  # (2, variables, most discrete parents)
+    continuous_counts: Ints  # (2, variables)
+    continuous_parents: Ints  # (2, variables, most continuous parents)
     first_row: Ints  # (2, variables): the first of the variable's rows
     # By row:
     probabilities: Floats  # (rows, most states)
@@ -65,17 +65,17 @@ def compile_model(model: Model) -> Network:
         max((lag for _, lag in lagged), default=1),
         np.array(lagged, np.int64).reshape(-1, 2),
         np.array([[number[name] for name in order] for order in orders]),
-        *offsets([conditional.given for conditional in conditionals]),
-        *offsets([conditional.inputs for conditional in conditionals]),
+        *offsets([conditional.discrete_parents for conditional in conditionals]),
+        *offsets([conditional.continuous_parents for conditional in conditionals]),
         np.cumsum([0] + [len(each.rows) for each in conditionals[:-1]]).reshape(2, size),
-        **_by_row(numbers_of(model)),
+        **_by_row(parameters_of(model)),
         magnitudes=np.array(list(_magnitudes(model)), dtype=float),
         top_variances=np.zeros(size),
         cancellation=np.zeros(1),
     )
 
 
-def renumbered(network: Network, numbers: Numbers) -> Network:
+def reparameterised(network: Network, numbers: Parameters) -> Network:
     """Rows of variance 0 must be as they were."""
     return network._replace(**_by_row(numbers))
 
@@ -99,7 +99,10 @@ def longest_lags(network: Network) -> Ints:
 
 def has_children(network: Network) -> Bools:
     """For each variable, in either slice."""
-    kinds = (network.given, network.given_count), (network.inputs, network.input_count)
+    kinds = (
+        (network.discrete_parents, network.discrete_counts),
+        (network.continuous_parents, network.continuous_counts),
+    )
     used = [offsets[np.arange(offsets.shape[2]) < counts[..., None]] for offsets, counts in kinds]
     return np.isin(range(size := len(network.states)), np.concatenate(used) % size)
 
@@ -115,12 +118,12 @@ def class_is_chain(network: Network) -> bool:
     target = network.target
     return target == NO_CLASS or all(
         offset == target - len(network.states)
-        for given, count in zip(network.given, network.given_count, strict=True)
+        for given, count in zip(network.discrete_parents, network.discrete_counts, strict=True)
         for offset in given[target, : count[target]]
     )
 
 
-def _by_row(numbers: Numbers) -> dict[str, Any]:
+def _by_row(numbers: Parameters) -> dict[str, Any]:
     totals = numbers.probabilities.sum(axis=1, keepdims=True)
     probabilities = numbers.probabilities / np.maximum(totals, np.finfo(float).tiny)
     with np.errstate(divide="ignore"):

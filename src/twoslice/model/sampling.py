@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
+from twoslice.compute.draws import fill_normal_quantiles, fill_uniform, new_key
 from twoslice.model.conditionals import fill, log_density, look_up, predict_samples, rows_of_samples
 from twoslice.model.network import Network
-from twoslice.stats.draws import fill_normal_quantiles, fill_uniform, new_key
 
 
 def draw_sequences(network: Network, length: int, count: int, rng: np.random.Generator) -> Floats:
@@ -106,8 +106,8 @@ def _sample_step(
                 log_weights[sample] += parameter[sample]
             continue
 
-        offsets = network.inputs[
-            slice_index, variable, : network.input_count[slice_index, variable]
+        offsets = network.continuous_parents[
+            slice_index, variable, : network.continuous_counts[slice_index, variable]
         ]
         predict_samples(network, own, rows, offsets, base, values, reals)
         look_up(network.deviations[own], rows, parameter)

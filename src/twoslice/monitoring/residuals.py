@@ -14,8 +14,8 @@ import numpy as np
 from twoslice.compute import Bools, Floats, inner_kernel, kernel, squared, unsigned
 from twoslice.inference.kalman import DETERMINED, NOT_IN_STATE
 from twoslice.inference.mixture.branching import branch
+from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.mixture.merging import NEGLIGIBLE, Layer, merge
-from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.mixture.window import Window, filter_from, open_window, recall_states
 from twoslice.inference.moments import MEAN, VARIANCE, Mixture, blend_marginal
 from twoslice.model.conditionals import log_agreement, log_density, residual_of, rounding_of, row_of
@@ -39,7 +39,7 @@ class Standardised(NamedTuple):
 
 @kernel
 def standardise(
-    plan: Plan, network: Network, evidence: Floats, span: slice, prior: Mixture, stop: Bools
+    budget: BeamBudget, network: Network, evidence: Floats, span: slice, prior: Mixture, stop: Bools
 ) -> tuple[Mixture, Standardised]:
     """Filter by the plan, up to any step that it finds impossible. Residuals are by `network`."""
     steps, size = span.stop - span.start, evidence.shape[1]
@@ -51,12 +51,12 @@ def standardise(
             if logs[done] > -math.inf:
                 done += 1
                 continue
-        branches = branch(plan, evidence, step, prior)
+        branches = branch(budget, evidence, step, prior)
         if stop[0] or not len(branches.sources):
             break
-        layer = merge(branches, plan.tolerance)
-        window, moments = open_window(plan, evidence, step, prior, 0), np.zeros(2 * size)
-        _add_branches(plan.network, network, window, prior, layer, moments, charted[done])
+        layer = merge(branches, budget.tolerance)
+        window, moments = open_window(budget, evidence, step, prior, 0), np.zeros(2 * size)
+        _add_branches(budget.network, network, window, prior, layer, moments, charted[done])
         for variable in range(size):
             error, variance = moments[2 * variable + MEAN], moments[2 * variable + VARIANCE]
             residuals[done, variable] = _in_deviations(error, variance)
@@ -166,8 +166,10 @@ def _predict_hidden(network: Network, window: Window, prior: Mixture, source: in
         row = row_of(network, slice_index, base, variable, window.values)
         for i in range(own):
             kalman.covariance[own, i] = 0
-        for position in range(network.input_count[slice_index, variable]):
-            parent = window.state_index[base + network.inputs[slice_index, variable, position]]
+        for position in range(network.continuous_counts[slice_index, variable]):
+            parent = window.state_index[
+                base + network.continuous_parents[slice_index, variable, position]
+            ]
             weight = network.weights[row, position]
             for i in range(own if parent > NOT_IN_STATE else 0):
                 kalman.covariance[own, i] += weight * kalman.covariance[parent, i]
@@ -185,17 +187,19 @@ def _regression(network: Network, window: Window, variable: int) -> tuple[float,
         window.values,
     )
     row = row_of(network, slice_index, base, variable, values)
-    inputs = network.input_count[slice_index, variable] if len(kalman.mean) else 0
+    inputs = network.continuous_counts[slice_index, variable] if len(kalman.mean) else 0
     explained = at_most = 0.0
     for position in range(inputs):
-        offset = network.inputs[slice_index, variable, position]
+        offset = network.continuous_parents[slice_index, variable, position]
         i, weight = window.state_index[base + offset], network.weights[row, position]
         if i > NOT_IN_STATE:
             values[base + offset] = kalman.mean[i]
             top = network.top_variances[variable_at(offset, len(network.states))]
             at_most += weight * weight * top
             for other in range(inputs):
-                j = window.state_index[base + network.inputs[slice_index, variable, other]]
+                j = window.state_index[
+                    base + network.continuous_parents[slice_index, variable, other]
+                ]
                 if j > NOT_IN_STATE:
                     explained += weight * network.weights[row, other] * kalman.covariance[i, j]
     error = residual_of(network, slice_index, base, variable, row, values)

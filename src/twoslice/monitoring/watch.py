@@ -6,7 +6,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, stop_flag
 from twoslice.inference.kalman import watching_precision
-from twoslice.inference.mixture.plan import Plan
+from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.moments import Mixture, empty_mixture
 from twoslice.inference.posterior import IMPOSSIBLE, UndecodableError
 from twoslice.model.interventions import lenient
@@ -20,7 +20,7 @@ SPAN_CELLS = 2**16  # of the steps taken at once, so that their residuals stay i
 class Watch(NamedTuple):
     """All that the next step needs to know of the past."""
 
-    plan: Plan
+    budget: BeamBudget
     norms: Norms
     charts: Charts
     recent: Floats  # the evidence of as many steps as the longest lag, or else of all
@@ -40,17 +40,17 @@ class Watched(NamedTuple):
         return np.where(self.log_likelihoods > -np.inf, self.blame.max(axis=1), np.inf)
 
 
-def new_watch(plan: Plan, repeats: Floats, unscored: Bools | bool = False) -> Watch:
+def new_watch(budget: BeamBudget, repeats: Floats, unscored: Bools | bool = False) -> Watch:
     """For a sequence's start. `repeats` is each variable's longest run in normal running."""
-    network, size = plan.network, len(plan.network.states)
+    network, size = budget.network, len(budget.network.states)
     # The initial slice, and a parent before it, say little of a record that starts midway.
-    offsets = np.hstack([network.given[1], network.inputs[1]])
+    offsets = np.hstack([network.discrete_parents[1], network.continuous_parents[1]])
     first_step = np.maximum(-(offsets.min(axis=1) // size), 1)
     continuous = network.states == 0
     first_step = np.where(unscored, np.iinfo(np.int64).max, first_step)
     repeats = np.where(continuous & ~(is_noiseless(network)[1] | unscored), repeats, np.inf)
     return Watch(
-        plan, Norms(first_step, continuous, repeats), new_charts(size), np.empty((0, size))
+        budget, Norms(first_step, continuous, repeats), new_charts(size), np.empty((0, size))
     )
 
 
@@ -60,7 +60,7 @@ def new_watched(steps: int, size: int) -> Watched:
 
 def follow(watch: Watch, readings: Floats, baseline: Floats | None, watched: Watched) -> Watch:
     """Take in the next steps, with NaN where hidden, and fill `watched`. `watch` is unchanged."""
-    plan = watch.plan._replace(network=watching_precision(watch.plan.network))
+    budget = watch.budget._replace(network=watching_precision(watch.budget.network))
     evidence = readings if baseline is None else readings - baseline
     step = past = len(watch.recent)
     evidence = np.vstack([watch.recent, evidence]) if past else evidence
@@ -69,17 +69,17 @@ def follow(watch: Watch, readings: Floats, baseline: Floats | None, watched: Wat
     length = 1 + SPAN_CELLS // evidence.shape[1]
     while step < len(evidence):
         span = slice(step, min(step + length, len(evidence)))
-        mixture, found = standardise(plan, plan.network, evidence, span, mixture, stop_flag())
+        mixture, found = standardise(budget, budget.network, evidence, span, mixture, stop_flag())
         if not len(found.residuals):
-            mixture, found = _past_the_impossible(plan, evidence, step, mixture)
+            mixture, found = _past_the_impossible(budget, evidence, step, mixture)
         rows = slice(step - past, step - past + len(found.residuals))
         watched.log_likelihoods[rows] = found.log_likelihoods
         watched.residuals[rows] = found.residuals
         unread = np.isnan(charts.last if step else readings[0])
-        _skip_first_readings(plan.network, unread, readings[rows], found.charted)
+        _skip_first_readings(budget.network, unread, readings[rows], found.charted)
         watched.blame[rows] = chart(watch.norms, charts, step, readings[rows], found.charted)
         step += len(found.residuals)
-    return Watch(plan, watch.norms, charts, evidence[-plan.network.depth :].copy(), mixture)
+    return Watch(budget, watch.norms, charts, evidence[-budget.network.depth :].copy(), mixture)
 
 
 def _skip_first_readings(
@@ -87,18 +87,18 @@ def _skip_first_readings(
 ) -> None:
     """A variable that follows its own past is placed only by the initial slice until it is read."""
     for variable in np.flatnonzero(unread)[~np.isnan(readings[:, unread]).all(axis=0)]:
-        offsets = network.inputs[1, variable]
+        offsets = network.continuous_parents[1, variable]
         if ((offsets < 0) & (offsets % readings.shape[1] == variable)).any():
             charted[np.isnan(readings[:, variable]).argmin(), :, variable] = np.nan
 
 
 def _past_the_impossible(
-    plan: Plan, evidence: Floats, step: int, prior: Mixture
+    budget: BeamBudget, evidence: Floats, step: int, prior: Mixture
 ) -> tuple[Mixture, Standardised]:
     """Take the readings as they are, so that the next step is judged by them."""
-    forgiving = plan._replace(network=lenient(plan.network, evidence[step]))
+    forgiving = budget._replace(network=lenient(budget.network, evidence[step]))
     span = slice(step, step + 1)
-    mixture, found = standardise(forgiving, plan.network, evidence, span, prior, stop_flag())
+    mixture, found = standardise(forgiving, budget.network, evidence, span, prior, stop_flag())
     if not len(found.residuals):
         raise UndecodableError(IMPOSSIBLE)
     found.log_likelihoods[:] = -np.inf

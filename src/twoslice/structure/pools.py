@@ -11,10 +11,10 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, one_blas_thread, parallel_map, spans
 from twoslice.compute.memory import threads_within_memory
-from twoslice.graph.pdag import NodeLists
-from twoslice.stats.columns import NO_COLUMN
-from twoslice.stats.correlation import Correlations
-from twoslice.stats.products import products_among
+from twoslice.structure.correlations import Correlations
+from twoslice.structure.mixed.columns import NO_COLUMN
+from twoslice.structure.pdag import NodeLists
+from twoslice.structure.products import products_among
 from twoslice.structure.rules import Forbidden
 from twoslice.structure.stepwise import empty_stepwise, insert_ranked, mark_allowed, regress_on
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, parallel_map, spans, squared
-from twoslice.data.design import Design
-from twoslice.graph.pdag import NodeLists, Pdag
-from twoslice.stats.correlation import Correlations
-from twoslice.stats.products import products_among
-from twoslice.structure.methods import Learner
+from twoslice.learning.design import Design
+from twoslice.learning.learner import Learner
+from twoslice.structure.correlations import Correlations
 from twoslice.structure.mixed.scoring import SURPRISE, Scorer, scorer_of, weigh_columns
+from twoslice.structure.pdag import NodeLists, Pdag
 from twoslice.structure.pools import visit_pools
+from twoslice.structure.products import products_among
 from twoslice.structure.rules import Forbidden
 from twoslice.structure.scores import default_score
 from twoslice.structure.stepwise import (

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Ints
-from twoslice.graph.equivalence import extend_to_dag
-from twoslice.graph.pdag import Edge, Pdag
+from twoslice.structure.equivalence import extend_to_dag
+from twoslice.structure.pdag import Edge, Pdag
 
 Forbidden = tuple[Ints, Bools]  # for kernels: `Rules.kinds` for every column, and `Rules.table`
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scipy.special import betainc, betaincinv
 
-from twoslice.stats.correlation import Correlations
+from twoslice.structure.correlations import Correlations
 
 MOST_PARENTS = 128
 MOST_MIXED_PARENTS = 24  # in a table with categorical columns

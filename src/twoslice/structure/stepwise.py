@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
-from twoslice.graph.pdag import NodeLists
+from twoslice.structure.pdag import NodeLists
 from twoslice.structure.rules import Forbidden
 from twoslice.structure.scores import TIE, Score
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats
-from twoslice.graph.equivalence import complete_pattern
-from twoslice.graph.pdag import Edge, Pdag
-from twoslice.structure.methods import DEFAULT_ALPHA
+from twoslice.learning.learner import DEFAULT_ALPHA
+from twoslice.structure.equivalence import complete_pattern
+from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.pef.base_learners import from_causal_learn
 from twoslice.structure.scores import default_penalty
 from twoslice_experiments.structure.instances import transitions

@@ -9,8 +9,8 @@ from unittest.mock import patch
 import pandas as pd
 
 from twoslice.api.learn import learn
-from twoslice.diagnosis.checks import Diagnosis, diagnose
 from twoslice.errors import ResultWarning
+from twoslice.learning.checks.diagnosis import Diagnosis, diagnose
 from twoslice_experiments.benchmarks.isolation import isolated, peak_gib
 from twoslice_experiments.benchmarks.violations import VIOLATIONS, f1_adjacent, generate_with
 from twoslice_experiments.config import Robustness

@@ -4,11 +4,11 @@ from functools import partial
 
 import pandas as pd
 
-from twoslice.graph.equivalence import equivalence_class
-from twoslice.graph.pdag import Pdag
-from twoslice.stats.correlation import correlate
-from twoslice.structure.methods import DEFAULT_ALPHA, DEFAULT_MAX_TESTS
+from twoslice.learning.learner import DEFAULT_ALPHA, DEFAULT_MAX_TESTS
+from twoslice.structure.correlations import correlate
+from twoslice.structure.equivalence import equivalence_class
 from twoslice.structure.pc.stable import pc_stable
+from twoslice.structure.pdag import Pdag
 from twoslice.structure.pef.base_learners import estimate_with
 from twoslice_experiments.config import BaseLearners
 from twoslice_experiments.structure.instances import Instance, generate, transitions

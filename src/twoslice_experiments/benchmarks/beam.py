@@ -11,12 +11,12 @@ import yaml
 
 from twoslice.api.decode import decode
 from twoslice.api.simulate import simulate
+from twoslice.compute.draws import generator
 from twoslice.inference.methods import decode_sequence
-from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.mixture.budget import make_budget
 from twoslice.model.file import parse_model
 from twoslice.model.model import Model
 from twoslice.model.network import compile_model
-from twoslice.stats.draws import generator
 from twoslice_experiments.benchmarks.isolation import isolated, peak_gib
 from twoslice_experiments.config import BeamSpeed
 from twoslice_experiments.decoding.trials import Case, paper_decoder, paper_model
@@ -39,7 +39,7 @@ def run(case: str, settings: BeamSpeed) -> pd.DataFrame:
 def _beside_sampling(name: str, settings: BeamSpeed) -> Iterator[dict[str, Any]]:
     model, rng = paper_model(name), generator(0, name)
     decoder = paper_decoder("grouped", "is", GROUP, settings.samples)
-    sampler = partial(decode_sequence, decoder, make_plan(compile_model(model)))
+    sampler = partial(decode_sequence, decoder, make_budget(compile_model(model)))
     sequences = Case(name, model, STEPS).sequences(settings.repetitions + 1)
     for index, (evidence, _) in enumerate(sequences):
         table = pd.DataFrame(evidence, columns=model.variables)[list(model.observed)]

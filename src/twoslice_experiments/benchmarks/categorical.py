@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from twoslice.graph.pdag import Pdag
+from twoslice.structure.pdag import Pdag
 from twoslice_experiments.benchmarks.categorical_ours import OURS
 from twoslice_experiments.benchmarks.categorical_peers import PEERS
 from twoslice_experiments.benchmarks.isolation import isolated, processor_limit

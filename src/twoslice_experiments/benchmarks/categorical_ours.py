@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from twoslice.api.learn import learn
-from twoslice.data.design import Design, make_design
 from twoslice.data.sequences import read_sequences
 from twoslice.errors import ResultWarning
-from twoslice.estimate.graphs import learn_graph
-from twoslice.estimate.preparation import prepare
-from twoslice.graph.pdag import Edge, Pdag
-from twoslice.structure.knowledge import Knowledge
-from twoslice.structure.methods import Learner
+from twoslice.learning.design import Design, make_design
+from twoslice.learning.graphs import learn_graph
+from twoslice.learning.knowledge import Knowledge
+from twoslice.learning.learner import Learner
+from twoslice.learning.preparation import prepare
+from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import Rules
 from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents

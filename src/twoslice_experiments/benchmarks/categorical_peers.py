@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from twoslice.graph.pdag import Edge
+from twoslice.structure.pdag import Edge
 from twoslice_experiments.structure.instances import transitions
 from twoslice_experiments.structure.mixed import MixedInstance
 

@@ -11,10 +11,10 @@ import pandas as pd
 from twoslice.api.decode import decode
 from twoslice.api.fit import fit
 from twoslice.api.simulate import simulate
+from twoslice.compute.draws import generator
 from twoslice.errors import ResultWarning
 from twoslice.model.model import Model
-from twoslice.model.numbers import Numbers, numbers_of, with_numbers
-from twoslice.stats.draws import generator
+from twoslice.model.parameters import Parameters, parameters_of, with_parameters
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.config import Unlabelled
 from twoslice_experiments.decoding.trials import paper_model
@@ -41,16 +41,16 @@ def run(_: str, settings: Unlabelled) -> pd.DataFrame:
 
 def poor_start(model: Model, rng: np.random.Generator) -> Model:
     """Flatter probabilities, wider variances, and regressions moved at random."""
-    probabilities, intercept, weights, variance = numbers_of(model)
+    probabilities, intercept, weights, variance = parameters_of(model)
     flatter = np.sqrt(probabilities) * rng.uniform(0.5, 1, probabilities.shape)
     totals = flatter.sum(axis=1, keepdims=True)
-    numbers = Numbers(
+    numbers = Parameters(
         flatter / np.where(totals, totals, 1),
         intercept + np.sqrt(variance) * rng.standard_normal(len(variance)),
         weights * rng.uniform(0.9, 1, weights.shape),
         variance * WIDENING,
     )
-    return with_numbers(model, numbers)
+    return with_parameters(model, numbers)
 
 
 def _recovery(name: str, steps: int, seed: int) -> dict[str, Any]:

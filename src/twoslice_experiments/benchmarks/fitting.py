@@ -10,8 +10,8 @@ from scipy.signal import lfilter
 
 from twoslice.api.decode import decode
 from twoslice.api.learn import learn
+from twoslice.compute.draws import generator
 from twoslice.errors import ResultWarning
-from twoslice.stats.draws import generator
 from twoslice_experiments.config import Scaling
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.learners import PAPER_SAMPLE, ours, run_learner

@@ -35,7 +35,7 @@ def run(variables: str, settings: Scaling) -> pd.DataFrame:
         return result
 
     marked_search = partial(marked, "search", search)
-    with patch("twoslice.structure.methods.search", marked_search), trace.in_place_of_threads():
+    with patch("twoslice.learning.learner.search", marked_search), trace.in_place_of_threads():
         marked("learn", ours, values, max(settings.threads))
     table = pd.DataFrame(stages, columns=["stage", "work", "chain"])
     table = table.groupby("stage", as_index=False).sum()

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats
+from twoslice.compute.draws import generator
 from twoslice.data.sequences import read_sequences
 from twoslice.data.values import numbers
-from twoslice.stats.draws import generator
 from twoslice_experiments.config import Reading
 
 EMPTY_SHARE = 0.05

@@ -11,10 +11,10 @@ import pandas as pd
 from twoslice.api.decode import decode
 from twoslice.api.learn import learn
 from twoslice.api.simulate import simulate
+from twoslice.compute.draws import generator
 from twoslice.errors import ResultWarning
 from twoslice.model.file import load_model
 from twoslice.model.model import Model
-from twoslice.stats.draws import generator
 from twoslice_experiments.benchmarks.monitoring import random_plant
 from twoslice_experiments.benchmarks.unlabelled import beside_last, hmmlearn_starts, share_right
 from twoslice_experiments.config import Unlabelled

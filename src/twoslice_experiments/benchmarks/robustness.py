@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from twoslice.stats.correlation import correlate
+from twoslice.structure.correlations import correlate
 from twoslice.structure.rules import Rules
 from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents

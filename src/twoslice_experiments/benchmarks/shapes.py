@@ -9,9 +9,9 @@ import pandas as pd
 
 from twoslice.api.decode import decode
 from twoslice.api.simulate import simulate
+from twoslice.compute.draws import generator
 from twoslice.errors import ResultWarning
 from twoslice.model.model import Model
-from twoslice.stats.draws import generator
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.config import Shapes
 from twoslice_experiments.decoding.trials import paper_model

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import splu
 
 from twoslice.compute import Floats
-from twoslice.stats.draws import generator
+from twoslice.compute.draws import generator
 
 BURN_IN = 200
 # The sizes of weights within a step, across steps, and on a variable's own past.

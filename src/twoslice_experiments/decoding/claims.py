@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats
-from twoslice.stats.draws import generator
+from twoslice.compute.draws import generator
 from twoslice_experiments.decoding.tables import ACCURACIES, DECODER
 from twoslice_experiments.decoding.trials import PAPER_MODELS
 from twoslice_experiments.findings import Difference, Finding, Verdict, holds, paired

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Ints
+from twoslice.compute.draws import generator
 from twoslice.inference.exact import log_joint
 from twoslice.inference.methods import Decoder, decode_sequence, path_log_joint
-from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.mixture.budget import make_budget
 from twoslice.model.network import compile_model
-from twoslice.stats.draws import generator
 from twoslice_experiments.decoding.trials import Case, accuracies, describe
 from twoslice_experiments.timing import timed
 
@@ -24,11 +24,11 @@ def add_beam_and_score(case: Case, runs: pd.DataFrame) -> pd.DataFrame:
     beams = [run_beam(case, len(sequences), effort) for effort in ([1] if short else [1, THOROUGH])]
     runs = pd.concat([runs, *beams], ignore_index=True).assign(experiment=runs.experiment.iloc[0])
     paths: list[Ints] = [np.array(path.split(), np.int64) for path in runs.pop("path")]
-    plan = make_plan(network, THOROUGH)
+    budget = make_budget(network, THOROUGH)
     runs["log_joint"] = [
         log_joint(network, sequences[index][0], path)
         if short
-        else path_log_joint(plan, sequences[index][0], path)
+        else path_log_joint(budget, sequences[index][0], path)
         for index, path in zip(runs.repetition, paths, strict=True)
     ]
     runs["gap"] = runs.groupby("repetition").log_joint.transform("max") - runs.log_joint
@@ -41,8 +41,8 @@ def add_beam_and_score(case: Case, runs: pd.DataFrame) -> pd.DataFrame:
 
 def run_beam(case: Case, repetitions: int, effort: float) -> pd.DataFrame:
     """Its time includes the posteriors and the path's probability, which the others' does not."""
-    plan, sequences = make_plan(compile_model(case.model), effort), case.sequences(repetitions)
-    beam = partial(decode_sequence, Decoder("beam"), plan, rng=generator(0, "beam draws nothing"))
+    budget, sequences = make_budget(compile_model(case.model), effort), case.sequences(repetitions)
+    beam = partial(decode_sequence, Decoder("beam"), budget, rng=generator(0, "beam draws nothing"))
     beam(sequences[0][0])  # loads the kernels
     rows = []
     for repetition, (evidence, classes) in enumerate(sequences):

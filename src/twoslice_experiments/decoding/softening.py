@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from twoslice.compute.draws import generator
 from twoslice.inference.exact import log_joint
 from twoslice.inference.methods import decode_sequence
-from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.mixture.budget import make_budget
 from twoslice.model.model import Categorical, Gaussian, Model
 from twoslice.model.network import class_count, compile_model
-from twoslice.stats.draws import generator
 from twoslice_experiments.decoding.trials import EXACT, Case, paper_decoder, paper_model
 
 Row = Categorical | Gaussian
@@ -81,11 +81,11 @@ def softening_trials(steps: int, repetitions: int, group: int, samples: int) -> 
 
 def _trials(case: Case, repetitions: int, group: int, samples: int) -> Iterator[dict[str, float]]:
     network, least = compile_model(case.model), least_probability(case.model)
-    plan = make_plan(network)
+    budget = make_budget(network)
     decoders = [EXACT, *(paper_decoder("grouped", each, group, samples) for each in ("is", "vmp"))]
     for repetition, (evidence, _) in enumerate(case.sequences(repetitions)):
         rng = generator(repetition, "softening")
-        exact, sampled, vmp = (decode_sequence(each, plan, evidence, rng) for each in decoders)
+        exact, sampled, vmp = (decode_sequence(each, budget, evidence, rng) for each in decoders)
         best = log_joint(network, evidence, exact.path)
         log_joints = {
             "is": log_joint(network, evidence, sampled.path),

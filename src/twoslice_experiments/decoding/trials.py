@@ -10,14 +10,14 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from twoslice.compute import Floats, Ints
+from twoslice.compute.draws import generator
 from twoslice.inference.methods import Decoder, decode_sequence
-from twoslice.inference.mixture.plan import make_plan
+from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.paper.variational import UNSETTLED
 from twoslice.model.file import load_model, parse_model
 from twoslice.model.model import Model
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import draw_sequences
-from twoslice.stats.draws import generator
 from twoslice_experiments.timing import timed
 
 PAPER_MODELS = ("season", "finances")
@@ -65,14 +65,14 @@ def short_trials(case: Case, repetitions: int, groups: Sequence[int], samples: i
 
 def run_trials(case: Case, repetitions: int, decoders: Sequence[Decoder]) -> pd.DataFrame:
     """A row for each sequence and decoder, on one thread."""
-    plan, rows = make_plan(compile_model(case.model)), []
+    budget, rows = make_budget(compile_model(case.model)), []
     warm_up(decoders)
     for repetition, (evidence, classes) in enumerate(case.sequences(repetitions)):
         for decoder in decoders:
             rng = generator(
                 repetition, f"{case.name} {case.steps} {decoder.method} {decoder.group}"
             )
-            answer, seconds = timed(partial(decode_sequence, decoder, plan, evidence, rng))
+            answer, seconds = timed(partial(decode_sequence, decoder, budget, evidence, rng))
             rows.append(
                 {
                     "model": case.name,
@@ -94,11 +94,11 @@ def run_trials(case: Case, repetitions: int, decoders: Sequence[Decoder]) -> pd.
 def warm_up(decoders: Sequence[Decoder]) -> None:
     """Compile or load the kernels, so that no timing includes that."""
     season = Case("season", paper_model("season"), 3)
-    plan, rng = make_plan(compile_model(season.model)), generator(0, "warm-up")
+    budget, rng = make_budget(compile_model(season.model)), generator(0, "warm-up")
     evidence = np.full((season.steps, len(season.model.variables)), np.nan)
     for decoder in decoders:
         # With no evidence every sample counts, so they are averaged in pieces: one more kernel.
-        decode_sequence(decoder._replace(samples=50_000), plan, evidence, rng)
+        decode_sequence(decoder._replace(samples=50_000), budget, evidence, rng)
 
 
 def accuracies(path: Ints, reference: Floats | Ints) -> dict[str, float]:

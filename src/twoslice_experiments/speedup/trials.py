@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from twoslice.compute import Floats
+from twoslice.compute.draws import generator
 from twoslice.inference.methods import Decoder, decode_sequence
-from twoslice.inference.mixture.plan import Plan, make_plan
+from twoslice.inference.mixture.budget import BeamBudget, make_budget
+from twoslice.learning.learner import DEFAULT_MAX_TESTS
 from twoslice.model.network import compile_model
-from twoslice.stats.correlation import correlate
-from twoslice.stats.draws import generator
-from twoslice.structure.methods import DEFAULT_MAX_TESTS
+from twoslice.structure.correlations import correlate
 from twoslice.structure.pef.partition import partition
 from twoslice.structure.pef.stages import estimate_subgraphs, pef
 from twoslice_experiments.config import Length, Speed, Structure
@@ -51,7 +51,7 @@ def time_decoding(
 
     def turns(name: str) -> Iterator[list[Entry]]:
         case = Case(name, paper_model(name), length.steps)
-        plan = make_plan(compile_model(case.model))
+        budget = make_budget(compile_model(case.model))
         for seed, (evidence, _) in enumerate(case.sequences(settings.repetitions)):
             yield [
                 Entry(
@@ -60,7 +60,7 @@ def time_decoding(
                     belief,
                     decoder.group_for(length.steps),
                     decoder.samples,
-                    partial(_decode, decoder, plan, evidence, seed),
+                    partial(_decode, decoder, budget, evidence, seed),
                 )
                 for group in settings.groups
                 for belief in APPROXIMATE
@@ -74,8 +74,10 @@ def time_decoding(
     )
 
 
-def _decode(decoder: Decoder, plan: Plan, evidence: Floats, seed: int, threads: int) -> object:
-    return decode_sequence(decoder, plan, evidence, generator(seed, "speed"), threads)
+def _decode(
+    decoder: Decoder, budget: BeamBudget, evidence: Floats, seed: int, threads: int
+) -> object:
+    return decode_sequence(decoder, budget, evidence, generator(seed, "speed"), threads)
 
 
 def time_structure(

@@ -8,8 +8,8 @@ from twoslice.data.layout import Layout
 from twoslice.data.table import Table, read_table
 from twoslice.errors import InputError, at
 from twoslice.files import reading
-from twoslice.graph.equivalence import arcs_on_cycles
-from twoslice.graph.pdag import Pdag
+from twoslice.structure.equivalence import arcs_on_cycles
+from twoslice.structure.pdag import Pdag
 
 STORED = files("twoslice_experiments") / "networks"
 ENDS = ("source", "target")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats
-from twoslice.graph.pdag import Pdag
-from twoslice.stats.draws import generator
+from twoslice.compute.draws import generator
+from twoslice.structure.pdag import Pdag
 from twoslice_experiments.structure.instances import WEIGHT_RANGE, Instance
 
 BURN_IN = 100

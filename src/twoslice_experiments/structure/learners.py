@@ -15,8 +15,8 @@ import pandas as pd
 from twoslice.api.learn import learn
 from twoslice.compute import Floats
 from twoslice.errors import InputError, ResultWarning
-from twoslice.graph.equivalence import equivalence_class
-from twoslice.graph.pdag import Pdag
+from twoslice.structure.equivalence import equivalence_class
+from twoslice.structure.pdag import Pdag
 from twoslice_experiments.structure.instances import Instance, warm_up_instance
 from twoslice_experiments.structure.metrics import compare
 from twoslice_experiments.timing import timed
@@ -26,8 +26,8 @@ PAPER_SAMPLE = 1000, 6  # sequences and steps
 # The limits past which `learn` calls other kernels, and the columns that a unit of each stands for.
 LIMITS = {
     "twoslice.structure.search.runs.WHOLE_UP_TO": 2,
-    "twoslice.stats.correlation.MOST_IN_DOUBLE": 1,
-    "twoslice.data.design.MOST_IN_MATRIX": 1,
+    "twoslice.structure.correlations.MOST_IN_DOUBLE": 1,
+    "twoslice.learning.design.MOST_IN_MATRIX": 1,
 }
 
 

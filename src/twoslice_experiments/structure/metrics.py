@@ -1,6 +1,6 @@
 """How close a graph is to the true one. Precision, recall and F1 are percentages."""
 
-from twoslice.graph.pdag import Edge, Pdag
+from twoslice.structure.pdag import Edge, Pdag
 
 F1 = ("f1_adjacent", "f1_arrowhead")
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
-from twoslice.graph.pdag import Pdag
-from twoslice.stats.draws import generator
+from twoslice.compute.draws import generator
+from twoslice.structure.pdag import Pdag
 from twoslice_experiments.structure.bases import base_network
 from twoslice_experiments.structure.instances import WEIGHT_RANGE, Instance, parents_first, wire
 

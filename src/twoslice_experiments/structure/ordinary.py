@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from twoslice.graph.equivalence import equivalence_class
-from twoslice.stats.correlation import correlate
+from twoslice.structure.correlations import correlate
+from twoslice.structure.equivalence import equivalence_class
 from twoslice.structure.pef.base_learners import estimate_with
 from twoslice.structure.pef.stages import pef
 from twoslice.structure.rules import Graph

@@ -10,9 +10,9 @@ from scipy.sparse import csr_array
 from scipy.special import comb
 
 from twoslice.compute import Bools, Floats, Ints, kernel
-from twoslice.graph.equivalence import meek_demands
-from twoslice.graph.pdag import NodeLists, Pdag
+from twoslice.structure.equivalence import meek_demands
 from twoslice.structure.pc.stable import NOT_SEPARATED, Skeleton, collides
+from twoslice.structure.pdag import NodeLists, Pdag
 from twoslice.structure.pef.fusion import is_ancestor
 
 

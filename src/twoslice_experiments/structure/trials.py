@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.special import comb
 
 from twoslice.compute import Ints
-from twoslice.graph.equivalence import equivalence_class
-from twoslice.graph.pdag import Pdag
-from twoslice.stats.correlation import Correlations, correlate
+from twoslice.structure.correlations import Correlations, correlate
+from twoslice.structure.equivalence import equivalence_class
 from twoslice.structure.pc.stable import Skeleton, find_skeleton, orient, pc_stable
+from twoslice.structure.pdag import Pdag
 from twoslice.structure.pef.partition import partition
 from twoslice.structure.pef.stages import estimate_subgraphs, fuse_subgraphs
 from twoslice.structure.rules import Graph

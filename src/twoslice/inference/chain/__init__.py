@@ -37,7 +37,7 @@ def is_plain_chain(network: Network, hidden: Bools) -> bool:
     target, size = network.target, len(network.states)
     if target == NO_CLASS or hidden.sum() > hidden[target] or not class_is_chain(network):
         return False
-    given = network.given[1]
+    given = network.discrete_parents[1]
     children_of_past = np.flatnonzero(((given < 0) & (given % size == target)).any(axis=1))
     least = probability_table(network, 1, target).min()
     return set(children_of_past) <= {target} and least > LEAST_TRANSITION
@@ -114,7 +114,7 @@ def expect_chain(network: Network, evidence: Floats, ages: Ints, sums: Expectati
         add_families(network, evidence, ages, steps, weights, sums)
     (first, later), classes = network.first_row[:, network.target], len(changes)
     sums.counts[first, :classes] += weights[slices[0]].sum(axis=0)
-    has_past = network.given_count[1, network.target]
+    has_past = network.discrete_counts[1, network.target]
     np.add.at(sums.counts[:, :classes], later + has_past * np.arange(classes), changes)
     return log_scale + float(np.log(totals, out=totals).sum())
 

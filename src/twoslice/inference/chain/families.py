@@ -137,7 +137,7 @@ def _add_family(
 ) -> None:
     stride, inputs = _read_family(network, evidence, ages, block, variable, family)
     cells, rows, scratch = family
-    offsets = network.inputs[min(ages[block[0]], 1), variable]
+    offsets = network.continuous_parents[min(ages[block[0]], 1), variable]
     for i in range(len(block)):
         cells[ONE, i] = 0 if math.isnan(cells[OWN, i]) else 1
     for column in range(OWN, INPUTS + inputs):
@@ -177,8 +177,8 @@ def _read_family(
     slice_index, size, stride = min(ages[block[0]], 1), len(network.states), 0
     cells, rows, scratch = family
     fill(rows[: len(block)], 0)
-    for offset in network.given[
-        slice_index, variable, : network.given_count[slice_index, variable]
+    for offset in network.discrete_parents[
+        slice_index, variable, : network.discrete_counts[slice_index, variable]
     ]:
         radix, is_class = network.states[offset % size], offset == network.target
         stride = stride * radix + int(is_class)
@@ -188,13 +188,13 @@ def _read_family(
             rows[i] = rows[i] * radix + (0 if is_class else int(scratch[i]))
     first, inputs = (
         network.first_row[slice_index, variable],
-        network.input_count[slice_index, variable],
+        network.continuous_counts[slice_index, variable],
     )
     for i in range(len(block)):
         rows[i] += first
     _read(evidence, ages, block, variable, cells[OWN])
     for position in range(inputs):
-        offset = network.inputs[slice_index, variable, position]
+        offset = network.continuous_parents[slice_index, variable, position]
         _read(evidence, ages, block, offset, cells[INPUTS + position])
         for i in range(len(block)):
             cells[OWN, i] = math.nan if math.isnan(cells[INPUTS + position, i]) else cells[OWN, i]

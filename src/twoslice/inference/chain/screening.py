@@ -22,12 +22,12 @@ def may_screen(network: Network, evidence: Floats) -> bool:
 def _remembers_two_classes(network: Network, empty: Bools) -> bool:
     """Whether a remembered empty cell shares a family with one that the class before moved."""
     size, target = len(network.states), network.target
-    is_given = np.arange(network.given.shape[2]) < network.given_count[1, :, None]
-    is_moved = (is_given & (network.given[1] == target)).any(axis=1)
+    is_given = np.arange(network.discrete_parents.shape[2]) < network.discrete_counts[1, :, None]
+    is_moved = (is_given & (network.discrete_parents[1] == target)).any(axis=1)
     unlabelled = empty & empty[:, [target]]
     remembered, earlier = unlabelled[1:] & (longest_lags(network) > 0), unlabelled[:-1] & is_moved
     for variable in np.flatnonzero(network.states == 0).tolist():
-        inputs = network.inputs[1, variable, : network.input_count[1, variable]]
+        inputs = network.continuous_parents[1, variable, : network.continuous_counts[1, variable]]
         now, before = [variable, *inputs[inputs >= 0]], inputs[inputs // size == -1] + size
         if (remembered[:, now].any(axis=1) & earlier[:, before].any(axis=1)).any():
             return True

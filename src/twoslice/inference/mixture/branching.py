@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel
-from twoslice.inference.mixture.plan import STORED, Plan
+from twoslice.inference.mixture.budget import STORED, BeamBudget
 from twoslice.inference.mixture.window import filter_from, open_window
 from twoslice.inference.moments import Mixture, empty_mixture
 from twoslice.inference.screen import rules_out
@@ -22,16 +22,16 @@ class Branches(NamedTuple):
 
 
 @kernel
-def branch(plan: Plan, evidence: Floats, step: int, prior: Mixture) -> Branches:
+def branch(budget: BeamBudget, evidence: Floats, step: int, prior: Mixture) -> Branches:
     """Impossible branches are left out."""
-    network, size = plan.network, evidence.shape[1]
-    window = open_window(plan, evidence, step, prior, 0)
+    network, size = budget.network, evidence.shape[1]
+    window = open_window(budget, evidence, step, prior, 0)
     now, kept, carried, kalman = window.values[-size:], window.kept, window.carried, window.kalman
     choices = per_group = 1
-    for variable in plan.enumerated:
+    for variable in budget.enumerated:
         if math.isnan(evidence[step, variable]):
             choices *= network.states[variable]
-            per_group *= 1 if plan.reach[variable] else network.states[variable]
+            per_group *= 1 if budget.reach[variable] else network.states[variable]
     if len(carried):
         order, runs = _sort_by_older_values(network.states, prior, carried)
     else:
@@ -45,14 +45,14 @@ def branch(plan: Plan, evidence: Floats, step: int, prior: Mixture) -> Branches:
     for remembered, run in np.ndindex(choices // per_group, len(runs) - 1):
         for choice in range(remembered * per_group, (remembered + 1) * per_group):
             rest = choice
-            for variable in plan.enumerated[::-1]:
+            for variable in budget.enumerated[::-1]:
                 if math.isnan(evidence[step, variable]):
                     rest, now[variable] = divmod(rest, network.states[variable])
             for turn in range(runs[run], runs[run + 1]):
                 source = order[turn]
-                if step and plan.screen.size:
+                if step and budget.screen.size:
                     before, label = prior.states[source, network.target], now[network.target]
-                    if rules_out(plan.screen, network, step, int(before), int(label)):
+                    if rules_out(budget.screen, network, step, int(before), int(label)):
                         continue
                 log_weight = prior.log_weights[source] + filter_from(network, window, prior, source)
                 if not log_weight > -math.inf:
@@ -75,15 +75,15 @@ def branch(plan: Plan, evidence: Floats, step: int, prior: Mixture) -> Branches:
         Mixture(log_weights[:count], states[:count], means[:count], covariances[:count], cells),
         sources[:count],
         starts[: groups + 1],
-        room_for(plan, choices, len(kalman.mean), len(kept)),
+        room_for(budget, choices, len(kalman.mean), len(kept)),
     )
 
 
 @kernel
-def room_for(plan: Plan, choices: int, dimension: int, kept: int) -> int:
+def room_for(budget: BeamBudget, choices: int, dimension: int, kept: int) -> int:
     """How many components a step can afford, if it filters so many cells and keeps so many."""
-    affordable = plan.operations / (choices * (10 * len(plan.reach) + dimension**2))
-    return int(min(affordable, plan.components, STORED // (1 + kept) ** 2))
+    affordable = budget.operations / (choices * (10 * len(budget.reach) + dimension**2))
+    return int(min(affordable, budget.components, STORED // (1 + kept) ** 2))
 
 
 @kernel

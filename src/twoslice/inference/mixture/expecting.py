@@ -40,9 +40,9 @@ def add_branch(
             if not math.isnan(state):  # or it has no children, and tells nothing of its row
                 sums.counts[row, int(state)] += mass
             continue
-        offsets = network.inputs[slice_index, variable]
+        offsets = network.continuous_parents[slice_index, variable]
         sums.products[row, ONE, ONE] += mass
-        for a in range(OWN, INPUTS + network.input_count[slice_index, variable]):
+        for a in range(OWN, INPUTS + network.continuous_counts[slice_index, variable]):
             offset = variable if a == OWN else offsets[a - INPUTS]
             first, value = window.state_index[base + offset], window.values[base + offset]
             if first > NOT_IN_STATE:

@@ -15,6 +15,7 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints, kernel, progress_bar, spans
 from twoslice.inference.expectations import UNWANTED, Expectations
 from twoslice.inference.mixture.branching import branch
+from twoslice.inference.mixture.budget import BeamBudget, segment_steps
 from twoslice.inference.mixture.cycles import (
     ROUND,
     gap_edges,
@@ -25,7 +26,6 @@ from twoslice.inference.mixture.cycles import (
 )
 from twoslice.inference.mixture.hypotheses import ROUNDING, carry_back, split_and_prune, trace
 from twoslice.inference.mixture.merging import merge
-from twoslice.inference.mixture.plan import Plan, segment_steps
 from twoslice.inference.mixture.smoothing import Future, divide_future, no_future, step_back
 from twoslice.inference.moments import Mixture, empty_mixture
 from twoslice.inference.posterior import Posterior, checked_sum
@@ -40,16 +40,16 @@ class _Segment(NamedTuple):
 
 
 def filter_steps(
-    plan: Plan, evidence: Floats, prior: Mixture | None = None, past: int = 1
+    budget: BeamBudget, evidence: Floats, prior: Mixture | None = None, past: int = 1
 ) -> Posterior:
     """Each step's marginals and most probable class, given the evidence up to that step.
 
     To go on from an earlier call, pass its `filtered` as `prior`, and begin with its last `past`
     steps: as many as the longest lag, or else all of them.
     """
-    first, starts, target = 0 if prior is None else past, plan.starts, plan.network.target
+    first, starts, target = 0 if prior is None else past, budget.starts, budget.network.target
     marginals = np.zeros((len(evidence), starts[-1]))
-    mixture, logs, exact = filter_while_possible(plan, evidence, first, prior, marginals)
+    mixture, logs, exact = filter_while_possible(budget, evidence, first, prior, marginals)
     checked_sum(logs)
     classes = marginals[first:, starts[target] : starts[target + 1]]
     path = classes.argmax(axis=1) if classes.size else np.zeros(len(classes), np.int64)
@@ -59,34 +59,40 @@ def filter_steps(
 
 
 def filter_while_possible(
-    plan: Plan, evidence: Floats, first: int, prior: Mixture | None, marginals: Floats
+    budget: BeamBudget, evidence: Floats, first: int, prior: Mixture | None, marginals: Floats
 ) -> tuple[Mixture, Floats, bool]:
     """The last possible step's mixture, each step's log-likelihood, and whether they are exact."""
     mixture, logs, exact = prior or _before_first_step(), np.zeros(len(evidence)), True
-    length = segment_steps(plan, evidence) if len(evidence) > first + 1 else 1
-    edges = [*gap_edges(evidence, plan.network.depth), len(evidence)]
-    for segment in _filter_segments(plan, evidence, first, edges, length, mixture, marginals, logs):
+    length = segment_steps(budget, evidence) if len(evidence) > first + 1 else 1
+    edges = [*gap_edges(evidence, budget.network.depth), len(evidence)]
+    for segment in _filter_segments(
+        budget, evidence, first, edges, length, mixture, marginals, logs
+    ):
         mixture, exact = segment.last, exact and segment.exact
         if not logs[segment.span].min() > -math.inf:
             break
     return mixture, logs, exact
 
 
-def smooth(plan: Plan, evidence: Floats, shown: Bools, sums: Expectations = UNWANTED) -> Posterior:
+def smooth(
+    budget: BeamBudget, evidence: Floats, shown: Bools, sums: Expectations = UNWANTED
+) -> Posterior:
     """The marginals given all the evidence, and the most probable path of the `shown` steps.
 
     With no `shown`, there is no path. Any `sums` are added to.
     """
-    steps, length = len(evidence), segment_steps(plan, evidence)
-    starts, marginals, logs = plan.starts, np.zeros((steps, plan.starts[-1])), np.zeros(steps)
-    pointers = np.empty((len(shown), 2, plan.hypotheses), np.int16)
+    steps, length = len(evidence), segment_steps(budget, evidence)
+    starts, marginals, logs = budget.starts, np.zeros((steps, budget.starts[-1])), np.zeros(steps)
+    pointers = np.empty((len(shown), 2, budget.hypotheses), np.int16)
     # The last segment needs no forward pass of its own.
-    edges = gap_edges(evidence[:-1], plan.network.depth)
+    edges = gap_edges(evidence[:-1], budget.network.depth)
     edges.append(end := max([(steps - 1) // length * length, *edges]))
     start, segments, exact = _before_first_step(), [], True
     future, hypotheses = no_future(start), np.empty((0, 0))
     with progress_bar("Decoding" * bool(len(shown)), end + steps, "step") as bar:
-        for each in _filter_segments(plan, evidence, 0, edges, length, start, marginals[:0], logs):
+        for each in _filter_segments(
+            budget, evidence, 0, edges, length, start, marginals[:0], logs
+        ):
             checked_sum(logs[each.span])
             segments.append((each.span, each.period, start))
             start = each.last
@@ -99,7 +105,7 @@ def smooth(plan: Plan, evidence: Floats, shown: Bools, sums: Expectations = UNWA
             for part in reversed(spans(span.start, span.stop, period * math.ceil(ROUND / period))):
                 later, out = (future, hypotheses), (marginals, logs, pointers, sums)
                 last, future, hypotheses, whole = _backward(
-                    plan, evidence, shown, part, period, start, future, hypotheses, *out
+                    budget, evidence, shown, part, period, start, future, hypotheses, *out
                 )
                 checked_sum(logs[part])
                 earlier, exact = (future, hypotheses), exact and whole
@@ -115,7 +121,7 @@ def smooth(plan: Plan, evidence: Floats, shown: Bools, sums: Expectations = UNWA
 
 
 def _filter_segments(
-    plan: Plan,
+    budget: BeamBudget,
     evidence: Floats,
     step: int,
     edges: list[int],
@@ -133,7 +139,7 @@ def _filter_segments(
             most = min(length, round_length(step - edges[passed - 1]))
         span = slice(step, min(step + most, edge))
         last, exact, cycle = _forward(
-            plan, evidence, span, start, in_gap, marginals, logs, UNWANTED
+            budget, evidence, span, start, in_gap, marginals, logs, UNWANTED
         )
         if cycle:
             span = slice(step, edge - (edge - step) % cycle)
@@ -149,7 +155,7 @@ def _before_first_step() -> Mixture:
 
 @kernel
 def _forward(
-    plan: Plan,
+    budget: BeamBudget,
     evidence: Floats,
     span: slice,
     start: Mixture,
@@ -164,14 +170,14 @@ def _forward(
     """
     prior, exact = start, True
     for step in range(span.start, span.stop):
-        branches = branch(plan, evidence, step, prior)
+        branches = branch(budget, evidence, step, prior)
         if not len(branches.sources):
             logs[step] = -math.inf
             break
-        layer = merge(branches, plan.tolerance)
+        layer = merge(branches, budget.tolerance)
         if marginals.size:
             own, _ = divide_future(layer, no_future(layer.mixture))
-            step_back(plan, evidence, step, prior, layer, own, marginals[step], sums)
+            step_back(budget, evidence, step, prior, layer, own, marginals[step], sums)
         logs[step] = layer.log_likelihood
         prior, exact = layer.mixture, exact and layer.exact
         if in_gap and is_same_mixture(prior, start):
@@ -181,7 +187,7 @@ def _forward(
 
 @kernel
 def _backward(
-    plan: Plan,
+    budget: BeamBudget,
     evidence: Floats,
     shown: Bools,
     span: slice,
@@ -198,30 +204,30 @@ def _backward(
     layers = []
     last, exact = start, True
     for step in range(span.start, span.start + period):
-        branches = branch(plan, evidence, step, last)
+        branches = branch(budget, evidence, step, last)
         if not len(branches.sources):
             logs[step] = -math.inf
             return last, future, hypotheses, False
-        layer = merge(branches, plan.tolerance)
+        layer = merge(branches, budget.tolerance)
         layers.append(layer)
         logs[step] = layer.log_likelihood
         last, exact = layer.mixture, exact and layer.exact
     if span.stop == len(evidence):
         future, hypotheses = no_future(last), last.log_weights.copy().reshape(1, -1)
 
-    target = plan.network.target
+    target = budget.network.target
     for step in range(span.stop - 1, span.start - 1, -1):
         phase = (step - span.start) % period
         layer, prior = layers[phase], layers[phase - 1].mixture if phase else start
         own, log_shares = divide_future(layer, future)
-        future = step_back(plan, evidence, step, prior, layer, own, marginals[step], sums)
+        future = step_back(budget, evidence, step, prior, layer, own, marginals[step], sums)
         if not len(shown):
             continue
         classes = np.zeros(len(layer.mixture.states), np.int64)
         # A gap's class is summed out. No hypotheses are added there, so all that can win are kept.
         # So are they for a class of higher order, which needs one for each of its contexts.
-        keep_all = not shown[step] or (target != NO_CLASS and plan.reach[target] > 1 and exact)
-        least_lead = ROUNDING if keep_all else plan.least_lead
+        keep_all = not shown[step] or (target != NO_CLASS and budget.reach[target] > 1 and exact)
+        least_lead = ROUNDING if keep_all else budget.least_lead
         if target != NO_CLASS and shown[step]:
             for component in range(len(classes)):
                 classes[component] = layer.mixture.states[component, target]

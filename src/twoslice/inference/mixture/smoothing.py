@@ -12,9 +12,9 @@ import numpy as np
 from twoslice.compute import Floats, inner_kernel, kernel
 from twoslice.inference.expectations import Expectations
 from twoslice.inference.kalman import NOT_IN_STATE
+from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.mixture.expecting import add_branch, pull_state
 from twoslice.inference.mixture.merging import Layer
-from twoslice.inference.mixture.plan import Plan
 from twoslice.inference.mixture.window import Window, filter_from, open_window, recall_states
 from twoslice.inference.moments import Mixture, blend, blend_marginal
 from twoslice.model.conditionals import row_of
@@ -126,7 +126,7 @@ def _eliminate(system: Floats) -> float:
 
 @kernel
 def step_back(
-    plan: Plan,
+    budget: BeamBudget,
     evidence: Floats,
     step: int,
     prior: Mixture,
@@ -136,11 +136,11 @@ def step_back(
     sums: Expectations,
 ) -> Future:
     """From the branches' message, `own`, to that of `prior`. Adds the step to `row` and `sums`."""
-    window = open_window(plan, evidence, step, prior, prior.means.shape[1])
+    window = open_window(budget, evidence, step, prior, prior.means.shape[1])
     earlier, scratch = no_future(prior), np.empty(prior.means.shape[1])
     earlier.masses[:] = 0
     unmerged, sources = layer.branches.mixture, layer.branches.sources
-    network, total = plan.network, 0.0
+    network, total = budget.network, 0.0
     discrete = unmerged.states.shape[1] - len(window.carried)
     pulls = np.empty((len(window.kalman.mean), len(window.kept) + 1))
     means = np.empty(sums.products.shape[1])
@@ -162,7 +162,7 @@ def step_back(
             blend(
                 mixed_gradient, mixed_hessian, share, window.kalman.gradient, window.kalman.hessian
             )
-        _add_marginals(plan, window, gradient, hessian, mass / total, row)
+        _add_marginals(budget, window, gradient, hessian, mass / total, row)
         if len(sums.counts):
             pull_state(window, gradient, hessian, pulls)
             add_branch(network, window, pulls, mass, means, sums)
@@ -192,10 +192,10 @@ def _chain_rule(window: Window, gradient: Floats, hessian: Floats, scratch: Floa
 
 @inner_kernel
 def _add_marginals(
-    plan: Plan, window: Window, gradient: Floats, hessian: Floats, share: float, out: Floats
+    budget: BeamBudget, window: Window, gradient: Floats, hessian: Floats, share: float, out: Floats
 ) -> None:
     """Give one branch its share of the marginals."""
-    network, starts = plan.network, plan.starts
+    network, starts = budget.network, budget.starts
     base, covariance, kept = window.base, window.kalman.covariance, window.kept
     for variable in range(len(network.states)):
         first = starts[variable]

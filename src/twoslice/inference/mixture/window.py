@@ -12,7 +12,7 @@ import numpy as np
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
 from twoslice.inference.cells import read_past, read_present
 from twoslice.inference.kalman import NOT_IN_STATE, KalmanFilter, absorb_step, empty_filter
-from twoslice.inference.mixture.plan import Plan
+from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.moments import Mixture
 from twoslice.model.lags import put
 from twoslice.model.network import Network
@@ -35,9 +35,9 @@ class Window(NamedTuple):
 
 @kernel
 def open_window(
-    plan: Plan, evidence: Floats, step: int, prior: Mixture, derivatives: int
+    budget: BeamBudget, evidence: Floats, step: int, prior: Mixture, derivatives: int
 ) -> Window:
-    network, size = plan.network, evidence.shape[1]
+    network, size = budget.network, evidence.shape[1]
     base, start = network.depth * size, (network.depth - step) * size
     values, state_index = np.empty(base + size), np.empty(base + size, np.int64)
     read_past(network, evidence, step, values, state_index)
@@ -47,7 +47,7 @@ def open_window(
     used = read_present(network, evidence, step, values, state_index, used)
     most = size + len(prior.cells)
     cells, origins = np.empty(most, np.int64), np.empty(most, np.int64)
-    own, older, count = _remember(plan, evidence, step, prior, state_index[base:], cells, origins)
+    own, older, count = _remember(budget, evidence, step, prior, state_index[base:], cells, origins)
     kept, carried, cells = origins[older:count], origins[own:older], cells[:count]
     kalman = empty_filter(used, derivatives)
     return Window(min(step, 1), base, start, values, state_index, kept, carried, cells, kalman)
@@ -55,7 +55,7 @@ def open_window(
 
 @inner_kernel
 def _remember(
-    plan: Plan,
+    budget: BeamBudget,
     evidence: Floats,
     step: int,
     prior: Mixture,
@@ -67,35 +67,35 @@ def _remember(
 
     Returns where the step's discrete cells end, then the older ones, and then the continuous.
     """
-    states, size, discrete = plan.network.states, evidence.shape[1], prior.states.shape[1]
+    states, size, discrete = budget.network.states, evidence.shape[1], prior.states.shape[1]
     count = 0
     while count < size and states[count]:
         cells[count] = count - size
         count += 1
     own = count
     for column in range(discrete):
-        if _stays(plan, evidence, step, prior.cells[column]):
+        if _stays(budget, evidence, step, prior.cells[column]):
             cells[count], origins[count] = prior.cells[column] - size, column
             count += 1
     older = count
     for variable in range(own, size):
-        if plan.reach[variable] and indices[variable] != NOT_IN_STATE:
+        if budget.reach[variable] and indices[variable] != NOT_IN_STATE:
             cells[count], origins[count] = variable - size, indices[variable]
             count += 1
     for column in range(discrete, len(prior.cells)):
-        if _stays(plan, evidence, step, prior.cells[column]):
+        if _stays(budget, evidence, step, prior.cells[column]):
             cells[count], origins[count] = prior.cells[column] - size, column - discrete
             count += 1
     return own, older, count
 
 
 @inner_kernel
-def _stays(plan: Plan, evidence: Floats, step: int, offset: int) -> bool:
+def _stays(budget: BeamBudget, evidence: Floats, step: int, offset: int) -> bool:
     """Whether an earlier cell is hidden, and a lag reaches it from some later step."""
-    if plan.network.depth == 1:  # which saves a division
+    if budget.network.depth == 1:  # which saves a division
         return False
     back, variable = divmod(offset, evidence.shape[1])
-    return -back < plan.reach[variable] and math.isnan(evidence[step + back, variable])
+    return -back < budget.reach[variable] and math.isnan(evidence[step + back, variable])
 
 
 @inner_kernel

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel, parallel_map, spans
+from twoslice.compute.draws import new_key
 from twoslice.errors import option
 from twoslice.inference.averaging import (
     LOG_NEGLIGIBLE,
@@ -25,7 +26,6 @@ from twoslice.inference.averaging import (
 from twoslice.inference.posterior import Posterior
 from twoslice.model.network import Network
 from twoslice.model.sampling import sample_forward, survivors
-from twoslice.stats.draws import new_key
 
 ROUND = 2**20  # samples whose weights are held at once
 BATCH = 256

@@ -52,8 +52,12 @@ def build_terms(network: Network, values: Floats, free: Bools, width: int) -> Te
     for cell in range(steps * size):
         step, variable = divmod(cell, size)
         slice_index, base = min(step, 1), step * size
-        given = network.given[slice_index, variable, : network.given_count[slice_index, variable]]
-        inputs = network.inputs[slice_index, variable, : network.input_count[slice_index, variable]]
+        given = network.discrete_parents[
+            slice_index, variable, : network.discrete_counts[slice_index, variable]
+        ]
+        inputs = network.continuous_parents[
+            slice_index, variable, : network.continuous_counts[slice_index, variable]
+        ]
         scope = np.append(given, variable) if states[variable] else given
         scope = _distinct_cells(scope, base, size) if 0 < step < network.depth else scope
         scope = scope[free[base + scope]]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, unsigned
-from twoslice.stats.columns import Columns
+from twoslice.structure.mixed.columns import Columns
 from twoslice.structure.mixed.groups import MOST_GROUPS, add_digits, count_groups
 from twoslice.structure.scores import Score
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twoslice.compute import Floats, Ints, inner_kernel, unsigned
-from twoslice.stats.columns import Columns
+from twoslice.structure.mixed.columns import Columns
 from twoslice.structure.mixed.groups import MOST_GROUPS, add_digits, count_groups
 
 MOST_MARKED = 256  # pairs of sets; past this, counting row by row is quicker

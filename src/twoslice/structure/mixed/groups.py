@@ -3,7 +3,7 @@
 import numpy as np
 
 from twoslice.compute import Ints, inner_kernel
-from twoslice.stats.columns import Columns
+from twoslice.structure.mixed.columns import Columns
 
 MOST_GROUPS = 4096  # each is a row of the model's conditional
 ROWS_PER_GROUP = 3  # on average; with fewer, a regression could fit them by chance

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel
-from twoslice.stats.draws import generator
+from twoslice.compute.draws import generator
 from twoslice.structure.mixed.scoring import Scorer, fit_with_each
 
 MOST_ENTRIES = 2**22

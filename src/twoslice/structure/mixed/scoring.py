@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
-from twoslice.data.design import Design
-from twoslice.stats.columns import NO_COLUMN, Columns
-from twoslice.stats.independence import DETERMINED
+from twoslice.learning.design import Design
+from twoslice.structure.independence import DETERMINED
 from twoslice.structure.mixed.by_state import Summing, empty_summing, fit_by_state
+from twoslice.structure.mixed.columns import NO_COLUMN, Columns
 from twoslice.structure.mixed.counts import Counting, empty_counting, fit_counts
 from twoslice.structure.mixed.groups import count_groups, most_groups
 from twoslice.structure.scores import MOST_REQUIRED, Score, default_penalty

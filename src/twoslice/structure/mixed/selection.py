@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, stop_flag
-from twoslice.stats.columns import NO_COLUMN, Columns
+from twoslice.structure.mixed.columns import NO_COLUMN, Columns
 from twoslice.structure.mixed.groups import count_groups
 from twoslice.structure.mixed.memo import Memo, Misses, empty_misses, recall_or_fit
 from twoslice.structure.mixed.scoring import SCORE, Scorer, make_scorer, may_join, surprise

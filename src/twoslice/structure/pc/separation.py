@@ -17,7 +17,7 @@ from twoslice.compute import (
     stop_flag,
     unsigned,
 )
-from twoslice.stats.independence import DETERMINED
+from twoslice.structure.independence import DETERMINED
 
 PIECES_PER_THREAD, LEAST_PIECE_TESTS = 16, 500_000
 # A hub's sets are cut into pieces too, in a way that does not depend on the threads.

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from twoslice.compute import Bools, Ints, kernel
-from twoslice.graph.equivalence import arcs_on_cycles, complete_pattern
-from twoslice.graph.pdag import Edge, Pdag
-from twoslice.stats.correlation import Correlations
-from twoslice.stats.independence import critical_correlation, critical_z
+from twoslice.structure.correlations import Correlations
+from twoslice.structure.equivalence import arcs_on_cycles, complete_pattern
+from twoslice.structure.independence import critical_correlation, critical_z
 from twoslice.structure.pc.separation import count_tests, separate_pairs
+from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import NO_RULES, Graph, Rules
 
 NOT_SEPARATED = -1

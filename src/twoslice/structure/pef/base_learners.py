@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
+from twoslice.compute.draws import generator
 from twoslice.errors import InputError, option
-from twoslice.graph.equivalence import arcs_on_cycles, equivalence_class
-from twoslice.graph.pdag import Pdag
-from twoslice.stats.correlation import Correlations
-from twoslice.stats.draws import generator
+from twoslice.structure.correlations import Correlations
+from twoslice.structure.equivalence import arcs_on_cycles, equivalence_class
+from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import NO_RULES, Graph, Rules
 from twoslice.structure.search import search
 

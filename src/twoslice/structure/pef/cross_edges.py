@@ -4,9 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from twoslice.compute import Bools, Floats, Ints, kernel
-from twoslice.graph.pdag import Pdag
-from twoslice.stats.correlation import Correlations
-from twoslice.stats.independence import DETERMINED, critical_correlation, critical_z, dependent
+from twoslice.structure.correlations import Correlations
+from twoslice.structure.independence import DETERMINED, critical_correlation, critical_z, dependent
+from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import NO_RULES, Rules
 
 

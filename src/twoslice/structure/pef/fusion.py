@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from twoslice.compute import Bools, Floats, Ints, kernel, squared
-from twoslice.graph.pdag import NodeLists, Pdag
-from twoslice.stats.correlation import Correlations
-from twoslice.stats.independence import DETERMINED, critical_z, dependent, partial_correlation
+from twoslice.structure.correlations import Correlations
+from twoslice.structure.independence import DETERMINED, critical_z, dependent, partial_correlation
+from twoslice.structure.pdag import NodeLists, Pdag
 from twoslice.structure.pef.cross_edges import incoming_matrix
 from twoslice.structure.rules import NO_RULES, Rules
 

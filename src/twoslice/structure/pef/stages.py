@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from twoslice.compute import Ints, parallel_map
-from twoslice.graph.equivalence import equivalence_class
-from twoslice.graph.pdag import Pdag
-from twoslice.stats.correlation import Correlations
+from twoslice.structure.correlations import Correlations
+from twoslice.structure.equivalence import equivalence_class
+from twoslice.structure.pdag import Pdag
 from twoslice.structure.pef.cross_edges import pairs_to_fuse
 from twoslice.structure.pef.fusion import fuse
 from twoslice.structure.pef.partition import partition

@@ -9,8 +9,8 @@ from collections import Counter
 import numpy as np
 
 from twoslice.compute import Floats
-from twoslice.graph.pdag import Edge, Pdag
-from twoslice.stats.correlation import Correlations
+from twoslice.structure.correlations import Correlations
+from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import NO_RULES, Rules
 from twoslice.structure.scores import Score, default_score
 from twoslice.structure.search.families import adopt_better, families_of

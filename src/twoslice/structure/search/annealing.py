@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
-from twoslice.stats.draws import fill_uniform
+from twoslice.compute.draws import fill_uniform
 from twoslice.structure.mixed.selection import Selection
 from twoslice.structure.scores import TIE, Score
 from twoslice.structure.search.choices import (

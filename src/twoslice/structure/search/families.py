@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from twoslice.compute import Bools, Floats, Ints, kernel
-from twoslice.graph.pdag import Edge, NodeLists, Pdag
+from twoslice.structure.pdag import Edge, NodeLists, Pdag
 from twoslice.structure.scores import TIE
 
 UNSCORED = 1e6

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Ints, spans
-from twoslice.stats.correlation import Correlations
+from twoslice.structure.correlations import Correlations
 from twoslice.structure.mixed.memo import Memo, empty_memo
 from twoslice.structure.mixed.selection import Selection, empty_selection
 from twoslice.structure.rules import Forbidden, Rules

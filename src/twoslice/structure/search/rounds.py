@@ -5,8 +5,8 @@ from itertools import count
 import numpy as np
 
 from twoslice.compute import Bools, Ints, progress_bar
-from twoslice.stats.correlation import Correlations
-from twoslice.stats.draws import generator, new_key
+from twoslice.compute.draws import generator, new_key
+from twoslice.structure.correlations import Correlations
 from twoslice.structure.rules import Rules
 from twoslice.structure.scores import TIE, default_score
 from twoslice.structure.search.exhaustive import best_dag, can_list_all

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, parallel_map
-from twoslice.graph.pdag import NodeLists
-from twoslice.stats.products import products_among
 from twoslice.structure.mixed.selection import Selection, select_mixed
+from twoslice.structure.pdag import NodeLists
 from twoslice.structure.pools import visit_pools
+from twoslice.structure.products import products_among
 from twoslice.structure.scores import TIE, Score
 from twoslice.structure.search.families import Families, compressed
 from twoslice.structure.search.problem import Problem

@@ -15,9 +15,9 @@ from twoslice.compute import (
     parallel_map,
     spans,
 )
-from twoslice.graph.pdag import NodeLists
-from twoslice.stats.correlation import Correlations
-from twoslice.stats.products import product, products_among
+from twoslice.structure.correlations import Correlations
+from twoslice.structure.pdag import NodeLists
+from twoslice.structure.products import product, products_among
 from twoslice.structure.search.families import Families
 from twoslice.structure.search.problem import Problem
 from twoslice.structure.stepwise import NODES_PER_PIECE

@@ -1,0 +1,151 @@
+"""Filtering the past, up to the steps that forecasts start from.
+
+Hidden variables that share no family, such as levels, stay independent. A linear model is filtered
+in *parts* that hold a few of them each, so that a step does not cost the square of their number.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, repeat
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from twoslice.compute import Bools, Floats, Ints
+from twoslice.forecasting.stretches import Stretch
+from twoslice.inference.mixture.budget import BeamBudget, make_budget
+from twoslice.inference.mixture.lattice import filter_steps
+from twoslice.inference.moments import Mixture, empty_mixture
+from twoslice.model.interventions import FLAT_ROW, lenient, with_flat_rows
+from twoslice.model.network import Network
+
+PART = 24  # hidden variables; in a smaller part, the overhead of a step would outweigh its work
+LEAST_CHANCE_MIDWAY = 1e-3
+
+
+class Origin(NamedTuple):
+    """All that the steps ahead need to know of the past."""
+
+    recent: Floats  # the evidence of as many steps as the longest lag, or of all steps
+    filtered: Mixture
+    log_evidence: float
+    unfiltered: Floats  # the evidence of any steps after those, which are left to the sampler
+
+
+def no_past(size: int) -> Origin:
+    """The origin before a sequence's first step."""
+    nothing = np.empty((0, size))
+    return Origin(nothing, empty_mixture(1, 0, np.empty(0, np.int64)), 0.0, nothing)
+
+
+def origins_after(
+    budget: BeamBudget, evidence: Floats, stretches: Sequence[Stretch]
+) -> Iterator[Origin]:
+    """Stretches that follow each other and have one start share a pass of the filter."""
+    for (start, is_empty), group in groupby(stretches, lambda own: (own[0], own[0] == own[1])):
+        own = list(group)
+        stops = [stretch.stop - start for stretch in own]
+        origins: Iterator[Origin]
+        if is_empty:
+            origins = repeat(no_past(evidence.shape[1]), len(own))
+        elif start:
+            origins = _filter_midway(budget, evidence[start:], stops)
+        else:
+            origins = origins_at(budget, evidence, stops)
+        for (_, stop, end), origin in zip(own, origins, strict=True):
+            yield origin._replace(unfiltered=evidence[stop:end])
+
+
+def origins_at(budget: BeamBudget, evidence: Floats, ends: Sequence[int]) -> Iterator[Origin]:
+    """The origin after each of these rising numbers of steps, from one pass of the filter."""
+    network = budget.network
+    parts = _independent_parts(network, np.isnan(evidence).sum(axis=0) > 0)
+    if len(parts) < 2:
+        yield from _filter_to(budget, evidence, ends)
+        return
+    numbers, networks = zip(*(_part_of(network, own) for own in parts), strict=True)
+    passes = [
+        _filter_to(make_budget(own), evidence.take(variables, axis=1), ends)
+        for variables, own in zip(numbers, networks, strict=True)
+    ]
+    for end, *origins in zip(ends, *passes, strict=True):
+        filtered = _joined([each.filtered for each in origins], numbers, len(network.states))
+        log_evidence = sum(each.log_evidence for each in origins)
+        recent = evidence[max(end - network.depth, 0) : end]
+        yield Origin(recent, filtered, log_evidence, evidence[:0])
+
+
+def _filter_midway(budget: BeamBudget, evidence: Floats, ends: Iterable[int]) -> Iterator[Origin]:
+    """The initial slice stands in for the steps before, so it must rule nothing out."""
+    network = lenient(budget.network, evidence[0], np.log(LEAST_CHANCE_MIDWAY))
+    first = filter_steps(budget._replace(network=network), evidence[:1])
+    return _filter_to(budget, evidence, ends, first.filtered)
+
+
+def _filter_to(
+    budget: BeamBudget, evidence: Floats, ends: Iterable[int], filtered: Mixture | None = None
+) -> Iterator[Origin]:
+    """Any `filtered` is that of the first step."""
+    done, total, depth = int(filtered is not None), 0.0, budget.network.depth
+    for end in ends:
+        if end > done:
+            past = min(done, depth)
+            found = filter_steps(budget, evidence[done - past : end], filtered, past)
+            done, filtered, total = end, found.filtered, total + found.log_evidence
+        assert filtered is not None
+        yield Origin(evidence[max(end - depth, 0) : end], filtered, total, evidence[:0])
+
+
+def _independent_parts(network: Network, hidden: Bools) -> list[Bools]:
+    """Sets of variables, each of which holds its own hidden parents."""
+    if network.states.any() or hidden.sum() <= PART:
+        return [np.ones_like(hidden)]
+    children, parents = _edges(network)
+    links = children[hidden[parents]], parents[hidden[parents]]
+    _, labels = connected_components(coo_array((hidden[links[1]], links), [len(hidden)] * 2))
+    sizes = np.bincount(labels, hidden)
+    parts = (np.maximum(sizes.cumsum() - 1, 0) // PART)[labels]
+    return [parts == part for part in np.unique(parts)]
+
+
+def _edges(network: Network) -> tuple[Ints, Ints]:
+    """Children and their continuous parents, in both slices and at any lag."""
+    used = np.arange(network.continuous_parents.shape[2]) < network.continuous_counts[..., None]
+    return np.nonzero(used)[1], network.continuous_parents[used] % len(network.states)
+
+
+def _part_of(network: Network, own: Bools) -> tuple[Ints, Network]:
+    """The numbers of these variables and their parents, and a network of just those."""
+    (children, parents), kept = _edges(network), own.copy()
+    kept[parents[own[children]]] = True
+    variables, positions = np.flatnonzero(kept), kept.cumsum() - 1
+    rows = network.first_row[:, variables].ravel()  # with no discrete parents, each has one
+    steps, inputs = np.divmod(network.continuous_parents.take(variables, axis=1), len(own))
+    lagged = network.lagged[kept[network.lagged[:, 0]]]
+    part = network._replace(
+        states=network.states[variables],
+        lagged=np.column_stack([positions[lagged[:, 0]], lagged[:, 1]]),
+        order=positions[network.order[kept[network.order]]].reshape(2, -1),
+        continuous_parents=steps * len(variables) + positions[inputs],
+        top_variances=network.top_variances[variables],
+        discrete_counts=network.discrete_counts.take(variables, axis=1),
+        discrete_parents=network.discrete_parents.take(variables, axis=1),
+        continuous_counts=network.continuous_counts.take(variables, axis=1),
+        first_row=np.arange(len(rows)).reshape(2, -1),
+        **{name: getattr(network, name)[rows] for name in FLAT_ROW},
+    )
+    return variables, with_flat_rows(part, ~own[variables])  # other parts judge those parents
+
+
+def _joined(parts: Sequence[Mixture], numbers: Sequence[Ints], size: int) -> Mixture:
+    cells = [
+        part.cells // len(variables) * size + variables[part.cells % len(variables)]
+        for part, variables in zip(parts, numbers, strict=True)
+    ]
+    return parts[0]._replace(
+        means=np.hstack([part.means for part in parts]),
+        covariances=block_diag(*(part.covariances[0] for part in parts))[None],
+        cells=np.concatenate(cells),
+    )

@@ -1,0 +1,155 @@
+"""The one place that chooses how a model is forecast, and refuses what is too large."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtri
+
+from twoslice.compute import Bools, Floats
+from twoslice.compute.memory import check_memory
+from twoslice.errors import InputError
+from twoslice.forecasting.mixtures import (
+    mixtures_ahead,
+    remembering_all,
+    with_blank_steps,
+)
+from twoslice.forecasting.origins import Origin
+from twoslice.forecasting.prediction import Prediction, summarise, summarise_samples
+from twoslice.forecasting.responses import (
+    inherited_variances,
+    last_change,
+    means_ahead,
+    noise_variances,
+)
+from twoslice.forecasting.samples import SAMPLES, Samples, sample_count
+from twoslice.inference.mixture.budget import (
+    MAX_NUMBERS,
+    BeamBudget,
+    excess,
+    is_within_reach,
+    step_sizes,
+)
+from twoslice.model.interventions import intervene
+from twoslice.model.network import Network
+
+COPIES = 6  # of a covariance, at the height of a step
+ENTRY, OVERHEAD = 12, 10_000  # the time of a covariance's entry and of a step, in that of an edge
+# Times, in that of a sampled value: about 10 ns.
+VARIABLE, STATE, QUANTILES = 8, 3, 40  # for each branch
+SLOW = 5e8
+SPEED_UP = 3  # the least that samples must gain
+FEW_PAIRS = 64  # mixtures of no more keep their exact answer, however long it takes
+
+Predict = Callable[[Origin, Floats, np.random.Generator], Prediction]
+
+
+def predictor(
+    budget: BeamBudget,
+    settings: Floats,
+    coverage: float,
+    forecasts: int = 1,
+    samples: int = SAMPLES,
+) -> Predict:
+    """A function of an origin, of settings that fill the same cells as these, and of any draws.
+
+    Settings have shape (steps, variables), with NaN where a variable is not set. The function is
+    to make about so many `forecasts`, and draws at most so many `samples` for each.
+    """
+    network, free = budget.network, np.isnan(settings)
+    if not network.states.any() and not _covariance_is_cheaper(budget, free):
+        with np.errstate(over="ignore"):
+            noise = noise_variances(network, free)
+        return lambda origin, own, _: _by_responses(network, noise, coverage, origin, own)
+    count = sample_count(network, samples)
+
+    def predict(origin: Origin, own: Floats, rng: np.random.Generator) -> Prediction:
+        if len(origin.unfiltered) or needs_samples(
+            budget, origin.recent, len(own), forecasts, count
+        ):
+            return _by_samples(Samples(network, origin, count, rng), coverage, own)
+        return _by_mixtures(budget, coverage, origin, own)
+
+    return predict
+
+
+def needs_samples(
+    budget: BeamBudget, recent: Floats, steps: int, forecasts: int, samples: int
+) -> bool:
+    """Whether mixtures are out of reach, or so slow that the samples' error is the lesser evil."""
+    if not budget.network.states.any():
+        return False
+    budget, evidence = _until_largest(budget, recent, steps)
+    if not is_within_reach(budget, evidence):
+        return True
+    pairs, dimensions = (own[len(recent) :] for own in step_sizes(budget, evidence))
+    states, size = budget.network.states, len(budget.reach)
+    branch = np.sum(VARIABLE + np.where(states, STATE * states, QUANTILES))
+    costs = pairs * (branch + dimensions**2)
+    total = costs.sum() + costs[-1] * (steps - len(costs))
+    is_slow = forecasts * total > SLOW and total > SPEED_UP * steps * samples * size
+    return bool(is_slow and pairs.max() > FEW_PAIRS)
+
+
+def _covariance_is_cheaper(budget: BeamBudget, free: Bools) -> bool:
+    """Each step before the plan's last change takes another pass of responses."""
+    size, edges = free.shape[1], int(budget.network.continuous_counts[1].sum())
+    dimension = int(budget.reach.clip(1, len(free)).sum())
+    responses = last_change(free) * (OVERHEAD + size * edges)
+    return ENTRY * (OVERHEAD + dimension**2) < responses and (size + dimension) ** 2 <= MAX_NUMBERS
+
+
+def _until_largest(budget: BeamBudget, recent: Floats, steps: int) -> tuple[BeamBudget, Floats]:
+    """The plan and evidence of the mixtures. Their state stops growing at the longest lag."""
+    return remembering_all(budget), with_blank_steps(recent, min(steps, budget.network.depth + 1))
+
+
+def check_mixtures(budget: BeamBudget, recent: Floats, steps: int) -> None:
+    budget, evidence = _until_largest(budget, recent, steps)
+    if not is_within_reach(budget, evidence):
+        raise InputError(
+            f"in the steps ahead every variable is hidden, so {excess(budget, evidence)}; use a "
+            "model with fewer variables or shorter lags"
+        )
+    dimension = np.minimum(budget.reach, steps + 1)[budget.network.states == 0].sum()
+    check_memory("the covariances of the steps ahead", COPIES * 8.0 * dimension**2)
+
+
+@np.errstate(over="ignore", invalid="ignore")  # the caller reports an unstable model
+def _by_responses(
+    network: Network, noise: Floats, coverage: float, origin: Origin, settings: Floats
+) -> Prediction:
+    mean = means_ahead(network, origin, settings)
+    deviation = np.sqrt(noise + inherited_variances(network, origin, np.isnan(settings)))
+    half = -ndtri((1 - coverage) / 2) * deviation
+    return Prediction(mean, deviation, mean - half, mean + half, mean, np.empty((len(mean), 0)))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _by_mixtures(
+    budget: BeamBudget, coverage: float, origin: Origin, settings: Floats
+) -> Prediction:
+    check_mixtures(budget, origin.recent, len(settings))
+    networks = (intervene(budget.network, row) for row in settings)
+    rows = [
+        [*summarise(weights, means, variances, coverage), chances]
+        for weights, means, variances, chances in mixtures_ahead(
+            budget, origin, networks, len(settings)
+        )
+    ]
+    return _stacked(rows)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _by_samples(samples: Samples, coverage: float, settings: Floats) -> Prediction:
+    rows = [
+        [*summarise_samples(values, coverage), samples.probabilities(own)]
+        for values, own in zip(samples.through(settings), settings, strict=True)
+    ]
+    return _stacked(rows)._replace(
+        samples=len(samples.numbers), effective_samples=samples.effective
+    )
+
+
+def _stacked(steps: list[list[Floats]]) -> Prediction:
+    mean, deviation, lower, upper, median, probabilities = map(np.array, zip(*steps, strict=True))
+    return Prediction(mean, deviation, lower, upper, median, probabilities)

@@ -1,0 +1,108 @@
+"""Forecasts of a linear model, from its responses to independent shocks.
+
+A variable's variance is the sum of its squared responses, so no covariance is formed, and a shock
+costs the model's edges at each step, whatever their lags. `free` has shape (steps, variables), and
+is false where a variable is set.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from twoslice.compute import Bools, Floats, Ints, kernel, spans
+from twoslice.forecasting.origins import Origin
+from twoslice.model.lags import cell_at
+from twoslice.model.network import Network
+
+SHOCKS_AT_ONCE = 64  # whose responses stay in the cache
+
+
+def means_ahead(network: Network, origin: Origin, settings: Floats) -> Floats:
+    """Shape (steps, variables), as is `settings`, which is NaN where a variable is not set."""
+    free, past = np.isnan(settings), len(origin.recent)
+    values = _cells(network, past, len(free), 1)
+    values[: origin.recent.size, 0] = origin.recent.ravel()
+    values[origin.recent.size + origin.filtered.cells, 0] = origin.filtered.means[0]
+    intercepts = np.where(free, network.intercepts[network.first_row[1]], settings)
+    return np.hstack(list(_follow(network, free, values, past, intercepts[..., None]))).T
+
+
+def last_change(free: Bools) -> int:
+    """The step from which on the same variables are set."""
+    return int(np.flatnonzero((free != free[-1]).any(axis=1)).max(initial=-1)) + 1
+
+
+def noise_variances(network: Network, free: Bools) -> Floats:
+    """Shape (steps, variables): what the noise of the steps ahead adds, from any origin."""
+    variances, last = np.zeros(free.shape), last_change(free)
+    for start in range(last + 1):
+        deviations = network.deviations[network.first_row[1]] * free[start]
+        noisy = np.flatnonzero(deviations)
+        for block in spans(0, len(noisy), SHOCKS_AT_ONCE):
+            shocks = (np.arange(len(deviations))[:, None] == noisy[block]) * deviations[:, None]
+            squares = _squares(impulse_responses(network, free[start:], shocks))
+            # Once the edges stay the same, each later step's shocks have the same responses.
+            variances[start:] += squares.cumsum(axis=0) if start == last else squares
+    return variances
+
+
+def inherited_variances(network: Network, origin: Origin, free: Bools) -> Floats:
+    """Shape (steps, variables): what the hidden cells at the origin add."""
+    root, past = _square_root(origin.filtered.covariances[0]), len(origin.recent)
+    variances = np.zeros(free.shape)
+    for block in spans(0, root.shape[1], SHOCKS_AT_ONCE):
+        values = _cells(network, past, len(free), block.stop - block.start)
+        values[origin.recent.size + origin.filtered.cells] = root[:, block]
+        variances += _squares(_follow(network, free, values, past, ()))
+    return variances
+
+
+def impulse_responses(network: Network, free: Bools, shocks: Floats) -> Iterator[Floats]:
+    """Each step's responses, from that of the shocks on. Both have shape (variables, shocks)."""
+    return _follow(network, free, _cells(network, 1, len(free), shocks.shape[1]), 1, [shocks])
+
+
+def _squares(responses: Iterable[Floats]) -> Floats:
+    return np.array([np.einsum("ij,ij->i", step, step) for step in responses])
+
+
+def _square_root(covariance: Floats) -> Floats:
+    """By way of the correlations, as the variables may differ greatly in scale."""
+    scales = np.sqrt(covariance.diagonal().clip(min=0))
+    if np.count_nonzero(covariance) == np.count_nonzero(scales):  # as for levels
+        return np.diag(scales)[:, scales > 0]
+    divisors = np.where(scales, scales, 1)
+    variances, axes = np.linalg.eigh(covariance / np.outer(divisors, divisors))
+    return scales[:, None] * axes * np.sqrt(variances.clip(min=0))
+
+
+def _cells(network: Network, past: int, steps: int, columns: int) -> Floats:
+    """Cells wrap around, so that room for a step and its lags serves any length."""
+    return np.zeros((min(network.depth + 1, past + steps) * len(network.states), columns))
+
+
+def _follow(
+    network: Network, free: Bools, values: Floats, past: int, additions: Iterable[Floats]
+) -> Iterator[Floats]:
+    """Each step's values: any addition, and where a variable is free, its parents' weighted sum."""
+    size, weights = len(network.states), network.weights[network.first_row[1]]
+    order, offsets, additions = network.order[1], network.continuous_parents[1], iter(additions)
+    for step, counts in enumerate(network.continuous_counts[1] * free, past):
+        own = values[step * size % len(values) :][:size]
+        own[:] = next(additions, 0)
+        add_parents(order, counts, offsets, weights, step * size, values)
+        yield own.copy()
+
+
+@kernel
+def add_parents(
+    order: Ints, counts: Ints, offsets: Ints, weights: Floats, base: int, values: Floats
+) -> None:
+    """Forward substitution, in the step that begins at the cell `base`."""
+    for variable in order:
+        own = values[(base + variable) % len(values)]
+        for position in range(counts[variable]):
+            parent = values[cell_at(base, offsets[variable, position], len(order)) % len(values)]
+            weight = weights[variable, position]
+            for column in range(len(own)):
+                own[column] += weight * parent[column]

@@ -1,0 +1,143 @@
+"""Forecasts by forward sampling, where a mixture would need too many components.
+
+A plan's cells are evidence whose weights are dropped, which cuts them from their parents. A draw
+depends only on its cell and its sample, so a plan changes no bit of what it does not affect.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from twoslice.compute import Floats, Ints, kernel
+from twoslice.compute.draws import new_key
+from twoslice.compute.memory import check_memory
+from twoslice.forecasting.origins import Origin
+from twoslice.model.conditionals import rows_of_samples
+from twoslice.model.interventions import lenient
+from twoslice.model.network import Network
+from twoslice.model.sampling import sample_step
+
+SAMPLES, FEWEST_SAMPLES = 10_000, 1000
+MOST_VALUES = 2**25  # of all samples together, unless that leaves too few
+LEAST_EFFECTIVE = 0.02  # the share of the samples that must carry a step's weight
+
+
+def sample_count(network: Network, wanted: int = SAMPLES) -> int:
+    return min(wanted, max(MOST_VALUES // _cells(network), FEWEST_SAMPLES))
+
+
+def sample_bytes(network: Network, count: int) -> int:
+    """The samples, and two copies of a step for its summary."""
+    return 8 * count * (_cells(network) + 2 * int(np.count_nonzero(network.states == 0)))
+
+
+def _cells(network: Network) -> int:
+    return (network.depth + 1) * len(network.states)
+
+
+class Samples:
+    """Equally weighted draws of the latest step, and of those within reach of its lags.
+
+    Attributes:
+        effective: The fewest samples that carried the weight of a step's readings.
+    """
+
+    def __init__(
+        self, network: Network, origin: Origin, count: int, rng: np.random.Generator
+    ) -> None:
+        check_memory(f"{count:,} samples", sample_bytes(network, count))
+        self.network, self.origin, self.rng, self.key = network, origin, rng, new_key(rng)
+        self.numbers, self.effective = np.arange(count), float(count)
+        self.values = np.zeros((_cells(network), count))
+        self.step = len(origin.recent) - 1
+        self._draw_origin()
+
+    def through(self, settings: Floats) -> Iterator[Floats]:
+        """Each step's continuous values, shape (variables, samples), until the next is drawn."""
+        network, origin, size = self.network, self.origin, settings.shape[1]
+        evidence = np.vstack([origin.recent, origin.unfiltered, settings])
+        for readings in origin.unfiltered:
+            self._resample(self._advance(lenient(network, readings), evidence))
+        for _ in settings:
+            self._advance(network, evidence)
+            base = self.step * size % len(self.values)
+            yield self.values[base + np.count_nonzero(network.states) : base + size]
+
+    def probabilities(self, settings: Floats) -> Floats:
+        """Of the latest step, which has these settings: one variable's states after another."""
+        return _mean_rows(self.network, self.step, settings, self.values).clip(max=1)
+
+    def _advance(self, network: Network, evidence: Floats) -> Floats:
+        self.step += 1
+        return sample_step(network, evidence, self.step, self.key, self.numbers, self.values)
+
+    def _draw_origin(self) -> None:
+        log_weights, states, means, covariances, cells = self.origin.filtered
+        base, discrete = self.origin.recent.size, states.shape[1]
+        chosen = self._choose(np.exp(log_weights - log_weights.max()))
+        self.values[:base] = np.nan_to_num(self.origin.recent).reshape(-1, 1)
+        for cell, column in zip(base + cells, states.T, strict=False):
+            self.values[cell] = np.nan_to_num(column[chosen])
+        if not means.size:
+            return
+        components, firsts, counts = np.unique(chosen, return_index=True, return_counts=True)
+        for component, first, count in zip(components, firsts, counts, strict=True):
+            noise = self.rng.standard_normal((means.shape[1], count))
+            drawn = means[component, :, None] + _root(covariances[component]) @ noise
+            self.values[base + cells[discrete:], first : first + count] = drawn
+
+    def _resample(self, log_weights: Floats) -> None:
+        """Weights that too few samples would carry are flattened, towards the prediction."""
+        log_weights = np.nan_to_num(log_weights, nan=-np.inf, neginf=-1e300)
+        log_weights -= log_weights.max()
+        if not log_weights.any():
+            return
+        self.effective = min(self.effective, _effective(log_weights))
+        while _effective(log_weights) < LEAST_EFFECTIVE * len(log_weights):
+            log_weights *= 0.8
+        chosen = self._choose(np.exp(log_weights))
+        for cell in self.values:
+            cell[:] = cell[chosen]
+
+    def _choose(self, weights: Floats) -> Ints:
+        """In rising order. Evenly spaced levels leave less error than independent ones."""
+        totals = weights.cumsum()
+        levels = (self.numbers + self.rng.random()) / len(self.numbers)
+        return np.searchsorted(totals / totals[-1], levels)
+
+
+def _effective(log_weights: Floats) -> float:
+    weights = np.exp(log_weights)
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def _root(covariance: Floats) -> Floats:
+    """It may be singular. Scaling keeps the digits of a small variance beside a large one."""
+    deviations = np.sqrt(covariance.diagonal().clip(min=0))
+    scales = np.where(deviations > 0, deviations, 1)
+    values, vectors = np.linalg.eigh(covariance / scales / scales[:, None])
+    return deviations[:, None] * vectors * np.sqrt(values.clip(min=0))
+
+
+@kernel
+def _mean_rows(network: Network, step: int, settings: Floats, values: Floats) -> Floats:
+    """The mean of the rows that the samples' parents pick, for each discrete variable.
+
+    It errs less than the shares of the states drawn, and gives a rare state its probability.
+    """
+    means, first = np.zeros(np.sum(network.states)), 0
+    rows = np.empty(values.shape[1], np.uint32)
+    for variable, states in enumerate(network.states):
+        if states and np.isnan(settings[variable]):
+            own = rows_of_samples(network, 1, step * len(settings), variable, values, rows)
+            counts = np.zeros(own.stop - own.start)
+            for picked in rows:
+                counts[picked] += 1
+            for row, count in enumerate(counts):
+                for state in range(states if count else 0):
+                    chance = network.probabilities[own.start + row, state]
+                    means[first + state] += count / len(rows) * chance
+        elif states:
+            means[first + int(settings[variable])] = 1
+        first += states
+    return means

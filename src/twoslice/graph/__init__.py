@@ -1,1 +1,0 @@
-"""Partially directed graphs and their equivalence classes."""

@@ -1,0 +1,113 @@
+"""Choosing from the data: learn a graph, check it, take the remedy, and repeat."""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from twoslice.compute import progress_bar
+from twoslice.errors import held_warnings, warn
+from twoslice.learning.checks.baselines import check_levels, check_trend
+from twoslice.learning.checks.factors import check_factors, may_choose_factor
+from twoslice.learning.checks.lags import check_lags
+from twoslice.learning.checks.residuals import ALL_UP_TO, Residuals
+from twoslice.learning.checks.seasons import check_seasons
+from twoslice.learning.choices import Choices
+from twoslice.learning.design import Design
+from twoslice.learning.fitting import Fit, factor_sample, factor_score, fit_choices
+from twoslice.learning.learner import Learner
+from twoslice.structure.correlations import Correlations
+
+MOST_FITS = 30
+
+
+class Attempt(NamedTuple):
+    fit: Fit
+    correlations: Correlations
+    warnings: list[str]  # held back, as only the chosen fit's concern the user
+
+
+def fit_best(
+    raw: Design,
+    given: Choices,
+    free: Collection[str],
+    learner: Learner,
+    taken: set[str],
+    is_possible: Callable[[Choices], bool],
+) -> tuple[Fit, Correlations]:
+    """As `fit_choices` would give for the best choices. `free` names those that may change."""
+
+    def attempt(choices: Choices, is_draft: bool = False) -> Attempt:
+        with held_warnings() as messages:
+            each = learner.drafting(choices.lags) if is_draft else learner
+            return Attempt(*fit_choices(raw, choices, each, taken), messages)
+
+    best = _follow_remedies(attempt, given, free, learner, is_possible)
+    if "factors" in free and best.fit.choices.lags != given.lags and len(raw.names) <= ALL_UP_TO:
+        best = _with_fewest_factors(attempt, best, learner)
+    used = {int(best.fit.design.lags[source]) for source, _ in best.fit.graph.dag.arcs()} - {0}
+    choices = best.fit.choices._replace(lags=tuple(sorted({*given.lags, *used})))
+    if choices != best.fit.choices:
+        del best  # its correlations may fill much of the memory
+        best = attempt(choices)
+    for message in best.warnings:
+        warn(message)
+    return best.fit, best.correlations
+
+
+def _follow_remedies(
+    attempt: Callable[[Choices, bool], Attempt],
+    choices: Choices,
+    free: Collection[str],
+    learner: Learner,
+    is_possible: Callable[[Choices], bool],
+) -> Attempt:
+    """Fit, check and mend, until no check objects.
+
+    While a baseline or a factor is missing, a whole search is slow, so drafts come first. Their
+    own errors would pass for missing lags, which are therefore judged on whole searches.
+    """
+    tried = set[Choices]()
+    with progress_bar("Choosing the model", unit="fit") as bar:
+        for is_draft, keywords in ((True, {*free} - {"lags"}), (False, {*free})):
+            tried.discard(choices)
+            while keywords and choices not in tried and len(tried) < MOST_FITS + (not is_draft):
+                tried.add(choices)
+                last = None  # its correlations may fill much of the memory
+                last = attempt(choices, is_draft)
+                mended = _mended(Residuals(last.fit, learner, thorough=True), keywords)
+                if is_possible(mended):
+                    choices = mended
+                elif len(keywords) > 1:  # the other remedies may still be possible
+                    keywords -= {[*choices.changes_to(mended)][-1]}
+                    tried.discard(choices)
+                bar.update()
+    assert last is not None
+    return last
+
+
+def _with_fewest_factors(
+    attempt: Callable[[Choices], Attempt], best: Attempt, learner: Learner
+) -> Attempt:
+    """A factor may have stood in for the lags that came after it."""
+    while count := best.fit.choices.factors:
+        simpler = attempt(best.fit.choices._replace(factors=count - 1))
+        sample = factor_sample(simpler.fit.design, learner.threads)
+        if factor_score(simpler.fit, sample) > best.fit.factor_score:
+            break
+        best = simpler
+    return best
+
+
+def _mended(residuals: Residuals, free: Collection[str]) -> Choices:
+    """A fault can pass for those of later stages, so it is mended first."""
+    choices = residuals.fit.choices
+    for stage in (
+        {"levels": check_levels, "trend": check_trend, "period": check_seasons},
+        {"factors": check_factors} if may_choose_factor(residuals) else {},
+        {"lags": check_lags},
+    ):
+        findings = (check(residuals) for keyword, check in stage.items() if keyword in free)
+        remedies = [choices.changes_to(finding.remedy) for finding in findings if finding]
+        allowed = (item for own in remedies if own.keys() <= {*free} for item in own.items())
+        if changes := dict(allowed):
+            return choices._replace(**changes)
+    return choices

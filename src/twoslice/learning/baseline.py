@@ -1,0 +1,171 @@
+"""Taking trends, seasons and levels out of the values, so that the graph is of what is left."""
+
+import math
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from twoslice.compute import Bools, Floats, Ints
+from twoslice.errors import InputError, option
+from twoslice.learning.choices import Choices
+from twoslice.learning.design import Design
+from twoslice.learning.drivers import label_cycles
+from twoslice.model.baseline import Baseline, Wave
+from twoslice.model.baseline import waves_at as waves_at
+
+MOST_HARMONICS = 100  # of one period
+ROWS_PER_HARMONIC = 100  # with so many, a season may have any shape
+HARMONIC_CHANCE = 0.05  # the risk of keeping a harmonic that no variable has
+MOST_INDICATORS = 200
+ROUNDING = 1e-9  # what is left of a column that the baseline explains wholly, by its deviation
+
+
+def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline | None]:
+    """Every variable has the same terms, so that none can stand in for another's."""
+    if not (choices.trend or choices.period):
+        return design, None
+    for name, length in label_cycles(design).items():
+        if length in choices.period:
+            raise InputError(
+                f"the labels of {name!r} go round in {length} steps, so what they do cannot be "
+                f"told from {option('period', length)}; leave out one of the two"
+            )
+    periods = _harmonics(design, choices)
+    terms = _terms(design.times, choices.trend, periods)
+    slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]
+    slopes[:, [name in design.steady for name in design.names] | ~design.is_numeric] = 0
+    values = design.values - terms @ slopes
+    before, after = (pd.DataFrame(each, copy=False) for each in (design.values, values))
+    explained = (after.std() <= ROUNDING * before.std()).to_numpy()
+    explained = explained & (before.std() > 0).to_numpy()
+    if lost := [name for name in compress(design.names, explained) if name in design.drivers]:
+        keyword = "period" if choices.period else "trend"
+        raise InputError(
+            f"{option('driver', lost[0])} follows time exactly, so what it does cannot be told "
+            f"from {option(keyword, choices.keywords()[keyword])}; leave out one of the two"
+        )
+    values[:, explained] = 0 * values[:, explained] + after.mean().to_numpy()[explained]
+
+    def named(row: Floats) -> dict[str, float]:
+        return {
+            name: slope for name, slope in zip(design.names, row.tolist(), strict=True) if slope
+        }
+
+    trend = named(slopes[0] / _span(design.times)) if choices.trend else {}
+    pairs = slopes[int(choices.trend) :].reshape(-1, 2, len(design.names))
+    waves = (Wave(period, *map(named, pair)) for period, pair in zip(periods, pairs, strict=True))
+    efficiency = design.efficiency * max(1 - len(slopes) / len(design.present), 0)
+    baseline = Baseline(design.timeline, trend, tuple(waves))
+    return replace(design, values=values, efficiency=efficiency), baseline
+
+
+def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
+    """Also returns each sequence's level less their mean, which is 0 for the `kept` variables.
+
+    Subtracting a short sequence's own mean would make its steps correlate negatively (Nickell's
+    bias). The mean of its second half removes most of that, and costs two rows' worth of data.
+    """
+    steps, sequences = design.present, design.sequences[design.present]
+    plain = design.values[steps]
+    if design.class_column is not None or design.categories:
+        marks = class_indicators(design)
+        plain -= marks[steps] @ _slopes(design, np.empty((len(marks), 0)), True)[: marks.shape[1]]
+    table = pd.DataFrame(plain, copy=False)
+    groups, every = table.groupby(sequences), range(design.sequences.max() + 1)
+    # The half is of the steps that the fitted rows and their lags cover, on average.
+    unused = design.past_lags[-1] - np.mean(design.past_lags)
+    is_late = groups.cumcount() - groups.cumcount(ascending=False) >= unused
+    means = groups.mean().reindex(every)
+    late_means = table[is_late].groupby(sequences[is_late]).mean().reindex(every).fillna(means)
+    varies = (table.max() > table.min()).to_numpy()  # or rounding would make a constant vary
+    levels, shifts = (
+        (each - means.mean()).fillna(0).to_numpy() * (varies & ~kept)
+        for each in (means, late_means)
+    )
+    efficiency = design.efficiency * len(steps) / (len(steps) + 2 * groups.ngroups)
+    values = design.values - shifts[design.sequences]
+    return replace(design, values=values, efficiency=efficiency), levels
+
+
+def harmonics_of(period: float) -> list[float]:
+    """The periods of the waves that make up a season."""
+    return [period / number for number in range(1, min(int(period / 2), MOST_HARMONICS) + 1)]
+
+
+def class_indicators(design: Design) -> Floats:
+    """Shape (steps, classes that occur, less one). Having no label counts as a class.
+
+    In a mixed table they are of all categorical variables, unless that would make too many.
+    """
+    if design.categories:
+        columns = np.flatnonzero(~design.is_numeric)
+        count = (design.state_counts[columns] - 1).sum()
+        columns = columns[: len(columns) * (count <= min(MOST_INDICATORS, len(design.rows) / 10))]
+        marks = [
+            design.values[:, [own]] == np.arange(1, design.state_counts[own]) for own in columns
+        ]
+        return np.hstack([np.empty((len(design.values), 0)), *marks])
+    return (design.classes[:, None] == np.unique(design.classes[design.present])[1:]).astype(float)
+
+
+def _harmonics(design: Design, choices: Choices) -> list[float]:
+    """All where rows are plenty. Otherwise the periods, and the harmonics that stand out."""
+    steps = len(design.present)
+    most = max(1, steps // (6 * len(choices.period) or 1))
+    harmonics = (own for period in choices.period for own in harmonics_of(period)[:most])
+    periods = list({round(period, 9): period for period in harmonics}.values())
+    if steps >= ROWS_PER_HARMONIC * len(periods):
+        return periods
+    terms = _terms(design.times, choices.trend, periods)
+    slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]
+    left = (design.values - terms @ slopes)[design.present]
+    left = np.nan_to_num(_within(left, design.sequences[design.present] * choices.levels))
+    # The noise at each frequency, were it a first-order autoregression.
+    variances = np.maximum((left**2).sum(axis=0), np.finfo(float).tiny)
+    memory = (left[1:] * left[:-1]).sum(axis=0) / variances
+    damping = 1 + memory**2 - 2 * np.outer(np.cos(2 * np.pi / np.array(periods)), memory)
+    noise = variances / max(steps - len(slopes), 1) * (1 - memory**2) / damping
+    power = (slopes[int(choices.trend) :].reshape(len(periods), 2, -1) ** 2).sum(axis=1) * steps / 4
+    stands_out = (power > noise * math.log(power.size / HARMONIC_CHANCE)).any(axis=1)
+    return [
+        own for own, kept in zip(periods, stands_out, strict=True) if kept or own in choices.period
+    ]
+
+
+def _terms(times: Floats, trend: bool, periods: list[float]) -> Floats:
+    return np.column_stack([*[times / _span(times)] * trend, waves_at(times, periods)])
+
+
+def _span(times: Floats) -> float:
+    return max(float(np.ptp(times)), 1)
+
+
+def _slopes(design: Design, terms: Floats, levels: bool) -> Floats:
+    """Each variable's regression on the terms, and then on the class and the steady drivers.
+
+    Those are there lest a term be credited with what they do. Empty cells are left out.
+    """
+    steady = design.values[:, [name in design.steady for name in design.names] & design.is_numeric]
+    steady = steady / np.maximum(np.nanstd(steady, axis=0), np.finfo(float).tiny)
+    inputs = np.hstack([terms, class_indicators(design), steady])[design.present]
+    outputs, groups = design.values[design.present], design.sequences[design.present] * levels
+
+    def solve(rows: Bools | slice, columns: Ints) -> Floats:
+        centred = _within(inputs[rows], groups[rows])
+        inverse = np.linalg.pinv(centred.T @ centred, 1e-10, hermitian=True)
+        own = outputs[rows][:, columns] if len(columns) > 1 else outputs[:, columns][rows]
+        return inverse @ (centred.T @ (own - own[:1]))
+
+    known, slopes = ~np.isnan(outputs), np.zeros((inputs.shape[1], len(design.names)))
+    whole = np.flatnonzero(known.all(axis=0))
+    slopes[:, whole] = solve(slice(None), whole)
+    for variable in np.flatnonzero(known.any(axis=0) & ~known.all(axis=0)):
+        slopes[:, [variable]] = solve(known[:, variable], np.array([variable]))
+    return slopes
+
+
+def _within(values: Floats, groups: Ints) -> Floats:
+    """Less the mean of each group of rows."""
+    return values - pd.DataFrame(values, copy=False).groupby(groups).transform("mean").to_numpy()

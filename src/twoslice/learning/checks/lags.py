@@ -1,0 +1,85 @@
+"""The check for effects that take longer than the model's lags."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
+from twoslice.learning.batches import CELLS
+from twoslice.learning.checks.categories import categorical_targets, scores_at_lag
+from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals, robust_score
+from twoslice.learning.choices import MOST_LAGS
+from twoslice.learning.knowledge import ANY, ANY_PAST
+
+# How far back to look: so many steps over the number of variables, within these bounds.
+PLAIN_REACH, THOROUGH_REACH = (600, 6, 30), (3000, 12, 60)
+LEAST_KEPT = 0.5  # the share of the rows that a longer lag must leave
+LEAST_KEPT_WITH_LEVELS = 0.85  # an estimated level correlates the steps of a short sequence
+MOST_NEW = 6  # lags at a time
+SUSPECTS = 3  # sources for each target and lag, by plain correlation
+
+
+def check_lags(residuals: Residuals) -> Finding | None:
+    """Where the lags suffice, no reading's innovation correlates with an earlier one of any."""
+    design, choices, labels = (
+        residuals.design,
+        residuals.fit.choices,
+        categorical_targets(residuals),
+    )
+    targets = np.append(residuals.targets, labels)
+    if not (lags := _lags_to_try(residuals)) or not len(targets):
+        return None
+    earlier = residuals.innovations
+    # A step that is no row has no innovation, and its values stand in.
+    others = np.setdiff1d(design.present, design.rows)
+    later = earlier.take(residuals.targets, axis=1)
+    earlier = earlier.copy() if len(others) else earlier
+    for span in spans(0, len(others), 1 + CELLS // len(design.names)):
+        earlier[others[span]] = (design.values[others[span]] - design.centres) / design.scales
+    earlier = earlier[:, : len(design.names) - len(design.factors)]
+    critical = -ndtri(FALSE_ALARM / (2 * len(targets) * earlier.shape[1] * len(lags)))
+
+    def strongest(lag: int) -> Floats:
+        own = later[lag:] * (design.preceding[lag:, None] >= lag)
+        least = critical * np.sqrt(np.sum(own**2) / max(own.shape[1], 1))
+        numeric = _strongest(own, earlier[:-lag], _allowed(residuals, lag), least)
+        return np.append(numeric, scores_at_lag(residuals, labels, lag))
+
+    scores = np.array(parallel_map(strongest, lags, residuals.learner.threads))
+    best = scores.max(axis=0)
+    if not len(found := np.argsort(-best)[: np.count_nonzero(best > critical)]):
+        return None
+    new = list(dict.fromkeys(np.take(lags, scores.argmax(axis=0)[found]).tolist()))
+    new = new[: min(MOST_NEW, MOST_LAGS - len(choices.lags))]
+    remedy = choices._replace(lags=tuple(sorted([*choices.lags, *new])))
+    return Finding("lags", residuals.names(targets[found]), remedy)
+
+
+def _lags_to_try(residuals: Residuals) -> list[int]:
+    design = residuals.design
+    budget, least, most = THOROUGH_REACH if residuals.thorough else PLAIN_REACH
+    depths = design.preceding[design.rows]
+    lags = range(1, int(np.clip(budget // len(design.names), least, most)) + 1)
+    new = (lag for lag in lags if lag not in design.past_lags)
+    least_kept = LEAST_KEPT_WITH_LEVELS if residuals.fit.choices.levels else LEAST_KEPT
+    return [lag for lag in new if np.mean(depths >= lag) >= least_kept]
+
+
+def _allowed(residuals: Residuals, lag: int) -> Bools:
+    """Shape (targets, sources): the edges at this lag that the knowledge does not forbid."""
+    names = np.array(residuals.design.names[: residuals.fit.usable.sum()])
+    allowed = np.ones((len(residuals.targets), len(names)), bool)
+    for source, target, own_lag in residuals.learner.knowledge.forbidden:
+        if own_lag in (lag, ANY_PAST):
+            rows = (names[residuals.targets] == target) | (target == ANY)
+            allowed[np.ix_(rows, (names == source) | (source == ANY))] = False
+    return allowed
+
+
+def _strongest(later: Floats, earlier: Floats, allowed: Bools, least: float) -> Floats:
+    """Each later column's greatest robust z-score, or 0 if no sum of products nears `least`."""
+    sums, result = abs(later.T @ earlier) * allowed, np.zeros(later.shape[1])
+    suspects: Ints = np.flatnonzero(sums.max(axis=1) > 0.8 * least)
+    for sources in np.argsort(-sums[suspects], axis=1)[:, :SUSPECTS].T:
+        scores = abs(robust_score(later.take(suspects, axis=1) * earlier.take(sources, axis=1)))
+        result[suspects] = np.maximum(result[suspects], scores * allowed[suspects, sources])
+    return result

@@ -1,0 +1,126 @@
+"""What a fit leaves unexplained, in the forms that the checks need."""
+
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from twoslice.compute import Floats, Ints
+from twoslice.compute.draws import generator
+from twoslice.learning.baseline import class_indicators
+from twoslice.learning.choices import Choices
+from twoslice.learning.fitting import Fit
+from twoslice.learning.learner import Learner
+from twoslice.learning.regressions import innovations
+from twoslice.learning.statistics import FamilyStatistics, gather
+
+FALSE_ALARM = 0.004  # of each check, on data that fit
+ALL_UP_TO, SAMPLED = 200, 64  # readings; plain `learn` checks a sample of a larger table
+OWN_LAGS = 3  # that a test allows for, whatever the model has
+SUSPECTS = 8  # readings that a rough screen passes on to a test
+
+
+class Finding(NamedTuple):
+    keyword: str  # of the option that helps
+    names: list[str]  # the readings that show the fault, the clearest first
+    remedy: Choices
+
+
+class Residuals:
+    def __init__(
+        self, fit: Fit, learner: Learner, thorough: bool, statistics: FamilyStatistics | None = None
+    ) -> None:
+        """A thorough check has every reading as a target, and looks further back."""
+        self.fit, self.learner, self.thorough = fit, learner, thorough
+        self.design = fit.design.labelled()
+        if statistics is None:
+            known = learner.knowledge.class_edges(self.design)
+            statistics = gather(self.design, fit.graph.dag, known, learner.threads)
+        self.statistics, self.regressions = statistics, statistics.regressions
+        self.readings = np.flatnonzero(self.design.responds & self.design.is_numeric)
+        self.targets = self.sample(SAMPLED)
+        self.level = FALSE_ALARM / max(len(self.targets), 1)
+
+    @property
+    def span(self) -> float:
+        """In steps, from the table's first time to its last."""
+        return float(np.ptp(self.design.times[self.design.present])) + 1
+
+    @property
+    def ramp(self) -> Floats:
+        """A trend, as one column over the rows."""
+        times = self.design.times[self.design.rows, None]
+        return (times - times.mean()) / self.span
+
+    def from_starts(self) -> Self | None:
+        """With time counted from each sequence's start, if they start at different times."""
+        design, first = self.design, self.design.earliest
+        if not np.ptp(design.times[first]):
+            return None
+        starts = np.zeros(design.sequences.max() + 1)
+        starts[design.sequences[first]] = design.times[first]
+        aligned = copy(self)
+        aligned.design = replace(design, times=design.times - starts[design.sequences])
+        return aligned
+
+    def sample(self, count: int, variables: Ints | None = None) -> Ints:
+        """Of the numeric readings, by default."""
+        variables = self.readings if variables is None else variables
+        if self.thorough or len(variables) <= ALL_UP_TO:
+            return variables
+        return np.sort(generator(self.learner.seed, "checks").permutation(variables)[:count])
+
+    def names(self, variables: Ints | list[int]) -> list[str]:
+        return [self.design.names[variable] for variable in variables]
+
+    @cached_property
+    def innovations(self) -> Floats:
+        result, rows = (
+            innovations(self.regressions, self.design, self.learner.threads),
+            self.design.rows,
+        )
+        for variable, family in self.statistics.mixed.items():
+            means, deviations = family.predictions()
+            result[rows, variable] = (self.design.values[rows, variable] - means) / deviations
+        return result
+
+    @cached_property
+    def series(self) -> Floats:
+        """The targets' standardised values, shape (present steps, targets)."""
+        design, targets = self.design, self.targets
+        values = design.values.take(targets, axis=1)[design.present]
+        return (values - design.centres[targets]) / design.scales[targets]
+
+    def left_of(
+        self, variable: int, terms: Floats, given: Floats, with_parents: bool
+    ) -> tuple[Floats, Floats, int]:
+        """What is left of the reading and of the terms, and its degrees of freedom.
+
+        Both are regressed on `given`, the class, and the recent values of the reading and drivers.
+        """
+        design, rows, fit = self.design, self.design.rows[:, None], self.regressions
+        sources = fit.sources[fit.starts[variable] : fit.starts[variable + 1] * with_parents]
+        recent = [variable, *map(design.names.index, sorted(design.drivers & {*design.names}))]
+        lags = np.minimum(np.tile(np.arange(OWN_LAGS + 1), len(recent)), design.preceding[rows])
+        steps = np.hstack([rows - lags, rows - design.lags[sources]])
+        columns = np.append(np.repeat(recent, OWN_LAGS + 1), design.variables[sources])
+        cells = (design.values[steps, columns] - design.centres[columns]) / design.scales[columns]
+        if with_parents and (family := self.statistics.mixed.get(variable)):
+            predicted = family.predictions()[0] - design.centres[variable]
+            given = np.column_stack([given, predicted / design.scales[variable]])
+        inputs = np.hstack([np.ones_like(rows), cells[:, 1:], self._classes, given])
+        outputs = np.hstack([cells[:, :1], terms])
+        slopes, _, rank, _ = np.linalg.lstsq(inputs.T @ inputs, inputs.T @ outputs, rcond=1e-12)
+        left = outputs - inputs @ slopes
+        return left[:, 0], left[:, 1:], int(len(rows) * design.efficiency) - int(rank)
+
+    @cached_property
+    def _classes(self) -> Floats:
+        return class_indicators(self.design)[self.design.rows]
+
+
+def robust_score(products: Floats) -> Floats:
+    """The z-score of each column's sum. Heavy tails and changing variance do not inflate it."""
+    return products.sum(axis=0) / np.sqrt(np.maximum((products**2).sum(axis=0), 1e-30))

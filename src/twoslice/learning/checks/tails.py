@@ -1,0 +1,62 @@
+"""Rare events and heavy tails, and how many edges chance gives in data like these."""
+
+import numpy as np
+
+from twoslice.compute import Floats, parallel_map
+from twoslice.compute.draws import generator
+from twoslice.learning.checks.residuals import ALL_UP_TO, Residuals
+from twoslice.structure.correlations import correlate
+from twoslice.structure.rules import Rules
+from twoslice.structure.scores import default_score
+from twoslice.structure.search import select_parents
+
+RARE = 0.05  # the share of rows in which a reading leaves its usual value
+NOTABLE, HEAVY = 3.0, 15.0  # excess kurtosis: a Laplace distribution has 3, and an exponential 6
+SHIFTS = 10
+LEAST_SHIFT = 10  # rows between any two columns
+
+
+def kurtosis(residuals: Residuals) -> Floats:
+    """The excess, of the innovations of `residuals.sample(ALL_UP_TO)`."""
+    squares = residuals.innovations.take(residuals.sample(ALL_UP_TO), axis=1) ** 2
+    spread = np.maximum(squares.sum(axis=0, dtype=float), 1e-9)
+    return len(residuals.design.rows) * np.einsum("ij,ij->j", squares, squares) / spread**2 - 3
+
+
+def rare_and_heavy(residuals: Residuals, excess: Floats) -> tuple[list[str], list[str]]:
+    """The readings that are rare events, and the others that have heavy tails."""
+    order = np.argsort(-excess)[: np.count_nonzero(excess > HEAVY)]
+    suspects = residuals.sample(ALL_UP_TO)[order]
+    values = residuals.design.values.take(suspects, axis=1)[residuals.design.rows]
+    is_rare = (values != np.median(values, axis=0)).mean(axis=0) <= RARE
+    return residuals.names(suspects[is_rare]), residuals.names(suspects[~is_rare])
+
+
+def edges_by_chance(residuals: Residuals) -> float:
+    """The edges found once each reading is shifted in time by its own amount.
+
+    That keeps each one's tails and memory, and breaks every link. A sample stands for them all.
+    """
+    design, learner, rows = residuals.design, residuals.learner, residuals.design.rows
+    count = min(len(residuals.readings), ALL_UP_TO, len(rows) // LEAST_SHIFT)
+    if count < 2:
+        return 0.0
+    lags, worth = np.array([*design.past_lags, 0]), round(len(rows) * design.efficiency)
+    owners, past = np.tile(np.arange(count), len(lags)), count * (len(lags) - 1)
+    rules = Rules((), np.triu(np.ones((len(owners),) * 2, bool)))
+
+    def found(number: int) -> int:
+        rng = generator(learner.seed, f"shift {number}")
+        variables = rng.permutation(residuals.readings)[:count]
+        # Even spacing keeps the shifts apart, and the jitter out of step with any season.
+        spacing = len(rows) // count
+        shifts = np.arange(count) * spacing + rng.integers(spacing // 2 + 1, size=count)
+        steps = rows[(np.arange(len(rows))[:, None] + shifts) % len(rows)]
+        cells = np.hstack([design.values[steps - lag, variables] for lag in lags])
+        correlations = correlate(cells)._replace(rows=worth)
+        score = default_score(correlations)._replace(penalty=learner.penalty(worth, design.size))
+        arcs = select_parents(correlations, past, rules, score).arcs()
+        return sum(owners[source] != owners[target] for source, target in arcs)
+
+    pairs = len(residuals.readings) * (len(residuals.readings) - 1) / (count * (count - 1))
+    return float(np.mean(parallel_map(found, range(SHIFTS), learner.threads))) * pairs

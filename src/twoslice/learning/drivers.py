@@ -1,0 +1,120 @@
+"""Drivers that are constant within a sequence, or count. Their own past fixes them exactly."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from twoslice.compute import Bools, Floats
+from twoslice.errors import counted, listing, warn
+from twoslice.learning.design import Design
+from twoslice.model.model import Conditional, Gaussian, Model, Parent
+
+LEAST_CYCLES = 3
+ROUNDING = 1e-11  # of a driver's largest value
+
+
+def with_drivers(design: Design, drivers: list[str]) -> Design:
+    """A steady driver's empty cells are filled in, as an age may be given only once.
+
+    So are those of a label that never changes within a sequence, driver or not.
+    """
+    values, steady = _with_steady_labels(design)
+    for name in (name for name in drivers if name not in design.categories):
+        column = design.names.index(name)
+        line, _ = _line(design, column)
+        errors = abs(line - design.values[:, column])
+        if np.ptp(line) > 0 and not (errors > ROUNDING * abs(line).max()).any():
+            steady.add(name)
+            known = pd.Series(~np.isnan(errors)).groupby(design.sequences).any()
+            if unknown := int((~known).sum()):
+                warn(
+                    f"{name!r} is empty throughout {counted(unknown, 'sequence')}, and is given "
+                    "its mean there, which can hide its edges and make false ones"
+                )
+            if np.isnan(errors[design.present]).any():
+                values = values.copy()
+                values[design.present, column] = line[design.present]
+    empty = design.empty
+    if empty is not None and not (empty := empty & np.isnan(values)).any():
+        empty = None
+    return replace(
+        design, values=values, empty=empty, drivers=frozenset(drivers), steady=frozenset(steady)
+    )
+
+
+def _with_steady_labels(design: Design) -> tuple[Floats, set[str]]:
+    """The values, and the names of the labels that are constant, or go round like weekdays."""
+    if not design.categories:
+        return design.values, set()
+    columns, values = np.flatnonzero(~design.is_numeric), design.values.copy()
+    groups = pd.DataFrame(values[:, columns]).groupby(design.sequences)
+    least = groups.min()
+    is_constant = ~(groups.max() > least).any().to_numpy()
+    if unknown := columns[is_constant & least.isna().any().to_numpy()].tolist():
+        warn(
+            f"some sequences have no label of {listing(design.names[own] for own in unknown)}, and "
+            "are given one at random, which can hide its edges and make false ones"
+        )
+    own = least.to_numpy()[design.sequences[design.present]][:, is_constant]
+    values[np.ix_(design.present, columns[is_constant])] = own
+    cycling = (column for column in columns.tolist() if cycle_length(design, column) > 1)
+    return values, {design.names[column] for column in (*columns[is_constant], *cycling)}
+
+
+def cycle_length(design: Design, variable: int) -> int:
+    """After how many steps a label always comes back: 1 if it is constant, and 0 if it is free."""
+    count, rows = (
+        design.state_counts[variable],
+        design.present[design.preceding[design.present] > 0],
+    )
+    pairs = design.values[rows - 1, variable] * count + design.values[rows, variable]
+    pairs = pairs[~np.isnan(pairs)]
+    before, after = np.divmod(np.unique(pairs), count)
+    if (before == after).all():
+        return 1
+    is_cycle = len(before) == len({*before}) == len({*after}) == count
+    return int(count) if is_cycle and len(pairs) >= LEAST_CYCLES * count else 0
+
+
+def label_cycles(design: Design) -> dict[str, int]:
+    """The `cycle_length` of each steady label."""
+    names = sorted(design.steady & design.categories.keys())
+    return {name: cycle_length(design, design.names.index(name)) for name in names}
+
+
+def constant_labels(design: Design) -> list[str]:
+    return [name for name, length in label_cycles(design).items() if length == 1]
+
+
+def constant_drivers(design: Design) -> Bools:
+    """For each variable: whether it is a driver that differs only between sequences."""
+    rise_of = rises(design)
+    return np.array([rise_of.get(name) == 0 for name in design.names])
+
+
+def rises(design: Design) -> dict[str, float]:
+    """How much each steady driver rises in a step."""
+    numeric = sorted(design.steady & {*design.names} - design.categories.keys())
+    return {name: _line(design, design.names.index(name))[1] for name in numeric}
+
+
+def with_steady_drivers(model: Model, rise_of: dict[str, float]) -> Model:
+    initial, transition = model._slices
+    exact = {
+        name: Conditional((), (Parent(name, 1),), (Gaussian(rise, (1.0,), 0.0),))
+        for name, rise in rise_of.items()
+    }
+    return replace(model, _slices=(initial, {**transition, **exact}))
+
+
+def _line(design: Design, column: int) -> tuple[Floats, float]:
+    """The line through each sequence's first value, with one slope for all; and that slope."""
+    cells, steps = design.values[:, column], np.rint(design.times)
+    known = pd.DataFrame({"cell": cells, "step": steps}).dropna()
+    groups = known.groupby(design.sequences[known.index])
+    first = groups.first().reindex(range(design.sequences.max() + 1))
+    spans = (groups.last() - first).sum()
+    rise = float(spans.cell / spans.step) if spans.step else 0.0
+    first = first.fillna(first.mean()).fillna(0).take(design.sequences)
+    return first.cell.to_numpy() + rise * (steps - first.step.to_numpy()), rise

@@ -1,0 +1,183 @@
+"""Hidden common causes, by structural EM: fit the factors given the graph, search, and repeat.
+
+Each reading depends on its parents and on all factors, now and at some lags. The factors follow a
+vector autoregression. The result is a draw of them, which later steps take for data.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.sparse.linalg import eigsh
+
+from twoslice.compute import Floats, progress_bar
+from twoslice.compute.draws import generator
+from twoslice.compute.jobs import check_stop
+from twoslice.learning.factor_sample import FactorSample
+from twoslice.learning.factor_smoother import Potential, smooth_factors
+from twoslice.learning.learner import Learner
+from twoslice.structure.correlations import shared_parts
+from twoslice.structure.pdag import Pdag
+from twoslice.structure.scores import default_score
+from twoslice.structure.search import search
+
+ROUNDS = 6  # of search, at most
+ITERATIONS = 30  # of EM in a round, at most
+DRAWN_ROWS, MOST_DRAWS = 8000, 50  # to estimate the posterior covariance
+LAGGED_LOADING = 2.0  # its cost, as in the AIC: most are 0, and should only not be rewarded
+RIDGE = 1e-8
+
+
+class FactorFit(NamedTuple):
+    means: Floats  # (steps, factors): of the posterior
+    draws: Floats  # (steps, factors, draws): from the posterior, less its mean
+    score: float = math.inf  # -2 log-likelihood, with the factors summed out, plus penalties
+
+
+def fit_factors(
+    sample: FactorSample, learner: Learner, count: int, enough: float = -math.inf
+) -> tuple[Floats, float]:
+    """A draw of the factors, shape (the design's steps, count), and the model's score.
+
+    It stops early once the score is under `enough`.
+    """
+    design, rng = sample.design, generator(learner.seed, "factors")
+    draws = min(MOST_DRAWS, math.ceil(DRAWN_ROWS / len(sample.rows)))
+    noise = rng.standard_normal((len(sample.values), count, draws))
+    rules, size = learner.knowledge.rules(design), len(design.names)
+    own_past = [(target - size, target) for target in sample.targets.tolist()]
+    best_dag = dag = Pdag(design.size, own_past)
+    draft = learner.drafting(design.past_lags).draft
+    best = fit = _principal_components(sample, dag, noise)
+    worthwhile = default_score(sample.correlations).penalty * (1 + size / 20)
+    with progress_bar("Fitting factors", unit="round") as bar:
+        fit = _converge(sample, dag, fit, noise)
+        for _ in range(ROUNDS):
+            given = sample.correlations.less(_moments(sample, fit)[2])
+            dag = search(given, design.past, rules, learner.seed, learner.threads, draft)
+            fit = _converge(sample, dag, fit, noise)
+            if (gain := best.score - fit.score) > 0:
+                best, best_dag = fit, dag
+            bar.update()
+            if gain < worthwhile or best.score < enough:
+                break
+    values = np.zeros((len(design.values), count))
+    values[design.present] = _standard_form(sample, best_dag, best)
+    return values, best.score
+
+
+def score_without_factors(sample: FactorSample, dag: Pdag) -> float:
+    _, variances = sample.regress(dag, sample.class_parts)
+    return sample.correlations.rows * (np.log(variances) + 1).sum() + _penalties(sample, dag, 0)
+
+
+def _principal_components(sample: FactorSample, dag: Pdag, noise: Floats) -> FactorFit:
+    """Of the residuals. A start with few edges lets the factors explain all that they can."""
+    weights, variances = sample.regress(dag, sample.class_parts)
+    weights = weights / np.sqrt(variances)[:, None]
+    by_class = weights @ sample.class_parts.T
+    among = weights @ (weights @ sample.correlations.matrix).T - by_class @ by_class.T
+    sizes, directions = eigsh(among, noise.shape[1], which="LA", v0=np.linspace(1, 2, len(among)))
+    sizes = np.maximum(sizes, 1)
+    means = np.zeros(noise.shape[:2])
+    means[sample.rows] = sample.combine(weights.T @ (_signed(directions) / np.sqrt(sizes)))
+    return FactorFit(means, noise / np.sqrt(sizes)[:, None])
+
+
+def _converge(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) -> FactorFit:
+    last, slight = math.inf, 0.2 + len(sample.targets) * noise.shape[1] / 100
+    for _ in range(ITERATIONS):
+        check_stop()
+        fit = _improve(sample, dag, fit, noise)
+        if fit.score > last - slight:
+            break
+        last = fit.score
+    return fit
+
+
+def _moments(sample: FactorSample, fit: FactorFit) -> tuple[Floats, Floats, Floats]:
+    """The lagged factors' expected covariances with the columns and with each other.
+
+    Last comes the part of each column that they and the class explain.
+    """
+    means, draws = sample.centred(sample.windows(fit.means)), sample.windows(fit.draws)
+    among = means.T @ means + np.tensordot(draws, draws, ([0, 2], [0, 2])) / draws.shape[2]
+    among = among / len(means) + RIDGE * np.eye(len(among))
+    across = sample.covariances(means)
+    return across, among, np.vstack([sample.class_parts, shared_parts(across, among)])
+
+
+def _improve(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) -> FactorFit:
+    """An M-step and an E-step."""
+    count, rows = noise.shape[1], len(sample.rows)
+    across, among, shared = _moments(sample, fit)
+    weights, variances = sample.regress(dag, shared)
+    explained = weights @ across.T
+    loadings = np.linalg.solve(among, explained.T).T
+    shocks, shock_covariance = _dynamics(among, count)
+
+    scaled = loadings / variances[:, None]
+    precision = loadings.T @ scaled + shocks.T @ np.linalg.solve(shock_covariance, shocks)
+    fitted = Potential(sample.rows, sample.lags, precision, sample.combine(weights.T @ scaled))
+    start, deviance = _starts(sample, across[:count], among[:count, :count])
+    means, draws, integral = smooth_factors([fitted, start], noise)
+
+    by_row = (np.log(variances) + 1).sum() + (explained * scaled).sum()
+    by_row += np.linalg.slogdet(shock_covariance)[1] + (deviance + integral) / rows
+    return FactorFit(
+        means, draws, sample.correlations.rows * by_row + _penalties(sample, dag, count)
+    )
+
+
+def _dynamics(among: Floats, count: int) -> tuple[Floats, Floats]:
+    """The weights that turn the lagged factors into their innovations, and those' covariance."""
+    slopes = np.linalg.solve(among[count:, count:], among[count:, :count])
+    shocks = np.hstack([np.eye(count), -slopes.T])
+    return shocks, shocks @ among @ shocks.T
+
+
+def _starts(sample: FactorSample, across: Floats, among: Floats) -> tuple[Potential, float]:
+    """The factors' prior at the steps that are no rows, such as a sequence's first.
+
+    It is their regression on a summary of that step's readings. Also gives -2 log its constant.
+    """
+    present = slice(sample.design.past, None)
+    across = across[:, present]
+    unexplained = 1 - (across * np.linalg.solve(among, across)).sum(axis=0)
+    summary = across / np.maximum(unexplained, 0.01)
+    spread = summary @ sample.correlations.matrix[present, present] @ summary.T
+    slopes = across @ summary.T @ np.linalg.pinv(spread, hermitian=True) @ summary
+    precision = np.linalg.inv(among - slopes @ across.T)
+    means = sample.values[sample.others] @ slopes.T
+    deviance = (means @ precision * means).sum() - len(means) * np.linalg.slogdet(precision)[1]
+    return Potential(sample.others, [0], precision, means @ precision), deviance
+
+
+def _penalties(sample: FactorSample, dag: Pdag, count: int) -> float:
+    """A loading costs what an edge does, or a factor could replace a reading with many children."""
+    edges = sum(len(dag.parents[target]) for target in sample.targets)
+    loadings = count * (len(sample.targets) + 1)
+    lagged = LAGGED_LOADING * loadings * (len(sample.lags) - 1)
+    return default_score(sample.correlations).penalty * (edges + loadings) + lagged
+
+
+def _standard_form(sample: FactorSample, dag: Pdag, fit: FactorFit) -> Floats:
+    """A draw, turned so that the factors have independent innovations, the strongest first."""
+    count = fit.means.shape[1]
+    across, among, shared = _moments(sample, fit)
+    weights, variances = sample.regress(dag, shared)
+    loadings = (
+        np.linalg.solve(among, (weights @ across.T).T)[:count].T / np.sqrt(variances)[:, None]
+    )
+    root = np.linalg.cholesky(_dynamics(among, count)[1])
+    loadings = loadings @ root
+    turn = eigh(loadings.T @ loadings)[1][:, ::-1]
+    turn *= np.where((loadings @ turn).sum(axis=0) < 0, -1, 1)
+    values = (fit.means + fit.draws[..., 0]) @ np.linalg.inv(root).T @ turn
+    return (values - values.mean(axis=0)) / values.std(axis=0)
+
+
+def _signed(directions: Floats) -> Floats:
+    """An eigenvector's sign would otherwise depend on rounding, and so on the units."""
+    return directions * np.where(directions.sum(axis=0) < 0, -1, 1)

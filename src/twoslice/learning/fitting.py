@@ -1,0 +1,133 @@
+"""From a table's design and the choices to the transition graph."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.compute import Bools, Floats, Ints
+from twoslice.errors import InputError, held_warnings, listing, option, warn
+from twoslice.learning.baseline import remove_baseline, remove_levels
+from twoslice.learning.choices import Choices, most_factors
+from twoslice.learning.design import Design
+from twoslice.learning.drivers import constant_drivers
+from twoslice.learning.factor_sample import FactorSample
+from twoslice.learning.factors import fit_factors, score_without_factors
+from twoslice.learning.graphs import learn_graph
+from twoslice.learning.imputation import redraw
+from twoslice.learning.learner import Learner
+from twoslice.learning.preparation import prepare
+from twoslice.learning.redundancy import find_redundant
+from twoslice.learning.regimes import find_regimes, refit
+from twoslice.learning.regimes.found import label_agreement, with_regimes
+from twoslice.learning.screening import usable_variables
+from twoslice.model.baseline import Baseline
+from twoslice.model.names import unused_names
+from twoslice.structure.correlations import Correlations
+from twoslice.structure.rules import Graph
+
+REDRAWS = 3  # of empty cells, as the first regimes rest on cells that were drawn without any
+
+
+class RegimeSearch(NamedTuple):
+    scores: Mapping[int, float]  # as from `find_regimes`
+    agreement: float  # as from `label_agreement`
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    choices: Choices
+    whole: Design  # of all the table's variables, less baseline and levels, with every cell filled
+    usable: Bools  # which of those the search sees
+    redundant: dict[int, Ints]  # those that are linear functions of others, and their sources
+    design: Design  # of the usable variables, and the factors
+    baseline: Baseline | None
+    levels: Floats | None  # (sequences, all the table's variables)
+    graph: Graph  # before `refine`
+    factor_score: float  # as from `fit_factors`, if there are factors
+    regimes: RegimeSearch | None = None
+
+
+def fit_choices(
+    raw: Design, choices: Choices, learner: Learner, taken: set[str]
+) -> tuple[Fit, Correlations]:
+    """Also returns the graph's correlations. No factor gets a name that is `taken`."""
+    if not learner.regimes:
+        return _fit_given_labels(raw, choices, learner, taken)
+    with held_warnings():  # the second fit repeats those that still hold
+        plain = _fit_given_labels(raw.without_class(), choices, learner, taken)[0]
+    found = find_regimes(raw, plain.design, plain.graph.dag, choices, learner)
+    del plain
+    seen = found.problem.labels
+    if lost := listing(state for label, state in enumerate(raw.states) if label not in seen):
+        warn(f"no row with all its lags has these labels, so they name regimes at random: {lost}")
+    # The baseline, the empty cells and the factors are all estimated better given the regimes.
+    for rounds_left in reversed(range(1 if raw.empty is None else REDRAWS)):
+        with held_warnings() if rounds_left else nullcontext():
+            drawn = with_regimes(raw, found, learner.seed)
+            fit, correlations = _fit_given_labels(drawn, choices, learner, taken)
+        found = refit(found, fit.design, fit.graph.dag, learner)
+    whole, design = (with_regimes(own, found, learner.seed) for own in (fit.whole, fit.design))
+    regimes = RegimeSearch(found.scores, label_agreement(found))
+    return replace(fit, whole=whole, design=design, regimes=regimes), correlations
+
+
+def _fit_given_labels(
+    raw: Design, choices: Choices, learner: Learner, taken: set[str]
+) -> tuple[Fit, Correlations]:
+    whole, baseline = remove_baseline(raw.at_lags(*choices.lags, 0), choices)
+    levels, between = None, constant_drivers(raw) & choices.levels
+    if choices.levels:
+        whole, levels = remove_levels(whole, between | ~whole.is_numeric)
+    # Until the factors are known, the graph is dense and a whole search slow.
+    whole, correlations = prepare(
+        whole, learner.drafting(choices.lags) if choices.factors else learner
+    )
+    usable = usable_variables(whole, correlations, baseline is not None) & ~between
+    redundant = find_redundant(whole, correlations, usable, learner.threads)
+    usable[list(redundant)] = False
+    if not (usable & whole.responds).any():
+        raise InputError("no column varies from step to step, so there is nothing to learn")
+    design, score = whole.only(usable), float("nan")
+    if design is whole and not (choices.factors or design.has_classes or design.categories):
+        graph = learner.learn(correlations, design.past, learner.knowledge.rules(design))
+    else:
+        del correlations  # others take their place, and each may fill much of the memory
+        if choices.factors:
+            design, score = _with_factors(design, learner, choices.factors, taken)
+        correlations, graph = learn_graph(design.labelled(), learner)
+    fit = Fit(choices, whole, usable, redundant, design, baseline, levels, graph, score)
+    return fit, correlations
+
+
+def factor_sample(design: Design, threads: int) -> FactorSample:
+    """Of the design's readings alone."""
+    readings = design.only(~design.is_factor[design.past :]).labelled()
+    return FactorSample(readings, readings.block(threads=threads, whole=True))
+
+
+def factor_score(fit: Fit, sample: FactorSample) -> float:
+    """Also without factors. Lower is better, among fits that differ in nothing else."""
+    return fit.factor_score if fit.choices.factors else score_without_factors(sample, fit.graph.dag)
+
+
+def _with_factors(
+    design: Design, learner: Learner, count: int, taken: set[str]
+) -> tuple[Design, float]:
+    if count > most_factors(readings := int(design.responds.sum())):
+        raise InputError(
+            f"{option('factors', count)} takes {2 * count + 1} or more readings that vary and are "
+            f"no drivers, and there are {readings}"
+        )
+    names = unused_names([f"factor_{number + 1}" for number in range(count)], taken)
+    values, score = fit_factors(factor_sample(design, learner.threads), learner, count)
+    if design.empty is not None:
+        wider = design.with_factors(names, values)
+        redraw(
+            wider, learner.drafting(design.past_lags), np.pad(design.empty, [(0, 0), (0, count)])
+        )
+        design = replace(design, values=wider.values[:, : len(design.names)].copy())
+        values, score = fit_factors(factor_sample(design, learner.threads), learner, count)
+    return design.with_factors(names, values), score

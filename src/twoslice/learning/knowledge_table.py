@@ -1,0 +1,166 @@
+"""Reading a user's table of forbidden and required edges."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from itertools import product
+from typing import NamedTuple
+
+import pandas as pd
+
+from twoslice.data.cells import as_text, unescaped
+from twoslice.data.formats import is_frame, to_frame
+from twoslice.data.layout import Layout
+from twoslice.data.table import Table, read_table
+from twoslice.errors import InputError, at, listing, nearest, option
+from twoslice.files import PathName
+from twoslice.learning.design import Design
+from twoslice.learning.knowledge import ANY, ANY_PAST, Knowledge, NamedEdge
+from twoslice.structure.scores import MOST_REQUIRED
+
+COLUMNS = ("rule", "source", "target", "lag")
+
+
+class Statement(NamedTuple):
+    """A row of the table, at one lag."""
+
+    place: str
+    rule: str
+    source: str
+    target: str
+    lag: int
+
+
+def read_knowledge(
+    given: pd.DataFrame | PathName | None, design: Design, others: set[str], layout: Layout
+) -> Knowledge:
+    """Only a rule that names the class is about it. Rules may forbid edges at `others` too."""
+    if given is None or (is_frame(given) and not len(to_frame(given))):
+        return Knowledge()
+    table = read_table(given, "knowledge", Layout(encoding=layout.encoding, labels=COLUMNS))
+    names, class_column = [n for n in design.names if n != design.class_column], design.class_column
+    with at(table.name):
+        rules = list(_parse(table, [*names, *filter(None, [class_column])], others))
+        about_class = [rule for rule in rules if class_column in (rule.source, rule.target)]
+        between = tuple(rule for rule in rules if class_column not in (rule.source, rule.target))
+        if design.categories:  # the class is then a variable like any other, but for its past
+            _class_targets(
+                [rule for rule in about_class if _is_class_past(rule, design)], [], class_column
+            )
+            about_class, between = [], tuple(r for r in rules if not _is_class_past(r, design))
+        required = _required(between, names)
+        forbidden = {rule[2:]: rule.place for rule in between if rule.rule == "forbid"}
+        _check_consistent(forbidden, required)
+        _check_drivers(required, design)
+        targets = _class_targets(about_class, names, class_column)
+        if moved := [name for name in sorted(design.drivers) if targets.get(name)]:
+            raise InputError(f"the class must change {listing(moved)}, a {option('driver')}")
+    return Knowledge(tuple(forbidden), tuple(sorted(required)), tuple(targets.items()))
+
+
+def _is_class_past(rule: Statement, design: Design) -> bool:
+    return rule.source == design.class_column and rule.lag != 0
+
+
+def _parse(table: Table, names: list[str], others: set[str]) -> Iterator[Statement]:
+    columns = {name.lower(): name for name in table.frame}
+    if absent := [name for name in COLUMNS if name not in columns]:
+        raise InputError(f"the columns are {listing(COLUMNS)}, and {listing(absent)} is not there")
+    known = {*names, ANY}
+    cells = zip(*(as_text(table.frame[columns[name]]) for name in COLUMNS), strict=True)
+    for row, (rule, *ends, lag) in enumerate(cells):
+        if not any([rule, *ends, lag]):
+            continue
+        if (rule := rule.lower()) not in ("forbid", "require"):
+            raise table.fault("rule", row, f"{rule!r} is neither forbid nor require")
+        if lag != ANY and not re.fullmatch(r"[0-9]{1,9}(\.0)?", lag):
+            raise table.fault("lag", row, f"{lag!r} is not a whole number from 0 up, or {ANY}")
+        lags = [0, ANY_PAST] if lag == ANY else [int(float(lag))]
+        source, target = map(unescaped, ends)
+        for column, name in (("source", source), ("target", target)):
+            if name not in known and not (rule == "forbid" and name in others):
+                raise table.fault(
+                    column, row, f"{name!r} is not a variable; {nearest(name, names)}"
+                )
+        if rule == "require" and source == target != ANY and lags == [0]:
+            raise table.fault("lag", row, f"{source!r} cannot be its own parent within a step")
+        yield from (Statement(table.place(row), rule, source, target, each) for each in lags)
+
+
+def _required(rules: tuple[Statement, ...], names: list[str]) -> dict[NamedEdge, str]:
+    """Each required edge, with the place of its rule."""
+    edges: dict[NamedEdge, str] = {}
+    parents = Counter[str]()
+    for place, rule, *ends, lag in rules:
+        choices = (names if end == ANY else [end] for end in ends)
+        for source, target in product(*choices) if rule == "require" else ():
+            if (lag or source != target) and (source, target, lag) not in edges:
+                edges[source, target, lag] = place
+                parents[target] += 1
+                if parents[target] > MOST_REQUIRED:
+                    raise InputError(f"{place}: {target!r} would need over {MOST_REQUIRED} parents")
+    return edges
+
+
+def _check_consistent(forbidden: dict[NamedEdge, str], required: dict[NamedEdge, str]) -> None:
+    within: TopologicalSorter[str] = TopologicalSorter()
+    lagged = sorted({lag for *_, lag in forbidden if lag})
+    for (source, target, lag), place in required.items():
+        overlapping = lagged if lag == ANY_PAST else [lag, ANY_PAST] if lag else [0]
+        for edge in product((source, ANY), (target, ANY), overlapping):
+            if edge in forbidden:
+                raise InputError(
+                    f"{place} requires the edge from {source!r} to {target!r} at lag "
+                    f"{max(lag, edge[2], bool(lag)):d}, and {forbidden[edge]} forbids it"
+                )
+        if not lag:
+            within.add(target, source)
+    try:
+        within.prepare()
+    except CycleError as error:
+        raise InputError(f"the required edges form a cycle: {' -> '.join(error.args[1])}") from None
+
+
+def _check_drivers(required: dict[NamedEdge, str], design: Design) -> None:
+    for (source, target, lag), place in required.items():
+        if target in design.drivers and source != target:
+            raise InputError(f"{place} requires an edge into {option('driver', target)}")
+        if target in design.categories and source not in design.categories:
+            raise InputError(
+                f"{place} requires an edge from {source!r} to {target!r}, but a categorical "
+                "variable has only categorical parents"
+            )
+        if target in design.steady - design.drivers and source != target:
+            raise InputError(f"{place} requires an edge into {target!r}, which never changes")
+        if (
+            source in design.steady
+            and lag
+            and (source != target or source not in design.categories)
+        ):
+            name = option("driver", source) if source in design.drivers else repr(source)
+            raise InputError(
+                f"{place} requires a lag of {name}, whose past says no more than its present; "
+                "use lag 0"
+            )
+
+
+def _class_targets(rules: list[Statement], names: list[str], column: str | None) -> dict[str, bool]:
+    """The readings whose regression the class must, or must not, change."""
+    changes: dict[str, bool] = {}
+    for place, rule, source, target, lag in rules:
+        required = rule == "require"
+        if (source, lag) == (column, 0) and target != column:
+            for name in names if target == ANY else [target]:
+                if changes.setdefault(name, required) != required:
+                    raise InputError(
+                        f"{place}: the class's edge to {name!r} is required and forbidden"
+                    )
+        elif required != (source == target and lag in (1, ANY_PAST)) and (
+            required or source == target
+        ):
+            raise InputError(
+                f"{place}: the class always has its own past as a parent, takes no numbers as "
+                "parents, and changes readings only at lag 0"
+            )
+    return changes

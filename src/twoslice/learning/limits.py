@@ -1,0 +1,256 @@
+"""What `learn` refuses before it starts."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from twoslice.compute.memory import check_memory, free_memory, threads_within_memory
+from twoslice.data.labels import FEW_ROWS
+from twoslice.data.sequences import Sequences
+from twoslice.errors import InputError, check_columns, listing, nearest, option
+from twoslice.learning.baseline import remove_baseline
+from twoslice.learning.choices import MOST_LAGS, Choices
+from twoslice.learning.design import FACTOR_REACH, MOST_IN_MATRIX, Design
+from twoslice.learning.drivers import rises
+from twoslice.learning.graphs import LEAST_ROWS
+from twoslice.learning.knowledge import Knowledge
+from twoslice.learning.learner import Learner
+from twoslice.learning.redundancy import SPARE_ROWS
+from twoslice.learning.request import LEAST_RESAMPLED, Request
+from twoslice.model.model import LAGGED, MOST_LAG, is_reserved
+from twoslice.structure.correlations import matrix_bytes
+
+MAX_VARIABLES = {"search": 120_000, "pef": 5_000, "pc": 5_000}
+MAX_COLUMNS = 240_000  # variables × (lags + 1)
+MATRICES = {"search": 1.25, "pef": 6, "pc": 3}  # the peak, in correlation matrices
+SEARCH_BYTES = 20_000  # for each variable of a wide table: its shortlist, caches and graphs
+
+
+def memory_needed(
+    method: str, variables: int, rows: int, choices: Choices, classes: int = 0, auto: bool = False
+) -> float:
+    """In bytes: the matrices, and the data with its copy for each lag."""
+    slices = len(choices.lags) + 1
+    columns = slices * variables
+    changed = 2 * (choices != Choices())
+    needs_matrix = method != "search" or classes or choices.factors or auto
+    if columns > MOST_IN_MATRIX and not needs_matrix:
+        # Among the variables alone there may still be a matrix: for the initial slice, and to
+        # find redundant columns.
+        initial = MATRICES[method] * matrix_bytes(variables) * (variables <= MOST_IN_MATRIX)
+        redundant = 8 * variables * (rows + 3 * variables) * (rows >= variables + SPARE_ROWS)
+        data = rows * (4 * columns + 8 * (1 + changed) * variables)
+        return SEARCH_BYTES * variables + data + max(initial, redundant)
+    by_class = (classes + 3) * 8 * columns**2 * bool(classes)
+    matrices = MATRICES[method] + 2 * bool(choices.factors)
+    band = 3 * choices.factors**2 * (min(choices.lags[-1], FACTOR_REACH) + 1)
+    copies = slices + 1 + changed
+    return matrices * matrix_bytes(columns) + by_class + 8 * rows * (copies * variables + band)
+
+
+def check_size(
+    method: str,
+    variables: int,
+    rows: int,
+    choices: Choices,
+    classes: int = 0,
+    auto: bool = False,
+    labels: Iterable[str] = (),
+) -> None:
+    """`labels` names the columns that make the classes."""
+    size = f"{variables:,} variables and {rows:,} rows"
+    size += f" at {len(choices.lags)} lags" * (len(choices.lags) > 1)
+    named = f"the labels of {listing(labels)}" if labels else "labels"
+    causes = {named: classes, option("factors"): choices.factors, "automatic choices": auto}
+    cause = next((f", with {name}," for name, is_used in causes.items() if is_used), "")
+    check_memory(size + cause, memory_needed(method, variables, rows, choices, classes, auto))
+    if variables > (most := min(MAX_VARIABLES[method], MAX_COLUMNS // (len(choices.lags) + 1))):
+        raise InputError(f"there are {size}, and the limit of {method} is {most:,} variables")
+
+
+def within_memory(learner: Learner, design: Design) -> Learner:
+    """With no more threads than there is memory for a resample on each."""
+    choices, classes = Choices(design.past_lags), len(design.states) - (not design.categories)
+    each = memory_needed(
+        learner.method, len(design.names), len(design.rows), choices, classes, learner.auto
+    )
+    return learner._replace(threads=threads_within_memory(learner.threads, each))
+
+
+def check_names(design: Design, drivers: list[str]) -> None:
+    if reserved := [name for name in _names(design) if is_reserved(name)]:
+        raise InputError(
+            f"in a model, the name {listing(reserved)} would have another meaning; "
+            f"rename the column, or leave it out with {option('ignore')}"
+        )
+    for name in drivers:
+        if name == design.class_column:
+            raise InputError(f"{name!r} is both {option('driver')} and {option('class_column')}")
+        if name not in design.names:
+            raise InputError(
+                f"{option('driver', name)} is not a column of values, or is given as "
+                f"{option('time')}, {option('sequence')} or {option('ignore')}; "
+                f"{nearest(name, design.names)}"
+            )
+    if len(drivers) == len(design.names):
+        raise InputError(f"every column is a {option('driver')}, so there is nothing to learn")
+
+
+def check_categories(design: Design, method: str, regimes: object) -> None:
+    if (method != "search" or regimes is not None) and design.categories:
+        raise InputError(
+            _numbers_only(
+                design, option("method", method) if regimes is None else option("regimes")
+            )
+        )
+
+
+def _numbers_only(design: Design, choice: str) -> str:
+    names = sorted(design.categories.keys() - {design.class_column})
+    return (
+        f"{choice} takes only numbers, and {listing(names)} would be read as labels, as by "
+        f"{option('categorical')}; {option('ignore')} leaves a column out"
+    )
+
+
+def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Request:
+    """With the lags that the knowledge requires, and no choice left open that makes no sense."""
+    choices, objections = request.choices, objections_to(design)
+    for keyword, objection in objections.items():
+        if getattr(choices, keyword):
+            raise InputError(objection)
+    if design.class_column in design.categories and 1 not in choices.lags:
+        raise InputError(
+            f"beside categorical columns, {option('class_column')} needs lag 1; "
+            f"use {option('lags', [1, *choices.lags])}"
+        )
+    if absent := sorted({lag for *_, lag in knowledge.required if lag > 0} - {*choices.lags}):
+        choices = choices._replace(lags=tuple(sorted([*choices.lags, *absent])))
+        if absent[-1] > MOST_LAG or len(choices.lags) > MOST_LAGS:
+            raise InputError(
+                f"{option('knowledge')} passes the limits of {option('lags')}: "
+                f"{MOST_LAGS} of them, and none over {MOST_LAG:,}"
+            )
+        if "lags" not in request.free:
+            raise InputError(
+                f"{option('knowledge')} requires an edge at lag {absent[0]}, which the model "
+                f"lacks; use {option('lags', choices.keywords()['lags'])}"
+            )
+    return request._replace(choices=choices, free=request.free - objections.keys())
+
+
+def possible_regimes(design: Design, choices: Choices, learner: Learner) -> range:
+    """Those of the learner's numbers for which there are rows and memory, and always the first."""
+    rows, counts = len(design.at_lags(*choices.lags, 0).rows), learner.regimes
+    size = learner.method, len(design.names), len(design.values), choices
+    possible = sum(
+        count * FEW_ROWS <= rows and memory_needed(*size, count) <= free_memory()
+        for count in counts
+    )
+    return counts[: max(possible, 1)]
+
+
+def check_choices(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
+    _check_room(design, choices, learner, resamples)
+    span = round(float(np.ptp(design.times[design.present]))) + 1
+    if choices.period and choices.period[-1] > span:
+        raise InputError(
+            f"{option('period', choices.period[-1])} passes its limit, the {span:,} steps that "
+            "the table spans; a period counts steps, whatever the unit of time"
+        )
+    check_lag_names(design, choices)
+
+
+def check_lag_names(design: Design, choices: Choices) -> None:
+    """A model file could not tell a variable named `x[t-2]` from that lag of `x`."""
+    names = set(_names(design))
+    for name in sorted(names):
+        if (
+            (match := LAGGED.fullmatch(name))
+            and match["name"] in names
+            and int(match["lag"]) in choices.lags
+        ):
+            raise InputError(
+                f"the name {name!r} could also be a lag of {match['name']!r}; rename it"
+            )
+
+
+def check_class(column: str | None, sequences: Sequences) -> None:
+    if column is not None and column not in sequences.table.frame:
+        check_columns("class_column", [column], sorted(sequences.columns))
+        raise InputError(f"{option('class_column', column)} is the sequence, the time, or ignored")
+
+
+def is_possible(design: Design, learner: Learner, resamples: int, choices: Choices) -> bool:
+    try:
+        _check_room(design, choices, learner, resamples)
+        if design.drivers or design.steady:
+            remove_baseline(design, choices)
+    except InputError:
+        return False
+    return True
+
+
+def _check_room(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
+    regimes = max(learner.regimes, default=0)
+    # A mixed table's further matrices take no more than those of one class.
+    classes = regimes or len(design.states) * bool(design.has_classes or design.categories)
+    labels = sorted({*design.categories, *filter(None, [design.class_column])})
+    check_size(
+        learner.method,
+        len(design.names),
+        len(design.values),
+        choices,
+        classes,
+        learner.auto,
+        labels,
+    )
+    design = design.without_class() if regimes else design
+    count = len(design.at_lags(*choices.lags, 0).labelled().rows)
+    least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")
+    if regimes > 1 and learner.regimes[0] * FEW_ROWS > least:
+        least, user = learner.regimes[0] * FEW_ROWS, option("regimes", learner.regimes[0])
+    if count < least:
+        rows, last = "pairs of consecutive steps", "second"
+        if (longest := choices.lags[-1]) > 1:
+            rows, last = f"stretches of {longest + 1} steps for {option('lags')}", "last"
+        labelled = f" with a label on the {last}" if design.class_column else ""
+        raise InputError(f"{user} takes {least} or more {rows}{labelled}, and there are {count}")
+
+
+def _names(design: Design) -> list[str]:
+    return [*design.names, *filter(None, [design.class_column])]
+
+
+def objections_to(design: Design) -> dict[str, str]:
+    """Why a choice would make no sense for this table."""
+    levels, objections = option("levels", True), {}
+    if counters := [name for name, rise in rises(design).items() if rise]:
+        objections["trend"] = (
+            f"{option('driver', counters[0])} counts the steps, so what it does cannot be told "
+            f"from {option('trend', True)}; leave out one of the two"
+        )
+    if design.categories:
+        objections["factors"] = _numbers_only(design, option("factors"))
+    if not design.is_numeric.any():
+        reason = (
+            f"is for numbers, and every column is read as labels, as by {option('categorical')}"
+        )
+        return objections | {
+            key: f"{option(key)} {reason}" for key in ("trend", "period", "levels")
+        }
+    labelled = design.at_lags(0).labelled().rows
+    if not design.sequences.any():
+        objections["levels"] = (
+            f"{levels} takes two or more sequences; name the column that tells them apart "
+            f"with {option('sequence')}"
+        )
+    elif design.has_classes:
+        classes = pd.Series(design.classes[labelled]).groupby(design.sequences[labelled])
+        if classes.nunique().max() == 1:
+            objections["levels"] = (
+                f"{option('class_column', design.class_column)} never changes within a sequence, "
+                f"so what it does cannot be told from {levels}; leave out one of the two"
+            )
+    return objections

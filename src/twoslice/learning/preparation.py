@@ -1,0 +1,56 @@
+"""Getting a design ready to learn from: every cell filled, and each variable's units known."""
+
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from twoslice.errors import InputError, listing, warn
+from twoslice.learning.design import Design
+from twoslice.learning.imputation import fill_at_random, redraw
+from twoslice.learning.learner import Learner
+from twoslice.structure.correlations import Correlations
+
+MOSTLY = 0.6  # of a label's cells
+FEW_PAIRS = 0.1  # the share of transitions in which a number is known at both ends
+EXTREME = 1e140  # a model holds variances, which are squares
+
+
+def prepare(design: Design, learner: Learner) -> tuple[Design, Correlations]:
+    """Also returns the correlations of all its columns, which are costly and needed again."""
+    if design.empty is not None:
+        design = fill_at_random(design, design.empty, learner.seed)
+    correlations = design.block(threads=learner.threads)
+    centres, deviations = correlations.means[design.past :], np.zeros(len(design.names))
+    np.maximum.at(deviations, design.variables, correlations.deviations)
+    scales = np.where(deviations == 0, np.maximum(abs(centres), 1), deviations)
+    if (extreme := ~(abs(np.log(scales)) < np.log(EXTREME))).any():
+        names = listing(np.array(design.names, dtype=object)[extreme])
+        raise InputError(f"the values of {names} are too large or too small; rescale them")
+    design = replace(design, centres=centres, scales=scales)
+    if design.empty is None:
+        return design, correlations
+    share = design.empty_share
+    amount = f"{share:.1%}" if share >= 0.001 else f"{design.empty.sum():,}"
+    warn(f"{amount} of the cells are empty, and are filled with draws from the fitted model")
+    holes = design.empty[design.present].mean(axis=0) * ~design.is_numeric
+    if sparse := sorted({*compress(design.names, holes > MOSTLY)} - {design.class_column}):
+        warn(
+            f"most labels of {listing(sparse)} are missing, and their draws can hide their edges; "
+            "if some sequences have them, learn from those alone"
+        )
+    constant = np.bincount(design.variables, correlations.deviations == 0) > 0
+    constant &= design.is_numeric
+    later = design.present[design.preceding[design.present] > 0]
+    in_pairs = (~(design.empty[later] | design.empty[later - 1])).mean(axis=0)
+    if rare := listing(
+        compress(design.names, (in_pairs < FEW_PAIRS) & design.is_numeric & ~constant)
+    ):
+        warn(
+            f"rarely or never known in two steps running: {rare}; their edges rest mostly on "
+            "drawn values, and may be missed or false; if they are read at a slower rate, "
+            "learn from the rows that have them"
+        )
+    del correlations  # the rounds need its memory
+    redraw(design, learner, design.empty & ~constant)
+    return design, design.block(threads=learner.threads)

@@ -1,0 +1,153 @@
+"""The picture of `decode`: one sequence's classes, labels, readings and posteriors."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from twoslice.api.decode import Decoded
+from twoslice.api.showing import Variables
+from twoslice.compute import Ints
+from twoslice.model.model import Model
+from twoslice.report import panels
+from twoslice.report.choosing import chosen_sequence, chosen_variables, link_counts
+from twoslice.report.names import labels_of
+from twoslice.report.style import BLUE, INK, Picture, distinct_colours, styled
+
+USUAL_READINGS, USUAL_HIDDEN = 4, 3
+MOST_STEPS = 20_000
+LEAST_VARIANCE = 1e-4  # of a reading within a class, as a share of its whole variance
+MEAN: Any = {"color": INK, "lw": 0.9, "ls": ":"}
+INTERVAL: Any = {"color": "0.5", "alpha": 0.35, "lw": 0}
+
+
+@styled
+def draw(decoded: Decoded, variables: Variables, sequence: object) -> Picture:
+    model, sequences = decoded._model, decoded.sequences
+    index = chosen_sequence(sequence, sequences.sequence, int((sequences.status == "ok").argmax()))
+    first, length = sequences.steps.iloc[:index].sum(), sequences.steps.iloc[index]
+    rows = slice(first, first + min(length, MOST_STEPS))
+    steps = decoded.steps.iloc[rows].reset_index(drop=True)
+    readings = decoded._readings.iloc[rows].reset_index(drop=True)
+    path, target = np.full(len(steps), -1), model.class_variable
+    if target:
+        path = pd.Index(model.discrete[target]).get_indexer(steps[target])
+        readings[target] = readings[target].fillna(pd.Series(decoded._labels[rows]))
+    names = chosen_variables(variables, model.variables) or _most_telling(model, readings, path)
+    names = list(dict.fromkeys([*filter(None, [target]), *names]))
+
+    picture, stack = panels.stack_panels(
+        [panels.panel_height(model.discrete.get(n)) for n in names]
+    )
+    labels = labels_of(model.variables)
+    for panel, name in zip(stack, names, strict=True):
+        note = (
+            _verdict(path, pd.Series(decoded._labels[rows]))
+            if name == target
+            else _note(readings[name])
+        )
+        panels.name_panel(panel, labels[name] + note)
+        if states := model.discrete.get(name):
+            chances = steps.filter([f"p_{name}_{state}" for state in states])
+            panels.draw_lanes(panel, states, readings[name], chances, has_path=name == target)
+        else:
+            _draw_continuous(panel, steps, readings[name])
+            if target:
+                _shade(panel, path, len(model.discrete[target]))
+    if target:
+        _draw_path(stack[0], path, len(model.discrete[target]))
+    panels.mark_times(stack[-1], dict(enumerate(steps.time.astype("str"))))
+    stack[-1].set_xlim(-0.5, len(steps) - 0.5)
+    title = panels.name_sequence(sequences.sequence, index)
+    title += f", its first {MOST_STEPS:,} steps" * int(length > MOST_STEPS)
+    title += f": {len(names)} of {len(labels):,} variables" * (len(names) < len(labels))
+    picture.suptitle(title + ". It has no answer." * (sequences.status.iloc[index] != "ok"))
+    gaps = panels.mark_gaps(stack, decoded._follows_gap[rows])
+    if keys := _keys(model, steps, readings[names]) + gaps:
+        picture.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    return picture
+
+
+def _most_telling(model: Model, readings: pd.DataFrame, path: Ints) -> list[str]:
+    """The readings that say most of the class, then the best linked hidden variables."""
+    target, links = model.class_variable, link_counts(model)
+    others = readings.drop(columns=target or [])
+    seen, flat = others.notna().any(), others.max() == others.min()
+    # The labels count too, so that a reading which shows a missed class is drawn.
+    labels = readings[target].fillna(-1) if target else path
+    groups = readings.groupby([path, np.asarray(labels)]).indices.values()
+    information = _information(model, others.loc[:, seen], list(groups))
+
+    def rank(name: str) -> tuple[float, ...]:
+        is_child = any(parent.name == target for parent in model._slices[1][name].discrete_parents)
+        return flat[name], not is_child, -information.get(name, 0), -links[name]
+
+    ranked = sorted(others, key=rank)
+    shown = [name for name in ranked if seen[name]][:USUAL_READINGS]
+    return shown + [name for name in ranked if not seen[name]][:USUAL_HIDDEN]
+
+
+def _information(model: Model, readings: pd.DataFrame, groups: list[Ints]) -> pd.Series:
+    """Each reading's mutual information with the groups of rows, as if numbers were Gaussian."""
+    numbers = readings.drop(columns=list(model.discrete), errors="ignore")
+    labels, floor = readings.drop(columns=numbers.columns), LEAST_VARIANCE * numbers.var()
+    floor = floor.where(floor > 0, 1)
+
+    def entropy(rows: Ints) -> pd.Series:
+        spread = np.log(numbers.iloc[rows].var().fillna(numbers.var()) + floor) / 2
+        shares = {name: labels[name].iloc[rows].value_counts(normalize=True) for name in labels}
+        return pd.Series(spread.to_dict() | {n: -(p * np.log(p)).sum() for n, p in shares.items()})
+
+    within = sum(len(rows) / len(readings) * entropy(rows) for rows in groups)
+    return (entropy(np.arange(len(readings))) - within).fillna(0).astype(float)
+
+
+def _verdict(path: Ints, labels: pd.Series) -> str:
+    if not (count := labels[path >= 0].count()):
+        return ""
+    return f": decoded as labelled in {(labels == path).sum() / count:.1%} of {count:,} steps"
+
+
+def _note(readings: pd.Series) -> str:
+    return " (hidden)" * bool(readings.isna().all())
+
+
+def _draw_continuous(panel: Axes, steps: pd.DataFrame, readings: pd.Series) -> None:
+    if f"mean_{readings.name}" in steps:
+        mean, deviation = (steps[f"{part}_{readings.name}"] for part in ("mean", "sd"))
+        panel.fill_between(mean.index, mean - 2 * deviation, mean + 2 * deviation, **INTERVAL)
+        panel.plot(mean, **MEAN)
+    panels.draw_readings(panel, readings)
+
+
+def _draw_path(panel: Axes, path: Ints, states: int) -> None:
+    top, height = panels.DECODED
+    for lane, colour in enumerate(distinct_colours(states)):
+        panels.draw_bars(panel, path == lane, 0, lane + top, height, colour)
+
+
+def _shade(panel: Axes, path: Ints, states: int) -> None:
+    colours = np.column_stack([distinct_colours(states)[path], 0.2 * (path >= 0)])
+    low, high = panel.get_ylim()
+    panel.imshow(colours[None], extent=(-0.5, len(path) - 0.5, low, high), aspect="auto", zorder=0)
+
+
+def _keys(model: Model, steps: pd.DataFrame, readings: pd.DataFrame) -> list[Artist]:
+    discrete = readings.filter(list(model.discrete))
+    keys = {
+        Line2D(
+            [], [], color=BLUE, lw=5, label="Decoded class, also as shading"
+        ): model.class_variable,
+        Line2D([], [], color=INK, lw=3, label="Label in the table"): discrete.count().any(),
+        Patch(label="Probability, 0 to 1", **panels.CHANCE): any(
+            f"p_{name}_{model.discrete[name][0]}" in steps for name in discrete
+        ),
+        Patch(label="Hidden value: mean ± 2 sd", **INTERVAL): any(
+            f"mean_{name}" in steps for name in readings
+        ),
+    }
+    return [key for key, is_used in keys.items() if is_used]

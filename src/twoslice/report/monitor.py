@@ -1,0 +1,107 @@
+"""The picture of `monitor`: one sequence's score, the limit, and who is to blame."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.patches import Patch
+from matplotlib.ticker import NullFormatter
+
+from twoslice.api.monitor import Monitored
+from twoslice.api.showing import Variables
+from twoslice.compute import Bools, Floats
+from twoslice.errors import counted
+from twoslice.monitoring.alarms import total_blame
+from twoslice.report import panels
+from twoslice.report.choosing import chosen_sequence, chosen_variables
+from twoslice.report.names import labels_of
+from twoslice.report.style import BLUE, INK, RED, SKY, Picture, styled
+
+USUAL_SUSPECTS, MOST_SUSPECTS = 8, 60
+MOST_COLUMNS = 1000  # about the pixels across; a longer sequence shows the highest of each bin
+LINEAR_UP_TO, HIGHEST, DARKEST = 5, 1000, 3  # in limits
+
+
+@styled
+def draw(monitored: Monitored, variables: Variables, sequence: object) -> Picture:
+    owners, sequences = pd.factorize(monitored.steps.sequence)
+    sequences, limit = pd.Series(sequences), monitored.limit
+    index = chosen_sequence(sequence, sequences, owners[monitored.steps.score.argmax()])
+    steps, blame = monitored.steps[owners == index], monitored._blame[owners == index]
+    names = chosen_variables(variables, blame.columns.tolist(), MOST_SUSPECTS)
+    names = names or _most_to_blame(blame, limit)
+    firsts = np.arange(0, len(steps), width := -(-len(steps) // MOST_COLUMNS))
+    edges = np.append(firsts, len(steps)) - 0.5
+    alarms = monitored.alarms[monitored.alarms.sequence == sequences[index]]
+    doubtful = set(alarms.suspect_1[alarms.rests_on.notna()]).intersection(names)
+
+    picture, (above, below) = panels.stack_panels([2.2, panels.LANE_HEIGHT * max(len(names), 3)])
+    keys = _score(above, edges, np.maximum.reduceat(steps.score.to_numpy(), firsts), limit)
+    is_empty = monitored.residuals[owners == index].isna().reindex(columns=names, fill_value=False)
+    keys += _mark_empty(below, is_empty.to_numpy())
+    keys += panels.mark_gaps([above, below], monitored._follows_gap[owners == index])
+    place: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+    above.legend(handles=keys, ncols=len(keys), frameon=False, **place)
+    _blame(picture, below, edges, np.maximum.reduceat(blame[names].to_numpy(), firsts) / limit)
+    labels = labels_of(blame.columns)
+    below.set_yticks(
+        range(len(names)), [labels[name] + " *" * (name in doubtful) for name in names]
+    )
+    shown = f"Who is to blame: {len(names)} of {counted(blame.shape[1], 'reading')}"
+    note = " (* the blame rests on the direction of a link within the step)" * bool(doubtful)
+    panels.name_panel(below, shown + note)
+    panels.mark_times(below, dict(enumerate(steps.time.astype("str"))))
+    title = f"{steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit"
+    title += f". Each point is the highest of {width:,} rows." * (width > 1)
+    picture.suptitle(f"{panels.name_sequence(sequences, index)}: {title}")
+    return picture
+
+
+def _most_to_blame(blame: pd.DataFrame, limit: float) -> list[str]:
+    """By their blame over the limit, and then by all of it."""
+    values = blame.to_numpy()
+    order = np.lexsort((-total_blame(values), -total_blame(np.maximum(values - limit, 0))))
+    return blame.columns[order[:USUAL_SUSPECTS]].tolist()
+
+
+def _score(panel: Axes, edges: Floats, scores: Floats, limit: float) -> list[Artist]:
+    """Returns the legend."""
+    top = min(max(scores[np.isfinite(scores)].max(initial=0), limit), HIGHEST * limit)
+    logarithmic = top > LINEAR_UP_TO * limit
+    top *= 1.5 if logarithmic else 1.15
+    scores = np.minimum(scores, top)
+    line = panel.stairs(scores, edges, baseline=None, color=BLUE, lw=1, label="Score")
+    rule = panel.axhline(limit, color=INK, ls="--", lw=1, label=f"Limit, {limit:.3g}")
+    over = top * (scores > limit)
+    shade = panel.stairs(over, edges, fill=True, color=RED, alpha=0.2, lw=0, label="Alarm")
+    if logarithmic:
+        panel.set_yscale("log")
+        panel.yaxis.set_major_formatter("{x:,g}")
+        panel.yaxis.set_minor_formatter(NullFormatter())
+    panel.set(ylabel="Score", ylim=(limit / 4 * logarithmic, top))
+    return [line, rule, shade]
+
+
+def _mark_empty(panel: Axes, is_empty: Bools) -> list[Artist]:
+    """Or a sensor that has stopped would look healthy. Returns the legend."""
+    for lane, own in enumerate(is_empty.T):
+        panels.draw_bars(panel, own, 0, lane - 0.15, 0.3, SKY)
+    return [Patch(color=SKY, label="No reading")] if is_empty.any() else []
+
+
+def _blame(picture: Picture, panel: Axes, edges: Floats, ratios: Floats) -> None:
+    """Grey up to the limit, and red beyond."""
+    under = colormaps["Greys"](np.linspace(0, 1, 80) ** 3 * 0.35)
+    over = colormaps["OrRd"](np.linspace(0.45, 1, 80 * (DARKEST - 1)))
+    colours = LinearSegmentedColormap.from_list("blame", np.vstack([under, over]), 80 * DARKEST)
+    rows = np.arange(ratios.shape[1] + 1) - 0.5
+    capped = np.minimum(ratios.T, DARKEST)
+    mesh = panel.pcolormesh(edges, rows, capped, cmap=colours, norm=Normalize(0, DARKEST))
+    panel.hlines(rows, edges[0], edges[-1], color="white", lw=2)
+    panel.set(xlim=(edges[0], edges[-1]), ylim=(rows[-1], rows[0]))
+    bar = picture.colorbar(mesh, cax=panel.inset_axes((1.015, 0, 0.015, 1)))
+    bar.set_ticks([0, 1, DARKEST], labels=["0", "limit", f"{DARKEST} × limit"])

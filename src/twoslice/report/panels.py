@@ -1,0 +1,114 @@
+"""What the pictures of a sequence share: a stack of panels over one axis of time."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from twoslice.compute import Bools, Floats
+from twoslice.report.names import labels_of, text_size
+from twoslice.report.style import INK, Picture
+
+WIDTH, PANEL_HEIGHT, LANE_HEIGHT, TITLE_HEIGHT = 11, 1.05, 0.26, 0.3  # inches
+TIME_LABELS_WIDTH = 450  # points, for all of them together; the rest is the space between them
+READING: Any = {"color": INK, "lw": 0.9}
+GAP: Any = {"color": INK, "lw": 1, "ls": "-."}
+CHANCE: Any = {"facecolor": "0.7", "lw": 0}
+# A lane reaches from -0.5 at its top to 0.5. These are the top and the height of what it holds.
+DECODED, GIVEN = (0.1, 0.18), (0.32, 0.14)
+PROBABILITY, PROBABILITY_ABOVE_BARS = (-0.46, 0.92), (-0.46, 0.54)
+
+
+def stack_panels(heights: Sequence[float]) -> tuple[Picture, list[Axes]]:
+    size = WIDTH, 1.1 + sum(heights) + TITLE_HEIGHT * len(heights)
+    picture = Picture(size, layout="constrained")
+    panels = picture.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)
+    return picture, list(panels[:, 0])
+
+
+def panel_height(states: Sequence[str] | None) -> float:
+    """That of a continuous variable, or of a lane for each state."""
+    return max(LANE_HEIGHT * len(states), PANEL_HEIGHT) if states else PANEL_HEIGHT
+
+
+def name_panel(panel: Axes, title: str) -> None:
+    panel.set_title(title, loc="left", y=1, fontsize="medium")
+
+
+def name_sequence(labels: pd.Series, index: int) -> str:
+    label = labels_of(labels)[str(labels.iloc[index])]
+    if len(labels) == 1 and label == "0":  # the table named none
+        return "The sequence"
+    return f"Sequence {label}" + f" ({index + 1:,} of {len(labels):,})" * (len(labels) > 1)
+
+
+def mark_times(panel: Axes, times: Mapping[int, str]) -> None:
+    """Label the axis at some of these steps."""
+    first, last = min(times), max(times)
+    width = max(text_size(times[step], 9)[0] for step in (first, last))
+    count = int(np.clip(TIME_LABELS_WIDTH // max(width, 1), 2, 10))
+    ticks = MaxNLocator(count, steps=[1, 2, 4, 5, 10], integer=True, min_n_ticks=1).tick_values(
+        first, last + 0.5
+    )
+    steps = [step for step in map(int, ticks) if step in times] or [last]
+    labels = labels_of(times[step] for step in steps)
+    panel.set_xticks(steps, [labels[times[step]] for step in steps])
+    panel.set_xlabel("Time")
+
+
+def mark_gaps(stack: Sequence[Axes], follows_gap: Bools) -> list[Artist]:
+    """Rows are evenly spaced, so a line shows where steps are skipped. Returns its legend."""
+    if not len(places := np.flatnonzero(follows_gap) - 0.5):
+        return []
+    for panel in stack:
+        panel.vlines(places, 0, 1, transform=panel.get_xaxis_transform(), zorder=3, **GAP)
+    return [Line2D([], [], label="A gap in time", **GAP)]
+
+
+def draw_readings(panel: Axes, values: pd.Series) -> None:
+    """A line, with a dot for each reading that has no neighbour to join."""
+    alone = values.shift(1).isna() & values.shift(-1).isna()
+    panel.plot(values, marker=".", ms=3, markevery=alone.to_numpy(), **READING)
+    panel.yaxis.set_major_formatter("{x:.10g}")
+
+
+def draw_lanes(
+    panel: Axes,
+    states: Sequence[str],
+    given: pd.Series,
+    chances: pd.DataFrame,
+    has_path: bool = False,
+) -> None:
+    """A named lane for each state of a discrete variable, so that any number stay distinct.
+
+    `given` has the states' numbers, and `chances` a column for each state or none, both by step.
+    `has_path` leaves room for the bars of a decoded class.
+    """
+    top, height = PROBABILITY_ABOVE_BARS if has_path else PROBABILITY
+    for lane in range(len(states)):
+        if chances.size:
+            values = np.nan_to_num(chances.iloc[:, lane].to_numpy())
+            edges, floor = (
+                np.append(chances.index, chances.index[-1] + 1) - 0.5,
+                lane + top + height,
+            )
+            heights = height * np.append(values, 0)
+            panel.fill_between(edges, floor, floor - heights, step="post", **CHANCE)
+        draw_bars(panel, (given == lane).to_numpy(), given.index[0], lane + GIVEN[0], GIVEN[1], INK)
+        panel.axhline(lane + 0.5, color="0.85", lw=0.5)
+    panel.set_yticks(range(len(states)), list(labels_of(states).values()))
+    panel.set(ylabel="State", ylim=(len(states) - 0.5, -0.5))
+
+
+def draw_bars(
+    panel: Axes, filled: Bools, first: int, top: float, height: float, colour: Floats | str
+) -> None:
+    """A bar over each run of filled steps. Its outline keeps a short run visible."""
+    changes = np.flatnonzero(np.diff(filled, prepend=False, append=False)).reshape(-1, 2)
+    runs = [(first + start - 0.5, stop - start) for start, stop in changes]
+    panel.broken_barh(runs, (top, height), color=colour, lw=0.3, zorder=2)

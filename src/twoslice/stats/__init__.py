@@ -1,1 +1,0 @@
-"""Correlations, Fisher's z test, and random draws."""

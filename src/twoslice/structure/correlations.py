@@ -1,0 +1,209 @@
+"""Correlations, which are all that the structure learners see of a numeric table.
+
+Those of a *wide* table would not fit in a matrix, and are computed from its columns as needed.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.compute import Floats, Ints, kernel, one_blas_thread, parallel_map, spans, squared
+from twoslice.structure.independence import DETERMINED
+from twoslice.structure.mixed.columns import Columns
+from twoslice.structure.products import products_among, products_of_pairs
+
+BLOCK = 384  # columns at most; wider blocks multiply faster, but give fewer threads work
+TILE = 32  # rows that are transposed together
+MOST_IN_DOUBLE = 12_000  # columns; a larger matrix is stored in single precision
+DETERMINED_IN_SINGLE = 1e-6
+
+Parts = Sequence[tuple[Ints, slice]]
+Piece = tuple[Ints, int, slice]  # its rows, its first column in the values, and its place
+
+
+class Correlations(NamedTuple):
+    matrix: Floats
+    rows: int
+    # Of the columns, where these were measured. A constant has deviation 0, and correlations 0.
+    means: Floats = np.empty(0)
+    deviations: Floats = np.empty(0)
+    columns: Columns | None = None  # if any is categorical; the matrix then only breaks ties
+    # Of a wide table, whose matrix is empty: (columns, rows), each at mean 0 and length 1.
+    standardised: Floats = np.empty((0, 0), np.float32)
+
+    @property
+    def size(self) -> int:
+        return len(self.matrix) or len(self.standardised)
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.standardised) > 0
+
+    @property
+    def floor(self) -> float:
+        """A share of variance that rounding alone can leave."""
+        return DETERMINED_IN_SINGLE if self.is_wide or self.matrix.itemsize < 8 else DETERMINED
+
+    def among(self, columns: Ints) -> "Correlations":
+        if self.is_wide:
+            with one_blas_thread():
+                return Correlations(products_among(self.standardised, columns), self.rows)
+        return Correlations(self.matrix[np.ix_(columns, columns)], self.rows)
+
+    def rough(self, rows: Ints, columns: Ints) -> Floats:
+        """A block of the matrix, to four digits or more."""
+        first, end = columns.min(), columns.max() + 1
+        if self.is_wide:
+            block = self.standardised[rows] @ self.standardised[first:end].T
+        else:
+            block = self.matrix[rows, first:end]
+        return block.take(columns - first, axis=1)
+
+    def pairs(self, firsts: Ints, seconds: Ints) -> Floats:
+        if self.is_wide:
+            return products_of_pairs(self.standardised, firsts, seconds)
+        return self.matrix[firsts, seconds]
+
+    def whole(self, threads: int) -> "Correlations":
+        """With a matrix, however large."""
+        if not self.is_wide:
+            return self
+        matrix = correlate(self.standardised.T.astype(float, order="C"), threads).matrix
+        return Correlations(matrix, self.rows, self.means, self.deviations)
+
+    def given(self, columns: Ints) -> "Correlations":
+        """Partial correlations. These columns stay in place, as constants."""
+        if not len(columns):
+            return self
+        return self.less(shared_parts(self.matrix[columns], self.matrix[np.ix_(columns, columns)]))
+
+    def less(self, shared: Floats) -> "Correlations":
+        """Of what is left of each column without `shared`, from `shared_parts`."""
+        left = np.matmul(-shared.T.astype(self.matrix.dtype), shared.astype(self.matrix.dtype))
+        left += self.matrix
+        return normalised(left, max(self.rows - len(shared), 3))
+
+
+def shared_parts(covariances: Floats, among: Floats) -> Floats:
+    """From some variables' covariances with all columns, to those of their orthonormal basis."""
+    sizes, directions = np.linalg.eigh(among.astype(float))
+    real = sizes > DETERMINED * sizes.max(initial=0)
+    return (directions[:, real] / np.sqrt(sizes[real])).T @ covariances
+
+
+def normalised(covariance: Floats, rows: int) -> Correlations:
+    """In place, from the covariances of columns whose variances were near 1."""
+    result, variances = Correlations(covariance, rows), covariance.diagonal()
+    scales = 1 / np.sqrt(np.where(variances > result.floor, variances, np.inf))
+    covariance *= scales
+    covariance *= scales[:, None]
+    np.fill_diagonal(covariance, 1)
+    return result
+
+
+def matrix_bytes(columns: int) -> int:
+    return columns**2 * _precision(columns).itemsize
+
+
+def correlate(values: Floats, threads: int = 1) -> Correlations:
+    """Of the columns of an array of shape (rows, columns)."""
+    return correlate_parts(values, [(np.arange(len(values)), slice(0, values.shape[1]))], threads)
+
+
+def correlate_parts(values: Floats, parts: Parts, threads: int) -> Correlations:
+    """Of the columns of `values[rows, columns]` for each of the parts, side by side.
+
+    Fixed blocks, each on one BLAS thread, give the same bits on any number of threads. They also
+    avoid a crash of threaded OpenBLAS at 20,000 columns.
+    """
+    pieces, size, count = _pieces(parts)
+    matrix = np.empty((size, size), _precision(size))
+    means, deviations = np.empty(size), np.empty(size)
+
+    def multiply(pair: tuple[tuple[slice, Floats], ...]) -> None:
+        (left, first), (right, second) = pair
+        matrix[left, right] = product = (first @ second.T).clip(-1, 1)
+        matrix[right, left] = product.T
+
+    blocks = parallel_map(partial(_standardised, values, means, deviations), pieces, threads)
+    with one_blas_thread():
+        parallel_map(multiply, combinations_with_replacement(blocks, 2), threads, "Correlating")
+    np.fill_diagonal(matrix, 1)
+    return Correlations(matrix, count, means, deviations)
+
+
+def standardise_parts(values: Floats, parts: Parts, threads: int) -> Correlations:
+    """As `correlate_parts`, for a wide table."""
+    pieces, size, count = _pieces(parts)
+    standardised: Floats = np.empty((size, count), np.float32)
+    means, deviations = np.empty(size), np.empty(size)
+
+    def store(piece: Piece) -> None:
+        columns, block = _standardised(values, means, deviations, piece)
+        standardised[columns] = block
+
+    parallel_map(store, pieces, threads)
+    return Correlations(np.empty((0, 0)), count, means, deviations, None, standardised)
+
+
+def _pieces(parts: Parts) -> tuple[list[Piece], int, int]:
+    """Also the numbers of columns and of rows."""
+    pieces, size = [], 0
+    for rows, columns in parts:
+        width = columns.stop - columns.start
+        for own in spans(0, width, math.ceil(width / math.ceil(width / BLOCK))):
+            pieces.append(
+                (rows, columns.start + own.start, slice(size + own.start, size + own.stop))
+            )
+        size += width
+    return pieces, size, len(parts[0][0])
+
+
+def _standardised(
+    values: Floats, means: Floats, deviations: Floats, piece: Piece
+) -> tuple[slice, Floats]:
+    rows, first, columns = piece
+    block = np.empty((columns.stop - columns.start, len(rows)))
+    _standardise(values, rows, first, block, means[columns], deviations[columns])
+    return columns, block
+
+
+def _precision(columns: int) -> np.dtype:
+    return np.dtype(np.float64 if columns <= MOST_IN_DOUBLE else np.float32)
+
+
+@kernel
+def _standardise(
+    values: Floats, rows: Ints, first: int, block: Floats, means: Floats, deviations: Floats
+) -> None:
+    """Fill the rows of `block` with columns from `first` on, at mean 0 and length 1."""
+    width, count = block.shape
+    origin = values[rows[0], first : first + width]
+    extent, centre, scale = np.zeros(width), np.zeros(width), np.zeros(width)
+    for row in rows:
+        own = values[row, first : first + width]
+        for column in range(width):
+            extent[column] = max(extent[column], abs(own[column] - origin[column]))
+            centre[column] += own[column] - origin[column]
+    # Dividing by the range first keeps the squares finite in any units.
+    for column in range(width):
+        centre[column] /= count
+        scale[column] = 1 / extent[column] if extent[column] else 0.0
+        means[column], deviations[column] = origin[column] + centre[column], 0
+    for row in rows:
+        own = values[row, first : first + width]
+        for column in range(width):
+            shifted = own[column] - origin[column] - centre[column]
+            deviations[column] += squared(shifted * scale[column])
+    for column in range(width):
+        scale[column] /= math.sqrt(deviations[column]) if extent[column] else 1.0
+        deviations[column] = math.sqrt(deviations[column] / count) * extent[column]
+    for start in range(0, count, TILE):
+        for column in range(width):
+            for index in range(start, min(start + TILE, count)):
+                shifted = values[rows[index], first + column] - origin[column] - centre[column]
+                block[column, index] = shifted * scale[column]

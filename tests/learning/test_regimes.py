@@ -1,0 +1,229 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from support.helpers import told, transition_edges
+from typer.testing import CliRunner
+
+import twoslice
+from twoslice.cli.app import app
+from twoslice_experiments.benchmarks.regimes import switching_plant
+from twoslice_experiments.benchmarks.unlabelled import share_right
+
+ROWS = 900
+TRUE = np.array(["calm", "storm", "calm"]).repeat(ROWS // 3)
+EDGES = {("a", "a", 1), ("a", "b", 1), ("b", "c", 0)}
+
+
+def learn(table, **options):
+    with told() as messages:
+        return twoslice.learn(table, **options), "\n".join(messages)
+
+
+def regimes_of(learned, table):
+    with told():
+        return twoslice.decode(learned.model, table).steps[learned.model.class_variable]
+
+
+def weather(seed=0):
+    """A storm turns the link from a to b round, and changes no mean and no variance."""
+    a, b, c, d, e = np.random.default_rng(seed).standard_normal((5, ROWS))
+    a = lfilter([1], [1, -0.5], a)
+    b[1:] += np.where(TRUE == "calm", 1, -1)[1:] * a[:-1]
+    return pd.DataFrame({"a": a, "b": b, "c": c + b, "d": d, "e": e})
+
+
+@pytest.fixture(scope="module")
+def found():
+    learned, messages = learn(weather(), regimes="auto")
+    assert not messages
+    return learned
+
+
+def test_regimes_and_their_graph_are_found_together(found):
+    assert found.model.discrete == {"regime": ("1", "2")}
+    assert transition_edges(found) == EDGES | {("regime", "b", 0)}
+    assert np.mean(regimes_of(found, weather()) == np.where(TRUE == "calm", "1", "2")) > 0.99
+
+
+def test_the_summary_says_how_long_each_lasts_and_what_sets_it_apart(found):
+    lines = found.summary.splitlines()
+    (first,) = (index for index, line in enumerate(lines) if line.startswith("  1: 66."))
+    assert "rows at a time on average" in lines[first]
+    assert lines[first + 1].startswith("    the weight of a[t-1] -> b is ")
+
+
+def test_the_options_repeat_the_run_whatever_the_threads_units_and_order(found):
+    assert found.options["regimes"] == 2
+    again, _ = learn(weather(), **found.options, threads=1)
+    pd.testing.assert_frame_equal(again.edges, found.edges)
+    other, _ = learn(weather().iloc[:, ::-1] * 1000 + 5, **found.options)
+    np.testing.assert_allclose(other.edges.strength, found.edges.strength, atol=1e-4)
+
+
+def test_three_regimes_that_share_their_means_are_found():
+    table = twoslice.simulate(switching_plant(12, 3, 0), 2000)
+    learned, _ = learn(table, ignore="mode", regimes="auto")
+    assert learned.options["regimes"] == 3
+    assert share_right(regimes_of(learned, table), table["mode"]) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_one_regime_gets_one_and_the_usual_graph(seed):
+    calm = weather(seed).head(300)
+    learned, messages = learn(calm, regimes="auto")
+    assert (learned.options["regimes"], messages) == (1, "")
+    assert "One regime" in learned.summary
+    assert transition_edges(learned) == EDGES
+
+
+def test_regimes_that_the_data_do_not_have_are_a_warning():
+    assert "one regime fits better than 2" in learn(weather().head(300), regimes=2)[1]
+
+
+def test_a_few_labels_name_the_regimes_and_the_other_rows_count():
+    table = weather().assign(sky=pd.Series(TRUE).where(lambda _: np.arange(ROWS) % 50 == 7))
+    learned, _ = learn(table, class_column="sky", regimes=2)
+    assert learned.transitions == ROWS - 1
+    assert np.mean(regimes_of(learned, weather()) == TRUE) > 0.99
+
+
+def test_a_regime_without_a_label_gets_a_name():
+    table = weather().assign(sky=np.where(np.arange(ROWS) < 100, "calm", None))
+    learned, _ = learn(table, class_column="sky", regimes="auto")
+    assert learned.model.discrete["sky"] == ("calm", "regime_1")
+    assert np.mean((regimes_of(learned, weather()) == "calm") == (TRUE == "calm")) > 0.99
+
+
+def test_the_class_avoids_the_name_of_a_column():
+    learned, _ = learn(weather().rename(columns={"d": "regime"}), regimes=2)
+    assert learned.model.class_variable not in ("regime", None)
+
+
+def with_holes(table):
+    return table.mask(np.random.default_rng(0).random(table.shape) < 0.05)
+
+
+def with_factor(table):
+    return table + np.random.default_rng(1).standard_normal((ROWS, 1)) * [0, 0, 1, 1, 1]
+
+
+def with_levels(table):
+    sequence = np.arange(ROWS) // 150
+    return table.assign(d=table.d + 5 * sequence, sequence=sequence)
+
+
+FORBID = pd.DataFrame([["forbid", "regime", "a", 0]], columns=["rule", "source", "target", "lag"])
+
+
+@pytest.mark.parametrize(
+    ("change", "options"),
+    [
+        (with_holes, {}),
+        (with_factor, {"factors": 1}),
+        (with_levels, {"levels": True}),
+        (lambda table: table.assign(d=table.d + table.index / 100), {"trend": True}),
+        (lambda table: table.assign(f=1.0, g=2 * table.d), {}),
+        (pd.DataFrame, {"lags": 3, "driver": "a"}),
+        (pd.DataFrame, {"stability": 3, "min_strength": 0.1, "knowledge": FORBID}),
+        (pd.DataFrame, {"auto": True, "stability": 0}),
+    ],
+)
+def test_regimes_combine_with_the_other_options(change, options):
+    table = change(weather())
+    learned, _ = learn(table, regimes=2, **options)
+    assert {("a", "b", 1), ("regime", "b", 0)} <= transition_edges(learned)
+    assert share_right(regimes_of(learned, table), TRUE) > 0.98
+
+
+def shifted(states, seed=0):
+    noise = np.random.default_rng(seed).standard_normal((len(states), 3))
+    return pd.DataFrame(noise + np.outer(states, [3, -3, 0]), columns=list("abc"))
+
+
+SPELLS = np.arange(600) // 70 % 2
+
+
+@pytest.mark.parametrize(
+    ("states", "options"),
+    [(np.arange(600) // 300, {"trend": True}), (SPELLS, {"levels": True})],
+    ids=["trend", "levels"],
+)
+def test_a_baseline_does_not_take_the_regimes_effect(states, options):
+    sequence = np.arange(600) // 100 * ("levels" in options)
+    table = shifted(states).assign(sequence=sequence)
+    table["a"] += 2 * sequence
+    learned, _ = learn(table, regimes="auto", **options)
+    assert learned.options["regimes"] == 2
+    assert share_right(regimes_of(learned, table), states) > 0.98
+
+
+@pytest.mark.parametrize("names", [["ok", "bad"], ["bad", "ok"]])
+def test_a_label_on_each_first_row_names_the_regimes(names):
+    sequence = np.arange(300) // 30
+    true = pd.Series(np.take(names, sequence % 2))
+    table = shifted(sequence % 2).assign(sequence=sequence)
+    learned, _ = learn(table.assign(k=true[::30]), class_column="k", regimes=2)
+    assert np.mean(regimes_of(learned, table) == true) > 0.98
+    assert "29 rows at a time" in learned.summary
+
+
+def test_a_flag_that_equals_the_regime_adds_no_regimes():
+    learned, messages = learn(shifted(SPELLS).assign(flag=SPELLS), regimes="auto")
+    assert learned.options["regimes"] == 2
+    assert "keeps its value: 'flag'" in messages
+
+
+def test_a_long_hole_gives_no_false_edge():
+    table = weather().assign(d=lambda own: own.d + 3 * (TRUE == "storm"))
+    table.loc[50:500, "d"] = None
+    learned, _ = learn(table, regimes=2)
+    assert transition_edges(learned) == EDGES | {("regime", "b", 0), ("regime", "d", 0)}
+
+
+ISOLATED = shifted(SPELLS).assign(time=np.r_[0, 2:601], k=pd.Series(["alone"]))
+UNRELATED = pd.Series(np.arange(600) // 45 % 2)[::10]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (shifted(SPELLS).assign(c=lambda own: own.c.mask(own.index < 200, 1.0)), {}, "value: 'c'"),
+        (shifted(SPELLS).assign(k=UNRELATED), {"class_column": "k"}, "follow something else"),
+        (shifted(SPELLS).head(19), {"regimes": "auto"}, "no more than 1 regime to be tried"),
+        (shifted(0 * SPELLS), {"factors": 1}, "a hidden factor can stand in"),
+        (shifted(0 * SPELLS).assign(k=UNRELATED), {"class_column": "k"}, "change no reading"),
+        (ISOLATED, {"class_column": "k"}, "name regimes at random: 'alone'"),
+    ],
+    ids=["stuck", "labels", "few rows", "factor", "no effect", "isolated label"],
+)
+def test_doubtful_regimes_are_a_warning(table, options, message):
+    assert message in learn(table, **{"regimes": 4 if "value" in message else 2} | options)[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"regimes": 0}, "regimes"),
+        ({"regimes": "many"}, "regimes"),
+        ({"regimes": 2.5}, "regimes"),
+        ({"regimes": 1000}, "regimes"),
+        ({"regimes": 2, "method": "pc"}, "does not use regimes"),
+        ({"regimes": 1, "class_column": "sky"}, "counts the labels of class_column='sky' too"),
+    ],
+)
+def test_a_bad_option_is_a_clear_error(options, message):
+    table = weather().assign(sky=TRUE)
+    with pytest.raises(twoslice.InputError, match=message):
+        twoslice.learn(table, **({"ignore": () if "class_column" in options else "sky"} | options))
+
+
+def test_the_commands_model_goes_through_the_other_functions(found, tmp_path):
+    weather().to_csv(file := tmp_path / "weather.csv", index=False)
+    result = CliRunner().invoke(app, ["learn", str(file), "--regimes", "2", "--out", str(tmp_path)])
+    assert result.exit_code == 0, result.output
+    model = twoslice.load_model(tmp_path / "model.yaml")
+    assert regimes_of(found, file).equals(twoslice.decode(model, file).steps.regime)
+    assert twoslice.forecast(model, file, 1).steps.p_regime_1[0] > 0.9
+    fitted = twoslice.fit(model, file)
+    assert 0 <= fitted.log_evidence - fitted.history.log_evidence[0] < 3

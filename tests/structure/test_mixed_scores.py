@@ -1,0 +1,165 @@
+"""The kernels and the search, against plain twins and pgmpy."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from naive.mixed import best_score, family_score
+from support.helpers import interpret_kernels
+
+import twoslice
+from twoslice.compute import run_job
+from twoslice.data.sequences import read_sequences
+from twoslice.learning.design import make_design
+from twoslice.learning.knowledge import Knowledge
+from twoslice.learning.mixed_imputation import draw_cells
+from twoslice.structure.equivalence import arcs_on_cycles
+from twoslice.structure.mixed.columns import NO_COLUMN
+from twoslice.structure.mixed.scoring import DEVIANCE, PARAMETERS, SCORE, fit_with_each, scorer_of
+from twoslice.structure.search import search
+from twoslice.structure.search.rounds import best_families
+
+
+def random_table(states, rows, seed):
+    """Each column depends on one or two before it, and maybe on a lag. 0 states is numeric."""
+    rng, values = np.random.default_rng(seed), np.zeros((rows + 1, len(states)))
+    for node, own in enumerate(states):
+        parents = [values[:, p] for p in rng.permutation(node)[: rng.integers(1, 3)]]
+        parents = [np.roll(each, rng.integers(2)) for each in parents]
+        groups = sum(each * 9**i for i, each in enumerate(parents) if not (each % 1).any())
+        groups = (groups + np.zeros(rows + 1)).astype(int)
+        if own:
+            chances = rng.dirichlet(np.ones(own), 81)[groups].cumsum(axis=1)
+            values[:, node] = (rng.random((rows + 1, 1)) > chances).sum(axis=1)
+            values[:own, node] = range(own)
+            continue
+        noise = rng.normal(size=81)[groups] + rng.normal(size=rows + 1)
+        values[:, node] = sum(rng.normal(size=81)[groups] * p for p in parents) + noise
+    return pd.DataFrame(values).add_prefix("x")
+
+
+def design_of(states, rows, seed=0):
+    labels = [f"x{node}" for node, own in enumerate(states) if own]
+    design = make_design(read_sequences(random_table(states, rows, seed)), categorical=labels)
+    return design, design.cells(np.arange(design.size)).T, design.state_counts[design.variables]
+
+
+def fits_of(design, node, parents, candidates):
+    fits, arrays = np.empty((len(candidates), 3)), (np.int32(parents), np.int32(candidates))
+    fit_with_each(scorer_of(design), node, *arrays, fits)
+    return fits
+
+
+@pytest.mark.parametrize("rows", [70, 1100])
+def test_a_family_with_each_candidate_scores_as_its_twin(rows):
+    """Few cells and many, and groups that are empty, small and large."""
+    design, table, states = design_of([2, 3, 9, 8, 0, 0, 0], rows)
+    rng, penalty = np.random.default_rng(0), scorer_of(design).score.penalty
+    for node in np.tile(np.arange(design.past, design.size), 3):
+        allowed = [c for c in rng.permutation(14) if c != node and (states[c] or not states[node])]
+        parents, candidates = np.split(allowed, [rng.integers(3)])
+        expected = [
+            family_score(table, states, node, [*parents, *own], penalty)
+            for own in (*candidates[:, None], [])
+        ]
+        found = fits_of(design, node, parents, [*candidates, NO_COLUMN])[:, SCORE]
+        assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_likelihood_and_the_bic_are_pgmpys():
+    from pgmpy.structure_score import BIC, LogLikelihood
+
+    design, table, states = design_of([2, 3, 4, 3], 800)
+    frame = pd.DataFrame(table.astype(int)).rename(columns=str).astype("category")
+    for node, parents in [(4, []), (5, [4]), (6, [1, 5]), (7, [0, 2, 6])]:
+        ((deviance, parameters),) = fits_of(design, node, parents, [NO_COLUMN])[
+            :, [DEVIANCE, PARAMETERS]
+        ]
+        deviance += 2 * 800 * np.log(states[node])
+        family = str(node), tuple(map(str, parents))
+        assert deviance == pytest.approx(-2 * LogLikelihood(frame).local_score(*family))
+        bic = deviance + parameters * np.log(800)
+        assert bic == pytest.approx(-2 * BIC(frame).local_score(*family))
+
+
+def test_the_probabilities_are_pgmpys_with_the_same_prior():
+    from pgmpy.models import DiscreteBayesianNetwork
+    from pgmpy.parameter_estimator import DiscreteBayesianEstimator
+
+    table = random_table([2, 3, 4, 3], 3000, 1).astype(int)
+    network = twoslice.to_pgmpy(twoslice.learn(table, categorical=list(table)).model, steps=2)
+    steps = table[:-1].add_suffix("[0]").reset_index(drop=True)
+    steps = steps.join(table[1:].add_suffix("[1]").reset_index(drop=True)).astype(str)
+    theirs = DiscreteBayesianNetwork(network.edges)
+    theirs.add_nodes_from(network.nodes)
+    prior = {}
+    for node in network.nodes:
+        totals = steps[node].value_counts().sort_index().to_numpy() + 1
+        groups = network.get_cpds(node).get_values().shape[1]
+        prior[node] = np.tile(totals[:, None] / totals.sum(), groups)
+    theirs.fit(steps, DiscreteBayesianEstimator(prior_type="dirichlet", pseudo_counts=prior))
+    assert len(network.edges) >= 3
+    for node in table.add_suffix("[1]"):
+        assert network.get_cpds(node).__eq__(theirs.get_cpds(node), atol=1e-12)
+
+
+@pytest.mark.parametrize("states", [[2, 3, 2], [3, 2, 0], [2, 0, 0]])
+@pytest.mark.parametrize("most_listed", [12, 0])
+def test_the_search_finds_the_best_graph(states, most_listed, monkeypatch):
+    monkeypatch.setattr("twoslice.structure.search.exhaustive.MOST_COLUMNS", most_listed)
+    for seed in range(3):
+        design, table, kinds = design_of(states, 400, seed)
+        penalty = scorer_of(design).score.penalty
+        dag = search(design.correlations(), design.past, Knowledge().rules(design))
+        found = sum(family_score(table, kinds, n, dag.parents[n], penalty) for n in range(3, 6))
+        assert not arcs_on_cycles(dag)
+        assert found == pytest.approx(best_score(table, kinds, 3, penalty), abs=1e-6)
+
+
+def scored(design, threads=1):
+    return best_families(design.correlations(), design.past, Knowledge().rules(design), 0, threads)
+
+
+def test_annealing_mostly_reaches_the_optimum_at_twelve_columns(monkeypatch):
+    designs = [design_of([2, 3, 3, 2, 0, 0], 1000, seed)[0] for seed in range(10)]
+    best = [scored(design).scores[6:].sum() for design in designs]
+    monkeypatch.setattr("twoslice.structure.search.exhaustive.MOST_COLUMNS", 0)
+    gaps = np.array([scored(design).scores[6:].sum() for design in designs]) - best
+    assert gaps.min() > -1e-6
+    assert np.mean(gaps < 1e-6) >= 0.8
+
+
+def test_threads_do_not_change_the_graph():
+    design = design_of([2, 3, 4, 2, 3, 0, 0, 0, 0, 0], 600)[0]
+    one, three = scored(design), scored(design, 3)
+    assert one.dag() == three.dag()
+    assert (one.scores == three.scores).all()
+
+
+def test_plain_python_gives_the_same_bits(monkeypatch):
+    design = design_of([9, 9, 0, 0], 90)[0]
+
+    def run():
+        return [fits_of(design, 5, [0], [1, NO_COLUMN]), fits_of(design, 7, [0, 2], [1, 3])]
+
+    compiled = run()
+    interpret_kernels(monkeypatch)
+    assert np.array_equal(run_job(run), compiled)
+
+
+def test_empty_cells_are_drawn_from_their_posterior():
+    """`decode` is the twin: it enumerates where Gibbs sampling draws."""
+    table = random_table([2, 3, 0, 0], 2000, 3)
+    model = twoslice.learn(table, categorical=["x0", "x1"]).model
+    piece = table[:6].copy()
+    piece.loc[2, "x0"] = piece.loc[3, "x1"] = piece.loc[3, "x2"] = np.nan
+    expected = twoslice.decode(model, piece).steps
+    copies = [piece] * 2000 + [table[:50]]
+    sequences = read_sequences(pd.concat(dict(enumerate(copies))), declared=["x0", "x1"])
+    design = make_design(sequences, categorical=["x0", "x1"])
+    design.values[design.empty] = 0
+    draw_cells(design, model, design.empty, 60, np.random.default_rng(0))
+    drawn = design.values[:12_000].reshape(2000, 6, 4)
+    assert drawn[:, 2, 0].mean() == pytest.approx(expected.p_x0_1[2], abs=0.04)
+    assert (drawn[:, 3, 1] == 2).mean() == pytest.approx(expected.p_x1_2[3], abs=0.04)
+    assert drawn[:, 3, 2].mean() == pytest.approx(expected.mean_x2[3], abs=expected.sd_x2[3] / 12)
+    assert drawn[:, 3, 2].std() == pytest.approx(expected.sd_x2[3], rel=0.06)

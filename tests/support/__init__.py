@@ -1,0 +1,1 @@
+"""Generators of tables and models, and what else several tests share."""
