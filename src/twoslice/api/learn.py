@@ -12,7 +12,6 @@ import pandas as pd
 from twoslice.api.showing import Shown, Variables
 from twoslice.compute import one_blas_thread, run_job, thread_count
 from twoslice.data.layout import Codes, Names, make_layout
-from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, source_name
 from twoslice.errors import at, listing, option, warn
@@ -22,6 +21,7 @@ from twoslice.learning.auto import fit_best
 from twoslice.learning.checks.calibration import warn_if_overconfident
 from twoslice.learning.checks.cancelling import discount_cancelling, undone_shares
 from twoslice.learning.checks.diagnosis import Diagnosis, diagnose
+from twoslice.learning.checks.oddities import warn_of_oddities
 from twoslice.learning.checks.regimes import warn_of_regimes
 from twoslice.learning.checks.residuals import Residuals
 from twoslice.learning.class_selection import choose_classifier

@@ -118,6 +118,10 @@ class Model:
         """The origin and step of the model's trends and seasons, if it has any."""
         return self._baseline.timeline if self._baseline else None
 
+    def conditional(self, name: str, initial: bool = False) -> Conditional:
+        """A variable given its parents, at the first step or at any later one."""
+        return self._slices[not initial][name]
+
     def __repr__(self) -> str:
         sizes = f"{len(self.discrete)} discrete, {len(self.continuous)} continuous"
         return f"<Model: {sizes}, class {self.class_variable!r}>"

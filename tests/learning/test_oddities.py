@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from support.helpers import chain_table, told
 
-from twoslice.data.oddities import warn_of_oddities
 from twoslice.data.sequences import read_sequences
+from twoslice.learning.checks.oddities import warn_of_oddities
 from twoslice.learning.design import make_design
 
 TABLE = chain_table(1, 1000)[list("abcd")]
