@@ -85,9 +85,12 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def progress_bar(task: str, total: int | None = None, unit: str = "part") -> tqdm:
-    """Shown on a terminal, once the work has taken a second."""
-    return tqdm(desc=task, total=total, unit=unit, delay=1, leave=False, disable=not task or None)
+def progress_bar(
+    task: str, total: int | None = None, unit: str = "part", enabled: bool = True
+) -> tqdm:
+    """Shown on a terminal, once the work has taken a second. A task without a name has none."""
+    disable = None if task and enabled else True  # for None, tqdm looks for a terminal
+    return tqdm(desc=task, total=total, unit=unit, delay=1, leave=False, disable=disable)
 
 
 def spans(start: int, end: int, length: int) -> list[slice]:
