@@ -99,7 +99,7 @@ def assert_learns_the_river(arguments, sequences=1, further=()):
 
 @pytest.fixture(autouse=True)
 def _without_the_picture(monkeypatch):
-    monkeypatch.setattr("twoslice.cli.learn.write_picture", lambda _, path, **__: path.touch())
+    monkeypatch.setattr("twoslice.cli.running.write_picture", lambda _, path, **__: path.touch())
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -1,17 +1,20 @@
-"""The entry point."""
+"""The entry point: the list of commands, and the settings of the whole process."""
 
+import atexit
+import gc
+import io
+import os
+import sys
 from typing import Annotated
 
 import typer
 
-from twoslice.cli.decode import decode
-from twoslice.cli.examples import examples
-from twoslice.cli.fit import fit
-from twoslice.cli.forecast import forecast
-from twoslice.cli.learn import learn
-from twoslice.cli.monitor import monitor
-from twoslice.cli.process import prepare_process
-from twoslice.cli.simulate import simulate
+from twoslice.cli.applying import decode, forecast, monitor
+from twoslice.cli.examples import examples, simulate
+from twoslice.cli.running import reporting
+from twoslice.cli.training import fit, learn
+
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -21,7 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (learn, fit, decode, forecast, monitor, simulate, examples):
-    app.command()(command)
+    app.command()(reporting()(command))  # the context manager is also a decorator
 
 
 def _show_version(wanted: bool) -> None:
@@ -39,4 +42,17 @@ def main(
     ] = False,
 ) -> None:
     """Learn dynamic Bayesian networks, and decode, forecast and monitor with them."""
-    prepare_process()
+    _prepare_process()
+
+
+def _prepare_process() -> None:
+    """What a command may change and a library may not. It must precede the import of numpy."""
+    # Pictures go to files, and a notebook's backend may not be installed here.
+    os.environ["MPLBACKEND"] = "agg"
+    # We start our own threads. Those of BLAS would only take memory, and busy-wait as they start.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that its encoding lacks
+    # Collecting garbage as the libraries load, and at exit, measures a tenth of a small command.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)

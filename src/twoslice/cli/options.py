@@ -1,5 +1,8 @@
 """Arguments and options that several commands take."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import signature
 from pathlib import Path
 from typing import Annotated
 
@@ -15,48 +18,8 @@ DataFiles = Annotated[
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file (YAML).")]
 OutFolder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
-SequenceColumn = Annotated[
-    list[str] | None,
-    Option(
-        metavar="COL",
-        help="The column that tells sequences apart. Repeat for more.  [default: sequence]",
-    ),
-]
-TimeColumns = Annotated[
-    list[str] | None,
-    Option(
-        metavar="COL",
-        help="The column of times. Repeat for the parts of one, such as a date and an hour.  "
-        "[default: time, a sole column of dates, or year and month]",
-    ),
-]
-TimeFormat = Annotated[
-    str | None,
-    Option(metavar="FORMAT", help="For times that are ambiguous or unusual, such as %d/%m/%Y."),
-]
-Long = Annotated[
-    tuple[str, str] | None,
-    Option(metavar="NAMES VALUES", help="The table has a row for each time and variable."),
-]
-Missing = Annotated[
-    list[str] | None,
-    Option(
-        metavar="CODE", help="A value that means an empty cell. A model keeps it. Repeat for more."
-    ),
-]
-Ignored = Annotated[
-    list[str] | None, Option(metavar="COL", help="A column to leave out. Repeat for more.")
-]
-Even = Annotated[
-    bool, Option("--even", help="Take the rows as equally spaced, whatever their times.")
-]
-Encoding = Annotated[
-    str | None,
-    Option(metavar="NAME", help="That of text tables, such as cp1252.  [default: utf-8]"),
-]
-Threads = Annotated[
-    int | None,
-    Option(metavar="N", help="Changes the speed, never the result.  [default: all cores]"),
+KnownLabels = Annotated[
+    bool, Option("--known-labels", help="Take the class column's filled cells as evidence.")
 ]
 Seed = Annotated[int, Option(metavar="S", help="The seed of any random draws.")]
 Plotted = Annotated[
@@ -66,3 +29,62 @@ Plotted = Annotated[
 PlottedSequence = Annotated[
     str | None, Option(metavar="LABEL", help="The sequence for the picture to show.")
 ]
+
+
+@dataclass(kw_only=True)
+class SharedOptions:
+    """Every command that reads a table takes these, and passes them on under the same names."""
+
+    sequence: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="The column that tells sequences apart. Repeat for more.  [default: sequence]",
+        ),
+    ] = None
+    time: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="The column of times. Repeat for the parts of one, such as a date and an hour.  "
+            "[default: time, a sole column of dates, or year and month]",
+        ),
+    ] = None
+    time_format: Annotated[
+        str | None,
+        Option(metavar="FORMAT", help="For times that are ambiguous or unusual, such as %d/%m/%Y."),
+    ] = None
+    long: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="NAMES VALUES", help="The table has a row for each time and variable."),
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CODE",
+            help="A value that means an empty cell. A model keeps it. Repeat for more.",
+        ),
+    ] = None
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to leave out. Repeat for more.")
+    ] = None
+    even: Annotated[
+        bool, Option("--even", help="Take the rows as equally spaced, whatever their times.")
+    ] = False
+    encoding: Annotated[
+        str | None,
+        Option(metavar="NAME", help="That of text tables, such as cp1252.  [default: utf-8]"),
+    ] = None
+    threads: Annotated[
+        int | None,
+        Option(metavar="N", help="Changes the speed, never the result.  [default: all cores]"),
+    ] = None
+    seed: Seed = 0
+
+
+def add_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads a command's options off its signature, so spell out its final `**shared`."""
+    *declared, _ = signature(command).parameters.values()
+    parameters = [*declared, *signature(SharedOptions).parameters.values()]
+    command.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+    return command

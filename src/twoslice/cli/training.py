@@ -1,22 +1,17 @@
-"""`twoslice learn`"""
+"""The commands that make a model from a table: `learn` and `fit`."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import twoslice
 from twoslice.cli import options
-from twoslice.cli.picture import write_picture
-from twoslice.cli.reporting import computing, reporting
-from twoslice.outputs import check_outputs, write_files
-
-EDGES, CANDIDATES, MODEL, PICTURE = "edges.csv", "candidates.csv", "model.yaml", "graph.png"
-FACTORS = "factors.csv"
+from twoslice.cli.running import OutputFolder, computing
+from twoslice.errors import counted
 
 
+@options.add_shared_options
 def learn(
     data: options.DataFiles,
     out: options.OutFolder,
@@ -107,64 +102,74 @@ def learn(
         list[str] | None,
         Option(metavar="COL", help="Draw this variable and its neighbours. Repeat for more."),
     ] = None,
-    sequence: options.SequenceColumn = None,
-    time: options.TimeColumns = None,
-    time_format: options.TimeFormat = None,
-    long: options.Long = None,
-    missing: options.Missing = None,
-    ignore: options.Ignored = None,
-    even: options.Even = False,
-    encoding: options.Encoding = None,
-    threads: options.Threads = None,
-    seed: options.Seed = 0,
+    **shared: Any,
 ) -> None:
     """Learn a network, and write edges.csv, candidates.csv, model.yaml and graph.png in DIR.
 
     With --factors or --auto, it also writes factors.csv.
     """
-    outputs = [EDGES, CANDIDATES, *[FACTORS] * (auto or factors is not None), MODEL, PICTURE]
-    with reporting():
-        check_outputs([out / name for name in outputs], [*data, *filter(None, [knowledge])])
-        with computing():
-            learned = twoslice.learn(
-                data,
-                method=method,
-                class_column=class_column,
-                knowledge=knowledge,
-                auto=auto,
-                lags=lags,
-                factors=factors,
-                trend=trend,
-                period=period or None,
-                levels=levels,
-                driver=driver or (),
-                categorical=categorical or (),
-                min_strength=min_strength,
-                regimes=regimes,
-                stability=stability,
-                alpha=alpha,
-                fusion_alpha=fusion_alpha,
-                base_learner=base_learner,
-                max_tests=max_tests,
-                sequence=sequence,
-                time=time,
-                time_format=time_format,
-                long=long,
-                missing=missing,
-                ignore=ignore or (),
-                even=even,
-                encoding=encoding,
-                threads=threads,
-                seed=seed,
-            )
-        from twoslice.data.formats import write_table
+    factor_files = ["factors.csv"] if auto or factors is not None else []
+    names = ["edges.csv", "candidates.csv", *factor_files, "model.yaml", "graph.png"]
+    outputs = OutputFolder(out, names, inputs=[*data, knowledge])
+    with computing():
+        learned = twoslice.learn(
+            data,
+            method=method,
+            class_column=class_column,
+            knowledge=knowledge,
+            auto=auto,
+            lags=lags,
+            factors=factors,
+            trend=trend,
+            period=period or None,
+            levels=levels,
+            driver=driver or (),
+            categorical=categorical or (),
+            min_strength=min_strength,
+            regimes=regimes,
+            stability=stability,
+            alpha=alpha,
+            fusion_alpha=fusion_alpha,
+            base_learner=base_learner,
+            max_tests=max_tests,
+            **shared,
+        )
+    outputs.write(learned, variables=plot or None)
+    print(learned.summary)
+    outputs.print_names()
 
-        writers: dict[str, Callable[[Path], None]] = {
-            EDGES: partial(write_table, learned.edges),
-            CANDIDATES: partial(write_table, learned.candidates),
-            FACTORS: partial(write_table, learned.factors),
-            MODEL: learned.model.save,
-            PICTURE: partial(write_picture, learned.plot, variables=plot or None),
-        }
-        write_files({out / name: writers[name] for name in outputs})
-    print(f"{learned.summary}\nWrote {', '.join(outputs)} in {out}")
+
+@options.add_shared_options
+def fit(
+    model: options.ModelFile,
+    data: options.DataFiles,
+    out: options.OutFolder,
+    fix: Annotated[
+        list[str] | None,
+        Option(
+            metavar="PATTERN",
+            help="What to keep: initial, or VARIABLE.PART with * for any of either, where the part "
+            "is intercept, weights, variance or probabilities. Repeat for more. With under 5 "
+            "sequences, initial is always kept.",
+        ),
+    ] = None,
+    restarts: Annotated[
+        int, Option(metavar="N", help="How many random starts to try as well.")
+    ] = 0,
+    **shared: Any,
+) -> None:
+    """Estimate a model's numbers by EM, and write model.yaml and history.csv in DIR."""
+    outputs = OutputFolder(out, ["model.yaml", "history.csv"], inputs=[model, *data])
+    with computing():
+        fitted = twoslice.fit(
+            twoslice.load_model(model), data, fix=fix or (), restarts=restarts, **shared
+        )
+    outputs.write(fitted)
+    history = fitted.history
+    print(
+        f"log_evidence went from {history.log_evidence[0]:.2f} to {fitted.log_evidence:.2f}, in "
+        f"{counted(len(history) - restarts - 1, 'iteration')} from "
+        f"{counted(restarts + 1, 'start')}. "
+        f"EM {'converged' if fitted.converged else 'did not converge'}."
+    )
+    outputs.print_names()
