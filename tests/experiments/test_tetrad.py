@@ -7,8 +7,7 @@ from naive.graphs import compelled, population_correlations, random_dag, sample
 from support.helpers import correlations_of
 
 from twoslice.structure.correlations import Correlations
-from twoslice.structure.pc import separation
-from twoslice.structure.pc.stable import NOT_SEPARATED, find_skeleton
+from twoslice.structure.pc import NOT_SEPARATED, find_skeleton, separation
 from twoslice_experiments.structure.tetrad import orient_in_turn, sequential_tests
 from twoslice_experiments.structure.trials import PlainPc, _tests_of_pef
 

@@ -11,7 +11,7 @@ import pytest
 from twoslice.inference.exact import log_joint
 from twoslice.model.network import compile_model
 from twoslice.structure.correlations import correlate
-from twoslice.structure.pc.stable import find_skeleton
+from twoslice.structure.pc import find_skeleton
 from twoslice.structure.pef import base_learners
 from twoslice_experiments.benchmarks.real.occupancy import best_threshold
 from twoslice_experiments.decoding.softening import ORIGINAL, noisier, softening_trials, tempered

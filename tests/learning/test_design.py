@@ -29,10 +29,11 @@ def test_a_block_has_the_correlations_of_the_shifted_columns(table, design, lags
     shifted = {lag: steps.groupby(level=0).shift(lag) for lag in range(max(lags) + 1)}
     whole = pd.concat(shifted, axis=1).dropna()
     expected = whole[list(lags)].iloc[:, columns]
-    block = design.at_lags(*lags).block(columns)
-    assert block.rows == len(expected)
-    np.testing.assert_allclose(block.matrix, expected.corr())
-    np.testing.assert_allclose(block.means, expected.mean())
+    block = design.at_lags(*lags).block()
+    some = block.among(np.arange(block.size)[columns])
+    assert some.rows == len(expected)
+    np.testing.assert_allclose(some.matrix, expected.corr())
+    np.testing.assert_allclose(block.means[columns], expected.mean())
 
 
 @pytest.mark.parametrize(("shape", "warned"), [((3, 40), True), ((20, 3, 40), False)])

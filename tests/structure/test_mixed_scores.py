@@ -14,7 +14,7 @@ from twoslice.learning.knowledge import Knowledge
 from twoslice.learning.mixed_imputation import draw_cells
 from twoslice.structure.equivalence import arcs_on_cycles
 from twoslice.structure.mixed.columns import NO_COLUMN
-from twoslice.structure.mixed.scoring import DEVIANCE, PARAMETERS, SCORE, fit_with_each, scorer_of
+from twoslice.structure.mixed.scoring import DEVIANCE, PARAMETERS, SCORE, fit_with_each, make_fitter
 from twoslice.structure.search import search
 from twoslice.structure.search.rounds import best_families
 
@@ -45,7 +45,8 @@ def design_of(states, rows, seed=0):
 
 def fits_of(design, node, parents, candidates):
     fits, arrays = np.empty((len(candidates), 3)), (np.int32(parents), np.int32(candidates))
-    fit_with_each(scorer_of(design), node, *arrays, fits)
+    scorer = design.mixed_scorer
+    fit_with_each(make_fitter(scorer.columns, scorer.score, len(parents) + 1), node, *arrays, fits)
     return fits
 
 
@@ -53,7 +54,7 @@ def fits_of(design, node, parents, candidates):
 def test_a_family_with_each_candidate_scores_as_its_twin(rows):
     """Few cells and many, and groups that are empty, small and large."""
     design, table, states = design_of([2, 3, 9, 8, 0, 0, 0], rows)
-    rng, penalty = np.random.default_rng(0), scorer_of(design).score.penalty
+    rng, penalty = np.random.default_rng(0), design.mixed_scorer.score.penalty
     for node in np.tile(np.arange(design.past, design.size), 3):
         allowed = [c for c in rng.permutation(14) if c != node and (states[c] or not states[node])]
         parents, candidates = np.split(allowed, [rng.integers(3)])
@@ -108,15 +109,15 @@ def test_the_search_finds_the_best_graph(states, most_listed, monkeypatch):
     monkeypatch.setattr("twoslice.structure.search.exhaustive.MOST_COLUMNS", most_listed)
     for seed in range(3):
         design, table, kinds = design_of(states, 400, seed)
-        penalty = scorer_of(design).score.penalty
-        dag = search(design.correlations(), design.past, Knowledge().rules(design))
+        penalty = design.mixed_scorer.score.penalty
+        dag = search(design.scorer(), design.past, Knowledge().rules(design))
         found = sum(family_score(table, kinds, n, dag.parents[n], penalty) for n in range(3, 6))
         assert not arcs_on_cycles(dag)
         assert found == pytest.approx(best_score(table, kinds, 3, penalty), abs=1e-6)
 
 
 def scored(design, threads=1):
-    return best_families(design.correlations(), design.past, Knowledge().rules(design), 0, threads)
+    return best_families(design.scorer(), design.past, Knowledge().rules(design), 0, threads)
 
 
 def test_annealing_mostly_reaches_the_optimum_at_twelve_columns(monkeypatch):

@@ -7,8 +7,7 @@ from naive.graphs import compelled, population_correlations, random_dag, sample
 from support.helpers import correlations_of
 
 from twoslice.structure.correlations import Correlations
-from twoslice.structure.pc import separation
-from twoslice.structure.pc.stable import find_skeleton, pc_stable
+from twoslice.structure.pc import find_skeleton, pc_stable, separation
 from twoslice.structure.pdag import Pdag
 
 

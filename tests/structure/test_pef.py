@@ -6,12 +6,12 @@ import pytest
 from naive.graphs import is_acyclic, random_dag, sample
 from support.helpers import correlations_of
 
-from twoslice.structure.pc.stable import pc_stable
+from twoslice.structure.pc import pc_stable
 from twoslice.structure.pdag import Pdag
+from twoslice.structure.pef import estimate_subgraphs, pef
 from twoslice.structure.pef.cross_edges import pairs_to_fuse
 from twoslice.structure.pef.fusion import fuse
 from twoslice.structure.pef.partition import partition
-from twoslice.structure.pef.stages import estimate_subgraphs, pef
 from twoslice.structure.rules import Graph
 
 PC = partial(pc_stable, alpha=0.05)

@@ -11,8 +11,9 @@ from naive.search import best_for_residual, family_score
 import twoslice
 from twoslice.learning.choices import Choices
 from twoslice.learning.limits import memory_needed
-from twoslice.structure import pools
+from twoslice.structure import wide as pools
 from twoslice.structure.correlations import standardise_parts
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import NO_RULES, Rules
 from twoslice.structure.scores import default_penalty
@@ -83,7 +84,7 @@ def test_a_pool_has_the_allowed_columns_that_best_fit_the_residual(monkeypatch):
 
 def test_families_are_scored_rightly_without_a_matrix():
     data = transitions(generate("child", 0, 60, 200, 6).values)
-    graph = best_families(wide(data), 60, NO_RULES, seed=0, threads=2)
+    graph = best_families(numeric_scorer(wide(data)), 60, NO_RULES, seed=0, threads=2)
     for node in range(60, 120):
         own = family_score(data, node, graph.of(node).tolist(), default_penalty(1000, 120))
         assert graph.scores[node] == pytest.approx(own, abs=0.01)
@@ -96,13 +97,15 @@ def test_a_parent_without_marginal_correlation_is_found():
     data[:, -1] += data[:, 1] - data[:, 0]
     data[:, -1] -= data[:, 0] * (data[:, 0] @ data[:, -1]) / (data[:, 0] @ data[:, 0])
     assert abs(np.corrcoef(data[:, 0], data[:, -1])[0, 1]) < 1e-9
-    assert {*best_families(wide(data), 299, NO_RULES, seed=0, threads=1).of(299)} == {0, 1}
+    assert {
+        *best_families(numeric_scorer(wide(data)), 299, NO_RULES, seed=0, threads=1).of(299)
+    } == {0, 1}
 
 
 def test_a_node_may_have_more_parents_than_a_pool_holds():
     data = np.random.default_rng(0).standard_normal((3000, 200))
     data[:, -1] += data[:, :80].sum(axis=1)
-    graph = best_families(wide(data), 199, NO_RULES, seed=0, threads=1)
+    graph = best_families(numeric_scorer(wide(data)), 199, NO_RULES, seed=0, threads=1)
     assert sorted(graph.of(199)) == list(range(80))
 
 

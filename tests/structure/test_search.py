@@ -7,10 +7,11 @@ from support.helpers import correlations_of, interpret_kernels
 from twoslice.compute import run_job
 from twoslice.structure.correlations import correlate
 from twoslice.structure.equivalence import arcs_on_cycles
+from twoslice.structure.families import adopt_better, families_of
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.rules import NO_RULES
 from twoslice.structure.scores import chance, default_penalty
 from twoslice.structure.search import search
-from twoslice.structure.search.families import adopt_better, families_of
 from twoslice.structure.search.rounds import best_families
 from twoslice_experiments.structure.conditions import generate_under
 from twoslice_experiments.structure.instances import generate, reaches
@@ -18,7 +19,7 @@ from twoslice_experiments.structure.learners import ours, score_edges
 
 
 def scored(correlations, past=0):
-    return best_families(correlations, past, NO_RULES, seed=0, threads=1)
+    return best_families(numeric_scorer(correlations), past, NO_RULES, seed=0, threads=1)
 
 
 def random_data(rng, columns, rows):
@@ -34,7 +35,7 @@ def gap_to_the_optimum(seed):
     rows = [60, 300, 3000][seed // 6 % 3]
     data = random_data(rng, past + later, rows)[:, [*range(past), *past + rng.permutation(later)]]
     penalty = np.log(rows) + 2 * np.log(past + later)
-    dag = search(correlations_of(data), past, seed=seed)
+    dag = search(numeric_scorer(correlations_of(data)), past, seed=seed)
     found = sum(
         family_score(data, node, dag.parents[node], penalty) for node in range(past, dag.size)
     )

@@ -53,6 +53,7 @@ from twoslice.learning.limits import (
     within_memory,
 )
 from twoslice.learning.mixed_class import choose_mixed_classifier
+from twoslice.learning.ranking import discount_reversed, weigh_pairs
 from twoslice.learning.refinement import refine_transition
 from twoslice.learning.request import AUTO, Request, make_request, usual_resamples
 from twoslice.learning.stability import weigh_by_stability
@@ -69,7 +70,6 @@ from twoslice.report.summary import (
     describe_options,
 )
 from twoslice.structure.independence import critical_correlation, critical_z
-from twoslice.structure.ranking import discount_reversed, weigh_pairs
 from twoslice.structure.scores import MOST_MIXED_PARENTS
 
 if TYPE_CHECKING:
@@ -266,19 +266,19 @@ def learn(
 def _learn(raw: Design, request: Request, learner: Learner, taken: set[str]) -> Learned:
     if request.free:
         possible = partial(is_possible, raw, learner, request.stability or 0)
-        fit, correlations = fit_best(raw, request.choices, request.free, learner, taken, possible)
+        fit, scorer = fit_best(raw, request.choices, request.free, learner, taken, possible)
         check_lag_names(raw, fit.choices)
     else:
-        fit, correlations = fit_choices(raw, request.choices, learner, taken)
+        fit, scorer = fit_choices(raw, request.choices, learner, taken)
     later = fit.design.labelled()
     _warn_if_few(later, learner)
-    graph, class_edges = refine_transition(later, correlations, fit.graph, learner)
+    graph, class_edges = refine_transition(later, scorer, fit.graph, learner)
     transition = gather(later, graph.dag, class_edges, learner.threads)
 
     regressions = transition.regressions
     strengths = regressions.strengths[~later.is_factor[regressions.sources]]
-    pairs = weigh_pairs(later, learner, correlations, graph.dag, strengths)
-    del correlations
+    pairs = weigh_pairs(later, learner, scorer, graph.dag, strengths)
+    del scorer
     resamples = usual_resamples(later) if request.stability is None else request.stability
     if resamples:
         each = within_memory(learner, later)

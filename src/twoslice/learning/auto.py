@@ -14,14 +14,14 @@ from twoslice.learning.choices import Choices
 from twoslice.learning.design import Design
 from twoslice.learning.fitting import Fit, factor_sample, factor_score, fit_choices
 from twoslice.learning.learner import Learner
-from twoslice.structure.correlations import Correlations
+from twoslice.structure.scores import Scorer
 
 MOST_FITS = 30
 
 
 class Attempt(NamedTuple):
     fit: Fit
-    correlations: Correlations
+    scorer: Scorer
     warnings: list[str]  # held back, as only the chosen fit's concern the user
 
 
@@ -32,7 +32,7 @@ def fit_best(
     learner: Learner,
     taken: set[str],
     is_possible: Callable[[Choices], bool],
-) -> tuple[Fit, Correlations]:
+) -> tuple[Fit, Scorer]:
     """As `fit_choices` would give for the best choices. `free` names those that may change."""
 
     def attempt(choices: Choices, is_draft: bool = False) -> Attempt:
@@ -50,7 +50,7 @@ def fit_best(
         best = attempt(choices)
     for message in best.warnings:
         warn(message)
-    return best.fit, best.correlations
+    return best.fit, best.scorer
 
 
 def _follow_remedies(

@@ -13,6 +13,7 @@ from twoslice.learning.regressions import SEPARATE, Regressions
 from twoslice.learning.statistics import gather
 from twoslice.structure.correlations import Correlations, normalised
 from twoslice.structure.equivalence import equivalence_class
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import Graph
 from twoslice.structure.search import add_parents, combine
@@ -40,7 +41,7 @@ def correlate_by_class(design: Design, threads: int) -> ClassCorrelations:
     covariance = np.zeros((indicators + design.size,) * 2)
     means, alone = [], []
     for label, share, marks in zip(labels[ranked], shares, np.eye(len(labels)), strict=True):
-        own = design.take(classes == label).block(threads=threads, whole=True)
+        own = design.take(classes == label).whole_block(threads)
         weights = own.deviations / scales * np.sqrt(share)
         covariance[indicators:, indicators:] += own.matrix * np.outer(weights, weights)
         means.append(np.append(marks[1:], (own.means - centres) / scales))
@@ -61,16 +62,16 @@ def learn_given_class(design: Design, learner: Learner, correlations: ClassCorre
     def widened(arcs: list[tuple[int, int]]) -> Pdag:
         dag = Pdag(design.size, [*rules.required, *arcs])
         for own in alone:
-            dag = add_parents(own, design.past, rules, dag, learner.threads)
+            dag = add_parents(numeric_scorer(own), design.past, rules, dag, learner.threads)
         return dag
 
     # The indicators count as columns of the past, which can be parents and have none.
-    found = learner.learn(pooled, count + design.past, rules.after(count))
+    found = learner.learn(numeric_scorer(pooled), count + design.past, rules.after(count))
     dag = widened(arcs := [(a - count, b - count) for a, b in found.dag.arcs() if a >= count])
     was_widened = len(dag.arcs()) > len(arcs)
     if alone and (was_widened or SEPARATE in _fit(design, learner, dag).class_effects):
         # The added edges' directions were not searched, and pooled rows can show false edges.
-        largest = learner.learn(alone[0], design.past, rules)
+        largest = learner.learn(numeric_scorer(alone[0]), design.past, rules)
         dag = best_parts(design, learner, [dag, widened(largest.dag.arcs())])
     links = [(a - count, b - count) for a, b in found.pattern.links()]
     return Graph(Pdag(dag.size, links=links), complete=found.complete, chosen_dag=dag)

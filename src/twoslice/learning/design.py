@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, pairwise
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.categories import read_categories
@@ -20,8 +19,16 @@ from twoslice.data.timeline import own_timeline, times_on
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, listing, option, warn
 from twoslice.model.baseline import Timeline
-from twoslice.structure.correlations import Correlations, correlate_parts, standardise_parts
-from twoslice.structure.mixed.columns import Columns, make_columns
+from twoslice.structure.correlations import (
+    Measured,
+    Parts,
+    TableCorrelations,
+    correlate_parts,
+    standardise_parts,
+)
+from twoslice.structure.mixed import MixedScorer, mixed_scorer
+from twoslice.structure.numeric import numeric_scorer
+from twoslice.structure.scores import Scorer
 
 MOST_IN_MATRIX = 24_000  # columns. A matrix is about twice as fast, but here takes 2 GiB
 FACTOR_REACH = 8  # the longest lag at which a factor acts; decoding holds so many of its values
@@ -186,41 +193,41 @@ class Design:
             factors=tuple(compress(self.factors, chosen[len(chosen) - len(self.factors) :])),
         )
 
-    def block(
-        self, columns: Ints | slice = slice(None), threads: int = 1, whole: bool = False
-    ) -> Correlations:
-        """The correlations among these columns. A wide design has no matrix, unless `whole`."""
-        variables, lags = self.variables[columns], self.lags[columns]
+    def block(self, threads: int = 1) -> Measured:
+        """The correlations among all columns. A wide design has no matrix."""
+        if not self.is_wide:
+            return self.whole_block(threads)
+        return replace(standardise_parts(self.values, self._parts(), threads), rows=self.worth)
+
+    def whole_block(self, threads: int = 1) -> TableCorrelations:
+        """With a matrix, however wide."""
+        return replace(correlate_parts(self.values, self._parts(), threads), rows=self.worth)
+
+    def _parts(self) -> Parts:
+        """Runs of columns that lie side by side in `values`."""
+        variables, lags = self.variables, self.lags
         breaks = np.flatnonzero((np.diff(variables) != 1) | (np.diff(lags) != 0)) + 1
-        parts = [
+        return [
             (self.rows - lags[start], slice(variables[start], variables[end - 1] + 1))
             for start, end in pairwise([0, *breaks, len(lags)])
         ]
-        summarise = standardise_parts if self.is_wide and not whole else correlate_parts
-        return summarise(self.values, parts, threads)._replace(rows=self.worth)
 
     def cells(self, columns: Ints) -> Floats:
         """Shape (columns, rows)."""
         return self.values.take(self.rows * len(self.names) + self.offsets[columns, None])
 
-    def correlations(self, threads: int = 1) -> Correlations:
-        """Among all columns, given the factors."""
-        found = self.block(threads=threads).given(np.flatnonzero(self.is_factor))
-        return found._replace(columns=self.columns) if self.categories else found
+    def scorer(self, threads: int = 1) -> Scorer:
+        """For the search. That of a numeric table is given the factors."""
+        if self.categories:
+            return self.mixed_scorer
+        if self.factors:
+            return numeric_scorer(self.whole_block(threads).given(np.flatnonzero(self.is_factor)))
+        return numeric_scorer(self.block(threads))
 
     @cached_property
-    def columns(self) -> Columns:
-        """The matrix itself, for a search with categorical variables."""
-
-        def of_kind(chosen: Bools, dtype: type) -> NDArray[Any]:
-            parts = []
-            for lag in np.unique(self.lags)[::-1]:
-                own = self.values[self.rows - lag].compress(chosen, axis=1)
-                parts.append(own.astype(dtype, copy=False).T)
-            return np.ascontiguousarray(np.vstack(parts))
-
-        numbers, labels = of_kind(self.is_numeric, float), of_kind(~self.is_numeric, np.uint8)
-        return make_columns(self.state_counts[self.variables], numbers, labels)
+    def mixed_scorer(self) -> MixedScorer:
+        cells = np.hstack([self.values[rows, columns] for rows, columns in self._parts()])
+        return mixed_scorer(cells, self.state_counts[self.variables], self.worth)
 
 
 def factor_lags(lags: Collection[int]) -> list[int]:

@@ -5,9 +5,10 @@ import pandas as pd
 
 from twoslice.compute import Floats, Ints
 from twoslice.learning.design import Design
+from twoslice.learning.ranking import evidence_of
 from twoslice.learning.statistics import FamilyStatistics
 from twoslice.structure.pdag import Pdag
-from twoslice.structure.ranking import evidence_of
+from twoslice.structure.scores import default_score
 
 LEAST_AGREEMENT = 0.8  # among the resamples, for an edge within a step to count as oriented
 EDGE = ["source", "target", "lag"]
@@ -56,7 +57,7 @@ def candidate_table(
     tables[0][["score", "stability"]] = pairs[["evidence", "stability"]].to_numpy(float)
     for each in further:
         own, fit = each.design, each.regressions
-        score = evidence_of(fit.strengths, own.block(), own.lags[fit.sources])
+        score = evidence_of(fit.strengths, default_score(own.block()), own.lags[fit.sources])
         tables.append(_named(own, fit.sources, fit.targets).assign(score=score))
     table = pd.concat(tables)
     # Single precision makes ties of scores that differ only in their last bits.

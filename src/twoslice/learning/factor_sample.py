@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from twoslice.compute import Floats
 from twoslice.learning.design import Design, factor_lags
-from twoslice.structure.correlations import Correlations, shared_parts
+from twoslice.structure.correlations import TableCorrelations, shared_parts
 from twoslice.structure.pdag import Pdag
 
 LEAST_VARIANCE = 1e-6  # of a reading's own noise, where the reading's variance is 1
@@ -14,8 +14,8 @@ LEAST_VARIANCE = 1e-6  # of a reading's own noise, where the reading's variance 
 class FactorSample:
     """Steps are numbered by their place in `design.present`. All is given the class."""
 
-    def __init__(self, design: Design, correlations: Correlations) -> None:
-        """The design must be labelled, and the correlations are its `block`."""
+    def __init__(self, design: Design, correlations: TableCorrelations) -> None:
+        """The design must be labelled, and the correlations are its `whole_block`."""
         self.design, self.correlations = design, correlations
         self.lags = factor_lags(design.past_lags)
         self.targets = design.past + np.flatnonzero(design.responds)

@@ -18,6 +18,7 @@ from twoslice.learning.factor_sample import FactorSample
 from twoslice.learning.factor_smoother import Potential, smooth_factors
 from twoslice.learning.learner import Learner
 from twoslice.structure.correlations import shared_parts
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.scores import default_score
 from twoslice.structure.search import search
@@ -55,7 +56,9 @@ def fit_factors(
         fit = _converge(sample, dag, fit, noise)
         for _ in range(ROUNDS):
             given = sample.correlations.less(_moments(sample, fit)[2])
-            dag = search(given, design.past, rules, learner.seed, learner.threads, draft)
+            dag = search(
+                numeric_scorer(given), design.past, rules, learner.seed, learner.threads, draft
+            )
             fit = _converge(sample, dag, fit, noise)
             if (gain := best.score - fit.score) > 0:
                 best, best_dag = fit, dag

@@ -25,8 +25,9 @@ from twoslice.learning.regimes.found import label_agreement, with_regimes
 from twoslice.learning.screening import usable_variables
 from twoslice.model.baseline import Baseline
 from twoslice.model.names import unused_names
-from twoslice.structure.correlations import Correlations
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.rules import Graph
+from twoslice.structure.scores import Scorer
 
 REDRAWS = 3  # of empty cells, as the first regimes rest on cells that were drawn without any
 
@@ -52,8 +53,8 @@ class Fit:
 
 def fit_choices(
     raw: Design, choices: Choices, learner: Learner, taken: set[str]
-) -> tuple[Fit, Correlations]:
-    """Also returns the graph's correlations. No factor gets a name that is `taken`."""
+) -> tuple[Fit, Scorer]:
+    """Also returns the graph's scorer. No factor gets a name that is `taken`."""
     if not learner.regimes:
         return _fit_given_labels(raw, choices, learner, taken)
     with held_warnings():  # the second fit repeats those that still hold
@@ -67,16 +68,16 @@ def fit_choices(
     for rounds_left in reversed(range(1 if raw.empty is None else REDRAWS)):
         with held_warnings() if rounds_left else nullcontext():
             drawn = with_regimes(raw, found, learner.seed)
-            fit, correlations = _fit_given_labels(drawn, choices, learner, taken)
+            fit, scorer = _fit_given_labels(drawn, choices, learner, taken)
         found = refit(found, fit.design, fit.graph.dag, learner)
     whole, design = (with_regimes(own, found, learner.seed) for own in (fit.whole, fit.design))
     regimes = RegimeSearch(found.scores, label_agreement(found))
-    return replace(fit, whole=whole, design=design, regimes=regimes), correlations
+    return replace(fit, whole=whole, design=design, regimes=regimes), scorer
 
 
 def _fit_given_labels(
     raw: Design, choices: Choices, learner: Learner, taken: set[str]
-) -> tuple[Fit, Correlations]:
+) -> tuple[Fit, Scorer]:
     whole, baseline = remove_baseline(raw.at_lags(*choices.lags, 0), choices)
     levels, between = None, constant_drivers(raw) & choices.levels
     if choices.levels:
@@ -92,20 +93,21 @@ def _fit_given_labels(
         raise InputError("no column varies from step to step, so there is nothing to learn")
     design, score = whole.only(usable), float("nan")
     if design is whole and not (choices.factors or design.has_classes or design.categories):
-        graph = learner.learn(correlations, design.past, learner.knowledge.rules(design))
+        scorer = numeric_scorer(correlations)
+        graph = learner.learn(scorer, design.past, learner.knowledge.rules(design))
     else:
         del correlations  # others take their place, and each may fill much of the memory
         if choices.factors:
             design, score = _with_factors(design, learner, choices.factors, taken)
-        correlations, graph = learn_graph(design.labelled(), learner)
+        scorer, graph = learn_graph(design.labelled(), learner)
     fit = Fit(choices, whole, usable, redundant, design, baseline, levels, graph, score)
-    return fit, correlations
+    return fit, scorer
 
 
 def factor_sample(design: Design, threads: int) -> FactorSample:
     """Of the design's readings alone."""
     readings = design.only(~design.is_factor[design.past :]).labelled()
-    return FactorSample(readings, readings.block(threads=threads, whole=True))
+    return FactorSample(readings, readings.whole_block(threads))
 
 
 def factor_score(fit: Fit, sample: FactorSample) -> float:

@@ -10,10 +10,11 @@ from twoslice.learning.learner import Learner
 from twoslice.learning.mixed_pruning import without_chance_variances
 from twoslice.learning.refinement import refine, refine_transition
 from twoslice.learning.statistics import FamilyStatistics, gather
-from twoslice.structure.correlations import Correlations
 from twoslice.structure.equivalence import equivalence_class
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import Graph
+from twoslice.structure.scores import Scorer
 from twoslice.structure.search import search
 
 LEAST_ROWS = 5
@@ -22,34 +23,36 @@ LEAST_ROWS_OF_EACH_CLASS = 20
 
 def learn_graph(
     design: Design, learner: Learner, class_edges: Floats | None = None
-) -> tuple[Correlations, Graph]:
-    """The correlations and the graph, given any class. Every row must have a label."""
+) -> tuple[Scorer, Graph]:
+    """The scorer and the graph, given any class. Every row must have a label."""
     if not design.has_classes:
-        correlations = design.correlations(learner.threads)
+        scorer = design.scorer(learner.threads)
         if design.categories:
-            return correlations, _learn_mixed(design, correlations, learner)
+            return scorer, _learn_mixed(design, scorer, learner)
         rules = learner.knowledge.rules(design)
-        return correlations, learner.learn(correlations, design.past, rules)
+        return scorer, learner.learn(scorer, design.past, rules)
     by_class = correlate_by_class(design, learner.threads)
     graph = learn_given_class(design, learner, by_class)
     if class_edges is None:
         class_edges = learner.knowledge.class_edges(design)
-    return by_class.given_class(), orient_given_class(design, learner, graph, class_edges)
+    return numeric_scorer(by_class.given_class()), orient_given_class(
+        design, learner, graph, class_edges
+    )
 
 
-def _learn_mixed(design: Design, correlations: Correlations, learner: Learner) -> Graph:
+def _learn_mixed(design: Design, scorer: Scorer, learner: Learner) -> Graph:
     """That no label has a numeric parent is only assumed, so it orients no edge."""
     rules, options = learner.knowledge.rules(design), (learner.seed, learner.threads, learner.draft)
-    dag = search(correlations, design.past, rules, *options)
-    dag = with_interactions(design, correlations, rules, dag)
+    dag = search(scorer, design.past, rules, *options)
+    dag = with_interactions(design, rules, dag)
     dag = without_chance_variances(design, rules, dag)
     known = learner.knowledge.rules(design, by_kind=False).directions(dag)
     return Graph(equivalence_class(dag, design.past, known), chosen_dag=dag)
 
 
-def learn_refined(design: Design, learner: Learner) -> tuple[Correlations, Graph]:
-    correlations, graph = learn_graph(design, learner)
-    return correlations, refine_transition(design, correlations, graph, learner)[0]
+def learn_refined(design: Design, learner: Learner) -> tuple[Scorer, Graph]:
+    scorer, graph = learn_graph(design, learner)
+    return scorer, refine_transition(design, scorer, graph, learner)[0]
 
 
 def initial_slice(

@@ -116,9 +116,9 @@ def _graph(design: Design, own: Round, rng: np.random.Generator) -> tuple[Design
     design, learner = fitted(design), own.learner
     sample = design.take(rng.permutation(len(design.rows)) < own.rows)
     sample = replace(sample, efficiency=sample.efficiency * own.boost)
-    correlations, rules = sample.correlations(learner.threads), learner.knowledge.rules(design)
+    scorer, rules = sample.scorer(learner.threads), learner.knowledge.rules(design)
     options = learner.seed, learner.threads, learner.draft
-    return design, search(correlations, design.past, rules, *options)
+    return design, search(scorer, design.past, rules, *options)
 
 
 def _fit(design: Design, dag: Pdag, learner: Learner) -> Regressions:

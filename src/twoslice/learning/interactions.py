@@ -9,18 +9,17 @@ import numpy as np
 from twoslice.compute import Floats, Ints
 from twoslice.learning.design import Design
 from twoslice.learning.mixed_families import gather_mixed
-from twoslice.structure.correlations import Correlations
-from twoslice.structure.mixed.scoring import SCORE_GAINED, Scorer, scorer_of, weigh_columns
+from twoslice.structure.mixed import MixedScorer
 from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import Rules
 from twoslice.structure.search import try_parents
 
 
-def with_interactions(design: Design, correlations: Correlations, rules: Rules, dag: Pdag) -> Pdag:
-    is_numeric, scorer = design.is_numeric[design.variables], scorer_of(design)
+def with_interactions(design: Design, rules: Rules, dag: Pdag) -> Pdag:
+    is_numeric, scorer = design.is_numeric[design.variables], design.mixed_scorer
     if not is_numeric.any():
         return dag
-    numeric, sizes = np.flatnonzero(is_numeric), _sizes(design.columns.numbers)
+    numeric, sizes = np.flatnonzero(is_numeric), _sizes(scorer.numbers(np.flatnonzero(is_numeric)))
     offered: list[Edge] = []
     for node in numeric[numeric >= design.past].tolist():
         parents = sorted(dag.parents[node])
@@ -34,7 +33,7 @@ def with_interactions(design: Design, correlations: Correlations, rules: Rules, 
         if evidence.max() > scorer.score.penalty:
             number, labels = int(numeric[evidence.argmax()]), np.flatnonzero(allowed & ~is_numeric)
             offered += _with_best_label(scorer, node, [*parents, number], labels)
-    return try_parents(correlations, design.past, rules, dag, offered) if offered else dag
+    return try_parents(scorer, design.past, rules, dag, offered) if offered else dag
 
 
 def _sizes(cells: Floats) -> Floats:
@@ -43,9 +42,11 @@ def _sizes(cells: Floats) -> Floats:
     return sizes / np.maximum(np.linalg.norm(sizes, axis=1, keepdims=True), 1e-9)
 
 
-def _with_best_label(scorer: Scorer, node: int, parents: list[int], labels: Ints) -> list[Edge]:
+def _with_best_label(
+    scorer: MixedScorer, node: int, parents: list[int], labels: Ints
+) -> list[Edge]:
     """The edges from the last parent and from that label, or none."""
-    gains = weigh_columns(scorer, node, np.array(parents), labels)[len(parents) :, SCORE_GAINED]
+    gains = scorer.weigh_columns(node, parents, labels).score_gained[len(parents) :]
     if not gains.max(initial=0):
         return []
     return [(parents[-1], node), (int(labels[gains.argmax()]), node)]

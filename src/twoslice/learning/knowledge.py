@@ -10,7 +10,7 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import InputError, listing, option
 from twoslice.learning.design import Design
-from twoslice.structure.mixed.groups import MOST_GROUPS
+from twoslice.structure.mixed.columns import MOST_GROUPS
 from twoslice.structure.pdag import Edge
 from twoslice.structure.rules import NO_RULES, Rules
 from twoslice.structure.scores import MOST_REQUIRED

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from twoslice.errors import check_choice, check_count, check_level, check_unused, option
 from twoslice.learning.design import Design
 from twoslice.learning.knowledge import Knowledge
-from twoslice.structure.correlations import Correlations
 from twoslice.structure.equivalence import equivalence_class
-from twoslice.structure.pc.stable import pc_stable
+from twoslice.structure.pc import pc_stable
+from twoslice.structure.pef import pef
 from twoslice.structure.pef.base_learners import PACKAGES, check_installed, estimate_with
-from twoslice.structure.pef.stages import pef
 from twoslice.structure.rules import Graph, Rules
-from twoslice.structure.scores import chance, default_penalty
+from twoslice.structure.scores import Scorer, chance, default_penalty
 from twoslice.structure.search import search
 
 METHODS = ("search", "pef", "pc")
@@ -54,11 +53,11 @@ class Learner(NamedTuple):
             return chance(len(design.rows), default_penalty(len(design.rows), design.size))
         return self.alpha if self.method == "pc" else self.fusion_alpha
 
-    def learn(self, correlations: Correlations, past: int, rules: Rules) -> Graph:
+    def learn(self, scorer: Scorer, past: int, rules: Rules) -> Graph:
         if self.method == "search":
-            dag = search(correlations, past, rules, self.seed, self.threads, self.draft)
+            dag = search(scorer, past, rules, self.seed, self.threads, self.draft)
             return Graph(equivalence_class(dag, past, rules.directions(dag)))
-        correlations = correlations.whole(self.threads)
+        correlations = scorer.correlations(self.threads).whole(self.threads)
         run_pc = partial(pc_stable, alpha=self.alpha, max_tests=self.max_tests)
         if self.method == "pc":
             return run_pc(correlations, past=past, threads=self.threads, rules=rules)

@@ -16,8 +16,8 @@ from twoslice.learning.learner import Learner
 from twoslice.learning.statistics import FamilyStatistics, gather
 from twoslice.model.model import Conditional, Gaussian, Model, Parent, Slice
 from twoslice.model.names import unused_names
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
-from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents
 
 LEAST_SEQUENCES = 5  # to show what a constant driver does
@@ -64,15 +64,12 @@ def between_sequences(
     )
     design = replace(design.without_class(), preceding=zeros, classes=zeros)
     design = replace(design, efficiency=1, centres=whole.centres * constant).at_lags(0)
-    correlations = design.block()
     among = [edge for edge in learner.knowledge.required if not {*edge} & model.discrete.keys()]
     known = learner.knowledge._replace(required=tuple(among)).rules(design)
-    score = default_score(correlations)._replace(penalty=learner.penalty(count, design.size))
+    scorer = numeric_scorer(design.block()).with_penalty(learner.penalty(count, design.size))
     required = known.without_sources(~constant).required
     rules = known.without_sources(~constant | (count < LEAST_SEQUENCES))._replace(required=required)
-    return gather(
-        design, select_parents(correlations, 0, rules, score, Pdag(design.size, required))
-    )
+    return gather(design, select_parents(scorer, 0, rules, Pdag(design.size, required)))
 
 
 def with_levels(

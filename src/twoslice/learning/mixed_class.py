@@ -22,7 +22,6 @@ from twoslice.learning.held_out import Folds, assign_folds
 from twoslice.learning.learner import Learner
 from twoslice.learning.mixed_families import MixedFamily, gather_mixed
 from twoslice.learning.statistics import FamilyStatistics, gather
-from twoslice.structure.mixed.scoring import SCORE, fit_family, scorer_of
 from twoslice.structure.pdag import Pdag
 
 
@@ -106,10 +105,10 @@ def choose_mixed_classifier(
 
 def _scores(design: Design, dag: Pdag, variables: Bools, without: set[int]) -> Floats:
     """Of these variables' families, without some parents; 0 for the others."""
-    scorer, scores = scorer_of(design), np.zeros(len(variables))
+    scorer, scores = design.mixed_scorer, np.zeros(len(variables))
     for variable in np.flatnonzero(variables).tolist():
         node = design.past + variable
-        scores[variable] = fit_family(scorer, node, sorted(dag.parents[node] - without))[SCORE]
+        scores[variable] = scorer.fit_family(node, sorted(dag.parents[node] - without)).score
     return scores
 
 

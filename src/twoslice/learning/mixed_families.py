@@ -11,7 +11,7 @@ from twoslice.compute import Floats, Ints
 from twoslice.learning.design import Design
 from twoslice.learning.regressions import UNAFFECTED, Regressions, regress
 from twoslice.model.model import Categorical, Conditional, Gaussian, Parent
-from twoslice.structure.mixed.scoring import EXPLAINED, Scorer, weigh_columns
+from twoslice.structure.mixed import MixedScorer
 
 STEADY_PRIOR = 1e-4  # rows, in place of one, for a label that its own past fixes
 
@@ -116,11 +116,11 @@ class MixedFamily:
             - self.sums[groups] / self.sums.sum(axis=1)[groups, None]
         )
 
-    def summarise(self, result: Regressions, scorer: Scorer) -> None:
+    def summarise(self, result: Regressions, scorer: MixedScorer) -> None:
         """Fill in the variable's edges. One between numbers has its mean weight, and others NaN."""
         own, parents = self.variable, self.columns[:-1]
         edges = np.arange(*result.starts[own : own + 2])
-        explained = weigh_columns(scorer, self.columns[-1], parents, parents[:0])[:, EXPLAINED]
+        explained = scorer.weigh_columns(self.columns[-1], parents).explained
         result.sources[edges], result.offsets[edges] = parents, self.design.offsets[parents]
         result.strengths[edges] = np.sqrt(-np.expm1(-explained / scorer.score.rows))
         result.weights[:, edges] = result.errors[edges] = result.scores[own] = np.nan

@@ -9,7 +9,7 @@ import numpy as np
 
 from twoslice.learning.design import Design
 from twoslice.learning.mixed_families import gather_mixed
-from twoslice.structure.mixed.scoring import DEVIANCE, SCORE, Scorer, fit_family, scorer_of
+from twoslice.structure.mixed import MixedScorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import Rules
 
@@ -18,7 +18,7 @@ GAUSSIAN_KURTOSIS = 3.5  # or less; a normal distribution has 3
 
 def without_chance_variances(design: Design, rules: Rules, dag: Pdag) -> Pdag:
     """A variable loses one parent at a time. A number goes too, if it gained only beside those."""
-    dag, scorer, required = Pdag(dag.size, dag.arcs()), scorer_of(design), set(rules.required)
+    dag, scorer, required = Pdag(dag.size, dag.arcs()), design.mixed_scorer, set(rules.required)
     is_numeric = design.is_numeric[design.variables]
     for node in (design.past + np.flatnonzero(design.is_numeric)).tolist():
         suspects = [own for own in dag.parents[node] if not is_numeric[own]]
@@ -34,20 +34,21 @@ def without_chance_variances(design: Design, rules: Rules, dag: Pdag) -> Pdag:
     return dag
 
 
-def _gain(design: Design, scorer: Scorer, node: int, parents: list[int], parent: int) -> float:
+def _gain(design: Design, scorer: MixedScorer, node: int, parents: list[int], parent: int) -> float:
     """The score that one parent gains, less what heavy tails can explain."""
     others = [own for own in parents if own != parent]
-    gained = fit_family(scorer, node, others) - fit_family(scorer, node, parents)
+    less, more = scorer.fit_family(node, others), scorer.fit_family(node, parents)
+    gained = less.score - more.score
     if design.is_numeric[design.variables[parent]]:
-        return gained[SCORE]
+        return gained
     without, whole = (gather_mixed(design, np.array([*own, node])) for own in (others, parents))
     values, (means, deviations) = design.cells(np.array([node]))[0], without.predictions()
     before = ((values - means) / deviations) ** 2
     after = ((values - whole.predictions()[0]) / deviations) ** 2
     if np.mean(before**2) <= GAUSSIAN_KURTOSIS * before.mean() ** 2:
-        return gained[SCORE]
+        return gained
     by_means = -np.log(max(after.sum() / before.sum(), scorer.score.floor))
     groups, excess = whole.groups, before - before.mean()
     between = np.bincount(groups, excess) ** 2 / np.maximum(np.bincount(groups), 1)
     robust = scorer.score.rows * (by_means + between.sum() / (excess @ excess))
-    return gained[SCORE] - max(gained[DEVIANCE] - robust, 0)
+    return gained - max(less.deviance - more.deviance - robust, 0)

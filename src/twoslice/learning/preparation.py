@@ -9,14 +9,14 @@ from twoslice.errors import InputError, listing, warn
 from twoslice.learning.design import Design
 from twoslice.learning.imputation import fill_at_random, redraw
 from twoslice.learning.learner import Learner
-from twoslice.structure.correlations import Correlations
+from twoslice.structure.correlations import Measured
 
 MOSTLY = 0.6  # of a label's cells
 FEW_PAIRS = 0.1  # the share of transitions in which a number is known at both ends
 EXTREME = 1e140  # a model holds variances, which are squares
 
 
-def prepare(design: Design, learner: Learner) -> tuple[Design, Correlations]:
+def prepare(design: Design, learner: Learner) -> tuple[Design, Measured]:
     """Also returns the correlations of all its columns, which are costly and needed again."""
     if design.empty is not None:
         design = fill_at_random(design, design.empty, learner.seed)

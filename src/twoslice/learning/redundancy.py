@@ -16,7 +16,7 @@ from twoslice.learning.design import Design
 from twoslice.learning.learner import Learner
 from twoslice.learning.statistics import FamilyStatistics, gather
 from twoslice.model.model import Gaussian, Model
-from twoslice.structure.correlations import Correlations
+from twoslice.structure.correlations import AnyCorrelations, Correlations
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.scores import default_score
 
@@ -28,7 +28,7 @@ SPARE_ROWS = 20  # with fewer rows than this beyond the columns, chance makes so
 
 
 def find_redundant(
-    design: Design, correlations: Correlations, usable: Bools, threads: int
+    design: Design, correlations: AnyCorrelations, usable: Bools, threads: int
 ) -> dict[int, Ints]:
     """Each usable variable that is a linear function of others, and those. They are warned of.
 
@@ -84,7 +84,7 @@ def with_functions(model: Model, functions: FamilyStatistics) -> Model:
 
 
 @one_blas_thread()
-def _multiples(correlations: Correlations, columns: Ints, threads: int) -> dict[int, Ints]:
+def _multiples(correlations: AnyCorrelations, columns: Ints, threads: int) -> dict[int, Ints]:
     """By their places: the columns that are a multiple of an earlier one, and the first such."""
     least = np.sqrt(1 - correlations.floor)
 

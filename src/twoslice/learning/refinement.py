@@ -12,22 +12,21 @@ from twoslice.learning.learner import Learner
 from twoslice.learning.pruning import drop_fragile, drop_weak
 from twoslice.learning.regressions import innovations
 from twoslice.learning.statistics import gather
-from twoslice.structure.correlations import Correlations
 from twoslice.structure.equivalence import equivalence_class
 from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import Graph
-from twoslice.structure.scores import default_score
+from twoslice.structure.scores import Scorer
 from twoslice.structure.search import try_parents
 
 PASSES = 3
 
 
 def refine_transition(
-    design: Design, correlations: Correlations, graph: Graph, learner: Learner
+    design: Design, scorer: Scorer, graph: Graph, learner: Learner
 ) -> tuple[Graph, Floats]:
     """As `refine`, but `auto` first looks for readings that follow another's change."""
     if learner.auto and not (design.has_classes or design.categories):
-        graph = replace(graph, chosen_dag=_with_changes(design, correlations, graph.dag, learner))
+        graph = replace(graph, chosen_dag=_with_changes(design, scorer, graph.dag, learner))
     return refine(design, graph, learner, learner.knowledge.class_edges(design))
 
 
@@ -56,12 +55,12 @@ def refine(
     return replace(graph, pattern=pattern, chosen_dag=dag), class_edges
 
 
-def _with_changes(design: Design, correlations: Correlations, dag: Pdag, learner: Learner) -> Pdag:
+def _with_changes(design: Design, scorer: Scorer, dag: Pdag, learner: Learner) -> Pdag:
     """A reading may follow another's change, and no single lag of it, so the search misses it.
 
     Their innovations then correlate, and all lags of the one are offered together to the other.
     """
-    rules, penalty = learner.knowledge.rules(design), default_score(correlations).penalty
+    rules, penalty = learner.knowledge.rules(design), scorer.score.penalty
     for _ in range(PASSES):
         fit = gather(design, dag, threads=learner.threads).regressions
         left = innovations(fit, design, learner.threads)
@@ -76,7 +75,7 @@ def _with_changes(design: Design, correlations: Correlations, dag: Pdag, learner
             for target in targets.tolist()
             for column in np.flatnonzero(design.variables == shared[target].argmax()).tolist()
         ]
-        better = try_parents(correlations, design.past, rules, dag, offered) if offered else dag
+        better = try_parents(scorer, design.past, rules, dag, offered) if offered else dag
         if better == dag:
             break
         dag = better

@@ -5,10 +5,10 @@ import numpy as np
 from twoslice.compute import Bools
 from twoslice.errors import listing, option, warn
 from twoslice.learning.design import Design
-from twoslice.structure.correlations import Correlations
+from twoslice.structure.correlations import Measured
 
 
-def usable_variables(design: Design, correlations: Correlations, has_baseline: bool) -> Bools:
+def usable_variables(design: Design, correlations: Measured, has_baseline: bool) -> Bools:
     """All but the numbers that are constant or count. The others are named in warnings."""
     names, past = np.array(design.names, dtype=object), design.past
     stuck = (np.bincount(design.variables, correlations.deviations == 0) > 0) & design.is_numeric

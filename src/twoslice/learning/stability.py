@@ -9,10 +9,9 @@ from twoslice.compute import Floats, parallel_map
 from twoslice.compute.draws import generator
 from twoslice.learning.design import Design
 from twoslice.learning.learner import Learner
-from twoslice.structure.correlations import Correlations
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import Graph
-from twoslice.structure.scores import default_score
+from twoslice.structure.scores import Scorer
 from twoslice.structure.search import select_parents
 
 SHARE = 0.7  # of the units, drawn without replacement: a repeated row would count as evidence
@@ -25,7 +24,7 @@ def weigh_by_stability(
     design: Design,
     learner: Learner,
     resamples: int,
-    learn_graph: Callable[[Design, Learner], tuple[Correlations, Graph]],
+    learn_graph: Callable[[Design, Learner], tuple[Scorer, Graph]],
 ) -> pd.DataFrame:
     """Give the pairs of `weigh_pairs` a `stability` and an `agreement`, and revise `evidence`.
 
@@ -41,14 +40,13 @@ def weigh_by_stability(
     def vote(index: int) -> Floats:
         rng = generator(learner.seed, f"resample {index}")
         drawn = design.take(rng.permutation(total)[units] < np.ceil(SHARE * total))
-        correlations, graph = learn_graph(drawn, learner._replace(threads=1))
+        scorer, graph = learn_graph(drawn, learner._replace(threads=1))
         links = Pdag(design.size, graph.pattern.links()).adjacency()
         chosen = graph.pattern.adjacency() + (links + links.T) / 2
         # Whether the source predicts the target from earlier steps alone, at each of two penalties.
-        strict = default_score(correlations)
         predicts = sum(
-            select_parents(correlations, design.past, only_lagged, score).adjacency()[ends]
-            for score in (strict, strict._replace(penalty=strict.penalty / 2))
+            select_parents(each, design.past, only_lagged).adjacency()[ends]
+            for each in (scorer, scorer.with_penalty(scorer.score.penalty / 2))
         )
         return np.array([chosen[ends], chosen[ends[::-1]], predicts], np.float32)
 

@@ -13,7 +13,6 @@ from twoslice.learning.design import Design
 from twoslice.learning.mixed_families import MixedFamily, gather_mixed
 from twoslice.learning.regressions import Regressions, regress
 from twoslice.model.model import Conditional, Model
-from twoslice.structure.mixed.scoring import scorer_of
 from twoslice.structure.pdag import Pdag
 
 PIECES = 8  # of the rows; not the thread count, on which the sums must not depend
@@ -46,7 +45,7 @@ class FamilyStatistics:
             self.design, families, self.sums, self.class_edges, len(self.design.states)
         )
         if self.mixed:
-            scorer = scorer_of(self.design)
+            scorer = self.design.mixed_scorer
             for family in self.mixed.values():
                 family.summarise(result, scorer)
         return result

@@ -1,20 +1,24 @@
-"""Correlations, which are all that the structure learners see of a numeric table.
-
-Those of a *wide* table would not fit in a matrix, and are computed from its columns as needed.
-"""
+"""Correlations, which are all that the structure learners see of a numeric table."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import combinations_with_replacement
-from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel, one_blas_thread, parallel_map, spans, squared
+from twoslice.compute import (
+    Floats,
+    Ints,
+    inner_kernel,
+    kernel,
+    one_blas_thread,
+    parallel_map,
+    spans,
+    squared,
+)
 from twoslice.structure.independence import DETERMINED
-from twoslice.structure.mixed.columns import Columns
-from twoslice.structure.products import products_among, products_of_pairs
 
 BLOCK = 384  # columns at most; wider blocks multiply faster, but give fewer threads work
 TILE = 32  # rows that are transposed together
@@ -25,55 +29,33 @@ Parts = Sequence[tuple[Ints, slice]]
 Piece = tuple[Ints, int, slice]  # its rows, its first column in the values, and its place
 
 
-class Correlations(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Correlations:
     matrix: Floats
     rows: int
-    # Of the columns, where these were measured. A constant has deviation 0, and correlations 0.
-    means: Floats = np.empty(0)
-    deviations: Floats = np.empty(0)
-    columns: Columns | None = None  # if any is categorical; the matrix then only breaks ties
-    # Of a wide table, whose matrix is empty: (columns, rows), each at mean 0 and length 1.
-    standardised: Floats = np.empty((0, 0), np.float32)
 
     @property
     def size(self) -> int:
-        return len(self.matrix) or len(self.standardised)
-
-    @property
-    def is_wide(self) -> bool:
-        return len(self.standardised) > 0
+        return len(self.matrix)
 
     @property
     def floor(self) -> float:
         """A share of variance that rounding alone can leave."""
-        return DETERMINED_IN_SINGLE if self.is_wide or self.matrix.itemsize < 8 else DETERMINED
+        return DETERMINED_IN_SINGLE if self.matrix.itemsize < 8 else DETERMINED
 
     def among(self, columns: Ints) -> "Correlations":
-        if self.is_wide:
-            with one_blas_thread():
-                return Correlations(products_among(self.standardised, columns), self.rows)
         return Correlations(self.matrix[np.ix_(columns, columns)], self.rows)
 
     def rough(self, rows: Ints, columns: Ints) -> Floats:
         """A block of the matrix, to four digits or more."""
         first, end = columns.min(), columns.max() + 1
-        if self.is_wide:
-            block = self.standardised[rows] @ self.standardised[first:end].T
-        else:
-            block = self.matrix[rows, first:end]
-        return block.take(columns - first, axis=1)
+        return self.matrix[rows, first:end].take(columns - first, axis=1)
 
     def pairs(self, firsts: Ints, seconds: Ints) -> Floats:
-        if self.is_wide:
-            return products_of_pairs(self.standardised, firsts, seconds)
         return self.matrix[firsts, seconds]
 
     def whole(self, threads: int) -> "Correlations":
-        """With a matrix, however large."""
-        if not self.is_wide:
-            return self
-        matrix = correlate(self.standardised.T.astype(float, order="C"), threads).matrix
-        return Correlations(matrix, self.rows, self.means, self.deviations)
+        return self
 
     def given(self, columns: Ints) -> "Correlations":
         """Partial correlations. These columns stay in place, as constants."""
@@ -86,6 +68,50 @@ class Correlations(NamedTuple):
         left = np.matmul(-shared.T.astype(self.matrix.dtype), shared.astype(self.matrix.dtype))
         left += self.matrix
         return normalised(left, max(self.rows - len(shared), 3))
+
+
+@dataclass(frozen=True, eq=False)
+class TableCorrelations(Correlations):
+    """As measured, with each column's moments. A constant has deviation 0, and correlations 0."""
+
+    means: Floats
+    deviations: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class WideCorrelations:
+    """As `TableCorrelations`, where a matrix would not fit. They are computed as needed."""
+
+    standardised: Floats  # (columns, rows) in single precision, each at mean 0 and length 1
+    rows: int
+    means: Floats
+    deviations: Floats
+    floor = DETERMINED_IN_SINGLE
+
+    @property
+    def size(self) -> int:
+        return len(self.standardised)
+
+    @one_blas_thread()
+    def among(self, columns: Ints) -> Correlations:
+        return Correlations(products_among(self.standardised, columns), self.rows)
+
+    def rough(self, rows: Ints, columns: Ints) -> Floats:
+        first, end = columns.min(), columns.max() + 1
+        block = self.standardised[rows] @ self.standardised[first:end].T
+        return block.take(columns - first, axis=1)
+
+    def pairs(self, firsts: Ints, seconds: Ints) -> Floats:
+        return _products_of_pairs(self.standardised, firsts, seconds)
+
+    def whole(self, threads: int) -> Correlations:
+        """With a matrix, however large."""
+        matrix = correlate(self.standardised.T.astype(float, order="C"), threads).matrix
+        return Correlations(matrix, self.rows)
+
+
+AnyCorrelations = Correlations | WideCorrelations
+Measured = TableCorrelations | WideCorrelations
 
 
 def shared_parts(covariances: Floats, among: Floats) -> Floats:
@@ -109,12 +135,12 @@ def matrix_bytes(columns: int) -> int:
     return columns**2 * _precision(columns).itemsize
 
 
-def correlate(values: Floats, threads: int = 1) -> Correlations:
+def correlate(values: Floats, threads: int = 1) -> TableCorrelations:
     """Of the columns of an array of shape (rows, columns)."""
     return correlate_parts(values, [(np.arange(len(values)), slice(0, values.shape[1]))], threads)
 
 
-def correlate_parts(values: Floats, parts: Parts, threads: int) -> Correlations:
+def correlate_parts(values: Floats, parts: Parts, threads: int) -> TableCorrelations:
     """Of the columns of `values[rows, columns]` for each of the parts, side by side.
 
     Fixed blocks, each on one BLAS thread, give the same bits on any number of threads. They also
@@ -133,10 +159,10 @@ def correlate_parts(values: Floats, parts: Parts, threads: int) -> Correlations:
     with one_blas_thread():
         parallel_map(multiply, combinations_with_replacement(blocks, 2), threads, "Correlating")
     np.fill_diagonal(matrix, 1)
-    return Correlations(matrix, count, means, deviations)
+    return TableCorrelations(matrix, count, means, deviations)
 
 
-def standardise_parts(values: Floats, parts: Parts, threads: int) -> Correlations:
+def standardise_parts(values: Floats, parts: Parts, threads: int) -> WideCorrelations:
     """As `correlate_parts`, for a wide table."""
     pieces, size, count = _pieces(parts)
     standardised: Floats = np.empty((size, count), np.float32)
@@ -147,7 +173,7 @@ def standardise_parts(values: Floats, parts: Parts, threads: int) -> Correlation
         standardised[columns] = block
 
     parallel_map(store, pieces, threads)
-    return Correlations(np.empty((0, 0)), count, means, deviations, None, standardised)
+    return WideCorrelations(standardised, count, means, deviations)
 
 
 def _pieces(parts: Parts) -> tuple[list[Piece], int, int]:
@@ -207,3 +233,39 @@ def _standardise(
             for index in range(start, min(start + TILE, count)):
                 shifted = values[rows[index], first + column] - origin[column] - centre[column]
                 block[column, index] = shifted * scale[column]
+
+
+@inner_kernel
+def product(standardised: Floats, first: int, second: int) -> float:
+    total = 0.0
+    for row in range(standardised.shape[1]):
+        total += np.float64(standardised[first, row]) * np.float64(standardised[second, row])
+    return total
+
+
+@kernel
+def _products_of_pairs(standardised: Floats, firsts: Ints, seconds: Ints) -> Floats:
+    products = np.empty(len(firsts))
+    for pair in range(len(products)):
+        products[pair] = product(standardised, firsts[pair], seconds[pair])
+    return products
+
+
+@kernel
+def products_among(standardised: Floats, columns: Ints) -> Floats:
+    """Their correlations, summed in double precision so that a pair has the same in any block."""
+    cells = np.empty((len(columns), standardised.shape[1]))
+    for place in range(len(columns)):
+        own, copy = standardised[columns[place]], cells[place]
+        for row in range(len(own)):
+            copy[row] = own[row]
+    products, scales = np.dot(cells, cells.T), np.zeros(len(columns))
+    # Rounding has left the lengths near 1. Taking them for 1 could make a variance negative.
+    for place in range(len(columns)):
+        if products[place, place]:
+            scales[place] = 1 / np.sqrt(products[place, place])
+    for place in range(len(columns)):
+        for other in range(len(columns)):
+            products[place, other] *= scales[place] * scales[other]
+        products[place, place] = 1
+    return products

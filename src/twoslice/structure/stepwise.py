@@ -201,3 +201,18 @@ def _weakest_beside(work: Stepwise, fixed: int, count: int, new: int) -> tuple[i
         if loss < least:
             weakest, least = index, loss
     return weakest, least
+
+
+@inner_kernel
+def rank_columns(
+    work: Stepwise, target: int, floor: float, allowed: Bools, best: Ints, strengths: Floats
+) -> None:
+    """Fill the last two with the strongest partial correlations in a regression's workspace."""
+    left = max(work.variance[target], floor)
+    for column in range(len(allowed)):
+        square = squared(work.covariance[column]) / (left * max(work.variance[column], floor))
+        if square > strengths[-1] and allowed[column]:
+            insert_ranked(best, strengths, column, square)
+    for place in range(len(strengths)):
+        if strengths[place] > 0:
+            strengths[place] = np.sqrt(strengths[place])

@@ -7,7 +7,7 @@ import pandas as pd
 from twoslice.learning.learner import DEFAULT_ALPHA, DEFAULT_MAX_TESTS
 from twoslice.structure.correlations import correlate
 from twoslice.structure.equivalence import equivalence_class
-from twoslice.structure.pc.stable import pc_stable
+from twoslice.structure.pc import pc_stable
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.pef.base_learners import estimate_with
 from twoslice_experiments.config import BaseLearners

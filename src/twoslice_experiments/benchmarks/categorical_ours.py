@@ -16,7 +16,6 @@ from twoslice.learning.learner import Learner
 from twoslice.learning.preparation import prepare
 from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import Rules
-from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents
 from twoslice_experiments.benchmarks.categorical_peers import Prepare
 from twoslice_experiments.structure.mixed import MixedInstance
@@ -42,17 +41,14 @@ def transition_search(table: pd.DataFrame, instance: MixedInstance) -> list[Edge
 def given_true_order(table: pd.DataFrame, instance: MixedInstance) -> list[Edge]:
     """Each node selects among its true predecessors, starting from its true parents."""
     design = make_design(read_sequences(table))
-    correlations, nodes = design.correlations(), _nodes(design, instance)
+    scorer, nodes = design.scorer(), _nodes(design, instance)
     size, columns = len(instance.states), {node: column for column, node in enumerate(nodes)}
     places = np.concatenate([np.arange(size), size + np.argsort(instance.order)])[nodes]
     forbidden = Knowledge().rules(design).forbidden_matrix(design.size) | (places > places[:, None])
     # A variable that never left one state has no column.
     arcs = (arc for arc in instance.coded.transition.arcs() if {*arc} <= columns.keys())
     true = Pdag(design.size, [(columns[source], columns[target]) for source, target in arcs])
-    score = default_score(correlations)
-    return _renumbered(
-        select_parents(correlations, design.past, Rules((), forbidden), score, start=true), nodes
-    )
+    return _renumbered(select_parents(scorer, design.past, Rules((), forbidden), start=true), nodes)
 
 
 def _nodes(design: Design, instance: MixedInstance) -> list[int]:

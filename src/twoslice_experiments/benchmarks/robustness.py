@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from twoslice.structure.correlations import correlate
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.rules import Rules
-from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents
 from twoslice_experiments.benchmarks.auto import run_clean, run_violation
 from twoslice_experiments.benchmarks.violations import VIOLATIONS
@@ -35,8 +35,8 @@ def run(condition: str, settings: Robustness) -> pd.DataFrame:
 
 def _given_true_order(instance: Instance) -> float:
     """Each node selects among its true predecessors, starting from its true parents."""
-    true, correlations = instance.transition, correlate(transitions(instance.values))
-    places, score = np.argsort(parents_first(true)), default_score(correlations)
+    true, scorer = instance.transition, numeric_scorer(correlate(transitions(instance.values)))
+    places = np.argsort(parents_first(true))
     rules = Rules((), places > places[:, None])
-    found = select_parents(correlations, instance.initial.size, rules, score, start=true)
+    found = select_parents(scorer, instance.initial.size, rules, start=true)
     return compare(found, found, true, true)["f1_adjacent"]

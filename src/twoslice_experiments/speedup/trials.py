@@ -13,8 +13,8 @@ from twoslice.inference.mixture.budget import BeamBudget, make_budget
 from twoslice.learning.learner import DEFAULT_MAX_TESTS
 from twoslice.model.network import compile_model
 from twoslice.structure.correlations import correlate
+from twoslice.structure.pef import estimate_subgraphs, pef
 from twoslice.structure.pef.partition import partition
-from twoslice.structure.pef.stages import estimate_subgraphs, pef
 from twoslice_experiments.config import Length, Speed, Structure
 from twoslice_experiments.decoding.trials import (
     APPROXIMATE,

@@ -7,8 +7,8 @@ import pandas as pd
 
 from twoslice.structure.correlations import correlate
 from twoslice.structure.equivalence import equivalence_class
+from twoslice.structure.pef import pef
 from twoslice.structure.pef.base_learners import estimate_with
-from twoslice.structure.pef.stages import pef
 from twoslice.structure.rules import Graph
 from twoslice_experiments.benchmarks.isolation import isolated, processor_limit
 from twoslice_experiments.config import Structure

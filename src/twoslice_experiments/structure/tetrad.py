@@ -11,7 +11,7 @@ from scipy.special import comb
 
 from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.structure.equivalence import meek_demands
-from twoslice.structure.pc.stable import NOT_SEPARATED, Skeleton, collides
+from twoslice.structure.pc import NOT_SEPARATED, Skeleton, collides
 from twoslice.structure.pdag import NodeLists, Pdag
 from twoslice.structure.pef.fusion import is_ancestor
 

@@ -11,10 +11,10 @@ from scipy.special import comb
 from twoslice.compute import Ints
 from twoslice.structure.correlations import Correlations, correlate
 from twoslice.structure.equivalence import equivalence_class
-from twoslice.structure.pc.stable import Skeleton, find_skeleton, orient, pc_stable
+from twoslice.structure.pc import Skeleton, find_skeleton, orient, pc_stable
 from twoslice.structure.pdag import Pdag
+from twoslice.structure.pef import estimate_subgraphs, fuse_subgraphs
 from twoslice.structure.pef.partition import partition
-from twoslice.structure.pef.stages import estimate_subgraphs, fuse_subgraphs
 from twoslice.structure.rules import Graph
 from twoslice_experiments.config import Structure
 from twoslice_experiments.structure.budgets import Budgets

@@ -8,7 +8,6 @@ from twoslice.errors import listing, warn
 from twoslice.learning.checks.residuals import FALSE_ALARM, SAMPLED, Residuals
 from twoslice.learning.drivers import constant_labels
 from twoslice.model.model import Parent
-from twoslice.structure.mixed.scoring import SCORE_GAINED, SURPRISE, scorer_of, weigh_columns
 
 MOST_SHOWN = 3
 SEQUENCES_PER_GROUP = 10
@@ -28,15 +27,17 @@ def scores_at_lag(residuals: Residuals, targets: Ints, lag: int) -> Floats:
     wider = design.only(~design.is_numeric).at_lags(*design.past_lags, lag, 0)
     places, lags = (~design.is_numeric).cumsum() - 1, [*np.unique(wider.lags)[::-1]]
     rules = residuals.learner.knowledge._replace(required=()).rules(wider)
-    scorer = scorer_of(wider)
+    scorer = wider.mixed_scorer
     for index, target in enumerate(targets):
         *parents, node = (
             lags.index(design.lags[column]) * len(wider.names) + places[design.variables[column]]
             for column in residuals.statistics.mixed[target].columns
         )
         others = np.flatnonzero((wider.lags == lag) & ~rules.forbids(node, np.arange(wider.size)))
-        weights = weigh_columns(scorer, node, np.array(parents, np.int64), others)[len(parents) :]
-        result[index] = np.sqrt(weights[weights[:, SCORE_GAINED] > 0, SURPRISE].max(initial=0))
+        _, surprises, gains = (
+            each[len(parents) :] for each in scorer.weigh_columns(node, parents, others)
+        )
+        result[index] = np.sqrt(surprises[gains > 0].max(initial=0))
     return result
 
 
@@ -50,7 +51,7 @@ def numeric_causes(residuals: Residuals) -> tuple[str, ...]:
     sources = np.flatnonzero(numeric & ((design.lags > 0) | ~design.responds[design.variables]))
     if not (len(sources) and len(targets)):
         return ()
-    numbers = design.columns.numbers[design.columns.places[sources]]
+    numbers = design.mixed_scorer.numbers(sources)
     squares, found = numbers**2, []
     critical = -ndtri(FALSE_ALARM / (2 * len(sources) * design.state_counts[targets].sum()))
     for target in targets:

@@ -5,9 +5,9 @@ import numpy as np
 from twoslice.compute import Floats, parallel_map
 from twoslice.compute.draws import generator
 from twoslice.learning.checks.residuals import ALL_UP_TO, Residuals
-from twoslice.structure.correlations import correlate
+from twoslice.structure.correlations import Correlations, correlate
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.rules import Rules
-from twoslice.structure.scores import default_score
 from twoslice.structure.search import select_parents
 
 RARE = 0.05  # the share of rows in which a reading leaves its usual value
@@ -53,9 +53,9 @@ def edges_by_chance(residuals: Residuals) -> float:
         shifts = np.arange(count) * spacing + rng.integers(spacing // 2 + 1, size=count)
         steps = rows[(np.arange(len(rows))[:, None] + shifts) % len(rows)]
         cells = np.hstack([design.values[steps - lag, variables] for lag in lags])
-        correlations = correlate(cells)._replace(rows=worth)
-        score = default_score(correlations)._replace(penalty=learner.penalty(worth, design.size))
-        arcs = select_parents(correlations, past, rules, score).arcs()
+        scorer = numeric_scorer(Correlations(correlate(cells).matrix, worth))
+        scorer = scorer.with_penalty(learner.penalty(worth, design.size))
+        arcs = select_parents(scorer, past, rules).arcs()
         return sum(owners[source] != owners[target] for source, target in arcs)
 
     pairs = len(residuals.readings) * (len(residuals.readings) - 1) / (count * (count - 1))

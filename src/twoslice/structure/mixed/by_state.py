@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, unsigned
-from twoslice.structure.mixed.columns import Columns
-from twoslice.structure.mixed.groups import MOST_GROUPS, add_digits, count_groups
+from twoslice.structure.mixed.columns import MOST_GROUPS, Columns, add_digits, count_groups
 from twoslice.structure.scores import Score
 
 # A few rows can be alike by chance, so it takes this many for a group's variance to fall by e.

@@ -1,4 +1,7 @@
-"""The cells of a table with categorical columns, which no matrix of correlations can sum up."""
+"""The cells of a table with categorical columns, which no matrix of correlations can sum up.
+
+A *group* is the rows that agree in the states of a variable's categorical parents.
+"""
 
 from typing import NamedTuple
 
@@ -6,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from twoslice.compute import Floats, Ints, one_blas_thread
+from twoslice.compute import Floats, Ints, inner_kernel, one_blas_thread
 
 NO_COLUMN = -1  # a last column of one state, which as a parent changes nothing
 BITS = 1024  # `marks` are padded to a multiple of this, so that their loops have no remainder
+MOST_GROUPS = 4096  # each is a row of the model's conditional
+ROWS_PER_GROUP = 3  # on average; with fewer, a regression could fit them by chance
 
 
 class Columns(NamedTuple):
@@ -22,9 +27,11 @@ class Columns(NamedTuple):
     n_log_n: Floats  # (rows + 1,)
 
 
-def make_columns(states: Ints, numbers: Floats, labels: NDArray[np.uint8]) -> Columns:
-    """`numbers` and `labels` have a row for each column of their kind, in order."""
-    states, rows = np.append(states, 1), labels.shape[1]
+def make_columns(cells: Floats, states: Ints) -> Columns:
+    """`cells` has shape (rows, columns)."""
+    numbers = np.ascontiguousarray(cells.compress(states == 0, axis=1).T, float)
+    labels = np.ascontiguousarray(cells.compress(states > 0, axis=1).astype(np.uint8).T)
+    states, rows = np.append(states, 1), len(cells)
     places = np.where(states, (states > 0).cumsum(), (states == 0).cumsum()) - 1
     labels = np.pad(labels, [(0, 1), (0, 0)])
     marks = np.zeros((len(labels), states.max(), -(-rows // BITS) * BITS // 8), np.uint8)
@@ -40,3 +47,29 @@ def make_columns(states: Ints, numbers: Floats, labels: NDArray[np.uint8]) -> Co
     return Columns(
         states, places, numbers, products, labels, marks.view(np.uint64), xlogy(counts, counts)
     )
+
+
+@inner_kernel
+def count_groups(columns: Columns, parents: Ints) -> int:
+    """Or some number above MOST_GROUPS."""
+    groups = 1
+    for parent in parents:
+        groups = min(groups * max(columns.states[parent], 1), MOST_GROUPS + 1)
+    return groups
+
+
+@inner_kernel
+def most_groups(columns: Columns) -> int:
+    """Only required parents may make more."""
+    return min(max(columns.labels.shape[1] // ROWS_PER_GROUP, 1), MOST_GROUPS)
+
+
+@inner_kernel
+def add_digits(columns: Columns, parents: Ints, unit: int, numbers: Ints) -> None:
+    """Add `unit` times its group to each row's number. The first parent is the lowest digit."""
+    for parent in parents:
+        if columns.states[parent]:
+            labels = columns.labels[columns.places[parent]]
+            for row in range(len(numbers)):
+                numbers[row] += unit * np.int64(labels[row])
+            unit *= columns.states[parent]

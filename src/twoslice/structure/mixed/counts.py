@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twoslice.compute import Floats, Ints, inner_kernel, unsigned
-from twoslice.structure.mixed.columns import Columns
-from twoslice.structure.mixed.groups import MOST_GROUPS, add_digits, count_groups
+from twoslice.structure.mixed.columns import MOST_GROUPS, Columns, add_digits, count_groups
 
 MOST_MARKED = 256  # pairs of sets; past this, counting row by row is quicker
 _ODD, _PAIRS, _NIBBLES, _BYTES = (np.uint64((2**64 - 1) // n) for n in (3, 5, 17, 255))

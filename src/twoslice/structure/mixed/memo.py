@@ -11,7 +11,7 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel
 from twoslice.compute.draws import generator
-from twoslice.structure.mixed.scoring import Scorer, fit_with_each
+from twoslice.structure.mixed.scoring import Fitter, fit_with_each
 
 MOST_ENTRIES = 2**22
 ENTRIES_PER_PAIR = 8  # of columns
@@ -23,7 +23,7 @@ class Memo(NamedTuple):
     entries: Ints  # (a power of 2, 4): a fit's bits, and then their check
 
 
-class Misses(NamedTuple):
+class Unknown(NamedTuple):
     """One thread's workspace."""
 
     candidates: Ints
@@ -37,16 +37,16 @@ def empty_memo(columns: int) -> Memo:
     return Memo(keys, np.zeros((size, 4), np.int64))
 
 
-def empty_misses(candidates: int) -> Misses:
+def empty_unknown(candidates: int) -> Unknown:
     columns, places = np.empty((2, candidates), np.int32)
-    return Misses(columns, places, np.empty((candidates, 3)))
+    return Unknown(columns, places, np.empty((candidates, 3)))
 
 
 @inner_kernel
 def recall_or_fit(
     memo: Memo,
-    misses: Misses,
-    scorer: Scorer,
+    unknown: Unknown,
+    fitter: Fitter,
     node: int,
     parents: Ints,
     candidates: Ints,
@@ -60,21 +60,21 @@ def recall_or_fit(
             parents[place] = parents[place - 1]
             place -= 1
         parents[place] = parent
-    bits, new_bits = fits.view(np.int64), misses.fits.view(np.int64)
+    bits, new_bits = fits.view(np.int64), unknown.fits.view(np.int64)
     for index, candidate in enumerate(candidates):
         key = family ^ memo.keys[CANDIDATE, candidate]
         entry = memo.entries[key & last]
         for part in range(3):
             bits[index, part] = entry[part]
             key ^= bits[index, part]
-        misses.candidates[count], misses.places[count] = candidate, index
+        unknown.candidates[count], unknown.places[count] = candidate, index
         count += key != entry[3]
     if count:
-        fit_with_each(scorer, node, parents, misses.candidates[:count], misses.fits)
+        fit_with_each(fitter, node, parents, unknown.candidates[:count], unknown.fits)
     for index in range(count):
-        key = family ^ memo.keys[CANDIDATE, misses.candidates[index]]
+        key = family ^ memo.keys[CANDIDATE, unknown.candidates[index]]
         entry = memo.entries[key & last]
         for part in range(3):
-            entry[part] = bits[misses.places[index], part] = new_bits[index, part]
+            entry[part] = bits[unknown.places[index], part] = new_bits[index, part]
             key ^= new_bits[index, part]
         entry[3] = key

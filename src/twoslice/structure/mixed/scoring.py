@@ -9,56 +9,40 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
-from twoslice.learning.design import Design
-from twoslice.structure.independence import DETERMINED
 from twoslice.structure.mixed.by_state import Summing, empty_summing, fit_by_state
-from twoslice.structure.mixed.columns import NO_COLUMN, Columns
+from twoslice.structure.mixed.columns import NO_COLUMN, Columns, count_groups, most_groups
 from twoslice.structure.mixed.counts import Counting, empty_counting, fit_counts
-from twoslice.structure.mixed.groups import count_groups, most_groups
-from twoslice.structure.scores import MOST_REQUIRED, Score, default_penalty
+from twoslice.structure.scores import Score
 
 DEVIANCE, PARAMETERS, SCORE = 0, 1, 2  # the entries of a *fit*
 EXPLAINED, SURPRISE, SCORE_GAINED = 0, 1, 2  # and those of `weigh_columns`
 
 
-class Scorer(NamedTuple):
+class Fitter(NamedTuple):
     columns: Columns
     score: Score
     counting: Counting
     summing: Summing
 
 
-def make_scorer(columns: Columns, score: Score) -> Scorer:
-    summing = empty_summing(columns, score.most_parents)
-    return Scorer(columns, score, empty_counting(columns), summing)
-
-
-def scorer_of(design: Design) -> Scorer:
-    """With the search's penalty, and room for any family that it gives."""
-    rows = design.worth
-    score = Score(rows, default_penalty(rows, design.size), MOST_REQUIRED + 1, DETERMINED)
-    return make_scorer(design.columns, score)
+def make_fitter(columns: Columns, score: Score, most_parents: int) -> Fitter:
+    summing = empty_summing(columns, most_parents)
+    return Fitter(columns, score, empty_counting(columns), summing)
 
 
 @kernel
-def fit_with_each(scorer: Scorer, node: int, parents: Ints, candidates: Ints, fits: Floats) -> None:
+def fit_with_each(fitter: Fitter, node: int, parents: Ints, candidates: Ints, fits: Floats) -> None:
     """Fill a row of `fits` for the parents with each candidate. All must pass `may_join`."""
-    columns, score = scorer.columns, scorer.score
+    columns, score = fitter.columns, fitter.score
     if columns.states[node]:
-        fit_counts(columns, node, parents, candidates, scorer.counting, fits)
+        fit_counts(columns, node, parents, candidates, fitter.counting, fits)
     else:
-        fit_by_state(columns, node, parents, candidates, score, scorer.summing, fits)
+        fit_by_state(columns, node, parents, candidates, score, fitter.summing, fits)
     for index, candidate in enumerate(candidates):
         count = len(parents) + (candidate != NO_COLUMN)
         fits[index, DEVIANCE] *= score.rows / columns.labels.shape[1]
         further = (fits[index, PARAMETERS] - count) * math.log(score.rows)
         fits[index, SCORE] = fits[index, DEVIANCE] + score.penalty * count + further
-
-
-def fit_family(scorer: Scorer, node: int, parents: list[int]) -> Floats:
-    fits = np.empty((1, 3))
-    fit_with_each(scorer, node, np.array(parents, np.int32), np.full(1, NO_COLUMN, np.int32), fits)
-    return fits[0]
 
 
 @inner_kernel
@@ -84,13 +68,13 @@ def surprise(without: Floats, added: Floats) -> float:
 
 
 @kernel
-def weigh_columns(scorer: Scorer, node: int, parents: Ints, others: Ints) -> Floats:
+def weigh_columns(fitter: Fitter, node: int, parents: Ints, others: Ints) -> Floats:
     """A row for each parent, and then for each other column, given the node's other parents.
 
     It holds the deviance that it explains beyond chance, its `surprise`, and the score it gains.
     All are 0 for a column that cannot join.
     """
-    columns, count = scorer.columns, len(parents)
+    columns, count = fitter.columns, len(parents)
     groups, places = count_groups(columns, parents), np.empty(len(others), np.int64)
     pool, size = np.full(len(others) + 1, NO_COLUMN, np.int32), 0
     for place, column in enumerate(others):
@@ -101,13 +85,13 @@ def weigh_columns(scorer: Scorer, node: int, parents: Ints, others: Ints) -> Flo
     weights, rest = np.zeros((count + len(others), 3)), np.empty(count, np.int32)
     for place in range(count):
         rest[place] = parents[place]
-    fit_with_each(scorer, node, rest, pool[: size + 1], fits)
+    fit_with_each(fitter, node, rest, pool[: size + 1], fits)
     for index in range(size):
-        _compare(fits[size], fits[index], scorer.score.penalty, weights[places[index]])
+        _compare(fits[size], fits[index], fitter.score.penalty, weights[places[index]])
     for place in range(count):
         rest[0], rest[place] = rest[place], rest[0]
-        fit_with_each(scorer, node, rest[1:], pool[size : size + 1], less)
-        _compare(less[0], fits[size], scorer.score.penalty, weights[place])
+        fit_with_each(fitter, node, rest[1:], pool[size : size + 1], less)
+        _compare(less[0], fits[size], fitter.score.penalty, weights[place])
     return weights
 
 
@@ -122,9 +106,9 @@ def _compare(without: Floats, added: Floats, penalty: float, weights: Floats) ->
 
 
 @kernel
-def score_sets(scorer: Scorer, node: int, sets: Ints, required: int) -> Floats:
+def score_sets(fitter: Fitter, node: int, sets: Ints, required: int) -> Floats:
     """The node's score with each set of parents, given as bits; infinite if it is too large."""
-    columns, scores, fits = scorer.columns, np.full(len(sets), math.inf), np.empty((1, 3))
+    columns, scores, fits = fitter.columns, np.full(len(sets), math.inf), np.empty((1, 3))
     parents, nothing = np.empty(len(columns.states), np.int32), np.full(1, NO_COLUMN, np.int32)
     for index, bits in enumerate(sets):
         count, is_possible = 0, True
@@ -136,6 +120,6 @@ def score_sets(scorer: Scorer, node: int, sets: Ints, required: int) -> Floats:
                     parents[count] = column
                     count += 1
         if is_possible:
-            fit_with_each(scorer, node, parents[:count], nothing, fits)
+            fit_with_each(fitter, node, parents[:count], nothing, fits)
             scores[index] = fits[0, SCORE]
     return scores

@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, stop_flag
-from twoslice.structure.mixed.columns import NO_COLUMN, Columns
-from twoslice.structure.mixed.groups import count_groups
-from twoslice.structure.mixed.memo import Memo, Misses, empty_misses, recall_or_fit
-from twoslice.structure.mixed.scoring import SCORE, Scorer, make_scorer, may_join, surprise
+from twoslice.structure.mixed.columns import NO_COLUMN, Columns, count_groups
+from twoslice.structure.mixed.memo import Memo, Unknown, empty_unknown, recall_or_fit
+from twoslice.structure.mixed.scoring import SCORE, Fitter, make_fitter, may_join, surprise
 from twoslice.structure.scores import TIE, Score
 
 PROMISING = 7.0  # a `surprise`, which an unrelated column has less than one time in a hundred
@@ -24,9 +23,9 @@ NOBODY = -1
 class Selection(NamedTuple):
     """The workspace. A candidate is a place in the list."""
 
-    scorer: Scorer
+    fitter: Fitter
     memo: Memo
-    misses: Misses
+    unknown: Unknown
     improves: Bools  # (candidates,): whether each would, beside the parents or in place of one
     pool: Ints  # the candidates that are looked at
     parents: Ints  # as columns, as is the next
@@ -38,9 +37,9 @@ class Selection(NamedTuple):
 
 def empty_selection(columns: Columns, score: Score, memo: Memo, candidates: int) -> Selection:
     return Selection(
-        make_scorer(columns, score),
+        make_fitter(columns, score, score.most_parents),
         memo,
-        empty_misses(candidates + 1),
+        empty_unknown(candidates + 1),
         np.zeros(candidates, np.bool_),
         np.empty(candidates, np.int32),
         np.empty(candidates, np.int32),
@@ -93,10 +92,10 @@ def _within_limits(
     node: int, listed: Ints, chosen: Ints, count: int, fixed: int, work: Selection
 ) -> int:
     """Keep those of the chosen that the node can have together. Returns their count."""
-    columns, kept = work.scorer.columns, 0
+    columns, kept = work.fitter.columns, 0
     for place in range(count):
         column, groups = listed[chosen[place]], count_groups(columns, work.parents[:kept])
-        has_room = kept < work.scorer.score.most_parents
+        has_room = kept < work.fitter.score.most_parents
         if place < fixed or (has_room and may_join(columns, node, groups, column)):
             chosen[kept], work.parents[kept] = chosen[place], column
             kept += 1
@@ -138,17 +137,17 @@ def _best_change(
 @inner_kernel
 def _try_pool(node: int, listed: Ints, chosen: Ints, place: int, size: int, work: Selection) -> int:
     """Fit the chosen but for one place, with each of the pool that may join, and last with none."""
-    columns, count, tried = work.scorer.columns, 0, 0
+    columns, count, tried = work.fitter.columns, 0, 0
     for index, candidate in enumerate(chosen):
         work.parents[count] = listed[candidate]
         count += index != place
     groups = count_groups(columns, work.parents[:count])
-    for index in range(size if count < work.scorer.score.most_parents else 0):
+    for index in range(size if count < work.fitter.score.most_parents else 0):
         work.tried[tried], work.places[tried] = listed[work.pool[index]], index
         tried += may_join(columns, node, groups, work.tried[tried])
     work.tried[tried] = NO_COLUMN
     parents, candidates = work.parents[:count], work.tried[: tried + 1]
-    recall_or_fit(work.memo, work.misses, work.scorer, node, parents, candidates, work.fits)
+    recall_or_fit(work.memo, work.unknown, work.fitter, node, parents, candidates, work.fits)
     return tried
 
 

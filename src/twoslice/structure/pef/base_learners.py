@@ -10,6 +10,7 @@ from twoslice.compute.draws import generator
 from twoslice.errors import InputError, option
 from twoslice.structure.correlations import Correlations
 from twoslice.structure.equivalence import arcs_on_cycles, equivalence_class
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import NO_RULES, Graph, Rules
 from twoslice.structure.search import search
@@ -41,7 +42,7 @@ def estimate_with(
 ) -> Graph:
     size = correlations.size
     if name == "search" or size == 1:
-        dag = search(correlations, 0, rules, seed, threads)
+        dag = search(numeric_scorer(correlations), 0, rules, seed, threads)
         return Graph(equivalence_class(dag, 0, rules.directions(dag)))
     graph, forbidden = _outside(name, _data_with(correlations), alpha), rules.forbidden_matrix(size)
     for a, b in graph.skeleton():

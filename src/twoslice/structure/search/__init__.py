@@ -9,18 +9,17 @@ from collections import Counter
 import numpy as np
 
 from twoslice.compute import Floats
-from twoslice.structure.correlations import Correlations
+from twoslice.structure.families import adopt_better, families_of
 from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import NO_RULES, Rules
-from twoslice.structure.scores import Score, default_score
-from twoslice.structure.search.families import adopt_better, families_of
+from twoslice.structure.scores import Scorer
 from twoslice.structure.search.problem import make_problem
 from twoslice.structure.search.rounds import best_families
 from twoslice.structure.search.scan import accept, propose
 
 
 def search(
-    correlations: Correlations,
+    scorer: Scorer,
     past: int = 0,
     rules: Rules = NO_RULES,
     seed: int = 0,
@@ -28,23 +27,19 @@ def search(
     draft: int = 0,
 ) -> Pdag:
     """Unless `draft` is 0, there is one round, and a node gets at most so many parents."""
-    return best_families(correlations, past, rules, seed, threads, draft).dag()
+    return best_families(scorer, past, rules, seed, threads, draft).dag()
 
 
-def select_parents(
-    correlations: Correlations, past: int, rules: Rules, score: Score, start: Pdag | None = None
-) -> Pdag:
+def select_parents(scorer: Scorer, past: int, rules: Rules, start: Pdag | None = None) -> Pdag:
     """Each node's best parents, chosen independently. Only the rules can prevent a cycle."""
-    graph = families_of(correlations.size, start.arcs() if start else (), score.most_parents)
-    return propose(make_problem(correlations, past, rules, score), graph, threads=1).dag()
+    graph = families_of(scorer.size, start.arcs() if start else (), scorer.score.most_parents)
+    return propose(make_problem(scorer, past, rules, scorer.score), graph, threads=1).dag()
 
 
-def add_parents(
-    correlations: Correlations, past: int, rules: Rules, dag: Pdag, threads: int
-) -> Pdag:
+def add_parents(scorer: Scorer, past: int, rules: Rules, dag: Pdag, threads: int) -> Pdag:
     """The DAG with whatever further parents improve the score, and close no cycle."""
     rules = rules._replace(required=tuple(dag.arcs()))
-    problem = make_problem(correlations, past, rules, default_score(correlations))
+    problem = make_problem(scorer, past, rules, scorer.score)
     graph = families_of(dag.size, rules.required, problem.score.most_parents)
     proposed = propose(problem, graph, threads)
     # `accept` goes by the gain in score, which is set here to the number of parents added.
@@ -53,11 +48,9 @@ def add_parents(
     return graph.dag()
 
 
-def try_parents(
-    correlations: Correlations, past: int, rules: Rules, dag: Pdag, offered: list[Edge]
-) -> Pdag:
+def try_parents(scorer: Scorer, past: int, rules: Rules, dag: Pdag, offered: list[Edge]) -> Pdag:
     """Each node reselects from its own and the offered parents together, and keeps any gain."""
-    problem = make_problem(correlations, past, rules, default_score(correlations))
+    problem = make_problem(scorer, past, rules, scorer.score)
     arcs = dict.fromkeys([*rules.required, *dag.arcs()])
     allowed = (arc for arc in offered if not rules.forbids(*arc[::-1]))
     most = problem.score.most_parents + max(Counter(target for _, target in offered).values())

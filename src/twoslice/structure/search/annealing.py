@@ -7,6 +7,7 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
 from twoslice.compute.draws import fill_uniform
+from twoslice.structure.families import Families
 from twoslice.structure.mixed.selection import Selection
 from twoslice.structure.scores import TIE, Score
 from twoslice.structure.search.choices import (
@@ -21,7 +22,6 @@ from twoslice.structure.search.choices import (
     nothing_known,
 )
 from twoslice.structure.search.contacts import Contacts
-from twoslice.structure.search.families import Families
 from twoslice.structure.search.shortlists import Shortlists
 
 # A moving node looks no further once a position costs this many penalties, or temperatures, more

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
+from twoslice.structure.families import Families
 from twoslice.structure.mixed.selection import Selection, select_mixed
 from twoslice.structure.scores import Score
-from twoslice.structure.search.families import Families
 from twoslice.structure.search.shortlists import WIDTH, Shortlists
 from twoslice.structure.stepwise import Stepwise, empty_stepwise, select
 

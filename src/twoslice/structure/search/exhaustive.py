@@ -6,9 +6,9 @@ A set is the bits of an integer. The method is Silander and Myllymäki's (2006).
 import numpy as np
 
 from twoslice.compute import Bools, Floats
-from twoslice.structure.mixed.scoring import make_scorer, score_sets
+from twoslice.structure.families import Families, families_of
+from twoslice.structure.mixed.scoring import make_fitter, score_sets
 from twoslice.structure.rules import Rules
-from twoslice.structure.search.families import Families, families_of
 from twoslice.structure.search.problem import Problem
 
 MOST_COLUMNS = 12
@@ -18,7 +18,7 @@ MOST_READ = 2**23  # sets × rows, where each set takes a pass over the rows
 def can_list_all(problem: Problem) -> bool:
     size = problem.size
     return size <= MOST_COLUMNS and (
-        problem.correlations.columns is None or 2**size * problem.score.rows <= MOST_READ
+        problem.columns is None or 2**size * problem.score.rows <= MOST_READ
     )
 
 
@@ -60,19 +60,21 @@ def _local_scores(problem: Problem, rules: Rules, members: Bools) -> Floats:
     required = rules.required_matrix(size)
     broken = members @ rules.forbidden_matrix(size).T | ~members @ required.T
     barred = members | broken | (counts > problem.score.most_parents)
-    if problem.correlations.columns is None:
+    if problem.columns is None:
         return np.where(barred, np.inf, _numeric_scores(problem, members))
-    scorer = make_scorer(problem.correlations.columns, problem.score)
+    fitter = make_fitter(problem.columns, problem.score, problem.score.most_parents)
     local = np.full(barred.shape, np.inf)
     for node in range(problem.past, size):
         sets, fixed = np.flatnonzero(~barred[:, node]), required[node] @ 2 ** np.arange(size)
-        local[sets, node] = score_sets(scorer, node, sets, fixed)
+        local[sets, node] = score_sets(fitter, node, sets, fixed)
     return local
 
 
 def _numeric_scores(problem: Problem, members: Bools) -> Floats:
     size, score = problem.size, problem.score
-    padded = problem.correlations.whole(1).matrix + score.floor * np.eye(size)
+    padded = (
+        problem.wide().whole(1) if problem.is_wide else problem
+    ).matrix + score.floor * np.eye(size)
     minors = np.where(members[:, :, None] & members[:, None, :], padded, np.eye(size))
     volumes, counts = np.linalg.slogdet(minors)[1], members.sum(axis=1, keepdims=True)
     with_node = np.arange(len(members))[:, None] | 1 << np.arange(size)

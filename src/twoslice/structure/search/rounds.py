@@ -6,16 +6,15 @@ import numpy as np
 
 from twoslice.compute import Bools, Ints, progress_bar
 from twoslice.compute.draws import generator, new_key
-from twoslice.structure.correlations import Correlations
-from twoslice.structure.rules import Rules
-from twoslice.structure.scores import TIE, default_score
-from twoslice.structure.search.exhaustive import best_dag, can_list_all
-from twoslice.structure.search.families import (
+from twoslice.structure.families import (
     Families,
     adopt_better,
     families_of,
     topological_places,
 )
+from twoslice.structure.rules import Rules
+from twoslice.structure.scores import TIE, Scorer
+from twoslice.structure.search.exhaustive import best_dag, can_list_all
 from twoslice.structure.search.problem import make_problem
 from twoslice.structure.search.runs import Round, anneal
 from twoslice.structure.search.scan import accept, propose
@@ -32,17 +31,17 @@ PATIENCE = 2  # rounds without a gain
 
 
 def best_families(
-    correlations: Correlations,
+    scorer: Scorer,
     past: int,
     rules: Rules,
     seed: int,
     threads: int,
     draft: int = 0,
 ) -> Families:
-    size, rng = correlations.size, generator(seed, "search")
-    score = default_score(correlations)
+    size, rng = scorer.size, generator(seed, "search")
+    score = scorer.score
     score = score._replace(most_parents=min(score.most_parents, draft or size))
-    problem = make_problem(correlations, past, rules, score)
+    problem = make_problem(scorer, past, rules, score)
     if can_list_all(problem):
         return best_dag(problem, rules)
     graph = families_of(size, rules.required, problem.score.most_parents)
@@ -67,7 +66,7 @@ def best_families(
                 unsettled |= adopt_better(graph, found)
             idle = 0 if (before - graph.scores).sum() > TIE else idle + 1
             # A wide table's scan may not find all of a node's parents at once.
-            if not idle or correlations.is_wide:
+            if not idle or problem.is_wide:
                 proposed, scanned = propose(problem, graph, threads, scanned), graph.adjacency()
                 unsettled |= accept(graph, proposed)
             if number + 1 >= len(ROUNDS):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, parallel_map, spans
+from twoslice.structure.families import Families
 from twoslice.structure.search.annealing import Run, begin, empty_run, store, sweep
 from twoslice.structure.search.contacts import Stage, find_contacts, schedule
-from twoslice.structure.search.families import Families
 from twoslice.structure.search.problem import Problem
 from twoslice.structure.search.shortlists import WIDTH, Shortlists, with_blocks
 
@@ -35,7 +35,7 @@ def anneal(start: Round, lists: Shortlists, keys: list[np.uint64], threads: int)
     nodes = np.arange(problem.past, problem.size)
     if is_large := len(nodes) > WHOLE_UP_TO:
         nodes = nodes[lists.with_contacts(active)[nodes]]
-    lists = with_blocks(lists, problem.correlations, nodes, threads).of(nodes)
+    lists = with_blocks(lists, problem, nodes, threads).of(nodes)
     rows = np.full(problem.size, -1, np.int32)
     rows[nodes] = everyone = np.arange(len(nodes))
     contacts, moving = find_contacts(rows[lists.columns], lists.counts), everyone[rows[active]]

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, parallel_map
+from twoslice.structure.correlations import products_among
+from twoslice.structure.families import Families
 from twoslice.structure.mixed.selection import Selection, select_mixed
 from twoslice.structure.pdag import NodeLists
-from twoslice.structure.pools import visit_pools
-from twoslice.structure.products import products_among
 from twoslice.structure.scores import TIE, Score
-from twoslice.structure.search.families import Families, compressed
 from twoslice.structure.search.problem import Problem
 from twoslice.structure.stepwise import empty_stepwise, mark_allowed, select
+from twoslice.structure.wide import visit_pools
 
 
 def propose(
@@ -24,17 +24,17 @@ def propose(
     From a graph without edges, these are the Markov blankets. A scan of a wide table is costly, so
     it passes over the nodes whose edges are as in `scanned`, the arcs at the last scan.
     """
-    proposed, arcs, correlations = graph.copy(), graph.adjacency(), problem.correlations
+    proposed, arcs = graph.copy(), graph.adjacency()
     children = (by_source := arcs.tocsc()).indptr, by_source.indices
-    if correlations.is_wide:
+    if problem.is_wide:
         nodes = np.arange(problem.past, problem.size)
         if scanned is not None:
             nodes = np.intersect1d(nodes, (arcs != scanned).nonzero())
-        parents = compressed(graph.parents, graph.counts)
+        parents = graph.lists()
         visit = partial(
-            _propose_in_pools, correlations.standardised, problem.score, problem.required, proposed
+            _propose_in_pools, problem.standardised, problem.score, problem.required, proposed
         )
-        visit_pools(correlations, problem.forbidden, parents, children, nodes, visit, threads)
+        visit_pools(problem.wide(), problem.forbidden, parents, children, nodes, visit, threads)
         return proposed
 
     def run(nodes: slice) -> None:
@@ -54,7 +54,7 @@ def _propose(
     first: int,
     end: int,
 ) -> None:
-    matrix, size = problem.correlations.matrix, len(problem.required)
+    matrix, size = problem.matrix, len(problem.required)
     work = empty_stepwise(proposed.parents.shape[1], size)
     allowed, stack = np.empty(size, np.bool_), np.empty(size, np.int64)
     listed = np.empty(size, np.int32)

@@ -15,10 +15,9 @@ from twoslice.compute import (
     parallel_map,
     spans,
 )
-from twoslice.structure.correlations import Correlations
+from twoslice.structure.correlations import product, products_among
+from twoslice.structure.families import Families
 from twoslice.structure.pdag import NodeLists
-from twoslice.structure.products import product, products_among
-from twoslice.structure.search.families import Families
 from twoslice.structure.search.problem import Problem
 from twoslice.structure.stepwise import NODES_PER_PIECE
 
@@ -69,16 +68,14 @@ def make_shortlists(
 
 
 @one_blas_thread()
-def with_blocks(
-    lists: Shortlists, correlations: Correlations, nodes: Ints, threads: int
-) -> Shortlists:
+def with_blocks(lists: Shortlists, problem: Problem, nodes: Ints, threads: int) -> Shortlists:
     """Only these nodes get one."""
     sizes = np.zeros_like(lists.counts)
     sizes[nodes] = lists.counts[nodes] ** 2
     lists = lists._replace(starts=sizes.cumsum() - sizes, blocks=np.empty(sizes.sum()))
-    fill = partial(_look_up, correlations.matrix, lists)
-    if correlations.is_wide:
-        fill = partial(_multiply, correlations.standardised, lists)
+    fill = partial(_look_up, problem.matrix, lists)
+    if problem.is_wide:
+        fill = partial(_multiply, problem.standardised, lists)
     parallel_map(fill, [nodes[span] for span in spans(0, len(nodes), NODES_PER_PIECE)], threads)
     return lists
 
@@ -93,7 +90,7 @@ def _fill(
     first: int,
     end: int,
 ) -> None:
-    matrix, standardised = problem.correlations.matrix, problem.correlations.standardised
+    matrix, standardised = problem.matrix, problem.standardised
     (kinds, forbidden), size = problem.forbidden, len(lists.counts)
     seen_by, found, ranks = np.full(size, -1), np.empty(size, np.int32), np.empty(size)
     everyone = np.arange(min(size, WIDTH))

@@ -27,9 +27,15 @@ class Families(NamedTuple):
     def copy(self) -> "Families":
         return Families(self.parents.copy(), self.counts.copy(), self.scores.copy())
 
+    def lists(self) -> NodeLists:
+        """Each node's parents, in their order here."""
+        starts = np.append(0, self.counts.cumsum()).astype(np.int32)
+        nodes = np.arange(len(self.counts)).repeat(self.counts)
+        return starts, self.parents[nodes, np.arange(len(nodes)) - starts[nodes]]
+
     def adjacency(self) -> csr_array:
         """Row i marks the parents of node i."""
-        starts, sources = compressed(self.parents, self.counts)
+        starts, sources = self.lists()
         return csr_array((np.ones(len(sources)), sources, starts), shape=(len(self.counts),) * 2)
 
     def dag(self) -> Pdag:
@@ -83,14 +89,3 @@ def topological_places(graph: Families, preferred: Ints) -> Floats:
                 placed += 1
             depth -= 1
     return places
-
-
-@kernel
-def compressed(parents: Ints, counts: Ints) -> NodeLists:
-    starts = np.zeros(len(counts) + 1, np.int32)
-    sources = np.empty(counts.sum(), np.int32)
-    for node, count in enumerate(counts):
-        starts[node + 1] = starts[node] + count
-        for index in range(count):
-            sources[starts[node] + index] = parents[node, index]
-    return starts, sources
