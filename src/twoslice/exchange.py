@@ -9,8 +9,9 @@ import pandas as pd
 
 from twoslice.api.learn import Learned
 from twoslice.errors import InputError, check_choice, check_count
-from twoslice.model.file import SUM_TOLERANCE, load_model
-from twoslice.model.model import Categorical, Model, Parent, check_model, visible_variables
+from twoslice.model.conditional import SUM_TOLERANCE, Parent
+from twoslice.model.file import load_model
+from twoslice.model.model import Model, check_model, visible_variables
 
 ATTRIBUTES = ("lag", "oriented", "weight", "strength")
 OPTIONAL_ATTRIBUTES = ("error", "agreement")  # an edge has these only where they are filled
@@ -76,33 +77,31 @@ def to_pgmpy(model: Model, steps: int) -> Any:
     if model.discrete and model.continuous:
         raise InputError("pgmpy takes a model whose variables are all discrete or all continuous")
     network = DiscreteBayesianNetwork() if model.discrete else LinearGaussianBayesianNetwork()
-    shifts: dict[tuple[int, str], float] = {}
-    if model._baseline:
-        values = model._baseline.at(np.arange(steps, dtype=float), model.variables)
-        shifts = dict(zip(product(range(steps), model.variables), values.flat, strict=True))
+    baseline = model.baseline_at(np.arange(steps, dtype=float), model.variables)
+    shifts = dict(zip(product(range(steps), model.variables), baseline.flat, strict=True))
     for step, name in product(range(steps), model.variables):
-        conditional, node = model._slices[min(step, 1)][name], f"{name}[{step}]"
+        conditional, node = model.conditional(name, initial=not step), f"{name}[{step}]"
         # Lags that reach before the first step all read that step, and so become one parent.
         cells = [(max(step - each.lag, 0), each.name) for each in conditional.parents]
         distinct = list(dict.fromkeys(cells))
         places = list(map(distinct.index, cells))
-        parents = {f"{own}[{time}]": own for time, own in distinct}
+        parents = {f"{variable}[{time}]": variable for time, variable in distinct}
         network.add_node(node)
         network.add_edges_from((parent, node) for parent in parents)
-        first = conditional.rows[0]
-        if isinstance(first, Categorical):
-            states = {
-                key: list(model.discrete[own]) for key, own in ({node: name} | parents).items()
-            }
+        if model.discrete:
+            variables = {node: name} | parents
+            states = {key: list(model.discrete[variable]) for key, variable in variables.items()}
             sizes = list(map(len, states.values()))
-            table = np.reshape(conditional.rows, [*(sizes[1 + at] for at in places), sizes[0]])
+            shape = [*(sizes[1 + at] for at in places), sizes[0]]
+            table = np.reshape(conditional.probability_table(), shape)
             table = table[tuple(np.indices(sizes[1:])[places])].reshape(-1, sizes[0]).T
             network.add_cpds(TabularCPD(node, sizes[0], table, list(parents), sizes[1:], states))
         else:
-            slopes = np.bincount(np.array(places, int), first.weights)
-            inherited = slopes @ [shifts.get(cell, 0) for cell in distinct]
-            beta = [first.intercept + shifts.get((step, name), 0) - inherited, *slopes]
-            network.add_cpds(LinearGaussianCPD(node, beta, first.variance**0.5, list(parents)))
+            intercept, weights, variance = conditional.regression()
+            slopes = np.bincount(np.array(places, int), weights)
+            inherited = slopes @ [shifts[cell] for cell in distinct]
+            beta = [intercept + shifts[step, name] - inherited, *slopes]
+            network.add_cpds(LinearGaussianCPD(node, beta, variance**0.5, list(parents)))
     return network
 
 
@@ -158,12 +157,12 @@ def _rows(table: Any, states: dict[str, list[str]]) -> Iterator[dict[str, Any]]:
         if parent.name not in states:
             raise InputError(f"{parent.name!r} has no table")
     # Each table has its own order of states.
-    own, *theirs = (list(map(str, table.state_names[node])) for node in table.variables)
-    for node, names in zip(table.variables, (own, *theirs), strict=True):
+    orders = [list(map(str, table.state_names[node])) for node in table.variables]
+    for node, names in zip(table.variables, orders, strict=True):
         if sorted(names) != sorted(known := states[str(node[0])]):
             raise InputError(f"{node[0]!r} has the states {known} in one table, {names} in another")
-    order = [own.index(state) for state in states[str(table.variable[0])]]
-    for given, column in zip(product(*theirs), table.get_values()[order].T, strict=True):
+    order = [orders[0].index(state) for state in states[str(table.variable[0])]]
+    for given, column in zip(product(*orders[1:]), table.get_values()[order].T, strict=True):
         # pgmpy accepts rounded probabilities, such as 0.333 three times. A model file does not.
         rounded = SUM_TOLERANCE < abs(column.sum() - 1) <= PGMPY_TOLERANCE
         yield {

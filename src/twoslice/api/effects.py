@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.compute import Floats, one_blas_thread, run_job
 from twoslice.errors import InputError, check_count, nearest, option, warn
 from twoslice.forecasting.effects import mean_responses
-from twoslice.model.model import Model, check_model
+from twoslice.model.model import Model, check_model, links_within_step, warn_of_directions
 from twoslice.model.network import compile_model
 
 MOST_STEPS = 100_000

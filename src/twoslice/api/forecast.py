@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.api.effects import check_horizon
 from twoslice.api.history import History, read_history
 from twoslice.api.showing import Shown, Variables
@@ -30,7 +29,7 @@ from twoslice.forecasting.prediction import Prediction
 from twoslice.forecasting.sequences import SequenceForecast, forecast_sequences
 from twoslice.forecasting.settings import read_settings
 from twoslice.model.baseline import Timeline
-from twoslice.model.model import Model, check_model
+from twoslice.model.model import Model, check_model, links_within_step, warn_of_directions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.api.holes import check_next_steps
 from twoslice.api.stream import Stream
 from twoslice.compute import Floats, run_brief_job, run_job, thread_count
@@ -15,7 +14,7 @@ from twoslice.errors import InputError, at, warn
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.mixture.budget import has_brief_steps
 from twoslice.inference.posterior import UndecodableError
-from twoslice.model.model import Model
+from twoslice.model.model import Model, links_within_step, warn_of_directions
 from twoslice.monitoring.limit import calibrate, checked_budget
 from twoslice.monitoring.watch import Watch, follow, new_watched
 

@@ -41,10 +41,12 @@ class Baseline(NamedTuple):
 
     def at(self, times: Floats, names: Sequence[str]) -> Floats:
         """Shape (times, names), from times in steps. It is 0 for a name that has no baseline."""
-        shapes = times, *waves_at(times, [wave.period for wave in self.waves]).T
-        values = np.zeros((len(times), len(names)))
-        for shape, sizes in zip(shapes, self._sizes(), strict=True):
-            values += np.outer(shape, [sizes.get(name, 0) for name in names])
+        shapes = np.hstack([times[:, None], waves_at(times, [wave.period for wave in self.waves])])
+        sizes = np.array([[each.get(name, 0) for name in names] for each in self._sizes()], float)
+        values = shapes[:, :1] * sizes[0]
+        # A matrix product would round a row alone differently from one among others.
+        for term in range(1, len(sizes)):
+            values += shapes[:, term, None] * sizes[term]
         return values
 
     def swing(self, name: str) -> float:

@@ -6,8 +6,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from twoslice.errors import InputError, nearest
+from twoslice.errors import InputError
 from twoslice.model.baseline import CALENDAR_UNITS, DATE_UNITS, UNITS, Baseline, Timeline
+from twoslice.model.conditional import check_known
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -35,8 +36,7 @@ def written_origin(timeline: Timeline) -> str | float:
 
 
 def read_timeline(unit: str, origin: str, step: float) -> Timeline:
-    if unit not in UNITS:
-        raise InputError(f"{unit!r} is not a unit; {nearest(unit, UNITS)}")
+    check_known([unit], UNITS, "unit")
     if unit in CALENDAR_UNITS and step % 1:
         raise InputError(f"the step must be a whole number of {unit}, not {step}")
     timeline = Timeline(unit, _date(origin) if unit in DATE_UNITS else _number(origin), step)

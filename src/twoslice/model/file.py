@@ -1,34 +1,71 @@
-"""From a model file to a checked model."""
+"""A model file: its shape, and reading it into a checked model. `Model.to_dict` writes it."""
 
-import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import cache, partial
 from graphlib import CycleError
-from typing import Any
+from typing import Annotated, Any
+
+import numpy as np
+import yaml
+from pydantic import BaseModel, Field, ValidationError
 
 from twoslice.compute.memory import without_collection
-from twoslice.errors import InputError, at, check_distinct, listing, nearest
+from twoslice.errors import InputError, at, check_distinct, nearest
 from twoslice.files import PathName, reading
 from twoslice.model.baseline import DATE_UNITS, Baseline, Wave
 from twoslice.model.baseline_file import read_timeline
-from twoslice.model.document import Document, Row, document_of, parse_document
-from twoslice.model.model import (
-    LAGGED,
-    MOST_LAG,
-    Categorical,
-    Conditional,
-    Gaussian,
-    Model,
-    Parent,
-    Slice,
-    combinations,
-    is_reserved,
-    parents_first,
+from twoslice.model.conditional import Conditional, Entry, Parent, check_known
+from twoslice.model.model import FORMATS, LAGGED, MOST_LAG, Model, Slice, is_reserved, parents_first
+
+Name = Annotated[str, Field(min_length=1)]
+OPTIONAL = (
+    *("class", "observed", "discrete", "continuous", "missing", "given", "weights"),
+    *("baseline", "timeline", "trend", "waves", "cosine", "sine"),
 )
 
-SUM_TOLERANCE = 1e-6
 
-ParentReader = Callable[[str], Parent]
+class Row(BaseModel, extra="forbid", allow_inf_nan=False):
+    given: dict[str, str] = {}
+    probabilities: list[Annotated[float, Field(ge=0, le=1)]] | None = None
+    intercept: float | None = None
+    weights: dict[str, float] = {}
+    variance: Annotated[float, Field(ge=0)] | None = None
+
+
+class TimelineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
+    unit: str = "rows"
+    origin: str = "0"
+    step: Annotated[float, Field(gt=0)] = 1
+
+
+class StepEntry(BaseModel, extra="forbid", allow_inf_nan=False):
+    unit: str
+    length: Annotated[float, Field(gt=0)] = 1
+
+
+class WaveEntry(BaseModel, extra="forbid", allow_inf_nan=False):
+    period: Annotated[float, Field(gt=0)]
+    cosine: dict[str, float] = {}
+    sine: dict[str, float] = {}
+
+
+class BaselineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
+    timeline: TimelineEntry = TimelineEntry()
+    trend: dict[str, float] = {}
+    waves: list[WaveEntry] = []
+
+
+class Document(BaseModel, extra="forbid", allow_inf_nan=False):
+    format: int
+    class_variable: Name | None = Field(None, alias="class")
+    observed: list[Name] = []
+    discrete: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
+    continuous: list[Name] = []
+    missing: list[str] = []
+    step: StepEntry | None = None
+    baseline: BaselineEntry | None = None
+    initial: dict[str, list[Row]]
+    transition: dict[str, list[Row]]
 
 
 def load_model(path: PathName | Mapping[str, Any]) -> Model:
@@ -46,7 +83,10 @@ def load_model(path: PathName | Mapping[str, Any]) -> Model:
         <Model: 2 discrete, 4 continuous, class 'season'>
     """
     if isinstance(path, Mapping):
-        return _model(document_of(path))
+        try:
+            return _model(_validated(_as_text(path)))
+        except RecursionError as error:
+            raise InputError("the dict contains itself") from error
     with reading(path) as file:
         text = file.read_text(encoding="utf-8-sig")
     with at(path):
@@ -55,27 +95,26 @@ def load_model(path: PathName | Mapping[str, Any]) -> Model:
 
 @without_collection()
 def parse_model(text: str) -> Model:
-    return _model(parse_document(text))
+    return _model(_validated(_parse_yaml(text)))
 
 
 def _model(document: Document) -> Model:
     variables = [*document.discrete, *document.continuous]
     _check_declarations(document, variables)
-    slices = []
-    for key, most_lag in (("initial", 0), ("transition", MOST_LAG)):
-        read_parent = cache(partial(_parent, dict.fromkeys(variables), most_lag))
-        with at(key):
-            slices.append(_slice(document, getattr(document, key), read_parent))
+    with at("initial"):
+        initial = _slice(document, document.initial, most_lag=0)
+    with at("transition"):
+        transition = _slice(document, document.transition, MOST_LAG)
     with at("baseline"):
         baseline = _baseline(document)
     with at("step"):
-        _check_known([document.step.unit] if document.step else [], DATE_UNITS, "unit of dates")
+        check_known([document.step.unit] if document.step else [], DATE_UNITS, "unit of dates")
     return Model(
         document.class_variable,
         tuple(document.observed),
         {name: tuple(states) for name, states in document.discrete.items()},
         tuple(document.continuous),
-        (slices[0], slices[1]),
+        (initial, transition),
         baseline,
         tuple(document.missing),
         (document.step.unit, document.step.length) if document.step else None,
@@ -86,7 +125,7 @@ def _baseline(document: Document) -> Baseline | None:
     if (entry := document.baseline) is None:
         return None
     names = [*entry.trend, *(name for wave in entry.waves for name in wave.cosine | wave.sine)]
-    _check_known(names, dict.fromkeys(document.continuous), "continuous variable")
+    check_known(names, dict.fromkeys(document.continuous), "continuous variable")
     with at("timeline"):
         timeline = read_timeline(entry.timeline.unit, entry.timeline.origin, entry.timeline.step)
     waves = tuple(Wave(wave.period, wave.cosine, wave.sine) for wave in entry.waves)
@@ -104,61 +143,25 @@ def _check_declarations(document: Document, variables: list[str]) -> None:
         check_distinct(f"discrete: {name} has the state", states)
     check_distinct("observed lists", document.observed)
     with at("observed"):
-        _check_known(document.observed, dict.fromkeys(variables), "variable")
+        check_known(document.observed, dict.fromkeys(variables), "variable")
     if document.class_variable is not None:
         with at("class"):
-            _check_known([document.class_variable], document.discrete, "discrete variable")
+            check_known([document.class_variable], document.discrete, "discrete variable")
 
 
-def _check_known(names: Iterable[str], known: Collection[str], kind: str) -> None:
-    for name in names:
-        if name not in known:
-            raise InputError(f"{name!r} is not a {kind}; {nearest(name, known)}")
-
-
-def _slice(document: Document, rows_of: dict[str, list[Row]], read_parent: ParentReader) -> Slice:
+def _slice(document: Document, rows_of: dict[str, list[Row]], most_lag: int) -> Slice:
     variables = dict.fromkeys([*document.discrete, *document.continuous])
-    _check_known(rows_of, variables, "variable")
-    conditionals = {}
+    check_known(rows_of, variables, "variable")
+    conditionals, read_parent = {}, cache(partial(_parent, variables, most_lag))
     for name in variables:
         with at(name):
-            conditionals[name] = _conditional(document, name, rows_of.get(name, []), read_parent)
+            entries: list[Entry] = list(map(vars, rows_of.get(name, [])))
+            conditionals[name] = Conditional.read(name, entries, document.discrete, read_parent)
     try:
         parents_first(conditionals)
     except CycleError as error:
         raise InputError(f"the parents form a cycle: {' -> '.join(error.args[1])}") from error
     return conditionals
-
-
-def _conditional(
-    document: Document, name: str, rows: list[Row], read_parent: ParentReader
-) -> Conditional:
-    if not rows:
-        raise InputError("has no rows")
-    given = tuple(map(read_parent, dict.fromkeys(key for row in rows for key in row.given)))
-    inputs = tuple(map(read_parent, dict.fromkeys(key for row in rows for key in row.weights)))
-    if wrong := [parent for parent in given if parent.name not in document.discrete]:
-        raise InputError(f"given takes only discrete parents, not {listing(wrong)}")
-    if wrong := [parent for parent in inputs if parent.name in document.discrete]:
-        raise InputError(f"weights takes only continuous parents, not {listing(wrong)}")
-
-    by_states: dict[tuple[str, ...], Gaussian | Categorical] = {}
-    for number, row in enumerate(rows, start=1):
-        with at(f"row {number}"):
-            states = _given_states(document, row, given)
-            if states in by_states:
-                raise InputError(f"repeats an earlier row's given, {row.given}")
-            by_states[states] = (
-                _categorical(row, document.discrete[name])
-                if name in document.discrete
-                else _gaussian(row, inputs)
-            )
-    ordered = []
-    for combination in combinations(given, document.discrete):
-        if (states := tuple(combination.values())) not in by_states:
-            raise InputError(f"the row for {combination} is missing")
-        ordered.append(by_states[states])
-    return Conditional(given, inputs, tuple(ordered))
 
 
 def _parent(variables: Collection[str], most_lag: int, key: str) -> Parent:
@@ -175,29 +178,96 @@ def _parent(variables: Collection[str], most_lag: int, key: str) -> Parent:
     raise InputError(f"{key!r} lies too far back; the limit of a lag is {MOST_LAG:,}")
 
 
-def _given_states(document: Document, row: Row, given: tuple[Parent, ...]) -> tuple[str, ...]:
-    for parent in given:
-        if str(parent) not in row.given:
-            raise InputError(f"given lacks {str(parent)!r}, which other rows have")
-        states = document.discrete[parent.name]
-        _check_known([row.given[str(parent)]], states, f"state of {parent.name}")
-    return tuple(row.given[str(parent)] for parent in given)
+class _TextLoader(yaml.CBaseLoader):
+    """Leaves every scalar as typed, so that the labels `no` and `01` stay text."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, value in node.value:
+            line = f"line {key.start_mark.line + 1}"
+            # YAML reads {x: 0,5} as x: 0, and a key 5 with no value.
+            if node.flow_style and key.value[:1].isdigit() and value.value == "":
+                raise InputError(f"{line}: a number has a comma; write it as in 1234.5")
+            if key.value in seen:
+                raise InputError(f"{line}: {key.value!r} is given twice")
+            seen.add(key.value)
+        return _without_blanks(mapping)
 
 
-def _categorical(row: Row, states: list[str]) -> Categorical:
-    if row.weights:
-        raise InputError("a discrete variable cannot have a continuous parent")
-    if row.probabilities is None or (row.intercept, row.variance) != (None, None):
-        raise InputError("a discrete variable takes probabilities, and no intercept or variance")
-    if len(row.probabilities) != len(states):
-        raise InputError(f"has {len(row.probabilities)} probabilities for {len(states)} states")
-    if abs((total := math.fsum(row.probabilities)) - 1) > SUM_TOLERANCE:
-        raise InputError(f"the probabilities sum to {total:.8g}, not 1")
-    return Categorical(tuple(row.probabilities))
+def _parse_yaml(text: str) -> object:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        hint = ""
+        if any("[t-" in row for row in text.splitlines()[line : line + 1]):
+            hint = "; inside braces, quote a name such as 'x[t-1]'"
+        raise InputError(f"line {line + 1}: not valid YAML: {error.problem}{hint}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError("not a YAML file") from error
 
 
-def _gaussian(row: Row, inputs: tuple[Parent, ...]) -> Gaussian:
-    if row.intercept is None or row.variance is None or row.probabilities is not None:
-        raise InputError("a continuous variable takes intercept and variance, and no probabilities")
-    weights = tuple(row.weights.get(str(parent), 0.0) for parent in inputs)
-    return Gaussian(row.intercept, weights, row.variance)
+def _as_text(content: object) -> object:
+    """As in a file, the state 0 is the text '0'."""
+    if isinstance(content, Mapping):
+        return _without_blanks({str(key): _as_text(value) for key, value in content.items()})
+    if isinstance(content, np.ndarray):
+        return _as_text(content.tolist())
+    if isinstance(content, list | tuple):
+        return list(map(_as_text, content))
+    return "" if content is None else str(content)
+
+
+def _without_blanks(mapping: dict[Any, Any]) -> dict[Any, Any]:
+    """An optional key with nothing after it counts as left out."""
+    return {key: value for key, value in mapping.items() if value != "" or key not in OPTIONAL}
+
+
+def _validated(content: object) -> Document:
+    if not isinstance(content, dict):
+        raise InputError("not a model file, which has the keys format, initial and transition")
+    if content.get("format", "1") not in (known := list(map(str, FORMATS))):
+        raise InputError(
+            f"format {content['format']!r} is unknown; this version reads 1 to {known[-1]}"
+        )
+    try:
+        return Document.model_validate(content)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the spelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise InputError(_describe(fault)) from error
+
+
+def _describe(fault: Any) -> str:
+    path = fault["loc"]
+    place = ", ".join(
+        f"{'row' if depth == 2 and path[0] in ('initial', 'transition') else 'entry'} {key + 1}"
+        if isinstance(key, int)
+        else key
+        for depth, key in enumerate(path)
+    )
+    if fault["type"] == "extra_forbidden":
+        return f"{place}: unknown key; {nearest(path[-1], _keys(path[:-1]))}"
+    if fault["type"] == "missing":
+        return f"the key {place!r} is missing"
+    if fault["type"] == "model_type" and path[0] in ("baseline", "step"):
+        return f"{place}: must have keys, among {', '.join(_keys(path))}"
+    if fault["type"] == "model_type":
+        return f"{place}: a row has keys such as probabilities, or intercept and variance"
+    if fault["type"] == "list_type":
+        return f"{place}: must be a list, in square brackets or with a dash before each entry"
+    found = f", not {fault['input']!r}" if isinstance(fault["input"], str) else ""
+    return f"{place}: {fault['msg'][0].lower()}{fault['msg'][1:]}{found}"
+
+
+def _keys(path: tuple[str | int, ...]) -> list[str]:
+    """Those that the mapping at this place may have."""
+    shapes: dict[tuple[str | int, ...], type[BaseModel]] = {
+        (): Document,
+        ("step",): StepEntry,
+        ("baseline",): BaselineEntry,
+        ("baseline", "timeline"): TimelineEntry,
+        ("baseline", "waves"): WaveEntry,
+    }
+    return [field.alias or name for name, field in shapes.get(path[:2], Row).model_fields.items()]

@@ -1,57 +1,38 @@
-"""A conditional linear Gaussian network of two slices."""
+"""A conditional linear Gaussian network of two slices, and the units in which it sees a table.
+
+*Readings* are in the table's units, and *values* in the network's. Only `Model.encode` and its
+neighbours know how the two differ: by the baseline. Their `times` have an entry for each row, in
+the steps of `Model.timeline`.
+"""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from graphlib import TopologicalSorter
-from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 import yaml
 
+from twoslice.compute import Floats
 from twoslice.compute.memory import without_collection
-from twoslice.errors import InputError
+from twoslice.errors import InputError, listing, option, warn
 from twoslice.files import PathName
-from twoslice.model.baseline import Baseline, Timeline
+from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline
 from twoslice.model.baseline_file import baseline_entry
+from twoslice.model.conditional import Categorical as Categorical
+from twoslice.model.conditional import Conditional as Conditional
+from twoslice.model.conditional import Gaussian as Gaussian
+from twoslice.model.conditional import Parent as Parent
 from twoslice.outputs import write_files
 
 FORMATS = (1, 2, 3)  # each adds to the last, so one reader serves all. The newest is written
 MOST_LAG = 1000
 PREVIOUS = "[t-1]"
 LAGGED = re.compile(r"(?P<name>.+)\[t-(?P<lag>[1-9][0-9]{0,99})\]", re.DOTALL)
-
-
-class Parent(NamedTuple):
-    name: str
-    lag: int
-
-    def __str__(self) -> str:
-        return f"{self.name}[t-{self.lag}]" if self.lag else self.name
-
-
-class Gaussian(NamedTuple):
-    intercept: float
-    weights: tuple[float, ...]  # one for each input
-    variance: float
-
-
-class Categorical(NamedTuple):
-    probabilities: tuple[float, ...]
-
-
-class Conditional(NamedTuple):
-    """A variable given its parents: a row for each combination of `given`, in odometer order."""
-
-    discrete_parents: tuple[Parent, ...]
-    continuous_parents: tuple[Parent, ...]
-    rows: tuple[Gaussian | Categorical, ...]
-
-    @property
-    def parents(self) -> tuple[Parent, ...]:
-        return self.discrete_parents + self.continuous_parents
-
 
 Slice = Mapping[str, Conditional]
 
@@ -70,17 +51,9 @@ def parents_first(conditionals: Slice) -> list[str]:
     return list(TopologicalSorter(within).static_order())
 
 
-def combinations(
-    discrete_parents: tuple[Parent, ...], discrete: Mapping[str, Sequence[str]]
-) -> Iterator[dict[str, str]]:
-    """The discrete parents' states in each row of a conditional."""
-    for states in product(*(discrete[parent.name] for parent in discrete_parents)):
-        yield dict(zip(map(str, discrete_parents), states, strict=True))
-
-
 @dataclass(frozen=True, repr=False)
 class Model:
-    """A model, from `load_model` or `learn`. Its constructor and underscored fields are internal.
+    """A model, from `load_model` or `learn`. Any member that the manual omits is internal.
 
     Attributes:
         class_variable: The discrete variable that `decode` finds a path for, or None.
@@ -103,7 +76,7 @@ class Model:
     _missing: tuple[str, ...] = ()  # the codes that its tables have for an empty cell
     _step: tuple[str, float] | None = None  # of its dates: a unit, and how many of it
 
-    @property
+    @cached_property
     def variables(self) -> tuple[str, ...]:
         """The discrete variables, then the continuous."""
         return (*self.discrete, *self.continuous)
@@ -118,9 +91,43 @@ class Model:
         """The origin and step of the model's trends and seasons, if it has any."""
         return self._baseline.timeline if self._baseline else None
 
+    @property
+    def date_step(self) -> tuple[str, float] | None:
+        """The step of the dates in the model's tables: a unit, and how many of it."""
+        return self._step
+
+    def for_tables(self, missing_codes: tuple[str, ...], times: Timeline | None = None) -> "Model":
+        """A copy that remembers these codes, and the step of these times if they are dates."""
+        step = (times.unit, times.step) if times and times.unit in DATE_UNITS else self._step
+        return replace(self, _missing=missing_codes, _step=step)
+
     def conditional(self, name: str, initial: bool = False) -> Conditional:
         """A variable given its parents, at the first step or at any later one."""
         return self._slices[not initial][name]
+
+    def encode(self, readings: Floats, times: Floats) -> Floats:
+        """Readings of shape (rows, variables) as the network's values. NaN stays NaN."""
+        return readings - self.baseline_at(times, self.variables) if self._baseline else readings
+
+    def restore(self, values: Floats, times: Floats, names: Sequence[str]) -> Floats:
+        """The inverse of `encode`, for values or quantiles of shape (..., rows, names)."""
+        return values + self.baseline_at(times, names) if self._baseline else values
+
+    def restore_moments(
+        self, means: Floats, deviations: Floats, times: Floats, names: Sequence[str]
+    ) -> tuple[Floats, Floats]:
+        """The readings' means and standard deviations, from those of the network's values."""
+        return self.restore(means, times, names), deviations
+
+    def log_jacobians(self, readings: Floats) -> Floats:
+        """For each row, its readings' log density less its values'. A shift changes no density."""
+        return np.zeros(len(readings))
+
+    def baseline_at(self, times: Floats, names: Sequence[str]) -> Floats:
+        """The shift between values and readings, as (rows, names)."""
+        if self._baseline:
+            return self._baseline.at(times, names)
+        return np.zeros((len(times), len(names)))
 
     def __repr__(self) -> str:
         sizes = f"{len(self.discrete)} discrete, {len(self.continuous)} continuous"
@@ -150,7 +157,9 @@ class Model:
         if self._baseline:
             document["baseline"] = baseline_entry(self._baseline)
         for key, conditionals in zip(("initial", "transition"), self._slices, strict=True):
-            document[key] = {name: list(self._rows(conditionals[name])) for name in self.variables}
+            document[key] = {
+                name: list(conditionals[name].entries(self.discrete)) for name in self.variables
+            }
         return document
 
     @without_collection()
@@ -174,19 +183,6 @@ class Model:
         )
         write_files({Path(path): lambda draft: draft.write_text(text, encoding="utf-8")})
 
-    def _rows(self, conditional: Conditional) -> Iterator[dict[str, Any]]:
-        givens = combinations(conditional.discrete_parents, self.discrete)
-        for given, row in zip(givens, conditional.rows, strict=True):
-            entry: dict[str, Any] = {"given": given}
-            if isinstance(row, Categorical):
-                entry["probabilities"] = list(row.probabilities)
-            else:
-                weights = dict(
-                    zip(map(str, conditional.continuous_parents), row.weights, strict=True)
-                )
-                entry |= {"intercept": row.intercept, "weights": weights, "variance": row.variance}
-            yield {key: value for key, value in entry.items() if value != {}}
-
 
 def visible_variables(model: Model) -> list[str]:
     """The class and the observed variables, in the model's order."""
@@ -194,9 +190,42 @@ def visible_variables(model: Model) -> list[str]:
     return [name for name in model.variables if name in visible]
 
 
-def check_model(model: object) -> None:
+def links_within_step(model: Model) -> dict[str, list[str]]:
+    """For each variable, its edges at lag 0 that join it to a reading and could be turned."""
+    links, readings = defaultdict(list), set(model.observed or model.variables)
+
+    def could_turn(parent: str, child: str) -> bool:
+        if parent in model.discrete:
+            return child in model.discrete and model.class_variable not in (parent, child)
+        return any(model.conditional(parent).deviations)
+
+    for child in model.variables:
+        for parent, lag in model.conditional(child).parents:
+            if not lag and could_turn(parent, child):
+                for end, other in ((parent, child), (child, parent)):
+                    if other in readings:
+                        links[end].append(f"{parent} -> {child}")
+    return dict(links)
+
+
+def warn_of_directions(links: dict[str, list[str]], claim: str, names: Iterable[str]) -> bool:
+    """Returns whether any of the variables has a link. `claim` is such as "the blame on"."""
+    touched = [name for name in dict.fromkeys(names) if name in links]
+    if touched:
+        doubtful = dict.fromkeys(link for name in touched for link in links[name])
+        warn(
+            f"{claim} {listing(touched, 3)} rests on the direction of {listing(doubtful, 3)} "
+            "within the step, which data seldom settle; it is safe if the model has it from "
+            f"{option('driver')}, {option('knowledge')} or yourself"
+        )
+    return bool(touched)
+
+
+def check_model(model: object, known_labels: bool = False) -> None:
     if not isinstance(model, Model):
         raise InputError(
             "model must come from twoslice.load_model(path) or twoslice.learn(data).model, "
             f"not be a {type(model).__name__}"
         )
+    if known_labels and model.class_variable is None:
+        raise InputError(f"{option('known_labels', True)} needs a model with a class")

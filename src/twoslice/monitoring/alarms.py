@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from twoslice.api.directions import links_within_step, warn_of_directions
 from twoslice.compute import Floats, Ints
 from twoslice.data.cells import TEXT
-from twoslice.model.model import Model
+from twoslice.model.model import Model, links_within_step, warn_of_directions
 
 SUSPECTS = ("suspect_1", "suspect_2", "suspect_3")
 HIGHEST_BLAME = 1e100  # stands for any more in a sum of squares, which would overflow
