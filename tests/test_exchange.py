@@ -129,8 +129,8 @@ def test_pgmpy_takes_lags_a_variance_of_0_and_a_baseline():
     network = twoslice.to_pgmpy(model, 5)
     mean, covariance = network.to_joint_gaussian()
     for place, node in enumerate(networkx.topological_sort(network)):
-        own = steps.loc[int(node[3]), [f"mean_{node[:2]}", f"sd_{node[:2]}"]] ** [1, 2]
-        assert own.tolist() == pytest.approx([mean[place], covariance[place, place]], abs=1e-6)
+        moments = steps.loc[int(node[3]), [f"mean_{node[:2]}", f"sd_{node[:2]}"]] ** [1, 2]
+        assert moments.tolist() == pytest.approx([mean[place], covariance[place, place]], abs=1e-6)
 
 
 def test_graphs_show_lags_and_leave_out_hidden_variables():

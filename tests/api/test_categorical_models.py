@@ -38,7 +38,7 @@ def test_the_commands_keep_the_labels(tmp_path, monkeypatch):
     assert "10,000 samples from --seed 0" in said
     expected = decode(model, simulate(model, 60)).sequences.log_evidence
     np.testing.assert_allclose(pd.read_csv("decoded/sequences.csv").log_evidence, expected)
-    planned = pd.read_csv("ahead/steps.csv")[[f"p_{name}_{own}" for own in ("1", "=x", "none")]]
+    planned = pd.read_csv("ahead/steps.csv")[[f"p_{name}_{state}" for state in ("1", "=x", "none")]]
     np.testing.assert_array_equal(planned, np.eye(3))
     assert load_model("fitted/model.yaml").discrete == model.discrete
 

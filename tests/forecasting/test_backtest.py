@@ -20,11 +20,14 @@ def test_the_errors_are_those_of_forecasts_from_the_rows_before_each_origin():
     with told():
         found = forecast(model, table, 2, backtest=12).backtest.query("variable == @name")
     trials = []
-    for _, own in table.groupby("sequence"):
+    for _, rows in table.groupby("sequence"):
         for end in range(1, 7):
-            ahead, actual = forecast(model, own[:end], 2).steps, own[name].to_numpy()[end : end + 2]
+            ahead, actual = (
+                forecast(model, rows[:end], 2).steps,
+                rows[name].to_numpy()[end : end + 2],
+            )
             held = (ahead[f"lower_{name}"] <= actual) & (actual <= ahead[f"upper_{name}"])
-            last, error = own[name][:end].dropna().iloc[-1], abs(ahead[f"mean_{name}"] - actual)
+            last, error = rows[name][:end].dropna().iloc[-1], abs(ahead[f"mean_{name}"] - actual)
             trials.append([error, abs(last - actual), held.where(error.notna())])
     expected = np.nanmean(np.array(trials, float), axis=0).T
     np.testing.assert_allclose(found[["error", "persistence_error", "coverage"]], expected)
@@ -47,9 +50,9 @@ def test_a_true_model_is_left_much_as_it_is():
     table = simulate(model := autoregression(0.3, 1), 2000, seed=2)
     found = forecast(model, table, 3, backtest=300, coverage=0.8)
     np.testing.assert_allclose(found.backtest.coverage, 0.8, atol=0.06)
-    own = forecast(model, table, 3, coverage=0.8).steps
-    pd.testing.assert_frame_equal(found.steps[["mean_x", "sd_x"]], own[["mean_x", "sd_x"]])
-    np.testing.assert_allclose(found.steps.upper_x, own.upper_x, atol=0.2)
+    plain = forecast(model, table, 3, coverage=0.8).steps
+    pd.testing.assert_frame_equal(found.steps[["mean_x", "sd_x"]], plain[["mean_x", "sd_x"]])
+    np.testing.assert_allclose(found.steps.upper_x, plain.upper_x, atol=0.2)
 
 
 def test_few_origins_never_narrow_an_interval():

@@ -60,7 +60,7 @@ def test_a_dict_may_hold_numbers_as_states_and_arrays():
 def test_a_variables_name_comes_before_a_lag():
     content = document(1, "x[t-2]", names=["x", "x[t-2]"])
     model = load_model(content)
-    assert model._slices[1]["x"].continuous_parents == (("x[t-2]", 0),)
+    assert model.conditional("x").continuous_parents == (("x[t-2]", 0),)
     assert load_model(model.to_dict()) == model
 
 

@@ -147,8 +147,8 @@ def test_blame_beats_raw_z_scores():
 def test_public_faults_are_found(public_data):
     cases = {"tennessee-eastman": [f"{fault:02}" for fault in range(1, 12)], "skab": range(16)}
     runs = pd.concat(
-        faults.run(data, list(map(str, own)), public_data / data).assign(data=data)
-        for data, own in cases.items()
+        faults.run(data, list(map(str, names)), public_data / data).assign(data=data)
+        for data, names in cases.items()
     )
     plant_means, pump_means = (
         table(runs).numbers.query("case == 'Mean'").set_index("method")

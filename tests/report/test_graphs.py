@@ -8,9 +8,8 @@ from matplotlib.patches import PathPatch, Polygon
 from support.drawn import faults, plant, quietly, texts
 
 import twoslice
-from twoslice.report.diagram import NAME_SIZE
-from twoslice.report.layout import Connection, lay_out
-from twoslice.report.links import COLOURS, described
+from twoslice.report.diagram import COLOURS, NAME_SIZE, Connection, lay_out
+from twoslice.report.graph import described
 
 
 def learned_plant(size, **options):
@@ -116,5 +115,6 @@ def test_weights_are_the_graphs_where_the_model_has_left_out_edges(public_data):
     learned = quietly(twoslice.learn, table.reset_index(drop=True), class_column="Occupancy")
     edges = learned.edges.query("target == 'Light' and weight.notna()")
     assert len(learned.model.to_dict()["transition"]["Light"][0].get("weights", {})) < len(edges)
-    drawn = [text.partition(",")[0].replace("−", "-") for text in described(learned, edges).text]
+    labels = described(learned.model, learned.edges.query("graph == 'transition'"), edges).text
+    drawn = [text.partition(",")[0].replace("−", "-") for text in labels]
     assert list(map(float, drawn)) == pytest.approx(edges.weight.tolist(), rel=0.06)

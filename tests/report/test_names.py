@@ -10,7 +10,7 @@ from matplotlib.image import imread
 from support.drawn import plant, quietly, texts
 
 import twoslice
-from twoslice.report.names import labels_of
+from twoslice.report.style import labels_of
 
 TABLE_TAGS = {"div", "p", "strong", "code", "pre", "table", "thead", "tbody", "tr", "th", "td"}
 

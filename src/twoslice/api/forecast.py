@@ -1,44 +1,30 @@
-"""From a model and a user's table to the steps that follow it."""
+"""The steps that follow a table, and how every variable responds to a change in one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from twoslice.api.effects import check_horizon
-from twoslice.api.history import History, read_history
-from twoslice.api.showing import Shown, Variables
-from twoslice.compute import (
-    Floats,
-    one_blas_thread,
-    run_job,
-    thread_count,
-)
-from twoslice.data.calendar import LENGTHS
-from twoslice.data.future import future_times
+from twoslice.compute import Floats, one_blas_thread, run_job, thread_count
 from twoslice.data.layout import Codes, Names, make_layout
-from twoslice.data.sequences import Sequences, read_sequences
-from twoslice.data.table import Data, source_name
-from twoslice.data.timeline import own_timeline
-from twoslice.errors import InputError, at, check_count, check_distinct, check_level, option, warn
+from twoslice.data.table import Data
+from twoslice.errors import InputError, check_count, check_level, nearest, option, warn
 from twoslice.files import PathName
-from twoslice.forecasting import backtest as backtesting
-from twoslice.forecasting.prediction import Prediction
-from twoslice.forecasting.sequences import SequenceForecast, forecast_sequences
-from twoslice.forecasting.settings import read_settings
-from twoslice.model.baseline import Timeline
+from twoslice.forecasting.effects import mean_responses
+from twoslice.forecasting.sequences import check_horizon, check_stable, forecast_table
+from twoslice.inference.evidence import Evidence, read_evidence
 from twoslice.model.model import Model, check_model, links_within_step, warn_of_directions
+from twoslice.model.network import compile_model
+from twoslice.report import notebook
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-WEEKDAYS = 5
-
 
 @dataclass(frozen=True, eq=False)
-class Forecast(Shown):
+class Forecast:
     """What `forecast` returns; see its example. docs/forecasting.md explains the columns.
 
     Attributes:
@@ -52,11 +38,11 @@ class Forecast(Shown):
     steps: pd.DataFrame
     backtest: pd.DataFrame
     samples: int
-    _history: History = field(repr=False)
+    _evidence: Evidence = field(repr=False)
     _coverage: float = field(repr=False)
     _settings: Floats = field(repr=False)  # the plan, as (sequences, steps ahead, variables)
 
-    def plot(self, variables: Variables = None, *, sequence: object = None) -> "Figure":
+    def plot(self, variables: Names = None, *, sequence: object = None) -> "Figure":
         """Draw one sequence's recent past, and a fan for the steps ahead.
 
         Args:
@@ -74,7 +60,13 @@ class Forecast(Shown):
             >>> len(found.plot(["season", "humidity_sensor"]).axes)
             2
         """
-        return self._draw("forecast", variables, sequence)
+        from twoslice.report.forecast import draw  # matplotlib is slow to load
+
+        intervals = self._coverage, not self.backtest.empty
+        return draw(self._evidence, self.steps, self._settings, *intervals, variables, sequence)
+
+    def _repr_html_(self) -> str:
+        return notebook.forecast(self.steps, self.backtest, self._coverage)
 
 
 def forecast(
@@ -129,79 +121,60 @@ def forecast(
         >>> twoslice.forecast(model, table, steps=3).steps.time.tolist()
         [30, 31, 32]
     """
-    check_model(model)
+    check_model(model, known_labels)
     check_count("steps", steps)
     check_level("coverage", coverage)
     check_count("backtest", backtest := 0 if backtest is None else backtest, least=0)
     check_count("seed", seed, least=0)
-    threads, columns = thread_count(threads), _name_columns(model)
-    if known_labels and model.class_variable is None:
-        raise InputError(f"{option('known_labels', True)} needs a model with a class")
+    threads = thread_count(threads)
     layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
-    sequences = read_sequences(data, layout, model)
-    labels = sequences.labels.iloc[sequences.starts[:-1]]
-    check_horizon(model, steps, len(labels) + backtest)
-    with at(source_name(data)):
-        table = read_history(model, sequences, known_labels)
-        times = future_times(sequences, steps, _timeline_ahead(model, sequences))
-        origins = backtesting.choose_origins(
-            table.shown, table.budget.network.depth, steps, backtest
+    evidence = read_evidence(model, data, layout, bool(known_labels))
+    table, errors, samples, settings = forecast_table(
+        evidence, steps, plan, coverage, backtest, threads, seed
+    )
+    return Forecast(table, errors, samples, evidence, coverage, settings)
+
+
+def effects(model: Model, source: str, steps: int) -> pd.DataFrame:
+    """Find the response to raising one variable by one unit at one step.
+
+    Args:
+        model: From `load_model` or `learn`.
+        source: A continuous variable. After that step it follows its parents again.
+        steps: How many steps ahead to follow the response.
+
+    Returns:
+        A row for each continuous variable and step: `target`, `ahead` (0 to `steps`) and `effect`.
+        Where weights depend on discrete variables, it is the mean over their usual states.
+
+    Example:
+        >>> import twoslice
+        >>> model = twoslice.learn("examples/macrodata.csv").model
+        >>> found = twoslice.effects(model, "inflation", steps=4)
+        >>> found.query("target == 'inflation' and ahead == 0").effect.item()
+        1.0
+    """
+    check_model(model)
+    check_count("steps", steps, least=0)
+    check_horizon(model, steps, 1)
+    if source not in model.variables:
+        hint = nearest(source, model.continuous)
+        raise InputError(f"{option('source', source)}: the model has no such variable; {hint}")
+    if source in model.discrete:
+        raise InputError(
+            f"{option('source', source)} is discrete, so it has no unit to be raised by; "
+            f"compare forecasts that set it with {option('plan')}"
         )
-    settings = read_settings(model, plan, sequences, times)
-    if gaps := table.sequences.describe_gaps():
-        warn(gaps)
-    with at(source_name(data)), one_blas_thread():
-        found = run_job(
-            lambda: forecast_sequences(table, settings, origins, coverage, threads, seed)
+    network, variable = compile_model(model), model.variables.index(source)
+    with one_blas_thread():
+        responses, samples = run_job(lambda: mean_responses(network, variable, steps + 1))
+    check_stable(responses, model.continuous, first=0)
+    if samples:
+        warn(
+            "the model has too many discrete variables for exact effects, so each is a mean over "
+            f"{samples:,} sampled paths of them"
         )
-    for warning in sorted({warning for each in found for warning in each.warnings}):
-        warn(warning)
-    if changed := np.array(model.variables)[~np.isnan(settings).all(axis=(0, 1))].tolist():
-        warn_of_directions(links_within_step(model), "the response to", changed)
-    predictions, errors = _corrected(found, model.continuous, coverage, backtest)
-    keys = {"sequence": labels.repeat(steps).reset_index(drop=True), "time": times}
-    keys["ahead"] = np.tile(np.arange(1, steps + 1), len(labels))
-    numbers = pd.DataFrame(np.vstack(list(map(_side_by_side, predictions))), columns=columns)
-    whole = pd.concat([pd.DataFrame(keys), numbers], axis=1)
-    samples = max(each.samples for each in predictions)
-    return Forecast(whole, errors, samples, table, coverage, settings)
-
-
-def _timeline_ahead(model: Model, sequences: Sequences) -> Timeline | None:
-    """The model's, if it has trends or seasons, or if too few dates show the table's calendar."""
-    if model._baseline:
-        return model._baseline.timeline
-    unit, _, step = own_timeline(sequences, sequences.clock)
-    rows = np.diff(sequences.starts).max()
-    if not (model._step and unit in LENGTHS and rows <= WEEKDAYS):
-        return None
-    ratio = step * LENGTHS[unit] / (model._step[1] * LENGTHS[model._step[0]])
-    return Timeline(model._step[0], step=model._step[1]) if rows == 1 or 0.7 < ratio < 1.5 else None
-
-
-def _corrected(
-    found: list[SequenceForecast], names: Sequence[str], coverage: float, backtest: int
-) -> tuple[list[Prediction], pd.DataFrame]:
-    """The predictions with their intervals corrected by any backtest, and its table."""
-    predictions = [each.prediction for each in found]
-    trials = [misses for each in found for misses in each.misses]
-    shape = (len(trials), len(backtesting.Misses._fields), *predictions[0].mean.shape)
-    misses = backtesting.Misses(*np.reshape(trials, shape).swapaxes(0, 1))
-    errors = backtesting.error_table(misses, names)
-    if backtest and errors.empty:
-        warn("the backtest met no continuous reading, so it corrects nothing")
-    backtesting.warn_of_persistence(errors)
-    factors = backtesting.stretch_factors(misses.stretch, coverage, names)
-    return [backtesting.stretched(each, factors) for each in predictions], errors
-
-
-def _name_columns(model: Model) -> list[str]:
-    columns = [f"{part}_{name}" for name in model.continuous for part in Prediction._fields[:4]]
-    columns += [f"p_{name}_{state}" for name, states in model.discrete.items() for state in states]
-    check_distinct("the model's names would give the output column", columns)
-    return columns
-
-
-def _side_by_side(prediction: Prediction) -> Floats:
-    by_variable = np.stack(prediction[:4], axis=2).reshape(len(prediction.mean), -1)
-    return np.hstack([by_variable, prediction.probabilities])
+    warn_of_directions(links_within_step(model), "the response to", [source])
+    targets = np.repeat(model.continuous, steps + 1)
+    ahead = np.tile(np.arange(steps + 1), len(model.continuous))
+    return pd.DataFrame({"target": targets, "ahead": ahead, "effect": responses.T.ravel()})

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from twoslice.api.showing import Shown, Variables
 from twoslice.compute import one_blas_thread, run_job, thread_count
 from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.sequences import read_sequences
@@ -60,6 +59,7 @@ from twoslice.learning.stability import weigh_by_stability
 from twoslice.learning.statistics import FamilyStatistics, gather
 from twoslice.model.baseline import DATE_UNITS
 from twoslice.model.model import Model
+from twoslice.report import notebook
 from twoslice.report.category_summary import describe_assumed, describe_categories
 from twoslice.report.class_summary import describe_class
 from twoslice.report.regime_summary import MOST_CHOSEN, describe_regimes, with_hidden_class
@@ -79,7 +79,7 @@ STRONG = 0.5  # a correlation that any useful amount of data should show
 
 
 @dataclass(frozen=True, eq=False)
-class Learned(Shown):
+class Learned:
     """The result of `learn`.
 
     Attributes:
@@ -106,7 +106,7 @@ class Learned(Shown):
     factors: pd.DataFrame
     options: dict[str, Any]
 
-    def plot(self, variables: Variables = None) -> "Figure":
+    def plot(self, variables: Names = None) -> "Figure":
         """Draw the transition graph, with each link's sign, lag and strength.
 
         Args:
@@ -121,7 +121,12 @@ class Learned(Shown):
             >>> learned = twoslice.learn("examples/macrodata.csv")
             >>> figure = learned.plot("unemployment")
         """
-        return self._draw("graph", variables)
+        from twoslice.report.graph import draw  # matplotlib is slow to load
+
+        return draw(self.model, self.edges, self.factors, variables)
+
+    def _repr_html_(self) -> str:
+        return notebook.learned(self.edges, self.summary)
 
 
 def learn(

@@ -6,23 +6,21 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from twoslice.api.showing import Shown, Variables
-from twoslice.compute import Bools, Floats, thread_count
+from twoslice.compute import Bools, thread_count
 from twoslice.data.layout import Codes, Names, make_layout
-from twoslice.data.sequences import read_sequences
-from twoslice.data.table import Data, source_name
-from twoslice.errors import at, counted
+from twoslice.data.table import Data
+from twoslice.inference.evidence import read_evidence
 from twoslice.model.model import Model
-from twoslice.monitoring.alarms import alarm_table, suspect_names
+from twoslice.monitoring.alarms import check_table, result_tables, watch_table
 from twoslice.monitoring.limit import calibrate, checked_budget
-from twoslice.monitoring.table import read_for_monitor, watch_table
+from twoslice.report import notebook
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Monitored(Shown):
+class Monitored:
     """What `monitor` returns; see its example. docs/monitoring.md explains the columns.
 
     Attributes:
@@ -39,7 +37,7 @@ class Monitored(Shown):
     _blame: pd.DataFrame  # each reading's own score, row by row with `steps`
     _follows_gap: Bools
 
-    def plot(self, variables: Variables = None, *, sequence: object = None) -> "Figure":
+    def plot(self, variables: Names = None, *, sequence: object = None) -> "Figure":
         """Draw one sequence's score, the limit, and who is to blame.
 
         Args:
@@ -55,16 +53,19 @@ class Monitored(Shown):
             >>> data, normal = (twoslice.simulate(model, 200, seed=seed) for seed in (1, 2))
             >>> figure = twoslice.monitor(model, data, normal=normal).plot("humidity_sensor")
         """
-        return self._draw("monitor", variables, sequence)
+        from twoslice.report.monitor import draw  # matplotlib is slow to load
+
+        tables = self.steps, self.residuals, self.alarms, self._blame
+        return draw(*tables, self.limit, self._follows_gap, variables, sequence)
 
     def __repr__(self) -> str:
         return f"<Monitored: {self._summary()}>"
 
+    def _repr_html_(self) -> str:
+        return notebook.monitored(self._summary(), self.alarms)
+
     def _summary(self) -> str:
-        return (
-            f"{self.steps.alarm.sum():,} of {counted(len(self.steps), 'row')} over the limit of "
-            f"{self.limit:.3g}, in {counted(len(self.alarms), 'alarm')}"
-        )
+        return notebook.describe_alarms(self.steps, self.alarms, self.limit)
 
 
 def monitor(
@@ -118,35 +119,11 @@ def monitor(
     """
     budget, threads = checked_budget(model, false_alarms, known_labels, seed), thread_count(threads)
     layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
-    sequences = read_sequences(data, layout, model)
-    with at(source_name(data)):
-        table = read_for_monitor(model, budget, sequences, known_labels)
+    evidence = read_evidence(model, data, layout, bool(known_labels))
+    check_table(budget, evidence)
     start, limit = calibrate(
         model, budget, normal, layout, false_alarms, known_labels, threads, seed
     )
-    with at(source_name(data)):
-        watched, _ = watch_table(start, table, threads)
-
-    keys = pd.DataFrame({"sequence": sequences.labels, "time": sequences.times})
-    scores, blame = watched.scores, watched.blame
-    steps = keys.assign(
-        log_likelihood=watched.log_likelihoods,
-        score=scores,
-        alarm=scores > limit,
-        suspect=suspect_names(model, blame.argmax(axis=1), scores),
-    )
-    names = pd.Index(model.variables)
-    given = names.isin([*model.observed, *sequences.table.frame.columns])
-    continuous = given & names.isin(model.continuous)
-    return Monitored(
-        steps,
-        pd.concat([keys, _columns(watched.residuals, names, continuous)], axis=1),
-        alarm_table(model, steps, sequences.starts, blame),
-        limit,
-        _columns(blame, names, given),
-        table.sequences.skipped > 0,
-    )
-
-
-def _columns(values: Floats, names: pd.Index, kept: Bools) -> pd.DataFrame:
-    return pd.DataFrame(values if kept.all() else values[:, kept], columns=names[kept], copy=False)
+    watched, _ = watch_table(start, evidence, threads)
+    steps, residuals, alarms, blame = result_tables(evidence, watched, limit)
+    return Monitored(steps, residuals, alarms, limit, blame, evidence.sequences.skipped > 0)

@@ -3,20 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
-from twoslice.api.holes import check_next_steps
-from twoslice.api.stream import Stream
-from twoslice.compute import Floats, run_brief_job, run_job, thread_count
+from twoslice.compute import thread_count
 from twoslice.data.layout import Codes, Names, make_layout
 from twoslice.data.table import Data
-from twoslice.errors import InputError, at, warn
-from twoslice.inference.kalman import PRECISION_LOST
-from twoslice.inference.mixture.budget import has_brief_steps
-from twoslice.inference.posterior import UndecodableError
+from twoslice.errors import InputError, at
+from twoslice.inference.stream import Stream
 from twoslice.model.model import Model, links_within_step, warn_of_directions
+from twoslice.monitoring.alarms import watch_step
 from twoslice.monitoring.limit import calibrate, checked_budget
-from twoslice.monitoring.watch import Watch, follow, new_watched
 
 
 class OnlineMonitor:
@@ -97,45 +91,16 @@ class OnlineMonitor:
             >>> list(twoslice.OnlineMonitor(model, normal=twoslice.simulate(model, 200)).step({}))
             ['sequence', 'time', 'log_likelihood', 'score', 'alarm', 'suspect']
         """
-        before = self._watch
         with at(f"step {self._stream.steps}"):
-            stream, (keys, values, baseline) = self._stream.read(readings)
+            stream, arrival = self._stream.read(readings)
             label = readings.get("sequence", self._label)
             if self._label is not None and label != self._label:
                 raise InputError(
                     f"the sequence changes from {self._label!r} to {label!r}, and a monitor "
                     "follows one; copy it before its first step, for each sequence"
                 )
-            run, watched = run_job, new_watched(*values.shape)
-            if _is_brief(before, values):
-                run = run_brief_job
-            else:
-                check_next_steps(before.budget, np.vstack([before.recent, values]))
-            try:
-                after = run(lambda: follow(before, values, baseline, watched))
-            except UndecodableError:
-                raise InputError(
-                    "a reading is too far out to compute; correct it, or pass None"
-                ) from None
-        if after.budget.lost_precision and not before.budget.lost_precision:
-            warn(PRECISION_LOST)
-        score = float(watched.scores[-1])
-        suspect = stream.model.variables[watched.blame[-1].argmax()]
-        if score > self.limit and warn_of_directions(self._links, "the blame on", [suspect]):
-            del self._links[suspect]
-        self._stream, self._watch, self._label = stream, after, label
-        return keys | {
-            "log_likelihood": float(watched.log_likelihoods[-1]),
-            "score": score,
-            "alarm": score > self.limit,
-            "suspect": suspect if score else None,
-        }
-
-
-def _is_brief(watch: Watch, values: Floats) -> bool:
-    """Such a step is also within reach. The filter's state holds only cells that are hidden."""
-    remembered = watch.filtered.means.shape[1] if watch.filtered else 0
-    dimension = min(remembered + np.count_nonzero(np.isnan(values)), watch.budget.most_dimensions)
-    return len(values) == 1 and has_brief_steps(
-        watch.budget._replace(most_dimensions=int(dimension))
-    )
+            watch, row = watch_step(stream.model, self._watch, arrival, self.limit)
+        if row["alarm"] and warn_of_directions(self._links, "the blame on", [row["suspect"]]):
+            del self._links[row["suspect"]]
+        self._stream, self._watch, self._label = stream, watch, label
+        return row

@@ -44,13 +44,11 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
     if cells > MAX_CELLS:
         raise InputError(f"that would draw {cells:,} values, and the limit is {MAX_CELLS:,}")
     check_memory(f"{cells:,} values", BYTES_PER_VALUE * cells)
-    network, baseline = compile_model(model), model._baseline
-    times = time_column(baseline.timeline if baseline else Timeline(), length)
+    network, times = compile_model(model), time_column(model.timeline or Timeline(), length)
     values = run_job(
         lambda: draw_sequences(network, length, sequences, generator(seed, "simulate"))
     )
-    if baseline:
-        values += baseline.at(np.arange(length, dtype=float), model.variables)
+    values = model.restore(values, np.arange(length, dtype=float), model.variables)
     if not np.isfinite(values).all():
         _, step, variable = np.argwhere(~np.isfinite(values))[0]
         raise InputError(

@@ -40,6 +40,18 @@ def choose_origins(shown: Sequence[Bools], depth: int, steps: int, count: int) -
     return [ends[part] for ends, part in zip(possible, parts, strict=True)]
 
 
+def corrected(
+    predictions: list[Prediction], trials: list[Misses], names: Sequence[str], coverage: float
+) -> tuple[list[Prediction], pd.DataFrame]:
+    """The predictions with their intervals stretched by the trials, and the table of errors."""
+    shape = (len(trials), len(Misses._fields), *predictions[0].mean.shape)
+    misses = Misses(*np.reshape(trials, shape).swapaxes(0, 1))
+    errors = _error_table(misses, names)
+    _warn_of_persistence(errors)
+    factors = _stretch_factors(misses.stretch, coverage, names)
+    return [_stretched(each, factors) for each in predictions], errors
+
+
 def compare(prediction: Prediction, actual: Floats, last: Floats) -> Misses:
     """`last` has each variable's last reading before the origin."""
     persistence = abs(actual - last)
@@ -55,7 +67,7 @@ def compare(prediction: Prediction, actual: Floats, last: Floats) -> Misses:
     )
 
 
-def error_table(misses: Misses, names: Sequence[str]) -> pd.DataFrame:
+def _error_table(misses: Misses, names: Sequence[str]) -> pd.DataFrame:
     """Means over the origins, for the variables that were read."""
     counts = np.count_nonzero(~np.isnan(misses.error), axis=0)
     table = pd.DataFrame(
@@ -69,7 +81,7 @@ def error_table(misses: Misses, names: Sequence[str]) -> pd.DataFrame:
     return table[counts.any(axis=0).repeat(len(counts))].reset_index(drop=True)
 
 
-def warn_of_persistence(table: pd.DataFrame) -> None:
+def _warn_of_persistence(table: pd.DataFrame) -> None:
     totals = table.groupby("variable", sort=False)[["error", "persistence_error"]].sum()
     if len(worse := totals.index[totals.error > (1 + ROUNDING) * totals.persistence_error]):
         warn(
@@ -78,7 +90,7 @@ def warn_of_persistence(table: pd.DataFrame) -> None:
         )
 
 
-def stretch_factors(stretches: Floats, coverage: float, names: Sequence[str]) -> Floats:
+def _stretch_factors(stretches: Floats, coverage: float, names: Sequence[str]) -> Floats:
     """Shape (steps, variables): conformal quantiles over the origins, and 1 with no readings."""
     counts = np.count_nonzero(~np.isnan(stretches), axis=0)
     factors, horizons = np.ones(counts.shape), np.arange(len(counts))
@@ -107,7 +119,7 @@ def stretch_factors(stretches: Floats, coverage: float, names: Sequence[str]) ->
     return np.where(few, factors.clip(min=1), factors)
 
 
-def stretched(prediction: Prediction, factors: Floats) -> Prediction:
+def _stretched(prediction: Prediction, factors: Floats) -> Prediction:
     """About the median, which keeps the skew of a mixture."""
     _, _, lower, upper, median, *_ = prediction
     lower, upper = (end + (factors - 1) * (end - median) for end in (lower, upper))

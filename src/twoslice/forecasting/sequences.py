@@ -1,35 +1,39 @@
 """The job of `forecast`: each sequence from its end, and from any earlier origins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from twoslice.api.decode import MISFIT, MISFITTING
-from twoslice.api.effects import check_stable
-from twoslice.api.evidence import (
-    with_gaps,
-)
-from twoslice.api.history import History, check_steps, describe_impossible
-from twoslice.compute import (
-    Floats,
-    Ints,
-    parallel_map,
-)
+from twoslice.compute import Floats, Ints, one_blas_thread, parallel_map, run_job
 from twoslice.compute.draws import generator
 from twoslice.compute.memory import free_memory
-from twoslice.errors import InputError
-from twoslice.forecasting import backtest as backtesting
+from twoslice.data.calendar import LENGTHS
+from twoslice.data.future import future_times
+from twoslice.data.sequences import Sequences
+from twoslice.data.timeline import own_timeline
+from twoslice.errors import InputError, at, check_distinct, option, warn
+from twoslice.files import PathName
+from twoslice.forecasting.backtest import Misses, choose_origins, compare, corrected
 from twoslice.forecasting.origins import Origin, origins_after
 from twoslice.forecasting.prediction import Prediction
 from twoslice.forecasting.predictor import Predict, predictor
 from twoslice.forecasting.samples import LEAST_EFFECTIVE, sample_bytes, sample_count
+from twoslice.forecasting.settings import read_settings
 from twoslice.forecasting.stretches import Stretch, choose_stretches, forgets
+from twoslice.inference.evidence import MISFITTING, Evidence
 from twoslice.inference.kalman import PRECISION_LOST
+from twoslice.inference.mixture.budget import BeamBudget, make_budget
 from twoslice.inference.posterior import UndecodableError
+from twoslice.model.baseline import Timeline
+from twoslice.model.model import Model, links_within_step, warn_of_directions
+from twoslice.model.network import compile_model
 
+MOST_STEPS = 100_000
+MOST_CELLS = 20_000_000  # steps ahead × variables, over all sequences and origins
+WEEKDAYS = 5
 BACKTEST_SAMPLES = 2000  # for each origin; their errors average out
 FORGOTTEN = (
     "a gap or empty cells hide too many discrete variables for beam, so the forecast leaves out "
@@ -41,19 +45,99 @@ FLATTENED = (
 )
 
 
-class SequenceForecast(NamedTuple):
+class _SequenceForecast(NamedTuple):
     prediction: Prediction
-    misses: list[backtesting.Misses]  # for each earlier origin
+    misses: list[Misses]  # for each earlier origin
     warnings: list[str]
 
 
-def forecast_sequences(
-    table: History, settings: Floats, origins: list[Ints], coverage: float, threads: int, seed: int
-) -> list[SequenceForecast]:
+def forecast_table(
+    evidence: Evidence,
+    steps: int,
+    plan: pd.DataFrame | PathName | None,
+    coverage: float,
+    backtest: int,
+    threads: int,
+    seed: int,
+) -> tuple[pd.DataFrame, pd.DataFrame, int, Floats]:
+    """The public fields of `Forecast`, and the plan's settings."""
+    model, sequences, count = evidence.model, evidence.sequences, len(evidence.spans)
+    columns, budget = _name_columns(model), make_budget(compile_model(model))
+    check_horizon(model, steps, count + backtest)
+    with at(evidence.source):
+        times = future_times(sequences, steps, _timeline_ahead(model, sequences))
+        shown = list(map(evidence.shown, range(count)))
+        origins = choose_origins(shown, budget.network.depth, steps, backtest)
+    settings = read_settings(model, plan, sequences, times)
+    evidence.warn_of_gaps()
+    work = partial(_forecast_all, budget, evidence, settings, origins, coverage, threads, seed)
+    with one_blas_thread():
+        found = run_job(work)
+
+    for warning in sorted({warning for each in found for warning in each.warnings}):
+        warn(warning)
+    if changed := np.array(model.variables)[~np.isnan(settings).all(axis=(0, 1))].tolist():
+        warn_of_directions(links_within_step(model), "the response to", changed)
+    predictions = [each.prediction for each in found]
+    trials = [misses for each in found for misses in each.misses]
+    predictions, errors = corrected(predictions, trials, model.continuous, coverage)
+    if backtest and errors.empty:
+        warn("the backtest met no continuous reading, so it corrects nothing")
+
+    labels = sequences.labels.iloc[sequences.starts[:-1]].repeat(steps).reset_index(drop=True)
+    keys = {"sequence": labels, "time": times, "ahead": np.tile(np.arange(1, steps + 1), count)}
+    numbers = pd.DataFrame(np.vstack(list(map(_side_by_side, predictions))), columns=columns)
+    table = pd.concat([pd.DataFrame(keys), numbers], axis=1)
+    return table, errors, max(each.samples for each in predictions), settings
+
+
+def check_horizon(model: Model, steps: int, forecasts: int) -> None:
+    if steps > MOST_STEPS:
+        raise InputError(f"{option('steps')} must be at most {MOST_STEPS:,}, not {steps:,}")
+    if (cells := int(steps) * int(forecasts) * len(model.variables)) > MOST_CELLS:
+        fewer = f", or use fewer sequences or a lower {option('backtest')}"
+        raise InputError(
+            f"that would predict {cells:,} values, and the limit is {MOST_CELLS:,}; "
+            f"lower {option('steps')}{fewer if forecasts > 1 else ''}"
+        )
+
+
+def check_stable(values: Floats, names: Sequence[str], first: int) -> None:
+    """`values` has a row for each step ahead, from `first` on."""
+    if not np.isfinite(values).all():
+        step, variable = np.argwhere(~np.isfinite(values))[0]
+        raise InputError(
+            f"the model is unstable: {names[variable]!r} overflows {step + first:,} steps ahead; "
+            f"lower {option('steps')}"
+        )
+
+
+def _timeline_ahead(model: Model, sequences: Sequences) -> Timeline | None:
+    """The model's, if it has trends or seasons, or if too few dates show the table's calendar."""
+    if model.timeline:
+        return model.timeline
+    unit, _, step = own_timeline(sequences, sequences.clock)
+    rows = np.diff(sequences.starts).max()
+    if not (model.date_step and unit in LENGTHS and rows <= WEEKDAYS):
+        return None
+    model_unit, model_step = model.date_step
+    ratio = step * LENGTHS[unit] / (model_step * LENGTHS[model_unit])
+    return Timeline(model_unit, step=model_step) if rows == 1 or 0.7 < ratio < 1.5 else None
+
+
+def _forecast_all(
+    budget: BeamBudget,
+    evidence: Evidence,
+    settings: Floats,
+    origins: list[Ints],
+    coverage: float,
+    threads: int,
+    seed: int,
+) -> list[_SequenceForecast]:
     """`settings` and `origins` have an entry for each sequence."""
-    network, tried = table.budget.network, sum(map(len, origins))
-    stretches = [_stretches(table, index, earlier) for index, earlier in enumerate(origins)]
-    make = partial(predictor, table.budget, coverage=coverage)
+    network, tried = budget.network, sum(map(len, origins))
+    stretches = [_stretches(budget, evidence, *each) for each in enumerate(origins)]
+    make = partial(predictor, budget, coverage=coverage)
     earlier = last = _sharing(partial(make, forecasts=len(origins)))
     if network.states.any():
         # A backtest must not change how the ends are forecast.
@@ -61,24 +145,26 @@ def forecast_sequences(
         each = sample_bytes(network, sample_count(network))
         threads = min(threads, 1 + free_memory() // (2 * each))
 
-    def explained(index: int) -> SequenceForecast:
+    def explained(index: int) -> _SequenceForecast:
         try:
-            own = stretches[index]
-            return _forecast_one(table, index, settings[index], own, earlier, last, seed)
+            with at(evidence.source):
+                return _forecast_one(
+                    budget, evidence, index, settings[index], stretches[index], earlier, last, seed
+                )
         except UndecodableError as error:
-            raise InputError(describe_impossible(table, index, error)) from None
+            raise InputError(evidence.describe_impossible(budget, index, error)) from None
 
-    return parallel_map(explained, range(len(origins)), threads, "Sequences" * (len(origins) > 1))
+    task = "Sequences" if len(origins) > 1 else ""
+    return parallel_map(explained, range(len(origins)), threads, task)
 
 
-def _stretches(table: History, index: int, earlier: Ints) -> list[Stretch]:
+def _stretches(budget: BeamBudget, evidence: Evidence, index: int, earlier: Ints) -> list[Stretch]:
     """Those of the earlier origins, and then that of the sequence's end."""
-    evidence = with_gaps(table.values[table.rows(index)], table.shown[index])
     # A backtest scores only continuous readings.
-    ends = [*earlier.tolist() * bool(table.model.continuous), len(evidence)]
-    stretches = choose_stretches(table.budget, evidence, ends)
-    for start, stop in {own.start: own.stop for own in stretches}.items():
-        check_steps(table, index, slice(start, stop))
+    ends = earlier.tolist() if evidence.model.continuous else []
+    stretches = choose_stretches(budget, evidence.by_step(index), [*ends, evidence.lengths[index]])
+    for start, stop in {each.start: each.stop for each in stretches}.items():
+        evidence.check_reach(budget, index, slice(start, stop))
     return stretches
 
 
@@ -86,58 +172,78 @@ def _sharing(make: Callable[[Floats], Predict]) -> Predict:
     """Forecasts whose plans fill the same cells share work."""
     predictors: dict[bytes, Predict] = {}
 
-    def predict(origin: Origin, own: Floats, rng: np.random.Generator) -> Prediction:
-        if (key := np.isnan(own).tobytes()) not in predictors:
-            predictors[key] = make(own)
-        return predictors[key](origin, own, rng)
+    def predict(origin: Origin, settings: Floats, rng: np.random.Generator) -> Prediction:
+        if (key := np.isnan(settings).tobytes()) not in predictors:
+            predictors[key] = make(settings)
+        return predictors[key](origin, settings, rng)
 
     return predict
 
 
 def _forecast_one(
-    table: History,
+    budget: BeamBudget,
+    evidence: Evidence,
     index: int,
     settings: Floats,
     stretches: list[Stretch],
     predict_earlier: Predict,
     predict_last: Predict,
     seed: int,
-) -> SequenceForecast:
+) -> _SequenceForecast:
+    model, budget, values = evidence.model, budget.watching_precision(), evidence.by_step(index)
     earlier = [stretch.end for stretch in stretches[:-1]]
-    rows, shown, evidence = table.rows(index), table.shown[index], table.evidence(index)
-    budget = table.budget.watching_precision()
-    steps, continuous = len(settings), slice(len(table.model.discrete), None)
-    recorded = with_gaps(table.values[rows], shown)
+    steps, continuous = len(settings), slice(len(model.discrete), None)
+    recorded = evidence.by_step(index, evidence.readings)
     readings = recorded[:, continuous]
-    latest = pd.DataFrame(readings).ffill().to_numpy() if len(earlier) else readings
+    latest = pd.DataFrame(readings).ffill().to_numpy() if earlier else readings
 
-    def in_units(end: int, origin: Origin, own: Floats) -> Prediction:
-        baseline = table.baseline(rows.start + int(shown[:end].sum()) - 1, 1 + np.arange(steps))
-        predict = predict_last if end == len(shown) else predict_earlier
-        rng = generator(seed, f"forecast {table.sequences.labels.iloc[rows.start]} {end}")
-        found = predict(origin, own - baseline, rng).shifted(baseline[:, continuous])
-        check_stable(found.mean + found.sd, table.model.continuous, first=1)
-        return found
+    def predicted(end: int, origin: Origin, planned: Floats) -> Prediction:
+        times = evidence.times[evidence.row_at(index, end - 1)] + np.arange(1, steps + 1)
+        predict = predict_last if end == len(values) else predict_earlier
+        rng = generator(seed, f"forecast {evidence.labels[index]} {end}")
+        return _restored(model, predict(origin, model.encode(planned, times), rng), times)
 
-    def misses_from(end: int, origin: Origin) -> backtesting.Misses:
+    def misses_from(end: int, origin: Origin) -> Misses:
         ahead = slice(end, end + steps)
-        compare = partial(backtesting.compare, actual=readings[ahead], last=latest[end - 1])
-        misses = compare(in_units(end, origin, np.full_like(settings, np.nan)))
+        judge = partial(compare, actual=readings[ahead], last=latest[end - 1])
+        misses = judge(predicted(end, origin, np.full_like(settings, np.nan)))
         # A plan removes some of the doubt, so its intervals are judged with those cells known.
         replayed = np.where(np.isnan(settings), np.nan, recorded[ahead])
         if np.isnan(replayed).all():
             return misses
-        return misses._replace(stretch=compare(in_units(end, origin, replayed)).stretch)
+        return misses._replace(stretch=judge(predicted(end, origin, replayed)).stretch)
 
-    origins = origins_after(budget, evidence, stretches)
+    origins = origins_after(budget, values, stretches)
     misses = [misses_from(end, next(origins)) for end in earlier]
-    prediction = in_units(len(shown), origin := next(origins), settings)
-    # A set value comes back as it was given, without the baseline's rounding.
+    prediction = predicted(len(values), origin := next(origins), settings)
+    # A set value comes back as it was given, without the rounding of encoding and restoring it.
     for part in (prediction.mean, prediction.lower, prediction.upper, prediction.median):
         np.copyto(part, settings[:, continuous], where=~np.isnan(settings[:, continuous]))
-    least = np.count_nonzero(~np.isnan(evidence)) * (budget.network.log_peaks.min() - MISFIT) - 1
-    warnings = [MISFITTING] * bool(origin.log_evidence < least)
-    warnings += [PRECISION_LOST] * budget.lost_precision
-    warnings += [FORGOTTEN] * forgets(budget, evidence, stretches[-1])
-    warnings += [FLATTENED] * (prediction.effective_samples < LEAST_EFFECTIVE * prediction.samples)
-    return SequenceForecast(prediction, misses, warnings)
+    applies = {
+        MISFITTING: evidence.is_misfit(index, origin.log_evidence),
+        PRECISION_LOST: budget.lost_precision,
+        FORGOTTEN: forgets(budget, values, stretches[-1]),
+        FLATTENED: prediction.effective_samples < LEAST_EFFECTIVE * prediction.samples,
+    }
+    return _SequenceForecast(prediction, misses, [text for text in applies if applies[text]])
+
+
+def _restored(model: Model, found: Prediction, times: Floats) -> Prediction:
+    """In the table's units, in new arrays."""
+    mean, sd = model.restore_moments(found.mean.copy(), found.sd, times, model.continuous)
+    check_stable(mean + sd, model.continuous, first=1)
+    quantiles = np.array([found.lower, found.upper, found.median])
+    lower, upper, median = model.restore(quantiles, times, model.continuous)
+    return found._replace(mean=mean, sd=sd, lower=lower, upper=upper, median=median)
+
+
+def _name_columns(model: Model) -> list[str]:
+    columns = [f"{part}_{name}" for name in model.continuous for part in Prediction._fields[:4]]
+    columns += [f"p_{name}_{state}" for name, states in model.discrete.items() for state in states]
+    check_distinct("the model's names would give the output column", columns)
+    return columns
+
+
+def _side_by_side(prediction: Prediction) -> Floats:
+    by_variable = np.stack(prediction[:4], axis=2).reshape(len(prediction.mean), -1)
+    return np.hstack([by_variable, prediction.probabilities])

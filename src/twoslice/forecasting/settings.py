@@ -5,7 +5,6 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from twoslice.api.evidence import read_variables
 from twoslice.compute import Floats, Ints
 from twoslice.data.cells import as_text
 from twoslice.data.clock import read_clock
@@ -17,6 +16,7 @@ from twoslice.data.table import Table, read_table
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, at, counted, nearest, option, warn
 from twoslice.files import PathName
+from twoslice.inference.evidence import read_variables
 from twoslice.model.model import Model
 
 
@@ -147,8 +147,8 @@ def _warn_of_other_times(
         given = read_clock(table, [column], pattern).instants.values
     except InputError:
         given = read_clock(table, [column]).instants.values
-    own = read_clock(Table(expected.to_frame("time")), ["time"], pattern).instants.values
-    if (differs := ~np.isclose(given, own, rtol=1e-13, atol=0)).any():
+    due = read_clock(Table(expected.to_frame("time")), ["time"], pattern).instants.values
+    if (differs := ~np.isclose(given, due, rtol=1e-13, atol=0)).any():
         row, times = int(differs.argmax()), as_text(table.frame[column])
         warn(
             f"{table.name}: {table.place(row)} has the time {times.iloc[row]}, but "

@@ -41,12 +41,12 @@ class Baseline(NamedTuple):
 
     def at(self, times: Floats, names: Sequence[str]) -> Floats:
         """Shape (times, names), from times in steps. It is 0 for a name that has no baseline."""
-        shapes = np.hstack([times[:, None], waves_at(times, [wave.period for wave in self.waves])])
-        sizes = np.array([[each.get(name, 0) for name in names] for each in self._sizes()], float)
-        values = shapes[:, :1] * sizes[0]
+        shapes = times, *waves_at(times, [wave.period for wave in self.waves]).T
+        values = np.zeros((len(times), len(names)))
         # A matrix product would round a row alone differently from one among others.
-        for term in range(1, len(sizes)):
-            values += shapes[:, term, None] * sizes[term]
+        for shape, sizes in zip(shapes, self._sizes(), strict=True):
+            if sizes:
+                values += shape[:, None] * [sizes.get(name, 0.0) for name in names]
         return values
 
     def swing(self, name: str) -> float:
@@ -60,5 +60,7 @@ class Baseline(NamedTuple):
 
 def waves_at(times: Floats, periods: Sequence[float]) -> Floats:
     """Shape (times, 2 × periods): a cosine and a sine for each."""
-    angles = 2 * np.pi * (times[:, None] % periods) / periods
-    return np.stack([np.cos(angles), np.sin(angles)], axis=2).reshape(len(times), 2 * len(periods))
+    lengths, waves = np.array(periods, float), np.empty((len(times), 2 * len(periods)))
+    angles = 2 * np.pi * (times[:, None] % lengths) / lengths
+    waves[:, ::2], waves[:, 1::2] = np.cos(angles), np.sin(angles)
+    return waves

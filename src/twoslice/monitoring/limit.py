@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-from twoslice.api.holes import SMALLER_MODEL
 from twoslice.compute import Bools, Floats, parallel_map, run_job
 from twoslice.compute.draws import generator
 from twoslice.data.layout import Layout
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data
 from twoslice.errors import InputError, at, check_count, check_level, counted, listing, option, warn
+from twoslice.inference.evidence import SMALLER_MODEL, as_evidence
 from twoslice.inference.mixture.budget import BeamBudget, excess, make_budget
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import draw_sequences
-from twoslice.monitoring.table import read_for_monitor, watch_table
+from twoslice.monitoring.alarms import check_table, watch_table
 from twoslice.monitoring.watch import Watch, follow, new_watch, new_watched
 
 # The simulation has this many rows over the limit: the most, unless that passes the usual cells.
@@ -28,11 +28,9 @@ EXPLODED = 1e13  # deviations, at which rounding shows in a residual
 
 def checked_budget(model: Model, false_alarms: float, known_labels: bool, seed: int) -> BeamBudget:
     """Check the options that `monitor` and `OnlineMonitor` share."""
-    check_model(model)
+    check_model(model, known_labels)
     check_level("false_alarms", false_alarms)
     check_count("seed", seed, least=0)
-    if known_labels and model.class_variable is None:
-        raise InputError(f"{option('known_labels', True)} needs a model with a class")
     return make_budget(compile_model(model))
 
 
@@ -55,12 +53,15 @@ def calibrate(
             f"give normal data that the model was not fitted to as {option('normal')}"
         )
         return start, _limit(scores, false_alarms)
-    with at(option("normal").rstrip("=")):
-        table = read_for_monitor(model, budget, read_sequences(normal, layout, model), known_labels)
-        inputs = _set_points(model, table.values)
-        unfrozen = new_watch(budget, np.full(len(model.variables), np.inf), inputs)
-        watched, repeats = watch_table(unfrozen, table, threads)
-        limit = _limit(watched.scores, false_alarms)
+    with at(source := option("normal").rstrip("=")):
+        sequences = read_sequences(normal, layout, model)
+    evidence = as_evidence(model, sequences, source, known_labels)
+    check_table(budget, evidence)
+    inputs = _set_points(model, evidence.readings)
+    unfrozen = new_watch(budget, np.full(len(model.variables), np.inf), inputs)
+    watched, repeats = watch_table(unfrozen, evidence, threads)
+    limit = _limit(watched.scores, false_alarms)
+    with at(source):
         if math.isinf(limit):
             name = model.variables[int(np.isinf(watched.blame).sum(axis=0).argmax())]
             raise InputError(
@@ -69,7 +70,7 @@ def calibrate(
             )
         if not limit:
             raise InputError("too few rows have a score; a sequence's first steps have none")
-    if (rows := len(table.values)) < (needed := 1 / false_alarms):
+    if (rows := len(evidence.readings)) < (needed := 1 / false_alarms):
         warn(
             f"{option('false_alarms', false_alarms)} needs at least {np.ceil(needed):,.0f} normal "
             f"rows, so the limit is only the highest score of {counted(rows, 'row')}"
@@ -77,19 +78,21 @@ def calibrate(
     return new_watch(budget, repeats, inputs), limit
 
 
-def _set_points(model: Model, values: Floats) -> Bools:
+def _set_points(model: Model, readings: Floats) -> Bools:
     """Readings that drive others, have only their own past as parents, and seldom move.
 
     Each move is far out for a Gaussian, and would raise the limit over the others' faults.
     """
-    transition, moves = model._slices[1], np.mean(abs(np.diff(values, axis=0)) > 0, axis=0)
-    causes = {p.name for name, own in transition.items() for p in own.parents if p.name != name}
+    causes = {
+        name: {parent.name for parent in model.conditional(name).parents} - {name}
+        for name in model.variables
+    }
+    drivers = {name for names in causes.values() for name in names if not causes[name]}
+    moves = np.mean(abs(np.diff(readings, axis=0)) > 0, axis=0)
     found = (moves > 0) & (moves < SELDOM)
     for index in np.flatnonzero(found):
         name = model.variables[index]
-        is_noisy = all(getattr(row, "variance", 0) for row in transition[name].rows)
-        has_parents = any(parent.name != name for parent in transition[name].parents)
-        found[index] = name in causes and is_noisy and not has_parents
+        found[index] = name in drivers and min(model.conditional(name).deviations, default=0) > 0
     if found.any():
         names = listing(np.array(model.variables)[found])
         warn(
@@ -122,7 +125,9 @@ def _simulated_scores(
     if too_large := excess(start.budget, np.tile(np.where(hidden, np.nan, 0), (length, 1))):
         raise InputError(f"{too_large}; use {SMALLER_MODEL}")
 
-    noise = np.maximum.reduceat(network.deviations, network.first_row[1])
+    noise = np.array(
+        [max(model.conditional(name).deviations, default=0) for name in model.variables]
+    )
     noise = np.where(noise > 0, noise, np.inf)
 
     def scores(number: int) -> Floats:
@@ -131,8 +136,8 @@ def _simulated_scores(
             raise InputError(
                 f"the model is unstable, so its simulation gives no limit; give {option('normal')}"
             )
-        readings = np.ascontiguousarray(np.where(hidden, np.nan, drawn))
-        follow(start, readings, None, watched := new_watched(length, size))
+        values = np.ascontiguousarray(np.where(hidden, np.nan, drawn))
+        follow(start, values, None, watched := new_watched(length, size))
         return watched.scores[network.depth :]
 
     numbers = range(math.ceil(rows / SIMULATED_STEPS))

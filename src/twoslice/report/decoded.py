@@ -9,14 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from twoslice.api.decode import Decoded
-from twoslice.api.showing import Variables
-from twoslice.compute import Ints
+from twoslice.compute import Bools, Floats, Ints
+from twoslice.data.layout import Names
 from twoslice.model.model import Model
 from twoslice.report import panels
-from twoslice.report.choosing import chosen_sequence, chosen_variables, link_counts
-from twoslice.report.names import labels_of
-from twoslice.report.style import BLUE, INK, Picture, distinct_colours, styled
+from twoslice.report.style import (
+    BLUE,
+    INK,
+    Picture,
+    chosen_variables,
+    distinct_colours,
+    labels_of,
+    styled,
+)
 
 USUAL_READINGS, USUAL_HIDDEN = 4, 3
 MOST_STEPS = 20_000
@@ -26,31 +31,36 @@ INTERVAL: Any = {"color": "0.5", "alpha": 0.35, "lw": 0}
 
 
 @styled
-def draw(decoded: Decoded, variables: Variables, sequence: object) -> Picture:
-    model, sequences = decoded._model, decoded.sequences
-    index = chosen_sequence(sequence, sequences.sequence, int((sequences.status == "ok").argmax()))
+def draw(
+    model: Model,
+    steps: pd.DataFrame,
+    sequences: pd.DataFrame,
+    all_readings: Floats,
+    all_labels: Floats,
+    follows_gap: Bools,
+    variables: Names,
+    sequence: object,
+) -> Picture:
+    """The arrays go row by row with `steps`."""
+    first_answered = int((sequences.status == "ok").argmax())
+    index = panels.chosen_sequence(sequence, sequences.sequence, first_answered)
     first, length = sequences.steps.iloc[:index].sum(), sequences.steps.iloc[index]
     rows = slice(first, first + min(length, MOST_STEPS))
-    steps = decoded.steps.iloc[rows].reset_index(drop=True)
-    readings = decoded._readings.iloc[rows].reset_index(drop=True)
+    steps = steps.iloc[rows].reset_index(drop=True)
+    readings = pd.DataFrame(all_readings[rows], columns=model.variables, copy=True)
+    given = pd.Series(all_labels[rows])
     path, target = np.full(len(steps), -1), model.class_variable
     if target:
         path = pd.Index(model.discrete[target]).get_indexer(steps[target])
-        readings[target] = readings[target].fillna(pd.Series(decoded._labels[rows]))
+        readings[target] = readings[target].fillna(given)
     names = chosen_variables(variables, model.variables) or _most_telling(model, readings, path)
     names = list(dict.fromkeys([*filter(None, [target]), *names]))
 
-    picture, stack = panels.stack_panels(
-        [panels.panel_height(model.discrete.get(n)) for n in names]
-    )
+    picture, stack = panels.variable_panels(model, names)
     labels = labels_of(model.variables)
     for panel, name in zip(stack, names, strict=True):
-        note = (
-            _verdict(path, pd.Series(decoded._labels[rows]))
-            if name == target
-            else _note(readings[name])
-        )
-        panels.name_panel(panel, labels[name] + note)
+        note = " (hidden)" if readings[name].isna().all() else ""
+        panels.name_panel(panel, labels[name] + (_verdict(path, given) if name == target else note))
         if states := model.discrete.get(name):
             chances = steps.filter([f"p_{name}_{state}" for state in states])
             panels.draw_lanes(panel, states, readings[name], chances, has_path=name == target)
@@ -63,18 +73,20 @@ def draw(decoded: Decoded, variables: Variables, sequence: object) -> Picture:
     panels.mark_times(stack[-1], dict(enumerate(steps.time.astype("str"))))
     stack[-1].set_xlim(-0.5, len(steps) - 0.5)
     title = panels.name_sequence(sequences.sequence, index)
-    title += f", its first {MOST_STEPS:,} steps" * int(length > MOST_STEPS)
-    title += f": {len(names)} of {len(labels):,} variables" * (len(names) < len(labels))
-    picture.suptitle(title + ". It has no answer." * (sequences.status.iloc[index] != "ok"))
-    gaps = panels.mark_gaps(stack, decoded._follows_gap[rows])
-    if keys := _keys(model, steps, readings[names]) + gaps:
-        picture.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    if length > MOST_STEPS:
+        title += f", its first {MOST_STEPS:,} steps"
+    title += panels.count_shown(model, names)
+    picture.suptitle(
+        title if sequences.status.iloc[index] == "ok" else f"{title}. It has no answer."
+    )
+    gaps = panels.mark_gaps(stack, follows_gap[rows])
+    panels.add_legend(picture, _keys(model, steps, readings[names]) + gaps)
     return picture
 
 
 def _most_telling(model: Model, readings: pd.DataFrame, path: Ints) -> list[str]:
     """The readings that say most of the class, then the best linked hidden variables."""
-    target, links = model.class_variable, link_counts(model)
+    target, links = model.class_variable, panels.link_counts(model)
     others = readings.drop(columns=target or [])
     seen, flat = others.notna().any(), others.max() == others.min()
     # The labels count too, so that a reading which shows a missed class is drawn.
@@ -83,7 +95,7 @@ def _most_telling(model: Model, readings: pd.DataFrame, path: Ints) -> list[str]
     information = _information(model, others.loc[:, seen], list(groups))
 
     def rank(name: str) -> tuple[float, ...]:
-        is_child = any(parent.name == target for parent in model._slices[1][name].discrete_parents)
+        is_child = any(parent.name == target for parent in model.conditional(name).discrete_parents)
         return flat[name], not is_child, -information.get(name, 0), -links[name]
 
     ranked = sorted(others, key=rank)
@@ -112,10 +124,6 @@ def _verdict(path: Ints, labels: pd.Series) -> str:
     return f": decoded as labelled in {(labels == path).sum() / count:.1%} of {count:,} steps"
 
 
-def _note(readings: pd.Series) -> str:
-    return " (hidden)" * bool(readings.isna().all())
-
-
 def _draw_continuous(panel: Axes, steps: pd.DataFrame, readings: pd.Series) -> None:
     if f"mean_{readings.name}" in steps:
         mean, deviation = (steps[f"{part}_{readings.name}"] for part in ("mean", "sd"))
@@ -138,10 +146,9 @@ def _shade(panel: Axes, path: Ints, states: int) -> None:
 
 def _keys(model: Model, steps: pd.DataFrame, readings: pd.DataFrame) -> list[Artist]:
     discrete = readings.filter(list(model.discrete))
+    decoded = Line2D([], [], color=BLUE, lw=5, label="Decoded class, also as shading")
     keys = {
-        Line2D(
-            [], [], color=BLUE, lw=5, label="Decoded class, also as shading"
-        ): model.class_variable,
+        decoded: model.class_variable,
         Line2D([], [], color=INK, lw=3, label="Label in the table"): discrete.count().any(),
         Patch(label="Probability, 0 to 1", **panels.CHANCE): any(
             f"p_{name}_{model.discrete[name][0]}" in steps for name in discrete

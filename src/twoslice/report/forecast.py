@@ -9,14 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from twoslice.api.forecast import Forecast
-from twoslice.api.showing import Variables
 from twoslice.compute import Floats
+from twoslice.data.layout import Names
+from twoslice.inference.evidence import Evidence
 from twoslice.model.model import Model
 from twoslice.report import panels
-from twoslice.report.choosing import chosen_sequence, chosen_variables, link_counts
-from twoslice.report.names import labels_of
-from twoslice.report.style import BLUE, RED, Picture, styled
+from twoslice.report.style import BLUE, RED, Picture, chosen_variables, labels_of, styled
 
 USUAL_PANELS = 6
 LEAST_PAST, MOST_PAST, PAST_PER_STEP = 30, 300, 3
@@ -26,23 +24,29 @@ SET: Any = {"color": RED, "lw": 0, "marker": "D", "ms": 4}
 
 
 @styled
-def draw(found: Forecast, variables: Variables, sequence: object) -> Picture:
-    model, horizon = found._history.model, found._settings.shape[1]
-    sequences = found.steps.sequence.iloc[::horizon]
-    index = chosen_sequence(sequence, sequences, 0)
-    ahead = found.steps.iloc[index * horizon : (index + 1) * horizon].set_index("ahead")
-    past = found._history.last_steps(index, np.clip(PAST_PER_STEP * horizon, LEAST_PAST, MOST_PAST))
-    times = pd.Series([*past.index, *ahead.time.astype("str")], range(1 - len(past), horizon + 1))
-    past = past.set_axis(times.index[: len(past)])
-    settings = pd.DataFrame(found._settings[index], ahead.index, model.variables)
+def draw(
+    evidence: Evidence,
+    steps: pd.DataFrame,
+    all_settings: Floats,
+    coverage: float,
+    is_corrected: bool,
+    variables: Names,
+    sequence: object,
+) -> Picture:
+    model, horizon = evidence.model, all_settings.shape[1]
+    sequences = steps.sequence.iloc[::horizon]
+    index = panels.chosen_sequence(sequence, sequences, 0)
+    ahead = steps.iloc[index * horizon : (index + 1) * horizon].set_index("ahead")
+    past, times = _last_steps(
+        evidence, index, np.clip(PAST_PER_STEP * horizon, LEAST_PAST, MOST_PAST)
+    )
+    settings = pd.DataFrame(all_settings[index], ahead.index, model.variables)
     names = chosen_variables(variables, model.variables) or _most_telling(model, past, settings)
 
-    picture, stack = panels.stack_panels(
-        [panels.panel_height(model.discrete.get(n)) for n in names]
-    )
+    picture, stack = panels.variable_panels(model, names)
     labels = labels_of(model.variables)
     for panel, name in zip(stack, names, strict=True):
-        panels.name_panel(panel, labels[name] + " (hidden)" * bool(past[name].isna().all()))
+        panels.name_panel(panel, labels[name] + (" (hidden)" if past[name].isna().all() else ""))
         panel.axvline(0.5, color="0.5", lw=0.8, ls=":")
         if states := model.discrete.get(name):
             chances = ahead[[f"p_{name}_{state}" for state in states]]
@@ -50,23 +54,31 @@ def draw(found: Forecast, variables: Variables, sequence: object) -> Picture:
         else:
             _draw_fan(panel, past[name], ahead)
         panel.plot(settings[name], **SET)
-    panels.mark_times(stack[-1], times.dropna().to_dict())
-    stack[-1].set_xlim(times.index[0] - 0.5, horizon + 0.5)
-    some = f": {len(names)} of {len(labels):,} variables" * (len(names) < len(labels))
-    picture.suptitle(f"{panels.name_sequence(sequences, index)}, and its forecast{some}")
-    keys = _keys(found, settings[names])
-    picture.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    panels.mark_times(stack[-1], times | ahead.time.astype("str").to_dict())
+    stack[-1].set_xlim(past.index[0] - 0.5, horizon + 0.5)
+    title = f"{panels.name_sequence(sequences, index)}, and its forecast"
+    picture.suptitle(title + panels.count_shown(model, names))
+    panels.add_legend(picture, _keys(model, settings[names], coverage, is_corrected))
     return picture
+
+
+def _last_steps(evidence: Evidence, index: int, count: int) -> tuple[pd.DataFrame, dict[int, str]]:
+    """A sequence's last readings, and the times of those that are rows. The last step is 0."""
+    readings, length = evidence.by_step(index, evidence.readings)[-count:], evidence.lengths[index]
+    rows = slice(evidence.row_at(index, length - count), evidence.spans[index].stop)
+    times = evidence.sequences.times.iloc[rows].astype("str")
+    past = pd.DataFrame(readings, range(1 - len(readings), 1), evidence.model.variables)
+    return past, dict(zip((evidence.steps[rows] + 1 - length).tolist(), times, strict=True))
 
 
 def _most_telling(model: Model, past: pd.DataFrame, settings: pd.DataFrame) -> list[str]:
     """What the plan sets and its children, then the class, and the best linked readings."""
-    seen, links = past.notna().any(), link_counts(model)
+    seen, links = past.notna().any(), panels.link_counts(model)
     changed = settings.columns[settings.notna().any()].tolist()
     changed = changed[: USUAL_PANELS // 2]  # which leaves room for what responds
 
     def rank(name: str) -> tuple[int, ...]:
-        responds = any(parent.name in changed for parent in model._slices[1][name].parents)
+        responds = any(parent.name in changed for parent in model.conditional(name).parents)
         is_class = name == model.class_variable
         return name not in changed, not responds, not is_class, not seen[name], -links[name]
 
@@ -85,13 +97,15 @@ def _draw_fan(panel: Axes, past: pd.Series, ahead: pd.DataFrame) -> None:
     panels.draw_readings(panel, past)
 
 
-def _keys(found: Forecast, settings: pd.DataFrame) -> list[Artist]:
-    is_discrete = settings.columns.isin(found._history.model.discrete)
-    source = "corrected by the backtest" if len(found.backtest) else "the model's own"
+def _keys(
+    model: Model, settings: pd.DataFrame, coverage: float, is_corrected: bool
+) -> list[Artist]:
+    is_discrete = settings.columns.isin(model.discrete)
+    source = "corrected by the backtest" if is_corrected else "the model's own"
     keys = {
         Line2D([], [], label="Reading", **panels.READING): True,
         Line2D([], [], label="Mean", **MEAN): not is_discrete.all(),
-        Patch(label=f"{100 * found._coverage:g}% interval, {source}", **FAN): not is_discrete.all(),
+        Patch(label=f"{100 * coverage:g}% interval, {source}", **FAN): not is_discrete.all(),
         Line2D([], [], label="Set by the plan", **SET): settings.count().any(),
         Patch(label="Probability, 0 to 1", **panels.CHANCE): is_discrete.any(),
     }

@@ -11,15 +11,12 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullFormatter
 
-from twoslice.api.monitor import Monitored
-from twoslice.api.showing import Variables
 from twoslice.compute import Bools, Floats
+from twoslice.data.layout import Names
 from twoslice.errors import counted
 from twoslice.monitoring.alarms import total_blame
 from twoslice.report import panels
-from twoslice.report.choosing import chosen_sequence, chosen_variables
-from twoslice.report.names import labels_of
-from twoslice.report.style import BLUE, INK, RED, SKY, Picture, styled
+from twoslice.report.style import BLUE, INK, RED, SKY, Picture, chosen_variables, labels_of, styled
 
 USUAL_SUSPECTS, MOST_SUSPECTS = 8, 60
 MOST_COLUMNS = 1000  # about the pixels across; a longer sequence shows the highest of each bin
@@ -27,36 +24,45 @@ LINEAR_UP_TO, HIGHEST, DARKEST = 5, 1000, 3  # in limits
 
 
 @styled
-def draw(monitored: Monitored, variables: Variables, sequence: object) -> Picture:
-    owners, sequences = pd.factorize(monitored.steps.sequence)
-    sequences, limit = pd.Series(sequences), monitored.limit
-    index = chosen_sequence(sequence, sequences, owners[monitored.steps.score.argmax()])
-    steps, blame = monitored.steps[owners == index], monitored._blame[owners == index]
+def draw(
+    steps: pd.DataFrame,
+    residuals: pd.DataFrame,
+    alarms: pd.DataFrame,
+    blame: pd.DataFrame,
+    limit: float,
+    follows_gap: Bools,
+    variables: Names,
+    sequence: object,
+) -> Picture:
+    owners, sequences = pd.factorize(steps.sequence)
+    sequences = pd.Series(sequences)
+    index = panels.chosen_sequence(sequence, sequences, owners[steps.score.argmax()])
+    steps, blame = steps[owners == index], blame[owners == index]
     names = chosen_variables(variables, blame.columns.tolist(), MOST_SUSPECTS)
     names = names or _most_to_blame(blame, limit)
     firsts = np.arange(0, len(steps), width := -(-len(steps) // MOST_COLUMNS))
     edges = np.append(firsts, len(steps)) - 0.5
-    alarms = monitored.alarms[monitored.alarms.sequence == sequences[index]]
+    alarms = alarms[alarms.sequence == sequences[index]]
     doubtful = set(alarms.suspect_1[alarms.rests_on.notna()]).intersection(names)
 
     picture, (above, below) = panels.stack_panels([2.2, panels.LANE_HEIGHT * max(len(names), 3)])
     keys = _score(above, edges, np.maximum.reduceat(steps.score.to_numpy(), firsts), limit)
-    is_empty = monitored.residuals[owners == index].isna().reindex(columns=names, fill_value=False)
+    is_empty = residuals[owners == index].isna().reindex(columns=names, fill_value=False)
     keys += _mark_empty(below, is_empty.to_numpy())
-    keys += panels.mark_gaps([above, below], monitored._follows_gap[owners == index])
+    keys += panels.mark_gaps([above, below], follows_gap[owners == index])
     place: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
     above.legend(handles=keys, ncols=len(keys), frameon=False, **place)
     _blame(picture, below, edges, np.maximum.reduceat(blame[names].to_numpy(), firsts) / limit)
     labels = labels_of(blame.columns)
-    below.set_yticks(
-        range(len(names)), [labels[name] + " *" * (name in doubtful) for name in names]
-    )
+    marked = [f"{labels[name]} *" if name in doubtful else labels[name] for name in names]
+    below.set_yticks(range(len(names)), marked)
     shown = f"Who is to blame: {len(names)} of {counted(blame.shape[1], 'reading')}"
-    note = " (* the blame rests on the direction of a link within the step)" * bool(doubtful)
+    note = " (* the blame rests on the direction of a link within the step)" if doubtful else ""
     panels.name_panel(below, shown + note)
     panels.mark_times(below, dict(enumerate(steps.time.astype("str"))))
     title = f"{steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit"
-    title += f". Each point is the highest of {width:,} rows." * (width > 1)
+    if width > 1:
+        title += f". Each point is the highest of {width:,} rows."
     picture.suptitle(f"{panels.name_sequence(sequences, index)}: {title}")
     return picture
 
@@ -82,14 +88,14 @@ def _score(panel: Axes, edges: Floats, scores: Floats, limit: float) -> list[Art
         panel.set_yscale("log")
         panel.yaxis.set_major_formatter("{x:,g}")
         panel.yaxis.set_minor_formatter(NullFormatter())
-    panel.set(ylabel="Score", ylim=(limit / 4 * logarithmic, top))
+    panel.set(ylabel="Score", ylim=(limit / 4 if logarithmic else 0, top))
     return [line, rule, shade]
 
 
 def _mark_empty(panel: Axes, is_empty: Bools) -> list[Artist]:
     """Or a sensor that has stopped would look healthy. Returns the legend."""
-    for lane, own in enumerate(is_empty.T):
-        panels.draw_bars(panel, own, 0, lane - 0.15, 0.3, SKY)
+    for lane, empty in enumerate(is_empty.T):
+        panels.draw_bars(panel, empty, 0, lane - 0.15, 0.3, SKY)
     return [Patch(color=SKY, label="No reading")] if is_empty.any() else []
 
 

@@ -1,73 +1,54 @@
-"""A result as HTML, which a notebook shows. Users' names are escaped."""
+"""Results as HTML, which a notebook shows. Users' names are escaped."""
 
-from functools import singledispatch
 from html import escape
 
 import pandas as pd
 
-from twoslice.api.decode import Decoded
-from twoslice.api.forecast import Forecast
-from twoslice.api.learn import Learned
-from twoslice.api.monitor import Monitored
 from twoslice.errors import counted
 
 MOST_ROWS, MOST_COLUMNS = 10, 15
 
 
-def summarise(result: object) -> str:
-    # Without these classes, a notebook would typeset a name such as $x$ as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(_parts(result))}</div>'
-
-
-@singledispatch
-def _parts(result: object) -> list[str]:
-    raise NotImplementedError(type(result))
-
-
-@_parts.register
-def _(learned: Learned) -> list[str]:
-    edges = learned.edges[learned.edges.graph == "transition"].drop(columns="graph")
+def learned(edges: pd.DataFrame, summary: str) -> str:
+    edges = edges[edges.graph == "transition"].drop(columns="graph")
     edges = edges.sort_values("strength", ascending=False, kind="stable").dropna(axis=1, how="all")
-    return [
-        _heading("A learned network"),
-        f'<pre style="white-space: pre-wrap">{escape(learned.summary)}</pre>',
-        _table("edges", edges, "of the transition graph, strongest first"),
-    ]
+    text = f'<pre style="white-space: pre-wrap">{escape(summary)}</pre>'
+    table = _table("edges", edges, "of the transition graph, strongest first, ")
+    return _page("A learned network", text, table)
 
 
-@_parts.register
-def _(decoded: Decoded) -> list[str]:
-    sequences = decoded.sequences
+def decoded(steps: pd.DataFrame, sequences: pd.DataFrame, accuracy: float | None) -> str:
     title = f"Decoded {(sequences.status == 'ok').sum():,} of {counted(len(sequences), 'sequence')}"
-    if decoded.accuracy is not None:
-        title += f", matching {decoded.accuracy:.1%} of the class column"
-    return [
-        _heading(title),
-        _table("sequences", sequences.dropna(axis=1, how="all")),
-        _table("steps", decoded.steps),
-    ]
+    if accuracy is not None:
+        title += f", matching {accuracy:.1%} of the class column"
+    filled = sequences.dropna(axis=1, how="all")
+    return _page(title, _table("sequences", filled), _table("steps", steps))
 
 
-@_parts.register
-def _(found: Forecast) -> list[str]:
-    sequences, horizon, _ = found._settings.shape
-    source = "corrected by a backtest" if len(found.backtest) else "the model's own"
+def forecast(steps: pd.DataFrame, backtest: pd.DataFrame, coverage: float) -> str:
+    horizon, sequences = steps.ahead.max(), (steps.ahead == 1).sum()
+    source = "corrected by a backtest" if len(backtest) else "the model's own"
     title = f"A forecast of {counted(horizon, 'step')} for {counted(sequences, 'sequence')}"
-    return [
-        _heading(f"{title}. Its {100 * found._coverage:g}% intervals are {source}"),
-        _table("steps", found.steps),
-        _table("backtest", found.backtest),
-    ]
+    title += f". Its {100 * coverage:g}% intervals are {source}"
+    return _page(title, _table("steps", steps), _table("backtest", backtest))
 
 
-@_parts.register
-def _(monitored: Monitored) -> list[str]:
-    alarms = monitored.alarms.sort_values("peak", ascending=False, kind="stable")
-    return [_heading(monitored._summary()), _table("alarms", alarms, "highest peak first")]
+def monitored(title: str, alarms: pd.DataFrame) -> str:
+    alarms = alarms.sort_values("peak", ascending=False, kind="stable")
+    return _page(title, _table("alarms", alarms, "highest peak first, "))
 
 
-def _heading(text: str) -> str:
-    return f"<p><strong>{escape(text)}.</strong></p>"
+def describe_alarms(steps: pd.DataFrame, alarms: pd.DataFrame, limit: float) -> str:
+    return (
+        f"{steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit of {limit:.3g}, "
+        f"in {counted(len(alarms), 'alarm')}"
+    )
+
+
+def _page(title: str, *parts: str) -> str:
+    content = f"<p><strong>{escape(title)}.</strong></p>{''.join(parts)}"
+    # Without these classes, a notebook would typeset a name such as $x$ as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
 
 def _table(attribute: str, table: pd.DataFrame, note: str = "") -> str:
@@ -78,4 +59,4 @@ def _table(attribute: str, table: pd.DataFrame, note: str = "") -> str:
     cells = table.head(MOST_ROWS).to_html(
         index=False, na_rep="", float_format="{:.5g}".format, max_cols=MOST_COLUMNS
     )
-    return f"<p><code>.{attribute}</code>, {note}{', ' * bool(note)}{rows}:</p>{cells}"
+    return f"<p><code>.{attribute}</code>, {note}{rows}:</p>{cells}"

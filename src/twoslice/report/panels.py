@@ -1,5 +1,6 @@
 """What the pictures of a sequence share: a stack of panels over one axis of time."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,8 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from twoslice.compute import Bools, Floats
-from twoslice.report.names import labels_of, text_size
-from twoslice.report.style import INK, Picture
+from twoslice.errors import InputError, nearest
+from twoslice.model.model import Model
+from twoslice.report.style import INK, Picture, labels_of, text_size
 
 WIDTH, PANEL_HEIGHT, LANE_HEIGHT, TITLE_HEIGHT = 11, 1.05, 0.26, 0.3  # inches
 TIME_LABELS_WIDTH = 450  # points, for all of them together; the rest is the space between them
@@ -24,6 +26,29 @@ DECODED, GIVEN = (0.1, 0.18), (0.32, 0.14)
 PROBABILITY, PROBABILITY_ABOVE_BARS = (-0.46, 0.92), (-0.46, 0.54)
 
 
+def chosen_sequence(sequence: object, labels: pd.Series, default: int) -> int:
+    """The position of the user's choice among the sequences' labels."""
+    if sequence is None:
+        return default
+    known = list(map(str, labels))
+    if str(sequence) not in known:
+        raise InputError(
+            f"there is no sequence {str(sequence)!r} to draw; {nearest(sequence, known)}"
+        )
+    return known.index(str(sequence))
+
+
+def link_counts(model: Model) -> Counter[str]:
+    """How many edges join each variable to others."""
+    return Counter(
+        end
+        for name in model.variables
+        for parent in model.conditional(name).parents
+        if parent.name != name
+        for end in (name, parent.name)
+    )
+
+
 def stack_panels(heights: Sequence[float]) -> tuple[Picture, list[Axes]]:
     size = WIDTH, 1.1 + sum(heights) + TITLE_HEIGHT * len(heights)
     picture = Picture(size, layout="constrained")
@@ -31,9 +56,21 @@ def stack_panels(heights: Sequence[float]) -> tuple[Picture, list[Axes]]:
     return picture, list(panels[:, 0])
 
 
-def panel_height(states: Sequence[str] | None) -> float:
-    """That of a continuous variable, or of a lane for each state."""
-    return max(LANE_HEIGHT * len(states), PANEL_HEIGHT) if states else PANEL_HEIGHT
+def variable_panels(model: Model, names: Sequence[str]) -> tuple[Picture, list[Axes]]:
+    """A panel for each variable, with room for a lane for each state."""
+    lanes = (len(model.discrete.get(name, ())) for name in names)
+    return stack_panels([max(LANE_HEIGHT * count, PANEL_HEIGHT) for count in lanes])
+
+
+def add_legend(picture: Picture, keys: list[Artist]) -> None:
+    if keys:
+        picture.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+
+
+def count_shown(model: Model, names: Sequence[str]) -> str:
+    """For a title, unless every variable is shown."""
+    total = len(model.variables)
+    return f": {len(names)} of {total:,} variables" if len(names) < total else ""
 
 
 def name_panel(panel: Axes, title: str) -> None:
@@ -42,9 +79,9 @@ def name_panel(panel: Axes, title: str) -> None:
 
 def name_sequence(labels: pd.Series, index: int) -> str:
     label = labels_of(labels)[str(labels.iloc[index])]
-    if len(labels) == 1 and label == "0":  # the table named none
-        return "The sequence"
-    return f"Sequence {label}" + f" ({index + 1:,} of {len(labels):,})" * (len(labels) > 1)
+    if len(labels) > 1:
+        return f"Sequence {label} ({index + 1:,} of {len(labels):,})"
+    return "The sequence" if label == "0" else f"Sequence {label}"  # 0 if the table named none
 
 
 def mark_times(panel: Axes, times: Mapping[int, str]) -> None:
@@ -93,10 +130,8 @@ def draw_lanes(
     for lane in range(len(states)):
         if chances.size:
             values = np.nan_to_num(chances.iloc[:, lane].to_numpy())
-            edges, floor = (
-                np.append(chances.index, chances.index[-1] + 1) - 0.5,
-                lane + top + height,
-            )
+            edges = np.append(chances.index, chances.index[-1] + 1) - 0.5
+            floor = lane + top + height
             heights = height * np.append(values, 0)
             panel.fill_between(edges, floor, floor - heights, step="post", **CHANCE)
         draw_bars(panel, (given == lane).to_numpy(), given.index[0], lane + GIVEN[0], GIVEN[1], INK)
