@@ -62,6 +62,7 @@ def option(keyword: str, value: object = None) -> str:
 
 
 def flag(keyword: str, value: object = None) -> str:
+    """An option as it is written in a shell."""
     name = "--" + keyword.removesuffix("_column").replace("_", "-")
     if isinstance(value, bool):
         return name if value else f"--no-{name[2:]}"
@@ -70,7 +71,7 @@ def flag(keyword: str, value: object = None) -> str:
     if not isinstance(value, list):
         return name if value is None else f"{name} {shlex.quote(str(value))}"
     if keyword == "lags":  # a lone lag needs its comma, or it would mean all up to it
-        return f"{name} {','.join(map(str, value))}{',' * (len(value) == 1)}"
+        return f"{name} {value[0]}," if len(value) == 1 else f"{name} {','.join(map(str, value))}"
     return " ".join(flag(keyword, each) for each in value or [0])
 
 
@@ -93,7 +94,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def nearest(name: object, known: Collection[str]) -> str:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from inspect import signature
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import twoslice
 from twoslice.cli.app import app
+from twoslice.cli.options import NOT_KEYWORDS
 from twoslice_experiments.decoding.trials import paper_model
 
 
@@ -136,3 +138,12 @@ def test_the_examples_never_replace_a_users_file():
     refused = run("examples new/folder")
     assert (refused.exit_code, "season.yaml: differs" in refused.stderr) == (2, True)
     assert Path("new/folder/season.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["learn", "fit", "decode", "forecast", "monitor"])
+def test_each_option_is_a_keyword_of_the_python_function_with_its_default(name):
+    (command,) = (c.callback for c in app.registered_commands if c.callback.__name__ == name)
+    keywords = signature(getattr(twoslice, name)).parameters
+    for key, parameter in signature(command).parameters.items():
+        if key not in NOT_KEYWORDS:
+            assert parameter.default in (None, keywords[key].default)

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import twoslice
 from twoslice import InputError
 from twoslice.cli.app import app
-from twoslice.outputs import write_files
+from twoslice.files import write_files
 from twoslice_experiments.decoding.trials import paper_model
 
 SIMULATE = "simulate season.yaml --length 3 --out"
@@ -152,7 +152,7 @@ def test_if_a_file_is_held_open_as_on_windows_none_is_written(monkeypatch):
 
 SIGNALLED = """
 import pathlib, shutil, signal
-from twoslice.outputs import write_files
+from twoslice.files import write_files
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores these two
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 real = {function}

@@ -10,9 +10,8 @@ import twoslice
 from twoslice import InputError
 from twoslice.data.categories import may_be_codes, read_categories
 from twoslice.data.formats import write_table
-from twoslice.data.layout import make_layout
 from twoslice.data.sequences import read_sequences
-from twoslice.data.table import read_table
+from twoslice.data.table import make_layout, read_table
 from twoslice.data.values import numbers, state_numbers
 
 ROWS = np.arange(120)

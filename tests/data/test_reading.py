@@ -5,8 +5,8 @@ from support.helpers import chain_table, sequences_of, told
 
 import twoslice
 from twoslice import InputError
+from twoslice.data.categories import read_class
 from twoslice.data.formats import write_table
-from twoslice.data.labels import read_class
 from twoslice.data.table import read_table
 from twoslice.data.values import numbers, state_numbers
 

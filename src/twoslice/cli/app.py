@@ -42,11 +42,7 @@ def main(
     ] = False,
 ) -> None:
     """Learn dynamic Bayesian networks, and decode, forecast and monitor with them."""
-    _prepare_process()
-
-
-def _prepare_process() -> None:
-    """What a command may change and a library may not. It must precede the import of numpy."""
+    # A command may change these settings, and a library may not. They must precede numpy's import.
     # Pictures go to files, and a notebook's backend may not be installed here.
     os.environ["MPLBACKEND"] = "agg"
     # We start our own threads. Those of BLAS would only take memory, and busy-wait as they start.

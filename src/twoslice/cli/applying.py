@@ -1,19 +1,19 @@
 """The commands that apply a model to a table: `decode`, `forecast` and `monitor`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Exit, Option
+from typer import Exit, Option, echo
 
 import twoslice
 from twoslice.cli import options
-from twoslice.cli.running import SOME_FAILED, OutputFolder, complain, computing
+from twoslice.cli.running import SOME_FAILED, OutputFolder, computing
 from twoslice.errors import counted
 
 MOST_FAILURES_SHOWN, MOST_ALARMS_SHOWN = 5, 3
 
 
-@options.add_shared_options
+@options.table_command
 def decode(
     model: options.ModelFile,
     data: options.DataFiles,
@@ -48,29 +48,19 @@ def decode(
     ] = None,
     plot: options.Plotted = None,
     plot_sequence: options.PlottedSequence = None,
-    **shared: Any,
+    *,
+    keywords: options.Keywords,
 ) -> None:
     """Decode the most probable classes, and write steps.csv, sequences.csv and steps.png in DIR."""
     names = ["steps.csv", "sequences.csv", "steps.png"]
     outputs = OutputFolder(out, names, inputs=[model, *data])
     with computing():
-        decoded = twoslice.decode(
-            twoslice.load_model(model),
-            data,
-            method=method,
-            effort=effort,
-            online=online,
-            known_labels=known_labels,
-            belief=belief,
-            group=group,
-            samples=samples,
-            **shared,
-        )
-    outputs.write(decoded, variables=plot or None, sequence=plot_sequence)
+        decoded = twoslice.decode(twoslice.load_model(model), data, **keywords)
+    outputs.write(decoded, variables=plot, sequence=plot_sequence)
     sequences = decoded.sequences
     failed = sequences[sequences.status != "ok"]
     for row in failed.head(MOST_FAILURES_SHOWN).itertuples():
-        complain(f"sequence {row.sequence}: {row.status}")
+        echo(f"sequence {row.sequence}: {row.status}", err=True)
     print(f"Decoded {len(sequences) - len(failed):,} of {counted(len(sequences), 'sequence')}.")
     if decoded.accuracy is not None:
         print(f"The paths match {decoded.accuracy:.1%} of the class column.")
@@ -79,7 +69,7 @@ def decode(
         raise Exit(SOME_FAILED)
 
 
-@options.add_shared_options
+@options.table_command
 def forecast(
     model: options.ModelFile,
     data: options.DataFiles,
@@ -104,30 +94,22 @@ def forecast(
     known_labels: options.KnownLabels = False,
     plot: options.Plotted = None,
     plot_sequence: options.PlottedSequence = None,
-    **shared: Any,
+    *,
+    keywords: options.Keywords,
 ) -> None:
     """Predict the next steps, and write steps.csv, backtest.csv and steps.png in DIR."""
     names = ["steps.csv", "backtest.csv", "steps.png"]
     outputs = OutputFolder(out, names, inputs=[model, *data, plan])
     with computing():
         loaded = twoslice.load_model(model)
-        ahead = twoslice.forecast(
-            loaded,
-            data,
-            steps,
-            plan=plan,
-            coverage=coverage,
-            backtest=backtest,
-            known_labels=known_labels,
-            **shared,
-        )
-    outputs.write(ahead, variables=plot or None, sequence=plot_sequence)
+        ahead = twoslice.forecast(loaded, data, **keywords)
+    outputs.write(ahead, variables=plot, sequence=plot_sequence)
     sequences = counted(len(ahead.steps) // steps, "sequence")
     print(f"Forecast {counted(steps, 'step')} of {sequences}.")
     if ahead.samples:
         print(
             f"Too many discrete variables are hidden for an exact answer, so it rests on "
-            f"{ahead.samples:,} samples from --seed {shared['seed']}."
+            f"{ahead.samples:,} samples from --seed {keywords['seed']}."
         )
     if len(ahead.backtest):
         print(
@@ -139,7 +121,7 @@ def forecast(
     outputs.print_names()
 
 
-@options.add_shared_options
+@options.table_command
 def monitor(
     model: options.ModelFile,
     data: options.DataFiles,
@@ -158,21 +140,15 @@ def monitor(
     known_labels: options.KnownLabels = False,
     plot: options.Plotted = None,
     plot_sequence: options.PlottedSequence = None,
-    **shared: Any,
+    *,
+    keywords: options.Keywords,
 ) -> None:
     """Raise alarms and name suspects. Write steps.csv, residuals.csv, alarms.csv and steps.png."""
     names = ["steps.csv", "residuals.csv", "alarms.csv", "steps.png"]
     outputs = OutputFolder(out, names, inputs=[model, *data, *(normal or ())])
     with computing():
-        monitored = twoslice.monitor(
-            twoslice.load_model(model),
-            data,
-            normal=normal or None,
-            false_alarms=false_alarms,
-            known_labels=known_labels,
-            **shared,
-        )
-    outputs.write(monitored, variables=plot or None, sequence=plot_sequence)
+        monitored = twoslice.monitor(twoslice.load_model(model), data, **keywords)
+    outputs.write(monitored, variables=plot, sequence=plot_sequence)
     print(f"{monitored._summary()}.")
     for alarm in monitored.alarms.nlargest(MOST_ALARMS_SHOWN, "peak").itertuples():
         caveat = ", which rests on a link's direction" if isinstance(alarm.rests_on, str) else ""

@@ -11,7 +11,7 @@ import twoslice
 from twoslice.cli import options
 from twoslice.cli.running import computing
 from twoslice.errors import InputError, counted
-from twoslice.outputs import check_outputs, is_stream, write_files
+from twoslice.files import check_outputs, is_stream, write_files
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

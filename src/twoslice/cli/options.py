@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from inspect import signature
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+# A command uses these itself, and they are no keywords of its Python function.
+NOT_KEYWORDS = ("model", "data", "out", "plot", "plot_sequence")
+
+Keywords = dict[str, Any]
 DataFiles = Annotated[
     list[Path],
     Argument(
@@ -33,7 +38,7 @@ PlottedSequence = Annotated[
 
 @dataclass(kw_only=True)
 class SharedOptions:
-    """Every command that reads a table takes these, and passes them on under the same names."""
+    """Every command that reads a table takes these."""
 
     sequence: Annotated[
         list[str] | None,
@@ -82,9 +87,19 @@ class SharedOptions:
     seed: Seed = 0
 
 
-def add_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer reads a command's options off its signature, so spell out its final `**shared`."""
+def table_command(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the `SharedOptions`, and gather all options in the command's last parameter, `keywords`.
+
+    Each is a keyword of the Python function of the same name, whose default replaces None.
+    """
     *declared, _ = signature(command).parameters.values()
-    parameters = [*declared, *signature(SharedOptions).parameters.values()]
-    command.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
-    return command
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        keywords = {k: v for k, v in given.items() if k not in NOT_KEYWORDS and v is not None}
+        command(*(given[parameter.name] for parameter in declared), keywords=keywords)
+
+    # Typer reads a command's options off its signature.
+    shared = signature(SharedOptions).parameters.values()
+    run.__signature__ = Signature([*declared, *shared])  # type: ignore[attr-defined]
+    return run

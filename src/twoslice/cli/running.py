@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import typer
+from typer import Exit, echo
 
 from twoslice.errors import ON_COMMAND_LINE, InputError, ResultWarning, warn
-from twoslice.outputs import check_outputs, write_files
+from twoslice.files import check_outputs, write_files
 
 SOME_FAILED, BAD_INPUT = 1, 2  # exit statuses
 OUT_OF_MEMORY = "there is not enough memory; ask for more, or use fewer threads or a smaller table"
@@ -25,13 +25,13 @@ def reporting() -> Iterator[None]:
     token = ON_COMMAND_LINE.set(True)
     with warnings.catch_warnings():
         warnings.simplefilter("always", ResultWarning)
-        warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: echo(f"warning: {message}", err=True)
         try:
             _check_address_space()
             yield
         except (InputError, MemoryError) as error:
-            complain(f"error: {error if isinstance(error, InputError) else OUT_OF_MEMORY}")
-            raise typer.Exit(BAD_INPUT) from None
+            echo(f"error: {error if isinstance(error, InputError) else OUT_OF_MEMORY}", err=True)
+            raise Exit(BAD_INPUT) from None
         finally:
             ON_COMMAND_LINE.reset(token)
 
@@ -44,10 +44,6 @@ def computing() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
-
-
-def complain(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 class OutputFolder:

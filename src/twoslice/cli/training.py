@@ -1,7 +1,7 @@
 """The commands that make a model from a table: `learn` and `fit`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -11,7 +11,7 @@ from twoslice.cli.running import OutputFolder, computing
 from twoslice.errors import counted
 
 
-@options.add_shared_options
+@options.table_command
 def learn(
     data: options.DataFiles,
     out: options.OutFolder,
@@ -102,7 +102,8 @@ def learn(
         list[str] | None,
         Option(metavar="COL", help="Draw this variable and its neighbours. Repeat for more."),
     ] = None,
-    **shared: Any,
+    *,
+    keywords: options.Keywords,
 ) -> None:
     """Learn a network, and write edges.csv, candidates.csv, model.yaml and graph.png in DIR.
 
@@ -112,34 +113,13 @@ def learn(
     names = ["edges.csv", "candidates.csv", *factor_files, "model.yaml", "graph.png"]
     outputs = OutputFolder(out, names, inputs=[*data, knowledge])
     with computing():
-        learned = twoslice.learn(
-            data,
-            method=method,
-            class_column=class_column,
-            knowledge=knowledge,
-            auto=auto,
-            lags=lags,
-            factors=factors,
-            trend=trend,
-            period=period or None,
-            levels=levels,
-            driver=driver or (),
-            categorical=categorical or (),
-            min_strength=min_strength,
-            regimes=regimes,
-            stability=stability,
-            alpha=alpha,
-            fusion_alpha=fusion_alpha,
-            base_learner=base_learner,
-            max_tests=max_tests,
-            **shared,
-        )
-    outputs.write(learned, variables=plot or None)
+        learned = twoslice.learn(data, **keywords)
+    outputs.write(learned, variables=plot)
     print(learned.summary)
     outputs.print_names()
 
 
-@options.add_shared_options
+@options.table_command
 def fit(
     model: options.ModelFile,
     data: options.DataFiles,
@@ -156,14 +136,13 @@ def fit(
     restarts: Annotated[
         int, Option(metavar="N", help="How many random starts to try as well.")
     ] = 0,
-    **shared: Any,
+    *,
+    keywords: options.Keywords,
 ) -> None:
     """Estimate a model's numbers by EM, and write model.yaml and history.csv in DIR."""
     outputs = OutputFolder(out, ["model.yaml", "history.csv"], inputs=[model, *data])
     with computing():
-        fitted = twoslice.fit(
-            twoslice.load_model(model), data, fix=fix or (), restarts=restarts, **shared
-        )
+        fitted = twoslice.fit(twoslice.load_model(model), data, **keywords)
     outputs.write(fitted)
     history = fitted.history
     print(

@@ -1,1 +1,4 @@
-"""Users' tables: from a file to cells, from cells to values, and from rows to sequences."""
+"""Users' tables: the roles of their columns, their times, and their sequences of steps.
+
+Start at `sequences.read_sequences`. `values` and `categories` then read the variables' cells.
+"""

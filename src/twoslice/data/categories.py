@@ -1,20 +1,33 @@
-"""Which columns of values hold labels, and not faulty numbers, free text or sequences' names."""
+"""Columns of labels become new states. Faulty numbers, free text and sequences' names do not."""
 
 import re
 from collections.abc import Collection
 from functools import cache
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.cells import MISSING, is_numeric, is_value
-from twoslice.data.labels import MOST_CLASSES, UNLABELLED, read_labels
+from twoslice.data.cells import (
+    MISSING,
+    NO_LABEL,
+    is_number,
+    is_numeric,
+    is_value,
+    meaning,
+    unescaped,
+    usual_spellings,
+    warn_of_spellings,
+)
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Table
 from twoslice.errors import InputError, check_columns, listing, option, warn
 
-MOST_WORDS, MOST_CODES = 20, 10
+UNLABELLED = -1  # as in pandas' codes
+MOST_CLASSES = 100  # states of any one column
+FEW_ROWS = 10  # a state with fewer is too rare to estimate alone
+MOST_WORDS, MOST_CODES = 20, 10  # different words or whole numbers that pass for labels
 SAMPLE_ROWS = 50
 RARE = 0.05  # of the rows
 
@@ -23,6 +36,21 @@ _UNIT = r"(?:[%‰°$€£¥'\"/]|(?!(?:st|nd|rd|th)\b)[^\W\d_])\D*[23]?|days?,?
 QUANTITY = (
     rf"\(?[+−-]?(?:[$€£¥]|USD|EUR|GBP|CHF)?\s*[+−-]?[.,]?\d[\d.,' \xa0\u202f]*(?:{_UNIT})?\)?"
 )
+
+
+def read_class(table: Table, column: str, is_declared: bool, has_regimes: bool) -> pd.Categorical:
+    """Regimes need only a few labels."""
+    codes, states = read_labels(table, column, is_declared)
+    if not (least := 1 if has_regimes else 2) <= len(states) <= MOST_CLASSES:
+        raise InputError(
+            f"{option('class_column', column)} must have {least} to {MOST_CLASSES} different "
+            f"labels, and has {len(states):,}"
+        )
+    counts = np.bincount(codes[codes != UNLABELLED])
+    rare = [state for state, count in zip(states, counts, strict=True) if count < FEW_ROWS]
+    if rare and not has_regimes:
+        warn(f"these classes have under {FEW_ROWS} rows, and lean on the others: {listing(rare)}")
+    return pd.Categorical.from_codes(codes, states)
 
 
 def read_categories(
@@ -36,7 +64,9 @@ def read_categories(
     chosen = given | {n for n in columns if dtypes[n] in textual and not is_value(firsts[n])}
     dtype_of = cache(pd.CategoricalDtype)  # making one takes as long as reading a column
     for name in (name for name in columns if name in chosen):
-        codes, states = read_labels(table, name, True) if name in given else _words(table, name)
+        codes, states = (
+            read_labels(table, name, True) if name in given else _read_words(table, name)
+        )
         if len(states) > MOST_CLASSES:
             raise InputError(
                 f"{option('categorical', name)} must have at most {MOST_CLASSES} different labels, "
@@ -70,7 +100,36 @@ def may_be_codes(values: Floats) -> Bools:
     return found
 
 
-def _words(table: Table, name: str) -> tuple[Ints, list[str]]:
+def read_labels(table: Table, column: str, is_declared: bool) -> tuple[Ints, list[str]]:
+    """States are sorted, by value if they are numbers. Declared ones keep their letter case."""
+    codes, cells = table.distinct_cells(column)
+    spelt = [None if cell.lower() in NO_LABEL else _spelling(cell) for cell in cells]
+    states = sorted({label for label in spelt if label is not None})
+    # Where nothing but case tells the labels apart, as with AA, Aa and aa, it is meant to.
+    if not is_declared and 1 < len(set(map(meaning, states))) < len(states):
+        warn_of_spellings(usual := usual_spellings(pd.Series(spelt).iloc[codes]))
+        spelt, states = [usual.get(label, label) for label in spelt], sorted({*states} - {*usual})
+        looks = list(map(meaning, states))
+        if alike := [state for state in states if looks.count(meaning(state)) > 1]:
+            raise InputError(
+                f"in column {column!r}, {listing(alike)} may be one label or several; spell them "
+                f"alike, or keep them apart with {option('categorical', column)}"
+            )
+    if all(map(is_number, states)):
+        states.sort(key=meaning)
+    positions = {None: UNLABELLED} | {state: index for index, state in enumerate(states)}
+    return np.array([positions[label] for label in spelt])[codes], states
+
+
+def _spelling(label: str) -> str:
+    """A column with holes is often saved with 1.0 for 1, and rounding leaves -0.0 for 0."""
+    whole, mark, rest = label.replace(",", ".").partition(".")
+    if mark and is_number(whole) and set(rest) == {"0"}:
+        return "0" if whole == "-0" else whole
+    return normalize("NFC", unescaped(label))  # an accented letter can be one code point or two
+
+
+def _read_words(table: Table, name: str) -> tuple[Ints, list[str]]:
     """Each row's position among the labels. There are none if the column is meant as numbers."""
     if table.first_cells[name].startswith(("b'", 'b"')):
         raise InputError(f"column {name!r} is binary data; use {option('ignore', name)}")
@@ -83,11 +142,13 @@ def _words(table: Table, name: str) -> tuple[Ints, list[str]]:
     codes, states = read_labels(table, name, is_declared=False)
     rows = np.count_nonzero(codes != UNLABELLED)
     if len(states) > min(MOST_WORDS, max(rows / 2, 1)):
-        labels = f", or if they are labels, use {option('categorical', name)}"
+        remedy = f"leave it out with {option('ignore', name)}"
+        if len(states) <= MOST_CLASSES:
+            remedy += f", or if they are labels, use {option('categorical', name)}"
         raise InputError(
             f"column {name!r} has {len(states):,} different words in {rows:,} cells, so may hold "
             f"times, names or free text; give it as {option('time')} or {option('sequence')}, "
-            f"leave it out with {option('ignore', name)}{labels * (len(states) <= MOST_CLASSES)}"
+            f"{remedy}"
         )
     if values:
         row = int(np.array([cell in values for cell in cells])[places].argmax())
@@ -101,10 +162,12 @@ def _check_not_sequences(sequences: Sequences, name: str, codes: Ints, kinds: in
     rows = np.flatnonzero(codes != UNLABELLED)
     if len(changes := np.flatnonzero(np.diff(codes[rows]))) >= kinds:
         return
-    owners = np.searchsorted(sequences.starts, rows, side="right")
-    splits = (owners[changes] == owners[changes + 1]).any()
+    sequence_of = np.searchsorted(sequences.starts, rows, side="right")
+    splits = (sequence_of[changes] == sequence_of[changes + 1]).any()
     # Two sequences may well differ in a trait, such as sex. More, with a word each, are named.
-    trait = kinds < len(np.unique(owners)) or (kinds == 2 and sequences.labels.name is not None)
+    trait = kinds < len(np.unique(sequence_of)) or (
+        kinds == 2 and sequences.labels.name is not None
+    )
     if splits or not trait:
         unused = "" if splits else f" or leave it out with {option('ignore', name)}"
         if len(others := sequences.table.frame.columns.drop(name)) == 1:

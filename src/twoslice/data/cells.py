@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Set
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -11,6 +12,7 @@ from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype, is
 
 from twoslice.compute import Bools
 from twoslice.data.dates import is_date, is_time_of_day
+from twoslice.errors import listing, warn
 
 # This is "str" in pandas 3. In pandas 2, "str" would spell a missing value as "None".
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
@@ -79,6 +81,22 @@ def meaning(label: str) -> str | float:
     if is_number(label):
         return float(label.replace("−", "-").replace(",", "."))
     return TRUTH.get(label.lower(), normalize("NFKC", label).casefold().strip(" ."))
+
+
+def usual_spellings(labels: pd.Series) -> dict[Any, str]:
+    """Of `on`, `On` and `ON`, the commonest replaces the others. `mW` and `a` replace nothing."""
+    counts, usual, replaced = labels.value_counts().items(), dict[object, str](), {}
+    for label, _ in sorted(counts, key=lambda each: (-each[1], str(each[0]))):
+        if isinstance(label, str) and len({*filter(str.isalpha, label.lower())}) > 1:
+            plain_cases = label.lower(), label.upper(), label.capitalize(), label.title()
+            if label in plain_cases and usual.setdefault(meaning(label), label) != label:
+                replaced[label] = usual[meaning(label)]
+    return replaced
+
+
+def warn_of_spellings(usual: dict[Any, str]) -> None:
+    if usual:
+        warn(f"{listing(usual)} is taken as another spelling of {listing(usual.values())}")
 
 
 def matching_names(names: Set[str], wanted: Collection[str]) -> dict[str, str]:

@@ -10,25 +10,37 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_integer_dtype, is_timedelta64_dtype
-from pandas.tseries.offsets import BusinessDay, BusinessHour
+from pandas.tseries.frequencies import to_offset
+from pandas.tseries.offsets import BusinessDay, BusinessHour, CustomBusinessDay
 
 from twoslice.compute import Floats
-from twoslice.data.calendar import DAY, count_steps, find_calendar, local_days, unix_seconds
 from twoslice.data.cells import as_text, is_numeric, is_word
-from twoslice.data.dates import COMPACT, ISO, has_no_day, is_date, is_time_of_day, parse_dates
-from twoslice.data.layout import PLAIN
-from twoslice.data.table import Table
+from twoslice.data.dates import (
+    COMPACT,
+    ISO,
+    TICKS_PER_SECOND,
+    count_steps,
+    has_no_day,
+    is_date,
+    is_time_of_day,
+    local_days,
+    parse_dates,
+    unix_seconds,
+)
+from twoslice.data.table import PLAIN, Table
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, at, option
+from twoslice.model.baseline import SECONDS
 
+DAY = SECONDS["days"]
 PARTS = ("year", "month", "day", "hour", "minute", "second")
 # A part's least and highest value, and numpy's unit for it.
 RANGES = {"quarter": (1, 4, "3M"), "month": (1, 12, "M"), "day": (1, 31, "D")}
 RANGES |= {"hour": (0, 24, "h"), "minute": (0, 59, "m"), "second": (0, 60, "s")}
 MONTH_NAMES = {name.lower(): str(number) for number, name in enumerate(month_abbr) if name}
+MONTHLY = ("MS", "ME", "BMS", "BME", "SMS", "SME")  # pandas' names, the plainest first
 BUSINESS = (BusinessDay, BusinessHour)
 UNIX_SECONDS = (1e8, 5e9)  # from 1973 to 2128
-TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "µs": 1e6, "ns": 1e9}
 
 
 class Instants(NamedTuple):
@@ -36,12 +48,14 @@ class Instants(NamedTuple):
 
     kind: str = "rows"  # or "numbers"; for dates, "seconds", "months" or "business days"
     values: Floats = np.empty(0)  # dates in Unix seconds, and durations in seconds; none for rows
-    pattern: str = ISO
+    pattern: str = ISO  # as for strftime
     zone: Any = None  # values are in UTC, but business days in local time
     calendar: pd.DateOffset | None = None
 
 
 class Clock(NamedTuple):
+    """A table's times: as positions to order its rows by, as labels, and as instants."""
+
     positions: Floats  # each time as a number
     unit: str | None  # of the positions; None if they only count the rows
     labels: pd.Series  # each time as the outputs show it
@@ -84,7 +98,7 @@ def _date_clock(
 ) -> Clock:
     positions, unit = count_steps(dates)
     kind, seconds, offset = unit, unix_seconds(dates), None
-    calendar = find_calendar(dates, unit) if given is None else given
+    calendar = _find_calendar(dates, unit) if given is None else given
     if calendar is not None and (places := calendar.get_indexer(dates)).min() >= 0:
         offset = calendar.freq
         kind = "business days" if calendar is given and isinstance(offset, BUSINESS) else kind
@@ -96,6 +110,20 @@ def _date_clock(
         if offset is None:
             seconds = local_days(dates).astype(np.longdouble) * DAY + seconds[-1] % DAY
     return Clock(positions, unit, labels, Instants(kind, seconds, pattern, dates.dt.tz, offset))
+
+
+def _find_calendar(dates: pd.Series, unit: str) -> pd.DatetimeIndex | None:
+    """Such as each month's last business day, or Monday to Saturday, if all dates lie on it."""
+    distinct = pd.DatetimeIndex(dates.unique()).sort_values()
+    shortest = distinct.diff().min() / pd.Timedelta(days=1) if len(distinct) > 2 else 0
+    offsets = list(map(to_offset, MONTHLY)) if shortest > 12 else []
+    if unit == "seconds" and 0.9 < shortest < 5 and len(distinct) > 20:
+        weekdays = np.isin(range(7), distinct.day_of_week)
+        offsets = [] if weekdays.all() else [CustomBusinessDay(weekmask=weekdays.tolist())]
+    for offset in offsets:
+        if all(map(offset.is_on_offset, distinct)):
+            return pd.date_range(distinct[0], distinct[-1], freq=offset, unit=distinct.unit)
+    return None
 
 
 def _period_clock(cells: pd.Series) -> Clock:

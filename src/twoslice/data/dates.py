@@ -1,20 +1,23 @@
-"""Dates and clock times, as people and spreadsheets write them."""
+"""Dates as people and spreadsheets write them, and the unit in which they are evenly spaced."""
 
 import re
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from twoslice.data.calendar import evenness
+from twoslice.compute import Floats
 from twoslice.errors import InputError, option
 
 ISO, ISO_DATE = "ISO8601", r"\d{4}-\d\d(-\d\d([T ].+)?)?"  # pandas' name, and the shape
 QUARTER = r"\d{4}[ -]?Q[1-4]"
 COMPACT = r"(18|19|20|21)\d\d(\d\d){1,5}"  # such as 202412 or 20241231
+TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 # A cell's format is its own punctuation, with strftime's letters in one of these orders.
 _DAYS = "Ymd dmY mdY dmy mdy ymd dbY dby dBY bdY BdY Ybd mY Ym bY BY by"
@@ -42,6 +45,7 @@ def has_no_day(pattern: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def formats_of(cell: str) -> tuple[str, ...]:
+    """Every strftime pattern that reads it."""
     if not (re.fullmatch(_SHAPE, cell) and re.search(r"\d", cell)):
         return ()
     blanks, count = re.subn(_FIELD, "%{}", cell)
@@ -66,7 +70,7 @@ def parse_dates(cells: pd.Series, given: str | None = None) -> tuple[pd.Series, 
     most = max(map(pd.Series.count, readings.values()))
     fitting = [pattern for pattern, dates in readings.items() if dates.count() == most]
     if fitting[1:] and most == len(cells):
-        shares = {pattern: evenness(readings[pattern]) for pattern in fitting}
+        shares = {pattern: _evenness(readings[pattern]) for pattern in fitting}
         even = [p for p in fitting if shares[p] >= 0.9] or fitting
         fitting = [pattern for pattern in even if not pattern.startswith(_SELDOM_WRITTEN)] or even
         if (differs := readings[fitting[0]] != readings[fitting[-1]]).any():
@@ -75,6 +79,44 @@ def parse_dates(cells: pd.Series, given: str | None = None) -> tuple[pd.Series, 
                 + " or ".join(option("time_format", pattern) for pattern in fitting)
             )
     return readings[fitting[0]], fitting[0]
+
+
+def count_steps(dates: pd.Series) -> tuple[Floats, str]:
+    """Dates as numbers, in the unit in which their steps are equal, and that unit."""
+    distinct = dates.nunique()
+    if dates.max().year - dates.min().year + 1 >= distinct / 262:  # at most one for each weekday
+        # Local midnight can be either side of the month's end in UTC.
+        for shifted in (dates, dates + np.timedelta64(2, "D")):
+            months = (12 * shifted.dt.year + shifted.dt.month).to_numpy(float)
+            if np.ptp(shifted.dt.day.to_numpy()) <= 3 and len(np.unique(months)) == distinct:
+                return months, "months"
+        steps = np.diff(np.unique(days := local_days(dates))).astype(int)
+        is_daily = 0 < len(steps) == distinct - 1 and 2 * np.sum(steps == 1) >= len(steps)
+        if is_daily and steps.max() > 1 and np.is_busday(days).all():
+            counts = np.busday_count(days.min(), days)
+            if counts.max() < steps.sum():  # there is a weekend to skip
+                return counts.astype(float), "business days"
+    ticks = dates.astype("int64").to_numpy()
+    # Unsigned, as three centuries of nanoseconds overflow a signed integer.
+    return (ticks - ticks.min()).view(np.uint64) / TICKS_PER_SECOND[dates.dt.unit], "seconds"
+
+
+def local_days(dates: pd.Series) -> NDArray[Any]:
+    """An hour is allowed for midnights that were written in summer time."""
+    return (dates.dt.tz_localize(None).to_numpy() + np.timedelta64(1, "h")).astype("M8[D]")
+
+
+def unix_seconds(dates: pd.Series) -> Floats:
+    """In extended precision, which keeps nanoseconds. A date with no time zone is taken as UTC."""
+    return dates.astype("int64").to_numpy().astype(np.longdouble) / TICKS_PER_SECOND[dates.dt.unit]
+
+
+def _evenness(dates: pd.Series) -> float:
+    """The share of steps that are the usual one, or if less, of all such steps that have a date."""
+    if not len(steps := np.diff(np.unique(count_steps(dates)[0]))):
+        return 0
+    ratios = steps / np.median(steps)
+    return float(min(np.mean(abs(ratios - 1) < 0.25), 1 / ratios.mean()))
 
 
 def _parse(cells: pd.Series, pattern: str) -> pd.Series:
@@ -89,8 +131,8 @@ def _parse(cells: pd.Series, pattern: str) -> pd.Series:
     if len(failed := cells[dates.isna()]) and _parse_one(failed.iloc[0], pattern):
         parsed = [_parse_one(cell, pattern) for cell in cells]
         dates = pd.Series(parsed, cells.index, dates.dt.as_unit("us").dtype)
-    years = np.unique(dates.dt.year.dropna()) if "%y" in pattern else np.empty(0)
-    if len(years) > 1:  # two digits are read as 1969 to 2068, which may split the series
+    # Two digits are read as 1969 to 2068, which may split the series.
+    if "%y" in pattern and len(years := np.unique(dates.dt.year.dropna())) > 1:
         breaks, around = np.diff(years), years[0] + 100 - years[-1]
         if breaks.max() > 2 * around:
             too_late = dates.dt.year > years[breaks.argmax()]

@@ -14,8 +14,7 @@ from pandas.api.types import is_bool_dtype, is_string_dtype
 
 from twoslice.compute import Floats
 from twoslice.data.cells import escaped, in_natural_order
-from twoslice.data.layout import Layout
-from twoslice.data.text import HEAD_LINES, Line, find_header, read_text, tabulate
+from twoslice.data.text import HEAD_LINES, Line, TextOptions, find_header, read_text, tabulate
 from twoslice.errors import InputError, check_distinct, listing, option, warn
 
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
@@ -33,8 +32,8 @@ def _ending(path: Path) -> tuple[str, str | None]:
     return Path(path.stem if compression else path).suffix.lower(), compression
 
 
-def read_delimited(path: Path, layout: Layout) -> tuple[pd.DataFrame, str, int, str]:
-    (ending, compression), encoding = _ending(path), layout.encoding
+def read_delimited(path: Path, options: TextOptions) -> tuple[pd.DataFrame, str, int, str]:
+    (ending, compression), encoding = _ending(path), options.encoding
     if ending in OTHER_FORMATS:
         raise InputError(
             f"{ending} files are not read; unpack the table or save it as CSV, .xlsx or Parquet, "
@@ -43,7 +42,7 @@ def read_delimited(path: Path, layout: Layout) -> tuple[pd.DataFrame, str, int, 
     opener: Any = gzip.open if compression else open
     try:
         with opener(path, "rt", encoding=encoding or "utf-8") as file:
-            return read_text(file, path, layout)
+            return read_text(file, path, options)
     except LookupError as error:
         raise InputError(f"{option('encoding', encoding)} is not a known encoding") from error
     except UnicodeError as error:

@@ -2,21 +2,27 @@
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from twoslice.data.cells import comes_in_blocks, is_missing, is_word
+from twoslice.compute import Floats, Ints
+from twoslice.data.cells import as_text, comes_in_blocks, is_missing, is_word
 from twoslice.data.clock import PARTS, read_clock
 from twoslice.data.dates import COMPACT, formats_of, has_no_day, is_date, is_time_of_day
-from twoslice.data.summaries import without_summaries
 from twoslice.data.table import Table
-from twoslice.errors import InputError, check_columns, listing, option, options
+from twoslice.errors import InputError, check_columns, listing, option, options, warn
 
 STAMP_NAMES = ("timestamp", "datetime", "date")  # of Unix times, or a spreadsheet's serial dates
+SUMMARY = (
+    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|all|count|n|mean|average|avg|mittelwert|median|"
+    r"mode|min(?:imum)?|max(?:imum)?|range|std|sd|st(?:d|andard)?[. ]*dev(?:iation)?|"
+    r"var(?:iance)?|sem|skew|kurt(?:osis)?|unique|top|freq|[0-9.]+%|.+ (?:total|average))[.:]?"
+)
 
 
 class Keys(NamedTuple):
@@ -25,27 +31,32 @@ class Keys(NamedTuple):
 
 
 def find_keys(table: Table, variables: Collection[str], may_guess: bool) -> tuple[Table, Keys]:
-    """The table without its summary rows and ignored columns, and its keys."""
+    """The table without its summary rows and ignored columns, and its keys.
+
+    The options come first, then columns named `sequence` and `time`, then the index and any dates.
+    """
     layout, levels, firsts = table.layout, table.index_levels, table.first_cells
     for keyword in ("sequence", "time", "long"):
         check_columns(keyword, getattr(layout, keyword), firsts)
     given = {*layout.sequence, *layout.time, *layout.long}
-    unused = (set(layout.ignore) - given) & firsts.keys()
-    labels = [*layout.sequence] or _named("sequence", firsts.keys() - given - unused)
-    times = [*layout.time] or _named("time", firsts.keys() - given - unused)
-    taken = {*given, *unused, *variables, *labels, *times}
+    ignored = (set(layout.ignore) - given) & firsts.keys()
+    labels = [*layout.sequence] or _named("sequence", firsts.keys() - given - ignored)
+    times = [*layout.time] or _named("time", firsts.keys() - given - ignored)
+    taken = {*given, *ignored, *variables, *labels, *times}
     free = [name for name in firsts if name not in taken]
     dated = [name for name in free if is_date(firsts[name]) or is_time_of_day(firsts[name])]
     stamps = [name for name in free if name.lower() in STAMP_NAMES]
-    worded = [*labels, *levels[:-1], *sorted(unused - {*levels[-1:]})]
-    table = without_summaries(table, [*times, *dated, *stamps, *levels[-1:]], worded)
+    possible_times = [*times, *dated, *stamps, *levels[-1:]]
+    possible_labels = [*labels, *levels[:-1], *sorted(ignored - {*levels[-1:]})]
+    table = _without_summaries(table, possible_times, possible_labels)
 
-    outer, table = [name for name in _sequence_levels(table) if name in free], table.without(unused)
-    times = _time_columns(firsts, times, [name for name in dated if name not in outer])
+    index = [name for name in _sequence_levels(table) if name in free]
+    table = table.without(ignored)
+    times = _time_columns(firsts, times, [name for name in dated if name not in index])
     # Beside a column of sequences, the index counts if it tells apart rows of the same time.
-    if not labels or (outer and table.count(outer + labels + times) > table.count(labels + times)):
-        labels = [name for name in firsts if name in outer + labels]
-    if may_guess and not times:
+    if not labels or (index and table.count(index + labels + times) > table.count(labels + times)):
+        labels = [name for name in firsts if name in index + labels]
+    if may_guess and not times:  # numbers may be times: Unix times, 20241231, or year and month
         compact = [name for name in free if re.fullmatch(COMPACT, firsts[name])]
         parts = [name for part in PARTS[:5] for name in firsts if name.lower() == part]
         are_leading = parts[1:] and tuple(map(str.lower, parts)) == PARTS[: len(parts)]
@@ -57,10 +68,62 @@ def find_keys(table: Table, variables: Collection[str], may_guess: bool) -> tupl
     return table, Keys(labels, times)
 
 
+def is_time(table: Table, columns: list[str], labels: list[str]) -> bool:
+    """Whether they make times: parts that repeat none, or numbers that mostly go one way."""
+    table = table.take(np.flatnonzero(~is_missing(table.frame[columns[-1]])))
+    if len(table.frame) < 2:
+        return False
+    try:
+        positions, unit, *_ = read_clock(table, columns)
+    except InputError:
+        return False
+    steps = steps_within(positions, table.groups([*labels, *table.layout.long[:1]]))
+    if len(columns) > 1:
+        return bool(steps.all())
+    is_named = columns[0].lower() in STAMP_NAMES
+    is_serial = is_named and 10_000 < positions.min() < positions.max() < 80_000  # 1927 to 2119
+    is_orderly = bool(steps.any()) and (is_named or abs(direction(steps)) > 0.8)
+    return (unit != "numbers" or is_serial) and is_orderly
+
+
+def steps_within(cells: ArrayLike, sequences: Ints) -> Floats:
+    """From each number to the next of its sequence."""
+    order = np.argsort(sequences, kind="stable")
+    steps = np.diff(pd.to_numeric(np.asarray(cells)[order], errors="coerce").astype(float))
+    return steps[(np.diff(sequences[order]) == 0) & ~np.isnan(steps)]
+
+
+def direction(steps: Floats) -> float:
+    """From -1 if all that move go down, to 1 if they all go up."""
+    return np.sign(steps).sum() / max(np.count_nonzero(steps), 1)
+
+
 def _named(role: str, columns: Collection[str]) -> list[str]:
     if len(named := sorted(name for name in columns if name.lower() == role)) > 1:
         raise InputError(f"{listing(named)} could each be the {role}; use {option(role, named[0])}")
     return named
+
+
+def _without_summaries(table: Table, times: Collection[str], labels: Collection[str]) -> Table:
+    """Drop rows such as `Total` or `mean`, found by those words in the columns of either list."""
+    found: dict[int, str] = {}
+    for name in (name for name in [*labels, *times] if table.frame[name].dtype.kind in "OU"):
+        cells = as_text(table.frame[name])
+        summary = cells.str.fullmatch(SUMMARY, case=False).to_numpy(bool)
+        if summary.any() and len(ordinary := np.flatnonzero(~summary & cells.ne("").to_numpy())):
+            # A patient may be called Max, and a series Total, with many rows or not last.
+            if name in labels or is_word(cells.iloc[ordinary[0]]):
+                is_last = np.arange(len(cells)) > ordinary[-1]
+                summary = summary & is_last & ~cells.duplicated(keep=False).to_numpy()
+            found |= zip(np.flatnonzero(summary).tolist(), cells[summary], strict=True)
+    if not found:
+        return table
+    warn(
+        f"{table.name}: the rows {listing(found[row] for row in sorted(found))} sum up the others, "
+        f"and are left out; the first is {table.place(min(found))}"
+    )
+    table = table.take(np.delete(np.arange(len(table.frame)), list(found)))
+    return replace(table, frame=table.frame.infer_objects())
 
 
 def _time_columns(firsts: dict[str, str], times: list[str], dated: list[str]) -> list[str]:
@@ -78,20 +141,6 @@ def _time_columns(firsts: dict[str, str], times: list[str], dated: list[str]) ->
         remedy = options(time=days[0], ignore=days[1:])
         raise InputError(f"{listing(days)} all hold dates; choose the time, as in {remedy}")
     return times or days
-
-
-def is_time(table: Table, columns: list[str], labels: list[str]) -> bool:
-    """Whether they make times: parts that repeat none, or numbers that mostly go one way."""
-    with suppress(InputError):
-        if len(rows := np.flatnonzero(~is_missing(table.frame[columns[-1]]))) > 1:
-            positions, unit, *_ = read_clock(table := table.take(rows), columns)
-            sequences = table.groups([*labels, *table.layout.long[:1]])
-            steps = pd.Series(positions).groupby(sequences).diff().dropna()
-            is_named = columns[0].lower() in STAMP_NAMES
-            is_serial = is_named and 10_000 < positions.min() < positions.max() < 80_000
-            is_orderly = steps.any() and (is_named or abs(np.sign(steps[steps != 0]).mean()) > 0.8)
-            return steps.all() if columns[1:] else (unit != "numbers" or is_serial) and is_orderly
-    return False
 
 
 def _sequence_levels(table: Table) -> list[str]:

@@ -1,4 +1,4 @@
-"""The sequence that each row of a table belongs to, and the order of the rows in time."""
+"""Arranging a table whose keys are known: one row for each step, by sequence and then by time."""
 
 from dataclasses import replace
 
@@ -6,11 +6,17 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
-from twoslice.data.cells import as_text, is_missing, is_numeric, unescaped
-from twoslice.data.keys import Keys
-from twoslice.data.labels import usual_spellings, warn_of_spellings
+from twoslice.data.cells import (
+    as_text,
+    is_missing,
+    is_numeric,
+    unescaped,
+    usual_spellings,
+    warn_of_spellings,
+)
+from twoslice.data.keys import Keys, direction, steps_within
 from twoslice.data.table import Table
-from twoslice.errors import InputError, listing, option
+from twoslice.errors import InputError, check_distinct, listing, option, warn
 
 
 def without_blank_rows(table: Table, keys: Keys) -> Table:
@@ -22,8 +28,9 @@ def without_blank_rows(table: Table, keys: Keys) -> Table:
         empty = as_text(cells).eq("").to_numpy() if is_name else is_missing(cells)
         for row in np.flatnonzero(empty).tolist():
             if not table.is_blank(row):
-                merged = "; unmerge any merged cells, and fill each" * (table.delimiter == "")
-                raise table.fault(key, row, f"is empty, and every row needs it{merged}")
+                is_sheet = table.delimiter == ""
+                advice = "; unmerge any merged cells, and fill each" if is_sheet else ""
+                raise table.fault(key, row, f"is empty, and every row needs it{advice}")
         table = table.take(np.flatnonzero(~empty))
     if not len(table.frame):
         raise InputError("there are no rows of data")
@@ -41,6 +48,33 @@ def in_one_spelling(table: Table, keys: Keys) -> Table:
                 warn_of_spellings(usual)
                 table = joined
     return table
+
+
+def pivot(table: Table, keys: Keys) -> Table:
+    """From long format to a row for each time. Another column stays if it has one value at each."""
+    (names, values), frame = table.layout.long, table.frame
+    codes, variables = pd.factorize(as_text(frame[names]))
+    steps = table.groups(keys.sequence + keys.time)
+    if not keys.time:  # each variable's rows are then its steps
+        within = pd.Series(codes).groupby([steps, codes]).cumcount().to_numpy()
+        steps = pd.factorize(steps * len(frame) + within)[0]
+        if np.bincount(steps).min() < len(variables):
+            raise InputError(f"some variables have fewer rows; name the time with {option('time')}")
+    rows = np.full((len(variables), steps.max() + 1), -1)
+    rows[codes, steps] = np.arange(len(frame))
+    if (repeats := rows[codes, steps] != np.arange(len(frame))).any():
+        cause = f"comes again at the same time; delete one row, or use {option('sequence')}"
+        raise table.fault(names, repeats.argmax(), f"{variables[codes[repeats][0]]!r} {cause}")
+    unused = {names, values, *table.unnamed_levels} - {*keys.sequence, *keys.time}
+    rest = table.without(unused).frame
+    if varying := rest.columns[rest.groupby(steps).nunique().max() > 1].tolist():
+        warn(f"{table.name}: left out, as they differ among one time's rows: {listing(varying)}")
+    kept = rest.drop(columns=varying).groupby(steps).first()
+    cells = [pd.Series(frame[values].array.take(each, allow_fill=True)) for each in rows]
+    wide = pd.concat([kept, *map(pd.Series.rename, cells, map(unescaped, variables))], axis=1)
+    check_distinct("the table would have the column", wide.columns)
+    wide.index = frame.index[np.unique(steps, return_index=True)[1]]
+    return replace(table, frame=wide, unit=f"the time of {table.unit}")
 
 
 def sequence_labels(table: Table, columns: list[str]) -> pd.Series:
@@ -63,9 +97,8 @@ def intervals_within(positions: Floats, sequences: Ints) -> Floats:
 
 def without_cycles(positions: Floats, sequences: Ints) -> Floats:
     """Count rows instead of times that come round again, as hours do. Shuffled times stay."""
-    steps = pd.Series(positions).groupby(sequences).diff().dropna()
-    direction = np.sign(steps[steps != 0]).mean()
-    return np.sign(direction) * np.arange(len(positions)) if abs(direction) > 1 / 3 else positions
+    drift = direction(steps_within(positions, sequences))
+    return np.sign(drift) * np.arange(len(positions)) if abs(drift) > 1 / 3 else positions
 
 
 def count_restarts(positions: Floats, columns: list[str]) -> Ints:

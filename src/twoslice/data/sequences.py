@@ -1,4 +1,4 @@
-"""From the user's data to sequences of steps."""
+"""From the user's data to sequences of steps. `read_sequences` is the whole route."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,11 @@ import pandas as pd
 
 from twoslice.compute import Floats, Ints
 from twoslice.data import ordering
+from twoslice.data.ambiguity import even_advice, refuse_ambiguous_rows
 from twoslice.data.cells import as_text
 from twoslice.data.clock import Instants, read_clock
-from twoslice.data.doubts import check_rows, even_advice
 from twoslice.data.keys import Keys, find_keys
-from twoslice.data.layout import PLAIN, Layout
-from twoslice.data.long_format import pivot
-from twoslice.data.table import Data, Table, read_table, source_name, sources_of
+from twoslice.data.table import PLAIN, Data, Layout, Table, read_table, source_name, sources_of
 from twoslice.errors import InputError, at, check_columns, counted, listing, option, warn
 from twoslice.model.model import Model
 
@@ -35,12 +33,13 @@ class Sequences:
     times: pd.Series
     intervals: Floats  # the time since the row above; NaN where a sequence starts
     unit: str | None = None  # of one table's intervals; None if each row counts as one step
-    clock: Instants = field(default_factory=Instants)  # even where the rows are taken as even
+    clock: Instants = field(default_factory=Instants)  # the times, whatever `layout.even` says
     skipped: Ints = field(default_factory=lambda: np.zeros(0, int))  # steps missing before each row
     columns: set[str] = field(default_factory=set)  # the names of all the source's columns
 
     @property
     def instants(self) -> Instants:
+        """The times that count for a model: none if the user takes the rows as evenly spaced."""
         return Instants() if self.table.layout.even else self.clock
 
     @cached_property
@@ -67,29 +66,33 @@ class Sequences:
 def read_sequences(
     data: Data, layout: Layout = PLAIN, model: Model | None = None, declared: Collection[str] = ()
 ) -> Sequences:
-    """A model's variables, and the columns `declared` to be variables, are never taken for keys."""
+    """Read each table, find its columns of sequences and times, order its rows, and join them all.
+
+    A model's variables, and the columns `declared` to be variables, never get those two roles.
+    """
     variables, layout = model.variables if model else (), layout._replace(labels=(*declared,))
     if model:
         codes = dict.fromkeys(model.missing_codes + layout.missing)
         layout = layout._replace(missing=(*codes,), labels=(*model.discrete,))
     # Numbers that look like times must not take the place of the rows that a model's trend counts.
     counts_rows = model and model.timeline and model.timeline.unit == "rows"
-    sources = sources_of(data)
-    known, parts, columns = {*variables, *declared}, [], set()
+    sources, known_variables = sources_of(data), {*variables, *declared}
+    parts, columns = [], set()
     for name, source in sources.items():
         table = read_table(source, name, layout).named_as(variables)
-        columns |= set(table.frame.columns.tolist())
+        columns.update(table.frame.columns.tolist())
         with at(table.name):
-            table, keys = find_keys(table, known, may_guess=not counts_rows)
-            table = ordering.in_one_spelling(ordering.without_blank_rows(table, keys), keys)
-            check_rows(table, keys, known)
+            table, keys = find_keys(table, known_variables, may_guess=not counts_rows)
+            table = ordering.without_blank_rows(table, keys)
+            table = ordering.in_one_spelling(table, keys)
+            refuse_ambiguous_rows(table, keys, known_variables)
             if layout.long:
-                table = pivot(table, keys).named_as(variables)
-                columns |= set(table.frame.columns.tolist())
-            parts.append(_order_rows(table, keys, known))
+                table = ordering.pivot(table, keys).named_as(variables)
+                columns.update(table.frame.columns.tolist())
+            parts.append(_order_rows(table, keys, known_variables))
     with at(source_name(data)):
         check_columns("ignore", layout.ignore, sorted(columns))
-    whole = _concatenate(parts, sources.values(), variables) if parts[1:] else parts[0]
+    whole = _concatenate(parts, sources.values(), variables) if len(parts) > 1 else parts[0]
     return replace(whole, skipped=_find_gaps(parts), columns=columns)
 
 
@@ -104,15 +107,16 @@ def missing_steps(ratios: Floats) -> Ints:
     return np.where(ratios > GAP + 1e-9, np.rint(ratios.clip(2, 1e12)) - 1, 0).astype(np.int64)
 
 
-def _order_rows(table: Table, keys: Keys, known: Collection[str]) -> Sequences:
+def _order_rows(table: Table, keys: Keys, variables: Collection[str]) -> Sequences:
     """One table's sequences. Gaps are found later, from all the tables together."""
-    even, rows, used = table.layout.even, np.arange(len(table.frame)), keys.sequence + keys.time
-    positions, unit, times, instants = read_clock(table, keys.time, table.layout.time_format)
-    rest = table.without([*used, *table.layout.ignore, *set(table.unnamed_levels) - {*known}])
+    layout, rows, used = table.layout, np.arange(len(table.frame)), keys.sequence + keys.time
+    positions, unit, times, instants = read_clock(table, keys.time, layout.time_format)
+    rest = table.without([*used, *layout.ignore, *set(table.unnamed_levels) - {*variables}])
     if not used:  # there is nothing to order by
         return Sequences(rest, pd.Series(0 * rows), pd.Series(rows), np.diff(rows, prepend=np.nan))
-    codes, _ = pd.factorize(labels := ordering.sequence_labels(table, keys.sequence))
-    if keys.time and not (keys.sequence or table.layout.long):
+    labels = ordering.sequence_labels(table, keys.sequence)
+    codes, even = pd.factorize(labels)[0], layout.even
+    if keys.time and not (keys.sequence or layout.long):
         labels = pd.Series(codes := ordering.count_restarts(positions, keys.time))
     elif even and keys.time and (instants.kind == "numbers" or table.frame.duplicated(used).any()):
         positions = ordering.without_cycles(positions, codes)

@@ -1,4 +1,4 @@
-"""Whatever users pass as data, as one kind of table."""
+"""Whatever users pass as data becomes a `Table`. Their options for reading it are a `Layout`."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,21 +17,55 @@ from twoslice.compute import Floats, Ints
 from twoslice.data import formats
 from twoslice.data.cells import MISSING, TEXT, comes_in_blocks, is_missing, matching_names, meaning
 from twoslice.data.dates import is_date
-from twoslice.data.layout import PLAIN, Layout
-from twoslice.errors import InputError, at, check_distinct
+from twoslice.data.text import TextOptions
+from twoslice.errors import InputError, at, check_distinct, listed, option
 from twoslice.files import PathName, reading
 from twoslice.model.names import unused_names
 
 Source: TypeAlias = pd.DataFrame | Floats | PathName  # or a table of polars or Arrow
 Data: TypeAlias = Source | Sequence[Source]
+Names: TypeAlias = str | Iterable[str] | None
+Codes: TypeAlias = str | float | Iterable[str | float] | None
 
-UNNAMED = re.compile(r"|Unnamed: \d+|__null_dask_index__")  # or what pandas and Dask call that
-FIRST_ROWS = 50
-OPAQUE = (bytes, list, dict, set, np.ndarray)
+UNNAMED = re.compile(r"|Unnamed: \d+|__null_dask_index__")  # blank, or pandas' or Dask's filler
+FIRST_ROWS = 50  # in which a column's first filled cell is looked for
+OPAQUE = (bytes, list, dict, set, np.ndarray)  # cannot be compared, so they become text
+
+
+class Layout(NamedTuple):
+    """All but `labels` are options of every function that reads a table."""
+
+    sequence: tuple[str, ...] = ()
+    time: tuple[str, ...] = ()
+    time_format: str | None = None
+    long: tuple[str, ...] = ()  # the column of variables' names, and that of their values
+    missing: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    even: bool = False
+    encoding: str | None = None
+    labels: tuple[str, ...] = ()  # columns that stay text, as 007 and 1.10 may be labels
+
+
+PLAIN = Layout()
+
+
+def make_layout(*in_order: Any, **by_name: Any) -> Layout:
+    """From the options as users give them: a value or a list for each tuple, in the same order."""
+    given = Layout(*in_order, **by_name)._asdict()
+    for key, default in Layout._field_defaults.items():
+        given[key] = tuple(map(str, listed(given[key]))) if default == () else given[key]
+    if (layout := Layout(**given)).even not in (True, False):
+        raise InputError(f"even must be True or False, not {layout.even!r}")
+    if len(layout.long) not in (0, 2):
+        raise InputError(f"{option('long')} takes the column of names and that of values")
+    check_distinct("the options name the column", layout.sequence + layout.time + layout.long)
+    return layout
 
 
 @dataclass(frozen=True)
 class Table:
+    """Cells, and what is known of their source, so that a message can name a cell's place."""
+
     frame: pd.DataFrame  # indexed by row number, or by (source, row number) if there are `sources`
     delimiter: str | None = None  # "" for an Excel sheet; None if the cells are typed, not text
     header_line: int = 0  # of a text file or a sheet
@@ -71,6 +105,7 @@ class Table:
         return codes
 
     def count(self, columns: list[str]) -> int:
+        """The number of `groups`."""
         return int(self.groups(columns).max()) + 1
 
     def is_blank(self, row: int) -> bool:
@@ -143,24 +178,26 @@ def _from_file(path: Path, layout: Layout) -> Table:
         return _from_frame(formats.read_parquet(path))
     if path.suffix.lower() in formats.WORKBOOKS:
         return _name_columns(Table(*formats.read_workbook(path)))
-    return _name_columns(Table(*formats.read_delimited(path, layout), unit="line"))
+    texts = ["sequence", *layout.labels, *layout.sequence, *layout.long[:1]]
+    if layout.time_format:  # it may need leading zeros
+        texts += ["time", *layout.time]
+    options = TextOptions(layout.encoding, {name.lower() for name in texts}, layout.missing)
+    return _name_columns(Table(*formats.read_delimited(path, options), unit="line"))
 
 
 def _from_frame(given: pd.DataFrame) -> Table:
     """The levels of the index become the first columns, unless they only number the rows."""
     index, frame = given.index, given.reset_index(drop=True)
     is_rising = index.name is None and index.dtype.kind in "iu" and index.is_monotonic_increasing
-    numbers_rows = is_rising and index.is_unique and len(np.unique(np.diff(index))) < 2
+    only_counts = is_rising and index.is_unique and len(np.unique(np.diff(index))) < 2
     levels = [
         pd.Series(index.get_level_values(level), name="" if name is None else name)
-        for level, name in enumerate([] if numbers_rows else index.names)
+        for level, name in enumerate([] if only_counts else index.names)
         if name is None or name not in frame.columns
     ]
     frame = pd.concat([*levels, frame], axis=1) if levels else frame
     frame.columns = [str(name).strip() for name in frame.columns]
-    for place in np.flatnonzero(
-        frame.dtypes.map(is_object_dtype)
-    ):  # bytes and lists cannot be compared
+    for place in np.flatnonzero(frame.dtypes.map(is_object_dtype)):
         if isinstance(next(iter(frame.iloc[:FIRST_ROWS, place].dropna()), ""), OPAQUE):
             frame.isetitem(place, frame.iloc[:, place].map(repr, na_action="ignore"))
     regular = (each for each in getattr(index, "levels", [index]) if getattr(each, "freq", None))

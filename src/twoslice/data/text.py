@@ -23,7 +23,6 @@ from twoslice.data.cells import (
     is_word,
     unescaped,
 )
-from twoslice.data.layout import Layout
 from twoslice.errors import InputError, counted, warn
 
 DELIMITERS = "\t;,|"  # a tie goes to the first, as commas may be decimal
@@ -32,6 +31,12 @@ HEAD_CHARACTERS = 16_000  # read after those lines, so that data rows outnumber 
 SUSPECT_DELIMITERS = (";", "\t")  # those of countries where a point marks thousands
 EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 COMMENT = r"\s*(#(?![0-9]|N/A|\S+!)|$)"  # or a blank line
+
+
+class TextOptions(NamedTuple):
+    encoding: str | None
+    text_columns: set[str]  # in lower case; they are never parsed as numbers
+    missing: tuple[str, ...]  # the user's codes for an empty cell
 
 
 class Line(NamedTuple):
@@ -43,7 +48,7 @@ class Line(NamedTuple):
         return max((place for place, cell in enumerate(self.cells, 1) if cell), default=0)
 
 
-def read_text(file: TextIO, path: Path, layout: Layout) -> tuple[pd.DataFrame, str, int, str]:
+def read_text(file: TextIO, path: Path, options: TextOptions) -> tuple[pd.DataFrame, str, int, str]:
     """The cells, the delimiter, the header's line and any decimal mark. `file` is `path`, open."""
     comments, line = [], file.readline().removeprefix("\ufeff")
     while line and re.match(COMMENT, line):
@@ -62,7 +67,7 @@ def read_text(file: TextIO, path: Path, layout: Layout) -> tuple[pd.DataFrame, s
     is_odd = any(line.count('"') % 2 or delimiter + ' "' in line for line in comments + head)
     is_plain = path.is_file() and file.newlines != "\r" and not is_odd
     body = list(_rows(below, header)) if is_plain else []
-    frame = _parse(path, header, body, delimiter, mark, layout) if body else None
+    frame = _parse(path, header, body, delimiter, mark, options) if body else None
     if frame is None:
         frame = tabulate(_split(text, delimiter, start, strict=True), header)
     elif unfilled := set(frame.index[is_missing(frame.iloc[:, header.extent - 1])]):
@@ -90,22 +95,20 @@ def _rows(lines: Iterable[Line], header: Line) -> Iterator[Line]:
 
 
 def _parse(
-    path: Path, header: Line, body: list[Line], delimiter: str, mark: str, layout: Layout
+    path: Path, header: Line, body: list[Line], delimiter: str, mark: str, options: TextOptions
 ) -> pd.DataFrame | None:
     """Numbers as numbers, and labels as text. None if the lines need a closer look."""
-    labels = {"sequence", *map(str.lower, layout.labels + layout.sequence + layout.long[:1])}
-    labels |= {"time", *map(str.lower, layout.time)} if layout.time_format else set()
-    texts = {index: TEXT for index, name in enumerate(header.cells) if name.lower() in labels}
+    texts = {i: TEXT for i, name in enumerate(header.cells) if name.lower() in options.text_columns}
     # Beside a blank line, Unix nanoseconds would become floats, and be rounded.
     texts |= {i: TEXT for i, cell in enumerate(body[0].cells) if cell.isdigit() and cell[15:]}
     others = (index for index in range(len(header.cells)) if index not in texts)
-    nulls = [*NO_LABEL, *map(str.upper, NO_LABEL), "NaN", *filter(is_word, layout.missing)]
+    nulls = [*NO_LABEL, *map(str.upper, NO_LABEL), "NaN", *filter(is_word, options.missing)]
     try:
         with catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 path,
                 sep=delimiter,
-                encoding=layout.encoding,
+                encoding=options.encoding,
                 header=None,
                 skiprows=body[0].number - 1,
                 skip_blank_lines=False,

@@ -1,41 +1,45 @@
-"""Where a table's rows lie in the time of a model's trends and seasons."""
+"""From a table's times to steps on a `Timeline`, and back. Trends and seasons count those steps."""
 
 import math
+import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_datetime64_any_dtype, is_timedelta64_dtype
 
 from twoslice.compute import Floats
-from twoslice.data.calendar import LENGTHS, dates_after, units_since
 from twoslice.data.cells import is_numeric
-from twoslice.data.clock import Instants, read_clock, unix_unit
+from twoslice.data.clock import BUSINESS, DAY, Instants, read_clock, unix_unit
+from twoslice.data.dates import ISO, QUARTER, formats_of, has_no_day
 from twoslice.data.sequences import GAP, Sequences, lower_median, missing_steps
 from twoslice.data.table import Table
 from twoslice.errors import InputError, option, warn
 from twoslice.model.baseline import CALENDAR_UNITS, DATE_UNITS, SECONDS, Timeline
 from twoslice.model.baseline_file import written_origin
 
+LENGTHS = SECONDS | {"months": 365.2425 * DAY / 12, "business days": DAY * 7 / 5}  # mean seconds
 SNAP = 0.05  # a time this near a whole step is on it, as a day is after the clocks change
-SHORTEST_STEP, SAME_STEP = 0.6, 0.1  # a table's usual step, in the model's: refused; not warned of
+SHORTEST_STEP = 0.6  # a table whose usual step is a smaller share of the model's is refused
+SAME_STEP = 0.1  # steps that differ by less than this share count as equal
 FARTHEST = 1e7  # steps from plain numbers, past which Unix times cannot be a later stretch of them
 LAST_DATE = 253_402_300_799  # the end of the year 9999, in Unix seconds
 
 
 def own_timeline(sequences: Sequences, instants: Instants | None = None) -> Timeline:
-    """From the table's first time, in its step."""
+    """The timeline that starts at the table's first time, and has the table's usual step."""
     unit, values, *_ = instants or sequences.instants
     if unit == "rows":
         return Timeline()
     first = values.min()
     origin = float(first) if first % 1 else int(first)
     origin = round(origin, 6) if unit in DATE_UNITS else origin  # a file holds microseconds
-    elapsed = units_since(unit, origin, values)
+    elapsed = _units_since(unit, origin, values)
     if unit in CALENDAR_UNITS and (np.isnan(elapsed).any() or 0 in _intervals(elapsed, sequences)):
         unit = "seconds"  # as for business hours, or a week that works on Sundays
-        elapsed = units_since(unit, origin, values)
+        elapsed = _units_since(unit, origin, values)
     step = _usual_step(_intervals(elapsed, sequences), len(sequences.starts) - 1)
     if unit == "seconds":
         unit = next((name for name, length in SECONDS.items() if not step % length), unit)
@@ -50,10 +54,12 @@ def times_on(timeline: Timeline, sequences: Sequences) -> Floats:
     times = _times(timeline, sequences.instants, sequences.times)
     usual = lower_median(_intervals(times, sequences))
     if abs(usual - 1) > SAME_STEP and timeline != own_timeline(sequences):
-        differs = f"{_counting(timeline)}, and the table's usual step is {usual:.3g} of those"
+        differs = f"{_describe(timeline)}, and the table's usual step is {usual:.3g} of those"
         if usual < SHORTEST_STEP:
             raise InputError(f"{differs}; resample it to the model's step")
-        warn(differs + "; the steps between its rows are taken as unobserved" * bool(usual > GAP))
+        if usual > GAP:
+            differs += "; the steps between its rows are taken as unobserved"
+        warn(differs)
     return times
 
 
@@ -64,7 +70,7 @@ def time_on(timeline: Timeline, time: object, pattern: str | None) -> float:
 
 
 def with_gaps_of(times: Floats, sequences: Sequences) -> Sequences:
-    """Gaps by the model's step, as a short table's own says little. A holiday stays no gap."""
+    """Find gaps by the model's step, as a short table says little of it. A holiday is no gap."""
     if sequences.instants.kind == "business days" and sequences.instants.calendar:
         return sequences
     skipped = missing_steps(np.diff(times, prepend=times[0]))
@@ -81,10 +87,65 @@ def time_column(timeline: Timeline, length: int) -> NDArray[Any]:
         return kind(origin) + kind(step) * np.arange(length)
     if origin + (length - 1) * step * LENGTHS[unit] > LAST_DATE:
         raise InputError(
-            f"{_counting(timeline)}, so {length:,} steps would pass the year 9999; "
+            f"{_describe(timeline)}, so {length:,} steps would pass the year 9999; "
             f"lower {option('length')}"
         )
-    return dates_after(unit, origin, step * np.arange(length, dtype=float))
+    return _dates_after(unit, origin, step * np.arange(length, dtype=float))
+
+
+def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) -> pd.Series:
+    """`steps` for each sequence, in the step of a model's `timeline`, or else of the table."""
+    labels, lasts, ahead = sequences.times, sequences.starts[1:] - 1, np.arange(1, steps + 1)
+    kind, values, pattern, zone, calendar = sequences.clock
+    if kind == "rows":
+        return pd.Series((np.diff(sequences.starts)[:, None] - 1 + ahead).ravel())
+    usual = own_timeline(sequences, sequences.clock)
+    unit, _, step = timeline if timeline and timeline.unit != "rows" else usual
+    ends = labels.iloc[lasts].repeat(steps).reset_index(drop=True)
+    counts = np.tile(ahead, len(lasts))
+    if isinstance(labels.dtype, pd.PeriodDtype):
+        ordinals = labels.astype("int64").to_numpy()
+        return ends + counts * int(lower_median(_intervals(ordinals, sequences)))
+    if is_timedelta64_dtype(labels):
+        return ends + pd.to_timedelta(counts * step, unit="s")
+    if unit == "numbers" and not has_no_day(pattern):
+        if (ends := pd.to_numeric(ends)).dtype.kind in "iu" and not step % 1:
+            return ends.astype("int64") + counts * int(step)
+        return (ends + counts * step).map(lambda time: float(f"{time:.15g}"))  # 0.2 + 0.1 is 0.3
+
+    length = step * LENGTHS[unit := unit.replace("numbers", "seconds")]
+    if values[lasts].max() + steps * length > LAST_DATE:
+        raise InputError(f"{steps:,} steps would pass the year 9999; lower {option('steps')}")
+    # Days and months follow the local calendar, even where the clocks change.
+    local = zone if kind == "business days" or LENGTHS[unit] >= LENGTHS["days"] else zone and "UTC"
+    origins = pd.DatetimeIndex(np.rint(values[lasts] * 1e6).astype(np.int64).astype("M8[us]"))
+    if kind != "business days":
+        origins = origins.tz_localize("UTC").tz_convert(local).tz_localize(None)
+    # A model's seasons may go on through the days and hours that a calendar skips.
+    goes_on = timeline and timeline.unit in SECONDS and isinstance(calendar, BUSINESS)
+    has_same_step = abs(usual.step * LENGTHS.get(usual.unit, 1) / length - 1) <= SAME_STEP
+    if calendar and has_same_step and not goes_on:
+        ranges = [pd.date_range(at, periods=steps + 1, freq=calendar)[1:] for at in origins]
+    else:
+        elapsed = step * np.arange(steps + 1.0)
+        ranges = [_dates_after(unit, at.timestamp(), elapsed)[1:] for at in origins]
+    dates = pd.Series(np.concatenate(ranges))
+    if zone is not None:
+        summer = np.ones(len(dates), dtype=bool)
+        dates = dates.dt.tz_localize(local, summer, "shift_forward").dt.tz_convert(zone)
+    return _written(dates, ends, pattern)
+
+
+def _written(dates: pd.Series, labels: pd.Series, pattern: str) -> pd.Series:
+    if is_datetime64_any_dtype(labels):
+        return dates.astype(labels.dtype)
+    last = str(labels.iloc[-1]).strip()
+    if re.fullmatch(QUARTER, last):
+        return dates.dt.year.astype("str") + last[4:-1] + dates.dt.quarter.astype("str")
+    if pattern == ISO and not formats_of(last):
+        return dates.map(lambda date: date.isoformat("T" if "T" in last else " ")).astype("str")
+    text = dates.dt.strftime(formats_of(last)[0] if pattern == ISO else pattern)
+    return text.astype("int64") if is_numeric(labels.dtype) else text
 
 
 def _row_times(sequences: Sequences) -> Floats:
@@ -105,7 +166,7 @@ def _times(timeline: Timeline, instants: Instants, labels: pd.Series) -> Floats:
     kind, values, *_ = instants
     if kind == "rows":
         raise InputError(
-            f"{_counting(timeline)}, so every table needs such a time column; name it with "
+            f"{_describe(timeline)}, so every table needs such a time column; name it with "
             f"{option('time')}, and leave out {option('even', True)}"
         )
     if timeline.unit == "numbers" and kind != "numbers" and is_numeric(labels.dtype):
@@ -116,13 +177,13 @@ def _times(timeline: Timeline, instants: Instants, labels: pd.Series) -> Floats:
         fits = timeline.unit in DATE_UNITS
     if not fits:
         raise InputError(
-            f"{_counting(timeline)}, and {labels.iloc[0]} is another kind of time; "
+            f"{_describe(timeline)}, and {labels.iloc[0]} is another kind of time; "
             "write the times as the model's are"
         )
-    times = units_since(timeline.unit, timeline.origin, values) / timeline.step
+    times = _units_since(timeline.unit, timeline.origin, values) / timeline.step
     if np.isnan(times).any():
         day = labels.iloc[int(np.isnan(times).argmax())]
-        raise InputError(f"{_counting(timeline)}, and {day} is on a weekend; leave out such rows")
+        raise InputError(f"{_describe(timeline)}, and {day} is on a weekend; leave out such rows")
     return np.where(abs(times - np.rint(times)) <= SNAP, np.rint(times), times)
 
 
@@ -154,7 +215,39 @@ def _usual_step(intervals: Floats, sequences: int) -> float:
     return next(step for step in rounded if abs(step - mean) <= error)
 
 
-def _counting(timeline: Timeline) -> str:
+def _units_since(unit: str, origin: float, seconds: Floats) -> Floats:
+    """From Unix seconds or plain numbers. A date that is no business day is NaN of them."""
+    elapsed = (seconds - np.longdouble(origin)).astype(float)
+    if unit == "months":
+        months = (_day(seconds).astype("M8[M]") - _day(origin).astype("M8[M]")).astype(float)
+        # A plain date names its month. Local midnight can be either side of a month's end in UTC.
+        plain = (seconds % DAY == 0) & (origin % DAY == 0)
+        return np.where(plain, months, np.rint(elapsed / LENGTHS[unit]))
+    if unit == "business days":
+        days = _day(origin) + np.rint(elapsed / DAY).astype("m8[D]")
+        return np.where(np.is_busday(days), np.busday_count(_day(origin), days), np.nan)
+    return elapsed / SECONDS.get(unit, 1)
+
+
+def _dates_after(unit: str, origin: float, counts: Floats) -> NDArray[Any]:
+    """The inverse of `_units_since`, as datetime64."""
+    day, time = _day(origin), np.timedelta64(round(origin % DAY * 1e6), "us")
+    whole = counts.astype(np.int64)
+    if unit == "months":
+        month = day.astype("M8[M]")
+        ends = (month + (whole + 1).astype("m8[M]")).astype("M8[D]") - np.timedelta64(1, "D")
+        same_day = (month + whole.astype("m8[M]")).astype("M8[D]") + (day - month)
+        return (ends if day == ends[0] else np.minimum(same_day, ends)) + time
+    if unit == "business days":
+        return np.busday_offset(day, whole, roll="forward") + time
+    return day + time + np.rint(counts * SECONDS[unit] * 1e6).astype("m8[us]")
+
+
+def _day(seconds: Floats | float) -> NDArray[Any]:
+    return np.asarray(seconds // DAY).astype(np.int64).astype("M8[D]")
+
+
+def _describe(timeline: Timeline) -> str:
     unit = "" if timeline.unit == "numbers" else f" {timeline.unit}"
     step = f"{timeline.step:.12g}{unit.removesuffix('s') if timeline.step == 1 else unit}"
     return (

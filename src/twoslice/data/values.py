@@ -52,9 +52,8 @@ def numbers(table: Table, columns: Sequence[str], advice: str) -> Floats:
 def without_codes(values: Floats, missing: Sequence[str]) -> Floats:
     for code in map(meaning, missing):
         with suppress(ValueError), np.errstate(over="ignore"):  # a code may be a word
-            values = np.where(
-                np.isin(values, [float(code), float(np.float32(code))]), np.nan, values
-            )
+            is_code = np.isin(values, [float(code), float(np.float32(code))])
+            values = np.where(is_code, np.nan, values)
     return values
 
 

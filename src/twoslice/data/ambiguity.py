@@ -5,11 +5,10 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Ints
 from twoslice.data.cells import as_text, in_natural_order, is_number, is_numeric, is_word
-from twoslice.data.keys import Keys, is_time
+from twoslice.data.keys import Keys, is_time, steps_within
 from twoslice.data.table import Table
 from twoslice.errors import InputError, option, options, warn
 
@@ -28,39 +27,39 @@ def even_advice() -> str:
     return f"if each row is one step after the last whatever its time, use {option('even', True)}"
 
 
-def check_rows(table: Table, keys: Keys, variables: Collection[str]) -> None:
-    """`variables` are known to be no keys."""
+def refuse_ambiguous_rows(table: Table, keys: Keys, variables: Collection[str]) -> None:
+    """Look for a key that was missed: rows may be in long format, interleaved, or newest first."""
     layout, firsts = table.layout, table.first_cells
     taken = {*keys.sequence, *keys.time, *layout.long}
     index = [name for name in firsts if name in table.unnamed_levels and name not in taken]
-    spare = [name for name in firsts if name not in taken and name not in index]
-    outer = [n for n in spare[:OUTER_COLUMNS] + spare[-OUTER_COLUMNS:] if n not in variables]
+    others = [name for name in firsts if name not in taken and name not in index]
+    outer = [n for n in others[:OUTER_COLUMNS] + others[-OUTER_COLUMNS:] if n not in variables]
     words = [name for name in outer if is_word(firsts[name])]
     whole = [name for name in outer if re.fullmatch(r"-?\d+", firsts[name])]
     # With no time column, a number that stands still for some rows may be one, as a week does.
     still = [] if keys.time else [name for name in whole if _stands_still(table, [name])]
     finest = sorted(still, key=lambda name: table.count([name]))[-1:]
-    likely = keys._replace(time=keys.time or finest)
-    _check_not_long(table, likely, words, spare)
+    guessed = keys._replace(time=keys.time or finest)
+    _check_not_long(table, guessed, words, others)
     if not layout.even:
-        _check_not_interleaved(table, likely, words + whole, is_guess=not keys.time)
+        _check_not_interleaved(table, guessed, words + whole, is_guess=not keys.time)
     if not (keys.time or layout.even or layout.long):
         for name in index[-1:]:
             _check_index(table, name, table.groups(keys.sequence))
         _check_counters(table, [n for n in outer if is_number(firsts[n])], keys.sequence)
 
 
-def _check_not_long(table: Table, keys: Keys, words: list[str], spare: list[str]) -> None:
+def _check_not_long(table: Table, keys: Keys, words: list[str], others: list[str]) -> None:
     """Refuse words that are named as variables are, or that tell apart each time's rows."""
-    named = [name for name in spare if re.fullmatch(VALUE_NAMES, name)]
-    values = named or [name for name in spare if name not in words + keys.time]
-    if len(values) != 1 or len(spare) >= OUTER_COLUMNS or table.layout.long:
+    named = [name for name in others if re.fullmatch(VALUE_NAMES, name)]
+    values = named or [name for name in others if name not in words + keys.time]
+    if len(values) != 1 or len(others) >= OUTER_COLUMNS or table.layout.long:
         return
     for name in words:
         sites = [[], [other for other in words if other != name]] if keys.time else []
         fills = any(_fill_a_grid(table, keys.sequence + keys.time + more, name) for more in sites)
         if fills or (named and re.fullmatch(VARIABLE_NAMES, name) and table.count([name]) > 1):
-            time = {"time": keys.time[0]} if fills and keys.time[0] in spare else {}
+            time = {"time": keys.time[0]} if fills and keys.time[0] in others else {}
             raise InputError(
                 f"the table seems to be in long format; if the words of {name!r} name variables, "
                 f"use {options(long=(name, values[0]), **time)}; if sequences, "
@@ -69,12 +68,12 @@ def _check_not_long(table: Table, keys: Keys, words: list[str], spare: list[str]
             )
 
 
-def _check_not_interleaved(table: Table, keys: Keys, units: list[str], is_guess: bool) -> None:
+def _check_not_interleaved(table: Table, keys: Keys, suspects: list[str], is_guess: bool) -> None:
     """Refuse a column that tells apart each time's rows, as shops or hours do, or takes turns."""
     labels = [*keys.sequence, *table.layout.long[:1]]
-    repeats = units and keys.time and table.count(labels + keys.time) < len(table.frame)
+    repeats = suspects and keys.time and table.count(labels + keys.time) < len(table.frame)
     is_shared = repeats and (labels or _stands_still(table, keys.time))  # or else time restarts
-    for name in (name for name in units if not (is_guess and re.fullmatch(TIME_NAMES, name))):
+    for name in (name for name in suspects if not (is_guess and re.fullmatch(TIME_NAMES, name))):
         fills = is_shared and _fill_a_grid(table, labels + keys.time, name)
         if not (fills or (is_guess and _take_turns(table.frame[name]))):
             continue
@@ -85,8 +84,8 @@ def _check_not_interleaved(table: Table, keys: Keys, units: list[str], is_guess:
             role, remedy = "are a part of the time", {"time": [*keys.time, name]}
         remedy |= {"time": keys.time[0]} if is_guess and fills else {}
         # A column that numbers the rows would pass for a cause of whatever drifts.
-        others = (n for n in units if n != name and not re.fullmatch(TIME_NAMES, n))
-        counters = [other for other in others if _counting(table, other, table.groups([])) > 0.99]
+        rest = (n for n in suspects if n != name and not re.fullmatch(TIME_NAMES, n))
+        counters = [other for other in rest if _counting(table, other, table.groups([])) > 0.99]
         advice = options(**remedy, ignore=counters) if counters else options(**remedy)
         cause = f"the cells of {name!r} take turns"
         raise InputError(f"{cause}; if they {role}, use {advice}; {even_advice()}")
@@ -108,12 +107,12 @@ def _check_counters(table: Table, numeric: list[str], labels: list[str]) -> None
 
 def _counting(table: Table, name: str, sequences: Ints) -> float:
     """The share of steps that are the usual one, with its sign; 0 if the column is no counter."""
-    steps = np.sort(_steps(table.frame[name].array[: len(sequences)], sequences))
+    steps = np.sort(steps_within(table.frame[name].array[: len(sequences)], sequences))
     is_year = re.fullmatch("(?i)year|yr", name)  # it stands still for the rows of its months
     steps = steps[steps != 0] if is_year else steps
     usual = steps[len(steps) // 2] if len(steps) > (0 if is_year else 9) else 0
     share = np.mean(abs(steps - usual) <= 1e-5 * abs(usual)) if usual else 0
-    return np.sign(usual) * share * (share > MOSTLY)
+    return np.sign(usual) * share if share > MOSTLY else 0
 
 
 def _one_or_list(names: list[str]) -> object:
@@ -131,7 +130,7 @@ def _check_index(table: Table, level: str, sequences: Ints) -> None:
         cells = pd.Series(
             ranks if np.mean(np.diff(ranks, prepend=0) < 0) > 0.9 else np.nan, cells.index
         )
-    if np.sum((steps := _steps(cells, sequences)) <= 0) > 1 + SELDOM * len(steps):
+    if np.sum((steps := steps_within(cells, sequences)) <= 0) > 1 + SELDOM * len(steps):
         raise InputError(f"the unnamed index often goes back or repeats; {_order_advice(level)}")
     if len(steps) and ((steps < 0).any() or np.mean(steps > 1.5 * np.median(steps)) > SELDOM):
         warn(f"{table.name}: the unnamed index skips or starts again; {_time_advice(level)}")
@@ -143,13 +142,6 @@ def _time_advice(name: object) -> str:
 
 def _order_advice(name: object) -> str:
     return f"sort the rows oldest first, or {_time_advice(name)}; {even_advice()}"
-
-
-def _steps(cells: ArrayLike, sequences: Ints) -> Floats:
-    """From each number to the next of its sequence."""
-    order = np.argsort(sequences, kind="stable")
-    steps = np.diff(pd.to_numeric(np.asarray(cells)[order], errors="coerce").astype(float))
-    return steps[(np.diff(sequences[order]) == 0) & ~np.isnan(steps)]
 
 
 def _stands_still(table: Table, columns: list[str]) -> bool:
@@ -171,13 +163,11 @@ def _fill_a_grid(table: Table, times: list[str], unit: str) -> bool:
 
 def _take_turns(column: pd.Series) -> bool:
     """Whether different values come round again and again, in one order."""
-    cells = (
-        column.to_numpy(float, na_value=np.nan)
-        if is_numeric(column.dtype)
-        else pd.factorize(column)[0]
-    )
+    if is_numeric(column.dtype):
+        cells = column.to_numpy(float, na_value=np.nan)
+    else:
+        cells, _ = pd.factorize(column)
     period = int(np.argmax(np.roll(cells, -1) == cells[0])) + 1
     is_round = 1 < period < len(cells) / 10 and len(pd.unique(cells[:period])) == period
-    return (
-        is_round and np.mean((cells == np.roll(cells, period)) > (cells == np.roll(cells, 1))) > 0.9
-    )
+    returns = (cells == np.roll(cells, period)) & (cells != np.roll(cells, 1))
+    return is_round and returns.mean() > 0.9
