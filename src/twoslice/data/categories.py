@@ -40,7 +40,7 @@ QUANTITY = (
 
 def read_class(table: Table, column: str, is_declared: bool, has_regimes: bool) -> pd.Categorical:
     """Regimes need only a few labels."""
-    codes, states = read_labels(table, column, is_declared)
+    codes, states = _read_labels(table, column, is_declared)
     if not (least := 1 if has_regimes else 2) <= len(states) <= MOST_CLASSES:
         raise InputError(
             f"{option('class_column', column)} must have {least} to {MOST_CLASSES} different "
@@ -65,7 +65,7 @@ def read_categories(
     dtype_of = cache(pd.CategoricalDtype)  # making one takes as long as reading a column
     for name in (name for name in columns if name in chosen):
         codes, states = (
-            read_labels(table, name, True) if name in given else _read_words(table, name)
+            _read_labels(table, name, True) if name in given else _read_words(table, name)
         )
         if len(states) > MOST_CLASSES:
             raise InputError(
@@ -100,7 +100,7 @@ def may_be_codes(values: Floats) -> Bools:
     return found
 
 
-def read_labels(table: Table, column: str, is_declared: bool) -> tuple[Ints, list[str]]:
+def _read_labels(table: Table, column: str, is_declared: bool) -> tuple[Ints, list[str]]:
     """States are sorted, by value if they are numbers. Declared ones keep their letter case."""
     codes, cells = table.distinct_cells(column)
     spelt = [None if cell.lower() in NO_LABEL else _spelling(cell) for cell in cells]
@@ -139,7 +139,7 @@ def _read_words(table: Table, name: str) -> tuple[Ints, list[str]]:
     amounts = [cell for cell in filled - values if re.fullmatch(QUANTITY, cell)]
     if 2 * (len(values) + len(amounts)) >= len(filled):
         return places, []
-    codes, states = read_labels(table, name, is_declared=False)
+    codes, states = _read_labels(table, name, is_declared=False)
     rows = np.count_nonzero(codes != UNLABELLED)
     if len(states) > min(MOST_WORDS, max(rows / 2, 1)):
         remedy = f"leave it out with {option('ignore', name)}"

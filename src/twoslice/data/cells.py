@@ -23,7 +23,7 @@ MISSING = {
 NO_LABEL = MISSING - {"none", "-"}  # "no fault" is often a class
 TRUTH = {"true": 1.0, "false": 0.0}
 NUMBER = r"[+−-]?(?:[0-9]+\.?[0-9]*|[0-9]*[.,][0-9]+)(?:[eE][+−-]?[0-9]+)?"
-# What can be read with each decimal mark. The other mark, a space or an apostrophe groups digits.
+# Numbers with each decimal mark. The other mark, a space or an apostrophe groups digits.
 FORMS = {
     mark: rf"[+−-]?(?:(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(?:[eE][+−-]?[0-9]+)?"
     f"|[1-9][0-9]{{0,2}}(?:[{other} '\xa0\u202f\u2019][0-9]{{3}})+(?:[{mark}][0-9]+)?"

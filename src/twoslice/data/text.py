@@ -62,13 +62,13 @@ def read_text(file: TextIO, path: Path, options: TextOptions) -> tuple[pd.DataFr
     remark = "".join(comments).strip().rpartition("\n")[2].removeprefix("#" + delimiter)
     header = find_header(lines, _split([remark], delimiter, start - 1))
     below = [line for line in lines if line.number > header.number][:HEAD_LINES]
-    mark = decimal_mark(islice(chain(*dict(below).values()), 2000))
+    mark = decimal_mark(islice(chain.from_iterable(line.cells for line in below), 2000))
     # pandas takes a file as it is if each row is one line, as in most files.
     is_odd = any(line.count('"') % 2 or delimiter + ' "' in line for line in comments + head)
     is_plain = path.is_file() and file.newlines != "\r" and not is_odd
     body = list(_rows(below, header)) if is_plain else []
     frame = _parse(path, header, body, delimiter, mark, options) if body else None
-    if frame is None:
+    if frame is None:  # the csv module is slower, but can name the line at fault
         frame = tabulate(_split(text, delimiter, start, strict=True), header)
     elif unfilled := set(frame.index[is_missing(frame.iloc[:, header.extent - 1])]):
         # pandas fills up a line that is short or blank, so those are looked at again.
