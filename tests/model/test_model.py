@@ -9,6 +9,8 @@ from support.helpers import model_of
 
 import twoslice
 from twoslice import InputError
+from twoslice.model.baseline import Baseline, Timeline
+from twoslice.model.conditional import Conditional, Gaussian, Parent
 from twoslice.model.file import parse_model
 
 SEASON = (files("twoslice") / "examples" / "season.yaml").read_text("utf-8")
@@ -106,3 +108,16 @@ def test_an_unstable_model_or_a_huge_request_is_refused():
         twoslice.simulate(unstable, 1000)
     with pytest.raises(InputError, match="limit"):
         twoslice.simulate(unstable, 10**6, 10**6)
+
+
+def test_a_copy_with_other_conditionals_leaves_the_model_as_it_was():
+    rows = {name: [{"intercept": 0, "variance": 1}] for name in "xy"}
+    slices = {"initial": rows, "transition": rows}
+    model = twoslice.load_model({"format": 3, "continuous": ["x", "y"]} | slices)
+    follower = Conditional((), (Parent("x", 1),), (Gaussian(0, (0.5,), 4),))
+    changed = model.with_conditionals({}, {"y": follower})
+    assert changed.conditional("y").weight_range(Parent("x", 1)) == (0.5, 0.5)
+    assert (changed.conditional("y").deviations, model.conditional("y").deviations) == ([2], [1])
+    assert changed.conditional("y", initial=True) == model.conditional("y", initial=True)
+    trend = Baseline(Timeline(), {"y": 2}, ())
+    assert changed.with_baseline(trend).to_dict()["baseline"]["trend"] == {"y": 2}

@@ -61,15 +61,14 @@ def calibrate(
     unfrozen = new_watch(budget, np.full(len(model.variables), np.inf), inputs)
     watched, repeats = watch_table(unfrozen, evidence, threads)
     limit = _limit(watched.scores, false_alarms)
-    with at(source):
-        if math.isinf(limit):
-            name = model.variables[int(np.isinf(watched.blame).sum(axis=0).argmax())]
-            raise InputError(
-                f"{np.isinf(watched.scores).mean():.1%} of the rows are impossible in the model, "
-                f"so no limit gives {option('false_alarms', false_alarms)}; look at {name!r}"
-            )
-        if not limit:
-            raise InputError("too few rows have a score; a sequence's first steps have none")
+    if math.isinf(limit):
+        name = model.variables[int(np.isinf(watched.blame).sum(axis=0).argmax())]
+        raise InputError(
+            f"{source}: {np.isinf(watched.scores).mean():.1%} of the rows are impossible in the "
+            f"model, so no limit gives {option('false_alarms', false_alarms)}; look at {name!r}"
+        )
+    if not limit:
+        raise InputError(f"{source}: too few rows have a score; a sequence's first steps have none")
     if (rows := len(evidence.readings)) < (needed := 1 / false_alarms):
         warn(
             f"{option('false_alarms', false_alarms)} needs at least {np.ceil(needed):,.0f} normal "
