@@ -39,7 +39,8 @@ class Gaussian(NamedTuple):
         return Gaussian(entry["intercept"], weights, entry["variance"])
 
     def entry(self, parents: Sequence[Parent]) -> Entry:
-        return self._asdict() | {"weights": dict(zip(map(str, parents), self.weights, strict=True))}
+        weights = dict(zip(map(str, parents), self.weights, strict=True))
+        return {"intercept": self.intercept, "weights": weights, "variance": self.variance}
 
 
 class Categorical(NamedTuple):
