@@ -8,7 +8,7 @@ from naive.models import random_document, random_evidence
 from support.helpers import frame_of, told
 
 from twoslice import effects, forecast, load_model, simulate
-from twoslice.forecasting import origins, propagation
+from twoslice.forecasting import mixtures, origins
 
 pytestmark = pytest.mark.filterwarnings("ignore::twoslice.ResultWarning")
 NAMES = ["a", "b", "c"]
@@ -143,7 +143,7 @@ def test_propagation_gives_the_same_bits_interpreted(discrete, monkeypatch):
     table = pd.DataFrame({"c0": [0.5, np.nan, 1.0], "c3": [np.nan, 2.0, -1.0]})
     with told():
         compiled = forecast(model, table, 12, plan=plan).steps
-        monkeypatch.setattr(propagation, "_propagate", propagation._propagate.interpreted)
+        monkeypatch.setattr(mixtures, "_propagate", mixtures._propagate.interpreted)
         interpreted = forecast(model, table, 12, plan=plan).steps
     pd.testing.assert_frame_equal(compiled, interpreted, check_exact=True)
 
@@ -156,8 +156,8 @@ def test_independent_hidden_variables_are_filtered_apart_to_the_same_end(monkeyp
     readings = [name for name in transition if name[0] == "x"]
     table = simulate(model := linear_model(transition, readings), 12)[readings]
     table.loc[[4, 11], "x2"] = np.nan  # which joins h2 and h3
-    parts, part_of = [], origins._part_of
-    monkeypatch.setattr(origins, "_part_of", lambda *both: parts.append(both) or part_of(*both))
+    parts, part_of = [], origins.subnetwork
+    monkeypatch.setattr(origins, "subnetwork", lambda *both: parts.append(both) or part_of(*both))
     with told():
         whole = forecast(model, table, 4, backtest=3)
         monkeypatch.setattr(origins, "PART", 1)

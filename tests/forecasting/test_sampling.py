@@ -12,7 +12,7 @@ from twoslice import effects, forecast, load_model, simulate
 from twoslice.forecasting import effects as responses
 from twoslice.forecasting import predictor, samples, stretches
 from twoslice.model.network import compile_model
-from twoslice.model.sampling import sample_forward, sample_step
+from twoslice.model.sampling import sample_forward
 
 pytestmark = pytest.mark.filterwarnings("ignore::twoslice.ResultWarning")
 MANY = load_model(categorical_document(30))
@@ -51,12 +51,15 @@ def test_the_kernels_equal_their_twins():
     network = compile_model(model := load_model(document))
     evidence = array_of(model, [{}, {"c0": 1.0}, {}, {"d1": "s1"}])
     key, numbers, whole, ring = np.uint64(1), np.arange(20), np.empty((16, 20)), np.empty((12, 20))
-    weights = sample_forward(network, evidence, key, numbers, whole)
-    by_step = [sample_step(network, evidence, step, key, numbers, ring) for step in range(4)]
+    weights = sample_forward(network, evidence, slice(0, 4), key, numbers, whole)
+    by_step = [
+        sample_forward(network, evidence, slice(step, step + 1), key, numbers, ring)
+        for step in range(4)
+    ]
     np.testing.assert_allclose(sum(by_step), weights)
     histories = [
-        {(f"d{i}", step): f"s{own[step, i]:.0f}" for step, i in np.ndindex(4, 3)}
-        for own in whole.T.reshape(20, 4, 4)
+        {(f"d{i}", step): f"s{sample[step, i]:.0f}" for step, i in np.ndindex(4, 3)}
+        for sample in whole.T.reshape(20, 4, 4)
     ]
     expected = naive.mean_rows(document, 3, histories, {"d1": "s1"})
     found = samples._mean_rows(network, 3, evidence[3], ring)
@@ -72,9 +75,9 @@ def test_many_chains_follow_their_own_matrices():
         matrix = [row["probabilities"] for row in document["transition"][name]]
         last = states.index(table[name].iloc[-1])
         expected = [np.linalg.matrix_power(matrix, ahead)[last] for ahead in (1, 2, 3)]
-        own = found.steps[[f"p_{name}_{state}" for state in states]].to_numpy()
-        np.testing.assert_allclose(own[0], expected[0])
-        np.testing.assert_allclose(own, expected, atol=0.025)
+        chances = found.steps[[f"p_{name}_{state}" for state in states]].to_numpy()
+        np.testing.assert_allclose(chances[0], expected[0])
+        np.testing.assert_allclose(chances, expected, atol=0.025)
 
 
 def test_only_the_seed_changes_the_samples():
@@ -89,7 +92,7 @@ def test_only_the_seed_changes_the_samples():
 
 def test_a_plan_changes_nothing_upstream():
     table, plan = simulate(MIXED, 8), pd.DataFrame({"x0": [0.1, 7.0]})
-    free, planned = (forecast(MIXED, table, 2, plan=own).steps for own in (None, plan))
+    free, planned = (forecast(MIXED, table, 2, plan=each).steps for each in (None, plan))
     assert planned.filter(like="p_").equals(free.filter(like="p_"))
     assert planned[["mean_x0", "sd_x0", "upper_x0"]].iloc[0].tolist() == [0.1, 0, 0.1]
 

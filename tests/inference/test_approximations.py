@@ -11,6 +11,7 @@ from support.helpers import array_of, frame_of, model_of
 import twoslice
 from twoslice.compute.draws import new_key
 from twoslice.inference.exact import exact_beliefs
+from twoslice.inference.kalman import new_precision
 from twoslice.inference.paper import importance, variational
 from twoslice.inference.paper.grouped import partitions
 from twoslice.inference.paper.importance import importance_beliefs
@@ -73,7 +74,7 @@ def test_both_decoders_are_the_papers_given_exact_beliefs(seed):
 def test_importance_sampling_converges_to_the_exact_beliefs(seed):
     _, evidence, model = case(seed, 4, chain=seed % 2)
     network, problem = compile_model(model), (array_of(model, evidence), np.array([0, 1, 4]))
-    exact = exact_beliefs(*with_all_marginals(network), *problem)
+    exact = exact_beliefs(network, new_precision(network), with_all_marginals(network)[1], *problem)
     few, many = (sampled(network, samples, *problem) for samples in (200, 2_000_000))
     assert abs(many.blocks - exact.blocks).max() < abs(few.blocks - exact.blocks).max() / 10
     np.testing.assert_allclose(many.blocks, exact.blocks, atol=0.005)
@@ -94,7 +95,12 @@ def test_giving_up_on_samples_changes_no_belief(name, units, monkeypatch):
     evidence[1:, :-2] = evidence[::7, -1] = np.nan
     values, numbers = np.empty((evidence.size, 5000)), np.arange(5000)
     log_weights = sample_forward(
-        network, evidence, new_key(np.random.default_rng(0)), numbers, values
+        network,
+        evidence,
+        slice(0, len(evidence)),
+        new_key(np.random.default_rng(0)),
+        numbers,
+        values,
     )
     weights = np.exp(log_weights - log_weights.max())
 
@@ -175,8 +181,10 @@ def test_mean_field_ends_at_a_maximum_of_the_plain_bound(seed):
     for power in (0.9, 1.1):
         moved = means + (power - 1) * (variances > 0)
         tempered = {
-            keys: {key: p**power / sum(q**power for q in own.values()) for key, p in own.items()}
-            for keys, own in factors.items()
+            keys: {
+                key: p**power / sum(q**power for q in factor.values()) for key, p in factor.items()
+            }
+            for keys, factor in factors.items()
         }
         for changed in ((tempered, means, variances), (factors, moved, variances * power)):
             assert lower_bound(document, evidence, *changed) < bound

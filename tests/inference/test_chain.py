@@ -9,9 +9,8 @@ from naive.models import random_document, random_evidence
 from support.helpers import frame_of, model_of, told
 
 import twoslice
-from twoslice.inference.chain import screen_changes
+from twoslice.inference.chain import MANY_CLASSES, may_screen, screen_changes
 from twoslice.inference.chain.passes import FEW, forward_backward, viterbi
-from twoslice.inference.chain.screening import MANY_CLASSES, may_screen
 from twoslice.model.network import compile_model
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 
@@ -139,12 +138,12 @@ def test_a_screen_holds_the_probability_of_each_change(monkeypatch):
     document = forgetful_document(rng)
     rows = [{name: rng.normal() for name in document["continuous"]} for _ in range(3)]
     model, expected = model_of(document), np.zeros((3, 3))
-    monkeypatch.setattr("twoslice.inference.screen.EVEN_SHARE", 0)
+    monkeypatch.setattr("twoslice.inference.chain.EVEN_SHARE", 0)
     for path, chance in posterior(document, rows).paths.items():
         expected[int(path[1][1]), int(path[2][1])] += chance
     evidence = np.ascontiguousarray(pd.DataFrame(rows, columns=model.variables, dtype=float))
     transitions = [row["probabilities"] for row in document["transition"]["d0"]]
-    leaving, entering = screen_changes(compile_model(model), evidence, 9.0)
+    leaving, _, entering = screen_changes(compile_model(model), evidence, 9.0)
     np.testing.assert_allclose(leaving[1, :, None] * transitions * entering[2], expected)
 
 

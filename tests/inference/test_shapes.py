@@ -9,9 +9,10 @@ from support.helpers import model_of, told
 
 import twoslice
 from twoslice.inference import batches
-from twoslice.inference.expectations import UNWANTED, new_expectations
 from twoslice.inference.mixture import lattice
 from twoslice.inference.mixture.budget import make_budget
+from twoslice.inference.mixture.smoothing import PassOutput
+from twoslice.inference.moments import new_expectations
 from twoslice.model.network import compile_model
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
@@ -60,9 +61,9 @@ def beside_every_step(monkeypatch, work):
         return result
 
     monkeypatch.setattr(lattice, "_forward", counting)
-    found, own = work(), sum(filtered)
+    found, with_cycles = work(), sum(filtered)
     monkeypatch.setattr(lattice, "gap_edges", lambda *_: [])
-    return found, work(), own / (sum(filtered) - own)
+    return found, work(), with_cycles / (sum(filtered) - with_cycles)
 
 
 @pytest.mark.parametrize("online", [False, True])
@@ -105,7 +106,7 @@ def test_em_counts_every_step_of_a_cycle(monkeypatch):
 
     def expected_sums():
         sums = new_expectations(budget.network, np.zeros(3))
-        lattice.smooth(budget, evidence, np.empty(0, bool), sums)
+        lattice.accumulate_statistics(budget, evidence, sums)
         return sums
 
     found, expected, share = beside_every_step(monkeypatch, expected_sums)
@@ -119,8 +120,8 @@ def test_a_cycle_is_found_where_its_plain_twin_finds_it(weight, turn):
     budget = make_budget(compile_model(one_level(weight, variance=float(abs(weight) < 1))))
     evidence = np.full((140, 2), np.nan)
     mixtures = [lattice.filter_steps(budget, evidence[:end]).filtered for end in range(100, 105)]
-    unused = np.zeros((0, 2)), np.zeros(140), UNWANTED
-    *_, cycle = lattice._forward(budget, evidence, slice(100, 104), mixtures[0], True, *unused)
+    out = PassOutput(np.zeros(140), np.zeros((140, 0)))
+    *_, cycle = lattice._forward(budget, evidence, slice(100, 104), mixtures[0], True, out)
     assert cycle == turn_of_cycle(mixtures) == turn
 
 
@@ -133,14 +134,14 @@ def beside_one_by_one(monkeypatch, model, table, **options):
         sizes.append((len(sequences), len(answers)))
         return answers
 
-    monkeypatch.setattr("twoslice.api.decode.decode_batch", counting)
+    monkeypatch.setattr("twoslice.inference.decoding.decode_batch", counting)
     with told() as warnings:
         found = twoslice.decode(model, table, threads=2, **options)
     together = sizes.copy()
     monkeypatch.setattr(batches, "MOST_SEQUENCES", 1)
-    with told() as own_warnings:
+    with told() as warnings_alone:
         assert_alike(found, twoslice.decode(model, table, threads=1, **options), check_exact=True)
-    assert (warnings, sizes) == (own_warnings, together)
+    assert (warnings, sizes) == (warnings_alone, together)
     return found, warnings, together
 
 
@@ -192,7 +193,7 @@ def test_short_sequences_are_not_decoded_one_by_one(monkeypatch):
 @pytest.mark.parametrize("share", [0, 0.2])
 def test_an_online_chain_gives_the_rows_of_the_online_decoder(share):
     model, _ = gaussian_hmm(5, 3)
-    table = twoslice.simulate(model, 40).assign(state=lambda own: own.state.where(own.time == 7))
+    table = twoslice.simulate(model, 40).assign(state=lambda rows: rows.state.where(rows.time == 7))
     readings = table[list(model.observed)]
     table = table.assign(**readings.mask(np.random.default_rng(0).random(readings.shape) < share))
     decoder = twoslice.OnlineDecoder(model, known_labels=True)

@@ -12,7 +12,7 @@ import twoslice
 from twoslice.compute import stop_flag
 from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.moments import empty_mixture
+from twoslice.inference.moments import before_first_step
 from twoslice.model.network import compile_model
 from twoslice.monitoring.charts import chart
 from twoslice.monitoring.residuals import standardise
@@ -31,13 +31,13 @@ def test_residuals_equal_those_of_the_unrolled_joint(seed):
     evidence[-1].pop("c2", None)
     model = twoslice.load_model(document)
     budget = make_budget(compile_model(model), 1000)._replace(tolerance=0.0)
-    start = empty_mixture(1, 0, np.empty(0, np.int64))
+    start = before_first_step()
     arguments = budget, budget.network, array_of(model, evidence), slice(0, steps), start
     arguments += (stop_flag(),)
     _, found = standardise(*arguments)
     for name, expected in last_residuals(document, evidence).items():
-        own = model.variables.index(name)
-        assert (found.residuals[-1, own], *found.charted[-1, :, own]) == pytest.approx(expected)
+        index = model.variables.index(name)
+        assert (found.residuals[-1, index], *found.charted[-1, :, index]) == pytest.approx(expected)
     assert np.isnan(found.residuals[-1, model.variables.index("c2")])
     for compiled, interpreted in zip(found, standardise.interpreted(*arguments)[1], strict=True):
         np.testing.assert_array_equal(compiled, interpreted)
@@ -49,12 +49,12 @@ def test_a_step_with_nothing_hidden_needs_no_filter():
     model, evidence = twoslice.load_model(document), random_evidence(rng, document, 6, 1.0)
     budget, values = make_budget(compile_model(model)), array_of(model, evidence)
     assert not np.isnan(values).any()
-    start = empty_mixture(1, 0, np.empty(0, np.int64))
+    start = before_first_step()
     arguments = budget, budget.network, values, slice(0, 6), start, stop_flag()
     _, found = standardise(*arguments)
     for name, expected in last_residuals(document, evidence).items():
-        own = model.variables.index(name)
-        assert (found.residuals[-1, own], *found.charted[-1, :, own]) == pytest.approx(expected)
+        index = model.variables.index(name)
+        assert (found.residuals[-1, index], *found.charted[-1, :, index]) == pytest.approx(expected)
     np.testing.assert_array_equal(
         found.log_likelihoods, filter_steps(budget, values).log_likelihoods
     )

@@ -18,8 +18,8 @@ def grouped_scores(paths, group):
 
     def window(path, steps):
         def joint(shift):
-            parts = [list(own) for _, own in groupby(steps, lambda t: (t - shift) // group)]
-            return prod(marginal(paths, own)[tuple(path[t] for t in own)] for own in parts)
+            parts = [list(block) for _, block in groupby(steps, lambda t: (t - shift) // group)]
+            return prod(marginal(paths, block)[tuple(path[t] for t in block)] for block in parts)
 
         return sum(map(joint, range(group))) / group
 

@@ -101,8 +101,8 @@ def posterior(document, evidence):
     mean = shares @ means
     spread = np.sqrt(abs(shares @ (variances + (means - mean) ** 2)))
     for i, name in enumerate(document["continuous"]):
-        own = slice(i * steps, (i + 1) * steps)
-        columns |= {f"mean_{name}": mean[own], f"sd_{name}": spread[own]}
+        cells = slice(i * steps, (i + 1) * steps)
+        columns |= {f"mean_{name}": mean[cells], f"sd_{name}": spread[cells]}
     return Posterior(logsumexp(log_weights), dict(paths), columns)
 
 

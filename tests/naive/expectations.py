@@ -24,11 +24,11 @@ def expected_sums(document, evidence, centres):
             for name, rows in document[part].items():
                 row = row_of(document, name, step, history)
                 if states := document["discrete"].get(name):
-                    own = np.array([state == history[name, step] for state in states])
+                    term = np.array([state == history[name, step] for state in states])
                 else:
                     cells = [cell(parent, step) for parent in (name, *row.get("weights", {}))]
                     places = [-1, *(document["continuous"].index(v) * steps + t for v, t in cells)]
-                    own = moments[np.ix_(places, places)]
+                    term = moments[np.ix_(places, places)]
                 key = part, name, next(i for i, other in enumerate(rows) if other is row)
-                sums[key] = sums.get(key, 0) + weight * own
-    return {key: own / total for key, own in sums.items()}
+                sums[key] = sums.get(key, 0) + weight * term
+    return {key: each / total for key, each in sums.items()}

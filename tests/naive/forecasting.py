@@ -33,11 +33,11 @@ def forecast(document, evidence, plan, coverage):
             for state in states[name]
         }
         for i, name in enumerate(document["continuous"]):
-            own, spread = means[:, i * steps + step], variances[:, i * steps + step]
-            row[f"mean_{name}"] = mean = weights @ own
-            row[f"sd_{name}"] = np.sqrt(weights @ (spread + (own - mean) ** 2))
+            centres, spread = means[:, i * steps + step], variances[:, i * steps + step]
+            row[f"mean_{name}"] = mean = weights @ centres
+            row[f"sd_{name}"] = np.sqrt(weights @ (spread + (centres - mean) ** 2))
             for end, level in (("lower", (1 - coverage) / 2), ("upper", (1 + coverage) / 2)):
-                row[f"{end}_{name}"] = _quantile(weights, own, np.sqrt(spread) + 1e-12, level)
+                row[f"{end}_{name}"] = _quantile(weights, centres, np.sqrt(spread) + 1e-12, level)
         for key, value in row.items():
             columns.setdefault(key, []).append(value)
     return columns
@@ -67,8 +67,8 @@ def mean_rows(document, step, histories, settings):
     means = []
     for name, states in document["discrete"].items():
         rows = [row_of(document, name, step, history)["probabilities"] for history in histories]
-        own = (
+        chances = (
             [state == settings[name] for state in states] if name in settings else np.mean(rows, 0)
         )
-        means += list(own)
+        means += list(chances)
     return means

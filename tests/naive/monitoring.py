@@ -27,10 +27,12 @@ def last_residuals(document, evidence):
         last = cells[steps - 1 :: steps]
         picks = np.vstack([cells[past], (last - effects @ last)[seen]])
         errors, spread = picks @ (np.nan_to_num(values) - mean), picks @ covariance @ picks.T
-        before, own = np.arange(len(past)), range(len(past), len(picks))
+        before, present = np.arange(len(past)), range(len(past), len(picks))
         everything = np.arange(len(picks))
-        predicted = np.array([_given(errors, spread, i, before) for i in own]).T
-        left_out = np.array([_given(errors, spread, i, np.delete(everything, i)) for i in own]).T
+        predicted = np.array([_given(errors, spread, i, before) for i in present]).T
+        left_out = np.array(
+            [_given(errors, spread, i, np.delete(everything, i)) for i in present]
+        ).T
         logs = [np.log(prior) + _log_density(errors, spread, part) for part in (before, everything)]
         found.append((*logs, *predicted, *left_out))
     earlier, later, errors, variances, left_errors, left_variances = map(
@@ -43,9 +45,11 @@ def last_residuals(document, evidence):
     return dict(zip(read, zip(mixed, *charted, strict=True), strict=True))
 
 
-def _given(errors, spread, own, others):
-    slopes = np.linalg.solve(spread[np.ix_(others, others)], spread[others, own])
-    return errors[own] - slopes @ errors[others], spread[own, own] - slopes @ spread[others, own]
+def _given(errors, spread, index, others):
+    slopes = np.linalg.solve(spread[np.ix_(others, others)], spread[others, index])
+    return errors[index] - slopes @ errors[others], spread[index, index] - slopes @ spread[
+        others, index
+    ]
 
 
 def _log_density(errors, spread, part):

@@ -29,4 +29,4 @@ def outliers(model, table, steps, far):
         return least
 
     cells = [(step, name) for step in range(len(table)) for name in model.continuous]
-    return {(step, name): own for step, name in cells if (own := outlying(name, step))}
+    return {(step, name): found for step, name in cells if (found := outlying(name, step))}

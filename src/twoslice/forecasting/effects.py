@@ -12,8 +12,7 @@ from twoslice.forecasting.predictor import check_mixtures, needs_samples
 from twoslice.forecasting.responses import impulse_responses
 from twoslice.forecasting.samples import FEWEST_SAMPLES, SAMPLES, Samples, sample_count
 from twoslice.inference.mixture.budget import make_budget
-from twoslice.model.interventions import intervene
-from twoslice.model.network import Network
+from twoslice.model.network import Network, at_rest, has_fixed_weights, intervene
 
 SETTLING = 1000  # steps from the start, for the discrete variables to reach their usual shares
 SETTLING_VALUES = 500_000_000  # sampled in those steps, which takes some seconds
@@ -23,16 +22,13 @@ SETTLING_VALUES = 500_000_000  # sampled in those steps, which takes some second
 def mean_responses(network: Network, source: int, steps: int) -> tuple[Floats, int]:
     """Shape (steps, continuous variables), from the step of a shock of 1 on; and any samples."""
     continuous, shock = network.states == 0, np.arange(len(network.states)) == source
-    firsts = network.first_row[1]
-    own_first = firsts.repeat(np.diff(firsts, append=len(network.weights)))
-    if (network.weights[firsts[0] :] == network.weights[own_first]).all():
+    if has_fixed_weights(network):
         free = np.ones((steps, len(shock)), dtype=bool)
         responses = np.hstack(list(impulse_responses(network, free, 1.0 * shock[:, None])))
         return responses[continuous].T, 0
 
     # Without intercepts and noise, all rests at 0 until the shock, whatever the discrete states.
-    zeros = np.zeros_like(network.intercepts)
-    quiet = network._replace(intercepts=zeros, deviations=zeros, log_peaks=zeros)
+    quiet = at_rest(network)
     budget, rest = make_budget(quiet, 0.01), np.tile(np.where(continuous, 0, np.nan), (SETTLING, 1))
     count = sample_count(network, min(max(SETTLING_VALUES // rest.size, FEWEST_SAMPLES), SAMPLES))
     # A step of settling has no continuous cell to follow, and takes about a quarter of the time.

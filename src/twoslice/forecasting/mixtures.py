@@ -1,7 +1,11 @@
-"""Forecasts of a switching model: beam's branching and merging, with no readings.
+"""Forecasts of a switching model: the mixture's filter, with no readings.
 
 No discrete variable has a continuous parent, and merging matches moments. So the probabilities,
 means and variances stay exact, and only the mixture's shape is approximated.
+
+Nothing corrects the earlier state, so a step need not form the joint covariance of both states, as
+`filter_step` does. It finds the new cells' covariances with the old ones, and from those, with each
+other. That halves the time of a thousand variables.
 """
 
 from collections.abc import Iterator
@@ -9,16 +13,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.forecasting.origins import Origin
-from twoslice.forecasting.propagation import propagate
-from twoslice.inference.mixture.branching import Branches, branch, room_for
+from twoslice.inference.kalman import (
+    NONE_RESERVED,
+    NOT_IN_STATE,
+    KalmanFilter,
+    blend_step,
+    variance_of,
+)
 from twoslice.inference.mixture.budget import BeamBudget
-from twoslice.inference.mixture.merging import merge
-from twoslice.inference.moments import Mixture, empty_mixture
-from twoslice.model.interventions import with_flat_rows
-from twoslice.model.lags import padded
-from twoslice.model.network import Network
+from twoslice.inference.mixture.filtering import (
+    Workspace,
+    advance,
+    open_workspace,
+    recall_branch,
+    room_for,
+)
+from twoslice.inference.mixture.merging import Branches, merge
+from twoslice.inference.moments import Mixture
+from twoslice.model.conditionals import mean_of, row_of
+from twoslice.model.network import Network, uninformative
+
+TILE = 32  # rows that are transposed together, so that each line of the cache is fetched once
 
 
 class StepAhead(NamedTuple):
@@ -44,71 +61,150 @@ def mixtures_ahead(
 ) -> Iterator[StepAhead]:
     """`networks` has one for each step."""
     evidence, prior = with_blank_steps(origin.recent, steps), origin.filtered
-    order = budget.network.order[1, np.count_nonzero(budget.network.states) :]
-    own = np.argsort(order) - len(order)  # each continuous variable's place in the state
+    budget, states = remembering_all(budget), budget.network.states
+    starts, order = (
+        np.append(0, states.cumsum()),
+        budget.network.order[1, np.count_nonzero(states) :],
+    )
+    places = np.argsort(order) - len(order)  # each continuous variable's, in the state
     for step, network in enumerate(networks, len(origin.recent)):
-        recent = evidence[max(step - network.depth, 0) : step]
-        branches, rows = _branch_ahead(budget._replace(network=network), recent, prior)
-        log_weights, states, means, covariances, _ = branches.mixture
-        weights = np.exp(log_weights - log_weights.max())
+        recent = evidence[max(step - network.depth, 0) : step + 1]
+        branches = _discrete_branches(budget._replace(network=network), recent, prior)
+        weights = np.exp(branches.mixture.log_weights - branches.mixture.log_weights.max())
         weights /= weights.sum()
-        variances = covariances.diagonal(axis1=1, axis2=2)[:, own]
-        chances = (weights @ _chances(network, states, rows)).clip(max=1)
-        yield StepAhead(weights, means[:, own], variances, chances)
-        prior = merge(branches, budget.tolerance).mixture if len(weights) > 1 else branches.mixture
+        work = open_workspace(budget, recent, len(recent) - 1, prior, NONE_RESERVED)
+        branches, chances = _with_room(budget, work, branches), np.zeros(starts[-1])
+        shape = len(work.kept), prior.means.shape[1]
+        _propagate(network, work, prior, branches, np.empty(shape), np.empty(shape[::-1]))
+        _add_chances(network, work, prior, branches, weights, starts, chances)
+        _, _, means, covariances, _ = branches.mixture
+        variances = covariances.diagonal(axis1=1, axis2=2)[:, places]
+        yield StepAhead(weights, means[:, places], variances, chances.clip(max=1))
+        prior = merge(branches, budget.tolerance).mixture
 
 
-def _branch_ahead(budget: BeamBudget, recent: Floats, prior: Mixture) -> tuple[Branches, Ints]:
-    """The branches, with every continuous variable in the state; and each one's `_rows`."""
-    network, size, discrete = budget.network, recent.shape[1], prior.states.shape[1]
-    branches = _branch_discrete(budget, recent, prior)
-    log_weights, states, _, _, cells = branches.mixture
-    rows, before = _rows(network, recent, prior, branches), prior.cells[discrete:]
-    now = network.order[1, np.count_nonzero(network.states) :]
-    after = np.append(before[-(before // size) < budget.reach[before % size]], now)
-    means, covariances = propagate(network, recent, prior, branches.sources, rows, after)
-    mixture = Mixture(log_weights, states, means, covariances, np.append(cells, after - size))
-    choices = int(network.states[budget.enumerated].prod())
-    room = room_for(budget, choices, len(before) + len(now), len(after))
-    return branches._replace(mixture=mixture, room=room), rows
+def _discrete_branches(budget: BeamBudget, evidence: Floats, prior: Mixture) -> Branches:
+    """Of the last step. The continuous cells are passed off as readings that tell nothing."""
+    network, (count, discrete) = budget.network, prior.states.shape
+    no_moments = np.empty((count, 0)), np.empty((count, 0, 0))
+    prior = Mixture(prior.log_weights, prior.states, *no_moments, prior.cells[:discrete])
+    budget = budget._replace(network=uninformative(network, network.states == 0))
+    return advance(budget, np.where(network.states, evidence, 0), len(evidence) - 1, prior).branches
 
 
-def _branch_discrete(budget: BeamBudget, recent: Floats, prior: Mixture) -> Branches:
-    """The continuous cells are passed off as readings that tell nothing."""
-    network, discrete = budget.network, prior.states.shape[1]
-    evidence = np.where(network.states, with_blank_steps(recent, 1), 0)
-    plain = empty_mixture(len(prior.states), discrete, prior.cells[:discrete])
-    plain = plain._replace(log_weights=prior.log_weights, states=prior.states)
-    flat = with_flat_rows(network, network.states == 0)
-    return branch(budget._replace(network=flat), evidence, len(recent), plain)
+def _with_room(budget: BeamBudget, work: Workspace, branches: Branches) -> Branches:
+    """With arrays for the continuous cells: the earlier ones, then the step's, parents first."""
+    log_weights, states, *_, discrete_cells = branches.mixture
+    cells = np.append(discrete_cells, work.cells[len(discrete_cells) :][work.kept.argsort()])
+    # These are made here because numpy asks for huge pages, and numba does not.
+    shape = len(states), len(work.kept)
+    mixture = Mixture(log_weights, states, np.empty(shape), np.empty((*shape, shape[1])), cells)
+    choices = int(budget.network.states[budget.enumerated].prod())
+    room = room_for(budget, choices, len(work.kalman.mean), len(work.kept))
+    return branches._replace(mixture=mixture, room=room)
 
 
-def _rows(network: Network, recent: Floats, prior: Mixture, branches: Branches) -> Ints:
-    """Shape (branches, variables): the rows of the conditionals that the discrete values pick."""
-    size, states, known = len(network.states), branches.mixture.states, padded(network, recent)
-    columns = {int(cell): i for i, cell in enumerate(prior.cells[: prior.states.shape[1]])}
-
-    def value(offset: int) -> Floats:
-        if offset >= 0:
-            return states[:, [offset]]
-        if not np.isnan(known[offset]):
-            return known[offset]
-        first = offset % size - recent.size
-        return prior.states[branches.sources[:, None], columns[max(offset, first)]]
-
-    rows = np.zeros((len(states), size), np.int64)
-    for position, offsets in enumerate(network.discrete_parents[1].T):
-        has_parent = network.discrete_counts[1] > position
-        for offset in set(offsets[has_parent].tolist()):
-            children = has_parent & (offsets == offset)
-            rows[:, children] = rows[:, children] * network.states[offset % size] + value(offset)
-    return rows + network.first_row[1]
+@kernel
+def _add_chances(
+    network: Network,
+    work: Workspace,
+    prior: Mixture,
+    branches: Branches,
+    weights: Floats,
+    starts: Ints,
+    chances: Floats,
+) -> None:
+    total = 0.0
+    for index, weight in enumerate(weights):
+        if weight:
+            total += weight
+            recall_branch(network, work, prior, branches, index)
+            blend_step(network, work.kalman, starts, weight / total, chances)
 
 
-def _chances(network: Network, states: Floats, rows: Ints) -> Floats:
-    """Each branch's probabilities. A variable with no children has no value there, only its row."""
-    chances = [np.empty((len(states), 0))]
-    for variable, count in enumerate(network.states[network.states > 0].tolist()):
-        table, own = network.probabilities[rows[:, variable], :count], states[:, [variable]]
-        chances.append(np.where(np.isnan(own), table, own == np.arange(count)))
-    return np.hstack(chances)
+@kernel
+def _propagate(
+    network: Network,
+    work: Workspace,
+    prior: Mixture,
+    branches: Branches,
+    new_by_old: Floats,
+    old_by_new: Floats,
+) -> None:
+    """Fill in each branch's means and covariances. The last two arguments are scratch."""
+    kalman, (_, states, means, covariances, cells) = work.kalman, branches.mixture
+    offsets = cells[states.shape[1] :] + len(network.states)  # from this step, and not the next
+    for index, source in enumerate(branches.sources):
+        recall_branch(network, work, prior, branches, index)
+        old, new = prior.covariances[source], covariances[index]
+        for i in range(len(old)):
+            kalman.mean[i] = prior.means[source, i]
+        for i, offset in enumerate(offsets):
+            _add_up_parents(network, kalman, offset, old, new_by_old, new_by_old[i])
+        _transpose(new_by_old, old_by_new)
+        for i, offset in enumerate(offsets):
+            _add_up_parents(network, kalman, offset, old_by_new, new, new[i, :i])
+            place = kalman.state_index[kalman.base + offset]
+            if offset < 0:
+                new[i, i] = old[place, place]
+            else:
+                moments = _moments(network, kalman, offset, old, new, new_by_old[i], new[i])
+                kalman.mean[place], new[i, i] = moments
+            means[index, i] = kalman.mean[place]
+            if not new[i, i]:  # what is left is rounding
+                new[i, :i] = 0
+            for j in range(i):
+                new[j, i] = new[i, j]
+
+
+@inner_kernel
+def _add_up_parents(
+    network: Network, kalman: KalmanFilter, offset: int, old: Floats, new: Floats, total: Floats
+) -> None:
+    """A cell's covariances with others, from those of the `old` state and of the `new`."""
+    if offset < 0:  # it was in the old state
+        for j in range(len(total)):
+            total[j] = old[unsigned(kalman.state_index[kalman.base + offset]), j]
+        return
+    row = row_of(network, 1, kalman.base, offset, kalman.values)
+    for j in range(len(total)):
+        total[j] = 0
+    for position in range(network.continuous_counts[1, offset]):
+        place = kalman.state_index[kalman.base + network.continuous_parents[1, offset, position]]
+        if place > NOT_IN_STATE:
+            weight = network.weights[row, position]
+            # The step's own cells come last, both in the filter's state and in the new one.
+            terms = old[place] if place < len(old) else new[place - len(kalman.mean)]
+            for j in range(len(total)):
+                total[j] += weight * terms[j]
+
+
+@inner_kernel
+def _moments(
+    network: Network,
+    kalman: KalmanFilter,
+    variable: int,
+    old: Floats,
+    new: Floats,
+    with_old: Floats,
+    with_new: Floats,
+) -> tuple[float, float]:
+    """A variable's mean and variance, from its covariances with both states."""
+    row, inherited, top = row_of(network, 1, kalman.base, variable, kalman.values), 0.0, 0.0
+    for position in range(network.continuous_counts[1, variable]):
+        cell = kalman.base + network.continuous_parents[1, variable, position]
+        place, weight = kalman.state_index[cell], network.weights[row, position]
+        if place > NOT_IN_STATE:
+            kalman.values[cell], j = kalman.mean[place], place - len(kalman.mean)
+            inherited += weight * (with_old[place] if place < len(old) else with_new[j])
+            top += weight * weight * (old[place, place] if place < len(old) else new[j, j])
+    mean = mean_of(network, 1, kalman.base, variable, row, kalman.values)
+    return mean, variance_of(network.deviations[row], inherited, top)
+
+
+@inner_kernel
+def _transpose(matrix: Floats, transposed: Floats) -> None:
+    for first in range(0, len(matrix), TILE):
+        for j in range(len(transposed)):
+            for i in range(first, min(first + TILE, len(matrix))):
+                transposed[j, unsigned(i)] = matrix[unsigned(i), j]

@@ -14,12 +14,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.forecasting.stretches import Stretch
+from twoslice.forecasting.stretches import FilteredSpan
+from twoslice.inference.kalman import Precision
 from twoslice.inference.mixture.budget import BeamBudget, make_budget
 from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.moments import Mixture, empty_mixture
-from twoslice.model.interventions import FLAT_ROW, lenient, with_flat_rows
-from twoslice.model.network import Network
+from twoslice.inference.moments import Mixture, before_first_step
+from twoslice.model.network import Network, edges_of, lenient, subnetwork
 
 PART = 24  # hidden variables; in a smaller part, the overhead of a step would outweigh its work
 LEAST_CHANCE_MIDWAY = 1e-3
@@ -37,24 +37,32 @@ class Origin(NamedTuple):
 def no_past(size: int) -> Origin:
     """The origin before a sequence's first step."""
     nothing = np.empty((0, size))
-    return Origin(nothing, empty_mixture(1, 0, np.empty(0, np.int64)), 0.0, nothing)
+    return Origin(nothing, before_first_step(), 0.0, nothing)
+
+
+def square_root(covariance: Floats) -> Floats:
+    """It may be singular. Scaling keeps the digits of a small variance beside a large one."""
+    deviations = np.sqrt(covariance.diagonal().clip(min=0))
+    scales = np.where(deviations > 0, deviations, 1)
+    values, vectors = np.linalg.eigh(covariance / scales / scales[:, None])
+    return deviations[:, None] * vectors * np.sqrt(values.clip(min=0))
 
 
 def origins_after(
-    budget: BeamBudget, evidence: Floats, stretches: Sequence[Stretch]
+    budget: BeamBudget, evidence: Floats, stretches: Sequence[FilteredSpan]
 ) -> Iterator[Origin]:
     """Stretches that follow each other and have one start share a pass of the filter."""
-    for (start, is_empty), group in groupby(stretches, lambda own: (own[0], own[0] == own[1])):
-        own = list(group)
-        stops = [stretch.stop - start for stretch in own]
+    for (start, is_empty), group in groupby(stretches, lambda each: (each[0], each[0] == each[1])):
+        sharing = list(group)
+        stops = [stretch.stop - start for stretch in sharing]
         origins: Iterator[Origin]
         if is_empty:
-            origins = repeat(no_past(evidence.shape[1]), len(own))
+            origins = repeat(no_past(evidence.shape[1]), len(sharing))
         elif start:
             origins = _filter_midway(budget, evidence[start:], stops)
         else:
             origins = origins_at(budget, evidence, stops)
-        for (_, stop, end), origin in zip(own, origins, strict=True):
+        for (_, stop, end), origin in zip(sharing, origins, strict=True):
             yield origin._replace(unfiltered=evidence[stop:end])
 
 
@@ -65,11 +73,12 @@ def origins_at(budget: BeamBudget, evidence: Floats, ends: Sequence[int]) -> Ite
     if len(parts) < 2:
         yield from _filter_to(budget, evidence, ends)
         return
-    numbers, networks = zip(*(_part_of(network, own) for own in parts), strict=True)
-    passes = [
-        _filter_to(make_budget(own), evidence.take(variables, axis=1), ends)
-        for variables, own in zip(numbers, networks, strict=True)
-    ]
+    numbers, passes, (top_variances, cancellation) = [], [], budget.precision
+    for variables, part in (subnetwork(network, members) for members in parts):
+        precision = Precision(top_variances[variables], cancellation)  # so the caller sees a loss
+        part_budget = make_budget(part)._replace(precision=precision)
+        numbers.append(variables)
+        passes.append(_filter_to(part_budget, evidence.take(variables, axis=1), ends))
     for end, *origins in zip(ends, *passes, strict=True):
         filtered = _joined([each.filtered for each in origins], numbers, len(network.states))
         log_evidence = sum(each.log_evidence for each in origins)
@@ -102,41 +111,12 @@ def _independent_parts(network: Network, hidden: Bools) -> list[Bools]:
     """Sets of variables, each of which holds its own hidden parents."""
     if network.states.any() or hidden.sum() <= PART:
         return [np.ones_like(hidden)]
-    children, parents = _edges(network)
+    _, children, parents, _ = edges_of(network)
     links = children[hidden[parents]], parents[hidden[parents]]
     _, labels = connected_components(coo_array((hidden[links[1]], links), [len(hidden)] * 2))
     sizes = np.bincount(labels, hidden)
     parts = (np.maximum(sizes.cumsum() - 1, 0) // PART)[labels]
     return [parts == part for part in np.unique(parts)]
-
-
-def _edges(network: Network) -> tuple[Ints, Ints]:
-    """Children and their continuous parents, in both slices and at any lag."""
-    used = np.arange(network.continuous_parents.shape[2]) < network.continuous_counts[..., None]
-    return np.nonzero(used)[1], network.continuous_parents[used] % len(network.states)
-
-
-def _part_of(network: Network, own: Bools) -> tuple[Ints, Network]:
-    """The numbers of these variables and their parents, and a network of just those."""
-    (children, parents), kept = _edges(network), own.copy()
-    kept[parents[own[children]]] = True
-    variables, positions = np.flatnonzero(kept), kept.cumsum() - 1
-    rows = network.first_row[:, variables].ravel()  # with no discrete parents, each has one
-    steps, inputs = np.divmod(network.continuous_parents.take(variables, axis=1), len(own))
-    lagged = network.lagged[kept[network.lagged[:, 0]]]
-    part = network._replace(
-        states=network.states[variables],
-        lagged=np.column_stack([positions[lagged[:, 0]], lagged[:, 1]]),
-        order=positions[network.order[kept[network.order]]].reshape(2, -1),
-        continuous_parents=steps * len(variables) + positions[inputs],
-        top_variances=network.top_variances[variables],
-        discrete_counts=network.discrete_counts.take(variables, axis=1),
-        discrete_parents=network.discrete_parents.take(variables, axis=1),
-        continuous_counts=network.continuous_counts.take(variables, axis=1),
-        first_row=np.arange(len(rows)).reshape(2, -1),
-        **{name: getattr(network, name)[rows] for name in FLAT_ROW},
-    )
-    return variables, with_flat_rows(part, ~own[variables])  # other parts judge those parents
 
 
 def _joined(parts: Sequence[Mixture], numbers: Sequence[Ints], size: int) -> Mixture:

@@ -51,9 +51,9 @@ def summarise_samples(values: Floats, coverage: float) -> list[Floats]:
 
 def _quantiles(weights: Floats, centres: Floats, deviations: Floats, levels: Floats) -> Floats:
     """Newton's method within a bracket, and bisection where that fails, as at a point mass."""
-    own = centres + ndtri(levels)[:, None] * deviations
-    low, high = own.min(axis=1), own.max(axis=1)  # a quantile lies among its components' own
-    guess, tolerance = (weights @ own).clip(low, high), PRECISION * (high - low)
+    each = centres + ndtri(levels)[:, None] * deviations
+    low, high = each.min(axis=1), each.max(axis=1)  # a quantile lies among its components' own
+    guess, tolerance = (weights @ each).clip(low, high), PRECISION * (high - low)
     scales = np.maximum(deviations, 1e-150)
     peaks = (deviations > 0) / (scales * np.sqrt(2 * np.pi))
     for iteration in range(NEWTON_STEPS + BISECTIONS):

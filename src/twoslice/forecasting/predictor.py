@@ -8,11 +8,7 @@ from scipy.special import ndtri
 from twoslice.compute import Bools, Floats
 from twoslice.compute.memory import check_memory
 from twoslice.errors import InputError
-from twoslice.forecasting.mixtures import (
-    mixtures_ahead,
-    remembering_all,
-    with_blank_steps,
-)
+from twoslice.forecasting.mixtures import mixtures_ahead, remembering_all, with_blank_steps
 from twoslice.forecasting.origins import Origin
 from twoslice.forecasting.prediction import Prediction, summarise, summarise_samples
 from twoslice.forecasting.responses import (
@@ -29,8 +25,7 @@ from twoslice.inference.mixture.budget import (
     is_within_reach,
     step_sizes,
 )
-from twoslice.model.interventions import intervene
-from twoslice.model.network import Network
+from twoslice.model.network import Network, edges_of, intervene
 
 COPIES = 6  # of a covariance, at the height of a step
 ENTRY, OVERHEAD = 12, 10_000  # the time of a covariance's entry and of a step, in that of an edge
@@ -59,15 +54,15 @@ def predictor(
     if not network.states.any() and not _covariance_is_cheaper(budget, free):
         with np.errstate(over="ignore"):
             noise = noise_variances(network, free)
-        return lambda origin, own, _: _by_responses(network, noise, coverage, origin, own)
+        return lambda origin, values, _: _by_responses(network, noise, coverage, origin, values)
     count = sample_count(network, samples)
 
-    def predict(origin: Origin, own: Floats, rng: np.random.Generator) -> Prediction:
+    def predict(origin: Origin, values: Floats, rng: np.random.Generator) -> Prediction:
         if len(origin.unfiltered) or needs_samples(
-            budget, origin.recent, len(own), forecasts, count
+            budget, origin.recent, len(values), forecasts, count
         ):
-            return _by_samples(Samples(network, origin, count, rng), coverage, own)
-        return _by_mixtures(budget, coverage, origin, own)
+            return _by_samples(Samples(network, origin, count, rng), coverage, values)
+        return _by_mixtures(budget, coverage, origin, values)
 
     return predict
 
@@ -81,7 +76,7 @@ def needs_samples(
     budget, evidence = _until_largest(budget, recent, steps)
     if not is_within_reach(budget, evidence):
         return True
-    pairs, dimensions = (own[len(recent) :] for own in step_sizes(budget, evidence))
+    pairs, dimensions = (by_step[len(recent) :] for by_step in step_sizes(budget, evidence))
     states, size = budget.network.states, len(budget.reach)
     branch = np.sum(VARIABLE + np.where(states, STATE * states, QUANTILES))
     costs = pairs * (branch + dimensions**2)
@@ -92,14 +87,14 @@ def needs_samples(
 
 def _covariance_is_cheaper(budget: BeamBudget, free: Bools) -> bool:
     """Each step before the plan's last change takes another pass of responses."""
-    size, edges = free.shape[1], int(budget.network.continuous_counts[1].sum())
+    size, edges = free.shape[1], np.count_nonzero(edges_of(budget.network).slices)
     dimension = int(budget.reach.clip(1, len(free)).sum())
     responses = last_change(free) * (OVERHEAD + size * edges)
     return ENTRY * (OVERHEAD + dimension**2) < responses and (size + dimension) ** 2 <= MAX_NUMBERS
 
 
 def _until_largest(budget: BeamBudget, recent: Floats, steps: int) -> tuple[BeamBudget, Floats]:
-    """The plan and evidence of the mixtures. Their state stops growing at the longest lag."""
+    """The budget and evidence of the mixtures. Their state stops growing at the longest lag."""
     return remembering_all(budget), with_blank_steps(recent, min(steps, budget.network.depth + 1))
 
 
@@ -142,8 +137,8 @@ def _by_mixtures(
 @np.errstate(over="ignore", invalid="ignore")
 def _by_samples(samples: Samples, coverage: float, settings: Floats) -> Prediction:
     rows = [
-        [*summarise_samples(values, coverage), samples.probabilities(own)]
-        for values, own in zip(samples.through(settings), settings, strict=True)
+        [*summarise_samples(values, coverage), samples.probabilities(row)]
+        for values, row in zip(samples.through(settings), settings, strict=True)
     ]
     return _stacked(rows)._replace(
         samples=len(samples.numbers), effective_samples=samples.effective

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, kernel, spans
-from twoslice.forecasting.origins import Origin
-from twoslice.model.lags import cell_at
-from twoslice.model.network import Network
+from twoslice.compute import Bools, Floats, kernel, spans
+from twoslice.forecasting.origins import Origin, square_root
+from twoslice.model.conditionals import cell_at
+from twoslice.model.network import Network, linear_transition
 
 SHOCKS_AT_ONCE = 64  # whose responses stay in the cache
 
@@ -23,7 +23,7 @@ def means_ahead(network: Network, origin: Origin, settings: Floats) -> Floats:
     values = _cells(network, past, len(free), 1)
     values[: origin.recent.size, 0] = origin.recent.ravel()
     values[origin.recent.size + origin.filtered.cells, 0] = origin.filtered.means[0]
-    intercepts = np.where(free, network.intercepts[network.first_row[1]], settings)
+    intercepts = np.where(free, linear_transition(network)[0], settings)
     return np.hstack(list(_follow(network, free, values, past, intercepts[..., None]))).T
 
 
@@ -36,7 +36,7 @@ def noise_variances(network: Network, free: Bools) -> Floats:
     """Shape (steps, variables): what the noise of the steps ahead adds, from any origin."""
     variances, last = np.zeros(free.shape), last_change(free)
     for start in range(last + 1):
-        deviations = network.deviations[network.first_row[1]] * free[start]
+        deviations = linear_transition(network)[1] * free[start]
         noisy = np.flatnonzero(deviations)
         for block in spans(0, len(noisy), SHOCKS_AT_ONCE):
             shocks = (np.arange(len(deviations))[:, None] == noisy[block]) * deviations[:, None]
@@ -48,7 +48,7 @@ def noise_variances(network: Network, free: Bools) -> Floats:
 
 def inherited_variances(network: Network, origin: Origin, free: Bools) -> Floats:
     """Shape (steps, variables): what the hidden cells at the origin add."""
-    root, past = _square_root(origin.filtered.covariances[0]), len(origin.recent)
+    root, past = _shocks(origin.filtered.covariances[0]), len(origin.recent)
     variances = np.zeros(free.shape)
     for block in spans(0, root.shape[1], SHOCKS_AT_ONCE):
         values = _cells(network, past, len(free), block.stop - block.start)
@@ -66,14 +66,12 @@ def _squares(responses: Iterable[Floats]) -> Floats:
     return np.array([np.einsum("ij,ij->i", step, step) for step in responses])
 
 
-def _square_root(covariance: Floats) -> Floats:
-    """By way of the correlations, as the variables may differ greatly in scale."""
+def _shocks(covariance: Floats) -> Floats:
+    """A column for each independent source of this covariance."""
     scales = np.sqrt(covariance.diagonal().clip(min=0))
     if np.count_nonzero(covariance) == np.count_nonzero(scales):  # as for levels
         return np.diag(scales)[:, scales > 0]
-    divisors = np.where(scales, scales, 1)
-    variances, axes = np.linalg.eigh(covariance / np.outer(divisors, divisors))
-    return scales[:, None] * axes * np.sqrt(variances.clip(min=0))
+    return square_root(covariance)
 
 
 def _cells(network: Network, past: int, steps: int, columns: int) -> Floats:
@@ -85,24 +83,21 @@ def _follow(
     network: Network, free: Bools, values: Floats, past: int, additions: Iterable[Floats]
 ) -> Iterator[Floats]:
     """Each step's values: any addition, and where a variable is free, its parents' weighted sum."""
-    size, weights = len(network.states), network.weights[network.first_row[1]]
-    order, offsets, additions = network.order[1], network.continuous_parents[1], iter(additions)
-    for step, counts in enumerate(network.continuous_counts[1] * free, past):
-        own = values[step * size % len(values) :][:size]
-        own[:] = next(additions, 0)
-        add_parents(order, counts, offsets, weights, step * size, values)
-        yield own.copy()
+    size, additions = len(network.states), iter(additions)
+    for step, is_free in enumerate(free, past):
+        present = values[step * size % len(values) :][:size]
+        present[:] = next(additions, 0)
+        add_parents(network, is_free, step * size, values)
+        yield present.copy()
 
 
 @kernel
-def add_parents(
-    order: Ints, counts: Ints, offsets: Ints, weights: Floats, base: int, values: Floats
-) -> None:
+def add_parents(network: Network, free: Bools, base: int, values: Floats) -> None:
     """Forward substitution, in the step that begins at the cell `base`."""
-    for variable in order:
-        own = values[(base + variable) % len(values)]
-        for position in range(counts[variable]):
-            parent = values[cell_at(base, offsets[variable, position], len(order)) % len(values)]
-            weight = weights[variable, position]
-            for column in range(len(own)):
-                own[column] += weight * parent[column]
+    for variable in network.order[1]:
+        child, row = values[(base + variable) % len(values)], network.first_row[1, variable]
+        for position in range(network.continuous_counts[1, variable] if free[variable] else 0):
+            cell = cell_at(base, network.continuous_parents[1, variable, position], len(free))
+            parent, weight = values[cell % len(values)], network.weights[row, position]
+            for column in range(len(child)):
+                child[column] += weight * parent[column]

@@ -11,11 +11,10 @@ import numpy as np
 from twoslice.compute import Floats, Ints, kernel
 from twoslice.compute.draws import new_key
 from twoslice.compute.memory import check_memory
-from twoslice.forecasting.origins import Origin
+from twoslice.forecasting.origins import Origin, square_root
 from twoslice.model.conditionals import rows_of_samples
-from twoslice.model.interventions import lenient
-from twoslice.model.network import Network
-from twoslice.model.sampling import sample_step
+from twoslice.model.network import Network, lenient
+from twoslice.model.sampling import sample_forward
 
 SAMPLES, FEWEST_SAMPLES = 10_000, 1000
 MOST_VALUES = 2**25  # of all samples together, unless that leaves too few
@@ -69,7 +68,8 @@ class Samples:
 
     def _advance(self, network: Network, evidence: Floats) -> Floats:
         self.step += 1
-        return sample_step(network, evidence, self.step, self.key, self.numbers, self.values)
+        steps = slice(self.step, self.step + 1)
+        return sample_forward(network, evidence, steps, self.key, self.numbers, self.values)
 
     def _draw_origin(self) -> None:
         log_weights, states, means, covariances, cells = self.origin.filtered
@@ -83,7 +83,7 @@ class Samples:
         components, firsts, counts = np.unique(chosen, return_index=True, return_counts=True)
         for component, first, count in zip(components, firsts, counts, strict=True):
             noise = self.rng.standard_normal((means.shape[1], count))
-            drawn = means[component, :, None] + _root(covariances[component]) @ noise
+            drawn = means[component, :, None] + square_root(covariances[component]) @ noise
             self.values[base + cells[discrete:], first : first + count] = drawn
 
     def _resample(self, log_weights: Floats) -> None:
@@ -111,14 +111,6 @@ def _effective(log_weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def _root(covariance: Floats) -> Floats:
-    """It may be singular. Scaling keeps the digits of a small variance beside a large one."""
-    deviations = np.sqrt(covariance.diagonal().clip(min=0))
-    scales = np.where(deviations > 0, deviations, 1)
-    values, vectors = np.linalg.eigh(covariance / scales / scales[:, None])
-    return deviations[:, None] * vectors * np.sqrt(values.clip(min=0))
-
-
 @kernel
 def _mean_rows(network: Network, step: int, settings: Floats, values: Floats) -> Floats:
     """The mean of the rows that the samples' parents pick, for each discrete variable.
@@ -126,17 +118,17 @@ def _mean_rows(network: Network, step: int, settings: Floats, values: Floats) ->
     It errs less than the shares of the states drawn, and gives a rare state its probability.
     """
     means, first = np.zeros(np.sum(network.states)), 0
-    rows = np.empty(values.shape[1], np.uint32)
+    picks = np.empty(values.shape[1], np.uint32)
     for variable, states in enumerate(network.states):
         if states and np.isnan(settings[variable]):
-            own = rows_of_samples(network, 1, step * len(settings), variable, values, rows)
-            counts = np.zeros(own.stop - own.start)
-            for picked in rows:
+            rows = rows_of_samples(network, 1, step * len(settings), variable, values, picks)
+            counts = np.zeros(rows.stop - rows.start)
+            for picked in picks:
                 counts[picked] += 1
             for row, count in enumerate(counts):
                 for state in range(states if count else 0):
-                    chance = network.probabilities[own.start + row, state]
-                    means[first + state] += count / len(rows) * chance
+                    chance = network.probabilities[rows.start + row, state]
+                    means[first + state] += count / len(picks) * chance
         elif states:
             means[first + int(settings[variable])] = 1
         first += states

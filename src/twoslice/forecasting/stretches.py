@@ -12,7 +12,7 @@ import numpy as np
 
 from twoslice.compute import Floats
 from twoslice.inference.mixture.budget import MAX_BRANCHES, BeamBudget, is_within_reach, step_sizes
-from twoslice.model.lags import recent_sums
+from twoslice.model.conditionals import recent_sums
 
 FEW_PAIRS = 1024  # a step with no more is never crowded: its cost lies in the continuous cells
 # In the numbers that the branches hold. A step of the first takes some tenths of a second.
@@ -20,7 +20,7 @@ CROWDED, AFFORDABLE = 2**24, 2**28
 MOST_SAMPLED = 30  # steps up to the last reading, beyond the longest lag
 
 
-class Stretch(NamedTuple):
+class FilteredSpan(NamedTuple):
     """The steps `start:stop` are filtered, and `stop:end` sampled."""
 
     start: int
@@ -28,38 +28,43 @@ class Stretch(NamedTuple):
     end: int
 
 
-def choose_stretches(budget: BeamBudget, evidence: Floats, ends: Sequence[int]) -> list[Stretch]:
+Stretch = FilteredSpan
+
+
+def choose_stretches(
+    budget: BeamBudget, evidence: Floats, ends: Sequence[int]
+) -> list[FilteredSpan]:
     """For the origin after each of these numbers of steps."""
     costs = _crowded_costs(budget, evidence)
     if not costs.any() or (costs.sum() <= AFFORDABLE and is_within_reach(budget, evidence)):
-        return [Stretch(0, end, end) for end in ends]
+        return [FilteredSpan(0, end, end) for end in ends]
     crowded, read = np.flatnonzero(costs), np.flatnonzero(~np.isnan(evidence).all(axis=1))
     depth = budget.network.depth
 
     def is_clear(start: int, stop: int) -> bool:
         return start == stop or not _crowded_costs(budget, evidence[start:stop]).any()
 
-    def before(end: int) -> Stretch:
+    def before(end: int) -> FilteredSpan:
         if end <= crowded[0]:
-            return Stretch(0, end, end)
+            return FilteredSpan(0, end, end)
         last = int(read[read < end].max(initial=-1)) + 1
         earliest = max(last - depth - MOST_SAMPLED, 0)
         stops = range(last, earliest, -1)
         stop = next((stop for stop in stops if is_clear(max(stop - depth, 0), stop)), None)
         if stop is None:
-            return Stretch(earliest, earliest, end)
+            return FilteredSpan(earliest, earliest, end)
         if stop <= crowded[0]:
-            return Stretch(0, stop, end)
+            return FilteredSpan(0, stop, end)
         # A step may be crowded only by the cells before it, and then a stretch can begin there.
         latest = int(crowded[crowded < stop][-1])
         starts, reached = range(max(latest - depth, 0), latest + 2), min(latest + depth + 1, stop)
         first = bisect_left(starts, True, key=lambda start: is_clear(start, reached))
-        return Stretch(starts[first], stop, end)
+        return FilteredSpan(starts[first], stop, end)
 
     return list(map(before, ends))
 
 
-def forgets(budget: BeamBudget, evidence: Floats, stretch: Stretch) -> bool:
+def forgets(budget: BeamBudget, evidence: Floats, stretch: FilteredSpan) -> bool:
     """Whether the steps before the stretch matter. Known values of all lagged parents end that."""
     known = ~np.isnan(evidence[stretch.start : stretch.end, budget.reach > 0]).any(axis=1)
     depth = budget.network.depth

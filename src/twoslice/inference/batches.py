@@ -5,17 +5,16 @@ prepared once. Each answer has the bits that `decode_sequence` gives it alone.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from twoslice.compute import Floats
-from twoslice.inference.averaging import LOG_UNIT, TOTAL
 from twoslice.inference.chain import is_chain
 from twoslice.inference.exact import enumerate_alike, with_path
-from twoslice.inference.kalman import lost_precision, watching_precision
 from twoslice.inference.methods import Decoder, can_enumerate
 from twoslice.inference.mixture.budget import BeamBudget
-from twoslice.inference.posterior import Posterior, marginal_starts
+from twoslice.inference.posterior import LOG_UNIT, TOTAL, Posterior, marginal_starts
 from twoslice.model.network import NO_CLASS, Network, class_count, is_noiseless
 
 MOST_SEQUENCES = 128  # which leaves batches for several threads
@@ -38,9 +37,10 @@ def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
 
 def decode_batch(budget: BeamBudget, sequences: Floats) -> dict[int, Posterior]:
     """By place in the stack. Those that may need an error or a warning are left out."""
-    network, steps = watching_precision(budget.network), sequences.shape[1]
+    budget, network, steps = budget.watching_precision(), budget.network, sequences.shape[1]
+    enumerate_all = partial(enumerate_alike, network, budget.precision)
     starts = marginal_starts(network, np.isnan(sequences[0]).any(axis=0))
-    marginals, blocks, weights = enumerate_alike(network, starts, sequences, np.array([0, steps]))
+    marginals, _, blocks, _, weights = enumerate_all(starts, sequences, np.array([0, steps]))
     with np.errstate(invalid="ignore"):
         best = (blocks[:, 0] / weights[:, TOTAL, None]).argmax(axis=1)
     classes = class_count(network)
@@ -48,9 +48,8 @@ def decode_batch(budget: BeamBudget, sequences: Floats) -> dict[int, Posterior]:
     totals = joints = _log_totals(weights)
     if network.target != NO_CLASS:
         labelled, each_step = with_path(network, sequences, paths), np.arange(steps + 1)
-        *_, weights = enumerate_alike(network, np.zeros_like(starts), labelled, each_step)
-        joints = _log_totals(weights)
-    if lost_precision(network):
+        joints = _log_totals(enumerate_all(np.zeros_like(starts), labelled, each_step).weights)
+    if budget.lost_precision:
         return {}
     return {
         i: Posterior(marginals[i], starts, paths[i], joint, log_total=max(total, joint), exact=True)

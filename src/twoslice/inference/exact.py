@@ -6,21 +6,30 @@ marginal is wanted, new cells take the places of those that no lag reaches any m
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, stop_flag
 from twoslice.errors import InputError
-from twoslice.inference.averaging import (
+from twoslice.inference.kalman import (
+    NOT_IN_STATE,
+    KalmanFilter,
+    Precision,
+    filter_step,
+    new_precision,
+)
+from twoslice.inference.posterior import (
+    IMPOSSIBLE,
+    Posterior,
     RunningAverage,
+    UndecodableError,
     add_history,
     matters,
     new_average,
     normalised,
 )
-from twoslice.inference.kalman import NOT_IN_STATE, KalmanFilter, absorb_step, empty_filter
-from twoslice.inference.posterior import IMPOSSIBLE, Posterior, UndecodableError
-from twoslice.model.lags import padded, put, recent_sums
+from twoslice.model.conditionals import padded, put, recent_sums
 from twoslice.model.network import Network
 
 MAX_HISTORIES = 2**24
@@ -28,16 +37,28 @@ MAX_WORK = 5e10  # histories × (dimension² + cells): about a minute
 MAX_STORED = 5e7  # steps × dimension²
 
 
-def exact_beliefs(network: Network, starts: Ints, evidence: Floats, bounds: Ints) -> Posterior:
-    marginals, blocks, weights = enumerate_alike(network, starts, evidence[None], bounds)
+class _Layout(NamedTuple):
+    """What sequences that hide the same cells have in common."""
+
+    choices: Ints  # by step: how many values its hidden discrete variables have together
+    state_index: Ints  # padded
+    used: Ints  # by step: the dimension of the state that it begins with
+
+
+def exact_beliefs(
+    network: Network, precision: Precision, starts: Ints, evidence: Floats, bounds: Ints
+) -> Posterior:
+    marginals, _, blocks, _, weights = enumerate_alike(
+        network, precision, starts, evidence[None], bounds
+    )
     average = RunningAverage(marginals[0], starts, blocks[0], bounds, weights[0])
     return normalised(average, IMPOSSIBLE)
 
 
 def enumerate_alike(
-    network: Network, starts: Ints, sequences: Floats, bounds: Ints
-) -> tuple[Floats, Floats, Floats]:
-    """For a stack of sequences that hide the same cells: their `RunningAverage`s' own arrays."""
+    network: Network, precision: Precision, starts: Ints, sequences: Floats, bounds: Ints
+) -> RunningAverage:
+    """For a stack of sequences that hide the same cells: a stack of averages."""
     hidden, continuous = np.isnan(sequences[0]), network.states == 0
     tracked = hidden & continuous
     state_index = tracked.cumsum().reshape(tracked.shape) - 1
@@ -46,16 +67,11 @@ def enumerate_alike(
     state_index[~tracked] = NOT_IN_STATE
     used = np.maximum.accumulate(np.concatenate([[0], state_index.max(axis=1) + 1]))
     choices = np.where(hidden, np.maximum(network.states, 1), 1).prod(axis=1)
-    one, count = new_average(network, starts, bounds), len(sequences)
-    sums = (
-        np.zeros((count, *one.marginals.shape)),
-        np.zeros((count, *one.blocks.shape)),
-        one.weights[None].repeat(count, axis=0),
-    )
+    averages = new_average(network, starts, bounds, len(sequences))
     values = np.array([padded(network, evidence) for evidence in sequences])
-    layout = choices, padded(network, state_index), used
-    _enumerate_each(*sums, starts, bounds, network, sequences, values, *layout, stop_flag())
-    return sums
+    layout = _Layout(choices, padded(network, state_index), used)
+    _enumerate_each(averages, network, precision, sequences, values, layout, stop_flag())
+    return averages
 
 
 def with_path(network: Network, evidence: Floats, path: Ints | Floats) -> Floats:
@@ -64,12 +80,14 @@ def with_path(network: Network, evidence: Floats, path: Ints | Floats) -> Floats
     return labelled
 
 
-def log_joint(network: Network, evidence: Floats, path: Ints | Floats) -> float:
+def log_joint(
+    network: Network, evidence: Floats, path: Ints | Floats, precision: Precision | None = None
+) -> float:
     """log p(path, evidence). Steps at which the path is NaN are summed over."""
     no_marginals, bounds = np.zeros(evidence.shape[1] + 1, np.int64), np.arange(len(path) + 1)
-    labelled = with_path(network, evidence, path)
+    labelled, precision = with_path(network, evidence, path), precision or new_precision(network)
     try:
-        return exact_beliefs(network, no_marginals, labelled, bounds).log_evidence
+        return exact_beliefs(network, precision, no_marginals, labelled, bounds).log_evidence
     except UndecodableError:
         return -math.inf
 
@@ -110,43 +128,35 @@ def _extent(network: Network, evidence: Floats) -> tuple[float, int]:
 
 @kernel
 def _enumerate_each(
-    marginals: Floats,
-    blocks: Floats,
-    weights: Floats,
-    starts: Ints,
-    bounds: Ints,
+    averages: RunningAverage,
     network: Network,
+    precision: Precision,
     sequences: Floats,
     values: Floats,
-    choices: Ints,
-    state_index: Ints,
-    used: Ints,
+    layout: _Layout,
     stop: Bools,
 ) -> None:
+    marginals, starts, blocks, bounds, weights = averages
     for i in range(len(sequences)):
         average = RunningAverage(marginals[i], starts, blocks[i], bounds, weights[i])
-        _enumerate(average, network, sequences[i], choices, values[i], state_index, used, stop)
+        _enumerate(average, network, precision, sequences[i], values[i], layout, stop)
 
 
 @kernel
 def _enumerate(
     average: RunningAverage,
     network: Network,
+    precision: Precision,
     evidence: Floats,
-    choices: Ints,
     values: Floats,
-    state_index: Ints,
-    used: Ints,
+    layout: _Layout,
     stop: Bools,
 ) -> None:
-    """Step t has `choices[t]` discrete values, and begins with a state of dimension `used[t]`.
-
-    `values`, which is overwritten, and `state_index` are padded.
-    """
-    steps, size = evidence.shape
+    """`values` is the evidence, padded. It is overwritten."""
+    (steps, size), (choices, state_index, used) = evidence.shape, layout
     start, variances = len(values) - evidence.size, np.zeros(evidence.size)
     tracked = np.flatnonzero(state_index[start:] != NOT_IN_STATE)
-    history, scratch = values[start:], empty_filter(used[-1], 0)
+    history, cross = values[start:], np.empty(used[-1])
     # The current history after 0, 1, 2, ... steps.
     log_weights, means = np.zeros(steps + 1), np.zeros((steps + 1, used[-1]))
     covariances = np.zeros((steps + 1, used[-1], used[-1]))
@@ -166,9 +176,9 @@ def _enumerate(
             means[step + 1, i] = means[step, i]
             for j in range(used[step]):
                 covariances[step + 1, i, j] = covariances[step, i, j]
-        kalman = KalmanFilter(means[step + 1], covariances[step + 1], *scratch[2:])
-        gained = absorb_step(network, min(step, 1), base, values, state_index, used[step], kalman)
-        log_weight = log_weights[step] + gained
+        moments = means[step + 1], covariances[step + 1], cross
+        kalman = KalmanFilter(min(step, 1), base, values, state_index, *moments, precision)
+        log_weight = log_weights[step] + filter_step(network, kalman, used[step])
         if step + 1 < steps and log_weight > -np.inf:
             step += 1
             log_weights[step] = log_weight

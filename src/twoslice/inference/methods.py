@@ -9,14 +9,12 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import option
-from twoslice.inference.chain import decode_chain, is_chain, screen_changes
-from twoslice.inference.chain.screening import may_screen
+from twoslice.inference.chain import decode_chain, is_chain, may_screen, screen_changes
+from twoslice.inference.conflicts import first_impossible
 from twoslice.inference.exact import exact_beliefs, is_quick, log_joint, with_path
-from twoslice.inference.feasibility import first_impossible
-from twoslice.inference.kalman import PRECISION_LOST, lost_precision, watching_precision
-from twoslice.inference.mixture.budget import BeamBudget, is_within_reach
-from twoslice.inference.mixture.cycles import gap_edges
-from twoslice.inference.mixture.lattice import filter_steps, smooth
+from twoslice.inference.kalman import PRECISION_LOST
+from twoslice.inference.mixture.budget import BeamBudget, Screen, is_within_reach
+from twoslice.inference.mixture.lattice import filter_steps, gap_edges, smooth
 from twoslice.inference.paper.grouped import BeliefUpdate, decode_grouped, each_in_turn
 from twoslice.inference.paper.importance import importance_beliefs
 from twoslice.inference.paper.iterative import decode_iterative
@@ -51,27 +49,23 @@ def decode_sequence(
     shown: Bools | None = None,
 ) -> Posterior:
     """Raises `UndecodableError` if the sequence has no answer."""
-    network, steps, beam = (
-        watching_precision(budget.network),
-        len(evidence),
-        decoder.method == "beam",
-    )
+    network, steps, beam = budget.network, len(evidence), decoder.method == "beam"
     shown = np.ones(steps, dtype=bool) if shown is None else shown
     hidden = np.isnan(np.einsum("ij->j", evidence if shown.all() else evidence[shown]))
     starts = marginal_starts(network, hidden & (not decoder.path_only))
-    budget = budget._replace(network=network, starts=starts)
+    budget = budget.watching_precision()._replace(starts=starts)
     # Samplers and mean field would miss what is impossible.
     if not beam and not decoder.path_only and first_impossible(network, evidence):
         raise UndecodableError(IMPOSSIBLE)
     updates: dict[str, BeliefUpdate] = {
-        "exact": each_in_turn(partial(exact_beliefs, network, starts)),
+        "exact": each_in_turn(partial(exact_beliefs, network, budget.precision, starts)),
         "is": partial(importance_beliefs, network, starts, decoder.samples, rng, threads),
         "vmp": each_in_turn(partial(variational_beliefs, network, starts)),
     }
     update = updates[decoder.belief]
 
     if beam and shown.all() and is_chain(network, hidden):
-        found = decode_chain(network, evidence, starts, decoder.online)
+        found = decode_chain(network, budget.precision, evidence, starts, decoder.online)
     elif decoder.online:
         found = filter_steps(budget, evidence)
     elif beam and not can_enumerate(network, evidence):
@@ -86,7 +80,7 @@ def decode_sequence(
 
     if math.isnan(found.log_joint) and not decoder.online and not decoder.path_only:
         found = _scored(found, decoder, budget, evidence, shown)
-    if lost_precision(network):
+    if budget.lost_precision:
         return found._replace(exact=False, warnings=(*found.warnings, PRECISION_LOST))
     return found
 
@@ -95,13 +89,11 @@ def path_log_joint(budget: BeamBudget, evidence: Floats, path: Ints | Floats) ->
     """log p(path, evidence), or NaN if it is out of reach. A class of NaN is summed out."""
     labelled = with_path(budget.network, evidence, path)
     if is_quick(budget.network, labelled, QUICK_WORK):
-        return log_joint(budget.network, evidence, path)
+        return log_joint(budget.network, evidence, path, budget.precision)
     if not is_within_reach(budget, labelled):
         return math.nan
     try:
-        return filter_steps(
-            budget._replace(starts=np.zeros_like(budget.starts)), labelled
-        ).log_evidence
+        return filter_steps(budget.without_marginals(), labelled).log_evidence
     except UndecodableError:
         return -math.inf
 
@@ -119,7 +111,7 @@ def _smooth_screened(budget: BeamBudget, evidence: Floats, shown: Bools) -> Post
     if is_worthwhile and not gap_edges(evidence, 0):
         # A reading that screening leaves out may be possible only on a path that it rules out.
         with suppress(UndecodableError):
-            screen = screen_changes(network, evidence, budget.light)
+            screen = Screen(True, *screen_changes(network, evidence, budget.light))
             return smooth(budget._replace(screen=screen), evidence, shown)._replace(exact=False)
     return smooth(budget, evidence, shown)
 
@@ -131,7 +123,7 @@ def _scored(
         return found._replace(log_joint=found.log_evidence)
     path = np.where(shown, found.path, np.nan)
     if decoder.method != "beam" and decoder.belief == "exact":
-        return found._replace(log_joint=log_joint(budget.network, evidence, path))
+        return found._replace(log_joint=log_joint(budget.network, evidence, path, budget.precision))
     joint = path_log_joint(budget, evidence, path)
     if decoder.method != "beam":
         return found._replace(log_joint=joint)

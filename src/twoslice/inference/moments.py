@@ -1,12 +1,17 @@
-"""Mixtures of Gaussians, and moment matching without sums of squares, which would cancel."""
+"""The moments that inference hands on: a filtered mixture, and EM's sums.
+
+Moments are matched without sums of squares, which would cancel.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.model.network import Network, parameter_sizes
 
 MEAN, VARIANCE = 0, 1  # a continuous variable's two entries among the marginals
+ONE, CHILD, PARENTS = 0, 1, 2  # the columns of `products`: 1, the variable, its continuous parents
 
 
 class Mixture(NamedTuple):
@@ -31,6 +36,10 @@ def empty_mixture(components: int, discrete: int, cells: Ints) -> Mixture:
     )
 
 
+def before_first_step() -> Mixture:
+    return empty_mixture(1, 0, np.empty(0, np.int64))
+
+
 @inner_kernel
 def blend(mean: Floats, spread: Floats, share: float, other: Floats, other_spread: Floats) -> None:
     """Update a mixture's mean and covariance for one more component, which has this share."""
@@ -50,3 +59,17 @@ def blend_marginal(row: Floats, first: int, share: float, mean: float, variance:
     between = (1 - share) * shift * share * shift
     row[first + MEAN] = (1 - share) * row[first + MEAN] + share * mean
     row[first + VARIANCE] = (1 - share) * row[first + VARIANCE] + share * variance + between
+
+
+class Expectations(NamedTuple):
+    """What EM needs: the expected sums of each row of each conditional. A pass adds to them."""
+
+    centres: Floats  # (variables,): subtracted from the values, or their squares would cancel
+    counts: Floats  # (rows, most states): of a discrete variable's states
+    products: Floats  # (rows, columns, columns): only the lower triangle
+
+
+def new_expectations(network: Network, centres: Floats) -> Expectations:
+    rows, states, weights = parameter_sizes(network)
+    products = np.zeros((rows, PARENTS + weights, PARENTS + weights))
+    return Expectations(centres, np.zeros((rows, states)), products)

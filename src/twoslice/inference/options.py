@@ -84,7 +84,7 @@ def choose_effort(effort: float | None) -> float:
 def check_applies(decoder: Decoder, model: Model, network: Network) -> None:
     if decoder.method == "grouped" and not class_is_chain(network):
         name = model.variables[network.target]
-        parents = (parent for each in model._slices for parent in each[name].parents)
+        parents = model.conditional(name, initial=True).parents + model.conditional(name).parents
         others = dict.fromkeys(parent for parent in parents if parent != Parent(name, 1))
         past = "previous step" if any(parent.name == name for parent in others) else "past"
         raise InputError(

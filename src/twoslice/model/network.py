@@ -1,9 +1,10 @@
-"""A model as arrays, for the kernels.
+"""A model as arrays for the kernels, what plain code may ask of it, and copies with changes.
 
 Variables are numbered as in `Model.variables`. Unrolled, variable v at step t is the *cell*
 t * variables + v, and a discrete value is its state's number. A parent is stored as an offset from
 the first cell of its child's step, so one in an earlier step is negative. A `slice_index` is 0 at
-the first step, and 1 at all later ones.
+the first step, and 1 at all later ones. A conditional has a *row* of parameters for each
+combination of its discrete parents' states.
 """
 
 from collections.abc import Iterator
@@ -16,9 +17,13 @@ from twoslice.model.model import Categorical, Model, Parent, parents_first
 from twoslice.model.parameters import Parameters, conditionals_of, padded_rows, parameters_of
 
 NO_CLASS = -1
+# Where readings must not be impossible, these stand for a variance and a probability of 0.
+VAGUE_DEVIATION, LEAST_LOG_PROBABILITY = 1e100, -700.0
 
 
 class Network(NamedTuple):
+    """It never changes. Outside this package, only kernels read the fields after `order`."""
+
     target: int  # the class, or NO_CLASS
     states: Ints  # (variables,): 0 if continuous
     depth: int  # the longest lag, and at least 1
@@ -38,9 +43,15 @@ class Network(NamedTuple):
     deviations: Floats
     log_peaks: Floats  # the log density at the mean; 0 if the deviation is 0
     magnitudes: Floats  # the size of the intercept and the baselines, which bounds their rounding
-    # The Kalman filter keeps these up to date, so that `kalman.lost_precision` can tell:
-    top_variances: Floats  # (variables,): the greatest variance that each has had while hidden
-    cancellation: Floats  # (1,): the greatest ratio of such a variance to an innovation's
+
+
+class Edges(NamedTuple):
+    """An entry for each edge of both slices."""
+
+    slices: Ints
+    children: Ints
+    parents: Ints
+    lags: Ints
 
 
 def compile_model(model: Model) -> Network:
@@ -70,20 +81,36 @@ def compile_model(model: Model) -> Network:
         np.cumsum([0] + [len(each.rows) for each in conditionals[:-1]]).reshape(2, size),
         **_by_row(parameters_of(model)),
         magnitudes=np.array(list(_magnitudes(model)), dtype=float),
-        top_variances=np.zeros(size),
-        cancellation=np.zeros(1),
     )
 
 
-def reparameterised(network: Network, numbers: Parameters) -> Network:
-    """Rows of variance 0 must be as they were."""
-    return network._replace(**_by_row(numbers))
+def _by_row(parameters: Parameters) -> dict[str, Any]:
+    totals = parameters.probabilities.sum(axis=1, keepdims=True)
+    probabilities = parameters.probabilities / np.maximum(totals, np.finfo(float).tiny)
+    with np.errstate(divide="ignore"):
+        log_peaks = -0.5 * (np.log(2 * np.pi) + np.log(parameters.variance))
+        return {
+            "probabilities": probabilities,
+            "log_probabilities": np.log(probabilities),
+            "intercepts": parameters.intercept,
+            "weights": parameters.weights,
+            "deviations": np.sqrt(parameters.variance),
+            "log_peaks": np.where(parameters.variance, log_peaks, 0),
+        }
 
 
-def row_owners(network: Network) -> tuple[Ints, Ints]:
-    """Each row's slice index and variable."""
-    counts = np.diff(network.first_row.ravel(), append=len(network.weights))
-    return np.divmod(np.arange(len(counts)).repeat(counts), len(network.states))
+def _magnitudes(model: Model) -> Iterator[float]:
+    """By row. Only a row of variance 0 needs one."""
+    swing = model._baseline.swing if model._baseline else lambda _: 0.0
+    for each_slice in model._slices:
+        for name in model.variables:
+            _, parents, rows = each_slice[name]
+            for row in rows:
+                if isinstance(row, Categorical) or row.variance:
+                    yield 0
+                    continue
+                inherited = np.abs(row.weights) @ [swing(parent.name) for parent in parents]
+                yield abs(row.intercept) + swing(name) + inherited
 
 
 def class_count(network: Network) -> int:
@@ -97,14 +124,64 @@ def longest_lags(network: Network) -> Ints:
     return lags
 
 
+def edges_of(network: Network) -> Edges:
+    offsets = np.dstack([network.discrete_parents, network.continuous_parents])
+    is_discrete = np.arange(network.discrete_parents.shape[2]) < network.discrete_counts[..., None]
+    is_continuous = np.arange(network.weights.shape[1]) < network.continuous_counts[..., None]
+    slices, children, positions = np.dstack([is_discrete, is_continuous]).nonzero()
+    steps, parents = np.divmod(offsets[slices, children, positions], len(network.states))
+    return Edges(slices, children, parents, -steps)
+
+
+def parent_offsets(network: Network, slice_index: int, variable: int) -> Ints:
+    """The discrete parents, and then the continuous."""
+    key = slice_index, variable
+    discrete = network.discrete_parents[key][: network.discrete_counts[key]]
+    return np.append(discrete, network.continuous_parents[key][: network.continuous_counts[key]])
+
+
 def has_children(network: Network) -> Bools:
     """For each variable, in either slice."""
-    kinds = (
-        (network.discrete_parents, network.discrete_counts),
-        (network.continuous_parents, network.continuous_counts),
+    return np.bincount(edges_of(network).parents, minlength=len(network.states)) > 0
+
+
+def class_is_chain(network: Network) -> bool:
+    """Whether the class, if there is one, has no parent but its own previous value."""
+    target = network.target
+    return target == NO_CLASS or all(
+        offset == target - len(network.states)
+        for slice_index in (0, 1)
+        for offset in parent_offsets(network, slice_index, target)
     )
-    used = [offsets[np.arange(offsets.shape[2]) < counts[..., None]] for offsets, counts in kinds]
-    return np.isin(range(size := len(network.states)), np.concatenate(used) % size)
+
+
+def rows_of(network: Network, slice_index: int, variable: int) -> slice:
+    """The rows of the variable's conditional."""
+    firsts, place = network.first_row.ravel(), slice_index * len(network.states) + variable
+    return slice(firsts[place], firsts[place + 1] if place + 1 < len(firsts) else None)
+
+
+def row_owners(network: Network) -> tuple[Ints, Ints]:
+    """Each row's slice index and variable."""
+    counts = np.diff(network.first_row.ravel(), append=len(network.weights))
+    return np.divmod(np.arange(len(counts)).repeat(counts), len(network.states))
+
+
+def weighted_parents(network: Network) -> Ints:
+    """Shape (rows, most continuous parents): the variable that each weight multiplies."""
+    return network.continuous_parents[row_owners(network)] % len(network.states)
+
+
+def parameter_sizes(network: Network) -> tuple[int, int, int]:
+    """The number of rows, and the most states and weights in any."""
+    return len(network.weights), network.probabilities.shape[1], network.weights.shape[1]
+
+
+def probability_table(network: Network, slice_index: int, variable: int) -> Floats:
+    """A discrete variable's rows, with an axis for each parent and a last one for itself."""
+    shape = network.states[parent_offsets(network, slice_index, variable) % len(network.states)]
+    rows = network.probabilities[rows_of(network, slice_index, variable)]
+    return rows[:, : network.states[variable]].reshape(*shape, -1)
 
 
 def is_noiseless(network: Network) -> Bools:
@@ -113,40 +190,104 @@ def is_noiseless(network: Network) -> Bools:
     return least.reshape(2, -1) == 0
 
 
-def class_is_chain(network: Network) -> bool:
-    """Whether the class, if there is one, has no parent but its own previous value."""
-    target = network.target
-    return target == NO_CLASS or all(
-        offset == target - len(network.states)
-        for given, count in zip(network.discrete_parents, network.discrete_counts, strict=True)
-        for offset in given[target, : count[target]]
+def largest_deviations(network: Network) -> Floats:
+    """For each variable, the greatest deviation of its noise in the transition."""
+    return np.maximum.reduceat(network.deviations, network.first_row[1])
+
+
+def highest_log_densities(network: Network) -> Floats:
+    """For each variable, a bound on its log density in the transition; 0 if it is discrete."""
+    return np.where(network.states, 0, np.maximum.reduceat(network.log_peaks, network.first_row[1]))
+
+
+def least_log_peak(network: Network) -> float:
+    """The log density at the mean of the widest Gaussian."""
+    return float(network.log_peaks.min())
+
+
+def has_fixed_weights(network: Network) -> bool:
+    """Whether no discrete parent changes a weight in the transition."""
+    slices, variables = row_owners(network)
+    first_weights = network.weights[network.first_row[1, variables[slices == 1]]]
+    return bool((network.weights[slices == 1] == first_weights).all())
+
+
+def linear_transition(network: Network) -> tuple[Floats, Floats]:
+    """Each variable's intercept and deviation, in a network with no discrete variable."""
+    return network.intercepts[network.first_row[1]], network.deviations[network.first_row[1]]
+
+
+def reparameterised(network: Network, parameters: Parameters) -> Network:
+    """Rows of variance 0 must be as they were."""
+    return network._replace(**_by_row(parameters))
+
+
+def at_rest(network: Network) -> Network:
+    """With no intercepts and no noise."""
+    zeros = np.zeros_like(network.intercepts)
+    return network._replace(intercepts=zeros, deviations=zeros, log_peaks=zeros)
+
+
+def intervene(network: Network, settings: Floats) -> Network:
+    """In the transition, each variable whose setting is not NaN becomes a parentless constant."""
+    if not len(chosen := np.flatnonzero(~np.isnan(settings))):
+        return network
+    rows, values = network.first_row[1, chosen], settings[chosen]
+    certain = values[:, None] == np.arange(network.probabilities.shape[1])
+    changes = {
+        "discrete_counts": ((1, chosen), 0),
+        "continuous_counts": ((1, chosen), 0),
+        "intercepts": (rows, values),
+        "deviations": (rows, 0),
+        "probabilities": (rows, certain),
+        "log_probabilities": (rows, np.where(certain, 0, -np.inf)),
+    }
+    arrays = {name: getattr(network, name).copy() for name in changes}
+    for name, (place, value) in changes.items():
+        arrays[name][place] = value
+    return network._replace(**arrays)
+
+
+def lenient(network: Network, readings: Floats, least: float = LEAST_LOG_PROBABILITY) -> Network:
+    """For one step, in which these readings are possible whatever their parents are."""
+    exact = ~np.isnan(readings)[row_owners(network)[1]] & (network.deviations == 0)
+    return network._replace(
+        deviations=np.where(exact, VAGUE_DEVIATION, network.deviations),
+        log_probabilities=np.maximum(network.log_probabilities, least),
     )
 
 
-def _by_row(numbers: Parameters) -> dict[str, Any]:
-    totals = numbers.probabilities.sum(axis=1, keepdims=True)
-    probabilities = numbers.probabilities / np.maximum(totals, np.finfo(float).tiny)
-    with np.errstate(divide="ignore"):
-        log_peaks = -0.5 * (np.log(2 * np.pi) + np.log(numbers.variance))
-        return {
-            "probabilities": probabilities,
-            "log_probabilities": np.log(probabilities),
-            "intercepts": numbers.intercept,
-            "weights": numbers.weights,
-            "deviations": np.sqrt(numbers.variance),
-            "log_peaks": np.where(numbers.variance, log_peaks, 0),
-        }
+def uninformative(network: Network, variables: Bools) -> Network:
+    """Any reading of these continuous variables has a density of 1, whatever its parents are."""
+    rows = variables[row_owners(network)[1]]
+    return network._replace(
+        continuous_counts=network.continuous_counts * ~variables,
+        deviations=np.where(rows, np.inf, network.deviations),
+        log_peaks=np.where(rows, 0, network.log_peaks),
+    )
 
 
-def _magnitudes(model: Model) -> Iterator[float]:
-    """By row. Only a row of variance 0 needs one."""
-    swing = model._baseline.swing if model._baseline else lambda _: 0.0
-    for each_slice in model._slices:
-        for name in model.variables:
-            _, inputs, rows = each_slice[name]
-            for row in rows:
-                if isinstance(row, Categorical) or row.variance:
-                    yield 0
-                    continue
-                inherited = np.abs(row.weights) @ [swing(parent.name) for parent in inputs]
-                yield abs(row.intercept) + swing(name) + inherited
+def subnetwork(network: Network, members: Bools) -> tuple[Ints, Network]:
+    """These variables and their parents, and a network of just those. All must be continuous.
+
+    A parent that is no member is `uninformative`.
+    """
+    edges, kept = edges_of(network), members.copy()
+    kept[edges.parents[members[edges.children]]] = True
+    variables, positions = np.flatnonzero(kept), kept.cumsum() - 1
+    by_slice = "discrete_counts", "discrete_parents", "continuous_counts", "continuous_parents"
+    by_row = Network._fields[Network._fields.index("first_row") + 1 :]
+    rows = network.first_row[:, variables].ravel()  # with no discrete parents, each has one
+    arrays: dict[str, Any] = {name: getattr(network, name)[rows] for name in by_row}
+    arrays |= {name: getattr(network, name).take(variables, axis=1) for name in by_slice}
+    steps, parents = np.divmod(arrays["continuous_parents"], len(kept))
+    arrays["continuous_parents"] = steps * len(variables) + positions[parents]
+    lagged = network.lagged[kept[network.lagged[:, 0]]]
+    part = network._replace(
+        states=network.states[variables],
+        lagged=np.column_stack([positions[lagged[:, 0]], lagged[:, 1]]),
+        order=positions[network.order[kept[network.order]]].reshape(2, -1),
+        first_row=np.arange(len(rows)).reshape(2, -1),
+        **arrays,
+    )
+    return variables, uninformative(part, ~members[variables])

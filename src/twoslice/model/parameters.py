@@ -1,10 +1,10 @@
-"""A model's numbers as arrays, apart from its structure.
+"""A model's parameters as arrays, apart from its structure.
 
 They have a row for each row of each conditional: the initial slice's first, and within a slice in
 the order of `Model.variables`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from twoslice.compute import Floats
 from twoslice.model.model import Categorical, Conditional, Gaussian, Model
 
+Row = Gaussian | Categorical
+
 
 class Parameters(NamedTuple):
-    """Named as in the model file. They may also be masks over the numbers."""
+    """Named as in the model file. They may also be masks over the parameters."""
 
     probabilities: NDArray[Any]  # (rows, most states)
     intercept: NDArray[Any]
@@ -39,21 +41,26 @@ def parameters_of(model: Model) -> Parameters:
     )
 
 
-def with_parameters(model: Model, numbers: Parameters) -> Model:
-    rows = zip(*(part.tolist() for part in numbers), strict=True)
+def with_parameters(model: Model, parameters: Parameters) -> Model:
+    rows = zip(*(part.tolist() for part in parameters), strict=True)
 
-    def renewed(row: Gaussian | Categorical) -> Gaussian | Categorical:
+    def renewed(_: str, row: Row) -> Row:
         probabilities, intercept, weights, variance = next(rows)
         if isinstance(row, Categorical):
             return Categorical(tuple(probabilities[: len(row.probabilities)]))
         return Gaussian(intercept, tuple(weights[: len(row.weights)]), variance)
 
+    return with_rows(model, renewed)
+
+
+def with_rows(model: Model, change: Callable[[str, Row], Row]) -> Model:
+    """`change` gets each row in turn, with its variable's name."""
     initial, transition = (
         {
-            name: own[name]._replace(rows=tuple(map(renewed, own[name].rows)))
+            name: each[name]._replace(rows=tuple(change(name, row) for row in each[name].rows))
             for name in model.variables
         }
-        for own in model._slices
+        for each in model._slices
     )
     return replace(model, _slices=(initial, transition))
 

@@ -14,33 +14,23 @@ def draw_sequences(network: Network, length: int, count: int, rng: np.random.Gen
     """Every variable's values, shape (count, length, variables)."""
     nothing = np.full((length, len(network.states)), np.nan)
     values = np.empty((nothing.size, count))
-    sample_forward(network, nothing, new_key(rng), np.arange(count), values)
+    sample_forward(network, nothing, slice(0, length), new_key(rng), np.arange(count), values)
     return values.T.reshape(count, *nothing.shape)
 
 
 @kernel
 def sample_forward(
-    network: Network, evidence: Floats, key: np.uint64, numbers: Ints, values: Floats
+    network: Network, evidence: Floats, steps: slice, key: np.uint64, numbers: Ints, values: Floats
 ) -> Floats:
     """Fill a column of `values`, shape (cells, samples), for each number. Returns the log weights.
 
-    A sample depends only on the key and its number, so it can be drawn again.
+    `values` must hold any steps before `steps`. A sample depends only on the key and its number, so
+    it can be drawn again.
     """
     log_weights = np.zeros(len(numbers))
     scratch = np.empty((3, len(numbers))), np.empty(len(numbers), np.uint32)
-    for step in range(len(evidence)):
+    for step in range(steps.start, steps.stop):
         _sample_step(network, evidence, step, key, numbers, values, log_weights, scratch)
-    return log_weights
-
-
-@kernel
-def sample_step(
-    network: Network, evidence: Floats, step: int, key: np.uint64, numbers: Ints, values: Floats
-) -> Floats:
-    """One step of `sample_forward`, after those that `values` holds. Returns its log weights."""
-    log_weights = np.zeros(len(numbers))
-    scratch = np.empty((3, len(numbers))), np.empty(len(numbers), np.uint32)
-    _sample_step(network, evidence, step, key, numbers, values, log_weights, scratch)
     return log_weights
 
 
@@ -80,7 +70,7 @@ def _sample_step(
 ) -> None:
     """Cells wrap around in `values`, so that room for a step and its lags serves any length."""
     samples, slice_index, base = len(numbers), min(step, 1), step * evidence.shape[1]
-    reals, rows = scratch[0], scratch[1][:samples]
+    reals, picks = scratch[0], scratch[1][:samples]
     means, parameter, levels = reals[0][:samples], reals[1][:samples], reals[2][:samples]
     for variable in network.order[slice_index]:
         drawn, seen = values[(base + variable) % len(values)][:samples], evidence[step, variable]
@@ -89,34 +79,31 @@ def _sample_step(
             fill_uniform(key, base + variable, numbers, levels)
         else:
             fill(drawn, seen)
-        own = rows_of_samples(network, slice_index, base, variable, values, rows)
+        rows = rows_of_samples(network, slice_index, base, variable, values, picks)
 
         if network.states[variable] and hidden:
             fill(drawn, 0)
             for state in range(network.states[variable] - 1):
-                look_up(network.probabilities[own, state], rows, parameter)
+                look_up(network.probabilities[rows, state], picks, parameter)
                 for sample in range(samples):
                     level = levels[sample] - parameter[sample]
                     levels[sample] = level
                     drawn[sample] += 1.0 if level > 0 else 0.0
             continue
         if network.states[variable]:
-            look_up(network.log_probabilities[own, int(seen)], rows, parameter)
+            look_up(network.log_probabilities[rows, int(seen)], picks, parameter)
             for sample in range(samples):
                 log_weights[sample] += parameter[sample]
             continue
 
-        offsets = network.continuous_parents[
-            slice_index, variable, : network.continuous_counts[slice_index, variable]
-        ]
-        predict_samples(network, own, rows, offsets, base, values, reals)
-        look_up(network.deviations[own], rows, parameter)
+        predict_samples(network, slice_index, base, variable, values, picks, reals)
+        look_up(network.deviations[rows], picks, parameter)
         if hidden:
-            fill_normal_quantiles(levels, drawn, rows)
+            fill_normal_quantiles(levels, drawn, picks)
             for sample in range(samples):
                 drawn[sample] = means[sample] + parameter[sample] * drawn[sample]
             continue
-        look_up(network.log_peaks[own], rows, levels)
+        look_up(network.log_peaks[rows], picks, levels)
         for sample in range(samples):
             error = seen - means[sample]
             log_weights[sample] += log_density(levels[sample], parameter[sample], error)

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, stop_flag
-from twoslice.inference.kalman import watching_precision
 from twoslice.inference.mixture.budget import BeamBudget
-from twoslice.inference.moments import Mixture, empty_mixture
+from twoslice.inference.moments import Mixture, before_first_step
 from twoslice.inference.posterior import IMPOSSIBLE, UndecodableError
-from twoslice.model.interventions import lenient
-from twoslice.model.network import Network, is_noiseless
+from twoslice.model.network import Network, edges_of, is_noiseless, lenient, parent_offsets
 from twoslice.monitoring.charts import Charts, Norms, chart, new_charts
 from twoslice.monitoring.residuals import Standardised, standardise
 
@@ -44,9 +42,8 @@ def new_watch(budget: BeamBudget, repeats: Floats, unscored: Bools | bool = Fals
     """For a sequence's start. `repeats` is each variable's longest run in normal running."""
     network, size = budget.network, len(budget.network.states)
     # The initial slice, and a parent before it, say little of a record that starts midway.
-    offsets = np.hstack([network.discrete_parents[1], network.continuous_parents[1]])
-    first_step = np.maximum(-(offsets.min(axis=1) // size), 1)
-    continuous = network.states == 0
+    edges, first_step, continuous = edges_of(network), np.ones(size, np.int64), network.states == 0
+    np.maximum.at(first_step, edges.children, edges.lags)
     first_step = np.where(unscored, np.iinfo(np.int64).max, first_step)
     repeats = np.where(continuous & ~(is_noiseless(network)[1] | unscored), repeats, np.inf)
     return Watch(
@@ -60,12 +57,12 @@ def new_watched(steps: int, size: int) -> Watched:
 
 def follow(watch: Watch, readings: Floats, baseline: Floats | None, watched: Watched) -> Watch:
     """Take in the next steps, with NaN where hidden, and fill `watched`. `watch` is unchanged."""
-    budget = watch.budget._replace(network=watching_precision(watch.budget.network))
+    budget = watch.budget.watching_precision()
     evidence = readings if baseline is None else readings - baseline
     step = past = len(watch.recent)
     evidence = np.vstack([watch.recent, evidence]) if past else evidence
     charts = Charts(*(part.copy() for part in watch.charts))
-    mixture = watch.filtered or empty_mixture(1, 0, np.empty(0, np.int64))
+    mixture = watch.filtered or before_first_step()
     length = 1 + SPAN_CELLS // evidence.shape[1]
     while step < len(evidence):
         span = slice(step, min(step + length, len(evidence)))
@@ -87,8 +84,8 @@ def _skip_first_readings(
 ) -> None:
     """A variable that follows its own past is placed only by the initial slice until it is read."""
     for variable in np.flatnonzero(unread)[~np.isnan(readings[:, unread]).all(axis=0)]:
-        offsets = network.continuous_parents[1, variable]
-        if ((offsets < 0) & (offsets % readings.shape[1] == variable)).any():
+        parents = parent_offsets(network, 1, variable) % readings.shape[1]
+        if not network.states[variable] and variable in parents:
             charted[np.isnan(readings[:, variable]).argmin(), :, variable] = np.nan
 
 

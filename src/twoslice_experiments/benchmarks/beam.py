@@ -93,9 +93,9 @@ def gaussian_hmm(states: int, sensors: int) -> tuple[Model, tuple[Any, ...]]:
     readings = {
         name: [
             {"given": {"state": label}, "intercept": mean, "variance": variance}
-            for label, mean, variance in zip(labels, *own, strict=True)
+            for label, mean, variance in zip(labels, *moments, strict=True)
         ]
-        for name, *own in zip(names, means.T.tolist(), variances.T.tolist(), strict=True)
+        for name, *moments in zip(names, means.T.tolist(), variances.T.tolist(), strict=True)
     }
     chain = [
         {"given": {"state[t-1]": label}, "probabilities": row}

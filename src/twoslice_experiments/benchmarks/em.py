@@ -44,13 +44,13 @@ def poor_start(model: Model, rng: np.random.Generator) -> Model:
     probabilities, intercept, weights, variance = parameters_of(model)
     flatter = np.sqrt(probabilities) * rng.uniform(0.5, 1, probabilities.shape)
     totals = flatter.sum(axis=1, keepdims=True)
-    numbers = Parameters(
+    parameters = Parameters(
         flatter / np.where(totals, totals, 1),
         intercept + np.sqrt(variance) * rng.standard_normal(len(variance)),
         weights * rng.uniform(0.9, 1, weights.shape),
         variance * WIDENING,
     )
-    return with_parameters(model, numbers)
+    return with_parameters(model, parameters)
 
 
 def _recovery(name: str, steps: int, seed: int) -> dict[str, Any]:

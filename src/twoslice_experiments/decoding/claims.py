@@ -28,18 +28,18 @@ def claims(runs: pd.DataFrame) -> Iterator[Finding]:
 def notes(runs: pd.DataFrame) -> Iterator[str]:
     """What the runs show beyond the claims."""
     sampled = runs.query("method == 'grouped' and belief == 'is'")
-    for model, own in sampled.groupby("model", sort=False):
-        medians = own.groupby("steps")[["effective_samples", "samples"]].median()
+    for model, rows in sampled.groupby("model", sort=False):
+        medians = rows.groupby("steps")[["effective_samples", "samples"]].median()
         sizes = (
             f"{effective:.1f} of {samples:,.0f} at T = {steps}"
             for steps, (effective, samples) in medians.iterrows()
         )
         yield f"The median effective sample size of IS on {model} is {', '.join(sizes)}."
     longest = runs[(runs.experiment == "long") & (runs.steps == runs.steps.max())]
-    for model, own in longest.groupby("model", sort=False):
-        gaps = own.groupby(DECODER).gap.mean()
+    for model, rows in longest.groupby("model", sort=False):
+        gaps = rows.groupby(DECODER).gap.mean()
         yield (
-            f"On {model} at T = {own.steps.max()}, `beam` is on average {gaps['beam'].item():.3f} "
+            f"On {model} at T = {rows.steps.max()}, `beam` is on average {gaps['beam'].item():.3f} "
             "nats behind the best known path, and the best of the paper's methods "
             f"{gaps[gaps.index.isin(['grouped', 'iterative'], 'method')].min():.3f}. "
             "The paths are scored by `beam`'s own filter."
@@ -59,15 +59,16 @@ def _gain_by_model(
 ) -> tuple[Difference, str]:
     """The gain over both models, and a text that also has each model's."""
     overall = _gain(runs, measure, better, worse)
-    parts = (f"{name} {_gain(own, measure, better, worse)}" for name, own in runs.groupby("model"))
+    by_model = runs.groupby("model")
+    parts = (f"{name} {_gain(rows, measure, better, worse)}" for name, rows in by_model)
     return overall, f"{overall} ({', '.join(parts)})"
 
 
 def _short_accuracy(short: pd.DataFrame) -> Iterator[Finding]:
     grouped = short[short.method == "grouped"]
     for model, better, worse in (("finances", "is", "vmp"), ("season", "vmp", "is")):
-        own = grouped[grouped.model == model]
-        gain = _gain(own, "likelihood_ratio", f"belief == {better!r}", f"belief == {worse!r}")
+        rows = grouped[grouped.model == model]
+        gain = _gain(rows, "likelihood_ratio", f"belief == {better!r}", f"belief == {worse!r}")
         yield Finding(
             f"{better.upper()} is more accurate than {worse.upper()} on {model}.",
             f"Likelihood ratio {gain}, over all D.",
@@ -92,8 +93,8 @@ def _short_accuracy(short: pd.DataFrame) -> Iterator[Finding]:
     }
     for claim, rival in rivals.items():
         for belief in ("is", "vmp"):
-            own = short[short.belief == belief]
-            gain, text = _gain_by_model(own, "likelihood_ratio", f"group == {largest}", rival)
+            rows = short[short.belief == belief]
+            gain, text = _gain_by_model(rows, "likelihood_ratio", f"group == {largest}", rival)
             yield Finding(
                 f"{claim} baseline, with {belief.upper()}.",
                 f"Likelihood ratio at D = {largest}: {text}.",
@@ -121,10 +122,10 @@ def _correlations(short: pd.DataFrame) -> Iterator[Finding]:
     """How the measures of Tables 1 and 2 correlate, with a bootstrap over the sequences."""
     measures = [*ACCURACIES, "likelihood_ratio"]
     by_model = [
-        own.sort_values(["repetition", *DECODER])[measures]
+        rows.sort_values(["repetition", *DECODER])[measures]
         .to_numpy()
-        .reshape(own.repetition.nunique(), -1, len(measures))
-        for _, own in short.groupby("model")
+        .reshape(rows.repetition.nunique(), -1, len(measures))
+        for _, rows in short.groupby("model")
     ]
     rng = generator(0, "bootstrap")
     found = _with_likelihood_ratio(by_model)
@@ -164,8 +165,8 @@ def _long_accuracy(long: pd.DataFrame) -> Iterator[Finding]:
     grouped = long[long.method == "grouped"]
     largest = grouped.group.max()
     (vmp, vmp_text), (sampling, sampling_text) = (
-        _gain_by_model(own, "hamming", f"group == {largest}", "group == 1")
-        for own in (grouped[grouped.belief == belief] for belief in ("vmp", "is"))
+        _gain_by_model(rows, "hamming", f"group == {largest}", "group == 1")
+        for rows in (grouped[grouped.belief == belief] for belief in ("vmp", "is"))
     )
     where = (
         f"Hamming accuracy, the paper's measure, from ungrouped to D = {largest}, over all lengths"
@@ -186,10 +187,10 @@ def _long_accuracy(long: pd.DataFrame) -> Iterator[Finding]:
 def _gaps_closed(grouped: pd.DataFrame, belief: str) -> str:
     """The paper could not score long paths by their probability, so no verdict rests on this."""
     parts = []
-    for model, own in grouped[grouped.belief == belief].groupby("model"):
+    for model, rows in grouped[grouped.belief == belief].groupby("model"):
         gains = (
-            f"{_gain(own, 'gap', 'group == 1', f'group == {size}')} at D = {size}"
-            for size in sorted(set(own.group) - {1})
+            f"{_gain(rows, 'gap', 'group == 1', f'group == {size}')} at D = {size}"
+            for size in sorted(set(rows.group) - {1})
         )
         parts.append(f"{model} {', '.join(gains)}")
     return f"Not judged, the gain in the path's log probability, in nats: {'; '.join(parts)}."

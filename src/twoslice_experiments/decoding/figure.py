@@ -18,8 +18,8 @@ def gap_against_time(runs: pd.DataFrame) -> Figure:
     panels = figure.subplots(*shape, sharex=True, sharey=True, squeeze=False)
     handles = {}
     cases = summary.assign(family=families).groupby(["model", "steps"], sort=False)
-    for panel, ((model, steps), own) in zip(panels.flat, cases, strict=True):
-        for run in own.itertuples():
+    for panel, ((model, steps), subset) in zip(panels.flat, cases, strict=True):
+        for run in subset.itertuples():
             fill = "none" if run.belief == "vmp" else "full"
             (handles[run.label],) = panel.plot(
                 1e3 * run.seconds, run.gap, **styles[run.family], fillstyle=fill, mew=1.2

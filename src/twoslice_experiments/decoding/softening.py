@@ -1,7 +1,6 @@
 """The season model with its discrete tables, or its sensors, made less or more extreme."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,9 +12,9 @@ from twoslice.inference.methods import decode_sequence
 from twoslice.inference.mixture.budget import make_budget
 from twoslice.model.model import Categorical, Gaussian, Model
 from twoslice.model.network import class_count, compile_model
+from twoslice.model.parameters import Row, with_rows
 from twoslice_experiments.decoding.trials import EXACT, Case, paper_decoder, paper_model
 
-Row = Categorical | Gaussian
 ORIGINAL, UNIFORM, NOISY = "Unchanged", "Uniform tables", "Sensor variance × 16"
 SQUARED, ROOTS = "Tables squared", "Square roots of the tables"
 
@@ -29,7 +28,7 @@ def tempered(model: Model, power: float) -> Model:
         weights = np.power(row.probabilities, power)
         return Categorical(tuple(weights / weights.sum()))
 
-    return _with_rows(model, change)
+    return with_rows(model, change)
 
 
 def noisier(model: Model, factor: float) -> Model:
@@ -40,18 +39,7 @@ def noisier(model: Model, factor: float) -> Model:
             return row._replace(variance=factor * row.variance)
         return row
 
-    return _with_rows(model, change)
-
-
-def _with_rows(model: Model, change: Callable[[str, Row], Row]) -> Model:
-    initial, transition = (
-        {
-            name: conditional._replace(rows=tuple(change(name, row) for row in conditional.rows))
-            for name, conditional in part.items()
-        }
-        for part in model._slices
-    )
-    return replace(model, _slices=(initial, transition))
+    return with_rows(model, change)
 
 
 VARIANTS: dict[str, Callable[[Model], Model]] = {

@@ -27,17 +27,17 @@ def label(method: str, belief: str, group: int) -> str:
 
 
 def short_accuracy(runs: pd.DataFrame, model: str, table: int) -> ReportTable:
-    own = runs[(runs.experiment == "short") & (runs.model == model)]
+    part = runs[(runs.experiment == "short") & (runs.model == model)]
     measures = (
         {key: f"{name}, sampled" for key, name in ACCURACIES.items()}
         | {f"{key}_map": f"{name}, exact MAP" for key, name in ACCURACIES.items()}
         | {"likelihood_ratio": "Likelihood ratio", "effective_samples": "Effective samples"}
     )
-    numbers = own.groupby(DECODER, sort=False)[list(measures)].mean()
+    numbers = part.groupby(DECODER, sort=False)[list(measures)].mean()
     return ReportTable(
-        f"Paper 2, Table {table}. The {model} model at T = {own.steps.max()}: mean accuracy over "
-        f"{own.repetition.nunique()} sequences against the sampled classes and against the exact "
-        f"MAP, and the likelihood ratio to the exact MAP. IS draws {own.samples.max():,} samples "
+        f"Paper 2, Table {table}. The {model} model at T = {part.steps.max()}: mean accuracy over "
+        f"{part.repetition.nunique()} sequences against the sampled classes and against the exact "
+        f"MAP, and the likelihood ratio to the exact MAP. IS draws {part.samples.max():,} samples "
         "for each partition, and a tenth of that for each iterative round.",
         numbers.reset_index(),
         ["Measure", *(label(*decoder) for decoder in numbers.index)],
@@ -46,18 +46,18 @@ def short_accuracy(runs: pd.DataFrame, model: str, table: int) -> ReportTable:
 
 
 def long_accuracy(runs: pd.DataFrame) -> ReportTable:
-    own = runs[(runs.experiment == "long") & ~runs.method.str.fullmatch(r"beam\d+")]
+    part = runs[(runs.experiment == "long") & ~runs.method.str.fullmatch(r"beam\d+")]
     measures = ACCURACIES | {"effective_samples": "Effective samples"}
-    numbers = own.groupby(["model", "steps", *DECODER], sort=False)[list(measures)].mean()
+    numbers = part.groupby(["model", "steps", *DECODER], sort=False)[list(measures)].mean()
     decoders = numbers.index.droplevel(["model", "steps"]).unique()
     rows = []
     for (model, steps), block in numbers.groupby(["model", "steps"], sort=False):
         block = block.droplevel(["model", "steps"]).reindex(decoders)
         for key, name in measures.items():
             rows.append([model.title(), str(steps), name, *(_cell(key, v) for v in block[key])])
-    budgets = own.groupby("steps").samples.max().items()
+    budgets = part.groupby("steps").samples.max().items()
     return ReportTable(
-        f"Paper 2, Table 3. Mean accuracy over {own.repetition.nunique()} long sequences, against "
+        f"Paper 2, Table 3. Mean accuracy over {part.repetition.nunique()} long sequences, against "
         "the sampled classes. Samples for each partition of IS: "
         + "; ".join(f"{samples:,} at T = {steps}" for steps, samples in budgets)
         + ", and a tenth for each iterative round. A dash: not run, or does not apply.",
@@ -68,8 +68,8 @@ def long_accuracy(runs: pd.DataFrame) -> ReportTable:
 
 
 def short_times(runs: pd.DataFrame) -> ReportTable:
-    own = runs[runs.experiment == "short"]
-    numbers = own.groupby(["model", *DECODER], sort=False).seconds.agg(
+    part = runs[runs.experiment == "short"]
+    numbers = part.groupby(["model", *DECODER], sort=False).seconds.agg(
         seconds="mean", seconds_sd="std"
     )
     cells: dict[str, list[str]] = {}
@@ -77,7 +77,7 @@ def short_times(runs: pd.DataFrame) -> ReportTable:
         cells.setdefault(label(*decoder), []).append(
             mean_and_deviation(1e3 * mean, 1e3 * deviation)
         )
-    lengths = own.groupby("model", sort=False).steps.max().items()
+    lengths = part.groupby("model", sort=False).steps.max().items()
     return ReportTable(
         "Paper 2, Table 4. Milliseconds of one core for a short sequence: mean ± standard "
         "deviation. Exact is our own enumeration, in place of the paper's HUGIN. Beam's time "
@@ -89,8 +89,8 @@ def short_times(runs: pd.DataFrame) -> ReportTable:
 
 
 def gap_summary(runs: pd.DataFrame) -> pd.DataFrame:
-    own = runs[runs.experiment == "long"].groupby(["model", "steps", *DECODER], sort=False)
-    return own[["gap", "seconds"]].mean().reset_index()
+    part = runs[runs.experiment == "long"].groupby(["model", "steps", *DECODER], sort=False)
+    return part[["gap", "seconds"]].mean().reset_index()
 
 
 def gaps(runs: pd.DataFrame) -> ReportTable:
@@ -110,9 +110,9 @@ def own_models(runs: pd.DataFrame) -> ReportTable:
     short = runs[runs.experiment == "short"].set_index(["model", "repetition"])
     beams = short.likelihood_ratio[short.method == "beam"].reindex(short.index)
     shortfall = beams.to_numpy() - short.likelihood_ratio
-    own = short.assign(shortfall=shortfall).groupby(["model", *DECODER], sort=False)
-    numbers = own[["steps", "hamming", "zero_one_map", "likelihood_ratio"]].mean()
-    numbers = numbers.assign(p_value=own.shortfall.agg(signed_rank)).reset_index()
+    part = short.assign(shortfall=shortfall).groupby(["model", *DECODER], sort=False)
+    numbers = part[["steps", "hamming", "zero_one_map", "likelihood_ratio"]].mean()
+    numbers = numbers.assign(p_value=part.shortfall.agg(signed_rank)).reset_index()
     return plain_table(
         "Short sequences of every model in the config: mean accuracy against the sampled classes, "
         "how often the path is the exact MAP, and its likelihood ratio to that. The p-value is "
@@ -129,14 +129,14 @@ def own_models(runs: pd.DataFrame) -> ReportTable:
 
 
 def softening(runs: pd.DataFrame) -> ReportTable:
-    own = runs.groupby("variant", sort=False)
+    part = runs.groupby("variant", sort=False)
     return plain_table(
         f"Ours. The season model at T = {runs.steps.max()}, with its discrete tables or its "
         f"sensors changed: means over {runs.repetition.nunique()} sequences, which each variant "
         f"draws from the same random numbers. D = {runs.group.max()}, and IS draws "
         f"{runs.samples.max():,} samples for each partition. Likelihood ratios are to the "
         "variant's own exact MAP. That of a random path shows how many paths come near it.",
-        own.mean().assign(effective_samples=own.effective_samples.median()).reset_index(),
+        part.mean().assign(effective_samples=part.effective_samples.median()).reset_index(),
         variant=("Variant", 0),
         least_probability=("Least probability", 3),
         likelihood_ratio_is=("Ratio, IS", 3),

@@ -7,7 +7,7 @@ from naive.models import random_document, random_evidence
 from support.helpers import array_of, model_of
 
 from twoslice.inference.mixture.budget import make_budget
-from twoslice.learning.em.expectation import Passes
+from twoslice.learning.em.steps import Passes
 from twoslice.model.network import compile_model
 
 KINDS = {
@@ -40,8 +40,8 @@ def test_the_expected_sums_are_those_of_enumeration(kind, seed):
     for row, counts, products in zip(rows, found.sums.counts, found.sums.products, strict=True):
         if row not in wanted:
             assert not np.append(counts, products).any()
-        elif (own := wanted[row]).ndim == 1:
-            np.testing.assert_allclose(counts[: len(own)], own, atol=1e-8)
+        elif (expected := wanted[row]).ndim == 1:
+            np.testing.assert_allclose(counts[: len(expected)], expected, atol=1e-8)
         else:
-            lower = np.tril(products[: len(own), : len(own)])
-            np.testing.assert_allclose(lower, np.tril(own), atol=1e-8)
+            lower = np.tril(products[: len(expected), : len(expected)])
+            np.testing.assert_allclose(lower, np.tril(expected), atol=1e-8)

@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 import twoslice
 from twoslice.cli.app import app
 from twoslice.compute.draws import generator
-from twoslice.learning.em import expectation, runs
+from twoslice.learning.em import runs
+from twoslice.learning.em import steps as em_steps
 from twoslice.learning.em.loop import Step, run_em
 from twoslice.model.parameters import parameters_of
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
@@ -61,9 +62,9 @@ def test_the_likelihood_is_that_of_enumeration_and_never_falls(discrete, filled)
     model = model_of(document)
     sequences = [random_evidence(rng, document, 4, filled) for _ in range(20)]
     with told():
-        fitted = twoslice.fit(model, [frame_of(model, own) for own in sequences])
+        fitted = twoslice.fit(model, [frame_of(model, each) for each in sequences])
     after = {"discrete": {}} | fitted.model.to_dict()
-    wanted = sum(posterior(after, own).log_evidence for own in sequences)
+    wanted = sum(posterior(after, each).log_evidence for each in sequences)
     assert fitted.log_evidence == pytest.approx(wanted, abs=1e-4)
     assert (fitted.history.log_evidence.diff().dropna() > -1e-6).all()
     assert fitted.log_evidence > fitted.history.log_evidence[0] + 5
@@ -158,7 +159,7 @@ def test_a_reading_that_mirrors_another_keeps_its_small_noise(table):
         model = twoslice.learn(mirrored).model
     with pytest.warns(twoslice.ResultWarning, match="variance of 'x2' was kept"):
         fitted = twoslice.fit(model, mirrored).model
-    before, after = (own.to_dict()["transition"]["x2"][0]["variance"] for own in (model, fitted))
+    before, after = (each.to_dict()["transition"]["x2"][0]["variance"] for each in (model, fitted))
     assert after == pytest.approx(before)
 
 
@@ -205,7 +206,7 @@ def test_empty_cells_of_childless_readings_are_summed_out(monkeypatch):
     model = twoslice.load_model(document)
     table = twoslice.simulate(model, 300)[["c0", "c1", "d1"]].mask(rng.random((300, 3)) < 0.3)
     by_chain = twoslice.fit(model, table)
-    monkeypatch.setattr(expectation, "is_plain_chain", lambda *_: False)
+    monkeypatch.setattr(em_steps, "is_plain_chain", lambda *_: False)
     by_lattice = twoslice.fit(model, table)
     assert by_chain.log_evidence == pytest.approx(by_lattice.log_evidence, abs=1e-3)
     for ours, theirs in zip(*map(parameters_of, (by_chain.model, by_lattice.model)), strict=True):
@@ -219,9 +220,9 @@ def test_running_out_of_iterations_is_a_warning(table, monkeypatch):
 
 
 def test_a_fall_in_exact_em_is_a_warning(labelled, monkeypatch):
-    def spoilt(coordinates, numbers, sums, maximise=runs.maximise):
-        best = maximise(coordinates, numbers, sums)
-        return best._replace(numbers=numbers._replace(variance=2 * numbers.variance))
+    def spoilt(coordinates, parameters, sums, maximise=runs.maximise):
+        best = maximise(coordinates, parameters, sums)
+        return best._replace(parameters=parameters._replace(variance=2 * parameters.variance))
 
     monkeypatch.setattr(runs, "maximise", spoilt)
     with told() as messages:

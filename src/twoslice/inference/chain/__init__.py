@@ -1,8 +1,8 @@
 """Where the class is a Markov chain, and the only hidden cell that later steps depend on.
 
-`families` weighs each step's readings under each class, `holes` does so where some are empty, and
-`passes` joins the steps. Several sequences may lie end to end: a step's *age* is how many steps of
-its sequence come before it.
+`families` weighs each step's readings under each class, and `passes` joins the steps. Several
+sequences may lie end to end: a step's *age* is how many steps of its sequence come before it. The
+same passes screen the changes of class for a mixture.
 """
 
 from collections.abc import Iterable
@@ -10,35 +10,44 @@ from collections.abc import Iterable
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, spans
-from twoslice.inference.chain.families import add_families, weigh_classes
-from twoslice.inference.chain.holes import fill_marginals, find_holes, weigh_holes
-from twoslice.inference.chain.passes import filter_forward, forward_backward, viterbi
-from twoslice.inference.expectations import Expectations
-from twoslice.inference.moments import Mixture
+from twoslice.inference.chain.families import (
+    add_families,
+    fill_marginals,
+    find_holes,
+    weigh_classes,
+    weigh_holes,
+)
+from twoslice.inference.chain.passes import forward_backward, viterbi
+from twoslice.inference.kalman import Precision
+from twoslice.inference.moments import Expectations, Mixture
 from twoslice.inference.posterior import Posterior, checked_sum
-from twoslice.inference.screen import ENTERING, LEAVING, softened
-from twoslice.model.conditionals import probability_table
 from twoslice.model.network import (
     NO_CLASS,
     Network,
     class_count,
     class_is_chain,
+    edges_of,
     has_children,
     longest_lags,
+    parent_offsets,
+    probability_table,
+    rows_of,
 )
 
 # Scaled probabilities cannot underflow while every class can follow every other.
 LEAST_TRANSITION = 1e-100
 SEGMENT = 1000  # steps with empty cells in one call of a kernel, which keeps Ctrl-C quick
+MANY_CLASSES = 16  # fewer have too few pairs for screening to pay
+EVEN_SHARE = 0.1
 
 
 def is_plain_chain(network: Network, hidden: Bools) -> bool:
     """`hidden` says which variables are hidden at any step."""
-    target, size = network.target, len(network.states)
+    target = network.target
     if target == NO_CLASS or hidden.sum() > hidden[target] or not class_is_chain(network):
         return False
-    given = network.discrete_parents[1]
-    children_of_past = np.flatnonzero(((given < 0) & (given % size == target)).any(axis=1))
+    edges = edges_of(network)
+    children_of_past = edges.children[(edges.parents == target) & (edges.lags > 0)]
     least = probability_table(network, 1, target).min()
     return set(children_of_past) <= {target} and least > LEAST_TRANSITION
 
@@ -50,7 +59,7 @@ def is_chain(network: Network, hidden: Bools) -> bool:
 
 
 def decode_chain(
-    network: Network, evidence: Floats, starts: Ints, online: bool = False
+    network: Network, precision: Precision, evidence: Floats, starts: Ints, online: bool
 ) -> Posterior:
     """For one sequence that `is_chain`."""
     ages, transitions = np.arange(len(evidence)), _transitions(network)
@@ -59,10 +68,12 @@ def decode_chain(
     whole = np.flatnonzero(~holes) if len(holed) else ages
     weights, logs = _weigh(network, evidence, ages, np.split(whole, [int(not holes[0])]))
     for span in spans(0, len(holed), SEGMENT):
-        weigh_holes(network, evidence, holed[span], weights, logs)
+        weigh_holes(network, precision, evidence, holed[span], weights, logs)
     log_scale = checked_sum(logs)
-    if online:
-        totals = filter_forward(np.exp(weights, out=weights), transitions, ages)
+    if online:  # the backward pass costs too little to be worth compiling a kernel without it
+        likelihoods, weights = np.exp(weights, out=weights), np.empty(weights.shape)
+        totals, _ = forward_backward(likelihoods, transitions, ages, None, False, weights)
+        weights /= totals[:, None]
         path, log_best = weights.argmax(axis=1), np.nan
     else:
         path, log_best = viterbi(weights, np.log(transitions), ages, None)
@@ -79,29 +90,28 @@ def decode_chain(
     if starts[-1] > weights.shape[1]:
         marginals = np.zeros((len(evidence), starts[-1]))
         for span in spans(0, len(evidence), SEGMENT):
-            fill_marginals(network, evidence, span, holes, weights, starts, marginals)
+            fill_marginals(network, precision, evidence, span, holes, weights, starts, marginals)
     joint = log_scale + log_best
     return Posterior(marginals, starts, path, joint, logs, filtered=filtered, exact=True)
 
 
-def screen_changes(network: Network, evidence: Floats, light: float) -> Floats:
-    """A screen for changes that hold under `light` at each step, by a partial likelihood.
+def screen_changes(network: Network, evidence: Floats, light: float) -> tuple[Floats, ...]:
+    """The factors of a `Screen` for changes that hold under `light`, by a partial likelihood.
 
     That likelihood is of the readings whose parents are all known. It says less than the whole,
     but on the model's own data what it all but rules out is as rarely the truth.
     """
-    ages, transitions = np.arange(len(evidence)), softened(_transitions(network))
+    ages, transitions = np.arange(len(evidence)), _softened(_transitions(network))
     weights, logs = _weigh(network, evidence, ages, _by_slice(ages))
     checked_sum(logs)
-    screen = np.empty((2, *weights.shape))
-    leaving, entering = screen[LEAVING], np.exp(weights, out=screen[ENTERING])
-    entering[0] = softened(entering[0] / entering[0].sum())  # it includes the first probabilities
+    leaving, entering = np.empty(weights.shape), np.exp(weights, out=weights)
+    entering[0] = _softened(entering[0] / entering[0].sum())  # these include the prior
     totals, _ = forward_backward(entering, transitions, ages, None, False, leaving)
     leaving /= totals[:, None]
     least = light / transitions.size
     entering[1:] /= least * np.einsum("ti,ij->tj", leaving[:-1], transitions)
     entering[np.isnan(evidence).all(axis=1)] = np.inf  # the steps of a gap stay alike
-    return screen
+    return leaving, transitions, entering
 
 
 def expect_chain(network: Network, evidence: Floats, ages: Ints, sums: Expectations) -> float:
@@ -112,11 +122,17 @@ def expect_chain(network: Network, evidence: Floats, ages: Ints, sums: Expectati
     totals, changes = forward_backward(weights, _transitions(network), ages, None, True)
     for steps in slices:
         add_families(network, evidence, ages, steps, weights, sums)
-    (first, later), classes = network.first_row[:, network.target], len(changes)
-    sums.counts[first, :classes] += weights[slices[0]].sum(axis=0)
-    has_past = network.discrete_counts[1, network.target]
-    np.add.at(sums.counts[:, :classes], later + has_past * np.arange(classes), changes)
+    first, later = (
+        sums.counts[rows_of(network, i, network.target), : len(changes)] for i in (0, 1)
+    )
+    first += weights[slices[0]].sum(axis=0)
+    later += changes if len(later) > 1 else changes.sum(axis=0)  # it may ignore its past
     return log_scale + float(np.log(totals, out=totals).sum())
+
+
+def _softened(probabilities: Floats) -> Floats:
+    """Partly even, so that only the readings can rule a change out, and not its rarity."""
+    return (1 - EVEN_SHARE) * probabilities + EVEN_SHARE / probabilities.shape[-1]
 
 
 def _transitions(network: Network) -> Floats:
@@ -134,3 +150,29 @@ def _weigh(
     for steps in slices:
         weigh_classes(network, evidence, ages, steps, weights, logs)
     return weights, logs
+
+
+def may_screen(network: Network, evidence: Floats) -> bool:
+    """Only where the mixture must approximate anyway, so that an exact answer stays exact."""
+    hidden = (empty := np.isnan(evidence)).any(axis=0)  # in a gap too
+    return (
+        class_count(network) >= MANY_CLASSES
+        and is_plain_chain(network, hidden & (network.states > 0) & has_children(network))
+        and _remembers_two_classes(network, empty)
+    )
+
+
+def _remembers_two_classes(network: Network, empty: Bools) -> bool:
+    """Whether a remembered empty cell shares a family with one that the class before moved."""
+    size, target = len(network.states), network.target
+    slices, children, parents, lags = edges_of(network)
+    is_moved = np.isin(range(size), children[(slices == 1) & (parents == target) & (lags == 0)])
+    unlabelled = empty & empty[:, [target]]
+    remembered, earlier = unlabelled[1:] & (longest_lags(network) > 0), unlabelled[:-1] & is_moved
+    for variable in np.flatnonzero(network.states == 0).tolist():
+        offsets = parent_offsets(network, 1, variable)
+        offsets = offsets[network.states[offsets % size] == 0]
+        now, before = [variable, *offsets[offsets >= 0]], offsets[offsets // size == -1] + size
+        if (remembered[:, now].any(axis=1) & earlier[:, before].any(axis=1)).any():
+            return True
+    return False

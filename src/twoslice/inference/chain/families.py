@@ -1,8 +1,12 @@
-"""Each reading given its parents, under each class: its likelihood, and its sums for EM.
+"""Each step's readings under each class: their likelihood, and their sums for EM.
 
-`steps` are all first steps, or all later ones. They are taken a block at a time, and the innermost
-loops run over those that share a row of the conditional, so that they vectorise. A reading is left
-out if it is empty, which sums it out if it has no children, or if a continuous parent is.
+`weigh_classes` and `add_families` take `steps` that are all first steps, or all later ones, a block
+at a time. Their innermost loops run over those that share a row of the conditional, so that they
+vectorise. A reading is left out if it is empty, which sums it out if it has no children, or if a
+continuous parent is.
+
+A step with empty cells, or *holes*, is one step of a Kalman filter that starts from nothing. That
+sums them out exactly, once for each class, where a mixture would do so for each pair of classes.
 """
 
 import math
@@ -10,12 +14,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
-from twoslice.inference.expectations import INPUTS, ONE, OWN, Expectations
-from twoslice.model.conditionals import AGREEMENT, fill, log_agreement, log_density
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, unsigned
+from twoslice.inference.kalman import (
+    NONE_RESERVED,
+    KalmanFilter,
+    Precision,
+    blend_step,
+    filter_step,
+    open_filter,
+)
+from twoslice.inference.moments import CHILD, MEAN, ONE, PARENTS, VARIANCE, Expectations
+from twoslice.model.conditionals import add_log_likelihoods, fill
 from twoslice.model.network import Network
 
 BLOCK, FOLD = 256, 16
+NEGLIGIBLE = 1e-14  # a class with no more probability adds nothing to an empty cell's marginal
 
 
 class _Family(NamedTuple):
@@ -76,7 +89,7 @@ def add_families(
 
 @kernel
 def _new_family(network: Network) -> _Family:
-    cells = np.ones((INPUTS + network.weights.shape[1], BLOCK))
+    cells = np.ones((PARENTS + network.weights.shape[1], BLOCK))
     return _Family(cells, np.empty(BLOCK, np.int64), np.empty(2 * BLOCK))
 
 
@@ -90,38 +103,15 @@ def _weigh_family(
     family: _Family,
     sums: Floats,
 ) -> None:
-    stride, inputs = _read_family(network, evidence, ages, block, variable, family)
+    stride, count = _read_family(network, evidence, ages, block, variable, family)
     cells, rows, scratch = family
     end = 0
     while end < len(block):
         start, end = end, _end_of_run(rows, end, len(block))
-        values, means = cells[OWN, start:end], scratch[start:end]
+        values, means = cells[CHILD : PARENTS + count], scratch[start:end]
         for label in range(len(sums) - 1 if stride else 1):
             row, out = rows[start] + label * stride, sums[label if stride else -1, start:end]
-            if network.states[variable]:
-                for i in range(len(out)):
-                    if not math.isnan(values[i]):
-                        out[i] += network.log_probabilities[row, unsigned(int(values[i]))]
-                continue
-            fill(means, network.intercepts[row])
-            for position in range(inputs):
-                weight, parent = network.weights[row, position], cells[INPUTS + position, start:end]
-                for i in range(len(out)):
-                    means[i] += weight * parent[i]
-            peak, deviation = network.log_peaks[row], network.deviations[row]
-            if deviation:
-                for i in range(len(out)):
-                    density = log_density(peak, deviation, values[i] - means[i])
-                    out[i] += 0 if math.isnan(values[i]) else density
-                continue
-            for i in range(len(out)):
-                size = network.magnitudes[row]
-                for position in range(inputs):
-                    size += abs(
-                        network.weights[row, position] * cells[INPUTS + position, start + i]
-                    )
-                if not math.isnan(values[i]):
-                    out[i] += log_agreement(values[i] - means[i], AGREEMENT * size)
+            add_log_likelihoods(network, variable, row, values, start, means, out)
 
 
 @inner_kernel
@@ -135,37 +125,34 @@ def _add_family(
     shares: Floats,
     sums: Expectations,
 ) -> None:
-    stride, inputs = _read_family(network, evidence, ages, block, variable, family)
+    stride, count = _read_family(network, evidence, ages, block, variable, family)
     cells, rows, scratch = family
     offsets = network.continuous_parents[min(ages[block[0]], 1), variable]
     for i in range(len(block)):
-        cells[ONE, i] = 0 if math.isnan(cells[OWN, i]) else 1
-    for column in range(OWN, INPUTS + inputs):
-        offset = variable if column == OWN else offsets[column - INPUTS]
+        cells[ONE, i] = 0 if math.isnan(cells[CHILD, i]) else 1
+    for column in range(CHILD, PARENTS + count):
+        offset = variable if column == CHILD else offsets[column - PARENTS]
         centre = 0 if network.states[variable] else sums.centres[offset % len(network.states)]
         for i in range(len(block)):
             cells[column, i] = cells[column, i] - centre if cells[ONE, i] else 0
     end = 0
     while end < len(block):
         start, end = end, _end_of_run(rows, end, len(block))
-        labels, own = len(shares) - 1 if stride else 1, shares[0 if stride else -1 :]
+        labels, by_label = len(shares) - 1 if stride else 1, shares[0 if stride else -1 :]
         if network.states[variable]:
             for label in range(labels):
                 counts = sums.counts[rows[start] + label * stride]
                 for i in range(start, end):
-                    counts[unsigned(int(cells[OWN, i]))] += own[label, i] * cells[ONE, i]
+                    counts[unsigned(int(cells[CHILD, i]))] += by_label[label, i] * cells[ONE, i]
             continue
-        for a in range(ONE, INPUTS + inputs):
+        for a in range(ONE, PARENTS + count):
             for b in range(a + 1):
-                products, first, second = (
-                    scratch[start:end],
-                    cells[a, start:end],
-                    cells[b, start:end],
-                )
+                first, second = cells[a, start:end], cells[b, start:end]
+                products = scratch[start:end]
                 for i in range(len(products)):
                     products[i] = first[i] * second[i]
                 for label in range(labels):
-                    total = _dot(products, own[label, start:end], scratch[BLOCK:])
+                    total = _dot(products, by_label[label, start:end], scratch[BLOCK:])
                     sums.products[rows[start] + label * stride, a, b] += total
 
 
@@ -173,32 +160,31 @@ def _add_family(
 def _read_family(
     network: Network, evidence: Floats, ages: Ints, block: Ints, variable: int, family: _Family
 ) -> tuple[int, int]:
-    """Returns how far one class's row lies from the next's, and the number of inputs."""
+    """Returns how far one class's row lies from the next's, and the continuous parents' count."""
     slice_index, size, stride = min(ages[block[0]], 1), len(network.states), 0
     cells, rows, scratch = family
     fill(rows[: len(block)], 0)
-    for offset in network.discrete_parents[
-        slice_index, variable, : network.discrete_counts[slice_index, variable]
-    ]:
+    for position in range(network.discrete_counts[slice_index, variable]):
+        offset = network.discrete_parents[slice_index, variable, position]
         radix, is_class = network.states[offset % size], offset == network.target
         stride = stride * radix + int(is_class)
         if not is_class:
             _read(evidence, ages, block, offset, scratch)
         for i in range(len(block)):
             rows[i] = rows[i] * radix + (0 if is_class else int(scratch[i]))
-    first, inputs = (
-        network.first_row[slice_index, variable],
-        network.continuous_counts[slice_index, variable],
-    )
+    first = network.first_row[slice_index, variable]
+    count = network.continuous_counts[slice_index, variable]
     for i in range(len(block)):
         rows[i] += first
-    _read(evidence, ages, block, variable, cells[OWN])
-    for position in range(inputs):
+    _read(evidence, ages, block, variable, cells[CHILD])
+    for position in range(count):
         offset = network.continuous_parents[slice_index, variable, position]
-        _read(evidence, ages, block, offset, cells[INPUTS + position])
+        _read(evidence, ages, block, offset, cells[PARENTS + position])
         for i in range(len(block)):
-            cells[OWN, i] = math.nan if math.isnan(cells[INPUTS + position, i]) else cells[OWN, i]
-    return stride, inputs
+            cells[CHILD, i] = (
+                math.nan if math.isnan(cells[PARENTS + position, i]) else cells[CHILD, i]
+            )
+    return stride, count
 
 
 @inner_kernel
@@ -207,9 +193,8 @@ def _read(evidence: Floats, ages: Ints, block: Ints, offset: int, out: Floats) -
     back, variable = divmod(offset, evidence.shape[1])
     for i in range(len(block)):
         step = unsigned(block[i])
-        out[i] = evidence[
-            unsigned(step - min(-back, ages[step]) if back else step), unsigned(variable)
-        ]
+        earlier = step - min(-back, ages[step]) if back else step
+        out[i] = evidence[unsigned(earlier), unsigned(variable)]
 
 
 @inner_kernel
@@ -234,3 +219,89 @@ def _dot(a: Floats, b: Floats, lanes: Floats) -> float:
     for i in range(FOLD * width, len(a)):
         total += a[i] * b[i]
     return total
+
+
+@kernel
+def find_holes(evidence: Floats, target: int) -> Bools:
+    """For each step, whether a cell other than the class is empty."""
+    found = np.zeros(len(evidence), np.bool_)
+    for step in range(len(evidence)):
+        count = 0
+        for variable in range(evidence.shape[1]):
+            count += math.isnan(evidence[step, variable])
+        found[step] = count > math.isnan(evidence[step, target])
+    return found
+
+
+@kernel
+def weigh_holes(
+    network: Network,
+    precision: Precision,
+    evidence: Floats,
+    steps: Ints,
+    weights: Floats,
+    logs: Floats,
+) -> None:
+    """As `weigh_classes`, for steps of one sequence."""
+    for step in steps:
+        kalman, known = (
+            _open_step(network, precision, evidence, step),
+            evidence[step, network.target],
+        )
+        for label in range(weights.shape[1]):
+            excluded = known >= 0 and known != label
+            weight = -math.inf if excluded else _weigh_class(network, kalman, label)
+            weights[step, label] = -math.inf if math.isnan(weight) else weight  # NaN is an overflow
+        logs[step] = weights[step].max()
+        weights[step] -= logs[step]
+
+
+@kernel
+def fill_marginals(
+    network: Network,
+    precision: Precision,
+    evidence: Floats,
+    span: slice,
+    holes: Bools,
+    classes: Floats,
+    starts: Ints,
+    marginals: Floats,
+) -> None:
+    """From the class's marginals to a `Posterior`'s, which must be zeros so far."""
+    for step in range(span.start, span.stop):
+        out, total = marginals[step], 0.0
+        if holes[step]:
+            kalman = _open_step(network, precision, evidence, step)
+            for label, mass in enumerate(classes[step]):
+                if mass > NEGLIGIBLE:
+                    total += mass
+                    _weigh_class(network, kalman, label)
+                    blend_step(network, kalman, starts, mass / total, out)
+        for variable in range(len(network.states)):
+            first, value = starts[variable], evidence[step, variable]
+            if variable == network.target:
+                for label in range(classes.shape[1]):
+                    out[first + label] = classes[step, label]
+            elif first == starts[variable + 1] or math.isnan(value):
+                continue
+            elif network.states[variable]:
+                out[first + int(value)] = 1
+            else:
+                out[first + MEAN], out[first + VARIANCE] = value, 0
+
+
+@kernel
+def _open_step(network: Network, precision: Precision, evidence: Floats, step: int) -> KalmanFilter:
+    kalman = open_filter(network, precision, evidence, step, np.empty(0, np.int64), NONE_RESERVED)
+    # Any earlier class will do, as `_weigh_class` undoes its effect.
+    kalman.values[kalman.base - evidence.shape[1] + network.target] = 0
+    return kalman
+
+
+@inner_kernel
+def _weigh_class(network: Network, kalman: KalmanFilter, label: int) -> float:
+    """Filter the step under one class. A first step's log-likelihood includes the prior."""
+    kalman.values[kalman.base + network.target] = label
+    joint = filter_step(network, kalman, 0)
+    change = network.log_probabilities[network.first_row[1, network.target], label]
+    return joint - change if kalman.slice_index else joint

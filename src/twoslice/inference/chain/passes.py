@@ -42,17 +42,6 @@ def forward_backward(
     return totals, changes * transitions
 
 
-def filter_forward(weights: Floats, transitions: Floats, ages: Ints) -> Floats:
-    """As `forward_backward`, but each marginal is given only the steps up to its own.
-
-    The backward pass costs too little to be worth compiling a kernel without it.
-    """
-    forward, totals = np.empty(weights.shape), np.empty(len(weights))
-    _forward_backward(weights, transitions, ages, None, False, forward, totals)
-    np.divide(forward, totals[:, None], out=weights)
-    return totals
-
-
 @kernel
 def _viterbi(
     weights: Floats, logs: Floats, ages: Ints, tables: Ints | None, best: Floats, path: Ints

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.inference import kalman
-from twoslice.model.lags import recent_sums
-from twoslice.model.network import NO_CLASS, Network, class_count, longest_lags
+from twoslice.inference.kalman import MOST_CANCELLATION, Precision, new_precision
+from twoslice.model.conditionals import recent_sums
+from twoslice.model.network import NO_CLASS, Network, class_count, has_children, longest_lags
 
 # At an effort of 1:
 COMPONENTS = 160
@@ -28,6 +28,19 @@ MAX_NUMBERS = 2**28  # in the covariances of one step's branches
 MAX_DISCRETE_VALUES = 2**28  # in those branches
 
 
+class Screen(NamedTuple):
+    """Which changes of class the filter need not follow, by a rough pass over the sequence.
+
+    The product of a change's three factors is its probability, in units of the least that is
+    worth following.
+    """
+
+    applies: bool
+    leaving: Floats = np.empty((0, 0))  # (steps, classes): for the earlier class, at its step
+    transitions: Floats = np.empty((0, 0))
+    entering: Floats = np.empty((0, 0))  # (steps, classes): for the later class, at its step
+
+
 class BeamBudget(NamedTuple):
     network: Network
     starts: Ints  # which marginals to compute, as in `Posterior`; none, until a caller sets it
@@ -41,30 +54,27 @@ class BeamBudget(NamedTuple):
     hypotheses: int
     least_lead: float
     light: float
-    screen: Floats  # as in `inference.screen`; of no steps, until a caller sets it
+    screen: Screen
+    precision: Precision  # the one part that the filter changes
 
     def watching_precision(self) -> "BeamBudget":
         """A copy for one run of the filter, after which `lost_precision` can be read."""
-        return self._replace(network=kalman.watching_precision(self.network))
+        return self._replace(precision=Precision(*(part.copy() for part in self.precision)))
+
+    def without_marginals(self) -> "BeamBudget":
+        return self._replace(starts=np.zeros_like(self.starts))
 
     @property
     def lost_precision(self) -> bool:
-        return kalman.lost_precision(self.network)
+        return bool(self.precision.cancellation[0] > MOST_CANCELLATION)
 
 
 def make_budget(network: Network, effort: float = 1) -> BeamBudget:
     size = len(network.states)
-    given = network.discrete_parents[
-        np.arange(network.discrete_parents.shape[2]) < network.discrete_counts[..., None]
-    ]
-    inputs = network.continuous_parents[
-        np.arange(network.continuous_parents.shape[2]) < network.continuous_counts[..., None]
-    ]
-    offsets = np.concatenate([given, inputs])
     is_class = np.arange(size) == network.target
-    reach, is_parent = np.maximum(longest_lags(network), is_class), is_class.copy()
-    remembered, is_parent[offsets % size] = reach > 0, True
-    enumerated = np.flatnonzero(is_parent & (network.states > 0))
+    reach = np.maximum(longest_lags(network), is_class)
+    remembered = reach > 0
+    enumerated = np.flatnonzero((has_children(network) | is_class) & (network.states > 0))
     enumerated = enumerated[np.lexsort((~remembered[enumerated], ~is_class[enumerated]))]
     # Any step may turn out to be a gap, in which all that is remembered is hidden.
     fitting = STORED // (class_count(network) * (1 + remembered.sum()) ** 2)
@@ -84,15 +94,15 @@ def make_budget(network: Network, effort: float = 1) -> BeamBudget:
         1 if network.target == NO_CLASS else hypotheses,
         LEAST_LEAD / effort,
         LIGHT / effort,
-        np.empty((2, 0, classes)),
+        Screen(applies=False),
+        new_precision(network),
     )
 
 
 def is_within_reach(budget: BeamBudget, evidence: Floats) -> bool:
     """A model that fits with every cell hidden, as most do, needs no pass over the evidence."""
-    return not _excess(budget, budget.most_branches, budget.most_dimensions) or not excess(
-        budget, evidence
-    )
+    always_fits = not _excess(budget, budget.most_branches, budget.most_dimensions)
+    return always_fits or not excess(budget, evidence)
 
 
 def excess(budget: BeamBudget, evidence: Floats) -> str:
@@ -109,17 +119,13 @@ def first_excess(budget: BeamBudget, evidence: Floats) -> int:
     )
 
 
-def _most_pairs(budget: BeamBudget) -> int:
-    """A branch holds every discrete variable's value, hidden or not."""
-    return min(
-        MAX_BRANCHES, MAX_DISCRETE_VALUES // max(int(np.count_nonzero(budget.network.states)), 1)
-    )
-
-
 def _excess(budget: BeamBudget, branches: float, dimension: int) -> str:
-    if branches > _most_pairs(budget):
+    # A branch holds every discrete variable's value, hidden or not.
+    discrete = max(int(np.count_nonzero(budget.network.states)), 1)
+    most_pairs = min(MAX_BRANCHES, MAX_DISCRETE_VALUES // discrete)
+    if branches > most_pairs:
         count = f"{branches:,.0f}" if branches < 1e7 else f"about 10^{math.log10(branches):.0f}"
-        size, limit = f"{count} pairs", f"{_most_pairs(budget):,}"
+        size, limit = f"{count} pairs", f"{most_pairs:,}"
     elif branches * dimension**2 > MAX_NUMBERS:
         size = f"{dimension:,} hidden continuous variables with memory, and {branches:,.0f} pairs"
         limit = f"{MAX_NUMBERS // dimension**2:,} pairs for so many"
@@ -133,11 +139,7 @@ def _excess(budget: BeamBudget, branches: float, dimension: int) -> str:
 
 def has_brief_steps(budget: BeamBudget) -> bool:
     """Whether a step takes a small part of a second, whatever is hidden."""
-    size, branches, dimension = (
-        len(budget.network.states),
-        budget.most_branches,
-        budget.most_dimensions,
-    )
+    size, branches, dimension = len(budget.reach), budget.most_branches, budget.most_dimensions
     return max(budget.operations, branches * (size + dimension**2)) * (1 + dimension) <= BRIEF
 
 

@@ -1,8 +1,11 @@
-"""The passes over a sequence.
+"""The passes over a sequence: forward to filter, and then back to smooth.
 
-The forward pass keeps only the mixture at the start of each segment of steps. The backward pass
-builds a segment's lattice again, so memory does not grow with the lattice's length. Both passes
-put each step's log-likelihood in `logs`. In a long gap, a segment may be many turns of one cycle.
+The forward pass keeps only the mixture at the start of each *segment* of steps. The backward pass
+builds a segment's lattice again, so memory does not grow with the lattice's length.
+
+In a long gap, every step does the same to the mixture. A model that forgets its past therefore
+settles: at one mixture, or in a *cycle* of them where branches are merged. So does the backward
+message. From there on a pass copies its results. A random walk never settles, and is followed.
 """
 
 import math
@@ -12,31 +15,44 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, kernel, progress_bar, spans
-from twoslice.inference.expectations import UNWANTED, Expectations
-from twoslice.inference.mixture.branching import branch
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, progress_bar, spans
 from twoslice.inference.mixture.budget import BeamBudget, segment_steps
-from twoslice.inference.mixture.cycles import (
-    ROUND,
-    gap_edges,
-    is_same_message,
-    is_same_mixture,
-    repeat_turn,
-    round_length,
-)
+from twoslice.inference.mixture.filtering import advance
 from twoslice.inference.mixture.hypotheses import ROUNDING, carry_back, split_and_prune, trace
-from twoslice.inference.mixture.merging import merge
-from twoslice.inference.mixture.smoothing import Future, divide_future, no_future, step_back
-from twoslice.inference.moments import Mixture, empty_mixture
+from twoslice.inference.mixture.smoothing import (
+    Future,
+    PassOutput,
+    divide_future,
+    no_future,
+    step_back,
+)
+from twoslice.inference.moments import Expectations, Mixture, before_first_step
 from twoslice.inference.posterior import Posterior, checked_sum
 from twoslice.model.network import NO_CLASS
+
+ROUND = 64  # steps, at least, between two states with which the later ones are compared
+# What a turn of a cycle may still change: a probability, or a mean in standard deviations.
+SETTLED = 1e-12
 
 
 class _Segment(NamedTuple):
     span: slice
     period: int  # its lattice repeats after so many steps, which may be all of them
-    last: Mixture
-    exact: bool
+    start: Mixture  # that of the step before it
+
+
+class _Message(NamedTuple):
+    """All that the backward pass needs to know of the later steps."""
+
+    future: Future
+    hypotheses: Floats  # as in `split_and_prune`
+
+
+class _Path(NamedTuple):
+    """The search for the best class sequence."""
+
+    shown: Bools  # by step: whether its class is part of the path, or summed out
+    pointers: Ints  # by step, as in `split_and_prune`
 
 
 def filter_steps(
@@ -48,121 +64,142 @@ def filter_steps(
     steps: as many as the longest lag, or else all of them.
     """
     first, starts, target = 0 if prior is None else past, budget.starts, budget.network.target
-    marginals = np.zeros((len(evidence), starts[-1]))
-    mixture, logs, exact = filter_while_possible(budget, evidence, first, prior, marginals)
+    out, last, exact = filter_while_possible(budget, evidence, first, prior)
+    marginals, logs = out.marginals[first:], out.log_likelihoods[first:]
     checked_sum(logs)
-    classes = marginals[first:, starts[target] : starts[target + 1]]
+    classes = marginals[:, starts[target] : starts[target + 1]]
     path = classes.argmax(axis=1) if classes.size else np.zeros(len(classes), np.int64)
-    return Posterior(
-        marginals[first:], starts, path, log_likelihoods=logs[first:], filtered=mixture, exact=exact
-    )
+    return Posterior(marginals, starts, path, log_likelihoods=logs, filtered=last, exact=exact)
 
 
 def filter_while_possible(
-    budget: BeamBudget, evidence: Floats, first: int, prior: Mixture | None, marginals: Floats
-) -> tuple[Mixture, Floats, bool]:
-    """The last possible step's mixture, each step's log-likelihood, and whether they are exact."""
-    mixture, logs, exact = prior or _before_first_step(), np.zeros(len(evidence)), True
+    budget: BeamBudget, evidence: Floats, first: int, prior: Mixture | None
+) -> tuple[PassOutput, Mixture, bool]:
+    """From the step `first` on. Also gives the last possible step's mixture, and if it is exact."""
+    out, start, exact = _new_output(budget, evidence), prior or before_first_step(), True
     length = segment_steps(budget, evidence) if len(evidence) > first + 1 else 1
-    edges = [*gap_edges(evidence, budget.network.depth), len(evidence)]
-    for segment in _filter_segments(
-        budget, evidence, first, edges, length, mixture, marginals, logs
-    ):
-        mixture, exact = segment.last, exact and segment.exact
-        if not logs[segment.span].min() > -math.inf:
+    edges, last = [*gap_edges(evidence, budget.network.depth), len(evidence)], start
+    for segment, last, lossless in _segments(budget, evidence, first, edges, length, start, out):  # noqa: B007
+        exact &= lossless
+        if not out.log_likelihoods[segment.span].min() > -math.inf:
             break
-    return mixture, logs, exact
+    return out, last, exact
 
 
-def smooth(
-    budget: BeamBudget, evidence: Floats, shown: Bools, sums: Expectations = UNWANTED
-) -> Posterior:
-    """The marginals given all the evidence, and the most probable path of the `shown` steps.
+def smooth(budget: BeamBudget, evidence: Floats, shown: Bools) -> Posterior:
+    """The marginals given all the evidence, and the most probable path of the `shown` steps."""
+    out = _new_output(budget, evidence)
+    pointers = np.empty((len(evidence), 2, budget.hypotheses), np.int16)
+    last, exact = _both_passes(budget, evidence, _Path(shown, pointers), out)
+    found = Posterior(out.marginals, budget.starts, trace(pointers), filtered=last, exact=exact)
+    return found._replace(log_likelihoods=out.log_likelihoods)
 
-    With no `shown`, there is no path. Any `sums` are added to.
-    """
-    steps, length = len(evidence), segment_steps(budget, evidence)
-    starts, marginals, logs = budget.starts, np.zeros((steps, budget.starts[-1])), np.zeros(steps)
-    pointers = np.empty((len(shown), 2, budget.hypotheses), np.int16)
-    # The last segment needs no forward pass of its own.
+
+def accumulate_statistics(
+    budget: BeamBudget, evidence: Floats, sums: Expectations
+) -> tuple[float, bool]:
+    """Add the sequence to EM's sums. Returns its log-likelihood, and whether all is exact."""
+    out, steps = _new_output(budget, evidence)._replace(for_em=True, sums=sums), len(evidence)
+    every_step = _Path(np.ones(steps, bool), np.empty((steps, 2, 0), np.int16))
+    _, exact = _both_passes(budget, evidence, every_step, out)
+    return checked_sum(out.log_likelihoods), exact
+
+
+def gap_edges(evidence: Floats, depth: int) -> list[int]:
+    """Where the long runs of steps that see no evidence, even by a lag, begin and end in turn."""
+    if len(evidence) < 2 * ROUND:
+        return []
+    blank = np.isnan(evidence).all(axis=1)
+    runs = np.flatnonzero(np.diff(blank, prepend=False, append=False)).reshape(-1, 2)
+    runs[:, 0] += depth
+    return runs[runs[:, 1] - runs[:, 0] >= 2 * ROUND].ravel().tolist()
+
+
+def _new_output(budget: BeamBudget, evidence: Floats) -> PassOutput:
+    return PassOutput(np.zeros(len(evidence)), np.zeros((len(evidence), budget.starts[-1])))
+
+
+def _both_passes(
+    budget: BeamBudget, evidence: Floats, path: _Path, out: PassOutput
+) -> tuple[Mixture, bool]:
+    """Fill in `out` and `path`. Returns the last step's mixture, and whether all is exact."""
+    steps, length, start = len(evidence), segment_steps(budget, evidence), before_first_step()
+    # The last segment begins at `end`. Nothing follows it, so it needs no forward pass.
     edges = gap_edges(evidence[:-1], budget.network.depth)
     edges.append(end := max([(steps - 1) // length * length, *edges]))
-    start, segments, exact = _before_first_step(), [], True
-    future, hypotheses = no_future(start), np.empty((0, 0))
-    with progress_bar("Decoding" * bool(len(shown)), end + steps, "step") as bar:
-        for each in _filter_segments(
-            budget, evidence, 0, edges, length, start, marginals[:0], logs
-        ):
-            checked_sum(logs[each.span])
-            segments.append((each.span, each.period, start))
-            start = each.last
-            bar.update(each.span.stop - each.span.start)
-        segments.append((slice(end, steps), steps - end, start))
-        while segments:
-            span, period, start = segments.pop()
-            # EM must count every step, and a shown step's class is part of the path.
-            may_skip = not (len(sums.counts) or shown[span].any())
-            for part in reversed(spans(span.start, span.stop, period * math.ceil(ROUND / period))):
-                later, out = (future, hypotheses), (marginals, logs, pointers, sums)
-                last, future, hypotheses, whole = _backward(
-                    budget, evidence, shown, part, period, start, future, hypotheses, *out
-                )
-                checked_sum(logs[part])
-                earlier, exact = (future, hypotheses), exact and whole
-                if part.stop == steps:
-                    filtered = last
-                if may_skip and part.start > span.start and is_same_message(start, later, earlier):
-                    for rows in (marginals, pointers):
-                        repeat_turn(rows, part.start, period, slice(span.start, part.start))
-                    break
-            bar.update(span.stop - span.start)
-    path = trace(pointers)
-    return Posterior(marginals, starts, path, log_likelihoods=logs, filtered=filtered, exact=exact)
+    forward = _segments(budget.without_marginals(), evidence, 0, edges, length, start, out)
+    segments = []
+    with progress_bar("Decoding", end + steps, "step", enabled=not out.for_em) as bar:
+        for segment, last, _ in forward:
+            checked_sum(out.log_likelihoods[segment.span])
+            segments.append(segment)
+            start = last
+            bar.update(segment.span.stop - segment.span.start)
+        final = _Segment(slice(end, steps), steps - end, start)
+        message = _Message(no_future(start), np.empty((0, 0)))  # `_backward` starts its own
+        message, last, exact = _walk_back(budget, evidence, final, message, path, out)
+        bar.update(steps - end)
+        for segment in reversed(segments):
+            message, _, lossless = _walk_back(budget, evidence, segment, message, path, out)
+            exact &= lossless
+            bar.update(segment.span.stop - segment.span.start)
+    return last, exact
 
 
-def _filter_segments(
+def _segments(
     budget: BeamBudget,
     evidence: Floats,
     step: int,
     edges: list[int],
     length: int,
     start: Mixture,
-    marginals: Floats,
-    logs: Floats,
-) -> Iterator[_Segment]:
-    """Filter from `step` to the last of `edges`, of which the others are `gap_edges`."""
+    out: PassOutput,
+) -> Iterator[tuple[_Segment, Mixture, bool]]:
+    """Filter from `step` to the last of `edges`, of which the others are `gap_edges`.
+
+    Gives each segment, its last mixture, and whether its merges were exact.
+    """
     while step < edges[-1]:
         passed = bisect_right(edges, step)
         edge, in_gap = edges[passed], passed % 2 == 1
         most = length - step % length
-        if in_gap:
-            most = min(length, round_length(step - edges[passed - 1]))
+        if in_gap:  # segments grow with the gap's age, so that a cycle of any length is found
+            most = min(length, max(ROUND, (step - edges[passed - 1]) // 4))
         span = slice(step, min(step + most, edge))
-        last, exact, cycle = _forward(
-            budget, evidence, span, start, in_gap, marginals, logs, UNWANTED
-        )
+        last, exact, cycle = _forward(budget, evidence, span, start, in_gap, out)
         if cycle:
             span = slice(step, edge - (edge - step) % cycle)
-            for rows in (marginals, logs):
-                repeat_turn(rows, step, cycle, span)
-        yield _Segment(span, cycle or span.stop - step, last, exact)
+            _repeat_turn((out.marginals, out.log_likelihoods), step, cycle, span)
+        yield _Segment(span, cycle or span.stop - step, start), last, exact
         step, start = span.stop, last
 
 
-def _before_first_step() -> Mixture:
-    return empty_mixture(1, 0, np.empty(0, np.int64))
+def _walk_back(
+    budget: BeamBudget,
+    evidence: Floats,
+    segment: _Segment,
+    message: _Message,
+    path: _Path,
+    out: PassOutput,
+) -> tuple[_Message, Mixture, bool]:
+    """As `_backward`, but a few turns of a cycle at a time, until the message repeats too."""
+    (span, period, start), exact = segment, True
+    may_copy = not path.shown[span].any()
+    for part in reversed(spans(span.start, span.stop, period * math.ceil(ROUND / period))):
+        later, turns = message, segment._replace(span=part)
+        message, last, lossless = _backward(budget, evidence, turns, later, path, out)
+        checked_sum(out.log_likelihoods[part])
+        exact &= lossless
+        if may_copy and part.start > span.start and _is_same_message(start, later, message):
+            rest = slice(span.start, part.start)
+            _repeat_turn((out.marginals, path.pointers), part.start, period, rest)
+            break
+    return message, last, exact
 
 
 @kernel
 def _forward(
-    budget: BeamBudget,
-    evidence: Floats,
-    span: slice,
-    start: Mixture,
-    in_gap: bool,
-    marginals: Floats,
-    logs: Floats,
-    sums: Expectations,
+    budget: BeamBudget, evidence: Floats, span: slice, start: Mixture, in_gap: bool, out: PassOutput
 ) -> tuple[Mixture, bool, int]:
     """Filter a segment. Returns its last mixture, whether every merge was exact, and 0.
 
@@ -170,17 +207,15 @@ def _forward(
     """
     prior, exact = start, True
     for step in range(span.start, span.stop):
-        branches = branch(budget, evidence, step, prior)
-        if not len(branches.sources):
-            logs[step] = -math.inf
+        layer = advance(budget, evidence, step, prior)
+        out.log_likelihoods[step] = layer.log_likelihood
+        if not len(layer.targets):
             break
-        layer = merge(branches, budget.tolerance)
-        if marginals.size:
-            own, _ = divide_future(layer, no_future(layer.mixture))
-            step_back(budget, evidence, step, prior, layer, own, marginals[step], sums)
-        logs[step] = layer.log_likelihood
+        if budget.starts[-1]:  # a filtered marginal is one that is smoothed by no later evidence
+            by_branch, _ = divide_future(layer, no_future(layer.mixture))
+            step_back(budget, evidence, step, prior, layer, by_branch, out)
         prior, exact = layer.mixture, exact and layer.exact
-        if in_gap and is_same_mixture(prior, start):
+        if in_gap and _is_same_mixture(prior, start):
             return prior, exact, step + 1 - span.start
     return prior, exact, 0
 
@@ -189,49 +224,89 @@ def _forward(
 def _backward(
     budget: BeamBudget,
     evidence: Floats,
-    shown: Bools,
-    span: slice,
-    period: int,
-    start: Mixture,
-    future: Future,
-    hypotheses: Floats,
-    marginals: Floats,
-    logs: Floats,
-    pointers: Ints,
-    sums: Expectations,
-) -> tuple[Mixture, Future, Floats, bool]:
-    """Build a segment's lattice and walk back through it, filling in the last four arguments."""
-    layers = []
-    last, exact = start, True
+    segment: _Segment,
+    message: _Message,
+    path: _Path,
+    out: PassOutput,
+) -> tuple[_Message, Mixture, bool]:
+    """Build a segment's lattice, and walk back through it with the message from later steps.
+
+    Returns the message to the earlier steps, the segment's last mixture, and whether all is exact.
+    """
+    (span, period, start), (future, hypotheses) = segment, message
+    layers, last, exact = [], start, True
     for step in range(span.start, span.start + period):
-        branches = branch(budget, evidence, step, last)
-        if not len(branches.sources):
-            logs[step] = -math.inf
-            return last, future, hypotheses, False
-        layer = merge(branches, budget.tolerance)
+        layer = advance(budget, evidence, step, last)
+        out.log_likelihoods[step] = layer.log_likelihood
+        if not len(layer.targets):
+            return message, last, False
         layers.append(layer)
-        logs[step] = layer.log_likelihood
         last, exact = layer.mixture, exact and layer.exact
     if span.stop == len(evidence):
         future, hypotheses = no_future(last), last.log_weights.copy().reshape(1, -1)
 
     target = budget.network.target
     for step in range(span.stop - 1, span.start - 1, -1):
-        phase = (step - span.start) % period
+        phase, shown = (step - span.start) % period, path.shown[step]
         layer, prior = layers[phase], layers[phase - 1].mixture if phase else start
-        own, log_shares = divide_future(layer, future)
-        future = step_back(budget, evidence, step, prior, layer, own, marginals[step], sums)
-        if not len(shown):
+        by_branch, log_shares = divide_future(layer, future)
+        future = step_back(budget, evidence, step, prior, layer, by_branch, out)
+        if out.for_em:
             continue
         classes = np.zeros(len(layer.mixture.states), np.int64)
         # A gap's class is summed out. No hypotheses are added there, so all that can win are kept.
         # So are they for a class of higher order, which needs one for each of its contexts.
-        keep_all = not shown[step] or (target != NO_CLASS and budget.reach[target] > 1 and exact)
+        keep_all = not shown or (target != NO_CLASS and budget.reach[target] > 1 and exact)
         least_lead = ROUNDING if keep_all else budget.least_lead
-        if target != NO_CLASS and shown[step]:
+        if target != NO_CLASS and shown:
             for component in range(len(classes)):
                 classes[component] = layer.mixture.states[component, target]
-        hypotheses, whole = split_and_prune(hypotheses, classes, least_lead, pointers[step])
-        exact &= whole
+        hypotheses, lossless = split_and_prune(hypotheses, classes, least_lead, path.pointers[step])
+        exact &= lossless
         hypotheses = carry_back(hypotheses, layer, log_shares, len(prior.log_weights))
-    return last, future, hypotheses, exact
+    return _Message(future, hypotheses), last, exact
+
+
+@inner_kernel
+def _is_same_mixture(one: Mixture, other: Mixture) -> bool:
+    if one.states.shape != other.states.shape or one.means.shape != other.means.shape:
+        return False
+    for index in range(len(one.log_weights)):
+        if not abs(one.log_weights[index] - other.log_weights[index]) <= SETTLED:
+            return False
+        for column in range(one.states.shape[1]):
+            # A state is NaN in every component or in none.
+            if abs(one.states[index, column] - other.states[index, column]) > 0:
+                return False
+        covariance = one.covariances[index]
+        for i in range(len(covariance)):
+            allowed = SETTLED * math.sqrt(abs(covariance[i, i]))
+            if not abs(one.means[index, i] - other.means[index, i]) <= allowed:
+                return False
+            for j in range(len(covariance)):
+                change = abs(covariance[i, j] - other.covariances[index, i, j])
+                if not change <= allowed * math.sqrt(abs(covariance[j, j])):
+                    return False
+    return True
+
+
+def _is_same_message(mixture: Mixture, one: _Message, other: _Message) -> bool:
+    (future, hypotheses), (other_future, other_hypotheses) = one, other
+    variances = np.abs(mixture.covariances.diagonal(axis1=1, axis2=2)).max(axis=0)
+    spread = np.sqrt(variances) + np.ptp(mixture.means, axis=0)
+    units = 1, spread, np.outer(spread, spread)
+    return (
+        hypotheses.shape == other_hypotheses.shape
+        and np.allclose(hypotheses, other_hypotheses, rtol=0, atol=SETTLED)
+        and all(
+            (np.abs(a - b) * unit <= SETTLED).all()
+            for a, b, unit in zip(future, other_future, units, strict=True)
+        )
+    )
+
+
+def _repeat_turn(arrays: tuple[Floats | Ints, ...], first: int, period: int, span: slice) -> None:
+    """Fill a span of whole turns with copies of the turn that begins at the step `first`."""
+    for rows in arrays:
+        turn = rows[first : first + period].copy()
+        rows[span].reshape((span.stop - span.start) // period, *turn.shape)[:] = turn

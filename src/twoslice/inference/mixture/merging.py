@@ -6,13 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared
-from twoslice.inference.mixture.branching import Branches
 from twoslice.inference.moments import Mixture, blend, empty_mixture
 
 FAR = 16.0  # the cap on a distance: merging loses such a branch's shape, however far it is
 NEGLIGIBLE = 1e-11
 # Where a merge is not exact anyway, skipped branches may weigh this share of the tolerance.
 LIGHT_SHARE = 0.005
+
+
+class Branches(NamedTuple):
+    """A step's components before merging. A *group* agrees in the remembered discrete values."""
+
+    mixture: Mixture
+    sources: Ints  # the component that each extends
+    starts: Ints  # group i is `starts[i]:starts[i + 1]`
+    room: int  # how many components the budget allows
 
 
 class Layer(NamedTuple):
@@ -30,6 +38,11 @@ class Layer(NamedTuple):
 @kernel
 def merge(branches: Branches, tolerance: float) -> Layer:
     log_weights, states, means, covariances, cells = branches.mixture
+    if len(log_weights) < 2:  # as at every step of a plain Kalman filter
+        zeros, only = np.zeros(len(log_weights)), np.zeros(len(log_weights), np.int64)
+        total = log_weights[0] if len(log_weights) else -math.inf
+        alone = Mixture(zeros, states, means, covariances, cells)
+        return Layer(branches, only, zeros, alone, total, True, NEGLIGIBLE)
     centres, targets, exact = _choose_centres(branches, tolerance)
     merged = empty_mixture(len(centres), states.shape[1], cells)
     # Sums are in units of each component's heaviest branch, so that none can vanish.

@@ -1,4 +1,4 @@
-"""One step back through the lattice: its marginals and sums, and the message to the step before.
+"""One step back through the lattice: its marginals or sums, and the message to the step before.
 
 The later evidence is known by its log-likelihood's gradient and Hessian in a component's mean, as
 in the Bryson-Frazier smoother. They mix as a mean and a covariance do, and need no inverse.
@@ -10,17 +10,30 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, inner_kernel, kernel
-from twoslice.inference.expectations import Expectations
-from twoslice.inference.kalman import NOT_IN_STATE
+from twoslice.inference.kalman import NOT_IN_STATE, blend_step, filter_step
 from twoslice.inference.mixture.budget import BeamBudget
-from twoslice.inference.mixture.expecting import add_branch, pull_state
+from twoslice.inference.mixture.filtering import (
+    Workspace,
+    load_moments,
+    open_workspace,
+    recall_branch,
+)
 from twoslice.inference.mixture.merging import Layer
-from twoslice.inference.mixture.window import Window, filter_from, open_window, recall_states
-from twoslice.inference.moments import Mixture, blend, blend_marginal
-from twoslice.model.conditionals import row_of
+from twoslice.inference.moments import CHILD, ONE, PARENTS, Expectations, Mixture, blend
+from twoslice.model.conditionals import row_of, variable_at
+from twoslice.model.network import Network
 
 # Beyond these, a branch is too unlike its component for the quadratic approximation to hold.
 MOST_LOG_RATIO, LEAST_DETERMINANT = 4.0, 0.05
+
+
+class PassOutput(NamedTuple):
+    """What the passes over a sequence fill in."""
+
+    log_likelihoods: Floats  # by step
+    marginals: Floats  # as in `Posterior`
+    for_em: bool = False  # if so, they add to `sums`, and find neither marginals nor a path
+    sums: Expectations = Expectations(np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0)))
 
 
 class Future(NamedTuple):
@@ -41,26 +54,26 @@ def no_future(mixture: Mixture) -> Future:
 def divide_future(layer: Layer, future: Future) -> tuple[Future, Floats]:
     """The message for each branch, and the log of its posterior share in its component."""
     unmerged, targets = layer.branches.mixture, layer.targets
-    own, log_shares = no_future(unmerged), layer.log_shares.copy()
+    by_branch, log_shares = no_future(unmerged), layer.log_shares.copy()
     dimension = unmerged.means.shape[1]
     shift, system = np.empty((dimension + 2, dimension)), np.empty((dimension, 2 * dimension + 1))
     totals = np.zeros(len(future.masses))
     for index, target in enumerate(targets):
-        own.masses[index] = math.exp(log_shares[index])
-        if future.masses[target] * own.masses[index] > layer.negligible:
-            log_shares[index] += _move_future(layer, future, index, own, shift, system)
-            own.masses[index] = math.exp(log_shares[index])
-        totals[target] += own.masses[index]
+        by_branch.masses[index] = math.exp(log_shares[index])
+        if future.masses[target] * by_branch.masses[index] > layer.negligible:
+            log_shares[index] += _move_future(layer, future, index, by_branch, shift, system)
+            by_branch.masses[index] = math.exp(log_shares[index])
+        totals[target] += by_branch.masses[index]
     log_totals = np.log(totals)
     for index, target in enumerate(targets):
-        own.masses[index] *= future.masses[target] / totals[target]
+        by_branch.masses[index] *= future.masses[target] / totals[target]
         log_shares[index] -= log_totals[target]
-    return own, log_shares
+    return by_branch, log_shares
 
 
 @inner_kernel
 def _move_future(
-    layer: Layer, future: Future, index: int, own: Future, shift: Floats, system: Floats
+    layer: Layer, future: Future, index: int, by_branch: Future, shift: Floats, system: Floats
 ) -> float:
     """Move a message from a component to its branch. Returns their log-likelihood ratio."""
     unmerged, merged, target = layer.branches.mixture, layer.mixture, layer.targets[index]
@@ -95,9 +108,9 @@ def _move_future(
     if not abs(log_ratio) < MOST_LOG_RATIO:
         return -MOST_LOG_RATIO if log_ratio < 0 else 0.0
     for i in range(size):
-        own.gradients[index, i] = system[i, -1]
+        by_branch.gradients[index, i] = system[i, -1]
         for j in range(size):
-            own.hessians[index, i, j] = 0.5 * (system[i, size + j] + system[j, size + i])
+            by_branch.hessians[index, i, j] = 0.5 * (system[i, size + j] + system[j, size + i])
     return log_ratio
 
 
@@ -131,90 +144,133 @@ def step_back(
     step: int,
     prior: Mixture,
     layer: Layer,
-    own: Future,
-    row: Floats,
-    sums: Expectations,
+    by_branch: Future,
+    out: PassOutput,
 ) -> Future:
-    """From the branches' message, `own`, to that of `prior`. Adds the step to `row` and `sums`."""
-    window = open_window(budget, evidence, step, prior, prior.means.shape[1])
-    earlier, scratch = no_future(prior), np.empty(prior.means.shape[1])
+    """From the message to each branch, that to `prior`. Adds the smoothed step to `out`."""
+    network, dimension, total = budget.network, prior.means.shape[1], 0.0
+    work = open_workspace(budget, evidence, step, prior, dimension)
+    kalman, earlier = work.kalman, no_future(prior)
     earlier.masses[:] = 0
-    unmerged, sources = layer.branches.mixture, layer.branches.sources
-    network, total = budget.network, 0.0
-    discrete = unmerged.states.shape[1] - len(window.carried)
-    pulls = np.empty((len(window.kalman.mean), len(window.kept) + 1))
-    means = np.empty(sums.products.shape[1])
-    for index, source in enumerate(sources):
-        mass = own.masses[index]
+    pulls = np.empty((len(kalman.mean), len(work.kept)))
+    scratch = np.empty(max(dimension, out.sums.products.shape[1]))
+    for index, source in enumerate(layer.branches.sources):
+        mass = by_branch.masses[index]
         if not mass > layer.negligible:
             continue
         total += mass
         earlier.masses[source] += mass
-        recall_states(network, window, prior, source)
-        for variable in range(discrete):
-            window.values[window.base + variable] = unmerged.states[index, variable]
-        gradient, hessian = own.gradients[index], own.hessians[index]
-        if len(window.kalman.mean):
-            filter_from(network, window, prior, source)
-            _chain_rule(window, gradient, hessian, scratch)
+        recall_branch(network, work, prior, layer.branches, index)
+        if len(kalman.mean):
+            gradient, hessian = by_branch.gradients[index], by_branch.hessians[index]
+            _start_derivatives(work)
+            filter_step(network, kalman, load_moments(work, prior, source))
+            _chain_rule(work, gradient, hessian, scratch)
             mixed_gradient, mixed_hessian = earlier.gradients[source], earlier.hessians[source]
             share = mass / earlier.masses[source]
-            blend(
-                mixed_gradient, mixed_hessian, share, window.kalman.gradient, window.kalman.hessian
-            )
-        _add_marginals(budget, window, gradient, hessian, mass / total, row)
-        if len(sums.counts):
-            pull_state(window, gradient, hessian, pulls)
-            add_branch(network, window, pulls, mass, means, sums)
+            blend(mixed_gradient, mixed_hessian, share, kalman.mean, kalman.covariance)
+            # EM needs the prior's cells too, as parents.
+            first = dimension if out.for_em else 2 * dimension
+            _smooth_means(work, first, gradient, hessian, pulls)
+        if out.for_em:
+            _add_sums(network, work, pulls, mass, scratch, out.sums)
+            continue
+        for place in range(2 * dimension, len(kalman.mean)):
+            kalman.covariance[place, place] = _smoothed_covariance(work, pulls, place, place)
+        blend_step(network, kalman, budget.starts, mass / total, out.marginals[step])
     earlier.masses[:] /= total
     return earlier
 
 
 @inner_kernel
-def _chain_rule(window: Window, gradient: Floats, hessian: Floats, scratch: Floats) -> None:
-    """Add the later evidence to the derivatives of the step's own."""
-    kalman, kept = window.kalman, window.kept
+def _start_derivatives(work: Workspace) -> None:
+    """Have the filter differentiate by the prior's means, in the places that are reserved.
+
+    Derivatives follow the same updates as moments do. So after the step, those places' means are
+    the log-likelihood's gradient, and their covariances its Hessian. Their covariances with a cell
+    are the Jacobian of that cell's mean.
+    """
+    covariance, count = work.kalman.covariance, work.reserved
+    for i in range(count):
+        work.kalman.mean[i] = 0
+        for j in range(count):
+            covariance[i, j] = 0
+            covariance[i, count + j] = covariance[count + i, j] = i == j
+
+
+@inner_kernel
+def _chain_rule(work: Workspace, gradient: Floats, hessian: Floats, scratch: Floats) -> None:
+    """Add the later evidence to the derivatives of the step's log-likelihood."""
+    kalman, kept, jacobian = work.kalman, work.kept, work.kalman.covariance
     for i in range(len(kept)):
-        for k in range(len(scratch)):
-            kalman.gradient[k] += kalman.jacobian[kept[i], k] * gradient[i]
+        for k in range(work.reserved):
+            kalman.mean[k] += jacobian[kept[i], k] * gradient[i]
             scratch[k] = 0
         for j in range(len(kept)):
             entry = hessian[i, j]
             if entry:
-                for k in range(len(scratch)):
-                    scratch[k] += entry * kalman.jacobian[kept[j], k]
-        for k in range(len(scratch)):
-            slope = kalman.jacobian[kept[i], k]
+                for k in range(work.reserved):
+                    scratch[k] += entry * jacobian[kept[j], k]
+        for k in range(work.reserved):
+            slope = jacobian[kept[i], k]
             if slope:
-                for j in range(len(scratch)):
-                    kalman.hessian[k, j] += slope * scratch[j]
+                for j in range(work.reserved):
+                    kalman.covariance[k, j] += slope * scratch[j]
 
 
 @inner_kernel
-def _add_marginals(
-    budget: BeamBudget, window: Window, gradient: Floats, hessian: Floats, share: float, out: Floats
+def _smooth_means(
+    work: Workspace, first: int, gradient: Floats, hessian: Floats, pulls: Floats
 ) -> None:
-    """Give one branch its share of the marginals."""
-    network, starts = budget.network, budget.starts
-    base, covariance, kept = window.base, window.kalman.covariance, window.kept
-    for variable in range(len(network.states)):
-        first = starts[variable]
-        if first == starts[variable + 1]:
-            continue
-        value, index = window.values[base + variable], window.state_index[base + variable]
+    """Move the state's means from the place `first` on, by the later evidence.
+
+    `pulls` gets those cells' covariances with the kept ones, times the Hessian.
+    """
+    kalman, kept = work.kalman, work.kept
+    for place in range(first, len(pulls)):
+        for j in range(len(kept)):
+            pulls[place, j] = 0
+        for i in range(len(kept)):
+            cross = kalman.covariance[place, kept[i]]
+            if cross:
+                kalman.mean[place] += cross * gradient[i]
+                for j in range(len(kept)):
+                    pulls[place, j] += cross * hessian[i, j]
+
+
+@inner_kernel
+def _smoothed_covariance(work: Workspace, pulls: Floats, first: int, second: int) -> float:
+    covariance = work.kalman.covariance[first, second]
+    for j in range(len(work.kept)):
+        covariance += pulls[first, j] * work.kalman.covariance[second, work.kept[j]]
+    return covariance
+
+
+@inner_kernel
+def _add_sums(
+    network: Network, work: Workspace, pulls: Floats, mass: float, means: Floats, sums: Expectations
+) -> None:
+    """Add one smoothed branch. `means` is scratch for a variable and its parents."""
+    slice_index, base, values, state_index = work.kalman[:4]
+    means[ONE], size = 1, len(network.states)
+    for variable in range(size):
+        row = row_of(network, slice_index, base, variable, values)
         if network.states[variable]:
-            row = row_of(network, window.slice_index, base, variable, window.values)
-            for state in range(network.states[variable]):
-                chance = network.probabilities[row, state] if math.isnan(value) else value == state
-                out[first + state] += share * (chance - out[first + state])
+            state = values[base + variable]
+            if not math.isnan(state):  # or it has no children, and tells nothing of its row
+                sums.counts[row, int(state)] += mass
             continue
-        variance = 0.0
-        if index != NOT_IN_STATE:
-            value, variance = window.kalman.mean[index], covariance[index, index]
-            for i in range(len(kept)):
-                cross = covariance[index, kept[i]]
-                if cross:
-                    value += cross * gradient[i]
-                    for j in range(len(kept)):
-                        variance += cross * hessian[i, j] * covariance[index, kept[j]]
-        blend_marginal(out, first, share, value, max(variance, 0.0))
+        offsets = network.continuous_parents[slice_index, variable]
+        sums.products[row, ONE, ONE] += mass
+        for a in range(CHILD, PARENTS + network.continuous_counts[slice_index, variable]):
+            offset = variable if a == CHILD else offsets[a - PARENTS]
+            first = state_index[base + offset]
+            value = work.kalman.mean[first] if first > NOT_IN_STATE else values[base + offset]
+            means[a] = value - sums.centres[variable_at(offset, size)]
+            for b in range(a + 1):
+                sums.products[row, a, b] += mass * means[a] * means[b]
+            for b in range(CHILD, a + 1 if first > NOT_IN_STATE else CHILD):
+                second = state_index[base + (variable if b == CHILD else offsets[b - PARENTS])]
+                if second > NOT_IN_STATE:
+                    covariance = _smoothed_covariance(work, pulls, first, second)
+                    sums.products[row, a, b] += mass * covariance

@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel
-from twoslice.inference.averaging import mix_marginals
-from twoslice.inference.posterior import Posterior
+from twoslice.inference.posterior import Posterior, mix_marginals
 from twoslice.model.network import Network, class_count
 
 # From the evidence and some partitions, to the beliefs of each.

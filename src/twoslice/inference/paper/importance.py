@@ -14,8 +14,9 @@ import numpy as np
 from twoslice.compute import Floats, Ints, kernel, parallel_map, spans
 from twoslice.compute.draws import new_key
 from twoslice.errors import option
-from twoslice.inference.averaging import (
+from twoslice.inference.posterior import (
     LOG_NEGLIGIBLE,
+    Posterior,
     RunningAverage,
     add_average,
     add_history,
@@ -23,8 +24,7 @@ from twoslice.inference.averaging import (
     new_average,
     normalised,
 )
-from twoslice.inference.posterior import Posterior
-from twoslice.model.network import Network
+from twoslice.model.network import Network, highest_log_densities
 from twoslice.model.sampling import sample_forward, survivors
 
 ROUND = 2**20  # samples whose weights are held at once
@@ -129,20 +129,10 @@ def _heaviest(numbers: Ints, log_weights: Floats) -> Weighed:
     return Weighed(numbers[kept], log_weights[kept], best)
 
 
-@kernel
 def _floors(network: Network, evidence: Floats) -> Floats:
     """How far behind the best a sample may be at each step, were all its later fits perfect."""
-    floors = np.full(len(evidence), LOG_NEGLIGIBLE)
-    ends = np.append(network.first_row[1, 1:], len(network.log_peaks))
-    for variable in np.flatnonzero(network.states == 0):
-        peak, to_come = (
-            network.log_peaks[network.first_row[1, variable] : ends[variable]].max(),
-            0.0,
-        )
-        for step in range(len(evidence) - 1, 0, -1):
-            to_come += 0 if math.isnan(evidence[step, variable]) else peak
-            floors[step - 1] -= to_come
-    return floors
+    best_fits = np.einsum("ij,j->i", ~np.isnan(evidence[1:]), highest_log_densities(network))
+    return LOG_NEGLIGIBLE - np.append(best_fits[::-1].cumsum()[::-1], 0)
 
 
 def _add_in_pieces(
@@ -177,9 +167,10 @@ def _add_samples(
     """Draw these samples and add them to the average."""
     batch = max(1, min(BATCH, MAX_BATCH_CELLS // evidence.size))
     values = np.empty((evidence.size, min(batch, len(numbers))))
-    no_variances = np.zeros(evidence.size)
+    no_variances, steps = np.zeros(evidence.size), slice(0, len(evidence))
     for start in range(0, len(numbers), batch):
-        log_weights = sample_forward(network, evidence, key, numbers[start : start + batch], values)
+        chosen = numbers[start : start + batch]
+        log_weights = sample_forward(network, evidence, steps, key, chosen, values)
         floor = np.nanmax(log_weights) + LOG_NEGLIGIBLE
         for sample, log_weight in enumerate(log_weights):
             if log_weight >= floor and matters(average.weights, log_weight):

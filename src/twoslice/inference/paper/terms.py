@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel
-from twoslice.model.conditionals import residual_of, row_of
-from twoslice.model.lags import cell_at, put
+from twoslice.model.conditionals import cell_at, put, residual_of, row_of
 from twoslice.model.network import NO_CLASS, Network
 
 # Mean field starts from uniform beliefs, under which one log 0 would rule out every state.
@@ -52,13 +51,9 @@ def build_terms(network: Network, values: Floats, free: Bools, width: int) -> Te
     for cell in range(steps * size):
         step, variable = divmod(cell, size)
         slice_index, base = min(step, 1), step * size
-        given = network.discrete_parents[
-            slice_index, variable, : network.discrete_counts[slice_index, variable]
-        ]
-        inputs = network.continuous_parents[
-            slice_index, variable, : network.continuous_counts[slice_index, variable]
-        ]
-        scope = np.append(given, variable) if states[variable] else given
+        count = network.discrete_counts[slice_index, variable]
+        discrete_parents = network.discrete_parents[slice_index, variable, :count]
+        scope = np.append(discrete_parents, variable) if states[variable] else discrete_parents
         scope = _distinct_cells(scope, base, size) if 0 < step < network.depth else scope
         scope = scope[free[base + scope]]
         paired = network.target in scope and network.target - size in scope
@@ -85,7 +80,8 @@ def build_terms(network: Network, values: Floats, free: Bools, width: int) -> Te
             error = residual_of(network, slice_index, start + base, variable, row, values)
             residuals.append(scale * error)
             slopes.append((cell, term, scale))
-            for position, offset in enumerate(inputs):
+            for position in range(network.continuous_counts[slice_index, variable]):
+                offset = network.continuous_parents[slice_index, variable, position]
                 if network.weights[row, position]:
                     parent = cell_at(base, offset, size)
                     slopes.append((parent, term, -network.weights[row, position] * scale))
@@ -101,7 +97,7 @@ def build_terms(network: Network, values: Floats, free: Bools, width: int) -> Te
 
 @kernel
 def _distinct_cells(offsets: Ints, base: int, size: int) -> Ints:
-    """The offsets, with those before the first step moved to it, and each only once."""
+    """The offsets, each only once, after those before the first step are moved to it."""
     distinct, count = np.empty(len(offsets), np.int64), 0
     for offset in offsets:
         distinct[count] = cell_at(base, offset, size) - base

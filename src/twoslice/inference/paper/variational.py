@@ -8,11 +8,10 @@ import math
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, squared, stop_flag
-from twoslice.inference.averaging import new_average
 from twoslice.inference.moments import MEAN, VARIANCE
 from twoslice.inference.paper.terms import Terms, build_terms
-from twoslice.inference.posterior import Posterior, UndecodableError
-from twoslice.model.lags import padded
+from twoslice.inference.posterior import Posterior, UndecodableError, new_average
+from twoslice.model.conditionals import padded
 from twoslice.model.network import NO_CLASS, Network, class_count
 
 TOLERANCE = 1e-7
@@ -44,7 +43,7 @@ def variational_beliefs(
     if not np.isfinite(lower_bounds[-1]):
         raise UndecodableError("the evidence is too far out to compute")
     stored = np.ascontiguousarray(cells[:, state < np.diff(starts)[:, None]])
-    warnings = (UNSETTLED,) * (len(lower_bounds) == MAX_SWEEPS)
+    warnings = (UNSETTLED,) if len(lower_bounds) == MAX_SWEEPS else ()
     return Posterior(stored, starts, log_total=math.nan, blocks=blocks, warnings=warnings)
 
 

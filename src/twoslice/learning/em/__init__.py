@@ -1,5 +1,6 @@
 """Expectation maximisation.
 
-`loop` is the one accelerated loop, which `regimes` runs too. The rest fits a given model's numbers:
-`expectation` and `maximisation` are the two steps, and `runs` starts and compares the climbs.
+`loop` is the one accelerated loop, which `regimes` runs too. The rest fits a given model's
+parameters: `fixing` says which are free, `steps` has the E-step and the M-step, and `runs` starts
+and compares the runs of EM.
 """

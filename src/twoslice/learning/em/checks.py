@@ -9,13 +9,13 @@ from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import counted, listing, option, warn
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.outliers import FAR
-from twoslice.learning.em.runs import Estimate, Runs
+from twoslice.learning.em.runs import FittedParameters, Runs
 from twoslice.model.model import Model
-from twoslice.model.network import Network, row_owners
+from twoslice.model.network import Network, row_owners, rows_of
 from twoslice.model.parameters import Parameters
 
 COLLAPSING = 4  # how many times more variance a row has than its steps ask for
-ALIKE = 1e-4  # the relative difference of two states' numbers
+ALIKE = 1e-4  # the relative difference of two states' parameters
 MISNAMED = 0.25  # the share of labels that another naming of the states would gain
 
 
@@ -35,13 +35,15 @@ def warn_of_runs(runs: Runs) -> None:
         warn(PRECISION_LOST)
 
 
-def warn_of_variances(model: Model, network: Network, free: Parameters, estimate: Estimate) -> None:
-    (slices, variables), variance = row_owners(network), estimate.numbers.variance
+def warn_of_variances(
+    model: Model, network: Network, free: Parameters, fitted: FittedParameters
+) -> None:
+    (slices, variables), variance = row_owners(network), fitted.numbers.variance
 
     def owners(rows: Bools) -> str:
         return listing(model.variables[index] for index in np.unique(variables[rows]))
 
-    wanted = estimate.wanted_variances
+    wanted = fitted.wanted_variances
     if held := owners(free.variance & (slices == 1) & (COLLAPSING * wanted < variance)):
         warn(
             f"a variance of {held} was kept from collapsing on to rows that are few, all alike, or "
@@ -57,16 +59,16 @@ def warn_of_variances(model: Model, network: Network, free: Parameters, estimate
 
 
 def warn_of_states(
-    model: Model, network: Network, free: Parameters, estimate: Estimate, hidden: Bools
+    model: Model, network: Network, free: Parameters, fitted: FittedParameters, hidden: Bools
 ) -> None:
     """`hidden` says which variables are hidden at any step."""
     (_, variables), unused, alike = row_owners(network), [], []
     for index in np.flatnonzero(hidden & (network.states > 0)):
-        name, own = model.variables[index], variables == index
+        name, rows = model.variables[index], variables == index
         states = model.discrete[name]
-        is_unused = free.probabilities[own].any(axis=0) & (estimate.counts[own].sum(axis=0) < 0.5)
+        is_unused = free.probabilities[rows].any(axis=0) & (fitted.counts[rows].sum(axis=0) < 0.5)
         unused += [f"{name} = {states[state]}" for state in np.flatnonzero(is_unused)]
-        alike += [f"{name} = {a} or {b}" for a, b in _alike(model, network, estimate.numbers, name)]
+        alike += [f"{name} = {a} or {b}" for a, b in _alike(model, network, fitted.numbers, name)]
     advice = f"start them apart and nearer to the data, or try {option('restarts')}"
     if unused:
         warn(f"no step is in these states, so they are not fitted: {listing(unused)}; {advice}")
@@ -88,18 +90,17 @@ def warn_if_misnamed(name: str, labels: Ints, decoded: Ints) -> None:
 
 
 def _alike(
-    model: Model, network: Network, numbers: Parameters, name: str
+    model: Model, network: Network, parameters: Parameters, name: str
 ) -> Iterator[tuple[str, str]]:
-    """The pairs of a variable's states under which all its children have the same numbers."""
-    states, table = model.discrete[name], np.column_stack(numbers)
+    """The pairs of a variable's states under which all its children have the same parameters."""
+    states, table = model.discrete[name], np.column_stack(parameters)
     by_state: list[Floats] = []
-    for child, first in zip(model.variables, network.first_row[1], strict=True):
-        given, _, rows = model._slices[1][child]
-        grid = table[first : first + len(rows)].reshape(
-            *(len(model.discrete[parent.name]) for parent in given), -1
-        )
-        axes = [axis for axis, parent in enumerate(given) if parent.name == name != child]
+    for index, child in enumerate(model.variables):
+        parents = model.conditional(child).discrete_parents
+        sizes = [len(model.discrete[parent.name]) for parent in parents]
+        grid = table[rows_of(network, 1, index)].reshape(*sizes, -1)
+        axes = [axis for axis, parent in enumerate(parents) if parent.name == name != child]
         by_state += [np.moveaxis(grid, axis, 0).reshape(len(states), -1) for axis in axes]
     for a, b in combinations(range(len(states)), 2) if by_state else ():
-        if all(np.allclose(own[a], own[b], rtol=ALIKE, atol=0) for own in by_state):
+        if all(np.allclose(part[a], part[b], rtol=ALIKE, atol=0) for part in by_state):
             yield states[a], states[b]
