@@ -24,7 +24,7 @@ from twoslice_experiments.structure.instances import generate
 ROOT = Path(__file__).parent.parent.parent
 SEASON = paper_model("season")
 NILE = ROOT / "tests/inference/reference/nile/model.yaml"
-ANNOUNCEMENT = "twoslice is compiling, which takes about a minute. It happens once"
+ANNOUNCEMENT = "twoslice is compiling, which takes up to a minute. It happens once"
 
 
 def decoded(model, steps, holes=(), **options):
@@ -175,8 +175,7 @@ def test_a_job_runs_with_numbas_compiler_switched_off(tmp_path):
 def test_every_process_looks_for_a_kernel_under_the_same_name(tmp_path):
     code = (
         "import gc, twoslice, twoslice.inference.paper.iterative\n"
-        "from twoslice.compute.fingerprint import fingerprint\n"
-        "from twoslice.compute.kernels import Kernel\n"
+        "from twoslice.compute.kernels import Kernel, fingerprint\n"
         "[getattr(twoslice, name) for name in twoslice.__all__]\n"
         "print(*sorted(fingerprint(each) for each in gc.get_objects() if type(each) is Kernel))"
     )
@@ -199,7 +198,11 @@ def install(site):
     ("file", "old", "new"),
     [
         ("compute/kernels.py", "return value * value", "return 4 * value * value"),
-        ("stats/correlation.py", "TILE = 32", "TILE = 32; squared = kernel(lambda x: 4 * x * x)"),
+        (
+            "structure/correlations.py",
+            "TILE = 32",
+            "TILE = 32; squared = kernel(lambda x: 4 * x * x)",
+        ),
     ],
     ids=["in another file", "in the same file"],
 )

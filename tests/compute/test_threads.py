@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import twoslice
 from twoslice.compute import one_blas_thread, parallel_map, thread_count
-from twoslice.compute.pool import _Pool
+from twoslice.compute.jobs import _Pool
 from twoslice_experiments.provenance import real_cores
 
 
@@ -99,16 +99,16 @@ def test_learn_has_one_blas_thread_within_a_programs_own_limit(monkeypatch):
 
 def test_each_helper_limits_a_blas_whose_limit_is_per_thread(monkeypatch):
     """As in MKL, and in OpenBLAS built with OpenMP."""
-    own, together = threading.local(), threading.Barrier(3)
+    local, together = threading.local(), threading.Barrier(3)
 
     class Blas:
         def limit(self, limits):
-            own.threads = limits
+            local.threads = limits
             return nullcontext()
 
     def limit_here(_):
         together.wait(10)
-        return getattr(own, "threads", 8)
+        return getattr(local, "threads", 8)
 
     monkeypatch.setattr("twoslice.compute.threads._blas", Blas)
     with one_blas_thread():
@@ -126,8 +126,8 @@ def helpers_of_a_map():
 
 
 def test_helpers_serve_the_next_map_and_then_end(monkeypatch):
-    monkeypatch.setattr("twoslice.compute.pool._pool", lambda kept=_Pool(): kept)  # noqa: B008
-    monkeypatch.setattr("twoslice.compute.pool.IDLE_SECONDS", 1)
+    monkeypatch.setattr("twoslice.compute.jobs._pool", lambda kept=_Pool(): kept)  # noqa: B008
+    monkeypatch.setattr("twoslice.compute.jobs.IDLE_SECONDS", 1)
     helpers = helpers_of_a_map()
     assert helpers_of_a_map() == helpers
     for helper in helpers:
@@ -136,13 +136,13 @@ def test_helpers_serve_the_next_map_and_then_end(monkeypatch):
 
 
 def test_no_piece_is_lost_as_helpers_end(monkeypatch):
-    monkeypatch.setattr("twoslice.compute.pool.IDLE_SECONDS", 1e-5)
+    monkeypatch.setattr("twoslice.compute.jobs.IDLE_SECONDS", 1e-5)
     assert all(parallel_map(abs, range(4), 4) == [0, 1, 2, 3] for _ in range(2000))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_starts_helpers_of_its_own(monkeypatch):
-    monkeypatch.setattr("twoslice.compute.pool.IDLE_SECONDS", 1)
+    monkeypatch.setattr("twoslice.compute.jobs.IDLE_SECONDS", 1)
     helpers_of_a_map()
     child = multiprocessing.get_context("fork").Process(target=helpers_of_a_map, daemon=True)
     child.start()

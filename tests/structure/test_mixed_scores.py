@@ -15,8 +15,7 @@ from twoslice.learning.mixed_imputation import draw_cells
 from twoslice.structure.equivalence import arcs_on_cycles
 from twoslice.structure.mixed.columns import NO_COLUMN
 from twoslice.structure.mixed.scoring import DEVIANCE, PARAMETERS, SCORE, fit_with_each, make_fitter
-from twoslice.structure.search import search
-from twoslice.structure.search.rounds import best_families
+from twoslice.structure.search import best_families, search
 
 
 def random_table(states, rows, seed):

@@ -9,8 +9,7 @@ from support.helpers import correlations_of
 from twoslice.structure.pc import pc_stable
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.pef import estimate_subgraphs, pef
-from twoslice.structure.pef.cross_edges import pairs_to_fuse
-from twoslice.structure.pef.fusion import fuse
+from twoslice.structure.pef.fusion import fuse, pairs_to_fuse
 from twoslice.structure.pef.partition import partition
 from twoslice.structure.rules import Graph
 

@@ -11,14 +11,17 @@ from naive.search import best_for_residual, family_score
 import twoslice
 from twoslice.learning.choices import Choices
 from twoslice.learning.limits import memory_needed
-from twoslice.structure import wide as pools
 from twoslice.structure.correlations import standardise_parts
+from twoslice.structure.families import piece_of
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import NO_RULES, Rules
 from twoslice.structure.scores import default_penalty
-from twoslice.structure.search.contacts import find_contacts, schedule
-from twoslice.structure.search.rounds import best_families
+from twoslice.structure.search import best_families
+from twoslice.structure.search.runs import schedule
+from twoslice.structure.search.shortlists import find_contacts
+from twoslice.structure.stepwise import empty_stepwise
+from twoslice.structure.wide import KEPT
 from twoslice_experiments.structure.instances import generate, reaches, transitions
 from twoslice_experiments.structure.learners import ours, score_edges
 
@@ -39,7 +42,9 @@ def both_ways(monkeypatch, data, **options):
     for limit in (10**6, 0):
         monkeypatch.setattr("twoslice.learning.design.MOST_IN_MATRIX", limit)
         with warnings.catch_warnings(record=True, action="always") as caught:
-            results.append((twoslice.learn(data, **options), [str(own.message) for own in caught]))
+            results.append(
+                (twoslice.learn(data, **options), [str(each.message) for each in caught])
+            )
     return results
 
 
@@ -58,19 +63,15 @@ def test_correlations_without_a_matrix_are_numpys():
 
 
 def test_a_pool_has_the_allowed_columns_that_best_fit_the_residual(monkeypatch):
-    monkeypatch.setattr(pools, "NODES", 7)
-    monkeypatch.setattr(pools, "COLUMNS", 16)
+    monkeypatch.setattr("twoslice.structure.wide.COLUMNS", 16)
     rng, size = np.random.default_rng(0), 70
     data = rng.standard_normal((200, size)) @ (np.eye(size) + rng.normal(0, 0.2, (size, size)))
     dag = Pdag(size, np.argwhere(np.triu(rng.random((size, size)) < 0.07, 1)).tolist())
     rules = Rules((), rng.random((5, 5)) < 0.2, rng.integers(5, size=size))
-    lists = [(own.indptr, own.indices) for own in (dag.adjacency(), dag.adjacency().tocsc())]
-    found = []
-
-    def visit(some):
-        found.extend(own.tolist() for own in np.split(some[1], some[0][1:-1]))
-
-    pools.visit_pools(wide(data), rules.forbidden(size), *lists, np.arange(size), visit, 3)
+    arcs, scorer, found = dag.adjacency(), numeric_scorer(wide(data)), []
+    for nodes in np.split(np.arange(size), 10):
+        piece = piece_of(arcs, arcs.tocsc(), rules.forbidden(size), nodes)
+        found += [pool.tolist() for pool in scorer.pools(piece, empty_stepwise(size, size))]
     assert sorted(pool[0] for pool in found) == list(range(size))
     for node, *rest in found:
         parents = sorted(dag.parents[node])
@@ -79,15 +80,15 @@ def test_a_pool_has_the_allowed_columns_that_best_fit_the_residual(monkeypatch):
             for other in set(range(size)) - dag.parents[node]
             if not (reaches(dag, node, other) or rules.table[*rules.kinds[[node, other]]])
         ]
-        assert rest == parents + best_for_residual(data, node, parents, allowed, pools.KEPT)
+        assert rest == parents + best_for_residual(data, node, parents, allowed, KEPT)
 
 
 def test_families_are_scored_rightly_without_a_matrix():
     data = transitions(generate("child", 0, 60, 200, 6).values)
     graph = best_families(numeric_scorer(wide(data)), 60, NO_RULES, seed=0, threads=2)
     for node in range(60, 120):
-        own = family_score(data, node, graph.of(node).tolist(), default_penalty(1000, 120))
-        assert graph.scores[node] == pytest.approx(own, abs=0.01)
+        expected = family_score(data, node, graph.of(node).tolist(), default_penalty(1000, 120))
+        assert graph.scores[node] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_parent_without_marginal_correlation_is_found():
@@ -122,11 +123,12 @@ def test_a_node_may_have_more_parents_than_a_pool_holds():
     ids="-".join,
 )
 def test_learn_finds_the_same_without_a_matrix(monkeypatch, options):
+    monkeypatch.setattr("twoslice.structure.wide.NODES", 16)
     values = generate("asia", 0, 40, 12, 150).values
     (dense, warned), (sparse, also_warned) = both_ways(monkeypatch, values, **options)
     assert {edge for edge in skeleton(sparse) ^ skeleton(dense) if edge[0] == "transition"} == set()
     assert also_warned == warned
-    best = [own.candidates.head(60).set_index(EDGE[1:]).score for own in (dense, sparse)]
+    best = [each.candidates.head(60).set_index(EDGE[1:]).score for each in (dense, sparse)]
     assert best[1].to_dict() == pytest.approx(best[0].to_dict(), rel=1e-4)
 
 
@@ -181,7 +183,7 @@ def test_a_schedule_moves_each_node_once_and_no_two_groups_touch(seed):
         np.int32,
     )
     near = [
-        {*own, *np.flatnonzero((listed == node).any(axis=1))} for node, own in enumerate(listed)
+        {*row, *np.flatnonzero((listed == node).any(axis=1))} for node, row in enumerate(listed)
     ]
     moving = np.flatnonzero(rng.random(size) < 0.8)
     stages = schedule(find_contacts(listed, np.full(size, 3)), moving)

@@ -11,8 +11,7 @@ from twoslice.structure.families import adopt_better, families_of
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.rules import NO_RULES
 from twoslice.structure.scores import chance, default_penalty
-from twoslice.structure.search import search
-from twoslice.structure.search.rounds import best_families
+from twoslice.structure.search import best_families, search
 from twoslice_experiments.structure.conditions import generate_under
 from twoslice_experiments.structure.instances import generate, reaches
 from twoslice_experiments.structure.learners import ours, score_edges

@@ -1,6 +1,6 @@
 """Control groups, as folders of a test's own."""
 
-from twoslice.compute import control_groups
+from twoslice.compute import memory
 
 
 def enter_groups(monkeypatch, folder, files):
@@ -8,5 +8,5 @@ def enter_groups(monkeypatch, folder, files):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(str(content))
-    monkeypatch.setattr(control_groups, "OWN_GROUPS", folder / "own")
-    monkeypatch.setattr(control_groups, "GROUPS", folder)
+    monkeypatch.setattr(memory, "OWN_GROUPS", folder / "own")
+    monkeypatch.setattr(memory, "GROUPS", folder)

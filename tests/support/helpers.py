@@ -70,5 +70,5 @@ def chain_table(sequences=300, steps=4, seed=0):
 
 
 def transition_edges(learned):
-    own = learned.edges[learned.edges.graph == "transition"]
-    return set(zip(own.source, own.target, own.lag, strict=True))
+    edges = learned.edges[learned.edges.graph == "transition"]
+    return set(zip(edges.source, edges.target, edges.lag, strict=True))

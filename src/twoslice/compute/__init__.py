@@ -1,8 +1,16 @@
 """How the numerical work runs: kernels, the jobs that call them, and their threads."""
 
-from twoslice.compute.arrays import Bools, Floats, Ints
 from twoslice.compute.jobs import run_brief_job, run_job, stop_flag
-from twoslice.compute.kernels import inner_kernel, kernel, squared, unsigned
+from twoslice.compute.kernels import (
+    Bools,
+    Floats,
+    Ints,
+    inner_kernel,
+    kernel,
+    large_inner_kernel,
+    squared,
+    unsigned,
+)
 from twoslice.compute.threads import (
     available_cores,
     one_blas_thread,
@@ -19,6 +27,7 @@ __all__ = [
     "available_cores",
     "inner_kernel",
     "kernel",
+    "large_inner_kernel",
     "one_blas_thread",
     "parallel_map",
     "progress_bar",

@@ -9,7 +9,7 @@ import zlib
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel
 
 # SplitMix64 (Steele, Lea and Flood, 2014), with Stafford's multipliers.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -66,10 +66,15 @@ def new_key(rng: np.random.Generator) -> np.uint64:
 @kernel
 def fill_uniform(key: np.uint64, stream: int, numbers: Ints, out: Floats) -> None:
     """The draws with these numbers in one of the key's streams, strictly between 0 and 1."""
-    stream_key = _split_mix(key, stream)
+    key = split_mix(key, stream)
     for index in range(len(out)):
-        bits = np.int64(_split_mix(stream_key, numbers[index]) >> np.uint64(12))
-        out[index] = (bits + 0.5) * 2.0**-52
+        out[index] = uniform(key, numbers[index])
+
+
+@inner_kernel
+def uniform(key: np.uint64, number: int) -> float:
+    """One draw of a stream, whose key is `split_mix(key, stream)`."""
+    return float((np.int64(split_mix(key, number) >> np.uint64(12)) + 0.5) * 2.0**-52)
 
 
 @kernel
@@ -90,8 +95,8 @@ def fill_normal_quantiles(levels: Floats, out: Floats, tails: Ints) -> None:
         out[index] = math.copysign(size, levels[index] - 0.5)
 
 
-@kernel
-def _split_mix(key: np.uint64, counter: int) -> np.uint64:
+@inner_kernel
+def split_mix(key: np.uint64, counter: int) -> np.uint64:
     bits = key + np.uint64(counter + 1) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * _MULTIPLIERS[0]
     bits = (bits ^ (bits >> np.uint64(27))) * _MULTIPLIERS[1]

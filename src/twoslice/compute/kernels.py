@@ -1,18 +1,26 @@
 """Kernels: numerical loops that numba compiles, and that can also run as plain Python."""
 
+import dis
+import hashlib
+import math
 import os
-from collections.abc import Callable
-from functools import cached_property, update_wrapper
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from time import process_time
-from types import FunctionType
-from typing import Any, TypeVar, cast
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any, TypeVar, cast, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
-from twoslice.compute.fingerprint import fingerprint, globals_used
-from twoslice.compute.interpreting import NUMPY
 from twoslice.compute.jobs import ATTEMPT, BUILTINS, NotCompiled, Stopped, check_stop
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+_INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,8 +36,12 @@ def inner_kernel(function: Function) -> Function:
     It is inlined and skips reference counting, which for a tuple of arrays can cost more than the
     work. It has no Python wrapper, which is slow to compile, and is cached within its callers.
     """
-    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, Kernel(function, error_model="numpy", forceinline=True, **bare))
+    return cast(Function, Kernel(function, error_model="numpy", forceinline=True, **_INNER))
+
+
+def large_inner_kernel(function: Function) -> Function:
+    """An inner kernel that is not inlined, as compiling a copy for each call would take long."""
+    return cast(Function, Kernel(function, error_model="numpy", **_INNER))
 
 
 class Kernel:
@@ -62,7 +74,7 @@ class Kernel:
 
     @cached_property
     def interpreted(self) -> FunctionType:
-        return self._bound(lambda callee: callee.interpreted, np=NUMPY, __builtins__=BUILTINS)
+        return self._bound(lambda callee: callee.interpreted, np=_NUMPY, __builtins__=BUILTINS)
 
     def _is_loaded(self) -> bool:
         # Where numba's compiler is switched off, `compiled` is the plain function.
@@ -79,7 +91,7 @@ class Kernel:
         """A copy of the function in which a call to another kernel goes to `version(kernel)`."""
         used = {
             name: version(value) if isinstance(value, Kernel) else value
-            for name, value in globals_used(self.function).items()
+            for name, value in _globals_used(self.function).items()
         }
         return FunctionType(
             self.function.__code__, used | others | {"__name__": self.function.__module__}
@@ -106,3 +118,59 @@ def squared(value: float) -> float:
 def unsigned(index: int) -> int:
     """The same index, visibly not negative, so that numba omits its check for wraparound."""
     return index & (2**62 - 1)
+
+
+@cache
+def fingerprint(kernel: Kernel) -> str:
+    """A digest of its code and options, and of the kernels, constants and types that it uses."""
+    function = kernel.function
+    parts = function.__code__, kernel.options, _globals_used(function), function.__annotations__
+    return hashlib.sha256(_describe(parts).encode()).hexdigest()[:16]
+
+
+@cache
+def _globals_used(function: FunctionType) -> dict[str, Any]:
+    known = function.__globals__
+    return {name: known[name] for name in _names(function.__code__) if name in known}
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _describe(part: Any) -> str:
+    """Like `repr`, but with no memory addresses, so that every process gets the same text."""
+    if isinstance(part, ModuleType):
+        return part.__name__
+    if hasattr(part, "__wrapped__"):
+        return fingerprint(part)
+    if isinstance(part, CodeType):
+        return _describe((part.co_code, part.co_consts, part.co_names, part.co_varnames))
+    if isinstance(part, type) and hasattr(part, "_fields"):
+        return _describe((repr(part), part.__annotations__))
+    if isinstance(part, dict):
+        return _describe(list(part.items()))
+    if isinstance(part, tuple | list):
+        return f"({', '.join(map(_describe, part))})"
+    return _describe(get_args(part)) if get_args(part) else repr(part)
+
+
+def _exp(values: Floats) -> Floats:
+    return np.array([math.exp(value) for value in values.tolist()])
+
+
+def _log(values: Floats) -> Floats:
+    return np.array([math.log(value) if value else -math.inf for value in values.tolist()])
+
+
+def _sum(values: Floats, axis: int = 0) -> Floats:
+    """Add the terms in order, as numba does. numpy adds them pairwise."""
+    return values.cumsum(axis).take(-1, axis)
+
+
+# What an interpreted kernel sees in place of numpy, whose vectorised routines round differently
+# from numba's loops. With the same bits, a tie between two answers falls the same way in both.
+_NUMPY = SimpleNamespace(**vars(np) | {"exp": _exp, "log": _log, "sum": _sum})

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import psutil
 
-from twoslice.compute.control_groups import control_groups
 from twoslice.errors import InputError
 
 LIMIT_AND_USAGE = {1: ("memory.limit_in_bytes", "total_rss"), 2: ("memory.max", "anon")}
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 SMALL = 2**24  # bytes, for which it is not worth looking up the limits
 
 
@@ -80,3 +80,17 @@ def _left_in_slurm_job() -> Iterator[int]:
     )
     if mebibytes := per_node or per_cpu * cpus:
         yield mebibytes * 2**20 - psutil.Process().memory_info().rss
+
+
+def control_groups(controller: str) -> Iterator[tuple[int, Path]]:
+    """The version and the folder of this process's control group, and of each above it.
+
+    Through these, containers and Slurm limit processors and memory on Linux.
+    A folder may be missing: a container can see its own group in the place of the topmost.
+    """
+    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            version, root = (1, GROUPS / controller) if controllers else (2, GROUPS)
+            lowest = Path(path.lstrip("/"))
+            yield from ((version, root / group) for group in (lowest, *lowest.parents))

@@ -18,9 +18,8 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from twoslice.compute.control_groups import control_groups
-from twoslice.compute.jobs import check_stop
-from twoslice.compute.pool import start_thread
+from twoslice.compute.jobs import check_stop, start_thread
+from twoslice.compute.memory import control_groups
 from twoslice.errors import check_count
 
 QUOTA_AND_PERIOD = {1: ("cpu.cfs_quota_us", "cpu.cfs_period_us"), 2: ("cpu.max",)}

@@ -11,7 +11,6 @@ import numpy as np
 from twoslice.compute import (
     Floats,
     Ints,
-    inner_kernel,
     kernel,
     one_blas_thread,
     parallel_map,
@@ -53,6 +52,10 @@ class Correlations:
 
     def pairs(self, firsts: Ints, seconds: Ints) -> Floats:
         return self.matrix[firsts, seconds]
+
+    def fill_blocks(self, columns: Ints, counts: Ints, blocks: Floats) -> None:
+        """The matrices among so many of each row of `columns`, flattened and end to end."""
+        _look_up_blocks(self.matrix, columns, counts, blocks)
 
     def whole(self, threads: int) -> "Correlations":
         return self
@@ -103,6 +106,9 @@ class WideCorrelations:
 
     def pairs(self, firsts: Ints, seconds: Ints) -> Floats:
         return _products_of_pairs(self.standardised, firsts, seconds)
+
+    def fill_blocks(self, columns: Ints, counts: Ints, blocks: Floats) -> None:
+        _multiply_blocks(self.standardised, columns, counts, blocks)
 
     def whole(self, threads: int) -> Correlations:
         """With a matrix, however large."""
@@ -181,9 +187,9 @@ def _pieces(parts: Parts) -> tuple[list[Piece], int, int]:
     pieces, size = [], 0
     for rows, columns in parts:
         width = columns.stop - columns.start
-        for own in spans(0, width, math.ceil(width / math.ceil(width / BLOCK))):
+        for span in spans(0, width, math.ceil(width / math.ceil(width / BLOCK))):
             pieces.append(
-                (rows, columns.start + own.start, slice(size + own.start, size + own.stop))
+                (rows, columns.start + span.start, slice(size + span.start, size + span.stop))
             )
         size += width
     return pieces, size, len(parts[0][0])
@@ -194,7 +200,8 @@ def _standardised(
 ) -> tuple[slice, Floats]:
     rows, first, columns = piece
     block = np.empty((columns.stop - columns.start, len(rows)))
-    _standardise(values, rows, first, block, means[columns], deviations[columns])
+    scratch = np.zeros((3, len(block)))
+    _standardise(values, rows, first, block, means[columns], deviations[columns], scratch)
     return columns, block
 
 
@@ -204,26 +211,32 @@ def _precision(columns: int) -> np.dtype:
 
 @kernel
 def _standardise(
-    values: Floats, rows: Ints, first: int, block: Floats, means: Floats, deviations: Floats
+    values: Floats,
+    rows: Ints,
+    first: int,
+    block: Floats,
+    means: Floats,
+    deviations: Floats,
+    scratch: Floats,
 ) -> None:
     """Fill the rows of `block` with columns from `first` on, at mean 0 and length 1."""
     width, count = block.shape
     origin = values[rows[0], first : first + width]
-    extent, centre, scale = np.zeros(width), np.zeros(width), np.zeros(width)
+    extent, centre, scale = scratch[0], scratch[1], scratch[2]
     for row in rows:
-        own = values[row, first : first + width]
+        cells = values[row, first : first + width]
         for column in range(width):
-            extent[column] = max(extent[column], abs(own[column] - origin[column]))
-            centre[column] += own[column] - origin[column]
+            extent[column] = max(extent[column], abs(cells[column] - origin[column]))
+            centre[column] += cells[column] - origin[column]
     # Dividing by the range first keeps the squares finite in any units.
     for column in range(width):
         centre[column] /= count
         scale[column] = 1 / extent[column] if extent[column] else 0.0
         means[column], deviations[column] = origin[column] + centre[column], 0
     for row in rows:
-        own = values[row, first : first + width]
+        cells = values[row, first : first + width]
         for column in range(width):
-            shifted = own[column] - origin[column] - centre[column]
+            shifted = cells[column] - origin[column] - centre[column]
             deviations[column] += squared(shifted * scale[column])
     for column in range(width):
         scale[column] /= math.sqrt(deviations[column]) if extent[column] else 1.0
@@ -235,19 +248,32 @@ def _standardise(
                 block[column, index] = shifted * scale[column]
 
 
-@inner_kernel
-def product(standardised: Floats, first: int, second: int) -> float:
-    total = 0.0
-    for row in range(standardised.shape[1]):
-        total += np.float64(standardised[first, row]) * np.float64(standardised[second, row])
-    return total
+@kernel
+def _look_up_blocks(matrix: Floats, columns: Ints, counts: Ints, blocks: Floats) -> None:
+    for index, width in enumerate(counts):
+        listed, block, blocks = columns[index], blocks[: width * width], blocks[width * width :]
+        for i in range(width):
+            for j in range(i + 1):
+                block[i * width + j] = block[j * width + i] = matrix[listed[i], listed[j]]
+
+
+@kernel
+def _multiply_blocks(standardised: Floats, columns: Ints, counts: Ints, blocks: Floats) -> None:
+    place = 0
+    for index, width in enumerate(counts):
+        for value in products_among(standardised, columns[index, :width]).ravel():
+            blocks[place] = value
+            place += 1
 
 
 @kernel
 def _products_of_pairs(standardised: Floats, firsts: Ints, seconds: Ints) -> Floats:
     products = np.empty(len(firsts))
     for pair in range(len(products)):
-        products[pair] = product(standardised, firsts[pair], seconds[pair])
+        first, second, total = standardised[firsts[pair]], standardised[seconds[pair]], 0.0
+        for row in range(len(first)):
+            total += np.float64(first[row]) * np.float64(second[row])
+        products[pair] = total
     return products
 
 
@@ -256,9 +282,9 @@ def products_among(standardised: Floats, columns: Ints) -> Floats:
     """Their correlations, summed in double precision so that a pair has the same in any block."""
     cells = np.empty((len(columns), standardised.shape[1]))
     for place in range(len(columns)):
-        own, copy = standardised[columns[place]], cells[place]
-        for row in range(len(own)):
-            copy[row] = own[row]
+        single, copy = standardised[columns[place]], cells[place]
+        for row in range(len(single)):
+            copy[row] = single[row]
     products, scales = np.dot(cells, cells.T), np.zeros(len(columns))
     # Rounding has left the lengths near 1. Taking them for 1 could make a variance negative.
     for place in range(len(columns)):

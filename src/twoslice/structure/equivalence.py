@@ -78,7 +78,7 @@ def extend_to_dag(pattern: Pdag) -> Pdag:
     so links point away from their centre, as they do in most members of the class.
     """
     dag = Pdag(pattern.size, pattern.arcs())
-    children = [len(own) for own in pattern.children]  # of those not yet peeled
+    children = [*map(len, pattern.children)]  # of those not yet peeled
     peeled: set[int] = set()
     waiting = [(len(pattern.linked[node]), node) for node in range(dag.size) if not children[node]]
     heapify(waiting)

@@ -2,29 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from twoslice.compute import Floats, Ints, kernel, parallel_map, spans
-from twoslice.structure.correlations import (
-    AnyCorrelations,
-    Correlations,
-    WideCorrelations,
-)
-from twoslice.structure.pdag import NodeLists, Pdag
-from twoslice.structure.rules import Forbidden, Rules
-from twoslice.structure.scores import (
-    Scorer,
-    WeighedEdges,
-    default_score,
-    listed_edges,
-)
-from twoslice.structure.stepwise import (
-    NODES_PER_PIECE,
-    empty_stepwise,
-    mark_allowed,
-    rank_columns,
-    regress_on,
-)
+from twoslice.compute import Bools, Floats, Ints, kernel
+from twoslice.structure.correlations import AnyCorrelations, Correlations, WideCorrelations
+from twoslice.structure.families import Families, Piece
+from twoslice.structure.pdag import NodeLists, node_lists
+from twoslice.structure.scores import Ranking, Score, Scorer, default_score
+from twoslice.structure.stepwise import Stepwise, empty_stepwise, rank_columns, select
 from twoslice.structure.wide import WideScorer
 
 
@@ -42,44 +25,45 @@ class NumericScorer(Scorer):
     def correlations(self, threads: int) -> Correlations:
         return Correlations(self.matrix, self.score.rows)
 
-    def weigh_edges(
-        self, dag: Pdag, past: int, rules: Rules, kept: Floats, count: int, threads: int
-    ) -> WeighedEdges:
-        parents = dag.adjacency()
-        children, forbidden = parents.tocsc(), rules.forbidden(self.size)
-        lists = (parents.indptr, parents.indices), (children.indptr, children.indices)
-        best, found = np.zeros((self.size, count), np.int64), np.full((self.size, count), -1.0)
+    def _reselect(self, graph: Families, required: Ints, piece: Piece) -> None:
+        work = empty_stepwise(graph.parents.shape[1], self.size)
+        _select_each(self.matrix, self.score, piece.nodes, piece.allowed, required, graph, work)
 
-        def fill(span: slice) -> None:
-            nodes = np.arange(span.start, span.stop)
-            _best_rejected(self.matrix, self.score.floor, forbidden, *lists, nodes, best, found)
-
-        parallel_map(fill, spans(past, self.size, NODES_PER_PIECE), threads)
-        return listed_edges(dag, best, found, kept)
+    def _rank(self, ranking: Ranking, piece: Piece) -> None:
+        work = empty_stepwise(piece.most_parents(), self.size)
+        parents, further = node_lists(piece.arcs), piece.further()
+        _rank_each(self.matrix, self.score.floor, piece.nodes, parents, further, ranking, work)
 
 
 @kernel
-def _best_rejected(
+def _select_each(
+    matrix: Floats,
+    score: Score,
+    nodes: Ints,
+    allowed: Bools,
+    required: Ints,
+    graph: Families,
+    work: Stepwise,
+) -> None:
+    for index, node in enumerate(nodes):
+        chosen, count = graph.parents[node], graph.counts[node]
+        graph.counts[node], graph.scores[node] = select(
+            matrix, node, allowed[index], chosen, count, required[node], score, work
+        )
+
+
+@kernel
+def _rank_each(
     matrix: Floats,
     floor: float,
-    forbidden: Forbidden,
-    parents: NodeLists,
-    children: NodeLists,
     nodes: Ints,
-    best: Ints,
-    strengths: Floats,
+    parents: NodeLists,
+    further: Bools,
+    ranking: Ranking,
+    work: Stepwise,
 ) -> None:
-    """Fill each node's row of `best` with the other columns that tell most, given its parents.
-
-    Its descendants are left out, as they would correlate with it through their paths.
-    """
-    size, (starts, sources) = len(matrix), parents
-    work = empty_stepwise((starts[1:] - starts[:-1]).max() + 1, size)
-    allowed, stack = np.empty(size, np.bool_), np.empty(size, np.int64)
-    for node in nodes:
+    starts, sources = parents
+    for index, node in enumerate(nodes):
         given = sources[starts[node] : starts[node + 1]]
-        mark_allowed(forbidden, children, node, allowed, stack)
-        for parent in given:
-            allowed[parent] = False
-        regress_on(matrix, node, size, given, floor, work)
-        rank_columns(work, node, floor, allowed, best[node], strengths[node])
+        best, strengths = ranking.best[node], ranking.strengths[node]
+        rank_columns(matrix, node, given, further[index], floor, work, best, strengths)

@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from twoslice.compute import Ints
 from twoslice.compute.memory import without_collection
 
 Edge = tuple[int, int]
-NodeLists = tuple[
-    Ints, Ints
-]  # for kernels: where each node's list starts, and the lists end to end
+NodeLists = tuple[Ints, Ints]  # for kernels: where each node's list starts, and all end to end
 
 
 class Pdag:
@@ -41,10 +39,10 @@ class Pdag:
         return f"Pdag({self.size}, arcs={self.arcs()}, links={self.links()})"
 
     def arcs(self) -> list[Edge]:
-        return [(a, b) for a, own in enumerate(self.children) if own for b in sorted(own)]
+        return [(a, b) for a, ends in enumerate(self.children) if ends for b in sorted(ends)]
 
     def links(self) -> list[Edge]:
-        return [(a, b) for a, own in enumerate(self.linked) if own for b in sorted(own) if a < b]
+        return [(a, b) for a, ends in enumerate(self.linked) if ends for b in sorted(ends) if a < b]
 
     def skeleton(self) -> list[Edge]:
         """Every edge as a link."""
@@ -53,7 +51,7 @@ class Pdag:
     def adjacency(self) -> csr_array:
         """Row i marks the parents of node i."""
         starts = np.cumsum([0, *map(len, self.parents)], dtype=np.int32)
-        sources = np.array([node for own in self.parents for node in sorted(own)], np.int32)
+        sources = np.array([node for ends in self.parents for node in sorted(ends)], np.int32)
         return csr_array((np.ones(len(sources)), sources, starts), shape=(self.size, self.size))
 
     def neighbours(self, node: int) -> set[int]:
@@ -82,3 +80,7 @@ class Pdag:
         self.remove(source, target)
         self.children[source].add(target)
         self.parents[target].add(source)
+
+
+def node_lists(arcs: csr_array | csc_array) -> NodeLists:
+    return arcs.indptr, arcs.indices

@@ -20,15 +20,17 @@ class Rules(NamedTuple):
     """
 
     required: tuple[Edge, ...] = ()
-    table: Bools = np.zeros((0, 0), dtype=bool)  # forbidden [target, source], by kind; or empty
+    table: Bools | None = None  # if any arc is forbidden: which, as [target, source], by kind
     kinds: Ints | None = None  # by default, each column is its own
 
     def forbidden(self, size: int) -> Forbidden:
+        if self.table is None:
+            return np.zeros(size, np.int64), np.zeros((1, 1), dtype=bool)
         return np.arange(size) if self.kinds is None else self.kinds, self.table
 
     def forbids(self, targets: Ints | int, sources: Ints | int) -> Bools:
         """For each pair, as numpy broadcasts them."""
-        if not len(self.table):
+        if self.table is None:
             return np.zeros(np.broadcast(targets, sources).shape, dtype=bool)
         if self.kinds is None:
             return self.table[targets, sources]
@@ -40,13 +42,17 @@ class Rules(NamedTuple):
 
     def without_sources(self, barred: Bools) -> "Rules":
         """These columns may be no parents either, and need not be."""
-        kinds = self.forbidden(len(barred))[0] * bool(len(self.table))
+        kinds = self.forbidden(len(barred))[0]
         _, first, kinds = np.unique(2 * kinds + barred, return_index=True, return_inverse=True)
         required = tuple(arc for arc in self.required if not barred[arc[0]])
         return Rules(required, self.forbids(first[:, None], first) | barred[first], kinds)
 
+    def required_counts(self, size: int) -> Ints:
+        """How many parents each node must have."""
+        return np.bincount([target for _, target in self.required], minlength=size)
+
     def required_matrix(self, size: int) -> Bools:
-        """Also [target, source]."""
+        """[target, source]."""
         matrix = np.zeros((size, size), dtype=bool)
         for source, target in self.required:
             matrix[target, source] = True
@@ -62,14 +68,14 @@ class Rules(NamedTuple):
     def after(self, count: int) -> "Rules":
         """For a graph with so many more nodes in front."""
         required = tuple((a + count, b + count) for a, b in self.required)
-        if not len(self.table):
+        if self.table is None:
             return Rules(required)
         kinds = np.pad(self.forbidden(len(self.table))[0] + 1, (count, 0))
         return Rules(required, np.pad(self.table, (1, 0)), kinds)
 
     def directions(self, graph: Pdag) -> set[Edge]:
         """Those of the graph's edges that can point only one way."""
-        if not len(self.table):
+        if self.table is None:
             return set(self.required)
         pairs = (pair for a, b in graph.skeleton() for pair in ((a, b), (b, a)))
         return {*self.required, *((a, b) for a, b in pairs if self.forbids(a, b))}

@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
-from twoslice.structure.pdag import NodeLists
-from twoslice.structure.rules import Forbidden
-from twoslice.structure.scores import TIE, Score
-
-NODES_PER_PIECE = 32  # that a thread takes at a time
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, large_inner_kernel, squared
+from twoslice.structure.families import TIE
+from twoslice.structure.scores import Score
 
 
 class Stepwise(NamedTuple):
@@ -23,41 +20,18 @@ class Stepwise(NamedTuple):
     variance: Floats  # (columns,): what the predictors leave of each column
     covariance: Floats  # (columns,): and of its covariance with the target
     gains: Floats  # (columns,): scratch
+    gain_bits: Ints  # the same memory
 
 
-@kernel
 def empty_stepwise(most: int, columns: int) -> Stepwise:
-    return Stepwise(
-        np.empty((most + 1, columns)),
-        np.empty((most + 1, most + 1)),
-        np.empty(most + 1),
-        np.empty(most + 1),
-        np.empty(columns),
-        np.empty(columns),
-        np.empty(columns),
+    """For at most so many predictors."""
+    factor, inverse = np.empty((most + 1, columns)), np.empty((most + 1, most + 1))
+    (slopes, precisions), (variance, covariance, gains) = (
+        np.empty((2, most + 1)),
+        np.empty((3, columns)),
     )
-
-
-@inner_kernel
-def mark_allowed(
-    forbidden: Forbidden, children: NodeLists, node: int, allowed: Bools, stack: Ints
-) -> None:
-    """The columns that are not the node, its descendants, or forbidden as its parents."""
-    starts, targets = children
-    for column in range(len(allowed)):
-        allowed[column] = True
-    allowed[node], stack[0], depth = False, node, 1
-    while depth:
-        depth -= 1
-        parent = stack[depth]
-        for child in targets[starts[parent] : starts[parent + 1]]:
-            if allowed[child]:
-                allowed[child], stack[depth] = False, child
-                depth += 1
-    kinds, table = forbidden
-    if len(table):
-        for column in range(len(allowed)):
-            allowed[column] &= not table[kinds[node], kinds[column]]
+    bits = gains.view(np.int64)
+    return Stepwise(factor, inverse, slopes, precisions, variance, covariance, gains, bits)
 
 
 @inner_kernel
@@ -121,10 +95,10 @@ def regress_on(
         work.variance[column] = 1
         work.covariance[column] = matrix[target, column]
     for count in range(len(predictors)):
-        _include(matrix, columns, count, predictors[count], floor, work)
+        _include(matrix, columns, count, int(np.int64(predictors[count])), floor, work)
 
 
-@inner_kernel
+@large_inner_kernel
 def _include(
     matrix: Floats, columns: int, count: int, new: int, floor: float, work: Stepwise
 ) -> None:
@@ -168,7 +142,7 @@ def _strongest(work: Stepwise, allowed: Bools, floor: float) -> tuple[int, float
         usable = allowed[column] & (variance[column] > floor)
         gains[column] = squared(covariance[column]) / variance[column] if usable else 0.0
     # Positive floats sort as their bits do, and only a maximum of integers vectorises.
-    bits, top = gains.view(np.int64), 0
+    bits, top = work.gain_bits, 0
     for column in range(len(allowed)):
         top = max(top, bits[column])
     best = 0
@@ -205,9 +179,17 @@ def _weakest_beside(work: Stepwise, fixed: int, count: int, new: int) -> tuple[i
 
 @inner_kernel
 def rank_columns(
-    work: Stepwise, target: int, floor: float, allowed: Bools, best: Ints, strengths: Floats
+    matrix: Floats,
+    target: int,
+    given: Ints,
+    allowed: Bools,
+    floor: float,
+    work: Stepwise,
+    best: Ints,
+    strengths: Floats,
 ) -> None:
-    """Fill the last two with the strongest partial correlations in a regression's workspace."""
+    """Fill the last two with the allowed columns of the strongest partial correlations."""
+    regress_on(matrix, target, len(allowed), given, floor, work)
     left = max(work.variance[target], floor)
     for column in range(len(allowed)):
         square = squared(work.covariance[column]) / (left * max(work.variance[column], floor))
@@ -215,4 +197,4 @@ def rank_columns(
             insert_ranked(best, strengths, column, square)
     for place in range(len(strengths)):
         if strengths[place] > 0:
-            strengths[place] = np.sqrt(strengths[place])
+            strengths[place] = math.sqrt(strengths[place])

@@ -1,35 +1,39 @@
-"""Choosing parents in a table with categorical columns: what `stepwise` does for numbers.
+"""Scoring the families of a table with categorical columns, from its cells.
 
 A categorical variable's family is fitted by `counts`, and a numeric one's by regressions
-`by_state`. `scoring` makes a score of either, and `selection` minimises it, through a `memo`.
+`by_state`. `scoring` makes a score of either, and `selection` minimises it.
 """
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, kernel, parallel_map
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.structure.correlations import (
     Correlations,
     correlate,
 )
+from twoslice.structure.families import Families, Piece
 from twoslice.structure.independence import DETERMINED
 from twoslice.structure.mixed.columns import NO_COLUMN, Columns, make_columns
-from twoslice.structure.mixed.scoring import Fitter, fit_with_each, make_fitter, weigh_columns
-from twoslice.structure.pdag import NodeLists, Pdag
-from twoslice.structure.rules import Forbidden, Rules
-from twoslice.structure.scores import (
-    MOST_MIXED_PARENTS,
-    Scorer,
-    WeighedEdges,
-    listed_edges,
-    score_for,
+from twoslice.structure.mixed.scoring import (
+    Fitter,
+    fit_with_each,
+    make_fitter,
+    score_sets,
+    weigh_columns,
 )
-from twoslice.structure.stepwise import (
-    mark_allowed,
+from twoslice.structure.mixed.selection import (
+    Memo,
+    Selection,
+    empty_memo,
+    empty_selection,
+    select_mixed,
 )
+from twoslice.structure.scores import MOST_MIXED_PARENTS, Ranking, Scorer, score_for
 
 
 class FamilyFit(NamedTuple):
@@ -82,35 +86,47 @@ class MixedScorer(Scorer):
         cells[:, is_numeric], cells[:, ~is_numeric] = columns.numbers.T, columns.labels[:-1].T
         return Correlations(correlate(cells, threads).matrix, self.score.rows)
 
-    def weigh_edges(
-        self, dag: Pdag, past: int, rules: Rules, kept: Floats, count: int, threads: int
-    ) -> WeighedEdges:
-        parents = dag.adjacency()
-        children, forbidden = parents.tocsc(), rules.forbidden(self.size)
-        lists = (parents.indptr, parents.indices), (children.indptr, children.indices)
-        best, found = np.zeros((self.size, count), np.int64), np.full((self.size, count), -1.0)
-        kept = kept.copy()
+    def score_sets(self, members: Bools, wanted: Bools, required: Bools) -> Floats:
+        fitter, scores = self._fitter(self.score.most_parents), np.full(wanted.shape, np.inf)
+        for node in np.flatnonzero(wanted.any(axis=0)).tolist():
+            sets, fixed = (
+                np.flatnonzero(wanted[:, node]),
+                required[node] @ 2 ** np.arange(self.size),
+            )
+            scores[sets, node] = score_sets(fitter, node, sets, fixed)
+        return scores
 
-        def weigh(node: int) -> None:
-            edges = slice(*parents.indptr[node : node + 2])
-            given = parents.indices[edges]
-            others = np.setdiff1d(np.flatnonzero(_allowed(forbidden, lists[1], node)), given)
+    @property
+    def rows_read(self) -> int:
+        return self.score.rows
+
+    def selection(self, candidates: int) -> Selection:
+        return empty_selection(self._fitter(self.score.most_parents), self._memo, candidates)
+
+    def _reselect(self, graph: Families, required: Ints, piece: Piece) -> None:
+        work, listed = self.selection(self.size), np.arange(self.size, dtype=np.int32)
+        for node, allowed in zip(piece.nodes.tolist(), piece.allowed, strict=True):
+            start = graph.parents[node], graph.counts[node], required[node]
+            found = select_mixed(node, listed, allowed, allowed, *start, work)
+            graph.counts[node], graph.scores[node] = found
+
+    def _rank(self, ranking: Ranking, piece: Piece) -> None:
+        """It weighs the kept edges too, so that all are on one scale."""
+        for node, further in zip(piece.nodes.tolist(), piece.further(), strict=True):
+            given, others = piece.parents(node), np.flatnonzero(further)
             surprises = self.weigh_columns(node, given, others).surprise
             strengths = np.sqrt(-np.expm1(-surprises / self.score.rows))
-            kept[edges], strengths = strengths[: len(given)], strengths[len(given) :]
-            order = np.argsort(-strengths, kind="stable")[:count]
-            best[node, : len(order)], found[node, : len(order)] = others[order], strengths[order]
+            kept, rejected = np.split(strengths, [len(given)])
+            ranking.kept[slice(*piece.arcs.indptr[node : node + 2])] = kept
+            order = np.argsort(-rejected, kind="stable")[: ranking.best.shape[1]]
+            ranking.best[node, : len(order)] = others[order]
+            ranking.strengths[node, : len(order)] = rejected[order]
 
-        parallel_map(weigh, range(past, self.size), threads)
-        return listed_edges(dag, best, found, kept)
+    @cached_property
+    def _memo(self) -> Memo:
+        """Each search works on a copy of the scorer, so this goes when the search ends."""
+        return empty_memo(self.size)
 
     def _fitter(self, most_parents: int) -> Fitter:
         """A new workspace for each call, so that threads can share the scorer."""
         return make_fitter(self.columns, self.score, most_parents)
-
-
-@kernel
-def _allowed(forbidden: Forbidden, children: NodeLists, node: int) -> Bools:
-    allowed = np.empty(len(forbidden[0]), np.bool_)
-    mark_allowed(forbidden, children, node, allowed, np.empty(len(allowed), np.int64))
-    return allowed

@@ -103,9 +103,9 @@ def _sum_family(columns: Columns, parents: Ints, groups: int, width: int, work: 
         work.groups[row], work.cells[unsigned(row * width)] = 0, 1
     add_digits(columns, parents, 1, work.groups)
     for i in range(1, width):
-        own = columns.numbers[work.places[i]]
+        numbers = columns.numbers[work.places[i]]
         for row in range(rows):
-            work.cells[unsigned(row * width + i)] = own[row]
+            work.cells[unsigned(row * width + i)] = numbers[row]
     for entry in range(groups * size):
         work.totals[entry] = 0
     for row in range(rows):
@@ -157,7 +157,7 @@ def _best_fit(
     for entry in range(size):
         scatter[entry] = within[entry]
     usual = max(_unexplained(scatter, width, score.floor * rows) / rows, score.floor)
-    shared, own = rows * math.log(usual), 0.0
+    shared, separate = rows * math.log(usual), 0.0
     if groups == 1:
         return shared, width - 2.0
     for group in range(groups):
@@ -167,10 +167,10 @@ def _best_fit(
         for entry in range(size):
             scatter[entry] += (padded - count) / rows * within[entry]
         left = _unexplained(scatter, width, score.floor * padded) / padded
-        own += count * math.log(max(left, usual * math.exp(-count / FEW_ROWS), score.floor))
+        separate += count * math.log(max(left, usual * math.exp(-count / FEW_ROWS), score.floor))
     few, many = groups + width - 3.0, groups * width - 2.0
-    is_worth = (shared - own) * score.rows / rows > (many - few) * math.log(score.rows)
-    return (own, many) if is_worth else (shared, few)
+    is_worth = (shared - separate) * score.rows / rows > (many - few) * math.log(score.rows)
+    return (separate, many) if is_worth else (shared, few)
 
 
 @inner_kernel

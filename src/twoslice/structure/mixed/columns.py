@@ -36,8 +36,8 @@ def make_columns(cells: Floats, states: Ints) -> Columns:
     labels = np.pad(labels, [(0, 1), (0, 0)])
     marks = np.zeros((len(labels), states.max(), -(-rows // BITS) * BITS // 8), np.uint8)
     for state in range(states.max()):
-        own = states[states > 0] > state
-        marks[own, state, : -(-rows // 8)] = np.packbits(labels[own] == state, axis=1)
+        has_state = states[states > 0] > state
+        marks[has_state, state, : -(-rows // 8)] = np.packbits(labels[has_state] == state, axis=1)
     numbers = numbers - numbers[:, :1]  # so that a constant becomes exactly 0
     numbers -= numbers.mean(axis=1, keepdims=True)
     numbers /= np.maximum(numbers.std(axis=1, keepdims=True), np.finfo(float).tiny)

@@ -46,9 +46,9 @@ def fit_counts(
     cells, is_marked, is_numbered = groups * states, False, False
     even = 2 * len(work.cells) * math.log(states)  # less this, no deviance is positive
     for index, candidate in enumerate(candidates):
-        own = columns.states[candidate]
-        counts = work.counts[: cells * own]
-        if cells * max(own - 1, 1) <= MOST_MARKED:
+        its_states = columns.states[candidate]
+        counts = work.counts[: cells * its_states]
+        if cells * max(its_states - 1, 1) <= MOST_MARKED:
             if not is_marked:
                 _mark_cells(columns, node, parents, work)
             is_marked = True
@@ -59,23 +59,23 @@ def fit_counts(
             is_numbered = True
             _count_rows(work.cells, cells, columns.labels[columns.places[candidate]], counts)
         fits[index, 0] = _deviance(counts, states, columns.n_log_n) - even
-        fits[index, 1] = groups * own * (states - 1)
+        fits[index, 1] = groups * its_states * (states - 1)
 
 
 @inner_kernel
 def _mark_cells(columns: Columns, node: int, parents: Ints, work: Counting) -> None:
     cells, marks = columns.states[node], work.marks
     for cell in range(cells):
-        own = columns.marks[columns.places[node], cell]
-        for word in range(len(own)):
-            marks[cell, word] = own[word]
+        in_state = columns.marks[columns.places[node], cell]
+        for word in range(len(in_state)):
+            marks[cell, word] = in_state[word]
     for parent in parents:
         for state in range(columns.states[parent] - 1, -1, -1):  # state 0 overwrites its source
-            own = columns.marks[columns.places[parent], state]
+            in_state = columns.marks[columns.places[parent], state]
             for cell in range(cells):
                 whole, part = marks[cell], marks[state * cells + cell]
-                for word in range(len(own)):
-                    part[word] = whole[word] & own[word]
+                for word in range(len(in_state)):
+                    part[word] = whole[word] & in_state[word]
         cells *= columns.states[parent]
     for cell in range(cells):
         work.totals[cell] = _shared_bits(marks[cell], marks[cell])
@@ -126,9 +126,9 @@ def _count_rows(of_row: Ints, cells: int, labels: NDArray[np.uint8], counts: Int
 def _deviance(counts: Ints, states: int, n_log_n: Floats) -> float:
     log_likelihood = 0.0
     for first in range(0, len(counts), states):
-        rows, own = 0, 0.0
+        rows, by_cell = 0, 0.0
         for count in counts[first : first + states]:
             rows += count
-            own += n_log_n[unsigned(count)]
-        log_likelihood += own - n_log_n[unsigned(rows)]
+            by_cell += n_log_n[unsigned(count)]
+        log_likelihood += by_cell - n_log_n[unsigned(rows)]
     return -2 * log_likelihood

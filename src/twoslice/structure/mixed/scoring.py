@@ -19,6 +19,8 @@ EXPLAINED, SURPRISE, SCORE_GAINED = 0, 1, 2  # and those of `weigh_columns`
 
 
 class Fitter(NamedTuple):
+    """A table, its score, and one thread's workspace."""
+
     columns: Columns
     score: Score
     counting: Counting
@@ -112,11 +114,13 @@ def score_sets(fitter: Fitter, node: int, sets: Ints, required: int) -> Floats:
     parents, nothing = np.empty(len(columns.states), np.int32), np.full(1, NO_COLUMN, np.int32)
     for index, bits in enumerate(sets):
         count, is_possible = 0, True
-        for own in (bits & required, bits & ~required):
+        for part in (bits & required, bits & ~required):
             for column in range(len(parents) - 1):
-                if own >> column & 1:
+                if part >> column & 1:
                     groups = count_groups(columns, parents[:count])
-                    is_possible &= own == bits & required or may_join(columns, node, groups, column)
+                    is_possible &= part == bits & required or may_join(
+                        columns, node, groups, column
+                    )
                     parents[count] = column
                     count += 1
         if is_possible:

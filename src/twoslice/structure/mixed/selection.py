@@ -10,14 +10,35 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, stop_flag
-from twoslice.structure.mixed.columns import NO_COLUMN, Columns, count_groups
-from twoslice.structure.mixed.memo import Memo, Unknown, empty_unknown, recall_or_fit
-from twoslice.structure.mixed.scoring import SCORE, Fitter, make_fitter, may_join, surprise
-from twoslice.structure.scores import TIE, Score
+from twoslice.compute.draws import generator
+from twoslice.structure.families import TIE
+from twoslice.structure.mixed.columns import NO_COLUMN, count_groups
+from twoslice.structure.mixed.scoring import (
+    SCORE,
+    Fitter,
+    fit_with_each,
+    may_join,
+    surprise,
+)
 
 PROMISING = 7.0  # a `surprise`, which an unrelated column has less than one time in a hundred
 MOST_CHANGES = 200  # each lowers the score, so only rounding could use up this many
 NOBODY = -1
+MOST_ENTRIES = 2**22  # of the memo
+ENTRIES_PER_PAIR = 8  # of columns
+NODE, PARENT, CANDIDATE = 0, 1, 2  # a column's roles in the memo's keys
+
+
+class Memo(NamedTuple):
+    """A hash table of the fits that a search has made, as its runs ask for the same ones.
+
+    A key is the exclusive or of a random number for each member of the family (Zobrist, 1970).
+    Threads share the table without a lock: an entry is stored with the exclusive or of its key and
+    its fit, so that one half written matches no key (Hyatt and Mann, 2002).
+    """
+
+    keys: Ints  # (3, columns + 1): for each column in each role
+    entries: Ints  # (a power of 2, 4): a fit's bits, and then their check
 
 
 class Selection(NamedTuple):
@@ -25,29 +46,28 @@ class Selection(NamedTuple):
 
     fitter: Fitter
     memo: Memo
-    unknown: Unknown
     improves: Bools  # (candidates,): whether each would, beside the parents or in place of one
     pool: Ints  # the candidates that are looked at
     parents: Ints  # as columns, as is the next
     tried: Ints
     places: Ints  # of `tried`, in the pool
+    missed: Ints  # those of `tried` that the memo lacks
+    missed_places: Ints  # in `tried`
     fits: Floats
+    missed_fits: Floats
     stop: Bools
 
 
-def empty_selection(columns: Columns, score: Score, memo: Memo, candidates: int) -> Selection:
-    return Selection(
-        make_fitter(columns, score, score.most_parents),
-        memo,
-        empty_unknown(candidates + 1),
-        np.zeros(candidates, np.bool_),
-        np.empty(candidates, np.int32),
-        np.empty(candidates, np.int32),
-        np.empty(candidates + 1, np.int32),
-        np.empty(candidates, np.int32),
-        np.empty((candidates + 1, 3)),
-        stop_flag(),
-    )
+def empty_memo(columns: int) -> Memo:
+    size = min(2 ** (ENTRIES_PER_PAIR * columns**2).bit_length(), MOST_ENTRIES)
+    keys = generator(0, "memo").integers(2**63, size=(3, columns + 1))
+    return Memo(keys, np.zeros((size, 4), np.int64))
+
+
+def empty_selection(fitter: Fitter, memo: Memo, candidates: int) -> Selection:
+    improves = np.zeros(candidates, bool)
+    lists, fits = np.empty((6, candidates + 1), np.int32), np.empty((2, candidates + 1, 3))
+    return Selection._make([fitter, memo, improves, *lists, *fits, stop_flag()])
 
 
 @kernel
@@ -122,11 +142,11 @@ def _best_change(
         if fits[tried, SCORE] < best - TIE:
             best, added, dropped = fits[tried, SCORE], NOBODY, place
         for index in range(tried):
-            candidate, own = work.pool[work.places[index]], fits[index, SCORE]
-            work.improves[candidate] |= own < value - TIE
-            if own < best - TIE and allowed[candidate]:
-                best, added, dropped = own, candidate, place
-            if not turn and own > value and surprise(fits[tried], fits[index]) < PROMISING:
+            candidate, score = work.pool[work.places[index]], fits[index, SCORE]
+            work.improves[candidate] |= score < value - TIE
+            if score < best - TIE and allowed[candidate]:
+                best, added, dropped = score, candidate, place
+            if not turn and score > value and surprise(fits[tried], fits[index]) < PROMISING:
                 work.pool[work.places[index]] = NOBODY
         size = _without(work.pool[:size], chosen)
         if not turn and added != NOBODY:
@@ -146,8 +166,7 @@ def _try_pool(node: int, listed: Ints, chosen: Ints, place: int, size: int, work
         work.tried[tried], work.places[tried] = listed[work.pool[index]], index
         tried += may_join(columns, node, groups, work.tried[tried])
     work.tried[tried] = NO_COLUMN
-    parents, candidates = work.parents[:count], work.tried[: tried + 1]
-    recall_or_fit(work.memo, work.unknown, work.fitter, node, parents, candidates, work.fits)
+    _recall_or_fit(node, work.parents[:count], work.tried[: tried + 1], work)
     return tried
 
 
@@ -162,3 +181,34 @@ def _without(pool: Ints, chosen: Ints) -> int:
         pool[size] = candidate
         size += is_kept
     return size
+
+
+@inner_kernel
+def _recall_or_fit(node: int, parents: Ints, candidates: Ints, work: Selection) -> None:
+    """As `fit_with_each`. It sorts the parents, as their order would change the last bits."""
+    memo = work.memo
+    family, last, count = memo.keys[NODE, node], len(memo.entries) - 1, 0
+    for place, parent in enumerate(parents):
+        family ^= memo.keys[PARENT, parent]
+        while place and parents[place - 1] > parent:
+            parents[place] = parents[place - 1]
+            place -= 1
+        parents[place] = parent
+    bits, new_bits = work.fits.view(np.int64), work.missed_fits.view(np.int64)
+    for index, candidate in enumerate(candidates):
+        key = family ^ memo.keys[CANDIDATE, candidate]
+        entry = memo.entries[key & last]
+        for part in range(3):
+            bits[index, part] = entry[part]
+            key ^= bits[index, part]
+        work.missed[count], work.missed_places[count] = candidate, index
+        count += key != entry[3]
+    if count:
+        fit_with_each(work.fitter, node, parents, work.missed[:count], work.missed_fits)
+    for index in range(count):
+        key = family ^ memo.keys[CANDIDATE, work.missed[index]]
+        entry = memo.entries[key & last]
+        for part in range(3):
+            entry[part] = bits[work.missed_places[index], part] = new_bits[index, part]
+            key ^= new_bits[index, part]
+        entry[3] = key

@@ -45,7 +45,7 @@ def pc_stable(
     A level that would pass `max_tests` is not begun, and the last finished level is oriented.
     """
     skeleton = find_skeleton(correlations, alpha, max_tests, past, threads, rules)
-    if len(rules.table):
+    if rules.table is not None:
         skeleton = _separate_forbidden(skeleton, correlations, alpha, max_tests, past, threads)
     return Graph(orient(skeleton, past, rules), skeleton.tests, skeleton.complete)
 

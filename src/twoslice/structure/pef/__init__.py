@@ -8,8 +8,7 @@ from twoslice.compute import Ints, parallel_map
 from twoslice.structure.correlations import Correlations
 from twoslice.structure.equivalence import equivalence_class
 from twoslice.structure.pdag import Pdag
-from twoslice.structure.pef.cross_edges import pairs_to_fuse
-from twoslice.structure.pef.fusion import fuse
+from twoslice.structure.pef.fusion import fuse, pairs_to_fuse
 from twoslice.structure.pef.partition import partition
 from twoslice.structure.rules import NO_RULES, Graph, Rules
 

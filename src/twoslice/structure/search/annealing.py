@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
-from twoslice.compute.draws import fill_uniform
-from twoslice.structure.families import Families
-from twoslice.structure.mixed.selection import Selection
-from twoslice.structure.scores import TIE, Score
+from twoslice.compute.draws import split_mix, uniform
+from twoslice.structure.families import TIE, Families
 from twoslice.structure.search.choices import (
     Choice,
     ChoiceCache,
@@ -18,18 +16,16 @@ from twoslice.structure.search.choices import (
     choose,
     first_bits,
     is_still_best,
-    make_cache,
     nothing_known,
 )
-from twoslice.structure.search.contacts import Contacts
-from twoslice.structure.search.shortlists import Shortlists
+from twoslice.structure.search.shortlists import Contacts, Shortlists
 
 # A moving node looks no further once a position costs this many penalties, or temperatures, more
 # than the best so far.
 HOPELESS = 5
 
 
-class Choices(NamedTuple):
+class ChoiceArrays(NamedTuple):
     """Many choices, as an array for each of their parts."""
 
     parents: Ints
@@ -43,7 +39,7 @@ class Run(NamedTuple):
     places: Floats  # (nodes,): sorting by these gives the order
     end: int  # beyond every place
     available: Ints  # (nodes,): the part of each shortlist that precedes its node
-    current: Choices  # (nodes,): each one's current parents
+    current: ChoiceArrays  # (nodes,): each one's current parents
     known: Known
     ranked: Ints  # (contacts,): each node's contacts, sorted by place when it last moved
     key: np.uint64
@@ -53,29 +49,26 @@ class Move(NamedTuple):
     """Workspace for the node that moves. Its position i lies just before its contact i."""
 
     costs: Floats  # the change in score at each position
-    own: Choices  # the node's parents at each position
-    passed: Choices  # each contact's parents, once the node has passed it
+    moving: ChoiceArrays  # the node's parents at each position
+    passed: ChoiceArrays  # each contact's parents, once the node has passed it
 
 
 def empty_run(lists: Shortlists, contacts: Contacts, places: Floats, key: np.uint64) -> Run:
     """`places` are those of all columns."""
     size, ranked = len(lists.counts), np.arange(len(contacts.others))
-    own, available = places[lists.columns[:, 0]], np.zeros(size, np.int64)
-    return Run(own, len(places), available, _empty_choices(size), nothing_known(size), ranked, key)
+    available, current = np.zeros(size, np.int64), _empty_choices(size)
+    start = places[lists.columns[:, 0]]
+    return Run(start, len(places), available, current, nothing_known(size), ranked, key)
+
+
+def empty_move(contacts: int) -> Move:
+    return Move(np.empty(contacts + 1), _empty_choices(contacts + 1), _empty_choices(contacts + 1))
 
 
 @kernel
-def begin(
-    run: Run,
-    score: Score,
-    mixed: Selection | None,
-    lists: Shortlists,
-    graph: Families,
-    places: Floats,
-    nodes: Ints,
-) -> None:
+def begin(run: Run, cache: ChoiceCache, graph: Families, places: Floats, nodes: Ints) -> None:
     """These nodes choose their parents in the order of `places`, starting from `graph`'s."""
-    cache = make_cache(run.known, score, lists, mixed)
+    lists = cache.lists
     for node in nodes:
         for index in range(1, lists.counts[node]):
             run.available[node] |= (places[lists.columns[node, index]] < run.places[node]) << index
@@ -87,9 +80,8 @@ def begin(
 @kernel
 def sweep(
     run: Run,
-    score: Score,
-    mixed: Selection | None,
-    lists: Shortlists,
+    cache: ChoiceCache,
+    move: Move,
     contacts: Contacts,
     nodes: Ints,
     numbers: Ints,
@@ -101,17 +93,11 @@ def sweep(
 
     A node's draws depend on its entry in `numbers`, and not on which others move in this call.
     """
-    cache, most = make_cache(run.known, score, lists, mixed), 0
-    draws, wanted = np.empty(2 * len(nodes)), np.empty(2 * len(nodes), np.int64)
-    for index, node in enumerate(nodes):
-        most = max(most, contacts.starts[node + 1] - contacts.starts[node])
-        wanted[2 * index], wanted[2 * index + 1] = 2 * numbers[node], 2 * numbers[node] + 1
-    move = Move(np.empty(most + 1), _empty_choices(most + 1), _empty_choices(most + 1))
     for number in range(first, end):
-        fill_uniform(run.key, number, wanted, draws)
-        for index, node in enumerate(nodes):
-            own = draws[2 * index : 2 * index + 2]
-            _reinsert(run, move, contacts, cache, node, temperatures[number], own)
+        key = split_mix(run.key, number)
+        for node in nodes:
+            draws = uniform(key, 2 * numbers[node]), uniform(key, 2 * numbers[node] + 1)
+            _reinsert(run, move, contacts, cache, node, temperatures[number], draws)
 
 
 @kernel
@@ -134,14 +120,14 @@ def _reinsert(
     cache: ChoiceCache,
     node: int,
     temperature: float,
-    draws: Floats,
+    draws: tuple[float, float],
 ) -> None:
     ranked = run.ranked[contacts.starts[node] : contacts.starts[node + 1]]
     if not len(ranked):
         return
     here = _sort_contacts(run.places, contacts.others, ranked, node)
     move.costs[here] = 0
-    _put(move.own, here, _get(run.current, node))
+    _put(move.moving, here, _get(run.current, node))
     reach = HOPELESS * max(temperature, cache.score.penalty)
     low = high = here
     for step in range(-1, 2, 2):
@@ -150,10 +136,10 @@ def _reinsert(
 
     for index in range(min(position, here), max(position, here)):
         contact = ranked[index]
-        run.available[node] ^= contacts.own_bits[contact]
-        run.available[contacts.others[contact]] ^= contacts.their_bits[contact]
+        run.available[node] ^= contacts.node_bits[contact]
+        run.available[contacts.others[contact]] ^= contacts.other_bits[contact]
         _put(run.current, contacts.others[contact], _get(move.passed, index))
-    _put(run.current, node, _get(move.own, position))
+    _put(run.current, node, _get(move.moving, position))
     before = run.places[contacts.others[ranked[position - 1]]] if position else -1.0
     after = run.places[contacts.others[ranked[position]]] if position < len(ranked) else run.end
     run.places[node] = before + (0.1 + 0.8 * draws[1]) * (after - before)
@@ -187,28 +173,28 @@ def _explore(
     reach: float,
 ) -> int:
     """Score the positions on one side of the node's own. Returns the last one reached."""
-    available, own = run.available[node], _get(run.current, node)
-    base, lowest, required = -own[2], 0.0, first_bits(cache.lists.required[node])
+    available, choice = run.available[node], _get(run.current, node)
+    base, lowest, required = -choice[2], 0.0, first_bits(cache.lists.required[node])
     while 0 <= position + step <= len(ranked):
         index = min(position, position + step)
         contact = ranked[index]
         other = contacts.others[contact]
-        available ^= contacts.own_bits[contact]
-        theirs = run.available[other] ^ contacts.their_bits[contact]
+        available ^= contacts.node_bits[contact]
+        theirs = run.available[other] ^ contacts.other_bits[contact]
         if required & ~available:
             break
         if cache.lists.required[other] and first_bits(cache.lists.required[other]) & ~theirs:
             break
-        if not is_still_best(own, available):
-            own = choose(cache, node, available, own[0])
+        if not is_still_best(choice, available):
+            choice = choose(cache, node, available, choice[0])
         passed = _get(run.current, other)
         if not is_still_best(passed, theirs):
             base -= passed[2]
             passed = choose(cache, other, theirs, passed[0])
             base += passed[2]
         position += step
-        move.costs[position] = base + own[2]
-        _put(move.own, position, own)
+        move.costs[position] = base + choice[2]
+        _put(move.moving, position, choice)
         _put(move.passed, index, passed)
         lowest = min(lowest, move.costs[position])
         if move.costs[position] > lowest + reach:
@@ -235,16 +221,15 @@ def _draw_position(costs: Floats, temperature: float, draw: float) -> int:
     return position
 
 
-@kernel
-def _empty_choices(count: int) -> Choices:
-    return Choices(np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count))
+def _empty_choices(count: int) -> ChoiceArrays:
+    return ChoiceArrays(np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count))
 
 
 @inner_kernel
-def _get(choices: Choices, index: int) -> Choice:
+def _get(choices: ChoiceArrays, index: int) -> Choice:
     return choices.parents[index], choices.improving[index], choices.scores[index]
 
 
 @inner_kernel
-def _put(choices: Choices, index: int, choice: Choice) -> None:
+def _put(choices: ChoiceArrays, index: int, choice: Choice) -> None:
     choices.parents[index], choices.improving[index], choices.scores[index] = choice

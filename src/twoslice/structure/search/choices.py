@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, large_inner_kernel, squared
 from twoslice.structure.families import Families
 from twoslice.structure.mixed.selection import Selection, select_mixed
-from twoslice.structure.scores import Score
+from twoslice.structure.scores import Score, Scorer
 from twoslice.structure.search.shortlists import WIDTH, Shortlists
 from twoslice.structure.stepwise import Stepwise, empty_stepwise, select
 
@@ -42,7 +42,7 @@ class ChoiceCache(NamedTuple):
     allowed: Bools  # (WIDTH,): scratch, as are the rest
     chosen: Ints
     work: Stepwise
-    mixed: Selection | None
+    mixed: Selection | None  # for None, numba leaves out the branch that would use one
 
 
 def nothing_known(size: int) -> Known:
@@ -50,20 +50,10 @@ def nothing_known(size: int) -> Known:
     return Known(parents, improving, np.empty((size, REMEMBERED)), np.zeros(size, np.int64))
 
 
-@kernel
-def make_cache(
-    known: Known, score: Score, lists: Shortlists, mixed: Selection | None
-) -> ChoiceCache:
-    return ChoiceCache(
-        known,
-        lists,
-        score,
-        np.arange(WIDTH) > 0,
-        np.zeros(WIDTH, np.bool_),
-        np.empty(WIDTH, np.int32),
-        empty_stepwise(WIDTH, WIDTH),
-        mixed,
-    )
+def make_cache(known: Known, lists: Shortlists, scorer: Scorer) -> ChoiceCache:
+    scratch = np.zeros(WIDTH, bool), np.empty(WIDTH, np.int32), empty_stepwise(WIDTH, WIDTH)
+    others = np.arange(WIDTH) > 0
+    return ChoiceCache(known, lists, scorer.score, others, *scratch, scorer.selection(WIDTH))
 
 
 @inner_kernel
@@ -80,18 +70,30 @@ def is_still_best(choice: Choice, available: int) -> bool:
 @inner_kernel
 def choose(cache: ChoiceCache, node: int, available: int, former: int) -> Choice:
     """The best of the `available`. `former` holds the parents that the node had before it moved."""
-    known = cache.known.parents[node]
-    for index in range(cache.known.counts[node]):
-        if not known[index] & ~available:
-            best = known[index], cache.known.improving[node, index], cache.known.scores[node, index]
+    known, start, to_beat = cache.known, former & available, math.inf
+    for index in range(known.counts[node]):
+        if not known.parents[node, index] & ~available:
+            best = (
+                known.parents[node, index],
+                known.improving[node, index],
+                known.scores[node, index],
+            )
             if is_still_best(best, available):
                 return best
-            found = _improve(cache, node, available, best[0] | former & available)
-            if found[2] >= best[2]:
-                found = _improve(cache, node, available, best[0])
+            start, to_beat = best[0], best[2]
             break
-    else:
-        found = _improve(cache, node, available, former & available)
+    return _find(cache, node, available, former & available, start, to_beat)
+
+
+@large_inner_kernel
+def _find(
+    cache: ChoiceCache, node: int, available: int, former: int, start: int, to_beat: float
+) -> Choice:
+    """Improve on both sets of parents together or, if that does not beat it, on `start` alone."""
+    for parents in (start | former, start):
+        found = _improve(cache, node, available, parents)
+        if found[2] < to_beat:
+            break
     _remember(cache, node, found)
     return found
 
@@ -109,7 +111,7 @@ def anticipate(cache: ChoiceCache, graph: Families, node: int, current: int) -> 
             for grandparent in graph.parents[columns[index], : graph.counts[columns[index]]]:
                 for other in range(1, len(columns)):
                     instead |= (columns[other] == grandparent) << other
-            _remember(cache, node, _improve(cache, node, instead, instead))
+            _find(cache, node, instead, instead, instead, math.inf)
 
 
 @inner_kernel

@@ -1,6 +1,5 @@
 """The few columns among which each node chooses its parents while the order changes."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +14,16 @@ from twoslice.compute import (
     parallel_map,
     spans,
 )
-from twoslice.structure.correlations import product, products_among
-from twoslice.structure.families import Families
-from twoslice.structure.pdag import NodeLists
-from twoslice.structure.search.problem import Problem
-from twoslice.structure.stepwise import NODES_PER_PIECE
+from twoslice.structure.correlations import AnyCorrelations
+from twoslice.structure.families import NODES_PER_PIECE, Families
+from twoslice.structure.pdag import NodeLists, node_lists
+from twoslice.structure.rules import Forbidden, Rules
+from twoslice.structure.stepwise import insert_ranked
 
 WIDTH = 64  # so that a set of a node's candidates is the bits of one integer
-# A candidate ranks by how it is related to the node, and then by the size of their correlation.
-PROPOSED, NEIGHBOUR, PARENT_OF_NEIGHBOUR, TWO_AWAY = 8.0, 6.0, 4.0, 2.0
+# How a candidate can be related to a node, the closest first. Among those of one relation, the size
+# of the correlation decides.
+FAVOURED, NEIGHBOUR, PARENT_OF_NEIGHBOUR, TWO_AWAY, UNRELATED = range(5)
 SURE_PARENTS = 24  # current parents that are sure of a place; more would crowd out better ones
 
 
@@ -38,7 +38,7 @@ class Shortlists(NamedTuple):
     blocks: Floats  # the correlations among each one's columns, flattened and end to end
 
     def of(self, nodes: Ints) -> "Shortlists":
-        return Shortlists._make([*(own[nodes] for own in self[:-1]), self.blocks])
+        return Shortlists._make([*(array[nodes] for array in self[:-1]), self.blocks])
 
     def with_contacts(self, nodes: Ints) -> Bools:
         """Marks these nodes, the columns on their shortlists, and the nodes that list them."""
@@ -49,105 +49,172 @@ class Shortlists(NamedTuple):
         return marked
 
 
+class Contacts(NamedTuple):
+    """A node's contacts are on its shortlist, or have it on theirs. A bit is 0 where not listed.
+
+    A move in the order matters only when it passes a contact.
+    """
+
+    starts: Ints  # node i has the contacts `starts[i]:starts[i + 1]`
+    others: Ints
+    node_bits: Ints  # the other node, in the node's shortlist
+    other_bits: Ints  # the node, in the other's
+
+
 def make_shortlists(
-    problem: Problem, graph: Families, proposed: csr_array, threads: int
+    correlations: AnyCorrelations,
+    past: int,
+    rules: Rules,
+    graph: Families,
+    favoured: csr_array,
+    threads: int,
 ) -> Shortlists:
     """Without blocks. A list's unused places repeat its node."""
-    columns = np.arange(problem.size, dtype=np.int32)[:, None].repeat(WIDTH, axis=1)
-    counts, current, starts = np.zeros((3, problem.size), np.int64)
-    lists = Shortlists(columns, counts, problem.required, current, starts, np.empty(0))
-    arcs = graph.adjacency()
-    skeleton = arcs + arcs.T
-    near = (skeleton.indptr, skeleton.indices), (proposed.indptr, proposed.indices)
-    parallel_map(
-        lambda nodes: _fill(lists, problem, graph, *near, nodes.start, nodes.stop),
-        problem.pieces(),
-        threads,
-    )
+    size, arcs = correlations.size, graph.adjacency()
+    columns = np.arange(size, dtype=np.int32)[:, None].repeat(WIDTH, axis=1)
+    counts, current, starts = np.zeros((3, size), np.int64)
+    lists = Shortlists(columns, counts, rules.required_counts(size), current, starts, np.empty(0))
+    related, forbidden = _related(arcs, favoured, past), rules.forbidden(size)
+
+    def fill(span: slice) -> None:
+        nodes, seen_by = np.arange(span.start, span.stop), np.full(size, -1)
+        found = np.empty((len(nodes) * size, 3), np.int32)
+        found = found[: _list_candidates(lists, nodes, related, forbidden, seen_by, found)]
+        owners, candidates, relations = found.T
+        ranks = 2.0 * (UNRELATED - relations) + abs(correlations.pairs(owners, candidates))
+        _keep_closest(lists, nodes, graph, found, ranks, np.empty(WIDTH))
+
+    parallel_map(fill, spans(past, size, NODES_PER_PIECE), threads)
     return lists
 
 
 @one_blas_thread()
-def with_blocks(lists: Shortlists, problem: Problem, nodes: Ints, threads: int) -> Shortlists:
-    """Only these nodes get one."""
-    sizes = np.zeros_like(lists.counts)
-    sizes[nodes] = lists.counts[nodes] ** 2
-    lists = lists._replace(starts=sizes.cumsum() - sizes, blocks=np.empty(sizes.sum()))
-    fill = partial(_look_up, problem.matrix, lists)
-    if problem.is_wide:
-        fill = partial(_multiply, problem.standardised, lists)
-    parallel_map(fill, [nodes[span] for span in spans(0, len(nodes), NODES_PER_PIECE)], threads)
-    return lists
+def with_blocks(lists: Shortlists, correlations: AnyCorrelations, threads: int) -> Shortlists:
+    ends = np.append(0, (lists.counts**2).cumsum())
+    blocks = np.empty(ends[-1])
+
+    def fill(span: slice) -> None:
+        correlations.fill_blocks(
+            lists.columns[span], lists.counts[span], blocks[ends[span.start] :]
+        )
+
+    parallel_map(fill, spans(0, len(lists.counts), NODES_PER_PIECE), threads)
+    return lists._replace(starts=ends[:-1], blocks=blocks)
+
+
+def _related(arcs: csr_array, favoured: csr_array, past: int) -> tuple[NodeLists, ...]:
+    """For each relation, a list for each node. Those of the indirect ones are its neighbours'."""
+    size, skeleton = arcs.shape[0], arcs + arcs.T
+    # The children of a lagged column need have nothing to do with each other.
+    of_later = np.maximum(skeleton.indptr, skeleton.indptr[past]), skeleton.indices
+    everyone = np.arange(size if size <= WIDTH else 0)
+    unrelated = np.arange(size + 1) * len(everyone), np.tile(everyone, size)
+    lists = *map(node_lists, (favoured, skeleton, arcs)), of_later, unrelated
+    return tuple((starts.astype(np.int32), ends.astype(np.int32)) for starts, ends in lists)
 
 
 @kernel
-def _fill(
+def _list_candidates(
     lists: Shortlists,
-    problem: Problem,
-    graph: Families,
-    skeleton: NodeLists,
-    proposed: NodeLists,
-    first: int,
-    end: int,
+    nodes: Ints,
+    related: tuple[NodeLists, ...],
+    forbidden: Forbidden,
+    seen_by: Ints,
+    found: Ints,
+) -> int:
+    """Begin each list with the node and its parents. Returns how many rows of `found` it fills.
+
+    Each holds a node, a further candidate, and their relation.
+    """
+    (kinds, table), count = forbidden, 0
+    for node in nodes:
+        starts, columns = related[PARENT_OF_NEIGHBOUR]
+        parents = columns[starts[node] : starts[node + 1]]
+        seen_by[node], lists.counts[node] = node, 1
+        for parent in parents[: max(SURE_PARENTS, lists.required[node])]:
+            seen_by[parent], lists.columns[node, lists.counts[node]] = node, parent
+            lists.counts[node] += 1
+        starts, columns = related[NEIGHBOUR]
+        itself, neighbours = lists.columns[node, :1], columns[starts[node] : starts[node + 1]]
+        enough = count + WIDTH - lists.counts[node]
+        for relation, (starts, columns) in enumerate(related):
+            if count >= enough:
+                break
+            for via in neighbours if PARENT_OF_NEIGHBOUR <= relation <= TWO_AWAY else itself:
+                for column in columns[starts[via] : starts[via + 1]]:
+                    if seen_by[column] != node and not table[kinds[node], kinds[column]]:
+                        found[count, 0], found[count, 1], found[count, 2] = node, column, relation
+                        seen_by[column] = node
+                        count += 1
+    return count
+
+
+@kernel
+def _keep_closest(
+    lists: Shortlists, nodes: Ints, graph: Families, found: Ints, ranks: Floats, kept_ranks: Floats
 ) -> None:
-    matrix, standardised = problem.matrix, problem.standardised
-    (kinds, forbidden), size = problem.forbidden, len(lists.counts)
-    seen_by, found, ranks = np.full(size, -1), np.empty(size, np.int32), np.empty(size)
-    everyone = np.arange(min(size, WIDTH))
-
-    def offer(node: int, columns: Ints, rank: float, count: int) -> int:
-        for column in columns:
-            is_forbidden = len(forbidden) > 0 and forbidden[kinds[node], kinds[column]]
-            if seen_by[column] != node and not is_forbidden:
-                seen_by[column], found[count] = node, column
-                shared = (
-                    matrix[node, column] if len(matrix) else product(standardised, node, column)
-                )
-                ranks[count] = -rank - abs(shared)
+    """Fill up each list with its node's candidates of the highest ranks, and mark its parents."""
+    row = 0
+    for node in nodes:
+        listed, start, count = lists.columns[node], lists.counts[node], 0
+        while row < len(found) and found[row, 0] == node:
+            if start + count < WIDTH:
+                kept_ranks[count] = -1
                 count += 1
-        return count
-
-    def row(sparse: NodeLists, node: int) -> Ints:
-        return sparse[1][sparse[0][node] : sparse[0][node + 1]]
-
-    for node in range(first, end):
-        own = lists.columns[node]
-        current = min(graph.counts[node], max(SURE_PARENTS, problem.required[node]))
-        for index in range(1 + current):
-            own[index] = graph.parents[node, index - 1] if index else node
-            seen_by[own[index]] = node
-        count = offer(node, row(proposed, node), PROPOSED, 0)
-        count = offer(node, row(skeleton, node), NEIGHBOUR, count)
-        for neighbour in row(skeleton, node):
-            theirs = graph.parents[neighbour, : graph.counts[neighbour]]
-            count = offer(node, theirs, PARENT_OF_NEIGHBOUR, count)
-        for neighbour in row(skeleton, node):
-            if neighbour >= problem.past:
-                count = offer(node, row(skeleton, neighbour), TWO_AWAY, count)
-        if size <= WIDTH:
-            count = offer(node, everyone, 0.0, count)
-        room = min(count, WIDTH - 1 - current)
-        for index, best in enumerate(np.argsort(ranks[:count], kind="mergesort")[:room]):
-            own[1 + current + index] = found[best]
-        lists.counts[node] = width = 1 + current + room
-        for i in range(width):
+            if ranks[row] > kept_ranks[count - 1]:
+                insert_ranked(listed[start:], kept_ranks[:count], found[row, 1], ranks[row])
+            row += 1
+        lists.counts[node] += count
+        for index in range(lists.counts[node]):
             for parent in graph.parents[node, : graph.counts[node]]:
-                lists.current[node] |= (own[i] == parent) << i
+                lists.current[node] |= (listed[index] == parent) << index
+
+
+def find_contacts(listed: Ints, counts: Ints) -> Contacts:
+    """From the shortlists, with -1 for a column that is no node here."""
+    size, most = len(counts), 2 * int(counts.sum())
+    starts, ends, entry_of = np.zeros((3, size + 2), np.int64)
+    others, node_bits, other_bits, listers, bits = np.zeros((5, most), np.int64)
+    _invert(listed, counts, ends, listers, bits)
+    contacts = Contacts(starts[:-1], others, node_bits, other_bits)
+    count = _join_contacts(listed, counts, (ends, listers), bits, entry_of - 1, contacts)
+    return Contacts(starts[:-1], others[:count], node_bits[:count], other_bits[:count])
 
 
 @kernel
-def _look_up(matrix: Floats, lists: Shortlists, nodes: Ints) -> None:
-    for node in nodes:
-        own, width = lists.columns[node], lists.counts[node]
-        block = lists.blocks[lists.starts[node] :]
-        for i in range(width):
-            for j in range(i + 1):
-                block[i * width + j] = block[j * width + i] = matrix[own[i], own[j]]
+def _invert(listed: Ints, counts: Ints, starts: Ints, listers: Ints, bits: Ints) -> None:
+    """For each node, list those that list it, and its bit in each one's list: a counting sort."""
+    for node in range(len(counts)):
+        for column in listed[node, 1 : counts[node]]:
+            starts[column + 2] += column >= 0
+    for column in range(len(counts)):
+        starts[column + 2] += starts[column + 1]
+    for node in range(len(counts)):
+        for index in range(1, counts[node]):
+            after = listed[node, index] + 1
+            if after:
+                listers[starts[after]], bits[starts[after]] = node, np.int64(1) << index
+                starts[after] += 1
 
 
 @kernel
-def _multiply(standardised: Floats, lists: Shortlists, nodes: Ints) -> None:
-    for node in nodes:
-        products = products_among(standardised, lists.columns[node, : lists.counts[node]])
-        for place, value in enumerate(products.ravel()):
-            lists.blocks[lists.starts[node] + place] = value
+def _join_contacts(
+    listed: Ints, counts: Ints, listers: NodeLists, bits: Ints, entry_of: Ints, contacts: Contacts
+) -> int:
+    """First those that list the node, and then the rest of its own list. Returns their total."""
+    starts, others, node_bits, other_bits = contacts
+    count = 0
+    for node in range(len(counts)):
+        for entry in range(listers[0][node], listers[0][node + 1]):
+            others[count], other_bits[count] = listers[1][entry], bits[entry]
+            entry_of[others[count]] = count
+            count += 1
+        for index in range(1, counts[node]):
+            column = listed[node, index]
+            if column >= 0:
+                if entry_of[column] < starts[node]:
+                    others[count], entry_of[column] = column, count
+                    count += 1
+                node_bits[entry_of[column]] = np.int64(1) << index
+        starts[node + 1] = count
+    return count
