@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from numba.core.codegen import JITCodeLibrary
 from support.categorical import categorical_document
 from support.helpers import chain_table, interpret_kernels, model_of, told
 from support.plants import EVERYTHING
@@ -17,6 +18,7 @@ from support.series import common_cause
 
 import twoslice
 from twoslice.compute.jobs import MOST_SECONDS_INTERPRETED
+from twoslice.compute.kernels import Kernel, inner_kernel
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
 from twoslice_experiments.structure.instances import generate
@@ -230,3 +232,23 @@ def test_it_runs_where_no_folder_can_hold_the_cache(tmp_path):
     result, messages = python(DEPENDENT, tmp_path, PYTHONPATH=".", **nowhere)
     assert result == "True"
     assert "It happens in every run, until NUMBA_CACHE_DIR" in messages
+
+
+@inner_kernel
+def doubled(value):
+    return 2 * value
+
+
+def test_an_inner_kernel_is_assembled_only_within_its_caller(monkeypatch):
+    """This leans on numba's private methods. Were they renamed, compiling would be slower."""
+    assembled, assemble = [], JITCodeLibrary._finalize_specific
+    monkeypatch.setattr(
+        JITCodeLibrary, "_finalize_specific", lambda it: (assembled.append(it.name), assemble(it))
+    )
+
+    def caller(value):
+        return doubled(value) + 1
+
+    assert Kernel(caller)(3) == 7
+    assert any("caller" in name for name in assembled)
+    assert not any("doubled" in name for name in assembled)

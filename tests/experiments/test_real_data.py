@@ -9,7 +9,7 @@ import yaml
 from statsmodels.tsa.api import VAR
 
 from twoslice_experiments.benchmarks.real import methods, ours, peers, tables
-from twoslice_experiments.benchmarks.real.cases import Case, files, read_case
+from twoslice_experiments.benchmarks.real.cases import LinkedRuns, files, read_case
 from twoslice_experiments.benchmarks.real.scoring import score
 from twoslice_experiments.config import check_config
 
@@ -22,7 +22,7 @@ def planted(runs=1, steps=600, within=0.0):
     values[:, 1:, 0] += 0.8 * values[:, :-1, 2]
     values[:, :, 1] += within * values[:, :, 0]
     links = pd.DataFrame([("c", "a"), ("a", "b")][: 1 + bool(within)], columns=["source", "target"])
-    return Case(
+    return LinkedRuns(
         "planted", [pd.DataFrame(run * [1, 50, 0.1], columns=[*"abc"]) for run in values], links
     )
 

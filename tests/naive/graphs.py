@@ -54,6 +54,6 @@ def colliders(arcs):
 def compelled(arcs, past=0, known=()):
     """The arcs common to all DAGs with the same skeleton and colliders, by trying them all."""
     choices = [[(a, b)] if a < past or (a, b) in known else [(a, b), (b, a)] for a, b in arcs]
-    own = colliders(arcs)
-    same = (dag for dag in map(set, product(*choices)) if colliders(dag) == own)
+    wanted = colliders(arcs)
+    same = (dag for dag in map(set, product(*choices)) if colliders(dag) == wanted)
     return set.intersection(*filter(is_acyclic, same))

@@ -16,8 +16,8 @@ def family_score(table, states, node, parents, penalty):
         deviance = _count_deviance(keys, table[:, node]) - 2 * len(table) * math.log(states[node])
         fits = [(deviance, groups * (states[node] - 1))]
     else:
-        shared, own = _regression_deviances(keys, table[:, inputs], table[:, node])
-        fits = [(shared, groups - 1 + len(inputs)), (own, groups * (len(inputs) + 2) - 2)]
+        shared, separate = _regression_deviances(keys, table[:, inputs], table[:, node])
+        fits = [(shared, groups - 1 + len(inputs)), (separate, groups * (len(inputs) + 2) - 2)]
     best = min(deviance + (count - len(parents)) * math.log(len(table)) for deviance, count in fits)
     return best + penalty * len(parents)
 
@@ -29,15 +29,15 @@ def _count_deviance(keys, labels):
 
 def _regression_deviances(keys, inputs, output):
     cells = np.column_stack([inputs, output / output.std()])
-    groups = [cells[[key == own for key in keys]] for own in set(keys)]
-    groups = [own - own.mean(axis=0) for own in groups]
+    groups = [cells[[key == group for key in keys]] for group in set(keys)]
+    groups = [group - group.mean(axis=0) for group in groups]
     pooled, deviance = np.vstack(groups), 0.0
     usual = _unexplained(pooled) / len(cells)
-    for own in groups:
-        rows = max(len(own), 2 * (cells.shape[1] + 1))
-        borrowed = pooled * math.sqrt((rows - len(own)) / len(cells))
-        variance = _unexplained(np.vstack([own, borrowed])) / rows
-        deviance += len(own) * math.log(max(variance, usual * math.exp(-len(own) / 4)))
+    for group in groups:
+        rows = max(len(group), 2 * (cells.shape[1] + 1))
+        borrowed = pooled * math.sqrt((rows - len(group)) / len(cells))
+        variance = _unexplained(np.vstack([group, borrowed])) / rows
+        deviance += len(group) * math.log(max(variance, usual * math.exp(-len(group) / 4)))
     return len(cells) * math.log(usual), deviance
 
 
@@ -53,7 +53,9 @@ def best_score(table, states, past, penalty):
     def best(node, before):
         allowed = sorted(other for other in before if states[other] or not states[node])
         sizes = range(len(allowed) + 1)
-        return min(score(node, own) for size in sizes for own in combinations(allowed, size))
+        return min(
+            score(node, parents) for size in sizes for parents in combinations(allowed, size)
+        )
 
     return min(
         sum(best(node, [*range(past), *order[:place]]) for place, node in enumerate(order))

@@ -13,15 +13,15 @@ def partition(data, most):
 
     def merged(clusters, pairs):
         i, j = min(pairs, key=lambda p: distance[np.ix_(clusters[p[0]], clusters[p[1]])].mean())
-        return [own + clusters[j] * (k == i) for k, own in enumerate(clusters) if k != j]
+        return [cluster + clusters[j] * (k == i) for k, cluster in enumerate(clusters) if k != j]
 
     levels = [[[node] for node in range(len(distance))]]
     while len(levels[-1]) > 1:
         levels.append(merged(levels[-1], combinations(range(len(levels[-1])), 2)))
-    big = [sum(len(own) >= len(distance) / 20 for own in level) for level in levels]
+    big = [sum(len(cluster) >= len(distance) / 20 for cluster in level) for level in levels]
     p = min(most, max(big))
     clusters = levels[max(i for i, count in enumerate(big) if count == p)]
-    clusters.sort(key=lambda own: (-len(own), min(own)))
+    clusters.sort(key=lambda cluster: (-len(cluster), min(cluster)))
     while len(clusters) > p:
         pairs = [(i, j) for i, j in combinations(range(len(clusters)), 2) if j >= p]
         clusters = merged(clusters, pairs)

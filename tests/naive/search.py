@@ -28,8 +28,10 @@ def best_score(data, past, penalty):
 
     @cache
     def best_among(node, allowed):
-        subsets = (own for size in range(len(allowed) + 1) for own in combinations(allowed, size))
-        return min(score(node, own) for own in subsets)
+        subsets = (
+            parents for size in range(len(allowed) + 1) for parents in combinations(allowed, size)
+        )
+        return min(score(node, parents) for parents in subsets)
 
     return min(
         sum(best_among(node, (*range(past), *sorted(order[:i]))) for i, node in enumerate(order))

@@ -21,15 +21,15 @@ from twoslice.structure.search import best_families, search
 def random_table(states, rows, seed):
     """Each column depends on one or two before it, and maybe on a lag. 0 states is numeric."""
     rng, values = np.random.default_rng(seed), np.zeros((rows + 1, len(states)))
-    for node, own in enumerate(states):
+    for node, count in enumerate(states):
         parents = [values[:, p] for p in rng.permutation(node)[: rng.integers(1, 3)]]
         parents = [np.roll(each, rng.integers(2)) for each in parents]
         groups = sum(each * 9**i for i, each in enumerate(parents) if not (each % 1).any())
         groups = (groups + np.zeros(rows + 1)).astype(int)
-        if own:
-            chances = rng.dirichlet(np.ones(own), 81)[groups].cumsum(axis=1)
+        if count:
+            chances = rng.dirichlet(np.ones(count), 81)[groups].cumsum(axis=1)
             values[:, node] = (rng.random((rows + 1, 1)) > chances).sum(axis=1)
-            values[:own, node] = range(own)
+            values[:count, node] = range(count)
             continue
         noise = rng.normal(size=81)[groups] + rng.normal(size=rows + 1)
         values[:, node] = sum(rng.normal(size=81)[groups] * p for p in parents) + noise
@@ -37,7 +37,7 @@ def random_table(states, rows, seed):
 
 
 def design_of(states, rows, seed=0):
-    labels = [f"x{node}" for node, own in enumerate(states) if own]
+    labels = [f"x{node}" for node, count in enumerate(states) if count]
     design = make_design(read_sequences(random_table(states, rows, seed)), categorical=labels)
     return design, design.cells(np.arange(design.size)).T, design.state_counts[design.variables]
 
@@ -58,8 +58,8 @@ def test_a_family_with_each_candidate_scores_as_its_twin(rows):
         allowed = [c for c in rng.permutation(14) if c != node and (states[c] or not states[node])]
         parents, candidates = np.split(allowed, [rng.integers(3)])
         expected = [
-            family_score(table, states, node, [*parents, *own], penalty)
-            for own in (*candidates[:, None], [])
+            family_score(table, states, node, [*parents, *added], penalty)
+            for added in (*candidates[:, None], [])
         ]
         found = fits_of(design, node, parents, [*candidates, NO_COLUMN])[:, SCORE]
         assert found == pytest.approx(expected, abs=1e-6)

@@ -55,5 +55,5 @@ def test_any_callable_is_a_base_learner_and_threads_do_not_matter():
 
     fused, clusters = pef(correlations, no_edges, 0.001), partition(correlations.matrix)
     assert sizes == list(map(len, clusters))
-    assert not any({a, b} <= set(own) for a, b in fused.dag.arcs() for own in clusters)
+    assert not any({a, b} <= set(cluster) for a, b in fused.dag.arcs() for cluster in clusters)
     assert pef(correlations, PC, 0.001, threads=3).dag == pef(correlations, PC, 0.001).dag

@@ -71,10 +71,10 @@ def test_each_family_is_scored_rightly_and_no_single_change_helps():
     graph, penalty = scored(correlations_of(data), past=8), default_penalty(2000, 25)
     dag = graph.dag()
     for node in range(8, 25):
-        own = family_score(data, node, dag.parents[node], penalty)
-        assert graph.scores[node] == pytest.approx(own, abs=1e-4)
+        expected = family_score(data, node, dag.parents[node], penalty)
+        assert graph.scores[node] == pytest.approx(expected, abs=1e-4)
         for other in (other for other in range(25) if not reaches(dag, node, other)):
-            assert family_score(data, node, dag.parents[node] ^ {other}, penalty) > own - 1e-4
+            assert family_score(data, node, dag.parents[node] ^ {other}, penalty) > expected - 1e-4
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -72,6 +72,6 @@ PYAGRUM = {
     "miic": ("useMIIC", "useNMLCorrection"),
 }
 PEERS: dict[str, Prepare] = {
-    **{f"pyagrum-{name}": partial(pyagrum, settings=own) for name, own in PYAGRUM.items()},
+    **{f"pyagrum-{name}": partial(pyagrum, settings=options) for name, options in PYAGRUM.items()},
     "pgmpy-hill-climbing": pgmpy_hill_climbing,
 }

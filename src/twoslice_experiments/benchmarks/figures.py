@@ -11,10 +11,10 @@ def peers(runs: pd.DataFrame) -> Figure:
     sizes, styles = runs.groupby("variables"), point_styles(runs.method.unique())
     figure = new_figure(max(7, 3.3 * len(sizes)), 4.8)
     panels = figure.subplots(1, len(sizes), sharex=True, sharey=True, squeeze=False)[0]
-    for panel, (variables, own) in zip(panels, sizes, strict=True):
-        for run in own[own.status == "ok"].itertuples():
+    for panel, (variables, sized) in zip(panels, sizes, strict=True):
+        for run in sized[sized.status == "ok"].itertuples():
             panel.plot(run.seconds, run.f1_adjacent, **styles[run.method])
-        title = f"{variables:,} variables: {(own.status == 'ok').sum()} of {len(own)} finish"
+        title = f"{variables:,} variables: {(sized.status == 'ok').sum()} of {len(sized)} finish"
         panel.set(xscale="log", xlabel="Run time on one thread (s)", title=title)
         log_axis(panel.xaxis)
     panels[0].set_ylabel("F1 Adj (%)")

@@ -48,7 +48,10 @@ def switching_plant(size: int, regimes: int, seed: int) -> Model:
     document: Any = plant.model().to_dict() | {"class": "mode", "discrete": {"mode": states}}
     document["initial"]["mode"] = [{"probabilities": [1 / regimes] * regimes}]
     document["transition"] = {
-        name: [own[name][0] | {"given": {"mode": state}} for state, own in by_state.items()]
+        name: [
+            conditionals[name][0] | {"given": {"mode": state}}
+            for state, conditionals in by_state.items()
+        ]
         for name in plant.names
     }
     document["transition"]["mode"] = [
@@ -95,9 +98,9 @@ def _trial(size: int, regimes: int, rows: int, seed: int) -> dict[str, Any]:
 
 def _f1_adjacent(edges: pd.DataFrame, model: Model) -> float:
     """Of the transition edges among the readings."""
-    own = edges[(edges.graph == "transition") & edges.source.isin(model.observed)]
-    sources = own.source + np.where(own.lag, "[t-1]", "")
-    found = set(map(frozenset, zip(sources, own.target, strict=True)))
+    among_readings = edges[(edges.graph == "transition") & edges.source.isin(model.observed)]
+    sources = among_readings.source + np.where(among_readings.lag, "[t-1]", "")
+    found = set(map(frozenset, zip(sources, among_readings.target, strict=True)))
     transition: Any = model.to_dict()["transition"]
     true = {
         frozenset((parent, name))

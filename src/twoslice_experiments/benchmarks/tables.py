@@ -133,7 +133,9 @@ def parallelism(runs: pd.DataFrame) -> ReportTable:
 def threads(runs: pd.DataFrame) -> ReportTable:
     seconds = runs.pivot_table("seconds", ["network", "variables"], ["method", "threads"], "median")
     one, corrcoef = seconds["learn", 1], seconds["corrcoef", 1]
-    more = {f"speed_up_{count}": one / own for count, own in seconds["learn"].items() if count > 1}
+    more = {
+        f"speed_up_{count}": one / taken for count, taken in seconds["learn"].items() if count > 1
+    }
     numbers = pd.DataFrame({"seconds": one, "corrcoef": corrcoef, "ratio": one / corrcoef, **more})
     return plain_table(
         "A whole learn beside numpy.corrcoef of its transitions: medians of "

@@ -86,7 +86,7 @@ def f1_adjacent(edges: pd.DataFrame, true: set[tuple[int, int, int]]) -> float:
     edges = edges[edges.graph == "transition"]
     ends = (edges[end].str.removeprefix("x").astype(int) for end in ("source", "target"))
     found, wanted = (
-        {(a, b, lag) if lag else (min(a, b), max(a, b), 0) for a, b, lag in own}
-        for own in (zip(*ends, edges.lag, strict=True), true)
+        {(a, b, lag) if lag else (min(a, b), max(a, b), 0) for a, b, lag in links}
+        for links in (zip(*ends, edges.lag, strict=True), true)
     )
     return 200 * len(found & wanted) / (len(found) + len(wanted))

@@ -112,4 +112,5 @@ def describe_machine(runs: pd.DataFrame) -> str:
     first = runs.iloc[0]
     commit = first.commit[:7] + DIRTY * first.commit.endswith(DIRTY)
     source = "" if first.machine == OWN_MACHINE else f"; {first.machine}, at {commit}"
-    return f"{first.processor}, {first.cores} physical core{'s' * int(first.cores > 1)}{source}"
+    cores = "cores" if first.cores > 1 else "core"
+    return f"{first.processor}, {first.cores} physical {cores}{source}"

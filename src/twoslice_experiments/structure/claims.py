@@ -44,14 +44,17 @@ def _other_bases(bases: pd.DataFrame) -> Finding:
     others = bases[bases.base_learner != "pc"]
     compared = others.dropna(subset="f1_adjacent_alone").groupby("base_learner", sort=False)
     gains, parts = [], []
-    for name, own in compared:
+    for name, of_method in compared:
         alone, trimmed = (
-            [paired(own[measure] - own[f"{measure}_{rival}"]) for measure in BASE_MEASURES]
+            [
+                paired(of_method[measure] - of_method[f"{measure}_{rival}"])
+                for measure in BASE_MEASURES
+            ]
             for rival in ("alone", "trimmed")
         )
         gains += alone
         parts.append(
-            f"`{name}` ({len(own)} runs) {alone[0]} and {alone[1]}, or {trimmed[0]} and "
+            f"`{name}` ({len(of_method)} runs) {alone[0]} and {alone[1]}, or {trimmed[0]} and "
             f"{trimmed[1]} once the base's edges within slice t are dropped too"
         )
     left_out = [name for name in others.base_learner.unique() if name not in compared.groups]
@@ -125,13 +128,13 @@ def _change(by_network: pd.DataFrame, measure: str) -> str:
 
 
 def _time_helps(runs: pd.DataFrame) -> Finding:
-    own, literal = (
+    with_time, literal = (
         runs[runs.method == method].set_index(["network", "seed"])
         for method in (PEF, "pef-literal")
     )
     gains, kept = (
-        [paired(each[measure] - own[f"{measure}_without_time"]) for measure in F1]
-        for each in (own, literal)
+        [paired(each[measure] - with_time[f"{measure}_without_time"]) for measure in F1]
+        for each in (with_time, literal)
     )
     return Finding(
         "Knowledge of time improves the fusion.",
@@ -139,7 +142,7 @@ def _time_helps(runs: pd.DataFrame) -> Finding:
         "over fusing the same subgraphs without. That includes dropping the edges within slice t. "
         f"`pef-literal`, which keeps the estimation step's, gains {kept[0]} and {kept[1]}: its "
         f"F1 Adj is {literal.f1_adjacent.mean():.2f}, against "
-        f"{own.f1_adjacent_without_time.mean():.2f} without time.",
+        f"{with_time.f1_adjacent_without_time.mean():.2f} without time.",
         all_positive(gains),
     )
 
@@ -189,5 +192,7 @@ def _where_all_finish(finished: pd.DataFrame) -> Iterator[str]:
         f"{arrowheads['pc-plain-max-p']:.2f} for the baseline and {arrowheads['pef-max-p']:.2f} "
         f"for PEF: a gain of {arrowheads['pef-max-p'] / arrowheads['pc-plain-max-p'] - 1:.0%}."
     )
-    spans = (f"`{name}` {span(own, '.1f')} s" for name, own in finished.groupby("method").seconds)
+    spans = (
+        f"`{name}` {span(seconds, '.1f')} s" for name, seconds in finished.groupby("method").seconds
+    )
     yield f"A run on those networks takes, {on_threads(finished)}: {', '.join(spans)}."

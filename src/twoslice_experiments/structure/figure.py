@@ -17,8 +17,8 @@ def accuracy_against_time(runs: pd.DataFrame) -> Figure:
     panels = figure.subplots(1, 2, sharey=True)
     for panel, measure in zip(panels, F1, strict=True):
         for method, style in point_styles(runs.method.unique()).items():
-            own = ours.loc[method]
-            panel.plot(own.seconds, own[measure], label=f"{method} (ours)", **style)
+            of_method = ours.loc[method]
+            panel.plot(of_method.seconds, of_method[measure], label=f"{method} (ours)", **style)
             if method in PUBLISHED_NAMES:
                 paper, label = theirs.loc[method], PUBLISHED_NAMES[method]
                 hollow = {"fillstyle": "none", "markeredgewidth": 1.2}

@@ -51,9 +51,9 @@ def comparison(runs: pd.DataFrame, method: str = PEF, rival: str = BASELINE) -> 
     A time-out is no measurement, so a network on which either method has one is not tested.
     """
     rows, finished = [], finishing(runs[runs.method.isin([method, rival])])
-    for network, own in runs.groupby("network", sort=False):
+    for network, of_network in runs.groupby("network", sort=False):
         for measure in MEASURES:
-            by_seed = own.pivot(index="seed", columns="method", values=measure)
+            by_seed = of_network.pivot(index="seed", columns="method", values=measure)
             gain = (by_seed[method] - by_seed[rival]) * (-1 if measure == "seconds" else 1)
             p_value = signed_rank(gain) if network in finished else nan
             better = (method if gain.mean() > 0 else rival) if p_value < LEVEL else ""

@@ -50,26 +50,30 @@ def instance_sizes(runs: pd.DataFrame) -> ReportTable:
 def accuracy_and_time(runs: pd.DataFrame) -> ReportTable:
     theirs, tests = published(runs.network.unique()), comparison(runs)
     numbers, rows = [], []
-    for (network, method), own in runs[runs.method.isin([BASELINE, PEF])].groupby(
+    for (network, method), of_method in runs[runs.method.isin([BASELINE, PEF])].groupby(
         ["network", "method"], sort=False
     ):
-        record = {"network": network, "method": method, "unfinished": (own.status != "ok").sum()}
+        record = {
+            "network": network,
+            "method": method,
+            "unfinished": (of_method.status != "ok").sum(),
+        }
         row, paper = [network.title(), method], theirs.loc[method, network]
         for measure in MEASURES:
             p_value, better = tests.loc[network, measure]
             record |= {
-                measure: own[measure].mean(),
-                f"{measure}_sd": own[measure].std(),
+                measure: of_method[measure].mean(),
+                f"{measure}_sd": of_method[measure].std(),
                 f"{measure}_p_value": p_value,
                 f"published_{measure}": paper[measure],
                 f"published_{measure}_sd": paper[f"{measure}_sd"],
             }
-            cell = mean_and_deviation(own[measure].mean(), own[measure].std())
+            cell = mean_and_deviation(of_method[measure].mean(), of_method[measure].std())
             row.append(Bold(cell) if better == method else cell)
             row.append(number(p_value, P_VALUE) if method == PEF else "")
             row.append(mean_and_deviation(paper[measure], paper[f"{measure}_sd"]))
         numbers.append(record)
-        rows.append([*row, _unfinished(own)])
+        rows.append([*row, _unfinished(of_method)])
     header = [
         heading
         for name in ("F1 Adj", "F1 Arr", "Seconds")
@@ -103,10 +107,13 @@ def headline(runs: pd.DataFrame) -> ReportTable:
     changes = [
         (
             name,
-            *(change(each, measure) if len(own) else nan for each in beside_published(own)),
+            *(
+                change(each, measure) if len(compared) else nan
+                for each in beside_published(compared)
+            ),
             rule,
         )
-        for name, measure, own, rule in cases
+        for name, measure, compared, rule in cases
     ]
     columns = {
         "measure": ("Measure", 0),
@@ -191,13 +198,13 @@ def other_learners(runs: pd.DataFrame) -> ReportTable:
         "seconds": "Seconds",
     }
     numbers, rows = [], []
-    for method, all_own in runs[~runs.method.isin(PAPER_METHODS)].groupby("method", sort=False):
+    for method, of_method in runs[~runs.method.isin(PAPER_METHODS)].groupby("method", sort=False):
         tests = comparison(runs, method, PEF)
-        for network, own in [*all_own.groupby("network", sort=False), ("all", all_own)]:
+        for network, of_network in [*of_method.groupby("network", sort=False), ("all", of_method)]:
             record, row = {"network": network, "method": method}, [network.title(), method]
             for measure in measures:
                 p_value, better = tests.reindex([(network, measure)]).iloc[0]
-                mean, deviation = own[measure].mean(), own[measure].std()
+                mean, deviation = of_network[measure].mean(), of_network[measure].std()
                 record |= {measure: mean, f"{measure}_sd": deviation, f"{measure}_p_value": p_value}
                 cell = mean_and_deviation(mean, deviation)
                 row.append(Bold(cell) if better == method else cell)
@@ -246,9 +253,9 @@ def ablation(runs: pd.DataFrame) -> ReportTable:
                 network.capitalize(),
                 method,
                 *map(number, numbers.loc[network, method]),
-                _unfinished(own),
+                _unfinished(of_method),
             ]
-            for (network, method), own in groups
+            for (network, method), of_method in groups
         ],
     )
 

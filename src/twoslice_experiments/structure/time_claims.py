@@ -38,7 +38,7 @@ def claims(runs: pd.DataFrame, ordinary: pd.DataFrame, speedup: pd.DataFrame) ->
 
 def _as_change(share: Ratio) -> str:
     value, low, high = (100 * (each - 1) for each in share)
-    return f"{value:+.1f}%" + f" ({low:+.1f} to {high:+.1f})" * bool(pd.notna(low))
+    return f"{value:+.1f}% ({low:+.1f} to {high:+.1f})" if pd.notna(low) else f"{value:+.1f}%"
 
 
 def _cut(finished: pd.DataFrame) -> Iterator[Finding]:

@@ -21,7 +21,7 @@ FILES = {
 }
 
 
-class Case(NamedTuple):
+class LinkedRuns(NamedTuple):
     name: str
     runs: list[pd.DataFrame]  # separate sequences, all of one length
     links: pd.DataFrame  # the true ones: `source` and `target`
@@ -44,43 +44,43 @@ def files(benchmark: str, cases: Iterable[str]) -> list[str]:
     return [f"{benchmark}/{file.format(case)}" for case in cases for file in FILES[benchmark]]
 
 
-def read_case(benchmark: str, name: str, folder: Path) -> Case:
+def read_case(benchmark: str, name: str, folder: Path) -> LinkedRuns:
     return READERS[benchmark](name, *(folder / file.format(name) for file in FILES[benchmark]))
 
 
-def _numbered(name: str, series: Path, truth: Path, ends: list[str]) -> Case:
+def _numbered(name: str, series: Path, truth: Path, ends: list[str]) -> LinkedRuns:
     table, links = pd.read_csv(series), pd.read_csv(truth, names=[*ends, "lag"])
     named = links[ends].map(lambda column: table.columns[column])
-    return Case(name, [table], named, int(links.lag.max()))
+    return LinkedRuns(name, [table], named, int(links.lag.max()))
 
 
-def _finance(name: str, series: Path, truth: Path) -> Case:
+def _finance(name: str, series: Path, truth: Path) -> LinkedRuns:
     return _numbered(name, series, truth, ["source", "target"])
 
 
-def _netsim(name: str, series: Path, truth: Path) -> Case:
+def _netsim(name: str, series: Path, truth: Path) -> LinkedRuns:
     """These truth files list the effect first."""
     return _numbered(name, series, truth, ["target", "source"])
 
 
-def _dream4(name: str, series: Path, truth: Path) -> Case:
+def _dream4(name: str, series: Path, truth: Path) -> LinkedRuns:
     table = pd.read_csv(series, sep="\t")
     starts = table.pop("Time") == 0
     runs = [run.reset_index(drop=True) for _, run in table.groupby(starts.cumsum())]
     pairs = pd.read_csv(truth, sep="\t", names=["source", "target", "linked"])
-    return Case(name, runs, pairs[pairs.linked == 1])
+    return LinkedRuns(name, runs, pairs[pairs.linked == 1])
 
 
-def _rivers(name: str, *gauges: Path) -> Case:
+def _rivers(name: str, *gauges: Path) -> LinkedRuns:
     layout = {"sep": ";", "decimal": ",", "skiprows": 10, "index_col": "Datum"}
     flows = {
         file.stem.removeprefix("data_"): pd.read_csv(file, **layout).Mittelwert for file in gauges
     }
     links = pd.DataFrame({"source": ["kempten"], "target": ["dillingen"]})
-    return Case(name, [pd.DataFrame(flows).reset_index(drop=True)], links)
+    return LinkedRuns(name, [pd.DataFrame(flows).reset_index(drop=True)], links)
 
 
-READERS: dict[str, Callable[..., Case]] = {
+READERS: dict[str, Callable[..., LinkedRuns]] = {
     "finance": _finance,
     "netsim": _netsim,
     "dream4": _dream4,

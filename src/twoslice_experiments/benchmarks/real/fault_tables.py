@@ -43,7 +43,7 @@ def _table(caption: str, runs: pd.DataFrame, measure: str, case: str) -> ReportT
     best = means.loc[
         (means[measure] * MEASURES[measure][1]).groupby(means.method, sort=False).idxmax()
     ]
-    cases = runs.merge(best[keys]).assign(case=lambda own: pd.to_numeric(own.case).astype(int))
+    cases = runs.merge(best[keys]).assign(case=lambda table: pd.to_numeric(table.case).astype(int))
     cases = cases.sort_values("case", kind="stable").astype({"case": "str"}).assign(setting=None)
     rows = pd.concat([best.assign(case="Mean"), cases], ignore_index=True)
     merit = rows[list(MEASURES)].round(3) * [sign for _, sign in MEASURES.values()]

@@ -67,13 +67,15 @@ def _scores(earlier: pd.DataFrame, later: pd.DataFrame) -> Iterator[dict[str, An
             scores["coverage"] = ((lower <= actual) & (actual <= upper)).mean(axis=(0, 1))
             scores["width"] = (upper - lower).mean(axis=(0, 1))
         for i, name in enumerate(later):
-            yield {"case": name, "method": method} | {key: own[i] for key, own in scores.items()}
+            yield {"case": name, "method": method} | {
+                key: by_method[i] for key, by_method in scores.items()
+            }
 
 
 def _stretch(model: Model, pasts: list[pd.DataFrame]) -> Floats:
     """The factor by which a backtest widens the interval, for each step and variable."""
-    own, corrected = (_ours(model, pasts, count)[:, -1] for count in (None, BACKTEST))
-    return (corrected[2] - corrected[1]) / (own[2] - own[1])
+    uncorrected, corrected = (_ours(model, pasts, count)[:, -1] for count in (None, BACKTEST))
+    return (corrected[2] - corrected[1]) / (uncorrected[2] - uncorrected[1])
 
 
 def _ours(model: Model, pasts: list[pd.DataFrame], backtest: int | None = None) -> Floats:

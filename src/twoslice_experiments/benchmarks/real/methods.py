@@ -12,28 +12,30 @@ LEVELS = (0.2, 0.05, 0.01, 1e-3, 1e-4, 1e-6, 1e-10, 1e-15, 1e-20, 1e-30, 1e-50)
 WEIGHTS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
 
 
-class Found(NamedTuple):
+class RankedLinks(NamedTuple):
     scores: Floats  # by source and target, each pair at its best lag
     reports: dict[str, Links]  # the pairs that it reports, at each threshold
 
 
-def all_pairs(runs: Floats) -> Found:
+def all_pairs(runs: Floats) -> RankedLinks:
     ones = np.ones((runs.shape[2],) * 2)
-    return Found(ones, {"": ones > 0})
+    return RankedLinks(ones, {"": ones > 0})
 
 
-def given_own_past(runs: Floats) -> Found:
+def given_own_past(runs: Floats) -> RankedLinks:
     """The partial correlation at lag 1, given only the target's last value."""
     now, past = _lagged(runs, 1)
     size, freedom = now.shape[1], len(now) - 3
     matrix = np.corrcoef(past, now, rowvar=False)
     across, within = matrix[:size, size:], matrix[:size, :size] - np.eye(size)
-    own = across.diagonal()
-    partial = abs(across - within * own) / np.sqrt((1 - within**2) * (1 - own**2))
+    autocorrelations = across.diagonal()
+    partial = abs(across - within * autocorrelations) / np.sqrt(
+        (1 - within**2) * (1 - autocorrelations**2)
+    )
     return _tested(partial, stats.beta.sf(partial**2, 1 / 2, freedom / 2))
 
 
-def granger(runs: Floats, lags: int, ridge: float) -> Found:
+def granger(runs: Floats, lags: int, ridge: float) -> RankedLinks:
     """The F test of all of a source's lags, in one vector autoregression.
 
     `ridge` shrinks all weights but those of the target's own past, which helps where rows are few.
@@ -49,18 +51,20 @@ def granger(runs: Floats, lags: int, ridge: float) -> Found:
         freedom[target] = len(now) - 1 - np.sum(inverse * products)
         noise = np.sum((values - past @ weights) ** 2) / freedom[target]
         covariance = noise * inverse @ products @ inverse
-        blocks, own = covariance[columns[:, :, None], columns[:, None]], weights[columns]
-        statistics[:, target] = np.einsum("si,sij,sj->s", own, np.linalg.inv(blocks), own) / lags
+        blocks, slopes = covariance[columns[:, :, None], columns[:, None]], weights[columns]
+        statistics[:, target] = (
+            np.einsum("si,sij,sj->s", slopes, np.linalg.inv(blocks), slopes) / lags
+        )
     return _tested(statistics, stats.f.sf(statistics, lags, freedom))
 
 
-def pcmci(runs: Floats, least_lag: int) -> Found:
+def pcmci(runs: Floats, least_lag: int) -> RankedLinks:
     found = _tigramite(runs).run_pcmci(tau_min=least_lag, tau_max=1, pc_alpha=0.05)
     strengths, p_values = (found[key][:, :, least_lag:] for key in ("val_matrix", "p_matrix"))
     return _tested(abs(strengths).max(axis=2), p_values.min(axis=2))
 
 
-def pcmci_plus(runs: Floats, lags: int, least_lag: int, alpha: float) -> Found:
+def pcmci_plus(runs: Floats, lags: int, least_lag: int, alpha: float) -> RankedLinks:
     """A link that it cannot orient counts both ways, which scores better than a guess."""
     found = _tigramite(runs).run_pcmciplus(tau_min=least_lag, tau_max=lags, pc_alpha=alpha)
     strengths = np.where(found["graph"] == "<--", 0, abs(found["val_matrix"]))
@@ -68,7 +72,7 @@ def pcmci_plus(runs: Floats, lags: int, least_lag: int, alpha: float) -> Found:
     return _tested(strengths[:, :, least_lag:].max(axis=2), p_values.min(axis=2), alpha)
 
 
-def var_lingam(runs: Floats, lags: int, least_lag: int, prune: bool, order: str) -> Found:
+def var_lingam(runs: Floats, lags: int, least_lag: int, prune: bool, order: str) -> RankedLinks:
     """For one run. The data are standardised, and so are the weights."""
     from causallearn.search.FCMBased.lingam import VARLiNGAM
 
@@ -77,7 +81,7 @@ def var_lingam(runs: Floats, lags: int, least_lag: int, prune: bool, order: str)
     return _weighed(model.fit(values).adjacency_matrices_[least_lag:])
 
 
-def pooled_var_lingam(runs: Floats, least_lag: int, ridge: float, order: str) -> Found:
+def pooled_var_lingam(runs: Floats, least_lag: int, ridge: float, order: str) -> RankedLinks:
     """VARLiNGAM's steps at lag 1, unpruned. The library would join one run's end to the next."""
     now, past = _lagged(runs, 1)
     identity = np.eye(now.shape[1])
@@ -114,12 +118,12 @@ def _lingam(order: str) -> Any:
     return {"direct": DirectLiNGAM, "ica": ICALiNGAM}[order](random_state=0)
 
 
-def _tested(scores: Floats, p_values: Floats, highest: float = 1) -> Found:
+def _tested(scores: Floats, p_values: Floats, highest: float = 1) -> RankedLinks:
     levels = [level for level in LEVELS if level <= highest]
-    return Found(scores, {f"p < {level:g}": p_values < level for level in levels})
+    return RankedLinks(scores, {f"p < {level:g}": p_values < level for level in levels})
 
 
-def _weighed(weights: Floats) -> Found:
+def _weighed(weights: Floats) -> RankedLinks:
     """From LiNGAM's weights, by lag, target and source."""
     scores = abs(weights).max(axis=0).T
-    return Found(scores, {f"weight > {least:g}": scores > least for least in WEIGHTS})
+    return RankedLinks(scores, {f"weight > {least:g}": scores > least for least in WEIGHTS})

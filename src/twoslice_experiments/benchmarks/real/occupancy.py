@@ -65,9 +65,9 @@ def _hmm_accuracy(training: pd.DataFrame, test: pd.DataFrame, lags: int) -> floa
 
     (inputs, outputs), (test_inputs, test_outputs) = design(training), design(test)
     classes, weights = training.Occupancy.to_numpy(), []
-    for own in (classes[1:] == 0, classes[1:] == 1):
-        slopes = np.linalg.lstsq(inputs[own], outputs[own])[0]
-        noise = multivariate_normal(cov=np.cov((outputs[own] - inputs[own] @ slopes).T))
+    for in_class in (classes[1:] == 0, classes[1:] == 1):
+        slopes = np.linalg.lstsq(inputs[in_class], outputs[in_class])[0]
+        noise = multivariate_normal(cov=np.cov((outputs[in_class] - inputs[in_class] @ slopes).T))
         weights.append(noise.logpdf(test_outputs - test_inputs @ slopes))
     transitions = pd.crosstab(classes[:-1], classes[1:], normalize="index").to_numpy()
     table = np.column_stack(weights)

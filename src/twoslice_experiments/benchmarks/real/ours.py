@@ -10,7 +10,7 @@ import pandas as pd
 
 from twoslice.api.learn import learn
 from twoslice.errors import ResultWarning
-from twoslice_experiments.benchmarks.real.cases import Case, read_case
+from twoslice_experiments.benchmarks.real.cases import LinkedRuns, read_case
 from twoslice_experiments.benchmarks.real.scoring import score
 from twoslice_experiments.timing import timed
 
@@ -30,11 +30,13 @@ def run(benchmark: str, names: Sequence[str], folder: Path, resamples: int) -> p
     )
 
 
-def trial(case: Case, **options: Any) -> dict[str, Any]:
+def trial(case: LinkedRuns, **options: Any) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=ResultWarning):
         learned, seconds = timed(partial(learn, case.runs, threads=1, **options))
     edges = case.square(learned.edges[learned.edges.graph == "transition"]) > 0
     scores = score(case.square(learned.candidates), edges, case.square(case.links))
     chosen = {key: learned.options[key] for key in CHOICES} if options.get("auto") else {}
-    text = ", ".join(key if own is True else f"{key} {own}" for key, own in chosen.items() if own)
+    text = ", ".join(
+        key if value is True else f"{key} {value}" for key, value in chosen.items() if value
+    )
     return scores | {"seconds": seconds, "status": "ok", "chosen": text}

@@ -13,11 +13,11 @@ from typing import Any
 import pandas as pd
 
 from twoslice_experiments.benchmarks.real import methods
-from twoslice_experiments.benchmarks.real.cases import Case, read_case
+from twoslice_experiments.benchmarks.real.cases import LinkedRuns, read_case
 from twoslice_experiments.benchmarks.real.scoring import score
 from twoslice_experiments.timing import timed
 
-Method = Callable[..., methods.Found]
+Method = Callable[..., methods.RankedLinks]
 Grid = dict[str, list[Any]]  # `lags` counts on from the case's longest true lag
 
 
@@ -67,10 +67,12 @@ def run(benchmark: str, names: Sequence[str], folder: Path, seconds: float) -> p
 
 
 def trials(
-    method: Method, setting: dict[str, Any], cases: Sequence[Case], limit: float
+    method: Method, setting: dict[str, Any], cases: Sequence[LinkedRuns], limit: float
 ) -> Iterator[dict[str, Any]]:
     """A row for each case and threshold. Past a time-out, the setting is not run again."""
-    text = ", ".join(f"{key} {'L+' * (key == 'lags')}{value}" for key, value in setting.items())
+    text = ", ".join(
+        f"{key} L+{value}" if key == "lags" else f"{key} {value}" for key, value in setting.items()
+    )
     for case in cases:
         row = {"case": case.name, "setting": text}
         lags = {"lags": case.longest_lag + setting["lags"]} if "lags" in setting else {}

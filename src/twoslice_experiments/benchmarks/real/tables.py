@@ -46,7 +46,7 @@ def links(runs: pd.DataFrame) -> ReportTable:
 
 def files(runs: pd.DataFrame) -> ReportTable:
     best = at_best_settings(runs)
-    by_file = pd.concat(own for _, own in best.groupby(["data", "case"], sort=False))
+    by_file = pd.concat(of_case for _, of_case in best.groupby(["data", "case"], sort=False))
     return plain_table(
         f"Public data with known links, file by file. {SCORING} {CREDIT}",
         _compared(by_file, ["data", "case"]),
@@ -65,9 +65,9 @@ def at_best_settings(runs: pd.DataFrame) -> pd.DataFrame:
         for_value=parts.setting, for_f1=(parts.setting + ", " + parts.threshold).str.strip(", ")
     )
     tables = []
-    for _, own in runs.groupby(["data", "method"], sort=False):
-        late = own[own.status != "ok"]
-        finished = own[~own.for_value.isin(late.for_value)]
+    for _, of_method in runs.groupby(["data", "method"], sort=False):
+        late = of_method[of_method.status != "ok"]
+        finished = of_method[~of_method.for_value.isin(late.for_value)]
         if finished.empty:
             tables.append(late.head(1).assign(for_value="time-out", for_f1="time-out"))
             continue
@@ -92,9 +92,9 @@ def _compared(numbers: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def dream4(runs: pd.DataFrame) -> ReportTable:
-    own = at_best_settings(runs[runs.data == "dream4"])
-    values = own.pivot_table("value", "method", "case", sort=False, dropna=False)
-    seconds = own.groupby("method").seconds.mean()
+    chosen = at_best_settings(runs[runs.data == "dream4"])
+    values = chosen.pivot_table("value", "method", "case", sort=False, dropna=False)
+    seconds = chosen.groupby("method").seconds.mean()
     return plain_table(
         "DREAM4's networks, by genes and number (Marbach et al., 2010): average precision over "
         "ordered pairs, each at its better lag. Seconds are of one thread, for one network. The "
@@ -110,8 +110,8 @@ def dream4(runs: pd.DataFrame) -> ReportTable:
 
 
 def occupancy(runs: pd.DataFrame) -> ReportTable:
-    own = runs[(runs.data == "occupancy") & ~_is_forecast(runs)]
-    values = own.pivot_table("value", "method", "case", sort=False)
+    chosen = runs[(runs.data == "occupancy") & ~_is_forecast(runs)]
+    values = chosen.pivot_table("value", "method", "case", sort=False)
     return plain_table(
         "Office occupancy (Candanedo and Feldheim, 2016): the share of minutes decoded right, "
         "after training on datatraining.txt. Held-out is the figure that learn reports. The "
@@ -139,7 +139,7 @@ def mocap6(runs: pd.DataFrame) -> ReportTable:
 
 
 def forecasts(runs: pd.DataFrame) -> ReportTable:
-    own = runs[_is_forecast(runs)].groupby(["data", "case"], sort=False)
+    by_case = runs[_is_forecast(runs)].groupby(["data", "case"], sort=False)
     return plain_table(
         "Forecasts of 1 to 10 steps, from 300 origins in a later stretch: the last third of the "
         "rivers' days (Bayerisches Landesamt für Umwelt), and datatest2.txt of the occupancy "
@@ -147,7 +147,7 @@ def forecasts(runs: pd.DataFrame) -> ReportTable:
         "or to datatraining.txt, with the VAR's order by AIC, up to 10. Errors are mean absolute. "
         "Coverage and width are of 95% intervals, over all horizons. A backtest has 500 origins: "
         "one runs on the fitted rows, and a renewed one every 30 origins, on all rows so far.",
-        pd.concat(rows for _, rows in own),
+        pd.concat(rows for _, rows in by_case),
         data=("Data", 0),
         case=("Variable", 0),
         method=("Method", 0),
