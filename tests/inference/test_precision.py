@@ -9,6 +9,9 @@ import pytest
 from support.helpers import model_of, told
 
 import twoslice
+from twoslice.inference.mixture.budget import make_budget
+from twoslice.inference.mixture.lattice import smooth
+from twoslice.model.network import compile_model
 
 LEVEL_NOISE, SLOPE_NOISE = 1e-4, 1e-6
 
@@ -79,3 +82,13 @@ def test_the_online_decoder_warns_once_even_after_a_refused_step():
                 decoder.step({"y": 1e200})
             decoder.step({"y": reading})
     assert ["rounding may have spoilt" in message for message in messages] == [True]
+
+
+def test_the_filter_changes_only_the_budget_that_watches_it():
+    model, evidence = trend(1e12, 1e-6), np.full((50, 3), np.nan)
+    evidence[:, 2] = readings_of(1e-6)
+    budget = make_budget(compile_model(model))
+    smooth(watching := budget.watching_precision(), evidence, np.ones(50, bool))
+    assert watching.lost_precision
+    assert not budget.lost_precision
+    np.testing.assert_equal(watching.network, compile_model(model))

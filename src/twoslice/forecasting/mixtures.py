@@ -13,19 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
+from twoslice.compute import Floats, inner_kernel, kernel, unsigned
 from twoslice.forecasting.origins import Origin
-from twoslice.inference.kalman import (
-    NONE_RESERVED,
-    NOT_IN_STATE,
-    KalmanFilter,
-    blend_step,
-    variance_of,
-)
+from twoslice.inference.kalman import NONE_RESERVED, NOT_IN_STATE, KalmanFilter, variance_of
 from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.mixture.filtering import (
     Workspace,
     advance,
+    filtered_marginals,
     open_workspace,
     recall_branch,
     room_for,
@@ -61,39 +56,43 @@ def mixtures_ahead(
 ) -> Iterator[StepAhead]:
     """`networks` has one for each step."""
     evidence, prior = with_blank_steps(origin.recent, steps), origin.filtered
-    budget, states = remembering_all(budget), budget.network.states
-    starts, order = (
-        np.append(0, states.cumsum()),
-        budget.network.order[1, np.count_nonzero(states) :],
-    )
+    states, scratch = budget.network.states, np.empty((2, 0))
+    budget = remembering_all(budget)._replace(starts=np.append(0, states.cumsum()))
+    order = budget.network.order[1, np.count_nonzero(states) :]
     places = np.argsort(order) - len(order)  # each continuous variable's, in the state
     for step, network in enumerate(networks, len(origin.recent)):
         recent = evidence[max(step - network.depth, 0) : step + 1]
-        branches = _discrete_branches(budget._replace(network=network), recent, prior)
-        weights = np.exp(branches.mixture.log_weights - branches.mixture.log_weights.max())
-        weights /= weights.sum()
+        branches, chances = _discrete_step(budget._replace(network=network), recent, prior)
         work = open_workspace(budget, recent, len(recent) - 1, prior, NONE_RESERVED)
-        branches, chances = _with_room(budget, work, branches), np.zeros(starts[-1])
-        shape = len(work.kept), prior.means.shape[1]
-        _propagate(network, work, prior, branches, np.empty(shape), np.empty(shape[::-1]))
-        _add_chances(network, work, prior, branches, weights, starts, chances)
-        _, _, means, covariances, _ = branches.mixture
+        branches = _with_moments(budget, work, branches)
+        if scratch.shape[1] != (size := len(work.kept) * prior.means.shape[1]):
+            scratch = np.empty((2, size))  # kept, as fresh pages are slow
+        _propagate(network, work, prior, branches, scratch)
+        log_weights, _, means, covariances, _ = branches.mixture
+        weights = np.exp(log_weights - log_weights.max())
         variances = covariances.diagonal(axis1=1, axis2=2)[:, places]
-        yield StepAhead(weights, means[:, places], variances, chances.clip(max=1))
+        yield StepAhead(weights / weights.sum(), means[:, places], variances, chances)
         prior = merge(branches, budget.tolerance).mixture
 
 
-def _discrete_branches(budget: BeamBudget, evidence: Floats, prior: Mixture) -> Branches:
-    """Of the last step. The continuous cells are passed off as readings that tell nothing."""
+def _discrete_step(budget: BeamBudget, evidence: Floats, prior: Mixture) -> tuple[Branches, Floats]:
+    """The last step's branches and probabilities.
+
+    The continuous cells are passed off as readings that tell nothing.
+    """
     network, (count, discrete) = budget.network, prior.states.shape
     no_moments = np.empty((count, 0)), np.empty((count, 0, 0))
     prior = Mixture(prior.log_weights, prior.states, *no_moments, prior.cells[:discrete])
     budget = budget._replace(network=uninformative(network, network.states == 0))
-    return advance(budget, np.where(network.states, evidence, 0), len(evidence) - 1, prior).branches
+    evidence, step = np.where(network.states, evidence, 0), len(evidence) - 1
+    layer = advance(budget, evidence, step, prior)._replace(negligible=0.0)  # keep rare states
+    chances = np.zeros(budget.starts[-1])
+    filtered_marginals(budget, evidence, step, prior, layer, chances)
+    return layer.branches, chances.clip(max=1)
 
 
-def _with_room(budget: BeamBudget, work: Workspace, branches: Branches) -> Branches:
-    """With arrays for the continuous cells: the earlier ones, then the step's, parents first."""
+def _with_moments(budget: BeamBudget, work: Workspace, branches: Branches) -> Branches:
+    """With empty arrays for the continuous cells: the earlier ones, then the step's, parents first."""
     log_weights, states, *_, discrete_cells = branches.mixture
     cells = np.append(discrete_cells, work.cells[len(discrete_cells) :][work.kept.argsort()])
     # These are made here because numpy asks for huge pages, and numba does not.
@@ -105,35 +104,14 @@ def _with_room(budget: BeamBudget, work: Workspace, branches: Branches) -> Branc
 
 
 @kernel
-def _add_chances(
-    network: Network,
-    work: Workspace,
-    prior: Mixture,
-    branches: Branches,
-    weights: Floats,
-    starts: Ints,
-    chances: Floats,
-) -> None:
-    total = 0.0
-    for index, weight in enumerate(weights):
-        if weight:
-            total += weight
-            recall_branch(network, work, prior, branches, index)
-            blend_step(network, work.kalman, starts, weight / total, chances)
-
-
-@kernel
 def _propagate(
-    network: Network,
-    work: Workspace,
-    prior: Mixture,
-    branches: Branches,
-    new_by_old: Floats,
-    old_by_new: Floats,
+    network: Network, work: Workspace, prior: Mixture, branches: Branches, scratch: Floats
 ) -> None:
-    """Fill in each branch's means and covariances. The last two arguments are scratch."""
+    """Fill in each branch's means and covariances."""
     kalman, (_, states, means, covariances, cells) = work.kalman, branches.mixture
     offsets = cells[states.shape[1] :] + len(network.states)  # from this step, and not the next
+    new_by_old = scratch[0].reshape(len(offsets), prior.means.shape[1])
+    old_by_new = scratch[1].reshape(prior.means.shape[1], len(offsets))
     for index, source in enumerate(branches.sources):
         recall_branch(network, work, prior, branches, index)
         old, new = prior.covariances[source], covariances[index]

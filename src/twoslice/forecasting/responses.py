@@ -12,7 +12,7 @@ import numpy as np
 from twoslice.compute import Bools, Floats, kernel, spans
 from twoslice.forecasting.origins import Origin, square_root
 from twoslice.model.conditionals import cell_at
-from twoslice.model.network import Network, linear_transition
+from twoslice.model.network import LinearTransition, Network, linear_transition
 
 SHOCKS_AT_ONCE = 64  # whose responses stay in the cache
 
@@ -23,7 +23,7 @@ def means_ahead(network: Network, origin: Origin, settings: Floats) -> Floats:
     values = _cells(network, past, len(free), 1)
     values[: origin.recent.size, 0] = origin.recent.ravel()
     values[origin.recent.size + origin.filtered.cells, 0] = origin.filtered.means[0]
-    intercepts = np.where(free, linear_transition(network)[0], settings)
+    intercepts = np.where(free, linear_transition(network).constants, settings)
     return np.hstack(list(_follow(network, free, values, past, intercepts[..., None]))).T
 
 
@@ -36,7 +36,7 @@ def noise_variances(network: Network, free: Bools) -> Floats:
     """Shape (steps, variables): what the noise of the steps ahead adds, from any origin."""
     variances, last = np.zeros(free.shape), last_change(free)
     for start in range(last + 1):
-        deviations = linear_transition(network)[1] * free[start]
+        deviations = linear_transition(network).noise * free[start]
         noisy = np.flatnonzero(deviations)
         for block in spans(0, len(noisy), SHOCKS_AT_ONCE):
             shocks = (np.arange(len(deviations))[:, None] == noisy[block]) * deviations[:, None]
@@ -83,21 +83,21 @@ def _follow(
     network: Network, free: Bools, values: Floats, past: int, additions: Iterable[Floats]
 ) -> Iterator[Floats]:
     """Each step's values: any addition, and where a variable is free, its parents' weighted sum."""
-    size, additions = len(network.states), iter(additions)
+    size, linear, additions = len(network.states), linear_transition(network), iter(additions)
     for step, is_free in enumerate(free, past):
         present = values[step * size % len(values) :][:size]
         present[:] = next(additions, 0)
-        add_parents(network, is_free, step * size, values)
+        add_parents(linear, is_free, step * size, values)
         yield present.copy()
 
 
 @kernel
-def add_parents(network: Network, free: Bools, base: int, values: Floats) -> None:
+def add_parents(linear: LinearTransition, free: Bools, base: int, values: Floats) -> None:
     """Forward substitution, in the step that begins at the cell `base`."""
-    for variable in network.order[1]:
-        child, row = values[(base + variable) % len(values)], network.first_row[1, variable]
-        for position in range(network.continuous_counts[1, variable] if free[variable] else 0):
-            cell = cell_at(base, network.continuous_parents[1, variable, position], len(free))
-            parent, weight = values[cell % len(values)], network.weights[row, position]
+    for variable in linear.order:
+        child = values[(base + variable) % len(values)]
+        for position in range(linear.counts[variable] if free[variable] else 0):
+            cell = cell_at(base, linear.offsets[variable, position], len(free))
+            parent, weight = values[cell % len(values)], linear.slopes[variable, position]
             for column in range(len(child)):
                 child[column] += weight * parent[column]

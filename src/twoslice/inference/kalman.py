@@ -55,7 +55,7 @@ class Predicted(NamedTuple):
     mean: float
     variance: float  # 0 if the state determines it
     error: float  # a reading less `mean`; 0 if it is determined, and agrees up to rounding
-    uses_state: bool  # if not, it is a reading with noise and no hidden parent
+    uses_state: bool  # false only for a reading with noise and no hidden parent
     top_variance: float  # what its hidden parents would add to `variance`, at their greatest
 
 

@@ -54,6 +54,17 @@ class Edges(NamedTuple):
     lags: Ints
 
 
+class LinearTransition(NamedTuple):
+    """The transition's regressions, by variable. A kernel takes it in less time than a network."""
+
+    order: Ints
+    counts: Ints  # of continuous parents
+    offsets: Ints  # (variables, most continuous parents)
+    slopes: Floats
+    constants: Floats
+    noise: Floats  # its deviation
+
+
 def compile_model(model: Model) -> Network:
     number = {name: index for index, name in enumerate(model.variables)}
     size = len(number)
@@ -212,9 +223,11 @@ def has_fixed_weights(network: Network) -> bool:
     return bool((network.weights[slices == 1] == first_weights).all())
 
 
-def linear_transition(network: Network) -> tuple[Floats, Floats]:
-    """Each variable's intercept and deviation, in a network with no discrete variable."""
-    return network.intercepts[network.first_row[1]], network.deviations[network.first_row[1]]
+def linear_transition(network: Network) -> LinearTransition:
+    """By each variable's first row, which is its only one if it has no discrete parent."""
+    rows, counts = network.first_row[1], network.continuous_counts[1]
+    by_row = network.weights[rows], network.intercepts[rows], network.deviations[rows]
+    return LinearTransition(network.order[1], counts, network.continuous_parents[1], *by_row)
 
 
 def reparameterised(network: Network, parameters: Parameters) -> Network:

@@ -243,11 +243,10 @@ def weigh_holes(
     logs: Floats,
 ) -> None:
     """As `weigh_classes`, for steps of one sequence."""
+    no_cells = np.empty(0, np.int64)
     for step in steps:
-        kalman, known = (
-            _open_step(network, precision, evidence, step),
-            evidence[step, network.target],
-        )
+        kalman = open_filter(network, precision, evidence, step, no_cells, NONE_RESERVED)
+        known = evidence[step, network.target]
         for label in range(weights.shape[1]):
             excluded = known >= 0 and known != label
             weight = -math.inf if excluded else _weigh_class(network, kalman, label)
@@ -268,10 +267,11 @@ def fill_marginals(
     marginals: Floats,
 ) -> None:
     """From the class's marginals to a `Posterior`'s, which must be zeros so far."""
+    no_cells = np.empty(0, np.int64)
     for step in range(span.start, span.stop):
         out, total = marginals[step], 0.0
         if holes[step]:
-            kalman = _open_step(network, precision, evidence, step)
+            kalman = open_filter(network, precision, evidence, step, no_cells, NONE_RESERVED)
             for label, mass in enumerate(classes[step]):
                 if mass > NEGLIGIBLE:
                     total += mass
@@ -290,18 +290,12 @@ def fill_marginals(
                 out[first + MEAN], out[first + VARIANCE] = value, 0
 
 
-@kernel
-def _open_step(network: Network, precision: Precision, evidence: Floats, step: int) -> KalmanFilter:
-    kalman = open_filter(network, precision, evidence, step, np.empty(0, np.int64), NONE_RESERVED)
-    # Any earlier class will do, as `_weigh_class` undoes its effect.
-    kalman.values[kalman.base - evidence.shape[1] + network.target] = 0
-    return kalman
-
-
 @inner_kernel
 def _weigh_class(network: Network, kalman: KalmanFilter, label: int) -> float:
     """Filter the step under one class. A first step's log-likelihood includes the prior."""
-    kalman.values[kalman.base + network.target] = label
-    joint = filter_step(network, kalman, 0)
+    cell = kalman.base + network.target
+    # Any earlier class will do, as its effect is undone below.
+    kalman.values[cell - len(network.states)], kalman.values[cell] = 0, label
+    joint = filter_step(network, kalman, NONE_RESERVED)
     change = network.log_probabilities[network.first_row[1, network.target], label]
     return joint - change if kalman.slice_index else joint

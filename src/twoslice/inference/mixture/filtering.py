@@ -14,6 +14,7 @@ from twoslice.inference.kalman import (
     NONE_RESERVED,
     NOT_IN_STATE,
     KalmanFilter,
+    blend_step,
     filter_step,
     open_filter,
 )
@@ -95,6 +96,23 @@ def advance(budget: BeamBudget, evidence: Floats, step: int, prior: Mixture) -> 
     )
     room = room_for(budget, choices, len(kalman.mean), len(kept))
     return merge(Branches(unmerged, sources[:count], starts[: groups + 1], room), budget.tolerance)
+
+
+@kernel
+def filtered_marginals(
+    budget: BeamBudget, evidence: Floats, step: int, prior: Mixture, layer: Layer, out: Floats
+) -> None:
+    """Fill a row of `Posterior.marginals`, which must be zeros, from what `advance` gave."""
+    network, branches, total = budget.network, layer.branches, 0.0
+    work = open_workspace(budget, evidence, step, prior, NONE_RESERVED)
+    for index, source in enumerate(branches.sources):
+        mass = math.exp(branches.mixture.log_weights[index] - layer.log_likelihood)
+        if mass > layer.negligible:
+            total += mass
+            recall_branch(network, work, prior, branches, index)
+            if len(work.kalman.mean):
+                filter_step(network, work.kalman, load_moments(work, prior, source))
+            blend_step(network, work.kalman, budget.starts, mass / total, out)
 
 
 @kernel

@@ -17,13 +17,13 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, progress_bar, spans
 from twoslice.inference.mixture.budget import BeamBudget, segment_steps
-from twoslice.inference.mixture.filtering import advance
+from twoslice.inference.mixture.filtering import advance, filtered_marginals
 from twoslice.inference.mixture.hypotheses import ROUNDING, carry_back, split_and_prune, trace
 from twoslice.inference.mixture.smoothing import (
     Future,
     PassOutput,
     divide_future,
-    no_future,
+    empty_future,
     step_back,
 )
 from twoslice.inference.moments import Expectations, Mixture, before_first_step
@@ -76,11 +76,11 @@ def filter_while_possible(
     budget: BeamBudget, evidence: Floats, first: int, prior: Mixture | None
 ) -> tuple[PassOutput, Mixture, bool]:
     """From the step `first` on. Also gives the last possible step's mixture, and if it is exact."""
-    out, start, exact = _new_output(budget, evidence), prior or before_first_step(), True
+    out, last, exact = _new_output(budget, evidence), prior or before_first_step(), True
     length = segment_steps(budget, evidence) if len(evidence) > first + 1 else 1
-    edges, last = [*gap_edges(evidence, budget.network.depth), len(evidence)], start
-    for segment, last, lossless in _segments(budget, evidence, first, edges, length, start, out):  # noqa: B007
-        exact &= lossless
+    edges = [*gap_edges(evidence, budget.network.depth), len(evidence)]
+    for segment, reached, lossless in _segments(budget, evidence, first, edges, length, last, out):
+        last, exact = reached, exact and lossless
         if not out.log_likelihoods[segment.span].min() > -math.inf:
             break
     return out, last, exact
@@ -100,6 +100,7 @@ def accumulate_statistics(
 ) -> tuple[float, bool]:
     """Add the sequence to EM's sums. Returns its log-likelihood, and whether all is exact."""
     out, steps = _new_output(budget, evidence)._replace(for_em=True, sums=sums), len(evidence)
+    # No step of a gap may be copied, as each must be counted.
     every_step = _Path(np.ones(steps, bool), np.empty((steps, 2, 0), np.int16))
     _, exact = _both_passes(budget, evidence, every_step, out)
     return checked_sum(out.log_likelihoods), exact
@@ -136,7 +137,7 @@ def _both_passes(
             start = last
             bar.update(segment.span.stop - segment.span.start)
         final = _Segment(slice(end, steps), steps - end, start)
-        message = _Message(no_future(start), np.empty((0, 0)))  # `_backward` starts its own
+        message = _Message(empty_future(start), np.empty((0, 0)))  # unused: no step follows
         message, last, exact = _walk_back(budget, evidence, final, message, path, out)
         bar.update(steps - end)
         for segment in reversed(segments):
@@ -211,9 +212,8 @@ def _forward(
         out.log_likelihoods[step] = layer.log_likelihood
         if not len(layer.targets):
             break
-        if budget.starts[-1]:  # a filtered marginal is one that is smoothed by no later evidence
-            by_branch, _ = divide_future(layer, no_future(layer.mixture))
-            step_back(budget, evidence, step, prior, layer, by_branch, out)
+        if budget.starts[-1]:
+            filtered_marginals(budget, evidence, step, prior, layer, out.marginals[step])
         prior, exact = layer.mixture, exact and layer.exact
         if in_gap and _is_same_mixture(prior, start):
             return prior, exact, step + 1 - span.start
@@ -242,8 +242,10 @@ def _backward(
             return message, last, False
         layers.append(layer)
         last, exact = layer.mixture, exact and layer.exact
-    if span.stop == len(evidence):
-        future, hypotheses = no_future(last), last.log_weights.copy().reshape(1, -1)
+    if span.stop == len(evidence):  # with no later evidence, the posterior is the filtered one
+        future, hypotheses = empty_future(last), last.log_weights.copy().reshape(1, -1)
+        for component, log_weight in enumerate(last.log_weights):
+            future.masses[component] = math.exp(log_weight)
 
     target = budget.network.target
     for step in range(span.stop - 1, span.start - 1, -1):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, inner_kernel, kernel
+from twoslice.compute import Floats, inner_kernel, kernel, unsigned
 from twoslice.inference.kalman import NOT_IN_STATE, blend_step, filter_step
 from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.mixture.filtering import (
@@ -45,8 +45,8 @@ class Future(NamedTuple):
 
 
 @kernel
-def no_future(mixture: Mixture) -> Future:
-    masses = np.exp(mixture.log_weights)
+def empty_future(mixture: Mixture) -> Future:
+    masses = np.zeros(len(mixture.means))
     return Future(masses, np.zeros_like(mixture.means), np.zeros_like(mixture.covariances))
 
 
@@ -54,7 +54,7 @@ def no_future(mixture: Mixture) -> Future:
 def divide_future(layer: Layer, future: Future) -> tuple[Future, Floats]:
     """The message for each branch, and the log of its posterior share in its component."""
     unmerged, targets = layer.branches.mixture, layer.targets
-    by_branch, log_shares = no_future(unmerged), layer.log_shares.copy()
+    by_branch, log_shares = empty_future(unmerged), layer.log_shares.copy()
     dimension = unmerged.means.shape[1]
     shift, system = np.empty((dimension + 2, dimension)), np.empty((dimension, 2 * dimension + 1))
     totals = np.zeros(len(future.masses))
@@ -148,12 +148,30 @@ def step_back(
     out: PassOutput,
 ) -> Future:
     """From the message to each branch, that to `prior`. Adds the smoothed step to `out`."""
-    network, dimension, total = budget.network, prior.means.shape[1], 0.0
+    dimension, earlier = prior.means.shape[1], empty_future(prior)
     work = open_workspace(budget, evidence, step, prior, dimension)
-    kalman, earlier = work.kalman, no_future(prior)
-    earlier.masses[:] = 0
-    pulls = np.empty((len(kalman.mean), len(work.kept)))
+    pulls = np.empty((len(work.kalman.mean), len(work.kept)))
     scratch = np.empty(max(dimension, out.sums.products.shape[1]))
+    _smooth_branches(budget, work, step, prior, layer, by_branch, (pulls, scratch), earlier, out)
+    earlier.masses[:] /= np.sum(earlier.masses)
+    return earlier
+
+
+@inner_kernel
+def _smooth_branches(
+    budget: BeamBudget,
+    work: Workspace,
+    step: int,
+    prior: Mixture,
+    layer: Layer,
+    by_branch: Future,
+    buffers: tuple[Floats, Floats],
+    earlier: Future,
+    out: PassOutput,
+) -> None:
+    """Filter each branch again, correct it by its message, and add it to `earlier` and `out`."""
+    network, kalman, (pulls, scratch), total = budget.network, work.kalman, buffers, 0.0
+    present = work.reserved + prior.means.shape[1]  # where the step's cells begin in the state
     for index, source in enumerate(layer.branches.sources):
         mass = by_branch.masses[index]
         if not mass > layer.negligible:
@@ -170,16 +188,13 @@ def step_back(
             share = mass / earlier.masses[source]
             blend(mixed_gradient, mixed_hessian, share, kalman.mean, kalman.covariance)
             # EM needs the prior's cells too, as parents.
-            first = dimension if out.for_em else 2 * dimension
-            _smooth_means(work, first, gradient, hessian, pulls)
+            _smooth_means(work, work.reserved if out.for_em else present, gradient, hessian, pulls)
         if out.for_em:
             _add_sums(network, work, pulls, mass, scratch, out.sums)
             continue
-        for place in range(2 * dimension, len(kalman.mean)):
+        for place in range(present, len(kalman.mean)):
             kalman.covariance[place, place] = _smoothed_covariance(work, pulls, place, place)
         blend_step(network, kalman, budget.starts, mass / total, out.marginals[step])
-    earlier.masses[:] /= total
-    return earlier
 
 
 @inner_kernel
@@ -190,7 +205,7 @@ def _start_derivatives(work: Workspace) -> None:
     the log-likelihood's gradient, and their covariances its Hessian. Their covariances with a cell
     are the Jacobian of that cell's mean.
     """
-    covariance, count = work.kalman.covariance, work.reserved
+    covariance, count = work.kalman.covariance, unsigned(work.reserved)
     for i in range(count):
         work.kalman.mean[i] = 0
         for j in range(count):
@@ -227,7 +242,7 @@ def _smooth_means(
     `pulls` gets those cells' covariances with the kept ones, times the Hessian.
     """
     kalman, kept = work.kalman, work.kept
-    for place in range(first, len(pulls)):
+    for place in range(unsigned(first), len(pulls)):
         for j in range(len(kept)):
             pulls[place, j] = 0
         for i in range(len(kept)):
