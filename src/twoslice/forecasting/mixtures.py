@@ -92,7 +92,7 @@ def _discrete_step(budget: BeamBudget, evidence: Floats, prior: Mixture) -> tupl
 
 
 def _with_moments(budget: BeamBudget, work: Workspace, branches: Branches) -> Branches:
-    """With empty arrays for the continuous cells: the earlier ones, then the step's, parents first."""
+    """With room for the continuous cells: the earlier ones, then the step's, parents first."""
     log_weights, states, *_, discrete_cells = branches.mixture
     cells = np.append(discrete_cells, work.cells[len(discrete_cells) :][work.kept.argsort()])
     # These are made here because numpy asks for huge pages, and numba does not.

@@ -125,6 +125,15 @@ def log_density(log_peak: float, deviation: float, error: float) -> float:
 
 
 @inner_kernel
+def surprise_of(network: Network, row: int, state: int) -> float:
+    """For a discrete reading: the residual of a Gaussian one that is as far below its peak."""
+    peak = -math.inf
+    for log_probability in network.log_probabilities[row]:
+        peak = max(peak, log_probability)
+    return math.sqrt(2 * (peak - network.log_probabilities[row, state]))
+
+
+@inner_kernel
 def add_log_likelihoods(
     network: Network,
     variable: int,

@@ -30,7 +30,14 @@ from twoslice.inference.mixture.filtering import (
 )
 from twoslice.inference.mixture.merging import NEGLIGIBLE, Layer
 from twoslice.inference.moments import MEAN, VARIANCE, Mixture, blend_marginal
-from twoslice.model.conditionals import log_agreement, log_density, residual_of, rounding_of, row_of
+from twoslice.model.conditionals import (
+    log_agreement,
+    log_density,
+    residual_of,
+    rounding_of,
+    row_of,
+    surprise_of,
+)
 from twoslice.model.network import Network
 
 PREDICTED, LEFT_OUT = 0, 1
@@ -130,7 +137,7 @@ def _add_branches(
                 row = row_of(network, slice_index, base, variable, values)
                 log_weight += filtering.log_probabilities[row, int(values[base + variable])]
                 if posterior > NEGLIGIBLE:
-                    surprise = posterior * _surprise(network, row, int(values[base + variable]))
+                    surprise = posterior * surprise_of(network, row, int(values[base + variable]))
                     charted[PREDICTED, variable] += surprise
                     charted[LEFT_OUT, variable] += surprise
         log_total = max(log_total, log_weight) + math.log1p(math.exp(-abs(log_total - log_weight)))
@@ -169,15 +176,6 @@ def _predict_hidden(network: Network, kalman: KalmanFilter, used: int) -> None:
         if kalman.state_index[kalman.base + variable] > NOT_IN_STATE:
             row = row_of(network, kalman.slice_index, kalman.base, variable, kalman.values)
             used = extend(kalman, used, variable, predict(network, kalman, used, variable, row))
-
-
-@inner_kernel
-def _surprise(network: Network, row: int, state: int) -> float:
-    """For a discrete reading: the residual of a Gaussian one that is as far below its peak."""
-    peak = -math.inf
-    for log_probability in network.log_probabilities[row]:
-        peak = max(peak, log_probability)
-    return math.sqrt(2 * (peak - network.log_probabilities[row, state]))
 
 
 @inner_kernel
