@@ -201,19 +201,9 @@ def is_noiseless(network: Network) -> Bools:
     return least.reshape(2, -1) == 0
 
 
-def largest_deviations(network: Network) -> Floats:
-    """For each variable, the greatest deviation of its noise in the transition."""
-    return np.maximum.reduceat(network.deviations, network.first_row[1])
-
-
 def highest_log_densities(network: Network) -> Floats:
     """For each variable, a bound on its log density in the transition; 0 if it is discrete."""
     return np.where(network.states, 0, np.maximum.reduceat(network.log_peaks, network.first_row[1]))
-
-
-def least_log_peak(network: Network) -> float:
-    """The log density at the mean of the widest Gaussian."""
-    return float(network.log_peaks.min())
 
 
 def has_fixed_weights(network: Network) -> bool:
