@@ -1,4 +1,4 @@
-"""Choosing one column's predictors by forward-backward selection, from correlations."""
+"""One column's regression on others, from correlations: choosing and ranking its predictors."""
 
 import math
 from typing import NamedTuple

@@ -1,8 +1,9 @@
 """A round's annealing runs, and how threads share them."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
+from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,16 @@ from twoslice.compute import Floats, Ints, kernel, parallel_map, spans
 from twoslice.structure.correlations import AnyCorrelations
 from twoslice.structure.families import Families
 from twoslice.structure.scores import Scorer
-from twoslice.structure.search.annealing import Run, begin, empty_move, empty_run, store, sweep
-from twoslice.structure.search.choices import make_cache
+from twoslice.structure.search.annealing import (
+    Move,
+    Run,
+    begin,
+    empty_move,
+    empty_run,
+    store,
+    sweep,
+)
+from twoslice.structure.search.choices import ChoiceCache, make_cache
 from twoslice.structure.search.shortlists import Contacts, Shortlists, find_contacts, with_blocks
 
 WHOLE_UP_TO = 2000  # nodes; in a graph with no more, each run is one piece of work
@@ -60,17 +69,19 @@ def anneal(
     contacts, moving = find_contacts(rows[lists.columns], lists.counts), everyone[rows[active]]
     most_contacts = int(np.diff(contacts.starts).max())
     numbers, ladder = moving.searchsorted(everyone), np.sort(places[nodes])
+    runs = [empty_run(lists, contacts, places, key) for key in keys]
+
+    @cache
+    def workspace(thread: int) -> tuple[ChoiceCache, Move]:
+        return make_cache(runs[0].known, lists, scorer), empty_move(most_contacts)
 
     def prepare(run: Run, some: Ints) -> None:
-        begin(run, make_cache(run.known, lists, scorer), graph, places, some)
+        begin(run, workspace(get_ident())[0]._replace(known=run.known), graph, places, some)
 
-    def mover(run: Run, some: Ints) -> Callable[[int, int], None]:
-        """With one thread's workspace. It makes the sweeps from one number up to another."""
-        work = make_cache(run.known, lists, scorer), empty_move(most_contacts)
-        return partial(sweep, run, *work, contacts, some, numbers, temperatures)
-
-    def move_once(number: int, run: Run, some: Ints) -> None:
-        mover(run, some)(number, number + 1)
+    def move(first: int, end: int, run: Run, some: Ints) -> None:
+        choices, work = workspace(get_ident())
+        choices = choices._replace(known=run.known)
+        sweep(run, choices, work, contacts, some, numbers, temperatures, first, end)
 
     def renumber(run: Run) -> None:
         # Places are drawn between others, and would in time run out of digits.
@@ -78,16 +89,14 @@ def anneal(
 
     def whole(run: Run) -> None:
         prepare(run, everyone)
-        move = mover(run, moving)
         for span in spans(0, len(temperatures), RENUMBER):
-            move(span.start, span.stop)
+            move(span.start, span.stop, run, moving)
             renumber(run)
 
     def finish(run: Run) -> Families:
         store(run, lists, found := graph.copy())
         return found
 
-    runs = [empty_run(lists, contacts, places, key) for key in keys]
     if not is_large:
         parallel_map(whole, runs, threads)
         return parallel_map(finish, runs, 1)
@@ -95,7 +104,7 @@ def anneal(
     stages = [_pieces(runs, stage, threads) for stage in schedule(contacts, moving)]
     for number in range(len(temperatures)):
         for pieces in stages:
-            _work_on(partial(move_once, number), pieces, threads)
+            _work_on(partial(move, number, number + 1), pieces, threads)
         if number % RENUMBER == RENUMBER - 1:
             parallel_map(renumber, runs, threads)
     return parallel_map(finish, runs, threads)

@@ -5,15 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from twoslice.compute import (
-    Bools,
-    Floats,
-    Ints,
-    kernel,
-    one_blas_thread,
-    parallel_map,
-    spans,
-)
+from twoslice.compute import Bools, Floats, Ints, kernel, one_blas_thread, parallel_map, spans
 from twoslice.structure.correlations import AnyCorrelations
 from twoslice.structure.families import NODES_PER_PIECE, Families
 from twoslice.structure.pdag import NodeLists, node_lists
