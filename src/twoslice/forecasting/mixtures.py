@@ -64,6 +64,8 @@ def mixtures_ahead(
         recent = evidence[max(step - network.depth, 0) : step + 1]
         branches, chances = _discrete_step(budget._replace(network=network), recent, prior)
         work = open_workspace(budget, recent, len(recent) - 1, prior, NONE_RESERVED)
+        # The joint covariance is not used, and its memory is better spent on the branches.
+        work = work._replace(kalman=work.kalman._replace(covariance=np.empty((0, 0))))
         branches = _with_moments(budget, work, branches)
         if scratch.shape[1] != (size := len(work.kept) * prior.means.shape[1]):
             scratch = np.empty((2, size))  # kept, as fresh pages are slow
