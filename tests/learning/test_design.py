@@ -21,7 +21,7 @@ def design(table):
         return make_design(read_sequences(table))
 
 
-@pytest.mark.parametrize("lags", [(0,), (1, 0), (3, 1, 0)])
+@pytest.mark.parametrize("lags", [(1, 0), (3, 1, 0), (2, 0)])
 @pytest.mark.parametrize("columns", [slice(None), np.array([2, 0, 1]), np.array([0, -1])])
 def test_a_block_has_the_correlations_of_the_shifted_columns(table, design, lags, columns):
     every_step = pd.MultiIndex.from_product([["a", "b"], range(30)])
@@ -29,7 +29,7 @@ def test_a_block_has_the_correlations_of_the_shifted_columns(table, design, lags
     shifted = {lag: steps.groupby(level=0).shift(lag) for lag in range(max(lags) + 1)}
     whole = pd.concat(shifted, axis=1).dropna()
     expected = whole[list(lags)].iloc[:, columns]
-    block = design.at_lags(*lags).block()
+    block = design.at_lags(lags[:-1]).block()
     some = block.among(np.arange(block.size)[columns])
     assert some.rows == len(expected)
     np.testing.assert_allclose(some.matrix, expected.corr())

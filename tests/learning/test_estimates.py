@@ -7,9 +7,11 @@ from naive.regression import partial_correlation
 from support.helpers import chain_table, told, transition_edges
 
 import twoslice
-from twoslice.learning.class_chain import class_probabilities
-from twoslice.learning.numeric_imputation import _equations, _sweep
-from twoslice.learning.regressions import Regressions
+from twoslice.data.sequences import read_sequences
+from twoslice.learning.design import make_design
+from twoslice.learning.gibbs import find_children, sweep
+from twoslice.learning.sums import count_states
+from twoslice.model.network import compile_model
 from twoslice_experiments.benchmarks.fitting import flipping_sensors
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.learners import ours, score_edges
@@ -104,10 +106,10 @@ def test_rows_may_lack_a_label_and_cells_a_value():
 
 
 def test_the_chain_counts_no_step_between_sequences():
-    chain = class_probabilities(
-        np.array([0, 0, 0, 1, -1, 1]), 2, np.array([0, 3]), np.array([1, 2, 4, 5])
-    )
-    np.testing.assert_allclose(chain[:2], np.array([[2.5, 0.5], [0.5, 2.5]]) / 3)
+    table = pd.DataFrame({"sequence": [*"aaabbb"], "k": [0, 0, 0, 1, None, 1], "x": range(6)})
+    with told():
+        design = make_design(read_sequences(table), "k").labelled()
+    np.testing.assert_array_equal(count_states(design, np.array([0]), 2), [[2, 0], [0, 2]])
 
 
 def test_a_class_in_the_last_row_and_a_reading_stuck_in_one_class():
@@ -138,15 +140,16 @@ def test_a_mostly_or_wholly_empty_column_loses_no_row(method):
 
 def test_a_cell_is_redrawn_from_its_exact_conditional():
     """x is 1 + 0.5 x[t-1] with variance 2, y is -3 x with variance 4, and x is empty at step 1."""
-    numbers = {"weights": [[0.5, -3.0]], "intercepts": [[1.0, 0.0]], "variances": [[2.0, 4.0]]}
-    given = numbers | {"starts": [0, 1, 2], "offsets": [-2, 0], "scores": [0.0, 0.0]}
-    fit = Regressions(*(np.array(given.get(field, [0])) for field in Regressions._fields))
+    x = {"intercept": 1, "weights": {"x[t-1]": 0.5}, "variance": 2}
+    y = {"intercept": 0, "weights": {"x": -3}, "variance": 4}
+    slices = {"initial": {"x": [x | {"weights": {}}], "y": [y]}, "transition": {"x": [x], "y": [y]}}
+    network = compile_model(twoslice.load_model({"format": 3, "continuous": ["x", "y"]} | slices))
     precision = 1 / 2 + 9 / 4 + 0.25 / 2
     mean = ((1 + 0.5 * 2) / 2 - 3 * 5 / 4 + 0.5 * (7 - 1) / 2) / precision
-    follows, cells = np.array([False, True, True, False]), np.array([[1, 0]])
+    follows, cells = np.array([0, 1, 1, 0]), np.array([[1, 0]])
     for noise in np.array([[0.0], [1.0]]):
         values = np.array([[2.0, 0], [99, 5], [7, 0]])
-        _sweep(values, cells, noise, follows, np.zeros(3, int), _equations((fit,) * 2))
+        sweep(network, find_children(network), follows, values, cells, noise)
         assert values[1, 0] == pytest.approx(mean + noise[0] / np.sqrt(precision))
 
 

@@ -1,4 +1,4 @@
-"""The draws of a numeric table's empty cells, and the rounds that they are part of."""
+"""The draws of a table's empty cells, and the rounds that they are part of."""
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,12 @@ from support.helpers import told
 
 import twoslice
 from twoslice.data.sequences import read_sequences
-from twoslice.learning import numeric_imputation
+from twoslice.learning import gibbs
 from twoslice.learning.design import make_design
-from twoslice.learning.imputation import _fit, fill_at_random, redraw
+from twoslice.learning.first_fill import fill_at_random
+from twoslice.learning.gibbs import find_children, find_holes
+from twoslice.learning.imputation import redraw
 from twoslice.learning.learner import Learner
-from twoslice.learning.numeric_imputation import _equations, _sweep, find_holes
 from twoslice.structure.pdag import Pdag
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.learners import ours, score_edges
@@ -28,34 +29,41 @@ def filled_design(rows):
     table = table.mask(rng.random(table.shape) < 0.15)
     table.loc[12] = table.loc[20:25, "a"] = np.nan
     with told():
-        design = make_design(read_sequences(table), "k").at_lags(3, 1, 0)
+        design = make_design(read_sequences(table), "k").at_lags([1, 3])
     return fill_at_random(design, design.empty, 0)
 
 
 def test_a_sweep_is_that_of_the_whole_density():
     design, learner = filled_design(40), Learner("search")
-    later = Pdag(9, [(0, 6), (3, 6), (6, 7), (1, 8), (4, 8), (6, 8)])
-    fits = _fit(design.at_lags(0), Pdag(3, [(1, 0), (1, 2)]), learner), _fit(design, later, learner)
-    assert fits[1].class_effects.any()
-    [(cells, _)], follows, labels = find_holes(design, design.empty)
+    # The columns are a, b, c at lag 3, and then k, a, b, c at lags 1 and 0.
+    later = Pdag(11, [(3, 7), (0, 8), (4, 8), (8, 9), (1, 10), (5, 10), (8, 10)])
+    initial = learner.fit(design.without_past().labelled(), Pdag(4, [(2, 1), (2, 3)]))
+    transition = learner.fit(design.labelled(), later)
+    assert transition.class_children.any()
+    [(cells, _)], slices = find_holes(design, design.empty & design.is_numeric)
     values = np.nan_to_num(design.values)  # in the gap
     noise = np.random.default_rng(0).normal(size=len(cells))
-    expected = sweep(values, cells, noise, follows, labels, fits)
-    _sweep(values, cells, noise, follows, labels, _equations(fits))
+    conditionals, network = (
+        (initial.conditionals(), transition.conditionals()),
+        transition.network(initial),
+    )
+    expected = sweep(values, cells, noise, design.names, conditionals, slices, design.categories)
+    gibbs.sweep(network, find_children(network), slices, values, cells, noise)
     np.testing.assert_allclose(values, expected, atol=1e-6)
 
 
 def test_pieces_hold_every_cell_and_only_neighbours_share_a_regression(monkeypatch):
-    monkeypatch.setattr(numeric_imputation, "CELLS_PER_PIECE", 1)
+    monkeypatch.setattr(gibbs, "CELLS_PER_PIECE", 1)
     design = filled_design(100)
     pieces = [cells for cells, _ in find_holes(design, design.empty).pieces]
-    assert sorted(np.vstack(pieces).tolist()) == np.argwhere(design.empty).tolist()
+    cells = [cell for cell in np.argwhere(design.empty).tolist() if cell[0] in design.present]
+    assert sorted(np.vstack(pieces).tolist()) == cells
     for early, late in zip(pieces, pieces[2:], strict=False):
         assert (late[:, :1] - early[:, 0] > 3).all()
 
 
 def test_the_draws_do_not_depend_on_the_threads(monkeypatch):
-    monkeypatch.setattr(numeric_imputation, "CELLS_PER_PIECE", 60)
+    monkeypatch.setattr(gibbs, "CELLS_PER_PIECE", 60)
     one, three = filled_design(200), filled_design(200)
     redraw(one, Learner("search"), one.empty)
     redraw(three, Learner("search", threads=3), three.empty)

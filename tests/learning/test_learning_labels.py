@@ -9,10 +9,10 @@ import twoslice
 from twoslice import InputError, ResultWarning
 from twoslice.data.sequences import read_sequences
 from twoslice.learning.design import make_design
+from twoslice.learning.families import fit_dag
+from twoslice.learning.held_out import Folds
 from twoslice.learning.learner import Learner
-from twoslice.learning.mixed_class import MixedFolds
 from twoslice.learning.preparation import prepare
-from twoslice.learning.statistics import gather
 from twoslice.structure.pdag import Pdag
 
 WARD = {
@@ -224,8 +224,9 @@ def test_an_edge_into_the_class_may_be_required_and_its_lag_is_one():
     rule = {"rule": ["require"], "source": "treatment", "target": "state", "lag": 2}
     learned = twoslice.learn(ward(), class_column="state", lags=2, knowledge=pd.DataFrame(rule))
     assert ("treatment", "state", 2) in transition_edges(learned)
-    with pytest.raises(InputError, match=r"needs lag 1; use lags=\[1, 5\]"):
-        twoslice.learn(ward(), class_column="state", lags=[5])
+    with told():
+        far = twoslice.learn(ward(), class_column="state", lags=[5]).model
+    assert ("state", 1) in far.conditional("state").parents
 
 
 def test_a_number_that_is_constant_in_one_group_keeps_its_other_parents():
@@ -254,8 +255,9 @@ def test_heavy_tails_make_no_edges_from_labels_and_hide_no_true_ones(noise):
 def test_the_limit_on_parents_is_warned_of():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 27))).add_prefix("x")
     table["x0"] += table.drop(columns="x0").sum(axis=1).shift(fill_value=0)
+    mode = np.random.default_rng(1).choice(["a", "b"], 3000)
     with told() as messages:
-        twoslice.learn(table.assign(mode=np.random.default_rng(1).choice(["a", "b"], 3000)))
+        twoslice.learn(table.assign(mode=mode, x1=table.x1 + (mode == "a")))
     assert any("at most 24 parents, so edges near 'x0'" in message for message in messages)
 
 
@@ -287,8 +289,7 @@ def test_a_baseline_is_warned_of_and_removed_from_the_numbers(remedy):
 def test_a_categorical_column_drives_the_class():
     table, new = ward(), ward(20, seed=1)
     table.loc[np.random.default_rng(0).random(len(table)) < 0.1, "state"] = None
-    with pytest.warns(ResultWarning, match="cells are empty"):
-        learned = twoslice.learn(table, class_column="state")
+    learned = twoslice.learn(table, class_column="state")
     assert transition_edges(learned) == WARD
     assert (
         "changes 'pulse', 'treatment'.\nIt follows 'state[t-1]', 'treatment[t-1]'."
@@ -310,9 +311,11 @@ def test_held_out_rows_are_decoded_as_decode_would(monkeypatch):
         for c, (v, lag) in enumerate(zip(design.variables, design.lags, strict=True))
     }
     dag = Pdag(design.size, [(column[a, lag], column[b, 0]) for a, b, lag in WARD])
-    model = gather(design, dag).maximise(gather(design.at_lags(0), Pdag(4)))
+    transition = fit_dag(design, dag)
+    slices = fit_dag(design.without_past(), Pdag(4)).conditionals(), transition.conditionals()
+    model = twoslice.Model("state", (), design.categories, ("oxygen", "pulse"), slices)
     expected = twoslice.decode(model, table.drop(columns="state")).steps[1:].reset_index()
-    held_out = MixedFolds(design, dag).decode(np.ones(4, bool))
+    held_out = Folds(design, transition, 1).decode(~design.is_class)
     decoded = np.take(model.discrete["state"], held_out.decoded)
     chances = [expected.loc[row, f"p_state_{state}"] for row, state in enumerate(decoded)]
     assert (decoded == expected.state)[30:].all()  # the two begin differently
@@ -351,7 +354,7 @@ def test_a_direction_that_rests_on_the_kinds_alone_is_not_oriented():
     assert "may be turned round: 'alarm -> heat'" in learned.summary
 
 
-@pytest.mark.parametrize("options", [{"factors": 1}, {"regimes": 2}, {"method": "pc"}])
+@pytest.mark.parametrize("options", [{"method": "pef"}, {"method": "pc"}])
 def test_what_takes_only_numbers_names_both_options(options):
     with pytest.raises(InputError, match=f"{next(iter(options))}=.*'state'.*categorical="):
         twoslice.learn(ward(), **options)

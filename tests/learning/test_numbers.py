@@ -8,14 +8,13 @@ from support.series import learn, unrelated
 
 import twoslice
 from twoslice.data.sequences import read_sequences
-from twoslice.learning.choices import Choices
 from twoslice.learning.design import make_design
-from twoslice.learning.factor_smoother import Potential, smooth_factors
+from twoslice.learning.factors import Potential, smooth_factors
+from twoslice.learning.families import fit_dag
 from twoslice.learning.fitting import fit_choices
 from twoslice.learning.learner import Learner
-from twoslice.learning.pruning import robust_scores
-from twoslice.learning.regressions import innovations
-from twoslice.learning.statistics import gather
+from twoslice.learning.noise import robust_scores
+from twoslice.learning.options import Choices
 
 
 @pytest.fixture
@@ -45,13 +44,13 @@ def test_the_banded_smoother_is_the_dense_one(count, lags):
 def test_innovations_weights_and_errors_are_those_of_least_squares(ols):
     data = series.delayed(np.random.default_rng(0))
     fit, _ = fit_choices(make_design(read_sequences(data)), Choices((3,)), Learner("search"), set())
-    found = gather(fit.design, fit.graph.dag).regressions
+    found = fit_dag(fit.design, fit.graph.dag)
     expected = ols(data.x1[3:].to_numpy(), np.column_stack([data.x0[:-3], np.ones(597)])).fit()
-    assert (*found.weights[0], *found.errors) == pytest.approx(
+    assert (*found.edges.weights, *found.edges.errors) == pytest.approx(
         (expected.params[0], expected.bse[0])
     )
     standardised = np.append(np.zeros(3), expected.resid / np.sqrt(expected.scale))
-    np.testing.assert_allclose(innovations(found, fit.design)[:, 1], standardised, atol=1e-6)
+    np.testing.assert_allclose(found.innovations()[:, 1], standardised, atol=1e-6)
 
 
 def test_robust_scores_are_hc3(ols):

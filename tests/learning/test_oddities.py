@@ -3,7 +3,7 @@ import pytest
 from support.helpers import chain_table, told
 
 from twoslice.data.sequences import read_sequences
-from twoslice.learning.checks.oddities import warn_of_oddities
+from twoslice.learning.checks.tails import warn_of_oddities
 from twoslice.learning.design import make_design
 
 TABLE = chain_table(1, 1000)[list("abcd")]

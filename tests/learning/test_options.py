@@ -101,6 +101,17 @@ def test_no_lag_crosses_a_gap_or_a_sequence():
     assert set(learn(data, lags="2,5")[0].candidates.lag) == {0, 2, 5}
 
 
+@pytest.mark.parametrize("options", [{}, ALL, {"auto": True, "stability": 2}], ids=str)
+def test_without_lags_every_edge_is_within_the_step(options):
+    learned, _ = learn(
+        DATA.mask(DATA.index.to_numpy()[:, None] % 97 == np.r_[:8, -1, -1]), **options | {"lags": 0}
+    )
+    assert ("x2", "x3") in {tuple(sorted(link[:2])) for link in links(learned)}
+    assert set(learned.candidates.lag) == set(learned.edges.lag) == {0}
+    assert "--lags 0" in learned.summary
+    assert twoslice.load_model(learned.model.to_dict()) == learned.model
+
+
 def test_knowledge_holds_at_any_lag():
     data = series.delayed(np.random.default_rng(0))
     for lag in (3, "*"):
@@ -149,7 +160,8 @@ def test_made_up_names_avoid_the_columns():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"lags": 0}, "lags= must be a whole number from 1 up"),
+        ({"lags": -1}, "lags= must be a whole number from 0 up"),
+        ({"lags": [0, 1]}, "lags= must be"),
         ({"lags": "1;2"}, "lags= must be"),
         ({"lags": 2.5}, "lags= must be"),
         ({"lags": 10**12}, "passes the longest lag, 1,000"),

@@ -168,10 +168,54 @@ def test_a_label_on_each_first_row_names_the_regimes(names):
     assert "29 rows at a time" in learned.summary
 
 
-def test_a_flag_that_equals_the_regime_adds_no_regimes():
-    learned, messages = learn(shifted(SPELLS).assign(flag=SPELLS), regimes="auto")
-    assert learned.options["regimes"] == 2
-    assert "keeps its value: 'flag'" in messages
+def test_a_flag_that_tells_the_regime_leaves_none_to_find():
+    learned, _ = learn(shifted(SPELLS).assign(flag=SPELLS), regimes="auto")
+    assert learned.options["regimes"] == 1
+    assert {("flag", "a", 0), ("flag", "b", 0)} <= transition_edges(learned)
+
+
+@pytest.mark.parametrize("values", [[0, 0, 1], [20.5, 21, 22, 21], ["shut", "shut", "open"]])
+def test_a_switch_does_not_take_the_regimes_over(values):
+    steps = np.arange(1200)
+    table = pd.DataFrame(np.random.default_rng(3).normal(size=(1200, 3)), columns=[*"abc"])
+    table = table.assign(
+        a=table.a + 2 * (steps // 40 % 2), door=np.take(values, steps // 55, mode="wrap")
+    )
+    learned, _ = learn(table, regimes=2)
+    assert share_right(regimes_of(learned, table), steps // 40 % 2) > 0.93
+    assert {target for source, target, _ in transition_edges(learned) if source == "regime"} == {
+        "a"
+    }
+
+
+def test_a_switch_that_no_regime_changes_keeps_its_small_noise():
+    table = shifted(SPELLS).assign(door=np.arange(600) // 110 % 2)
+    with_regimes, without = (
+        learn(table, regimes=k)[0].model.conditional("door") for k in (2, None)
+    )
+    assert with_regimes.deviations == pytest.approx(without.deviations, rel=0.01)
+
+
+@pytest.mark.parametrize("options", [{}, {"lags": 0}, {"regimes": "auto"}])
+def test_regimes_are_found_behind_labels(options):
+    rng = np.random.default_rng(4)
+    states = np.cumsum(rng.random(1500) < 0.02) % 2
+    symbols = np.where(
+        states, *(rng.choice([*"xyz"], 1500, p=p) for p in ([0.7, 0.2, 0.1], [0.1, 0.2, 0.7]))
+    )
+    table = pd.DataFrame({"event": symbols})
+    learned, _ = learn(table, **{"regimes": 2} | options)
+    assert share_right(regimes_of(learned, table), states) > 0.93
+    assert transition_edges(learned) == {("regime", "regime", 1), ("regime", "event", 0)}
+    assert "the share of event = x is 0." in learned.summary
+
+
+def test_without_lags_the_model_is_a_plain_hidden_markov_model():
+    table = shifted(SPELLS)
+    learned, _ = learn(table, regimes=2, lags=0)
+    assert learned.options["lags"] == 0
+    assert transition_edges(learned) == {("regime", "a", 0), ("regime", "b", 0)}
+    assert share_right(regimes_of(learned, table), SPELLS) > 0.98
 
 
 def test_a_long_hole_gives_no_false_edge():

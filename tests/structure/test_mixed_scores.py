@@ -10,8 +10,9 @@ import twoslice
 from twoslice.compute import run_job
 from twoslice.data.sequences import read_sequences
 from twoslice.learning.design import make_design
+from twoslice.learning.gibbs import draw_cells, find_holes
 from twoslice.learning.knowledge import Knowledge
-from twoslice.learning.mixed_imputation import draw_cells
+from twoslice.model.network import compile_model
 from twoslice.structure.equivalence import arcs_on_cycles
 from twoslice.structure.mixed.columns import NO_COLUMN
 from twoslice.structure.mixed.scoring import DEVIANCE, PARAMETERS, SCORE, fit_with_each, make_fitter
@@ -109,14 +110,14 @@ def test_the_search_finds_the_best_graph(states, most_listed, monkeypatch):
     for seed in range(3):
         design, table, kinds = design_of(states, 400, seed)
         penalty = design.mixed_scorer.score.penalty
-        dag = search(design.scorer(), design.past, Knowledge().rules(design))
+        dag = search(design.mixed_scorer, design.past, Knowledge().rules(design))
         found = sum(family_score(table, kinds, n, dag.parents[n], penalty) for n in range(3, 6))
         assert not arcs_on_cycles(dag)
         assert found == pytest.approx(best_score(table, kinds, 3, penalty), abs=1e-6)
 
 
 def scored(design, threads=1):
-    return best_families(design.scorer(), design.past, Knowledge().rules(design), 0, threads)
+    return best_families(design.mixed_scorer, design.past, Knowledge().rules(design), 0, threads)
 
 
 def test_annealing_mostly_reaches_the_optimum_at_twelve_columns(monkeypatch):
@@ -157,7 +158,9 @@ def test_empty_cells_are_drawn_from_their_posterior():
     sequences = read_sequences(pd.concat(dict(enumerate(copies))), declared=["x0", "x1"])
     design = make_design(sequences, categorical=["x0", "x1"])
     design.values[design.empty] = 0
-    draw_cells(design, model, design.empty, 60, np.random.default_rng(0))
+    holes, rng = find_holes(design, design.empty), np.random.default_rng(0)
+    for _ in range(60):
+        draw_cells(compile_model(model), design.values, holes, rng, threads=1)
     drawn = design.values[:12_000].reshape(2000, 6, 4)
     assert drawn[:, 2, 0].mean() == pytest.approx(expected.p_x0_1[2], abs=0.04)
     assert (drawn[:, 3, 1] == 2).mean() == pytest.approx(expected.p_x1_2[3], abs=0.04)

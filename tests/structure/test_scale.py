@@ -9,8 +9,8 @@ import pytest
 from naive.search import best_for_residual, family_score
 
 import twoslice
-from twoslice.learning.choices import Choices
 from twoslice.learning.limits import memory_needed
+from twoslice.learning.options import Choices
 from twoslice.structure.correlations import standardise_parts
 from twoslice.structure.families import piece_of
 from twoslice.structure.numeric import numeric_scorer

@@ -111,7 +111,7 @@ def _independent_parts(network: Network, hidden: Bools) -> list[Bools]:
     """Sets of variables, each of which holds its own hidden parents."""
     if network.states.any() or hidden.sum() <= PART:
         return [np.ones_like(hidden)]
-    _, children, parents, _ = edges_of(network)
+    _, children, parents, *_ = edges_of(network)
     links = children[hidden[parents]], parents[hidden[parents]]
     _, labels = connected_components(coo_array((hidden[links[1]], links), [len(hidden)] * 2))
     sizes = np.bincount(labels, hidden)

@@ -1,16 +1,13 @@
 """Putting the whole model together, so that it describes the raw table."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from twoslice.learning.design import Design
-from twoslice.learning.drivers import rises, with_steady_drivers
+from twoslice.learning.drivers import rises
+from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.fitting import Fit
 from twoslice.learning.learner import Learner
-from twoslice.learning.levels import between_sequences, with_levels
-from twoslice.learning.redundancy import fit_functions, with_functions
-from twoslice.learning.statistics import FamilyStatistics, gather
+from twoslice.learning.levels import add_levels
+from twoslice.learning.redundancy import fit_functions, with_least_noise
+from twoslice.model.conditional import ZERO, Parent
 from twoslice.model.model import Model
 from twoslice.structure.pdag import Pdag
 
@@ -18,26 +15,34 @@ from twoslice.structure.pdag import Pdag
 def assemble(
     fit: Fit,
     raw: Design,
-    transition: FamilyStatistics,
-    initial: FamilyStatistics,
+    initial: SliceFit,
+    transition: SliceFit,
     learner: Learner,
     taken: set[str],
-) -> tuple[Model, list[FamilyStatistics]]:
-    """Also returns the statistics of the edges that the search did not see.
+) -> tuple[Model, list[SliceFit]]:
+    """Also returns the fits of the edges that the search did not see.
 
     Those are of the redundant readings and, with levels, of the constant drivers, whose effects
     show only between sequences.
     """
-    rest = fit.whole.only(~fit.usable).at_lags(0).labelled()
-    model = transition.maximise(initial, gather(rest, Pdag(rest.size), np.zeros(rest.size)))
-    further = []
-    if functions := fit_functions(fit.whole, fit.redundant, learner):
-        model = with_functions(model, functions)
+    whole, further, hidden = fit.whole, [], list[str]()
+    steps = whole.without_past().labelled()
+    unsearched = fit_dag(steps, Pdag(steps.size), variables=~fit.usable).conditionals()
+    if fit.redundant and (functions := fit_functions(whole, fit.redundant, learner)).batches:
+        unsearched |= with_least_noise(functions)
         further.append(functions)
-    model = replace(with_steady_drivers(model, rises(raw)), _baseline=fit.baseline)
+    first, later = initial.conditionals() | unsearched, transition.conditionals() | unsearched
+    later |= {name: ZERO.plus({Parent(name, 1): 1}, rise) for name, rise in rises(raw).items()}
     if fit.levels is not None:
-        numeric, levels = fit.whole.only(fit.whole.is_numeric), fit.levels[:, fit.whole.is_numeric]
-        between = between_sequences(model, numeric, levels, learner)
-        model = with_levels(model, numeric, levels, between, taken)
+        numeric, levels = whole.only(whole.is_numeric), fit.levels[:, whole.is_numeric]
+        between, hidden = add_levels(first, later, numeric, levels, learner, taken)
         further.append(between)
+
+    readings = tuple(name for name in whole.names if name != whole.class_column)
+    numbers = [name for name in readings if name not in whole.categories]
+    discrete, continuous = (
+        dict(sorted(whole.categories.items())),
+        (*numbers, *fit.design.factors, *hidden),
+    )
+    model = Model(whole.class_column, readings, discrete, continuous, (first, later), fit.baseline)
     return model, further

@@ -10,16 +10,17 @@ from twoslice.learning.checks.factors import check_factors, may_choose_factor
 from twoslice.learning.checks.lags import check_lags
 from twoslice.learning.checks.residuals import ALL_UP_TO, Residuals
 from twoslice.learning.checks.seasons import check_seasons
-from twoslice.learning.choices import Choices
 from twoslice.learning.design import Design
-from twoslice.learning.fitting import Fit, factor_sample, factor_score, fit_choices
+from twoslice.learning.factor_sample import FactorSample
+from twoslice.learning.fitting import Fit, factor_score, fit_choices
 from twoslice.learning.learner import Learner
+from twoslice.learning.options import Choices
 from twoslice.structure.scores import Scorer
 
 MOST_FITS = 30
 
 
-class Attempt(NamedTuple):
+class Trial(NamedTuple):
     fit: Fit
     scorer: Scorer
     warnings: list[str]  # held back, as only the chosen fit's concern the user
@@ -35,15 +36,16 @@ def fit_best(
 ) -> tuple[Fit, Scorer]:
     """As `fit_choices` would give for the best choices. `free` names those that may change."""
 
-    def attempt(choices: Choices, is_draft: bool = False) -> Attempt:
+    def attempt(choices: Choices, is_draft: bool = False) -> Trial:
         with held_warnings() as messages:
             each = learner.drafting(choices.lags) if is_draft else learner
-            return Attempt(*fit_choices(raw, choices, each, taken), messages)
+            return Trial(*fit_choices(raw, choices, each, taken), messages)
 
     best = _follow_remedies(attempt, given, free, learner, is_possible)
     if "factors" in free and best.fit.choices.lags != given.lags and len(raw.names) <= ALL_UP_TO:
         best = _with_fewest_factors(attempt, best, learner)
-    used = {int(best.fit.design.lags[source]) for source, _ in best.fit.graph.dag.arcs()} - {0}
+    used = {int(best.fit.design.lags[source]) for source, _ in best.fit.graph.dag.arcs()}
+    used &= {*best.fit.choices.lags}
     choices = best.fit.choices._replace(lags=tuple(sorted({*given.lags, *used})))
     if choices != best.fit.choices:
         del best  # its correlations may fill much of the memory
@@ -54,12 +56,12 @@ def fit_best(
 
 
 def _follow_remedies(
-    attempt: Callable[[Choices, bool], Attempt],
+    attempt: Callable[[Choices, bool], Trial],
     choices: Choices,
     free: Collection[str],
     learner: Learner,
     is_possible: Callable[[Choices], bool],
-) -> Attempt:
+) -> Trial:
     """Fit, check and mend, until no check objects.
 
     While a baseline or a factor is missing, a whole search is slow, so drafts come first. Their
@@ -85,12 +87,12 @@ def _follow_remedies(
 
 
 def _with_fewest_factors(
-    attempt: Callable[[Choices], Attempt], best: Attempt, learner: Learner
-) -> Attempt:
+    attempt: Callable[[Choices], Trial], best: Trial, learner: Learner
+) -> Trial:
     """A factor may have stood in for the lags that came after it."""
     while count := best.fit.choices.factors:
         simpler = attempt(best.fit.choices._replace(factors=count - 1))
-        sample = factor_sample(simpler.fit.design, learner.threads)
+        sample = FactorSample(simpler.fit.design, simpler.fit.graph.dag, learner.threads)
         if factor_score(simpler.fit, sample) > best.fit.factor_score:
             break
         best = simpler
@@ -107,7 +109,7 @@ def _mended(residuals: Residuals, free: Collection[str]) -> Choices:
     ):
         findings = (check(residuals) for keyword, check in stage.items() if keyword in free)
         remedies = [choices.changes_to(finding.remedy) for finding in findings if finding]
-        allowed = (item for own in remedies if own.keys() <= {*free} for item in own.items())
+        allowed = (item for each in remedies if each.keys() <= {*free} for item in each.items())
         if changes := dict(allowed):
             return choices._replace(**changes)
     return choices

@@ -9,16 +9,14 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import InputError, option
-from twoslice.learning.choices import Choices
 from twoslice.learning.design import Design
 from twoslice.learning.drivers import label_cycles
-from twoslice.model.baseline import Baseline, Wave
-from twoslice.model.baseline import waves_at as waves_at
+from twoslice.learning.options import Choices
+from twoslice.model.baseline import Baseline, Wave, waves_at
 
 MOST_HARMONICS = 100  # of one period
 ROWS_PER_HARMONIC = 100  # with so many, a season may have any shape
 HARMONIC_CHANCE = 0.05  # the risk of keeping a harmonic that no variable has
-MOST_INDICATORS = 200
 ROUNDING = 1e-9  # what is left of a column that the baseline explains wholly, by its deviation
 
 
@@ -35,7 +33,7 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     periods = _harmonics(design, choices)
     terms = _terms(design.times, choices.trend, periods)
     slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]
-    slopes[:, [name in design.steady for name in design.names] | ~design.is_numeric] = 0
+    slopes[:, design.is_steady | ~design.is_numeric] = 0
     values = design.values - terms @ slopes
     before, after = (pd.DataFrame(each, copy=False) for each in (design.values, values))
     explained = (after.std() <= ROUNDING * before.std()).to_numpy()
@@ -69,13 +67,13 @@ def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
     """
     steps, sequences = design.present, design.sequences[design.present]
     plain = design.values[steps]
-    if design.class_column is not None or design.categories:
-        marks = class_indicators(design)
+    if design.categories:
+        marks = design.indicators()
         plain -= marks[steps] @ _slopes(design, np.empty((len(marks), 0)), True)[: marks.shape[1]]
     table = pd.DataFrame(plain, copy=False)
     groups, every = table.groupby(sequences), range(design.sequences.max() + 1)
     # The half is of the steps that the fitted rows and their lags cover, on average.
-    unused = design.past_lags[-1] - np.mean(design.past_lags)
+    unused = design.depth - np.mean(design.past_lags or 1)
     is_late = groups.cumcount() - groups.cumcount(ascending=False) >= unused
     means = groups.mean().reindex(every)
     late_means = table[is_late].groupby(sequences[is_late]).mean().reindex(every).fillna(means)
@@ -94,33 +92,18 @@ def harmonics_of(period: float) -> list[float]:
     return [period / number for number in range(1, min(int(period / 2), MOST_HARMONICS) + 1)]
 
 
-def class_indicators(design: Design) -> Floats:
-    """Shape (steps, classes that occur, less one). Having no label counts as a class.
-
-    In a mixed table they are of all categorical variables, unless that would make too many.
-    """
-    if design.categories:
-        columns = np.flatnonzero(~design.is_numeric)
-        count = (design.state_counts[columns] - 1).sum()
-        columns = columns[: len(columns) * (count <= min(MOST_INDICATORS, len(design.rows) / 10))]
-        marks = [
-            design.values[:, [own]] == np.arange(1, design.state_counts[own]) for own in columns
-        ]
-        return np.hstack([np.empty((len(design.values), 0)), *marks])
-    return (design.classes[:, None] == np.unique(design.classes[design.present])[1:]).astype(float)
-
-
 def _harmonics(design: Design, choices: Choices) -> list[float]:
     """All where rows are plenty. Otherwise the periods, and the harmonics that stand out."""
     steps = len(design.present)
     most = max(1, steps // (6 * len(choices.period) or 1))
-    harmonics = (own for period in choices.period for own in harmonics_of(period)[:most])
+    harmonics = (wave for period in choices.period for wave in harmonics_of(period)[:most])
     periods = list({round(period, 9): period for period in harmonics}.values())
     if steps >= ROWS_PER_HARMONIC * len(periods):
         return periods
     terms = _terms(design.times, choices.trend, periods)
     slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]
-    left = (design.values - terms @ slopes)[design.present]
+    left = (design.values - terms @ slopes)[design.present][:, design.is_numeric]
+    slopes = slopes[:, design.is_numeric]
     left = np.nan_to_num(_within(left, design.sequences[design.present] * choices.levels))
     # The noise at each frequency, were it a first-order autoregression.
     variances = np.maximum((left**2).sum(axis=0), np.finfo(float).tiny)
@@ -130,7 +113,9 @@ def _harmonics(design: Design, choices: Choices) -> list[float]:
     power = (slopes[int(choices.trend) :].reshape(len(periods), 2, -1) ** 2).sum(axis=1) * steps / 4
     stands_out = (power > noise * math.log(power.size / HARMONIC_CHANCE)).any(axis=1)
     return [
-        own for own, kept in zip(periods, stands_out, strict=True) if kept or own in choices.period
+        wave
+        for wave, kept in zip(periods, stands_out, strict=True)
+        if kept or wave in choices.period
     ]
 
 
@@ -147,16 +132,16 @@ def _slopes(design: Design, terms: Floats, levels: bool) -> Floats:
 
     Those are there lest a term be credited with what they do. Empty cells are left out.
     """
-    steady = design.values[:, [name in design.steady for name in design.names] & design.is_numeric]
+    steady = design.values[:, design.is_steady & design.is_numeric]
     steady = steady / np.maximum(np.nanstd(steady, axis=0), np.finfo(float).tiny)
-    inputs = np.hstack([terms, class_indicators(design), steady])[design.present]
+    inputs = np.hstack([terms, design.indicators(), steady])[design.present]
     outputs, groups = design.values[design.present], design.sequences[design.present] * levels
 
     def solve(rows: Bools | slice, columns: Ints) -> Floats:
         centred = _within(inputs[rows], groups[rows])
         inverse = np.linalg.pinv(centred.T @ centred, 1e-10, hermitian=True)
-        own = outputs[rows][:, columns] if len(columns) > 1 else outputs[:, columns][rows]
-        return inverse @ (centred.T @ (own - own[:1]))
+        fitted = outputs[rows][:, columns] if len(columns) > 1 else outputs[:, columns][rows]
+        return inverse @ (centred.T @ (fitted - fitted[:1]))
 
     known, slopes = ~np.isnan(outputs), np.zeros((inputs.shape[1], len(design.names)))
     whole = np.flatnonzero(known.all(axis=0))

@@ -1,4 +1,4 @@
-"""The class's own Markov chain: estimating it, and decoding a design's rows with it.
+"""Decoding a design's rows, by the passes that `decode` makes over a chain.
 
 A *chain* has row i for a step after class i, and a last row for a step that follows no other.
 Where the class has other parents, it has such rows for each of their groups, and `tables` says
@@ -7,47 +7,28 @@ where each step's begin.
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
+from twoslice.inference.chain.families import weigh_classes
 from twoslice.inference.chain.passes import forward_backward, viterbi
 from twoslice.learning.design import Design
-from twoslice.model.model import Categorical, Conditional, Parent
+from twoslice.model.network import Network
+
+ROWS_PER_PIECE = 1024
 
 
-def class_probabilities(classes: Ints, count: int, first: Ints, later: Ints) -> Floats:
-    """`first` and `later` are the steps that begin a sequence, and those that follow another."""
-    known = np.flatnonzero(classes >= 0)
-    breaks = np.ones(len(classes), np.int64)
-    breaks[later] = 0
-    joined = np.diff(breaks.cumsum()[known]) == 0
-    before, after, steps = (
-        each[joined] for each in (classes[known[:-1]], classes[known[1:]], np.diff(known))
-    )
-    counts = np.zeros((count, count))
-    np.add.at(counts, (before, after), 1)
-    # Unlabelled steps between two labels are taken to hold at most one change.
-    np.add.at(counts, (before, before), (steps - 1) / 2)
-    np.add.at(counts, (after, after), (steps - 1) / 2)
-    firsts = np.bincount(classes[first][classes[first] >= 0], minlength=count)
-    return smoothed_chain(counts, firsts, np.bincount(classes[known], minlength=count))
+def class_log_likelihoods(
+    network: Network, design: Design, readings: Bools, threads: int
+) -> Floats:
+    """Shape (rows, classes). The class's cells must be NaN. Any other NaN drops its families."""
+    steps, variables = len(design.values), np.flatnonzero(readings)
+    weights, logs = np.empty((steps, len(design.class_states))), np.empty(steps)
 
+    def weigh(span: slice) -> None:
+        rows = design.rows[span]
+        weigh_classes(network, design.values, design.preceding, rows, variables, weights, logs)
 
-def smoothed_chain(changes: Floats, firsts: Floats | Ints, totals: Floats | Ints) -> Floats:
-    """From counts. One more, spread evenly, keeps every class possible after every other."""
-    count = len(changes)
-    usual = (totals + 1) / (totals.sum() + count)
-    counts = np.vstack([changes + 1 / count, firsts + count * usual])
-    return counts / counts.sum(axis=1, keepdims=True)
-
-
-def class_conditionals(design: Design, name: str) -> tuple[Conditional, Conditional]:
-    """In the initial slice and in the transition, from the regimes or all of the table's labels."""
-    if design.regimes is not None:
-        chain = design.regimes.chain
-    else:
-        steps = design.first_steps().rows, design.at_lags(1, 0).rows
-        chain = class_probabilities(design.classes, len(design.states), *steps)
-    *later, first = (Categorical(tuple(row)) for row in chain.tolist())
-    return Conditional((), (), (first,)), Conditional((Parent(name, 1),), (), tuple(later))
+    parallel_map(weigh, spans(0, len(design.rows), ROWS_PER_PIECE), threads)
+    return weights[design.rows] + logs[design.rows, None]
 
 
 def ages_of(rows: Ints) -> Ints:

@@ -19,7 +19,9 @@ from twoslice.data.timeline import own_timeline, times_on
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, listing, option, warn
 from twoslice.model.baseline import Timeline
+from twoslice.model.conditional import Parent
 from twoslice.structure.correlations import (
+    AnyCorrelations,
     Measured,
     Parts,
     TableCorrelations,
@@ -27,51 +29,53 @@ from twoslice.structure.correlations import (
     standardise_parts,
 )
 from twoslice.structure.mixed import MixedScorer, mixed_scorer
-from twoslice.structure.numeric import numeric_scorer
-from twoslice.structure.scores import Scorer
 
 MOST_IN_MATRIX = 24_000  # columns. A matrix is about twice as fast, but here takes 2 GiB
 FACTOR_REACH = 8  # the longest lag at which a factor acts; decoding holds so many of its values
+MOST_INDICATORS = 200
+CLASS = 0  # the class's variable, if there is one
 
 
 class Regimes(NamedTuple):
     """What is believed of a hidden class."""
 
     memberships: Floats  # (steps, states): each state's probability
-    chain: Floats  # as in `estimate/class_chain.py`
+    changes: Floats  # (states, states): how often each is expected to be followed by each
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
     """Row i, column j is `values[rows[i] - lags[j], variables[j]]`. That matrix is never built.
 
-    The columns are a graph's nodes. The last of them are the variables at lag 0, in order.
+    The columns are a graph's nodes, from the longest lag down to the variables at lag 0.
     """
 
-    names: list[str]  # of the variables, sorted, so that the table's order cannot matter
+    # Any class; the table's other variables, sorted so that their order cannot matter; any factors.
+    names: list[str]
     values: Floats  # (steps, variables), with NaN for an empty cell until it is filled
     empty: Bools | None  # the same shape: the cells to fill, if there are any
     present: Ints  # the steps that are not wholly empty
     sequences: Ints  # (steps,): the rank of each one's sequence, by name
     preceding: Ints  # (steps,): how many steps lead up to each without a gap
-    classes: Ints  # (steps,): a position among the states, or UNLABELLED; 0 if there is no class
-    class_column: str | None
-    states: tuple[str, ...]  # one, without a name, if there is no class
     timeline: Timeline
     times: Floats  # (steps,): on the timeline
+    # Each variable's mean and deviation. Sums in these units neither cancel nor overflow.
+    centres: Floats
+    scales: Floats
     # The categorical variables' states. Their values are positions among those.
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    class_column: str | None = None
+    regimes: Regimes | None = None  # if the class is hidden; its values are then drawn from these
     drivers: frozenset[str] = frozenset()  # variables that nothing else affects
     steady: frozenset[str] = frozenset()  # drivers and labels that their own past fixes
-    factors: tuple[str, ...] = ()  # hidden variables, with drawn values; they come last in `names`
-    regimes: Regimes | None = None  # if the class is hidden; `classes` are then drawn from these
+    factors: tuple[str, ...] = ()  # hidden variables, with drawn values
+    # The least difference between two values of a reading, where regimes are looked for.
+    resolutions: Mapping[str, float] = field(default_factory=dict)
     efficiency: float = 1  # what a row is worth, once trends, seasons and levels are estimated
+    past_lags: tuple[int, ...] = ()  # of the readings, in rising order
     rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     variables: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     lags: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    # Each variable's mean and deviation. Sums in these units neither cancel nor overflow.
-    centres: Floats = field(default_factory=lambda: np.empty(0))
-    scales: Floats = field(default_factory=lambda: np.empty(0))
 
     @property
     def size(self) -> int:
@@ -82,15 +86,15 @@ class Design:
         """How many columns lie in earlier steps. Variable v at lag 0 is column `past + v`."""
         return self.size - len(self.names)
 
+    @property
+    def depth(self) -> int:
+        """How many steps must lead up to a transition."""
+        return max(self.past_lags, default=1)
+
     @cached_property
     def offsets(self) -> Ints:
         """Where each column lies in the flattened values, from the start of its row's step."""
         return self.variables - self.lags * len(self.names)
-
-    @property
-    def past_lags(self) -> tuple[int, ...]:
-        """Those of the table's variables, in rising order."""
-        return tuple(np.unique(self.lags[self.variables == 0])[1:].tolist())
 
     @cached_property
     def is_factor(self) -> Bools:
@@ -98,28 +102,57 @@ class Design:
         return self.variables >= len(self.names) - len(self.factors)
 
     @cached_property
+    def is_class(self) -> Bools:
+        """For each variable, as are the next five."""
+        return (np.arange(len(self.names)) == CLASS) & (self.class_column is not None)
+
+    @cached_property
+    def is_numeric(self) -> Bools:
+        return np.array([name not in self.categories for name in self.names], bool)
+
+    @property
+    def is_label(self) -> Bools:
+        """Categorical, and not the class."""
+        return ~(self.is_numeric | self.is_class)
+
+    @cached_property
+    def is_steady(self) -> Bools:
+        return np.array([name in self.steady for name in self.names], bool)
+
+    @cached_property
     def responds(self) -> Bools:
-        """For each variable: whether others may affect it, as it is no driver and no factor."""
-        return np.array([n not in self.drivers and n not in self.factors for n in self.names], bool)
+        """Whether other variables may affect it, as it is no driver, factor or regime."""
+        fixed = {*self.drivers, *self.factors, *([self.class_column] if self.regimes else [])}
+        return np.array([name not in fixed for name in self.names], bool)
 
     @cached_property
     def state_counts(self) -> Ints:
-        """For each variable; 0 if it is numeric."""
+        """0 if it is numeric."""
         return np.array([len(self.categories.get(name, ())) for name in self.names], np.int64)
 
     @property
-    def is_numeric(self) -> Bools:
-        """For each variable."""
-        return self.state_counts == 0
+    def class_states(self) -> tuple[str, ...]:
+        return () if self.class_column is None else self.categories[self.class_column]
+
+    @property
+    def classes(self) -> Ints:
+        """Each step's position among the class's states, or UNLABELLED; 0 if there is no class."""
+        if self.class_column is None:
+            return np.zeros(len(self.values), np.int64)
+        is_unlabelled = False if self.empty is None else self.empty[:, CLASS]
+        return np.where(is_unlabelled, UNLABELLED, self.values[:, CLASS]).astype(np.int64)
+
+    @property
+    def class_shares(self) -> Floats:
+        """Of the labels. None is 0."""
+        classes = self.classes[self.present]
+        totals = 1 + np.bincount(classes[classes != UNLABELLED], minlength=len(self.class_states))
+        return totals / totals.sum()
 
     @property
     def is_wide(self) -> bool:
         """Whether `search` does without a matrix of all pairs."""
         return self.size > MOST_IN_MATRIX and not (self.categories or self.factors)
-
-    @property
-    def has_classes(self) -> bool:
-        return len(self.states) > 1
 
     @property
     def worth(self) -> int:
@@ -128,7 +161,8 @@ class Design:
 
     @property
     def empty_share(self) -> float:
-        return 0.0 if self.empty is None else self.empty[self.present].mean()
+        """Of the readings' cells."""
+        return 0.0 if self.empty is None else self.empty[self.present][:, ~self.is_class].mean()
 
     @property
     def gaps(self) -> int:
@@ -139,31 +173,38 @@ class Design:
         """Each sequence's first step that is not wholly empty."""
         return self.present[np.diff(self.sequences[self.present], prepend=-1) != 0]
 
-    def at_lags(self, *lags: int) -> Self:
-        """Every variable at these lags, of which one is 0, in every step that has them all."""
-        candidates, count = sorted({*lags, min(max(lags), 1)}, reverse=True), len(self.names)
-        used = np.isin(candidates, lags)[:, None].repeat(count, axis=1)
+    def as_parent(self, column: int) -> Parent:
+        return Parent(self.names[self.variables[column]], int(self.lags[column]))
+
+    def columns_of(self, variables: Bools) -> Ints:
+        """At every lag. They are the columns of `only(variables)`."""
+        return np.flatnonzero(variables[self.variables])
+
+    def at_lags(self, lags: Collection[int]) -> Self:
+        """The transitions, with every reading at these lags. The class has only its last value."""
+        candidates, count = sorted({0, 1, *lags}, reverse=True), len(self.names)
+        used = np.isin(candidates, [0, *lags])[:, None].repeat(count, axis=1)
+        used[:, self.is_class] = np.isin(candidates, [0, 1])[:, None]
         used[:, count - len(self.factors) :] = np.isin(candidates, factor_lags(lags))[:, None]
         places, variables = used.nonzero()
-        rows = self.present[self.preceding[self.present] >= max(lags)]
-        return replace(self, rows=rows, variables=variables, lags=np.take(candidates, places))
-
-    def with_factors(self, names: list[str], values: Floats) -> Self:
-        """The values have shape (steps, factors), mean 0 and variance 1."""
-        wider = replace(
+        return replace(
             self,
-            names=[*self.names, *names],
-            values=np.hstack([self.values, values]),
-            empty=None if self.empty is None else np.pad(self.empty, [(0, 0), (0, len(names))]),
-            factors=tuple(names),
-            centres=np.append(self.centres, np.zeros(len(names))),
-            scales=np.append(self.scales, np.ones(len(names))),
+            past_lags=tuple(sorted(lags)),
+            rows=self.present[self.preceding[self.present] >= candidates[0]],
+            variables=variables,
+            lags=np.take(candidates, places),
         )
-        return wider.at_lags(*self.past_lags, 0)
+
+    def without_past(self) -> Self:
+        """Every step by itself."""
+        variables = np.arange(len(self.names))
+        return replace(
+            self, past_lags=(), rows=self.present, variables=variables, lags=0 * variables
+        )
 
     def first_steps(self) -> Self:
         begins = np.diff(self.sequences, prepend=-1) != 0
-        return self.at_lags(0).take(begins[self.present])
+        return self.without_past().take(begins[self.present])
 
     def take(self, chosen: Bools) -> Self:
         return replace(self, rows=self.rows[chosen])
@@ -171,27 +212,75 @@ class Design:
     def labelled(self) -> Self:
         return self.take(self.classes[self.rows] != UNLABELLED)
 
-    def without_class(self) -> Self:
-        zeros = np.zeros_like(self.classes)
-        return replace(self, classes=zeros, class_column=None, states=("",), regimes=None)
+    def with_factors(self, names: list[str], values: Floats) -> Self:
+        """The values have shape (steps, factors), mean 0 and variance 1."""
+        return replace(
+            self,
+            names=[*self.names, *names],
+            values=np.hstack([self.values, values]),
+            empty=None if self.empty is None else np.pad(self.empty, [(0, 0), (0, len(names))]),
+            factors=tuple(names),
+            centres=np.append(self.centres, np.zeros(len(names))),
+            scales=np.append(self.scales, np.ones(len(names))),
+        ).at_lags(self.past_lags)
+
+    def with_class(self, name: str, states: tuple[str, ...], classes: Ints) -> Self:
+        """In place of any that it has. `classes` is like the property of that name."""
+        others, is_unlabelled = slice(self.is_class.sum(), None), classes == UNLABELLED
+        empty = np.zeros(self.values.shape, bool) if self.empty is None else self.empty
+        empty = np.column_stack([is_unlabelled, empty[:, others]])
+        return replace(
+            self,
+            names=[name, *self.names[others]],
+            values=np.column_stack(
+                [np.where(is_unlabelled, np.nan, classes), self.values[:, others]]
+            ),
+            empty=empty if empty.any() else None,
+            centres=np.append(0, self.centres[others]),
+            scales=np.append(1, self.scales[others]),
+            categories={**self.categories, name: states},
+            class_column=name,
+        ).at_lags(self.past_lags)
+
+    def with_classes(self, classes: Ints) -> Self:
+        """Other labels for its class."""
+        return self.with_class(self.names[CLASS], self.class_states, classes)
 
     def only(self, chosen: Bools) -> Self:
-        """With some of the variables."""
+        """With some of the variables, and the same rows."""
         if chosen.all():
             return self
         kept, names = chosen[self.variables], [*compress(self.names, chosen)]
+        has_class = chosen[self.is_class].any()
         return replace(
             self,
             names=names,
             values=self.values.compress(chosen, axis=1),
-            categories={name: self.categories[name] for name in names if name in self.categories},
             empty=None if self.empty is None else self.empty[:, chosen],
-            variables=chosen.cumsum()[self.variables[kept]] - 1,
-            lags=self.lags[kept],
             centres=self.centres[chosen],
             scales=self.scales[chosen],
+            categories={name: self.categories[name] for name in names if name in self.categories},
+            class_column=self.class_column if has_class else None,
+            regimes=self.regimes if has_class else None,
             factors=tuple(compress(self.factors, chosen[len(chosen) - len(self.factors) :])),
+            variables=chosen.cumsum()[self.variables[kept]] - 1,
+            lags=self.lags[kept],
         )
+
+    def cells(self, columns: Ints) -> Floats:
+        """Shape (columns, rows)."""
+        return self.values.take(self.rows * len(self.names) + self.offsets[columns, None])
+
+    def indicators(self, labels: Bools | bool = True) -> Floats:
+        """Shape (steps, any): one for each class that occurs, less one; no label counts as a class.
+
+        The states of these other categorical variables follow, unless that would make too many.
+        """
+        classes, chosen = self.classes, np.flatnonzero(self.is_label & labels)
+        marks = [classes[:, None] == np.unique(classes[self.present])[1:]]
+        if (self.state_counts[chosen] - 1).sum() <= min(MOST_INDICATORS, len(self.rows) / 10):
+            marks += [self.values[:, [v]] == np.arange(1, self.state_counts[v]) for v in chosen]
+        return np.hstack(marks, dtype=float)
 
     def block(self, threads: int = 1) -> Measured:
         """The correlations among all columns. A wide design has no matrix."""
@@ -203,6 +292,22 @@ class Design:
         """With a matrix, however wide."""
         return replace(correlate_parts(self.values, self._parts(), threads), rows=self.worth)
 
+    def correlations(self, threads: int = 1) -> AnyCorrelations:
+        """Among all columns, given the factors."""
+        if self.factors:
+            return self.whole_block(threads).given(np.flatnonzero(self.is_factor))
+        return self.block(threads)
+
+    @cached_property
+    def mixed_scorer(self) -> MixedScorer:
+        """Given the factors, which are taken out of the other numbers."""
+        cells = np.hstack([self.values[rows, columns] for rows, columns in self._parts()])
+        if self.factors:
+            factors = cells[:, self.is_factor] - cells[:, self.is_factor].mean(axis=0)
+            numeric = self.is_numeric[self.variables] & ~self.is_factor
+            cells[:, numeric] -= factors @ np.linalg.lstsq(factors, cells[:, numeric])[0]
+        return mixed_scorer(cells, self.state_counts[self.variables], self.worth)
+
     def _parts(self) -> Parts:
         """Runs of columns that lie side by side in `values`."""
         variables, lags = self.variables, self.lags
@@ -212,27 +317,10 @@ class Design:
             for start, end in pairwise([0, *breaks, len(lags)])
         ]
 
-    def cells(self, columns: Ints) -> Floats:
-        """Shape (columns, rows)."""
-        return self.values.take(self.rows * len(self.names) + self.offsets[columns, None])
-
-    def scorer(self, threads: int = 1) -> Scorer:
-        """For the search. That of a numeric table is given the factors."""
-        if self.categories:
-            return self.mixed_scorer
-        if self.factors:
-            return numeric_scorer(self.whole_block(threads).given(np.flatnonzero(self.is_factor)))
-        return numeric_scorer(self.block(threads))
-
-    @cached_property
-    def mixed_scorer(self) -> MixedScorer:
-        cells = np.hstack([self.values[rows, columns] for rows, columns in self._parts()])
-        return mixed_scorer(cells, self.state_counts[self.variables], self.worth)
-
 
 def factor_lags(lags: Collection[int]) -> list[int]:
-    """Where the factors act, given the variables' lags. A factor always has its last value."""
-    return sorted({min(max(lags), 1), 0, *(lag for lag in lags if lag <= FACTOR_REACH)})
+    """Where the factors act, given the readings' lags. A factor always has its last value."""
+    return sorted({0, 1, *(lag for lag in lags if lag <= FACTOR_REACH)})
 
 
 def make_design(
@@ -242,11 +330,7 @@ def make_design(
     categorical: Collection[str] = (),
     drivers: Collection[str] = (),
 ) -> Design:
-    """The design of the transitions: each step beside the one before it.
-
-    Beside other categorical columns, the class is one more variable, as it may have parents.
-    `classes` then only tells which rows have a label.
-    """
+    """The design of the transitions: each step beside the one before it."""
     table = sequences.table
     columns = [name for name in table.frame.columns.tolist() if name != class_column]
     if sequences.times.name and is_numeric(sequences.times.dtype):
@@ -258,26 +342,20 @@ def make_design(
             )
     categories = read_categories(sequences, columns, {*categorical} - {class_column}, drivers)
     numeric = [name for name in columns if name not in categories]
-    if constant := [name for name, own in categories.items() if len(own.categories) == 1]:
+    if constant := [name for name in categories if len(categories[name].categories) == 1]:
         warn(f"left out, as they have only one label: {listing(constant)}")
-        categories = {name: own for name, own in categories.items() if name not in constant}
+        categories = {name: categories[name] for name in categories if name not in constant}
     if not (numeric or categories):
         raise InputError("there is no column of values to learn from")
     values = numbers(table, numeric, _advice())
-    labels = pd.Categorical.from_codes(np.zeros(len(values), int), [""])
-    if class_column is not None:
-        labels = read_class(table, class_column, class_column in categorical, has_regimes)
-        if categories:
-            categories[class_column] = labels
-            labels = pd.Categorical.from_codes(labels.codes.clip(max=0), [""])
     if categories:
-        codes = np.array([own.codes for own in categories.values()]).T
+        codes = np.array([labels.codes for labels in categories.values()]).T
         values = np.hstack([values, np.where(codes == UNLABELLED, np.nan, codes)])
     # Sorting the array makes one copy of the data, where sorting the table would make two.
     names = sorted(columns := [*numeric, *categories])
     values = values.take(pd.Index(columns).get_indexer(names), 1)
     empty = np.isnan(values)
-    blank = empty.all(axis=1, where=[name != class_column for name in names])
+    blank = empty.all(axis=1)
     empty[blank] = False
 
     keys = sequences.labels if is_numeric(sequences.labels.dtype) else as_text(sequences.labels)
@@ -290,22 +368,23 @@ def make_design(
         warn(f"no transition is taken across a gap in time; there are {gaps:,}; {where}")
     # By the sequences' names, so that their order in the table changes no sum and no draw.
     order = slice(None) if (np.diff(ranks) >= 0).all() else np.argsort(ranks, kind="stable")
-    return Design(
+    design = Design(
         names,
         values[order],
         empty[order] if empty.any() else None,
         present=np.flatnonzero(~blank[order]),
         sequences=ranks[order],
         preceding=(steps - np.maximum.accumulate(steps * (begins | after_gap)))[order],
-        classes=labels.codes.astype(np.int64)[order],
-        class_column=class_column,
-        states=tuple(labels.categories),
         timeline=(timeline := own_timeline(sequences)),
         times=times_on(timeline, sequences)[order],
-        categories={name: tuple(own.categories) for name, own in categories.items()},
+        categories={name: tuple(labels.categories) for name, labels in categories.items()},
         centres=np.zeros(len(names)),
         scales=np.ones(len(names)),
-    ).at_lags(1, 0)
+    ).at_lags([1])
+    if class_column is None:
+        return design
+    classes = read_class(table, class_column, class_column in categorical, has_regimes)
+    return design.with_class(class_column, tuple(classes.categories), classes.codes[order])
 
 
 def _advice() -> str:

@@ -8,7 +8,6 @@ import pandas as pd
 from twoslice.compute import Bools, Floats
 from twoslice.errors import counted, listing, warn
 from twoslice.learning.design import Design
-from twoslice.model.model import Conditional, Gaussian, Model, Parent
 
 LEAST_CYCLES = 3
 ROUNDING = 1e-11  # of a driver's largest value
@@ -45,19 +44,19 @@ def with_drivers(design: Design, drivers: list[str]) -> Design:
 
 def _with_steady_labels(design: Design) -> tuple[Floats, set[str]]:
     """The values, and the names of the labels that are constant, or go round like weekdays."""
-    if not design.categories:
+    if not design.is_label.any():
         return design.values, set()
-    columns, values = np.flatnonzero(~design.is_numeric), design.values.copy()
+    columns, values = np.flatnonzero(design.is_label), design.values.copy()
     groups = pd.DataFrame(values[:, columns]).groupby(design.sequences)
     least = groups.min()
     is_constant = ~(groups.max() > least).any().to_numpy()
     if unknown := columns[is_constant & least.isna().any().to_numpy()].tolist():
         warn(
-            f"some sequences have no label of {listing(design.names[own] for own in unknown)}, and "
+            f"some sequences have no label of {listing(design.names[v] for v in unknown)}, and "
             "are given one at random, which can hide its edges and make false ones"
         )
-    own = least.to_numpy()[design.sequences[design.present]][:, is_constant]
-    values[np.ix_(design.present, columns[is_constant])] = own
+    filled = least.to_numpy()[design.sequences[design.present]][:, is_constant]
+    values[np.ix_(design.present, columns[is_constant])] = filled
     cycling = (column for column in columns.tolist() if cycle_length(design, column) > 1)
     return values, {design.names[column] for column in (*columns[is_constant], *cycling)}
 
@@ -97,15 +96,6 @@ def rises(design: Design) -> dict[str, float]:
     """How much each steady driver rises in a step."""
     numeric = sorted(design.steady & {*design.names} - design.categories.keys())
     return {name: _line(design, design.names.index(name))[1] for name in numeric}
-
-
-def with_steady_drivers(model: Model, rise_of: dict[str, float]) -> Model:
-    initial, transition = model._slices
-    exact = {
-        name: Conditional((), (Parent(name, 1),), (Gaussian(rise, (1.0,), 0.0),))
-        for name, rise in rise_of.items()
-    }
-    return replace(model, _slices=(initial, {**transition, **exact}))
 
 
 def _line(design: Design, column: int) -> tuple[Floats, float]:

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Ints
 from twoslice.learning.design import Design
+from twoslice.learning.families import SliceFit
 from twoslice.learning.ranking import evidence_of
-from twoslice.learning.statistics import FamilyStatistics
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.scores import default_score
 
@@ -15,20 +15,14 @@ EDGE = ["source", "target", "lag"]
 
 
 def edge_table(
-    initial: tuple[Pdag, FamilyStatistics],
-    transition: tuple[Pdag, FamilyStatistics],
-    further: list[FamilyStatistics],
+    initial: tuple[Pdag, SliceFit], transition: tuple[Pdag, SliceFit], further: list[SliceFit]
 ) -> pd.DataFrame:
-    """From each slice's pattern and statistics, and the further statistics of `assemble`."""
-    shares = _class_shares(transition[1].design)
-    tables = [
-        _edges(*own, shares).assign(graph=name)
-        for name, own in (("initial", initial), ("transition", transition))
-    ]
-    tables += [_edges(None, each, np.ones(1)).assign(graph="transition") for each in further]
+    """From each slice's pattern and fit, and the further fits of `assemble`."""
+    later = [_edges(*transition), *(_edges(None, fit) for fit in further)]
+    tables = [_edges(*initial).assign(graph="initial"), pd.concat(later).assign(graph="transition")]
     table = pd.concat(tables).astype({"graph": "str"}).assign(agreement=np.nan)
     table.insert(0, "graph", table.pop("graph"))
-    return table.sort_values(["graph", *EDGE], ignore_index=True)
+    return _without_plain_chain(table.sort_values(["graph", *EDGE]), transition[1])
 
 
 def with_agreement(edges: pd.DataFrame, design: Design, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -39,7 +33,7 @@ def with_agreement(edges: pd.DataFrame, design: Design, pairs: pd.DataFrame) -> 
     is_doubtful = (
         (found._merge == "both") & (found.lag == 0) & ~(found.agreement >= LEAST_AGREEMENT)
     )
-    is_doubtful &= ~found.source.isin(design.drivers)
+    is_doubtful &= ~found.source.isin([*design.drivers, design.class_column])
     return edges.assign(oriented=edges.oriented & ~is_doubtful, agreement=found.agreement)
 
 
@@ -50,48 +44,47 @@ def with_doubt(edges: pd.DataFrame, design: Design, labels: tuple[str, ...]) -> 
 
 
 def candidate_table(
-    design: Design, pairs: pd.DataFrame, further: list[FamilyStatistics]
+    transition: SliceFit, pairs: pd.DataFrame, further: list[SliceFit]
 ) -> pd.DataFrame:
     pairs = pairs.sort_values(["target", "source"])
-    tables = [_named(design, pairs.source, pairs.target)]
+    tables = [_named(transition.design, pairs.source, pairs.target)]
     tables[0][["score", "stability"]] = pairs[["evidence", "stability"]].to_numpy(float)
-    for each in further:
-        own, fit = each.design, each.regressions
-        score = evidence_of(fit.strengths, default_score(own.block()), own.lags[fit.sources])
-        tables.append(_named(own, fit.sources, fit.targets).assign(score=score))
+    for fit in further:
+        design, (sources, targets, _, _, strengths) = fit.design, fit.edges
+        score = evidence_of(strengths, default_score(design.block()), design.lags[sources])
+        tables.append(_named(design, sources, targets).assign(score=score))
     table = pd.concat(tables)
     # Single precision makes ties of scores that differ only in their last bits.
     order = np.argsort(-table.score.to_numpy(np.float32), kind="stable")
-    return table.take(order).reset_index(drop=True)
+    return _without_plain_chain(table.take(order), transition)
 
 
-def factor_table(transition: FamilyStatistics) -> pd.DataFrame:
-    design, fit = transition.design, transition.regressions
-    table = _named(design, fit.sources, design.past + fit.targets)
-    table = table.assign(weight=_class_shares(design) @ fit.weights)
-    table = table[design.is_factor[fit.sources] & design.responds[fit.targets]]
+def factor_table(transition: SliceFit) -> pd.DataFrame:
+    design, edges = transition.design, transition.edges
+    table = _named(design, edges.sources, design.past + edges.targets).assign(weight=edges.weights)
+    table = table[design.is_factor[edges.sources] & design.responds[edges.targets]]
     return table.sort_values(EDGE, ignore_index=True).rename(columns={"source": "factor"})
 
 
-def _class_shares(design: Design) -> Floats:
-    return np.bincount(design.classes[design.rows], minlength=len(design.states)) / len(design.rows)
+def _without_plain_chain(table: pd.DataFrame, transition: SliceFit) -> pd.DataFrame:
+    """Every class follows its last value, so that is listed only where it is linked to labels."""
+    design, edges = transition.design, transition.edges
+    ends = np.array([design.variables[edges.sources], edges.targets])
+    if not (design.is_class[ends].any(axis=0) & design.is_label[ends].any(axis=0)).any():
+        table = table[(table.source != design.class_column) | (table.target != design.class_column)]
+    return table.reset_index(drop=True)
 
 
-def _edges(pattern: Pdag | None, statistics: FamilyStatistics, shares: Floats) -> pd.DataFrame:
-    """A weight that the class changes is averaged. With no pattern, only drivers orient edges."""
-    design, fit = statistics.design, statistics.regressions
-    targets, affected = design.past + fit.targets, design.past + np.flatnonzero(fit.class_effects)
-    oriented = ~design.responds[design.variables[fit.sources]]
+def _edges(pattern: Pdag | None, fit: SliceFit) -> pd.DataFrame:
+    """With no pattern, only drivers orient edges."""
+    design, (sources, targets, weights, errors, strengths) = fit.design, fit.edges
+    nodes, oriented = design.past + targets, ~design.responds[design.variables[sources]]
     if pattern is not None:
-        arcs = zip(fit.sources.tolist(), targets.tolist(), strict=True)
+        arcs = zip(sources.tolist(), nodes.tolist(), strict=True)
         oriented = np.array([a in pattern.parents[b] for a, b in arcs], bool)
-    table = _named(design, fit.sources, targets).assign(
-        oriented=oriented, weight=shares @ fit.weights, strength=fit.strengths, error=fit.errors
-    )[~design.is_factor[fit.sources]]
-    if not len(affected):
-        return table
-    own = _named(design, affected, affected).assign(source=design.class_column, oriented=True)
-    return pd.concat([table, own.assign(strength=fit.class_strengths[affected - design.past])])
+    table = _named(design, sources, nodes)
+    table = table.assign(oriented=oriented, weight=weights, strength=strengths, error=errors)
+    return table[~design.is_factor[sources]]
 
 
 def _named(design: Design, sources: Ints, targets: Ints) -> pd.DataFrame:

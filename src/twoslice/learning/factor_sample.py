@@ -5,18 +5,21 @@ from scipy.sparse import csr_array
 
 from twoslice.compute import Floats
 from twoslice.learning.design import Design, factor_lags
-from twoslice.structure.correlations import TableCorrelations, shared_parts
+from twoslice.structure.correlations import shared_parts
 from twoslice.structure.pdag import Pdag
 
 LEAST_VARIANCE = 1e-6  # of a reading's own noise, where the reading's variance is 1
 
 
 class FactorSample:
-    """Steps are numbered by their place in `design.present`. All is given the class."""
+    """Steps are numbered by their place in `design.present`. All is given any class."""
 
-    def __init__(self, design: Design, correlations: TableCorrelations) -> None:
-        """The design must be labelled, and the correlations are its `whole_block`."""
-        self.design, self.correlations = design, correlations
+    def __init__(self, whole: Design, dag: Pdag, threads: int) -> None:
+        """Of the numbers but the factors, given the labels that move them in the DAG."""
+        chosen, labelled = whole.is_numeric & ~whole.is_factor[whole.past :], whole.labelled()
+        self.design = design = labelled.only(chosen)
+        self.columns = whole.columns_of(chosen)
+        self.correlations = correlations = design.whole_block(threads)
         self.lags = factor_lags(design.past_lags)
         self.targets = design.past + np.flatnonzero(design.responds)
         self.values = (design.values[design.present] - design.centres) / design.scales
@@ -25,16 +28,16 @@ class FactorSample:
         deviations = np.where(correlations.deviations > 0, correlations.deviations, np.inf)
         self._stretch = design.scales[design.variables] / deviations
         self._column_lags = [*reversed(design.past_lags), 0]
-        classes = design.classes[design.rows]
-        marks = classes[:, None] == np.unique(classes)
-        self._marks = marks / np.sqrt(marks.sum(axis=0))
-        contrasts = marks[:, 1:] - marks[:, 1:].mean(axis=0)
-        among = contrasts.T @ contrasts / len(classes)
-        self.class_parts = shared_parts(self.covariances(contrasts), among)
+        sources = [a for a, b in dag.arcs() if whole.is_numeric[whole.variables[b]]]
+        moving = np.isin(range(len(whole.names)), whole.variables[sources])
+        marks = labelled.indicators(moving)[design.rows].T
+        marks -= marks.mean(axis=1, keepdims=True)
+        self._contrasts = shared_parts(marks, marks @ marks.T)  # orthonormal
+        self.label_parts = self.covariances(self._contrasts.T * np.sqrt(len(design.rows)))
 
     def centred(self, series: Floats) -> Floats:
-        """Series over the rows, less their mean in each class."""
-        return series - self._marks @ (self._marks.T @ series)
+        """Series over the rows, less what a constant and the labels explain."""
+        return series - series.mean(axis=0) - self._contrasts.T @ (self._contrasts @ series)
 
     def windows(self, series: Floats) -> Floats:
         """From shape (steps, factors, ...) to (rows, factor lags × factors, ...)."""
@@ -60,19 +63,19 @@ class FactorSample:
     def regress(self, dag: Pdag, shared: Floats) -> tuple[csr_array, Floats]:
         """The weights that turn the columns into the targets' residuals, and their variances.
 
-        `shared` is the part of each column that the class and the factors explain.
+        `shared` is the part of each column that the labels and the factors explain.
         """
         arcs = dag.adjacency()[self.targets]
         counts, variances = np.diff(arcs.indptr), np.empty(len(self.targets))
         for count in np.unique(counts):
-            own = np.flatnonzero(counts == count)
-            edges = arcs.indptr[own, None] + np.arange(count)
-            family = np.column_stack([arcs.indices[edges], self.targets[own]])
+            alike = np.flatnonzero(counts == count)
+            edges = arcs.indptr[alike, None] + np.arange(count)
+            family = np.column_stack([arcs.indices[edges], self.targets[alike]])
             parts = shared.T[family]
             left = self.correlations.matrix[family[:, :, None], family[:, None]] - parts @ parts.mT
             among = left[:, :-1, :-1] + self.correlations.floor * np.eye(count)
             arcs.data[edges] = slopes = np.linalg.solve(among, left[:, :-1, -1:])[..., 0]
-            variances[own] = left[:, -1, -1] - (slopes * left[:, -1, :-1]).sum(axis=1)
+            variances[alike] = left[:, -1, -1] - (slopes * left[:, -1, :-1]).sum(axis=1)
         places = np.arange(len(counts)), self.targets
         whole = csr_array((np.ones(len(counts)), places), shape=arcs.shape)
         return whole - arcs, np.maximum(variances, LEAST_VARIANCE)

@@ -8,15 +8,16 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import cho_solve_banded, cholesky_banded, eigh
+from scipy.linalg.lapack import dtbtrs
 from scipy.sparse.linalg import eigsh
 
-from twoslice.compute import Floats, progress_bar
+from twoslice.compute import Floats, Ints, progress_bar
 from twoslice.compute.draws import generator
 from twoslice.compute.jobs import check_stop
 from twoslice.learning.factor_sample import FactorSample
-from twoslice.learning.factor_smoother import Potential, smooth_factors
 from twoslice.learning.learner import Learner
+from twoslice.learning.options import MOST_FACTORS
 from twoslice.structure.correlations import shared_parts
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
@@ -36,6 +37,23 @@ class FactorFit(NamedTuple):
     score: float = math.inf  # -2 log-likelihood, with the factors summed out, plus penalties
 
 
+class Potential(NamedTuple):
+    """At each of some steps, the density gains exp(pull·w - w·precision·w / 2).
+
+    There, w holds the factors at each of the lags in turn.
+    """
+
+    steps: Ints
+    lags: list[int]
+    precision: Floats  # (lags × factors, lags × factors)
+    pulls: Floats  # (steps, lags × factors)
+
+
+def most_factors(readings: int) -> int:
+    """With more, the factors could not be told from the readings' own noise."""
+    return min(MOST_FACTORS, max(readings - 1, 0) // 2)
+
+
 def fit_factors(
     sample: FactorSample, learner: Learner, count: int, enough: float = -math.inf
 ) -> tuple[Floats, float]:
@@ -47,8 +65,8 @@ def fit_factors(
     draws = min(MOST_DRAWS, math.ceil(DRAWN_ROWS / len(sample.rows)))
     noise = rng.standard_normal((len(sample.values), count, draws))
     rules, size = learner.knowledge.rules(design), len(design.names)
-    own_past = [(target - size, target) for target in sample.targets.tolist()]
-    best_dag = dag = Pdag(design.size, own_past)
+    memories = [(target - size, target) for target in sample.targets.tolist() if design.past]
+    best_dag = dag = Pdag(design.size, memories)
     draft = learner.drafting(design.past_lags).draft
     best = fit = _principal_components(sample, dag, noise)
     worthwhile = default_score(sample.correlations).penalty * (1 + size / 20)
@@ -71,16 +89,42 @@ def fit_factors(
 
 
 def score_without_factors(sample: FactorSample, dag: Pdag) -> float:
-    _, variances = sample.regress(dag, sample.class_parts)
+    _, variances = sample.regress(dag, sample.label_parts)
     return sample.correlations.rows * (np.log(variances) + 1).sum() + _penalties(sample, dag, 0)
+
+
+def smooth_factors(potentials: list[Potential], noise: Floats) -> tuple[Floats, Floats, float]:
+    """The posterior of the factors at all steps, from one banded system of equations.
+
+    Returns its mean, draws about that, and -2 log of the potentials' integral, less a constant.
+    `noise` is standard normal, and has the draws' shape: (steps, factors, draws).
+    """
+    steps, count, _ = noise.shape
+    width = count * (1 + max(lag for each in potentials for lag in each.lags))
+    band, pull = np.zeros((steps, count, width)), np.zeros((steps, count))
+    for each in potentials:
+        places = (np.arange(count) - count * np.array(each.lags)[:, None]).ravel()
+        below, above = np.nonzero(places[:, None] >= places)
+        # For each entry, its column of the precision, from the diagonal down.
+        columns = np.zeros((len(places), width))
+        columns[above, places[below] - places[above]] = each.precision[below, above]
+        for index, lag in enumerate(each.lags):
+            entries = slice(index * count, (index + 1) * count)
+            band[each.steps - lag] += columns[entries]
+            pull[each.steps - lag] += each.pulls[:, entries]
+    root = cholesky_banded(band.reshape(-1, width).T, True, lower=True, check_finite=False)
+    mean = cho_solve_banded((root, True), pull.ravel(), check_finite=False)
+    draws, _ = dtbtrs(root, noise.reshape(steps * count, -1), uplo="L", trans="T")
+    deviance = 2 * np.log(root[0]).sum() - pull.ravel() @ mean
+    return mean.reshape(steps, count), draws.reshape(noise.shape), float(deviance)
 
 
 def _principal_components(sample: FactorSample, dag: Pdag, noise: Floats) -> FactorFit:
     """Of the residuals. A start with few edges lets the factors explain all that they can."""
-    weights, variances = sample.regress(dag, sample.class_parts)
+    weights, variances = sample.regress(dag, sample.label_parts)
     weights = weights / np.sqrt(variances)[:, None]
-    by_class = weights @ sample.class_parts.T
-    among = weights @ (weights @ sample.correlations.matrix).T - by_class @ by_class.T
+    by_labels = weights @ sample.label_parts.T
+    among = weights @ (weights @ sample.correlations.matrix).T - by_labels @ by_labels.T
     sizes, directions = eigsh(among, noise.shape[1], which="LA", v0=np.linspace(1, 2, len(among)))
     sizes = np.maximum(sizes, 1)
     means = np.zeros(noise.shape[:2])
@@ -92,7 +136,7 @@ def _converge(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) ->
     last, slight = math.inf, 0.2 + len(sample.targets) * noise.shape[1] / 100
     for _ in range(ITERATIONS):
         check_stop()
-        fit = _improve(sample, dag, fit, noise)
+        fit = _em_step(sample, dag, fit, noise)
         if fit.score > last - slight:
             break
         last = fit.score
@@ -102,17 +146,21 @@ def _converge(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) ->
 def _moments(sample: FactorSample, fit: FactorFit) -> tuple[Floats, Floats, Floats]:
     """The lagged factors' expected covariances with the columns and with each other.
 
-    Last comes the part of each column that they and the class explain.
+    Last comes the part of each column that they and the labels explain.
     """
     means, draws = sample.centred(sample.windows(fit.means)), sample.windows(fit.draws)
     among = means.T @ means + np.tensordot(draws, draws, ([0, 2], [0, 2])) / draws.shape[2]
     among = among / len(means) + RIDGE * np.eye(len(among))
     across = sample.covariances(means)
-    return across, among, np.vstack([sample.class_parts, shared_parts(across, among)])
+    return across, among, np.vstack([sample.label_parts, shared_parts(across, among)])
 
 
-def _improve(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) -> FactorFit:
-    """An M-step and an E-step."""
+def _em_step(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) -> FactorFit:
+    """One step of EM for residual[t] = loadings @ factors[t, t-1, ...] + noise.
+
+    The M-step fits the readings' regressions, the loadings and the factors' own dynamics. Given
+    those, the factors are jointly Gaussian, and the E-step is a banded Cholesky solve.
+    """
     count, rows = noise.shape[1], len(sample.rows)
     across, among, shared = _moments(sample, fit)
     weights, variances = sample.regress(dag, shared)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,22 +11,22 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import InputError, held_warnings, listing, option, warn
 from twoslice.learning.baseline import remove_baseline, remove_levels
-from twoslice.learning.choices import Choices, most_factors
 from twoslice.learning.design import Design
 from twoslice.learning.drivers import constant_drivers
 from twoslice.learning.factor_sample import FactorSample
-from twoslice.learning.factors import fit_factors, score_without_factors
-from twoslice.learning.graphs import learn_graph
+from twoslice.learning.factors import fit_factors, most_factors, score_without_factors
+from twoslice.learning.graphs import learn_graph, with_class_edges
 from twoslice.learning.imputation import redraw
 from twoslice.learning.learner import Learner
-from twoslice.learning.preparation import prepare
+from twoslice.learning.options import Choices
+from twoslice.learning.preparation import prepare, usable_variables
 from twoslice.learning.redundancy import find_redundant
 from twoslice.learning.regimes import find_regimes, refit
-from twoslice.learning.regimes.found import label_agreement, with_regimes
-from twoslice.learning.screening import usable_variables
+from twoslice.learning.regimes.switching import label_agreement, with_regimes
 from twoslice.model.baseline import Baseline
 from twoslice.model.names import unused_names
 from twoslice.structure.numeric import numeric_scorer
+from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import Graph
 from twoslice.structure.scores import Scorer
 
@@ -58,27 +59,28 @@ def fit_choices(
     if not learner.regimes:
         return _fit_given_labels(raw, choices, learner, taken)
     with held_warnings():  # the second fit repeats those that still hold
-        plain = _fit_given_labels(raw.without_class(), choices, learner, taken)[0]
+        plain = _fit_given_labels(raw.only(~raw.is_class), choices, learner, taken)[0]
     found = find_regimes(raw, plain.design, plain.graph.dag, choices, learner)
     del plain
     seen = found.problem.labels
-    if lost := listing(state for label, state in enumerate(raw.states) if label not in seen):
+    if lost := listing(state for label, state in enumerate(raw.class_states) if label not in seen):
         warn(f"no row with all its lags has these labels, so they name regimes at random: {lost}")
     # The baseline, the empty cells and the factors are all estimated better given the regimes.
-    for rounds_left in reversed(range(1 if raw.empty is None else REDRAWS)):
+    for rounds_left in reversed(range(REDRAWS if raw.empty_share else 1)):
         with held_warnings() if rounds_left else nullcontext():
             drawn = with_regimes(raw, found, learner.seed)
             fit, scorer = _fit_given_labels(drawn, choices, learner, taken)
         found = refit(found, fit.design, fit.graph.dag, learner)
-    whole, design = (with_regimes(own, found, learner.seed) for own in (fit.whole, fit.design))
+    whole, design = (with_regimes(each, found, learner.seed) for each in (fit.whole, fit.design))
+    graph = with_class_edges(design, learner, fit.graph)
     regimes = RegimeSearch(found.scores, label_agreement(found))
-    return replace(fit, whole=whole, design=design, regimes=regimes), scorer
+    return replace(fit, whole=whole, design=design, graph=graph, regimes=regimes), scorer
 
 
 def _fit_given_labels(
     raw: Design, choices: Choices, learner: Learner, taken: set[str]
 ) -> tuple[Fit, Scorer]:
-    whole, baseline = remove_baseline(raw.at_lags(*choices.lags, 0), choices)
+    whole, baseline = remove_baseline(raw.at_lags(choices.lags), choices)
     levels, between = None, constant_drivers(raw) & choices.levels
     if choices.levels:
         whole, levels = remove_levels(whole, between | ~whole.is_numeric)
@@ -89,10 +91,11 @@ def _fit_given_labels(
     usable = usable_variables(whole, correlations, baseline is not None) & ~between
     redundant = find_redundant(whole, correlations, usable, learner.threads)
     usable[list(redundant)] = False
-    if not (usable & whole.responds).any():
+    learner.knowledge.check_usable({*compress(whole.names, ~usable & ~whole.is_steady)})
+    if not (usable & whole.responds & ~whole.is_class).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
     design, score = whole.only(usable), float("nan")
-    if design is whole and not (choices.factors or design.has_classes or design.categories):
+    if design is whole and not (choices.factors or design.categories):
         scorer = numeric_scorer(correlations)
         graph = learner.learn(scorer, design.past, learner.knowledge.rules(design))
     else:
@@ -104,32 +107,31 @@ def _fit_given_labels(
     return fit, scorer
 
 
-def factor_sample(design: Design, threads: int) -> FactorSample:
-    """Of the design's readings alone."""
-    readings = design.only(~design.is_factor[design.past :]).labelled()
-    return FactorSample(readings, readings.whole_block(threads))
-
-
 def factor_score(fit: Fit, sample: FactorSample) -> float:
     """Also without factors. Lower is better, among fits that differ in nothing else."""
-    return fit.factor_score if fit.choices.factors else score_without_factors(sample, fit.graph.dag)
+    if fit.choices.factors:
+        return fit.factor_score
+    return score_without_factors(sample, fit.graph.dag.among(sample.columns))
 
 
 def _with_factors(
     design: Design, learner: Learner, count: int, taken: set[str]
 ) -> tuple[Design, float]:
-    if count > most_factors(readings := int(design.responds.sum())):
+    if count > most_factors(readings := int(np.sum(design.responds & design.is_numeric))):
         raise InputError(
             f"{option('factors', count)} takes {2 * count + 1} or more readings that vary and are "
-            f"no drivers, and there are {readings}"
+            f"numbers and no drivers, and there are {readings}"
         )
+    draft = Pdag(design.size)
+    if design.is_label.any():  # a factor must not stand in for those that move numbers
+        draft = learn_graph(design.labelled(), learner.drafting(design.past_lags))[1].dag
     names = unused_names([f"factor_{number + 1}" for number in range(count)], taken)
-    values, score = fit_factors(factor_sample(design, learner.threads), learner, count)
-    if design.empty is not None:
+    values, score = fit_factors(FactorSample(design, draft, learner.threads), learner, count)
+    if design.empty is not None and design.empty_share:
         wider = design.with_factors(names, values)
         redraw(
             wider, learner.drafting(design.past_lags), np.pad(design.empty, [(0, 0), (0, count)])
         )
         design = replace(design, values=wider.values[:, : len(design.names)].copy())
-        values, score = fit_factors(factor_sample(design, learner.threads), learner, count)
+        values, score = fit_factors(FactorSample(design, draft, learner.threads), learner, count)
     return design.with_factors(names, values), score

@@ -1,83 +1,74 @@
-"""The graph of one slice, with or without a class."""
+"""The graph of one slice, by the quickest route that the table's kinds of variable allow."""
 
-import numpy as np
+from collections.abc import Set
+from dataclasses import replace
 
-from twoslice.compute import Floats
-from twoslice.learning.classes import correlate_by_class, learn_given_class, orient_given_class
+from twoslice.compute import Bools
+from twoslice.learning.class_graph import search_given_class
 from twoslice.learning.design import Design
-from twoslice.learning.interactions import with_interactions
+from twoslice.learning.label_graph import labels_act_on_numbers, search_mixed
 from twoslice.learning.learner import Learner
-from twoslice.learning.mixed_pruning import without_chance_variances
-from twoslice.learning.refinement import refine, refine_transition
-from twoslice.learning.statistics import FamilyStatistics, gather
 from twoslice.structure.equivalence import equivalence_class
 from twoslice.structure.numeric import numeric_scorer
-from twoslice.structure.pdag import Pdag
+from twoslice.structure.pdag import Edge, Pdag, renumbered
 from twoslice.structure.rules import Graph
 from twoslice.structure.scores import Scorer
-from twoslice.structure.search import search
-
-LEAST_ROWS = 5
-LEAST_ROWS_OF_EACH_CLASS = 20
 
 
-def learn_graph(
-    design: Design, learner: Learner, class_edges: Floats | None = None
-) -> tuple[Scorer, Graph]:
-    """The scorer and the graph, given any class. Every row must have a label."""
-    if not design.has_classes:
-        scorer = design.scorer(learner.threads)
-        if design.categories:
-            return scorer, _learn_mixed(design, scorer, learner)
-        rules = learner.knowledge.rules(design)
-        return scorer, learner.learn(scorer, design.past, rules)
-    by_class = correlate_by_class(design, learner.threads)
-    graph = learn_given_class(design, learner, by_class)
-    if class_edges is None:
-        class_edges = learner.knowledge.class_edges(design)
-    return numeric_scorer(by_class.given_class()), orient_given_class(
-        design, learner, graph, class_edges
-    )
-
-
-def _learn_mixed(design: Design, scorer: Scorer, learner: Learner) -> Graph:
-    """That no label has a numeric parent is only assumed, so it orients no edge."""
-    rules, options = learner.knowledge.rules(design), (learner.seed, learner.threads, learner.draft)
-    dag = search(scorer, design.past, rules, *options)
-    dag = with_interactions(design, rules, dag)
-    dag = without_chance_variances(design, rules, dag)
-    known = learner.knowledge.rules(design, by_kind=False).directions(dag)
-    return Graph(equivalence_class(dag, design.past, known), chosen_dag=dag)
-
-
-def learn_refined(design: Design, learner: Learner) -> tuple[Scorer, Graph]:
-    scorer, graph = learn_graph(design, learner)
-    return scorer, refine_transition(design, scorer, graph, learner)[0]
-
-
-def initial_slice(
-    design: Design, learner: Learner, class_edges: Floats
-) -> tuple[Graph, FamilyStatistics, str]:
-    """Also says why its graph is not learned, if so. All rows then stand in for the first."""
-    first = design.first_steps().labelled()
-    if shortage := _too_few(first):
-        first = design.at_lags(0).labelled()
-        graph = Graph(Pdag(first.size, learner.knowledge.rules(first).required))
-        learner = learner._replace(auto=False)
+def learn_graph(design: Design, learner: Learner) -> tuple[Scorer, Graph]:
+    """Also returns a scorer of the design's columns. Every row must have a class, if any has."""
+    scorer: Scorer
+    if design.is_label.any():
+        scorer, graph = design.mixed_scorer, _learn_with_labels(design, learner)
+    elif design.class_column is not None:
+        scorer, graph = search_given_class(design, learner)
     else:
-        _, graph = learn_graph(first, learner, class_edges)
-    graph, class_edges = refine(first, graph, learner, class_edges)
-    return graph, gather(first, graph.dag, class_edges, learner.threads), shortage
+        scorer = numeric_scorer(design.correlations(learner.threads))
+        graph = learner.learn(scorer, design.past, learner.knowledge.rules(design))
+    return scorer, with_class_edges(design, learner, graph)
 
 
-def _too_few(first: Design) -> str:
-    """Why no initial graph can be learned from these, or nothing."""
-    least = LEAST_ROWS * (1 + len(first.factors))  # each factor is in every regression
-    if (count := len(first.rows)) < least:
-        labelled = "labelled " * (first.class_column is not None and first.regimes is None)
-        return f"it takes the {labelled}first rows of {least} or more sequences, not {count}"
-    # A class that starts no sequence needs no first rows.
-    commonest, classes = np.bincount(first.classes[first.rows]).max(), len(first.states)
-    if first.has_classes and commonest < LEAST_ROWS_OF_EACH_CLASS * classes:
-        return f"{count} first rows are too few for {classes} classes"
-    return ""
+def with_class_edges(design: Design, learner: Learner, graph: Graph) -> Graph:
+    """Those that the graph's families gain by. The learner's links stay undirected."""
+    if design.class_column is None:
+        return graph
+    dag = learner.fit(design, graph.dag).dag
+    pattern = orient(design, learner, dag)
+    for a, b in graph.pattern.links():
+        if dag.adjacent(a, b):
+            pattern.link(a, b)
+    return replace(graph, pattern=pattern, chosen_dag=dag)
+
+
+def orient(design: Design, learner: Learner, dag: Pdag, decided: Set[Edge] = frozenset()) -> Pdag:
+    """The DAG's pattern. That no label has a numeric parent is assumed, and orients nothing."""
+    known = learner.knowledge.rules(design, by_kind=False).directions(dag) | decided
+    for node in design.columns_of(design.is_class)[-1:].tolist():
+        known |= {(node, b) for b in dag.children[node] if design.is_numeric[design.variables[b]]}
+    return equivalence_class(dag, design.past, known)
+
+
+def _learn_with_labels(design: Design, learner: Learner) -> Graph:
+    """Labels have only labels as parents. So unless one acts on a number, there are two graphs.
+
+    That of the numbers then comes from their correlations, just as if there were no labels.
+    """
+    numbers = design.is_numeric | design.is_class
+    if design.is_numeric.any():
+        draft = _learn_among(design, learner.drafting(design.past_lags), numbers)
+        if not labels_act_on_numbers(design, learner.knowledge.rules(design), draft.dag):
+            parts = [_learn_among(design, learner, each) for each in (numbers, ~design.is_numeric)]
+            dag = Pdag(design.size, [arc for part in parts for arc in part.dag.arcs()])
+            oriented = [arc for part in parts for arc in part.pattern.arcs()]
+            return Graph(Pdag(design.size, oriented, dag.skeleton()), chosen_dag=dag)
+    dag = search_mixed(design, learner)
+    return Graph(orient(design, learner, dag), chosen_dag=dag)
+
+
+def _learn_among(design: Design, learner: Learner, variables: Bools) -> Graph:
+    """Of the pattern, only the arcs are kept."""
+    graph, columns = learn_graph(design.only(variables), learner)[1], design.columns_of(variables)
+    pattern, dag = (
+        Pdag(design.size, renumbered(each.arcs(), columns)) for each in (graph.pattern, graph.dag)
+    )
+    return Graph(pattern, chosen_dag=dag)

@@ -2,14 +2,17 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute import Bools, Ints
 from twoslice.errors import InputError, listing, option
-from twoslice.learning.design import Design
+from twoslice.learning.design import CLASS, Design
+from twoslice.learning.families import ClassEdges
 from twoslice.structure.mixed.columns import MOST_GROUPS
 from twoslice.structure.pdag import Edge
 from twoslice.structure.rules import NO_RULES, Rules
@@ -24,30 +27,23 @@ NamedEdge = tuple[str, str, int]  # source, target, lag
 class Knowledge(NamedTuple):
     forbidden: tuple[NamedEdge, ...] = ()  # either end may be ANY reading
     required: tuple[NamedEdge, ...] = ()
-    class_targets: tuple[
-        tuple[str, bool], ...
-    ] = ()  # readings that the class must or must not move
+    unchanged: frozenset[str] = frozenset()  # readings that are not offered the class as a parent
 
     def rules(self, design: Design, by_kind: bool = True) -> Rules:
-        """A rule about a lag that the design lacks has no effect.
+        """A rule about a variable or a lag that the design lacks has no effect.
 
         With `by_kind`, a categorical variable has only categorical parents.
         """
         is_plain = not (design.drivers or design.factors or design.categories)
         if is_plain and not (self.forbidden or self.required):
             return NO_RULES
-        if lost := sorted(
-            {end for edge in self.required for end in edge[:2]} - {*design.names} - design.steady
-        ):
-            raise InputError(
-                f"{option('knowledge')} requires edges at {listing(lost)}, which can have none"
-            )
         columns: dict[tuple[str, int], list[int]] = defaultdict(list)
         for column, (variable, lag) in enumerate(zip(design.variables, design.lags, strict=True)):
-            own = design.names[variable]
-            for name in (own,) if own == design.class_column else (own, ANY):
-                columns[name, lag].append(column)
-                columns[name, ANY_PAST] += [column] * bool(lag)
+            name = design.names[variable]
+            for key in (name,) if name == design.class_column else (name, ANY):
+                columns[key, lag].append(column)
+                columns[key, ANY_PAST] += [column] * bool(lag)
+
         first, kinds = _kinds(design, {end for edge in self.forbidden for end in edge[:2]})
         forbidden = _ruled_out(design, first, kinds)
         numeric = design.is_numeric[design.variables[first]]
@@ -58,20 +54,32 @@ class Knowledge(NamedTuple):
             forbidden[np.ix_(kinds_of(target, 0), kinds_of(source, lag))] = True
             if lag:  # for the learners that do not know time
                 forbidden[np.ix_(kinds_of(source, lag), kinds_of(target, 0))] = True
-        required = tuple(
-            (column, columns[target, 0][0])
+        asked = [
+            arc
             for source, target, lag in self.required
-            for column in columns[source, lag]
-        )
+            for arc in product(columns[source, lag], columns[target, 0])
+        ]
         rules = Rules((), forbidden, kinds)
-        required = tuple(dict.fromkeys([*required, *_memories(design, rules)]))
+        required = tuple(dict.fromkeys([*asked, *_memories(design, rules)]))
         _check_room(design, required)
         return rules._replace(required=required)
 
-    def class_edges(self, design: Design) -> Floats:
-        """For each reading: 1 if the class must change it, 0 if it must not, NaN if unknown."""
-        known = dict(self.class_targets)
-        return np.where(design.responds, [known.get(name, np.nan) for name in design.names], 0)
+    def class_edges(self, design: Design) -> ClassEdges:
+        """A search decides which labels follow a given class, as it may follow them instead."""
+        nodes = np.arange(design.past, design.size)
+        if design.class_column is None:
+            return ClassEdges(nodes < 0, nodes < 0)
+        rules, class_node = self.rules(design), design.past + CLASS
+        offered = design.is_numeric | (design.is_label & (design.regimes is not None))
+        offered &= [name not in self.unchanged for name in design.names]
+        required = np.isin(nodes, [b for a, b in rules.required if a == class_node])
+        return ClassEdges(offered & ~rules.forbids(nodes, class_node), required)
+
+    def check_usable(self, unusable: Collection[str]) -> None:
+        if lost := sorted({end for edge in self.required for end in edge[:2] if end in unusable}):
+            raise InputError(
+                f"{option('knowledge')} requires edges at {listing(lost)}, which can have none"
+            )
 
 
 def _kinds(design: Design, named: set[str]) -> tuple[Ints, Ints]:
@@ -84,18 +92,18 @@ def _kinds(design: Design, named: set[str]) -> tuple[Ints, Ints]:
 
 
 def _memories(design: Design, rules: Rules) -> list[Edge]:
-    """A steady label, and a class that is one of the variables, follow their own last value."""
-    names = sorted({*design.steady, str(design.class_column)} & design.categories.keys())
-    nodes = [design.past + design.names.index(name) for name in names if design.past]
-    arcs = [(node - len(design.names), node) for node in nodes]
-    return [arc for arc in arcs if not rules.forbids(*arc[::-1])]
+    """The class, and a steady label, follow their own last value."""
+    remembering = design.is_class | (design.is_steady & design.is_label)
+    columns = (np.flatnonzero(design.variables == v).tolist() for v in np.flatnonzero(remembering))
+    arcs = [(each[-2], each[-1]) for each in columns if len(each) > 1]
+    return [(source, target) for source, target in arcs if not rules.forbids(target, source)]
 
 
 def _check_room(design: Design, required: tuple[Edge, ...]) -> None:
     states: dict[str, list[int]] = defaultdict(list)
     for source, target in required:
-        own = int(design.state_counts[design.variables[source]])
-        states[design.names[target - design.past]].append(own or 1)
+        count = int(design.state_counts[design.variables[source]])
+        states[design.names[target - design.past]].append(count or 1)
     for name, of_parents in states.items():
         if len(of_parents) > MOST_REQUIRED:
             raise InputError(f"{name!r} would need over {MOST_REQUIRED} parents")
@@ -109,12 +117,12 @@ def _check_room(design: Design, required: tuple[Edge, ...]) -> None:
 def _ruled_out(design: Design, first: Ints, kinds: Ints) -> Bools:
     """A driver's only parent is its own past. The factors' edges are not searched for.
 
-    Where the class is a variable, it acts on the others within a step.
+    The class acts on the other variables only within a step.
     """
     forbidden = np.zeros((len(first), len(first)), dtype=bool)
     for variable, name in enumerate(design.names):
         node, is_steady = kinds[design.past + variable], name in design.steady
-        if not design.responds[variable] or (is_steady and design.past):
+        if not design.responds[variable] or (is_steady and design.past_lags):
             forbidden[node] = design.variables[first] != variable
         if is_steady or name == design.class_column:  # a steady past says no more than the present
             earlier = kinds[(design.variables == variable) & (design.lags > 0)]

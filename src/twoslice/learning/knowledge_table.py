@@ -39,28 +39,30 @@ def read_knowledge(
     if given is None or (is_frame(given) and not len(to_frame(given))):
         return Knowledge()
     table = read_table(given, "knowledge", Layout(encoding=layout.encoding, labels=COLUMNS))
-    names, class_column = [n for n in design.names if n != design.class_column], design.class_column
+    class_column = design.class_column
+    readings = [name for name in design.names if name != class_column]
     with at(table.name):
-        rules = list(_parse(table, [*names, *filter(None, [class_column])], others))
-        about_class = [rule for rule in rules if class_column in (rule.source, rule.target)]
-        between = tuple(rule for rule in rules if class_column not in (rule.source, rule.target))
-        if design.categories:  # the class is then a variable like any other, but for its past
-            _class_targets(
-                [rule for rule in about_class if _is_class_past(rule, design)], [], class_column
-            )
-            about_class, between = [], tuple(r for r in rules if not _is_class_past(r, design))
-        required = _required(between, names)
-        forbidden = {rule[2:]: rule.place for rule in between if rule.rule == "forbid"}
-        _check_consistent(forbidden, required)
-        _check_drivers(required, design)
-        targets = _class_targets(about_class, names, class_column)
-        if moved := [name for name in sorted(design.drivers) if targets.get(name)]:
-            raise InputError(f"the class must change {listing(moved)}, a {option('driver')}")
-    return Knowledge(tuple(forbidden), tuple(sorted(required)), tuple(targets.items()))
+        statements = [*_parse(table, design.names, others)]
+        rules = [each for each in statements if not _is_class_past(each, class_column)]
+        required = _required(rules, readings)
+        forbidden = {rule[2:]: rule.place for rule in rules if rule.rule == "forbid"}
+        _check_consistent(forbidden, required, class_column)
+        _check_possible(required, design)
+    return Knowledge(tuple(forbidden), tuple(sorted(required)))
 
 
-def _is_class_past(rule: Statement, design: Design) -> bool:
-    return rule.source == design.class_column and rule.lag != 0
+def _is_class_past(statement: Statement, class_column: str | None) -> bool:
+    """Such a rule can only agree with the model, or be refused."""
+    place, rule, source, target, lag = statement
+    if source != class_column or not lag:
+        return False
+    is_chain = source == target and lag in (1, ANY_PAST)
+    if (rule == "require") != is_chain:
+        raise InputError(
+            f"{place}: the class always has its own last value as a parent, and changes readings "
+            "only at lag 0"
+        )
+    return True
 
 
 def _parse(table: Table, names: list[str], others: set[str]) -> Iterator[Statement]:
@@ -88,7 +90,7 @@ def _parse(table: Table, names: list[str], others: set[str]) -> Iterator[Stateme
         yield from (Statement(table.place(row), rule, source, target, each) for each in lags)
 
 
-def _required(rules: tuple[Statement, ...], names: list[str]) -> dict[NamedEdge, str]:
+def _required(rules: list[Statement], names: list[str]) -> dict[NamedEdge, str]:
     """Each required edge, with the place of its rule."""
     edges: dict[NamedEdge, str] = {}
     parents = Counter[str]()
@@ -103,12 +105,17 @@ def _required(rules: tuple[Statement, ...], names: list[str]) -> dict[NamedEdge,
     return edges
 
 
-def _check_consistent(forbidden: dict[NamedEdge, str], required: dict[NamedEdge, str]) -> None:
+def _check_consistent(
+    forbidden: dict[NamedEdge, str], required: dict[NamedEdge, str], class_column: str | None
+) -> None:
     within: TopologicalSorter[str] = TopologicalSorter()
     lagged = sorted({lag for *_, lag in forbidden if lag})
     for (source, target, lag), place in required.items():
         overlapping = lagged if lag == ANY_PAST else [lag, ANY_PAST] if lag else [0]
-        for edge in product((source, ANY), (target, ANY), overlapping):
+        sources, targets = (
+            [end] if end == class_column else [end, ANY] for end in (source, target)
+        )
+        for edge in product(sources, targets, overlapping):
             if edge in forbidden:
                 raise InputError(
                     f"{place} requires the edge from {source!r} to {target!r} at lag "
@@ -122,10 +129,12 @@ def _check_consistent(forbidden: dict[NamedEdge, str], required: dict[NamedEdge,
         raise InputError(f"the required edges form a cycle: {' -> '.join(error.args[1])}") from None
 
 
-def _check_drivers(required: dict[NamedEdge, str], design: Design) -> None:
+def _check_possible(required: dict[NamedEdge, str], design: Design) -> None:
     for (source, target, lag), place in required.items():
         if target in design.drivers and source != target:
             raise InputError(f"{place} requires an edge into {option('driver', target)}")
+        if target == design.class_column and design.regimes:
+            raise InputError(f"{place} requires an edge into a regime, which follows only its past")
         if target in design.categories and source not in design.categories:
             raise InputError(
                 f"{place} requires an edge from {source!r} to {target!r}, but a categorical "
@@ -143,24 +152,3 @@ def _check_drivers(required: dict[NamedEdge, str], design: Design) -> None:
                 f"{place} requires a lag of {name}, whose past says no more than its present; "
                 "use lag 0"
             )
-
-
-def _class_targets(rules: list[Statement], names: list[str], column: str | None) -> dict[str, bool]:
-    """The readings whose regression the class must, or must not, change."""
-    changes: dict[str, bool] = {}
-    for place, rule, source, target, lag in rules:
-        required = rule == "require"
-        if (source, lag) == (column, 0) and target != column:
-            for name in names if target == ANY else [target]:
-                if changes.setdefault(name, required) != required:
-                    raise InputError(
-                        f"{place}: the class's edge to {name!r} is required and forbidden"
-                    )
-        elif required != (source == target and lag in (1, ANY_PAST)) and (
-            required or source == target
-        ):
-            raise InputError(
-                f"{place}: the class always has its own past as a parent, takes no numbers as "
-                "parents, and changes readings only at lag 0"
-            )
-    return changes

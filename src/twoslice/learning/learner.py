@@ -3,13 +3,17 @@
 import math
 from collections.abc import Sized
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
+from twoslice.compute import Bools
 from twoslice.errors import check_choice, check_count, check_level, check_unused, option
 from twoslice.learning.design import Design
+from twoslice.learning.families import SliceFit, fit_with_class
 from twoslice.learning.knowledge import Knowledge
 from twoslice.structure.equivalence import equivalence_class
 from twoslice.structure.pc import pc_stable
+from twoslice.structure.pdag import Pdag
 from twoslice.structure.pef import pef
 from twoslice.structure.pef.base_learners import PACKAGES, check_installed, estimate_with
 from twoslice.structure.rules import Graph, Rules
@@ -43,6 +47,11 @@ class Learner(NamedTuple):
         """For a rough graph. Where the model is wrong, a whole search is dense and slow."""
         return self._replace(draft=max(parents, DRAFT_PARENTS + 2 * len(lags)))
 
+    def changing_only(self, design: Design, children: Bools) -> "Learner":
+        """The class is offered to no other of the design's variables than these."""
+        unchanged = frozenset(compress(design.names, ~children))
+        return self._replace(knowledge=self.knowledge._replace(unchanged=unchanged))
+
     def penalty(self, rows: int, columns: int) -> float:
         """What an edge of `search` must gain to be kept."""
         return max(default_penalty(rows, columns), -rows * math.log1p(-(self.min_strength**2)))
@@ -52,6 +61,10 @@ class Learner(NamedTuple):
         if self.method == "search":
             return chance(len(design.rows), default_penalty(len(design.rows), design.size))
         return self.alpha if self.method == "pc" else self.fusion_alpha
+
+    def fit(self, design: Design, dag: Pdag) -> SliceFit:
+        """The DAG's conditionals, with the edges from the class that they gain by."""
+        return fit_with_class(design, dag, self.knowledge.class_edges(design), self.threads)
 
     def learn(self, scorer: Scorer, past: int, rules: Rules) -> Graph:
         if self.method == "search":

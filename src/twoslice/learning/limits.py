@@ -1,6 +1,7 @@
 """What `learn` refuses before it starts."""
 
 from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -10,17 +11,17 @@ from twoslice.data.labels import FEW_ROWS
 from twoslice.data.sequences import Sequences
 from twoslice.errors import InputError, check_columns, listing, nearest, option
 from twoslice.learning.baseline import remove_baseline
-from twoslice.learning.choices import MOST_LAGS, Choices
 from twoslice.learning.design import FACTOR_REACH, MOST_IN_MATRIX, Design
 from twoslice.learning.drivers import rises
-from twoslice.learning.graphs import LEAST_ROWS
 from twoslice.learning.knowledge import Knowledge
 from twoslice.learning.learner import Learner
+from twoslice.learning.options import MOST_LAGS, Choices, Request
+from twoslice.learning.ranking import LEAST_RESAMPLED
 from twoslice.learning.redundancy import SPARE_ROWS
-from twoslice.learning.request import LEAST_RESAMPLED, Request
 from twoslice.model.model import LAGGED, MOST_LAG, is_reserved
 from twoslice.structure.correlations import matrix_bytes
 
+LEAST_ROWS = 5
 MAX_VARIABLES = {"search": 120_000, "pef": 5_000, "pc": 5_000}
 MAX_COLUMNS = 240_000  # variables × (lags + 1)
 MATRICES = {"search": 1.25, "pef": 6, "pc": 3}  # the peak, in correlation matrices
@@ -44,7 +45,7 @@ def memory_needed(
         return SEARCH_BYTES * variables + data + max(initial, redundant)
     by_class = (classes + 3) * 8 * columns**2 * bool(classes)
     matrices = MATRICES[method] + 2 * bool(choices.factors)
-    band = 3 * choices.factors**2 * (min(choices.lags[-1], FACTOR_REACH) + 1)
+    band = 3 * choices.factors**2 * (min(max(choices.lags, default=1), FACTOR_REACH) + 1)
     copies = slices + 1 + changed
     return matrices * matrix_bytes(columns) + by_class + 8 * rows * (copies * variables + band)
 
@@ -71,7 +72,7 @@ def check_size(
 
 def within_memory(learner: Learner, design: Design) -> Learner:
     """With no more threads than there is memory for a resample on each."""
-    choices, classes = Choices(design.past_lags), len(design.states) - (not design.categories)
+    choices, classes = Choices(design.past_lags), _classes(design)
     each = memory_needed(
         learner.method, len(design.names), len(design.rows), choices, classes, learner.auto
     )
@@ -79,7 +80,7 @@ def within_memory(learner: Learner, design: Design) -> Learner:
 
 
 def check_names(design: Design, drivers: list[str]) -> None:
-    if reserved := [name for name in _names(design) if is_reserved(name)]:
+    if reserved := [name for name in design.names if is_reserved(name)]:
         raise InputError(
             f"in a model, the name {listing(reserved)} would have another meaning; "
             f"rename the column, or leave it out with {option('ignore')}"
@@ -93,25 +94,17 @@ def check_names(design: Design, drivers: list[str]) -> None:
                 f"{option('time')}, {option('sequence')} or {option('ignore')}; "
                 f"{nearest(name, design.names)}"
             )
-    if len(drivers) == len(design.names):
+    if len(drivers) == np.sum(~design.is_class):
         raise InputError(f"every column is a {option('driver')}, so there is nothing to learn")
 
 
-def check_categories(design: Design, method: str, regimes: object) -> None:
-    if (method != "search" or regimes is not None) and design.categories:
+def check_labels(design: Design, method: str) -> None:
+    if method != "search" and design.is_label.any():
         raise InputError(
-            _numbers_only(
-                design, option("method", method) if regimes is None else option("regimes")
-            )
+            f"{option('method', method)} takes only numbers, and "
+            f"{listing(compress(design.names, design.is_label))} would be read as labels, as by "
+            f"{option('categorical')}; {option('ignore')} leaves a column out"
         )
-
-
-def _numbers_only(design: Design, choice: str) -> str:
-    names = sorted(design.categories.keys() - {design.class_column})
-    return (
-        f"{choice} takes only numbers, and {listing(names)} would be read as labels, as by "
-        f"{option('categorical')}; {option('ignore')} leaves a column out"
-    )
 
 
 def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Request:
@@ -120,11 +113,6 @@ def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Reque
     for keyword, objection in objections.items():
         if getattr(choices, keyword):
             raise InputError(objection)
-    if design.class_column in design.categories and 1 not in choices.lags:
-        raise InputError(
-            f"beside categorical columns, {option('class_column')} needs lag 1; "
-            f"use {option('lags', [1, *choices.lags])}"
-        )
     if absent := sorted({lag for *_, lag in knowledge.required if lag > 0} - {*choices.lags}):
         choices = choices._replace(lags=tuple(sorted([*choices.lags, *absent])))
         if absent[-1] > MOST_LAG or len(choices.lags) > MOST_LAGS:
@@ -142,7 +130,7 @@ def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Reque
 
 def possible_regimes(design: Design, choices: Choices, learner: Learner) -> range:
     """Those of the learner's numbers for which there are rows and memory, and always the first."""
-    rows, counts = len(design.at_lags(*choices.lags, 0).rows), learner.regimes
+    rows, counts = len(design.at_lags(choices.lags).rows), learner.regimes
     size = learner.method, len(design.names), len(design.values), choices
     possible = sum(
         count * FEW_ROWS <= rows and memory_needed(*size, count) <= free_memory()
@@ -164,7 +152,7 @@ def check_choices(design: Design, choices: Choices, learner: Learner, resamples:
 
 def check_lag_names(design: Design, choices: Choices) -> None:
     """A model file could not tell a variable named `x[t-2]` from that lag of `x`."""
-    names = set(_names(design))
+    names = set(design.names)
     for name in sorted(names):
         if (
             (match := LAGGED.fullmatch(name))
@@ -194,33 +182,25 @@ def is_possible(design: Design, learner: Learner, resamples: int, choices: Choic
 
 def _check_room(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
     regimes = max(learner.regimes, default=0)
-    # A mixed table's further matrices take no more than those of one class.
-    classes = regimes or len(design.states) * bool(design.has_classes or design.categories)
-    labels = sorted({*design.categories, *filter(None, [design.class_column])})
-    check_size(
-        learner.method,
-        len(design.names),
-        len(design.values),
-        choices,
-        classes,
-        learner.auto,
-        labels,
-    )
-    design = design.without_class() if regimes else design
-    count = len(design.at_lags(*choices.lags, 0).labelled().rows)
+    variables, steps = int(np.sum(~design.is_class)), len(design.values)
+    classes, labels = regimes or _classes(design), sorted(design.categories)
+    check_size(learner.method, variables, steps, choices, classes, learner.auto, labels)
+    design = design.at_lags(choices.lags)
+    count = len((design if regimes else design.labelled()).rows)
     least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")
     if regimes > 1 and learner.regimes[0] * FEW_ROWS > least:
         least, user = learner.regimes[0] * FEW_ROWS, option("regimes", learner.regimes[0])
     if count < least:
         rows, last = "pairs of consecutive steps", "second"
-        if (longest := choices.lags[-1]) > 1:
+        if (longest := design.depth) > 1:
             rows, last = f"stretches of {longest + 1} steps for {option('lags')}", "last"
-        labelled = f" with a label on the {last}" if design.class_column else ""
+        labelled = f" with a label on the {last}" if design.class_column and not regimes else ""
         raise InputError(f"{user} takes {least} or more {rows}{labelled}, and there are {count}")
 
 
-def _names(design: Design) -> list[str]:
-    return [*design.names, *filter(None, [design.class_column])]
+def _classes(design: Design) -> int:
+    """For `memory_needed`. Other labels' matrices take no more than those of one class."""
+    return max(len(design.class_states), int(design.is_label.any()))
 
 
 def objections_to(design: Design) -> dict[str, str]:
@@ -231,22 +211,20 @@ def objections_to(design: Design) -> dict[str, str]:
             f"{option('driver', counters[0])} counts the steps, so what it does cannot be told "
             f"from {option('trend', True)}; leave out one of the two"
         )
-    if design.categories:
-        objections["factors"] = _numbers_only(design, option("factors"))
     if not design.is_numeric.any():
         reason = (
             f"is for numbers, and every column is read as labels, as by {option('categorical')}"
         )
         return objections | {
-            key: f"{option(key)} {reason}" for key in ("trend", "period", "levels")
+            key: f"{option(key)} {reason}" for key in ("factors", "trend", "period", "levels")
         }
-    labelled = design.at_lags(0).labelled().rows
+    labelled = design.without_past().labelled().rows
     if not design.sequences.any():
         objections["levels"] = (
             f"{levels} takes two or more sequences; name the column that tells them apart "
             f"with {option('sequence')}"
         )
-    elif design.has_classes:
+    elif len(design.class_states) > 1:
         classes = pd.Series(design.classes[labelled]).groupby(design.sequences[labelled])
         if classes.nunique().max() == 1:
             objections["levels"] = (

@@ -1,13 +1,18 @@
-"""Getting a design ready to learn from: every cell filled, and each variable's units known."""
+"""Getting a design ready to learn from: every cell filled, and each variable's units known.
+
+Constants and counters would mislead the search, and are left out of it.
+"""
 
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
-from twoslice.errors import InputError, listing, warn
+from twoslice.compute import Bools
+from twoslice.errors import InputError, listing, option, warn
 from twoslice.learning.design import Design
-from twoslice.learning.imputation import fill_at_random, redraw
+from twoslice.learning.first_fill import fill_at_random
+from twoslice.learning.imputation import redraw
 from twoslice.learning.learner import Learner
 from twoslice.structure.correlations import Measured
 
@@ -28,13 +33,12 @@ def prepare(design: Design, learner: Learner) -> tuple[Design, Measured]:
         names = listing(np.array(design.names, dtype=object)[extreme])
         raise InputError(f"the values of {names} are too large or too small; rescale them")
     design = replace(design, centres=centres, scales=scales)
-    if design.empty is None:
+    if design.empty is None or not (share := design.empty_share):
         return design, correlations
-    share = design.empty_share
-    amount = f"{share:.1%}" if share >= 0.001 else f"{design.empty.sum():,}"
+    amount = f"{share:.1%}" if share >= 0.001 else f"{design.empty[:, ~design.is_class].sum():,}"
     warn(f"{amount} of the cells are empty, and are filled with draws from the fitted model")
-    holes = design.empty[design.present].mean(axis=0) * ~design.is_numeric
-    if sparse := sorted({*compress(design.names, holes > MOSTLY)} - {design.class_column}):
+    holes = design.empty[design.present].mean(axis=0) * design.is_label
+    if sparse := [*compress(design.names, holes > MOSTLY)]:
         warn(
             f"most labels of {listing(sparse)} are missing, and their draws can hide their edges; "
             "if some sequences have them, learn from those alone"
@@ -54,3 +58,25 @@ def prepare(design: Design, learner: Learner) -> tuple[Design, Measured]:
     del correlations  # the rounds need its memory
     redraw(design, learner, design.empty & ~constant)
     return design, design.block(threads=learner.threads)
+
+
+def usable_variables(design: Design, correlations: Measured, has_baseline: bool) -> Bools:
+    """All but the numbers that are constant or count. The others are named in warnings."""
+    names, past = np.array(design.names, dtype=object), design.past
+    stuck = (np.bincount(design.variables, correlations.deviations == 0) > 0) & design.is_numeric
+    if unexpected := [name for name in names[stuck] if name not in design.steady]:
+        periodic = ", or follow a trend or season exactly" * has_baseline
+        advice = f"; give one that may affect the others as {option('driver')}" * has_baseline
+        cause = f"they are constant or empty{periodic}"
+        warn(f"left without edges, as {cause}: {listing(unexpected)}{advice}")
+    with_present = correlations.pairs(np.arange(past), past + design.variables[:past])
+    is_fixed = design.variables[:past][1 - with_present <= correlations.floor]
+    counters = np.isin(range(len(names)), is_fixed)
+    counters &= design.responds & design.is_numeric
+    if counters.any():
+        warn(
+            f"left without edges, as their own past fixes them: {listing(names[counters])}; "
+            f"give one that may affect the others as {option('driver')}, a counter as "
+            f"{option('time')}, and an identifier as {option('sequence')}"
+        )
+    return ~(stuck | counters)

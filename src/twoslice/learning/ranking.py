@@ -1,31 +1,41 @@
-"""Ranking the kept and the rejected edges by the evidence for each."""
+"""Ranking the kept and the rejected edges: by the evidence for each, and by resampling."""
 
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Floats, Ints, parallel_map
+from twoslice.compute.draws import generator
 from twoslice.learning.design import Design
+from twoslice.learning.families import SliceFit
+from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
+from twoslice.learning.refinement import refine_transition
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.scores import Score, Scorer
+from twoslice.structure.search import select_parents
 
 EVERY_PAIR_UP_TO = 200  # variables
 BEST_FOR_EACH = 8  # rejected parents of each variable, where there are more variables
 WITHIN_STEP = 0.5  # an edge at lag 0 needs more assumptions than one that time directs
+MOST_DISCOUNT = 0.75  # of its evidence, for an edge that undoes as much as it weighs
+LEAST_RESAMPLED = 20  # rows
+SHARE = 0.7  # of the units, drawn without replacement: a repeated row would count as evidence
+LEAST_SEQUENCES, BLOCKS = 8, 20
+NEVER_CHOSEN = 0.05  # added to the stability, so that the evidence still ranks what has none
 
 
-def weigh_pairs(
-    design: Design, learner: Learner, scorer: Scorer, dag: Pdag, kept_strengths: Floats
-) -> pd.DataFrame:
+def weigh_pairs(fit: SliceFit, learner: Learner, scorer: Scorer) -> pd.DataFrame:
     """A table of `source` and `target`, which are columns of the design, and their `evidence`.
 
     Each pair is weighed given the target's parents.
-    `kept_strengths` has the DAG's absolute partial correlations, by target and then by source.
     """
-    rules = learner.knowledge.rules(design)
+    design, edges = fit.design, fit.edges
+    rules, kept = learner.knowledge.rules(design), edges.strengths[~design.is_factor[edges.sources]]
+    if design.class_column is not None:  # its edges were decided apart from the scorer
+        rules = rules.without_sources(design.is_class[design.variables])
     count = design.size if len(design.names) <= EVERY_PAIR_UP_TO else BEST_FOR_EACH
     sources, targets, strengths = scorer.weigh_edges(
-        dag, design.past, rules, kept_strengths, count, learner.threads
+        fit.dag, design.past, rules, kept, count, learner.threads
     )
 
     # A pair at lag 0 is listed in both directions, with the weaker of the strengths found for it.
@@ -53,3 +63,75 @@ def discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
     against = np.array(pattern.arcs(), np.int64).reshape(-1, 2) @ [pattern.size, 1]
     is_reversed = (pairs.target * pattern.size + pairs.source).isin(against)
     return pairs.assign(evidence=pairs.evidence / (1 + is_reversed))
+
+
+def usual_resamples(design: Design) -> int:
+    """Many where rows are few and the ranking matters most, and none where each would be slow."""
+    rows, variables = len(design.rows), len(design.names)
+    if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 5_000_000:
+        return 0
+    return 200 if rows < 2 * design.size else 50 if variables <= 100 else 20
+
+
+def weigh_by_stability(
+    pairs: pd.DataFrame, design: Design, learner: Learner, resamples: int
+) -> pd.DataFrame:
+    """Give the pairs of `weigh_pairs` a `stability` and an `agreement`, and revise `evidence`.
+
+    The units to draw are whole sequences or, where those are few, blocks of consecutive rows.
+    """
+    _, units = np.unique(design.sequences[design.rows], return_inverse=True)
+    if units.max() + 1 < LEAST_SEQUENCES:
+        units = np.arange(len(units)) * min(BLOCKS, len(units)) // len(units)
+    total, ends = units.max() + 1, (pairs.target.to_numpy(), pairs.source.to_numpy())
+    only_lagged = learner.knowledge.rules(design)._replace(required=())
+    only_lagged = only_lagged.without_sources(design.lags == 0)
+
+    def vote(index: int) -> Floats:
+        rng = generator(learner.seed, f"resample {index}")
+        drawn = design.take(rng.permutation(total)[units] < np.ceil(SHARE * total))
+        scorer, graph = learn_graph(drawn, serial := learner._replace(threads=1))
+        graph = refine_transition(drawn, scorer, graph, serial)
+        links = Pdag(design.size, graph.pattern.links()).adjacency()
+        chosen = graph.pattern.adjacency() + (links + links.T) / 2
+        # Whether the source predicts the target from earlier steps alone, at each of two penalties.
+        predicts = sum(
+            select_parents(each, design.past, only_lagged).adjacency()[ends]
+            for each in (scorer, scorer.with_penalty(scorer.score.penalty / 2))
+        )
+        return np.array([chosen[ends], chosen[ends[::-1]], predicts], np.float32)
+
+    if pairs.empty:
+        return pairs
+    votes = parallel_map(vote, range(resamples), learner.threads, "Resampling")
+    stability, reverse, predicts = np.sum(votes, axis=0, dtype=float) / resamples
+    evidence = pairs.evidence * (stability + NEVER_CHOSEN) + predicts
+    agreement = stability / np.where(stability + reverse > 0, stability + reverse, np.nan)
+    return pairs.assign(evidence=evidence, stability=stability, agreement=agreement)
+
+
+def undone_shares(transition: SliceFit) -> pd.Series:
+    """From 0 to 1 for each lagged edge between two variables, by its two columns.
+
+    A model needs an edge that only undoes the paths through a third variable where an effect is not
+    passed on, as with a moving average. It is seldom a mechanism of its own.
+    """
+    design, fit = transition.design, transition.edges
+    edges = pd.DataFrame({"source": fit.sources, "to": fit.targets, "weight": fit.weights})
+    edges = edges.assign(start=design.variables[fit.sources], lag=design.lags[fit.sources])
+    edges = edges[~design.is_factor[fit.sources] & (edges.start != edges.to)].dropna()
+    paths = edges.merge(edges, left_on="to", right_on="start", suffixes=("", "_on"))
+    ends = [paths.start, paths.to_on, paths.lag + paths.lag_on]
+    through = (paths.weight * paths.weight_on).groupby(ends).sum()
+    lagged = edges[(edges.lag > 0) & (edges.weight != 0)]
+    undone = -through.reindex(
+        pd.MultiIndex.from_frame(lagged[["start", "to", "lag"]]), fill_value=0
+    )
+    shares = np.clip(undone.to_numpy() / lagged.weight.to_numpy(), 0, 1)
+    return pd.Series(shares, [lagged.source, design.past + lagged.to])
+
+
+def discount_cancelling(pairs: pd.DataFrame, shares: pd.Series) -> pd.DataFrame:
+    """`pairs` is from `weigh_pairs`."""
+    undone = shares.reindex(pd.MultiIndex.from_frame(pairs[["source", "target"]]), fill_value=0)
+    return pairs.assign(evidence=pairs.evidence * (1 - MOST_DISCOUNT * undone.to_numpy()))

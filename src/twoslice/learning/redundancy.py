@@ -4,8 +4,6 @@ They would mislead the search, which therefore never sees them. The model keeps 
 with a small noise, so that data in which the relation breaks are improbable.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import cholesky, inv
 
@@ -13,11 +11,10 @@ from twoslice.compute import Bools, Ints, one_blas_thread, parallel_map, spans
 from twoslice.compute.memory import threads_within_memory
 from twoslice.errors import listing, warn
 from twoslice.learning.design import Design
+from twoslice.learning.families import SliceFit, fit_families
 from twoslice.learning.learner import Learner
-from twoslice.learning.statistics import FamilyStatistics, gather
-from twoslice.model.model import Gaussian, Model
+from twoslice.model.conditional import Conditional
 from twoslice.structure.correlations import AnyCorrelations, Correlations
-from twoslice.structure.pdag import Pdag
 from twoslice.structure.scores import default_score
 
 REDUNDANT = 1e-6  # the share of a reading's variance that others leave, and that of its noise
@@ -42,7 +39,7 @@ def find_redundant(
     else:
         found = _combinations(correlations.among(design.past + order))
     sources: dict[int, Ints] = {
-        int(order[column]): np.sort(order[own]) for column, own in found.items()
+        int(order[column]): np.sort(order[needed]) for column, needed in found.items()
     }
     for variable in list(sources)[:MOST_EXPLAINED]:
         name, others = design.names[variable], listing(design.names[v] for v in sources[variable])
@@ -52,35 +49,22 @@ def find_redundant(
     return sources
 
 
-def fit_functions(
-    design: Design, sources: dict[int, Ints], learner: Learner
-) -> FamilyStatistics | None:
+def fit_functions(design: Design, sources: dict[int, Ints], learner: Learner) -> SliceFit:
     """Over every step, whatever its class. A function with a forbidden edge is left out."""
-    if not sources:
-        return None
-    design = design.without_class().at_lags(0)
+    design = design.without_past()
     rules = learner.knowledge.rules(design)
-    arcs = [
-        (source, variable)
-        for variable, own in sources.items()
-        if not rules.forbids(variable, own).any()
-        for source in own.tolist()
-    ]
-    return gather(design, Pdag(design.size, arcs), threads=learner.threads) if arcs else None
+    allowed = {v: each.tolist() for v, each in sources.items() if not rules.forbids(v, each).any()}
+    return fit_families(design, {v: each for v, each in allowed.items() if each}, learner.threads)
 
 
-def with_functions(model: Model, functions: FamilyStatistics) -> Model:
-    """In both slices."""
-    design, noisy = functions.design, {}
-    conditionals = functions.regressions.conditionals(design)
-    for variable in np.unique(functions.regressions.targets):
-        name, least = design.names[variable], float(REDUNDANT * design.scales[variable] ** 2)
-        (row,) = conditionals[name].rows
-        assert isinstance(row, Gaussian)
-        row = row._replace(variance=max(row.variance, least))
-        noisy[name] = conditionals[name]._replace(rows=(row,))
-    initial, transition = model._slices
-    return replace(model, _slices=({**initial, **noisy}, {**transition, **noisy}))
+def with_least_noise(functions: SliceFit) -> dict[str, Conditional]:
+    scales = dict(zip(functions.design.names, functions.design.scales.tolist(), strict=True))
+    return {
+        name: exact.plus(
+            {}, variance=max(REDUNDANT * scales[name] ** 2 - exact.deviations[0] ** 2, 0)
+        )
+        for name, exact in functions.conditionals().items()
+    }
 
 
 @one_blas_thread()
@@ -101,7 +85,7 @@ def _multiples(correlations: AnyCorrelations, columns: Ints, threads: int) -> di
 
     threads = threads_within_memory(threads, 16 * AT_ONCE * len(columns))
     pieces = parallel_map(among, spans(0, len(columns), AT_ONCE), threads)
-    return {place: own for piece in pieces for place, own in piece.items()}
+    return {place: source for piece in pieces for place, source in piece.items()}
 
 
 @one_blas_thread()
@@ -123,4 +107,6 @@ def _combinations(correlations: Correlations) -> dict[int, Ints]:
     # As in the search, a source must be worth its penalty, here against the small noise.
     gains = correlations.rows * slopes**2 / precision.diagonal() / least
     is_needed = gains > default_score(correlations).penalty
-    return {int(column): others[own] for column, own in zip(redundant, is_needed, strict=True)}
+    return {
+        int(column): others[needed] for column, needed in zip(redundant, is_needed, strict=True)
+    }

@@ -4,15 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from twoslice.compute import Floats
-from twoslice.learning.classes import orient_given_class
 from twoslice.learning.design import Design
-from twoslice.learning.directions import direct_by_noise
+from twoslice.learning.families import fit_dag
+from twoslice.learning.graphs import orient
 from twoslice.learning.learner import Learner
-from twoslice.learning.pruning import drop_fragile, drop_weak
-from twoslice.learning.regressions import innovations
-from twoslice.learning.statistics import gather
-from twoslice.structure.equivalence import equivalence_class
+from twoslice.learning.noise import direct_by_noise, drop_fragile
+from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import Graph
 from twoslice.structure.scores import Scorer
@@ -21,38 +18,69 @@ from twoslice.structure.search import try_parents
 PASSES = 3
 
 
-def refine_transition(
-    design: Design, scorer: Scorer, graph: Graph, learner: Learner
-) -> tuple[Graph, Floats]:
+def refine_transition(design: Design, scorer: Scorer, graph: Graph, learner: Learner) -> Graph:
     """As `refine`, but `auto` first looks for readings that follow another's change."""
-    if learner.auto and not (design.has_classes or design.categories):
+    is_numeric = design.is_numeric.any() and not moved_by_labels(design, graph.dag)
+    if learner.auto and is_numeric and design.class_column is None:
         graph = replace(graph, chosen_dag=_with_changes(design, scorer, graph.dag, learner))
-    return refine(design, graph, learner, learner.knowledge.class_edges(design))
+    return refine(design, graph, learner)
 
 
-def refine(
-    design: Design, graph: Graph, learner: Learner, class_edges: Floats
-) -> tuple[Graph, Floats]:
-    """Also returns `class_edges`, with a 0 wherever the class is too weak."""
+def refine(design: Design, graph: Graph, learner: Learner) -> Graph:
     if not (learner.auto or learner.min_strength):
-        return graph, class_edges
-    dag, rules = graph.dag, learner.knowledge.rules(design, by_kind=False)
-    decided: set[Edge] = set()
-    doubtful: set[Edge] = set()
-    if learner.auto and not design.categories:
-        dag, decided, doubtful = direct_by_noise(design, dag, rules)
-        dag = drop_fragile(design, dag, learner, class_edges)
+        return graph
+    dag, decided, doubtful = graph.dag, set[Edge](), set[Edge]()
+    if learner.auto:
+        dag, decided, doubtful = _heed_noise(design, dag, learner)
     if learner.min_strength:
-        dag, class_edges = drop_weak(design, dag, learner, class_edges)
+        dag = _drop_weak(design, dag, learner)
     arcs = set(dag.arcs())
-    if design.has_classes:
-        bare = replace(graph, pattern=Pdag(dag.size), chosen_dag=dag)
-        pattern = orient_given_class(design, learner, bare, class_edges, decided & arcs).pattern
-    else:
-        pattern = equivalence_class(dag, design.past, rules.directions(dag) | decided & arcs)
+    pattern = orient(design, learner, dag, decided & arcs)
     for arc in doubtful & arcs:
         pattern.link(*arc)
-    return replace(graph, pattern=pattern, chosen_dag=dag), class_edges
+    return replace(graph, pattern=pattern, chosen_dag=dag)
+
+
+def moved_by_labels(design: Design, dag: Pdag) -> set[int]:
+    """The numbers' nodes that have a categorical parent other than the class."""
+    labels = design.columns_of(design.is_label).tolist()
+    children = {child for label in labels for child in dag.children[label]}
+    return {child for child in children if design.is_numeric[design.variables[child]]}
+
+
+def _heed_noise(design: Design, dag: Pdag, learner: Learner) -> tuple[Pdag, set[Edge], set[Edge]]:
+    """As `direct_by_noise`, and without the fragile edges.
+
+    A number that labels move is a mixture, whatever its noise, so its edges stay as they are.
+    """
+    rules, is_numeric = (
+        learner.knowledge.rules(design, by_kind=False),
+        design.is_numeric[design.variables],
+    )
+    discrete = [arc for arc in dag.arcs() if not is_numeric[arc[0]]]
+    numeric = Pdag(dag.size, [arc for arc in dag.arcs() if is_numeric[arc[0]]])
+    kept, tested = moved_by_labels(design, dag), design.responds & design.is_numeric
+    numeric, decided, doubtful = direct_by_noise(design, numeric, rules, kept)
+    if design.class_column is not None:  # a weight that the class changes may average 0
+        tested &= ~learner.fit(design, Pdag(dag.size, [*numeric.arcs(), *discrete])).is_separate
+    targets = [node for node in (design.past + np.flatnonzero(tested)).tolist() if node not in kept]
+    dag = Pdag(dag.size, [*drop_fragile(design, numeric, rules, targets).arcs(), *discrete])
+    return dag if design.class_column is None else learner.fit(design, dag).dag, decided, doubtful
+
+
+def _drop_weak(design: Design, dag: Pdag, learner: Learner) -> Pdag:
+    """A variable loses one parent at a time, as the others may then be stronger."""
+    dag, required = Pdag(dag.size, dag.arcs()), set(learner.knowledge.rules(design).required)
+    while True:
+        sources, targets, _, _, strengths = fit_dag(design, dag, learner.threads).edges
+        weak = np.flatnonzero((strengths < learner.min_strength) & ~design.is_factor[sources])
+        weak = weak[np.argsort(-strengths[weak], kind="stable")]
+        arcs = zip(sources[weak].tolist(), (design.past + targets[weak]).tolist(), strict=True)
+        weakest = {target: source for source, target in arcs if (source, target) not in required}
+        if not weakest:
+            return dag
+        for target, source in weakest.items():
+            dag.remove(source, target)
 
 
 def _with_changes(design: Design, scorer: Scorer, dag: Pdag, learner: Learner) -> Pdag:
@@ -60,16 +88,22 @@ def _with_changes(design: Design, scorer: Scorer, dag: Pdag, learner: Learner) -
 
     Their innovations then correlate, and all lags of the one are offered together to the other.
     """
-    rules, penalty = learner.knowledge.rules(design), scorer.score.penalty
+    rules = learner.knowledge.rules(design)
+    if (is_label := design.is_label[design.variables]).any():  # the labels' graph stays as it is
+        scorer = numeric_scorer(design.correlations(learner.threads))
+        required = dict.fromkeys(
+            [*rules.required, *(arc for arc in dag.arcs() if is_label[arc[0]])]
+        )
+        rules = rules.without_sources(is_label)._replace(required=tuple(required))
     for _ in range(PASSES):
-        fit = gather(design, dag, threads=learner.threads).regressions
-        left = innovations(fit, design, learner.threads)
+        fit = fit_dag(design, dag, learner.threads, design.is_numeric)
+        left = fit.innovations(learner.threads)
         shared = (left.T @ left) ** 2
         for lag in design.past_lags:
             shared += (left[lag:].T @ left[:-lag]) ** 2
-        shared[fit.targets, design.variables[fit.sources]] = 0
+        shared[fit.edges.targets, design.variables[fit.edges.sources]] = 0
         np.fill_diagonal(shared, 0)
-        targets = np.flatnonzero(shared.max(axis=1) > penalty * len(design.rows))
+        targets = np.flatnonzero(shared.max(axis=1) > scorer.score.penalty * len(design.rows))
         offered = [
             (column, design.past + target)
             for target in targets.tolist()

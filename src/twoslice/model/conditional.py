@@ -6,6 +6,7 @@ A new kind of row goes here, its keys in `file.Row`, and its arrays in `paramete
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from twoslice.errors import InputError, at, listing, nearest
@@ -81,6 +82,26 @@ class Conditional(NamedTuple):
         """The standard deviation of the noise in each row; none for a discrete variable."""
         return [math.sqrt(row.variance) for row in self.rows if isinstance(row, Gaussian)]
 
+    @property
+    def mean_weights(self) -> dict[Parent, float]:
+        """Of each continuous parent, over the rows."""
+        by_parent = zip(
+            *(row.weights for row in self.rows if isinstance(row, Gaussian)), strict=True
+        )
+        return dict(zip(self.continuous_parents, map(fmean, by_parent), strict=True))
+
+    def plus(
+        self, weights: Mapping[Parent, float], intercept: float = 0, variance: float = 0
+    ) -> "Conditional":
+        """With further continuous parents, and so much more intercept and variance in each row."""
+        added = tuple(map(float, weights.values()))
+        rows = tuple(
+            Gaussian(row.intercept + intercept, row.weights + added, row.variance + variance)
+            for row in self.rows
+            if isinstance(row, Gaussian)
+        )
+        return Conditional(self.discrete_parents, (*self.continuous_parents, *weights), rows)
+
     def weight_range(self, parent: Parent) -> tuple[float, float]:
         """A continuous parent's lowest and highest weight, over the rows."""
         place = self.continuous_parents.index(parent)
@@ -134,6 +155,9 @@ class Conditional(NamedTuple):
                 raise InputError(f"the row for {given} is missing")
             rows.append(by_states[states])
         return Conditional(discrete_parents, continuous_parents, tuple(rows))
+
+
+ZERO = Conditional((), (), (Gaussian(0.0, (), 0.0),))  # a start for `plus`
 
 
 def check_known(names: Iterable[str], known: Collection[str], kind: str) -> None:

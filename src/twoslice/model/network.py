@@ -52,6 +52,7 @@ class Edges(NamedTuple):
     children: Ints
     parents: Ints
     lags: Ints
+    positions: Ints  # among the child's continuous parents; negative for a discrete one
 
 
 class LinearTransition(NamedTuple):
@@ -90,12 +91,12 @@ def compile_model(model: Model) -> Network:
         *offsets([conditional.discrete_parents for conditional in conditionals]),
         *offsets([conditional.continuous_parents for conditional in conditionals]),
         np.cumsum([0] + [len(each.rows) for each in conditionals[:-1]]).reshape(2, size),
-        **_by_row(parameters_of(model)),
+        **parameter_arrays(parameters_of(model)),
         magnitudes=np.array(list(_magnitudes(model)), dtype=float),
     )
 
 
-def _by_row(parameters: Parameters) -> dict[str, Any]:
+def parameter_arrays(parameters: Parameters) -> dict[str, Any]:
     totals = parameters.probabilities.sum(axis=1, keepdims=True)
     probabilities = parameters.probabilities / np.maximum(totals, np.finfo(float).tiny)
     with np.errstate(divide="ignore"):
@@ -141,7 +142,7 @@ def edges_of(network: Network) -> Edges:
     is_continuous = np.arange(network.weights.shape[1]) < network.continuous_counts[..., None]
     slices, children, positions = np.dstack([is_discrete, is_continuous]).nonzero()
     steps, parents = np.divmod(offsets[slices, children, positions], len(network.states))
-    return Edges(slices, children, parents, -steps)
+    return Edges(slices, children, parents, -steps, positions - network.discrete_parents.shape[2])
 
 
 def parent_offsets(network: Network, slice_index: int, variable: int) -> Ints:
@@ -222,7 +223,7 @@ def linear_transition(network: Network) -> LinearTransition:
 
 def reparameterised(network: Network, parameters: Parameters) -> Network:
     """Rows of variance 0 must be as they were."""
-    return network._replace(**_by_row(parameters))
+    return network._replace(**parameter_arrays(parameters))
 
 
 def at_rest(network: Network) -> Network:

@@ -12,6 +12,12 @@ Edge = tuple[int, int]
 NodeLists = tuple[Ints, Ints]  # for kernels: where each node's list starts, and all end to end
 
 
+def renumbered(edges: Iterable[Edge], nodes: Ints) -> list[Edge]:
+    """From a graph on some of the nodes, which it numbers 0, 1, 2, ..."""
+    numbers = nodes.tolist()
+    return [(numbers[a], numbers[b]) for a, b in edges]
+
+
 class Pdag:
     """An *arc* is a directed edge, source first. A *link* is undirected, lower node first."""
 
@@ -53,6 +59,13 @@ class Pdag:
         starts = np.cumsum([0, *map(len, self.parents)], dtype=np.int32)
         sources = np.array([node for ends in self.parents for node in sorted(ends)], np.int32)
         return csr_array((np.ones(len(sources)), sources, starts), shape=(self.size, self.size))
+
+    def among(self, nodes: Ints) -> "Pdag":
+        """The arcs between these nodes, which are numbered afresh."""
+        place = {node: index for index, node in enumerate(nodes.tolist())}
+        return Pdag(
+            len(nodes), [(place[a], place[b]) for a, b in self.arcs() if {a, b} <= place.keys()]
+        )
 
     def neighbours(self, node: int) -> set[int]:
         return self.parents[node] | self.children[node] | self.linked[node]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from twoslice.api.learn import learn
 from twoslice.errors import ResultWarning
-from twoslice.learning.checks.diagnosis import Diagnosis, diagnose
+from twoslice.learning.checks import Diagnosis, diagnose
 from twoslice_experiments.benchmarks.isolation import isolated, peak_gib
 from twoslice_experiments.benchmarks.violations import VIOLATIONS, f1_adjacent, generate_with
 from twoslice_experiments.config import Robustness
@@ -57,7 +57,7 @@ def _clean(instance: Instance, with_auto: bool) -> dict[str, Any]:
         return diagnosis
 
     with (
-        patch("twoslice.api.learn.diagnose", timed_checks),
+        patch("twoslice.learning.pipeline.diagnose", timed_checks),
         warnings.catch_warnings(record=True, action="always", category=ResultWarning) as caught,
     ):
         learned, row["seconds"] = timed(partial(learn, instance.values, threads=1))

@@ -41,7 +41,7 @@ def transition_search(table: pd.DataFrame, instance: MixedInstance) -> list[Edge
 def given_true_order(table: pd.DataFrame, instance: MixedInstance) -> list[Edge]:
     """Each node selects among its true predecessors, starting from its true parents."""
     design = make_design(read_sequences(table))
-    scorer, nodes = design.scorer(), _nodes(design, instance)
+    scorer, nodes = design.mixed_scorer, _nodes(design, instance)
     size, columns = len(instance.states), {node: column for column, node in enumerate(nodes)}
     places = np.concatenate([np.arange(size), size + np.argsort(instance.order)])[nodes]
     forbidden = Knowledge().rules(design).forbidden_matrix(design.size) | (places > places[:, None])

@@ -147,8 +147,9 @@ def _weigh(
     network: Network, evidence: Floats, ages: Ints, slices: Iterable[Ints]
 ) -> tuple[Floats, Floats]:
     weights, logs = np.empty((len(ages), class_count(network))), np.empty(len(ages))
+    readings = np.delete(np.arange(len(network.states)), network.target)
     for steps in slices:
-        weigh_classes(network, evidence, ages, steps, weights, logs)
+        weigh_classes(network, evidence, ages, steps, readings, weights, logs)
     return weights, logs
 
 
@@ -165,7 +166,7 @@ def may_screen(network: Network, evidence: Floats) -> bool:
 def _remembers_two_classes(network: Network, empty: Bools) -> bool:
     """Whether a remembered empty cell shares a family with one that the class before moved."""
     size, target = len(network.states), network.target
-    slices, children, parents, lags = edges_of(network)
+    slices, children, parents, lags, _ = edges_of(network)
     is_moved = np.isin(range(size), children[(slices == 1) & (parents == target) & (lags == 0)])
     unlabelled = empty & empty[:, [target]]
     remembered, earlier = unlabelled[1:] & (longest_lags(network) > 0), unlabelled[:-1] & is_moved

@@ -3,7 +3,7 @@
 `weigh_classes` and `add_families` take `steps` that are all first steps, or all later ones, a block
 at a time. Their innermost loops run over those that share a row of the conditional, so that they
 vectorise. A reading is left out if it is empty, which sums it out if it has no children, or if a
-continuous parent is.
+parent is.
 
 A step with empty cells, or *holes*, is one step of a Kalman filter that starts from nothing. That
 sums them out exactly, once for each class, where a mixture would do so for each pair of classes.
@@ -41,9 +41,15 @@ class _Family(NamedTuple):
 
 @kernel
 def weigh_classes(
-    network: Network, evidence: Floats, ages: Ints, steps: Ints, weights: Floats, logs: Floats
+    network: Network,
+    evidence: Floats,
+    ages: Ints,
+    steps: Ints,
+    readings: Ints,
+    weights: Floats,
+    logs: Floats,
 ) -> None:
-    """Fill in each step's log-likelihood by class, less the greatest, which goes in `logs`."""
+    """Fill in the readings' log-likelihood by class, less the greatest, which goes in `logs`."""
     target, classes, family = network.target, weights.shape[1], _new_family(network)
     sums = np.empty((classes + 1, BLOCK))  # the last is of the readings that no class changes
     for start in range(0, len(steps), BLOCK):
@@ -51,9 +57,8 @@ def weigh_classes(
         slice_index, sums[:] = min(ages[block[0]], 1), 0
         for label in range(0 if slice_index else classes):
             sums[label] = network.log_probabilities[network.first_row[0, target], label]
-        for variable in range(len(network.states)):
-            if variable != target:
-                _weigh_family(network, evidence, ages, block, variable, family, sums)
+        for variable in readings:
+            _weigh_family(network, evidence, ages, block, variable, family, sums)
         for index, step in enumerate(block):
             known, greatest = evidence[step, target], -math.inf
             for label in range(classes):
@@ -164,27 +169,33 @@ def _read_family(
     slice_index, size, stride = min(ages[block[0]], 1), len(network.states), 0
     cells, rows, scratch = family
     fill(rows[: len(block)], 0)
+    _read(evidence, ages, block, variable, cells[CHILD])
     for position in range(network.discrete_counts[slice_index, variable]):
         offset = network.discrete_parents[slice_index, variable, position]
         radix, is_class = network.states[offset % size], offset == network.target
         stride = stride * radix + int(is_class)
         if not is_class:
-            _read(evidence, ages, block, offset, scratch)
+            _read_parent(evidence, ages, block, offset, scratch, cells[CHILD])
         for i in range(len(block)):
-            rows[i] = rows[i] * radix + (0 if is_class else int(scratch[i]))
+            rows[i] = rows[i] * radix + (int(scratch[i]) if not is_class and scratch[i] > 0 else 0)
     first = network.first_row[slice_index, variable]
     count = network.continuous_counts[slice_index, variable]
     for i in range(len(block)):
         rows[i] += first
-    _read(evidence, ages, block, variable, cells[CHILD])
     for position in range(count):
         offset = network.continuous_parents[slice_index, variable, position]
-        _read(evidence, ages, block, offset, cells[PARENTS + position])
-        for i in range(len(block)):
-            cells[CHILD, i] = (
-                math.nan if math.isnan(cells[PARENTS + position, i]) else cells[CHILD, i]
-            )
+        _read_parent(evidence, ages, block, offset, cells[PARENTS + position], cells[CHILD])
     return stride, count
+
+
+@inner_kernel
+def _read_parent(
+    evidence: Floats, ages: Ints, block: Ints, offset: int, out: Floats, child: Floats
+) -> None:
+    """Where it is empty, so becomes the child."""
+    _read(evidence, ages, block, offset, out)
+    for i in range(len(block)):
+        child[i] = math.nan if math.isnan(out[i]) else child[i]
 
 
 @inner_kernel

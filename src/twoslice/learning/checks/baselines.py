@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import fdtrc, ndtr
 
 from twoslice.compute import Floats
-from twoslice.learning.baseline import waves_at
 from twoslice.learning.checks.residuals import SUSPECTS, Finding, Residuals, robust_score
+from twoslice.model.baseline import waves_at
 
 SCREEN = 9.0  # a squared z-score that is worth a test
 NEIGHBOURS = 10  # frequencies on each side, which give the level of the noise

@@ -1,14 +1,14 @@
 """The check for one more hidden common cause."""
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.linalg import eigsh
 
 from twoslice.compute import Floats
 from twoslice.learning.checks.residuals import ALL_UP_TO, Finding, Residuals
-from twoslice.learning.choices import most_factors
-from twoslice.learning.factors import fit_factors
-from twoslice.learning.fitting import factor_sample, factor_score
+from twoslice.learning.factor_sample import FactorSample
+from twoslice.learning.factors import fit_factors, most_factors
+from twoslice.learning.fitting import factor_score
+from twoslice.learning.refinement import moved_by_labels
 from twoslice.structure.scores import default_penalty
 
 # A factor is worth a fit at so many triangles for each reading past the fourth, or at a component
@@ -34,7 +34,8 @@ def check_factors(residuals: Residuals) -> Finding | None:
     penalty = default_penalty(rows, design.size)
     loadings: Floats | None = direction[:, 0]
     if gain < by_noise + len(sample) * penalty:
-        if design.categories or design.is_wide:  # no model with factors can be fitted to compare
+        # A fit to compare needs a matrix, and its factor must not stand in for labels.
+        if design.is_wide or moved_by_labels(design, residuals.fit.graph.dag):
             return None
         triangles, edges = FURTHER_HINTS if choices.factors else FIRST_HINTS
         is_dense = _triangles(residuals) > triangles * max(len(residuals.readings) - 4, 0)
@@ -59,18 +60,16 @@ def _gain(variance: float, rows: int) -> float:
 
 
 def _triangles(residuals: Residuals) -> float:
-    """Among the edges within a step."""
-    design, fit = residuals.design, residuals.regressions
-    own = (design.lags[fit.sources] == 0) & ~design.is_factor[fit.sources]
-    ends = fit.targets[own], design.variables[fit.sources[own]]
-    arcs = csr_array((np.ones(own.sum()), ends), shape=(len(design.names),) * 2)
+    """Among the edges between numbers within a step."""
+    numbers = residuals.design.past + np.flatnonzero(residuals.design.is_numeric)
+    arcs = residuals.fit.graph.dag.adjacency()[numbers][:, numbers]
     return float((arcs @ arcs * arcs).sum())
 
 
 def _loadings_if_better(residuals: Residuals, count: int) -> Floats | None:
     """How much each target moves with so many factors, if they improve the score."""
     fit, learner = residuals.fit, residuals.learner
-    sample = factor_sample(fit.design, learner.threads)
+    sample = FactorSample(fit.design, fit.graph.dag, learner.threads)
     score = factor_score(fit, sample)
     values, new_score = fit_factors(sample, learner, count, enough=score)
     shared = residuals.series.T @ values[fit.design.present]

@@ -4,11 +4,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
-from twoslice.learning.batches import CELLS
 from twoslice.learning.checks.categories import categorical_targets, scores_at_lag
 from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals, robust_score
-from twoslice.learning.choices import MOST_LAGS
+from twoslice.learning.design import Design
 from twoslice.learning.knowledge import ANY, ANY_PAST
+from twoslice.learning.noise import CELLS
+from twoslice.learning.options import MOST_LAGS
 
 # How far back to look: so many steps over the number of variables, within these bounds.
 PLAIN_REACH, THOROUGH_REACH = (600, 6, 30), (3000, 12, 60)
@@ -35,13 +36,13 @@ def check_lags(residuals: Residuals) -> Finding | None:
     earlier = earlier.copy() if len(others) else earlier
     for span in spans(0, len(others), 1 + CELLS // len(design.names)):
         earlier[others[span]] = (design.values[others[span]] - design.centres) / design.scales
-    earlier = earlier[:, : len(design.names) - len(design.factors)]
+    earlier = earlier[:, _readings(design)]
     critical = -ndtri(FALSE_ALARM / (2 * len(targets) * earlier.shape[1] * len(lags)))
 
     def strongest(lag: int) -> Floats:
-        own = later[lag:] * (design.preceding[lag:, None] >= lag)
-        least = critical * np.sqrt(np.sum(own**2) / max(own.shape[1], 1))
-        numeric = _strongest(own, earlier[:-lag], _allowed(residuals, lag), least)
+        paired = later[lag:] * (design.preceding[lag:, None] >= lag)
+        least = critical * np.sqrt(np.sum(paired**2) / max(paired.shape[1], 1))
+        numeric = _strongest(paired, earlier[:-lag], _allowed(residuals, lag), least)
         return np.append(numeric, scores_at_lag(residuals, labels, lag))
 
     scores = np.array(parallel_map(strongest, lags, residuals.learner.threads))
@@ -52,6 +53,10 @@ def check_lags(residuals: Residuals) -> Finding | None:
     new = new[: min(MOST_NEW, MOST_LAGS - len(choices.lags))]
     remedy = choices._replace(lags=tuple(sorted([*choices.lags, *new])))
     return Finding("lags", residuals.names(targets[found]), remedy)
+
+
+def _readings(design: Design) -> slice:
+    return slice(design.is_class.sum(), len(design.names) - len(design.factors))
 
 
 def _lags_to_try(residuals: Residuals) -> list[int]:
@@ -66,12 +71,13 @@ def _lags_to_try(residuals: Residuals) -> list[int]:
 
 def _allowed(residuals: Residuals, lag: int) -> Bools:
     """Shape (targets, sources): the edges at this lag that the knowledge does not forbid."""
-    names = np.array(residuals.design.names[: residuals.fit.usable.sum()])
-    allowed = np.ones((len(residuals.targets), len(names)), bool)
-    for source, target, own_lag in residuals.learner.knowledge.forbidden:
-        if own_lag in (lag, ANY_PAST):
-            rows = (names[residuals.targets] == target) | (target == ANY)
-            allowed[np.ix_(rows, (names == source) | (source == ANY))] = False
+    names = np.array(residuals.design.names)
+    targets, sources = names[residuals.targets], names[_readings(residuals.design)]
+    allowed = np.ones((len(targets), len(sources)), bool)
+    for source, target, ruled_lag in residuals.learner.knowledge.forbidden:
+        if ruled_lag in (lag, ANY_PAST):
+            rows = (targets == target) | (target == ANY)
+            allowed[np.ix_(rows, (sources == source) | (source == ANY))] = False
     return allowed
 
 

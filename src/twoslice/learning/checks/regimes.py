@@ -10,8 +10,8 @@ from twoslice.data.labels import FEW_ROWS
 from twoslice.errors import counted, listing, option, warn
 from twoslice.learning.class_chain import ages_of
 from twoslice.learning.design import Design
+from twoslice.learning.families import SliceFit
 from twoslice.learning.fitting import Fit
-from twoslice.learning.regressions import Regressions
 
 FLEETING = 2  # rows at a time
 STUCK = 0.9  # the share of a regime's rows in which a reading has one value
@@ -26,18 +26,16 @@ def sizes(design: Design) -> Floats:
 
 def durations(design: Design) -> Floats:
     """The mean length of each regime's spells, which end with their sequence; 0 if it has none."""
-    likeliest, count = _likeliest(design), len(design.states)
+    likeliest, count = _likeliest(design), len(design.class_states)
     begins = (ages_of(design.rows) == 0) | (np.diff(likeliest, prepend=-1) != 0)
-    rows, spells = (np.bincount(own, minlength=count) for own in (likeliest, likeliest[begins]))
+    rows, spells = (np.bincount(each, minlength=count) for each in (likeliest, likeliest[begins]))
     return rows / np.maximum(spells, 1)
 
 
-def warn_of_regimes(
-    fit: Fit, regressions: Regressions, raw: Design, tried: range, most: int
-) -> None:
+def warn_of_regimes(fit: Fit, transition: SliceFit, raw: Design, tried: range, most: int) -> None:
     """`most` is the number of regimes that would be tried, given enough rows and memory."""
     assert fit.regimes
-    design, (scores, agreement), count = fit.design, fit.regimes, len(fit.design.states)
+    design, (scores, agreement), count = fit.design, fit.regimes, len(fit.design.class_states)
     if count == tried[-1] < most:
         warn(f"the rows, or the memory, allow no more than {counted(count, 'regime')} to be tried")
     elif count == tried[-1] > tried[0]:
@@ -56,9 +54,9 @@ def warn_of_regimes(
             f"one regime fits better than {count}, given the penalty for their numbers, so these "
             f"may be chance; try {option('regimes', 'auto')}"
         )
-    elif design.has_classes and not regressions.class_effects.any():
+    elif count > 1 and not transition.class_children.any():
         warn(f"the regimes change no reading, and so mean nothing; leave out {option('regimes')}")
-    elif design.has_classes:
+    elif count > 1:
         _warn_of_each(design, raw)
     if agreement < AGREEING:
         warn(
@@ -68,9 +66,11 @@ def warn_of_regimes(
 
 
 def _warn_of_each(design: Design, raw: Design) -> None:
-    if rare := listing(compress(design.states, is_rare := sizes(design) < FEW_ROWS)):
+    if rare := listing(compress(design.class_states, is_rare := sizes(design) < FEW_ROWS)):
         warn(f"these regimes have under {FEW_ROWS} rows, and may be outliers or spare: {rare}")
-    if fleeting := listing(compress(design.states, (durations(design) < FLEETING) & ~is_rare)):
+    if fleeting := listing(
+        compress(design.class_states, (durations(design) < FLEETING) & ~is_rare)
+    ):
         warn(
             f"these regimes last under {FLEETING} rows at a time, and may only stand for heavy "
             f"tails or skew: {fleeting}"
@@ -84,7 +84,7 @@ def _warn_of_each(design: Design, raw: Design) -> None:
 
 def _stuck(design: Design, raw: Design) -> Iterator[str]:
     likeliest = _likeliest(design)
-    readings = np.isin(raw.names, [*compress(design.names, design.responds)])
+    readings = np.isin(raw.names, [*compress(design.names, design.responds & design.is_numeric)])
     for regime in np.flatnonzero(np.bincount(likeliest) >= FEW_ROWS):
         values = raw.values[design.rows[likeliest == regime]]
         middle = np.partition(values, len(values) // 2, axis=0)[len(values) // 2]

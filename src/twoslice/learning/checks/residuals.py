@@ -9,12 +9,10 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints
 from twoslice.compute.draws import generator
-from twoslice.learning.baseline import class_indicators
-from twoslice.learning.choices import Choices
+from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.fitting import Fit
 from twoslice.learning.learner import Learner
-from twoslice.learning.regressions import innovations
-from twoslice.learning.statistics import FamilyStatistics, gather
+from twoslice.learning.options import Choices
 
 FALSE_ALARM = 0.004  # of each check, on data that fit
 ALL_UP_TO, SAMPLED = 200, 64  # readings; plain `learn` checks a sample of a larger table
@@ -30,15 +28,12 @@ class Finding(NamedTuple):
 
 class Residuals:
     def __init__(
-        self, fit: Fit, learner: Learner, thorough: bool, statistics: FamilyStatistics | None = None
+        self, fit: Fit, learner: Learner, thorough: bool, conditionals: SliceFit | None = None
     ) -> None:
         """A thorough check has every reading as a target, and looks further back."""
         self.fit, self.learner, self.thorough = fit, learner, thorough
         self.design = fit.design.labelled()
-        if statistics is None:
-            known = learner.knowledge.class_edges(self.design)
-            statistics = gather(self.design, fit.graph.dag, known, learner.threads)
-        self.statistics, self.regressions = statistics, statistics.regressions
+        self.conditionals = conditionals or fit_dag(self.design, fit.graph.dag, learner.threads)
         self.readings = np.flatnonzero(self.design.responds & self.design.is_numeric)
         self.targets = self.sample(SAMPLED)
         self.level = FALSE_ALARM / max(len(self.targets), 1)
@@ -77,14 +72,7 @@ class Residuals:
 
     @cached_property
     def innovations(self) -> Floats:
-        result, rows = (
-            innovations(self.regressions, self.design, self.learner.threads),
-            self.design.rows,
-        )
-        for variable, family in self.statistics.mixed.items():
-            means, deviations = family.predictions()
-            result[rows, variable] = (self.design.values[rows, variable] - means) / deviations
-        return result
+        return self.conditionals.innovations(self.learner.threads)
 
     @cached_property
     def series(self) -> Floats:
@@ -100,15 +88,17 @@ class Residuals:
 
         Both are regressed on `given`, the class, and the recent values of the reading and drivers.
         """
-        design, rows, fit = self.design, self.design.rows[:, None], self.regressions
-        sources = fit.sources[fit.starts[variable] : fit.starts[variable + 1] * with_parents]
+        design, rows, edges = self.design, self.design.rows[:, None], self.conditionals.edges
+        sources = edges.sources[(edges.targets == variable) & with_parents]
         recent = [variable, *map(design.names.index, sorted(design.drivers & {*design.names}))]
         lags = np.minimum(np.tile(np.arange(OWN_LAGS + 1), len(recent)), design.preceding[rows])
         steps = np.hstack([rows - lags, rows - design.lags[sources]])
         columns = np.append(np.repeat(recent, OWN_LAGS + 1), design.variables[sources])
         cells = (design.values[steps, columns] - design.centres[columns]) / design.scales[columns]
-        if with_parents and (family := self.statistics.mixed.get(variable)):
-            predicted = family.predictions()[0] - design.centres[variable]
+        if design.is_label[design.variables[sources]].any():
+            predicted = (
+                self.conditionals.family(variable).predict(design)[0] - design.centres[variable]
+            )
             given = np.column_stack([given, predicted / design.scales[variable]])
         inputs = np.hstack([np.ones_like(rows), cells[:, 1:], self._classes, given])
         outputs = np.hstack([cells[:, :1], terms])
@@ -118,7 +108,7 @@ class Residuals:
 
     @cached_property
     def _classes(self) -> Floats:
-        return class_indicators(self.design)[self.design.rows]
+        return self.design.indicators()[self.design.rows]
 
 
 def robust_score(products: Floats) -> Floats:

@@ -6,10 +6,11 @@ from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
 
 from twoslice.compute import Floats
-from twoslice.learning.baseline import MOST_HARMONICS, harmonics_of, waves_at
+from twoslice.learning.baseline import MOST_HARMONICS, harmonics_of
 from twoslice.learning.checks.baselines import NEIGHBOURS, chance_of_terms
 from twoslice.learning.checks.residuals import SUSPECTS, Finding, Residuals
-from twoslice.learning.choices import MOST_PERIODS
+from twoslice.learning.options import MOST_PERIODS
+from twoslice.model.baseline import waves_at
 
 BAND = 32  # frequencies that share one level of noise in the screen
 LEAST_CYCLES = 2.5
@@ -30,7 +31,7 @@ def check_seasons(residuals: Residuals) -> Finding | None:
     while len(periods) < MOST_PERIODS and (season := _next_season(residuals, series, periods)):
         period, variables = season
         found += variables
-        periods = [own for own in periods if not _is_harmonic(own, period, span)] + [period]
+        periods = [known for known in periods if not _is_harmonic(known, period, span)] + [period]
         waves = waves_at(times, harmonics_of(period)[: max(1, len(times) // 20)])
         waves -= waves.mean(axis=0)
         series = series - waves @ np.linalg.lstsq(waves.T @ waves, waves.T @ series, 1e-10)[0]
@@ -45,7 +46,7 @@ def _next_season(
     design, span = residuals.design, residuals.span
     times = design.times[design.present]
     power, frequencies = _spectra(times, series)
-    harmonics = [own for period in known for own in harmonics_of(period)[:TESTED_HARMONICS]]
+    harmonics = [wave for period in known for wave in harmonics_of(period)[:TESTED_HARMONICS]]
 
     def having(period: float) -> list[int]:
         if any(_is_harmonic(period, other, span) for other in known):

@@ -1,55 +1,96 @@
 """Finding a hidden class, the *regime*, together with the graph: structural EM.
 
-`starts` proposes memberships, `switching` climbs from them, and `settling` searches the graph
-again, given a draw of the regimes. Each number of regimes is fitted afresh, so that the number
-chosen gives the same result as that number asked for.
+`starts` proposes memberships, `switching` runs EM from them, and the graph is then searched again,
+given a draw of the regimes. Each number of regimes is fitted afresh, so that the number chosen
+gives the same result as that number asked for.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from twoslice.compute import progress_bar
-from twoslice.learning.choices import Choices
-from twoslice.learning.design import Design
+from twoslice.compute import Floats, Ints, parallel_map, progress_bar
+from twoslice.data.labels import UNLABELLED
+from twoslice.errors import InputError, option
+from twoslice.learning.class_graph import best_parts
+from twoslice.learning.design import Design, Regimes
+from twoslice.learning.families import fit_dag
+from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
-from twoslice.learning.regimes.found import Found
-from twoslice.learning.regimes.settling import THOROUGH, offered, settle
-from twoslice.learning.regimes.starting_graph import starting_graph
-from twoslice.learning.regimes.starts import describe, describe_levels
-from twoslice.learning.regimes.switching import Switching
-from twoslice.learning.statistics import gather
+from twoslice.learning.options import AUTO, Choices
+from twoslice.learning.regimes.starts import (
+    Description,
+    clustered,
+    describe,
+    describe_levels,
+    regrouped,
+    starting_graph,
+)
+from twoslice.learning.regimes.switching import Found, RegimeStep, Switching, with_regimes
 from twoslice.model.names import unused_names
-from twoslice.structure.pdag import Pdag
+from twoslice.structure.pdag import Pdag, renumbered
 
+MOST_CHOSEN = 16  # regimes
 PATIENCE = 2  # numbers of regimes that are tried beyond the best
+ROUNDING = 1e-9  # of a reading's range
+THOROUGH = 200  # iterations of EM
+ROUNDS = ((2, 4), (4, 1))  # the iterations of each, and how many starts it keeps
+SEARCHES = 2
+SETTLED = 0.01  # the share of rows that may change regime without a further search
+
+
+def with_hidden_class(design: Design, regimes: int | str, taken: set[str]) -> tuple[Design, range]:
+    """Also returns the numbers of regimes to try. The class's states are only the user's."""
+    if design.class_column is None:
+        (name,) = unused_names(["regime"], taken)
+        design = design.with_class(name, (), np.full(len(design.values), UNLABELLED))
+    resolutions = dict(zip(design.names, map(_resolution, design.values.T), strict=True))
+    design, labels = replace(_hidden(design), resolutions=resolutions), len(design.class_states)
+    if regimes == AUTO:
+        return design, range(max(labels, 1), max(labels, MOST_CHOSEN) + 1)
+    if int(regimes) < labels:
+        raise InputError(
+            f"{option('regimes', regimes)} counts the labels of "
+            f"{option('class_column', design.class_column)} too, and there are {labels}"
+        )
+    return design, range(int(regimes), int(regimes) + 1)
 
 
 def find_regimes(
     raw: Design, plain: Design, dag: Pdag, choices: Choices, learner: Learner
 ) -> Found:
-    """`raw` has the class's name and any labels. `plain` and `dag` were fitted without them."""
-    design = replace(plain, classes=raw.classes, class_column=raw.class_column, states=raw.states)
+    """`raw` has the class, with any labels. `plain` and `dag` were fitted without it."""
     learner = learner.drafting(choices.lags)
     rough = starting_graph(plain, dag, learner)
-    descriptions = [*describe(plain, gather(plain, rough, threads=learner.threads).regressions)]
+    descriptions = [*describe(plain, fit_dag(plain, rough, learner.threads))]
     if choices.trend or choices.period or choices.levels:
         descriptions += describe_levels(_as_read(raw, plain))
+
+    def problem_of(count: int, graph: Pdag) -> Switching:
+        names = [f"regime_{n}" if raw.class_states else str(n) for n in range(1, count + 1)]
+        states = (*raw.class_states, *unused_names(names, raw.class_states))[:count]
+        design = plain.with_class(str(raw.class_column), states, raw.classes)
+        arcs = renumbered(graph.arcs(), design.columns_of(~design.is_class))
+        last, present = design.columns_of(design.is_class).tolist()
+        return _problem(design, raw.classes, Pdag(design.size, [*arcs, (last, present)]), learner)
+
     # A labelled row's likelihood includes its label's, and so has no like without regimes.
-    scores = {} if design.states else {1: _single(plain, dag, learner).solution.score}
+    scores = {} if raw.class_states else {1: _single(problem_of(1, dag)).solution.score}
     best: Found | None = None
     with progress_bar("Finding regimes", unit="fit") as bar:
         for count in learner.regimes:
-            named = replace(design, states=_states(design.states, count))
+            usual = problem_of(count, dag)
             if count > 1:
-                problem = replace(_problem(named, rough, learner), choices=choices)
-                found = settle(problem, descriptions, dag, learner)
+                problem = replace(problem_of(count, rough), choices=choices)
+                found = _settle(problem, descriptions, usual.dag, learner)
             else:
-                found = _single(named, dag, learner)
+                found = _single(usual)
             scores[count] = found.solution.score
             if best and scores[count] > scores[best.problem.count]:
                 # A luckier search must not pass for a further regime.
-                helped = offered(best, [best.problem.dag, found.problem.dag], learner)
+                helped = _with_best_parts(best, [best.problem.dag, found.problem.dag], learner)
                 scores[best.problem.count] = max(scores[best.problem.count], helped.solution.score)
             if not best or scores[count] > scores[best.problem.count]:
                 best = found
@@ -62,20 +103,25 @@ def find_regimes(
 
 def refit(found: Found, design: Design, dag: Pdag, learner: Learner) -> Found:
     """On another design with the same rows, or another graph."""
-    given = found.problem.design
-    design = replace(design, classes=given.classes, states=given.states, regimes=None)
-    problem = _problem(design, dag, learner)
+    problem = _problem(design, found.problem.given, dag, learner)
     return Found(problem, problem.run_em(found.solution.following, THOROUGH), found.scores)
 
 
-def _states(labels: tuple[str, ...], count: int) -> tuple[str, ...]:
-    names = [f"{'regime_' * bool(labels)}{number + 1}" for number in range(count - len(labels))]
-    return (*labels, *unused_names(names, labels))
+def _resolution(values: Floats) -> float:
+    gaps = np.diff(np.sort(values[~np.isnan(values)]))
+    return float(gaps[gaps > ROUNDING * gaps.sum()].min(initial=gaps.sum()))
 
 
-def _problem(design: Design, dag: Pdag, learner: Learner) -> Switching:
-    class_edges = learner.knowledge.class_edges(design) * (len(design.states) > 1)
-    return Switching(design, dag, class_edges, learner.threads, Choices())
+def _hidden(design: Design) -> Design:
+    """Nothing is believed of its class yet."""
+    count = len(design.class_states)
+    return replace(design, regimes=Regimes(np.zeros((len(design.values), count)), np.eye(count)))
+
+
+def _problem(design: Design, given: Ints, dag: Pdag, learner: Learner) -> Switching:
+    design = _hidden(design.with_classes(np.full_like(given, UNLABELLED)))
+    class_edges = learner.knowledge.class_edges(design)
+    return Switching(design, given, dag, class_edges, learner.threads, Choices())
 
 
 def _as_read(raw: Design, plain: Design) -> Design:
@@ -86,6 +132,56 @@ def _as_read(raw: Design, plain: Design) -> Design:
     return replace(readings, values=values, centres=centres, scales=scales)
 
 
-def _single(design: Design, dag: Pdag, learner: Learner) -> Found:
-    problem = _problem(design, dag, learner)
-    return Found(problem, problem.step(problem.point(np.ones((len(design.rows), 1)))))
+def _single(problem: Switching) -> Found:
+    return Found(problem, problem.step(problem.point(np.ones((len(problem.design.rows), 1)))))
+
+
+def _settle(
+    problem: Switching, descriptions: list[Description], plain: Pdag, learner: Learner
+) -> Found:
+    """EM and the search take turns, until the regimes stay as they are."""
+    rows = len(problem.design.rows)
+    in_turn = np.eye(problem.count)[np.arange(rows) * problem.count // rows]
+    start = _best_start(problem, [*clustered(problem, descriptions)] or [in_turn])
+    found, kept = Found(problem, problem.run_em(start.following, THOROUGH)), plain
+    for search in range(SEARCHES):
+        before = found.solution.result.memberships
+        searched = learn_graph(_drawn(found, learner), learner)[1].dag
+        found = _with_best_parts(found, [searched, kept], learner, escaping=not search)
+        kept = found.problem.dag
+        if abs(found.solution.result.memberships - before).sum() < 2 * SETTLED * rows:
+            break
+    return found
+
+
+def _with_best_parts(
+    found: Found, dags: list[Pdag], learner: Learner, escaping: bool = False
+) -> Found:
+    """EM goes on with the best parts of these graphs."""
+    problem = replace(found.problem, dag=best_parts(_drawn(found, learner), learner, dags))
+    escapes = partial(_escapes, problem) if escaping else lambda _: ()
+    return Found(problem, problem.run_em(found.solution.following, THOROUGH, escapes))
+
+
+def _drawn(found: Found, learner: Learner) -> Design:
+    return with_regimes(found.solution.result.conditionals.design, found, learner.seed).labelled()
+
+
+def _best_start(problem: Switching, starts: list[Floats]) -> RegimeStep:
+    """A race: each round keeps the best few, and lets them climb further."""
+    serial, points = replace(problem, threads=1), [*map(problem.point, starts)]
+    for iterations, kept in ROUNDS:
+        reached = parallel_map(
+            partial(serial.run_em, iterations=iterations), points, problem.threads
+        )
+        reached.sort(key=lambda each: -each.score)
+        points = [each.following for each in reached[:kept]]
+    return reached[0]
+
+
+def _escapes(problem: Switching, stalled: RegimeStep) -> Iterator[Floats]:
+    """Regrouping spare regimes gains up to about a nat for each variable that they change."""
+    if starts := [*regrouped(problem, stalled.result)]:
+        best = _best_start(problem, starts)
+        if best.score > stalled.score + stalled.result.conditionals.class_children.sum():
+            yield best.following

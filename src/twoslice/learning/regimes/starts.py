@@ -7,23 +7,48 @@ regressions, which is the gradient of their log-likelihood.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from graphlib import TopologicalSorter
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
 from scipy.optimize import linear_sum_assignment
+from scipy.special import chdtri
 
-from twoslice.compute import Floats, spans
+from twoslice.compute import Floats, Ints, spans
+from twoslice.learning.class_chain import ages_of
 from twoslice.learning.design import Design
-from twoslice.learning.regimes.switching import Estimate, Switching
-from twoslice.learning.regimes.windows import Windows, standardised, windows_of
-from twoslice.learning.regressions import Regressions, innovations
+from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.learner import Learner
+from twoslice.learning.regimes.switching import RegimeFit, Switching
+from twoslice.structure.pdag import Edge, Pdag
 
+MOST_WINDOWS = 600  # clustering takes their square in memory, and their cube in time
 LENGTHS = (1, 4, 16, 64)  # of the windows, in rows
 EDGES_PER_PIECE = 512
 MERGED, SPLIT = 2, 3  # how many regimes are tried for each
 MOST_SURPRISE = 4  # deviations; no single row should make a cluster
+UNSTEADY_LENGTH, MOST_UNSTEADY = 32, 2  # rows of a window, and parents of each reading
+
+
+class Windows(NamedTuple):
+    """Short runs of consecutive rows, within which the regime is likely to stay the same."""
+
+    rows: int  # how many there are, in a window or not
+    places: Ints  # among the rows, of those in a window
+    steps: Ints  # the same, among the table's steps
+    sizes: Ints
+
+    def means(self, values: Floats) -> Floats:
+        """`values` has a row for each of the steps."""
+        return np.add.reduceat(values, self.sizes.cumsum() - self.sizes) / self.sizes[:, None]
+
+    def spread(self, values: Floats) -> Floats:
+        """Gives each row its window's values, or zeros."""
+        by_row = np.zeros((self.rows, values.shape[1]))
+        by_row[self.places] = values.repeat(self.sizes, axis=0)
+        return by_row
 
 
 class Description(NamedTuple):
@@ -31,13 +56,27 @@ class Description(NamedTuple):
     products: Floats  # of the centred descriptions of each two windows
 
 
+def starting_graph(design: Design, dag: Pdag, learner: Learner) -> Pdag:
+    """Each reading keeps as many of its strongest parents as a draft may have.
+
+    Where dependences change over time, a search of all rows together finds many weak, false edges.
+    It also misses those that cancel.
+    """
+    fit = fit_dag(design, dag, learner.threads)
+    sources, targets, _, _, strengths = fit.edges
+    ranks = np.arange(len(targets)) - targets.searchsorted(targets)
+    kept = np.lexsort((-strengths, targets))[ranks < learner.draft]
+    strongest = {*zip(sources[kept].tolist(), (design.past + targets[kept]).tolist(), strict=True)}
+    return Pdag(dag.size, [*(strongest & {*dag.arcs()}), *_unsteady_edges(fit)])
+
+
 def describe(
-    design: Design, fit: Regressions, lengths: tuple[int, ...] = LENGTHS
+    design: Design, fit: SliceFit, lengths: tuple[int, ...] = LENGTHS
 ) -> Iterator[Description]:
     """For each length, in each of the two ways."""
-    errors = innovations(fit, design).clip(-MOST_SURPRISE, MOST_SURPRISE)
+    errors = replace(fit, design=design).innovations().clip(-MOST_SURPRISE, MOST_SURPRISE)
     for length in lengths:
-        if len((windows := windows_of(design.rows, length)).sizes):
+        if len((windows := _windows_of(design.rows, length)).sizes):
             yield Description(windows, _products(_levels_and_spreads(design, windows)))
             yield Description(windows, _products(_gradients(design, windows, fit, errors)))
 
@@ -45,7 +84,7 @@ def describe(
 def describe_levels(design: Design) -> Iterator[Description]:
     """For values that may have empty cells."""
     for length in LENGTHS[1:3]:
-        windows = windows_of(design.rows, length)
+        windows = _windows_of(design.rows, length)
         yield Description(windows, _products(_levels_and_spreads(design, windows)))
 
 
@@ -57,12 +96,12 @@ def clustered(problem: Switching, descriptions: Iterable[Description]) -> Iterat
         yield np.zeros(problem.ruled_out.shape)  # which leaves the labelled rows alone
 
 
-def regrouped(problem: Switching, stalled: Estimate) -> Iterator[Floats]:
+def regrouped(problem: Switching, stalled: RegimeFit) -> Iterator[Floats]:
     """Memberships in which one regime has given its rows to the others, and split another."""
-    memberships, log_likelihoods, _, fit, values = stalled
-    best, design = memberships.argmax(axis=1), replace(problem.design, values=values)
-    classes = np.zeros_like(design.classes)
-    classes[design.rows] = best
+    memberships, log_likelihoods, *_, fit = stalled
+    best, classes = memberships.argmax(axis=1), np.zeros_like(problem.given)
+    classes[fit.design.rows] = best
+    design = fit.design.with_classes(classes)
     sizes = np.bincount(best, minlength=problem.count)
     ordered = np.sort(log_likelihoods, axis=1)
     losses = np.bincount(best, ordered[:, -1] - ordered[:, -2], problem.count)
@@ -73,30 +112,33 @@ def regrouped(problem: Switching, stalled: Estimate) -> Iterator[Floats]:
         largest = (regime for regime in (-sizes).argsort().tolist() if regime != merged)
         for split in islice(largest, SPLIT):
             inside = best == split
-            own = replace(design, classes=classes).take(inside)
-            for halves in _clusterings(describe(own, fit, LENGTHS[2:3]), 2):
+            for halves in _clusterings(describe(design.take(inside), fit, LENGTHS[2:3]), 2):
                 start = rest.copy()
                 start[np.ix_(inside, [split, merged])] = halves
                 yield start
 
 
 def _levels_and_spreads(design: Design, windows: Windows) -> Iterator[Floats]:
-    values = standardised(design, windows.steps, design.past + np.flatnonzero(design.responds))
-    values = np.nan_to_num(values)
+    """A label's level is the share of each of its states."""
+    numbers = design.past + np.flatnonzero(design.responds & design.is_numeric)
+    values = np.nan_to_num(_standardised(design, windows.steps, numbers))
     yield (levels := windows.means(values))
     yield np.sqrt((windows.means(values**2) - levels**2).clip(min=0))
+    for label in np.flatnonzero(design.responds & design.is_label):
+        marks = design.values[windows.steps, label, None] == np.arange(design.state_counts[label])
+        yield windows.means(marks / np.sqrt(np.maximum(marks.mean(axis=0), 1 / len(marks))))
 
 
-def _gradients(
-    design: Design, windows: Windows, fit: Regressions, errors: Floats
-) -> Iterator[Floats]:
+def _gradients(design: Design, windows: Windows, fit: SliceFit, errors: Floats) -> Iterator[Floats]:
     """For the intercepts, the variances and the weights."""
-    errors = errors[windows.steps] * design.responds
+    errors = errors[windows.steps] * (design.responds & design.is_numeric)
+    has_weight = ~np.isnan(fit.edges.weights)
+    sources, targets = fit.edges.sources[has_weight], fit.edges.targets[has_weight]
     yield windows.means(errors)
     yield windows.means(abs(errors))
-    for edges in spans(0, len(fit.sources), EDGES_PER_PIECE):
-        parents = standardised(design, windows.steps, fit.sources[edges])
-        yield windows.means(errors[:, fit.targets[edges]] * parents)
+    for edges in spans(0, len(sources), EDGES_PER_PIECE):
+        parents = _standardised(design, windows.steps, sources[edges])
+        yield windows.means(errors[:, targets[edges]] * parents)
 
 
 def _products(parts: Iterator[Floats]) -> Floats:
@@ -119,3 +161,51 @@ def _named_by_labels(memberships: Floats, problem: Switching) -> Floats:
     """Each cluster takes the label that it shares most rows with."""
     shared = (problem.labels[:, None] == np.arange(problem.count)).T @ memberships
     return memberships[:, linear_sum_assignment(shared, maximize=True)[1]]
+
+
+def _unsteady_edges(fit: SliceFit) -> list[Edge]:
+    """From the columns whose products with a residual keep their sign within windows.
+
+    Without a dependence, the square of a window's sum is on average the sum of its squares.
+    """
+    design, dag = fit.design, fit.dag
+    windows = _windows_of(design.rows, UNSTEADY_LENGTH)
+    errors = fit.innovations()[windows.steps]
+    columns = _standardised(design, windows.steps, np.arange(design.size))
+    squared_sums = np.zeros((len(design.names), design.size), np.float32)
+    for end, size in zip(windows.sizes.cumsum(), windows.sizes, strict=True):
+        squared_sums += (errors[end - size : end].T @ columns[end - size : end]) ** 2
+    ratios = squared_sums / np.maximum((errors**2).T @ columns**2, np.finfo(np.float32).tiny)
+
+    ranks = np.argsort([*TopologicalSorter(dict(enumerate(dag.parents))).static_order()])
+    ranks[: design.past] = -1
+    ratios[
+        (ranks >= ranks[design.past :, None]) | ~(design.responds & design.is_numeric)[:, None]
+    ] = 0
+    ratios[:, design.is_factor | ~design.is_numeric[design.variables]] = 0
+    ratios[fit.edges.targets, fit.edges.sources] = 0
+    count = len(windows.sizes)
+    least = chdtri(count, 0.1 / design.size) / count
+    return [
+        (int(source), design.past + target)
+        for target, by_source in enumerate(ratios)
+        for source in np.argsort(-by_source)[:MOST_UNSTEADY]
+        if by_source[source] > least
+    ]
+
+
+def _windows_of(rows: Ints, length: int) -> Windows:
+    """Evenly spaced. None crosses a break, and none is under half as long as the longest."""
+    of_row = np.cumsum(ages_of(rows) % length == 0) - 1
+    sizes = np.bincount(of_row, minlength=1)
+    full = np.flatnonzero((2 * sizes >= sizes.max()) & (sizes > 0))
+    kept = full[np.linspace(0, len(full) - 1, min(len(full), MOST_WINDOWS), dtype=int)]
+    places = np.flatnonzero(np.isin(of_row, kept))
+    return Windows(len(rows), places, rows[places], sizes[kept])
+
+
+def _standardised(design: Design, steps: Ints, columns: Ints) -> Floats:
+    """Shape (steps, columns), in single precision."""
+    variables = design.variables[columns]
+    cells = design.values[steps[:, None] - design.lags[columns], variables]
+    return ((cells - design.centres[variables]) / design.scales[variables]).astype(np.float32)

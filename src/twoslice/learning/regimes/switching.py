@@ -1,10 +1,10 @@
-"""EM for regressions that a hidden class switches, with the graph held fixed.
+"""EM for conditionals that a hidden class switches, with the rest of the graph held fixed.
 
-A point of the climb is the rows' memberships and the expected changes between regimes. The BIC
-decides in every M-step which regressions the regime changes, so the score is a penalised one.
+A point of EM is the rows' memberships and the expected changes between regimes. The BIC decides in
+every M-step which variables the regime changes, so the score is a penalised one.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,44 +12,44 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute.draws import generator
 from twoslice.data.labels import UNLABELLED
 from twoslice.learning.baseline import remove_baseline, remove_levels
-from twoslice.learning.choices import Choices
-from twoslice.learning.class_chain import ages_of, smooth_classes, smoothed_chain
+from twoslice.learning.class_chain import ages_of, best_path, class_log_likelihoods, smooth_classes
 from twoslice.learning.design import Design, Regimes
 from twoslice.learning.em.loop import Step, run_em
-from twoslice.learning.likelihoods import log_likelihoods
-from twoslice.learning.regressions import Regressions
-from twoslice.learning.statistics import gather
+from twoslice.learning.families import ClassEdges, SliceFit, fit_with_class
+from twoslice.learning.options import Choices
 from twoslice.structure.pdag import Pdag
 
 TOLERANCE = 0.1  # nats
 
 
-class Estimate(NamedTuple):
+class RegimeFit(NamedTuple):
     """The first two have shape (the design's rows, regimes)."""
 
     memberships: Floats
     log_likelihoods: Floats
     chain: Floats
-    regressions: Regressions
-    values: Floats  # the design's, less the baseline that suits these regimes
+    changes: Floats  # as in `Regimes`
+    conditionals: SliceFit  # its design's values are less the baseline that suits these regimes
 
 
-Solution = Step[Estimate]
+RegimeStep = Step[RegimeFit]
 
 
 @dataclass(frozen=True, eq=False)
 class Switching:
-    design: Design  # its states are the regimes, and its classes any that the user gave
+    design: Design  # its class is the regime, and has no labels
+    given: Ints  # (steps,): the user's labels, like `Design.classes`
     dag: Pdag
-    class_edges: Floats
+    class_edges: ClassEdges
     threads: int
     choices: Choices  # of which the trend, seasons and levels are estimated again in each step
 
     @property
     def count(self) -> int:
-        return len(self.design.states)
+        return len(self.design.class_states)
 
     @cached_property
     def ages(self) -> Ints:
@@ -59,9 +59,9 @@ class Switching:
     def labels(self) -> Ints:
         """A row without a label takes that of a step that only leads up to it."""
         design, firsts = self.design, self.ages == 0
-        labels = design.classes[design.rows]
-        for lag in range(1, design.past_lags[-1] + 1):
-            earlier = design.classes[design.rows - lag]
+        labels = self.given[design.rows]
+        for lag in range(1, design.depth + 1):
+            earlier = self.given[design.rows - lag]
             labels = np.where(firsts & (labels == UNLABELLED), earlier, labels)
         return labels
 
@@ -82,7 +82,7 @@ class Switching:
         design, firsts = self.design, self.design.rows[self.ages == 0]
         result = np.zeros((len(design.values), self.count))
         result[design.rows] = memberships
-        for lag in range(1, design.past_lags[-1] + 1):
+        for lag in range(1, design.depth + 1):
             result[firsts - lag] = result[firsts]
         return result
 
@@ -90,47 +90,78 @@ class Switching:
         self,
         point: Floats,
         iterations: int,
-        escapes: Callable[[Solution], Iterable[Floats]] = lambda _: (),
-    ) -> Solution:
+        escapes: Callable[[RegimeStep], Iterable[Floats]] = lambda _: (),
+    ) -> RegimeStep:
         return run_em(self.step, point, iterations, escapes).best
 
-    def step(self, point: Floats) -> Solution:
-        design, rows = self.design, self.design.rows
+    def step(self, point: Floats) -> RegimeStep:
+        rows = self.design.rows
         shares, changes = np.split(point.reshape(-1, self.count), [len(rows)])
         shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-        totals = shares.sum(axis=0)
-        chain = smoothed_chain(changes, shares[self.ages == 0].sum(axis=0), totals)
-        weighted = replace(design, regimes=Regimes(self.by_step(shares), chain))
-        weighted = replace(weighted, values=self._less_baseline(weighted))
-        fit = gather(weighted, self.dag, self.class_edges, self.threads).regressions
+        chain = _smoothed_chain(changes, shares[self.ages == 0].sum(axis=0), shares.sum(axis=0))
+        regimes = Regimes(self.by_step(shares), changes)
+        design = replace(self.design, values=self._less_baseline(regimes), regimes=regimes)
+        fit = fit_with_class(design, self.dag, self.class_edges, self.threads)
+        penalty = fit.scores.sum() - sum(batch.solution.deviances.sum() for batch in fit.batches)
 
-        everything = np.ones((1, len(design.names)), bool)
-        (by_regime,) = log_likelihoods(fit, weighted.values, rows, everything, self.threads)
+        by_regime = class_log_likelihoods(fit.network(), design, ~design.is_class, self.threads)
         allowed = np.where(self.ruled_out, -np.inf, by_regime)
         memberships, changes, log_likelihood = smooth_classes(allowed, rows, chain)
         return Step(
             point,
-            log_likelihood - self._penalty(fit, totals) / 2,
+            log_likelihood - penalty / 2,
             np.append(memberships, changes),
-            Estimate(memberships, by_regime, chain, fit, weighted.values),
+            RegimeFit(memberships, by_regime, chain, changes, fit),
             TOLERANCE,
             exact=True,  # but for the weak priors
             least=0,
         )
 
-    def _less_baseline(self, design: Design) -> Floats:
+    def _less_baseline(self, regimes: Regimes) -> Floats:
         """A trend or level that was fitted without the regimes has taken some of their effect."""
-        assert design.regimes is not None
-        shares = design.regimes.memberships
+        if not (self.choices.trend or self.choices.period or self.choices.levels):
+            return self.design.values
+        shares = regimes.memberships
         likeliest = np.where(shares.any(axis=1), shares.argmax(axis=1), UNLABELLED)
-        design, _ = remove_baseline(replace(design, classes=likeliest), self.choices)
+        design, _ = remove_baseline(self.design.with_classes(likeliest), self.choices)
         if self.choices.levels:
-            design, _ = remove_levels(design, design.is_factor[design.past :])
-        return design.values
+            design, _ = remove_levels(design, design.is_factor[design.past :] | ~design.is_numeric)
+        return np.where(design.is_class, np.nan, design.values)
 
-    def _penalty(self, fit: Regressions, totals: Floats) -> float:
-        """The extended BIC's: for the regressions, the choice of edges, and the chain."""
-        deviance = totals @ np.log(fit.variances / self.design.scales**2).sum(axis=1)
-        edges = 2 * np.log(self.dag.size) * len(fit.sources)
-        chain = self.count * (self.count - 1) * np.log(totals.sum())
-        return float(fit.scores.sum() - deviance + edges + chain)
+
+class Found(NamedTuple):
+    problem: Switching
+    solution: RegimeStep
+    scores: Mapping[int, float] = {}  # the penalised log-likelihood of each number of regimes tried
+
+
+def with_regimes(design: Design, found: Found, seed: int) -> Design:
+    """The class gets a draw of them. Those without a label are put in order, the largest first."""
+    problem, estimate = found.problem, found.solution.result
+    given, count, steps = problem.given, problem.count, design.present
+    sizes = estimate.memberships.sum(axis=0)
+    order = np.argsort(np.where(np.isin(range(count), given), -np.inf, -sizes), kind="stable")
+    memberships, known = problem.by_step(estimate.memberships[:, order]), given != UNLABELLED
+    memberships[known] = np.eye(count)[given[known]]
+
+    classes, totals = np.full_like(given, UNLABELLED), memberships[steps].cumsum(axis=1)
+    draws = generator(seed, "regimes").random((len(steps), 1)) * totals[:, -1:]
+    classes[steps] = np.where(totals[:, -1] > 0, (totals <= draws).sum(axis=1), UNLABELLED)
+    design = design.with_class(str(design.class_column), problem.design.class_states, classes)
+    return replace(design, regimes=Regimes(memberships, estimate.changes[np.ix_(order, order)]))
+
+
+def label_agreement(found: Found) -> float:
+    """The share of the user's labels that are decoded from the readings alone; NaN if none."""
+    problem, estimate = found.problem, found.solution.result
+    path = best_path(estimate.log_likelihoods, problem.design.rows, estimate.chain)
+    known = problem.labels != UNLABELLED
+    return float(np.mean((path == problem.labels)[known])) if known.any() else np.nan
+
+
+def _smoothed_chain(changes: Floats, firsts: Floats, totals: Floats) -> Floats:
+    """From counts. One more, spread evenly, keeps every regime possible after every other."""
+    count = len(changes)
+    usual = (totals + 1) / (totals.sum() + count)
+    counts = np.vstack([changes + 1 / count, firsts + count * usual])
+    return counts / counts.sum(axis=1, keepdims=True)

@@ -1,0 +1,229 @@
+"""The route of `learn`: from a table to two graphs, ranked candidates and a model."""
+
+from functools import partial
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from twoslice.compute import one_blas_thread, run_job
+from twoslice.data.layout import Layout
+from twoslice.data.sequences import read_sequences
+from twoslice.data.table import Data, source_name
+from twoslice.errors import at, listing, option, warn
+from twoslice.learning import limits, ranking
+from twoslice.learning.assembly import assemble
+from twoslice.learning.auto import fit_best
+from twoslice.learning.checks import Diagnosis, diagnose
+from twoslice.learning.checks.regimes import warn_of_regimes
+from twoslice.learning.checks.residuals import Residuals
+from twoslice.learning.checks.tails import warn_of_oddities
+from twoslice.learning.classifier import Classifier, choose_classifier
+from twoslice.learning.design import CLASS, Design, make_design
+from twoslice.learning.drivers import with_drivers
+from twoslice.learning.edges import (
+    candidate_table,
+    edge_table,
+    factor_table,
+    with_agreement,
+    with_doubt,
+)
+from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.fitting import Fit, fit_choices
+from twoslice.learning.graphs import learn_graph, with_class_edges
+from twoslice.learning.knowledge_table import read_knowledge
+from twoslice.learning.learner import Learner
+from twoslice.learning.levels import warn_of_levels
+from twoslice.learning.options import AUTO, Request
+from twoslice.learning.refinement import moved_by_labels, refine, refine_transition
+from twoslice.learning.regimes import MOST_CHOSEN, with_hidden_class
+from twoslice.model.model import Model
+from twoslice.structure.independence import critical_correlation, critical_z
+from twoslice.structure.pdag import Pdag
+from twoslice.structure.rules import Graph
+from twoslice.structure.scores import MOST_MIXED_PARENTS
+
+LEAST_FIRST_ROWS_PER_CLASS = 20
+STRONG = 0.5  # a correlation that any useful amount of data should show
+
+
+class Outcome(NamedTuple):
+    """The results, and then what the summary says of the way to them."""
+
+    model: Model
+    edges: pd.DataFrame
+    candidates: pd.DataFrame
+    factors: pd.DataFrame
+    complete: bool
+    raw: Design
+    learner: Learner
+    fit: Fit
+    transition: SliceFit  # of the data's graph
+    classifier: Classifier | None
+    resamples: int
+    shortage: str  # why no initial graph was learned, or nothing
+    undone: pd.Series  # from `undone_shares`
+    diagnosis: Diagnosis
+
+
+def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -> Outcome:
+    """Read the table, refuse what cannot be done, and run `learn_network` as a job."""
+    class_column, has_regimes = request.class_column, request.regimes is not None
+    declared = [*request.categorical, *request.drivers, *filter(None, [class_column])]
+    sequences = read_sequences(data, layout, declared=declared)
+    taken = sequences.columns
+    with at(source_name(data)):
+        limits.check_class(class_column, sequences)
+        rows, variables = sequences.table.frame.shape
+        variables -= class_column is not None
+        is_auto = learner.auto or bool(request.free)
+        limits.check_size(learner.method, variables, rows, request.choices, auto=is_auto)
+        raw = make_design(
+            sequences, class_column, has_regimes, request.categorical, request.drivers
+        )
+        del sequences  # at 10,000 variables, each copy of the data counts
+        limits.check_labels(raw, learner.method)
+        limits.check_names(raw, request.drivers)
+        raw = with_drivers(raw, request.drivers)
+        if request.regimes is not None:
+            raw, counts = with_hidden_class(raw, request.regimes, taken)
+            learner = learner._replace(regimes=counts)
+    learner = learner._replace(knowledge=read_knowledge(request.knowledge, raw, taken, layout))
+    with at(source_name(data)):
+        request = limits.fit_request(request, raw, learner.knowledge)
+        learner = learner._replace(regimes=limits.possible_regimes(raw, request.choices, learner))
+        limits.check_choices(raw, request.choices, learner, request.stability or 0)
+        warn_of_oddities(raw.only(raw.is_numeric), learner.threads)
+        # BLAS is limited here and in the job: some limits hold for a thread, some for a process.
+        with one_blas_thread():
+            return run_job(lambda: learn_network(raw, request, learner, taken))
+
+
+@one_blas_thread()
+def learn_network(raw: Design, request: Request, learner: Learner, taken: set[str]) -> Outcome:
+    """No hidden variable gets a name that is `taken`."""
+    # The transition graph, under the choices that are given or that fit best.
+    if request.free:
+        possible = partial(limits.is_possible, raw, learner, request.stability or 0)
+        fit, scorer = fit_best(raw, request.choices, request.free, learner, taken, possible)
+        limits.check_lag_names(raw, fit.choices)
+    else:
+        fit, scorer = fit_choices(raw, request.choices, learner, taken)
+    design = fit.design.labelled()
+    _warn_if_few(design, learner)
+    graph = refine_transition(design, scorer, fit.graph, learner)
+    transition = fit_dag(design, graph.dag, learner.threads)
+
+    # The ranking of kept and rejected edges.
+    pairs = ranking.weigh_pairs(transition, learner, scorer)
+    del scorer  # it may fill much of the memory
+    resamples = ranking.usual_resamples(design) if request.stability is None else request.stability
+    if resamples:
+        resampler = limits.within_memory(learner, design)
+        if learner.auto:
+            resampler = resampler.drafting(fit.choices.lags, 2 + max(map(len, graph.dag.parents)))
+        pairs = ranking.weigh_by_stability(pairs, design, resampler, resamples)
+    else:
+        pairs = ranking.discount_reversed(pairs, graph.pattern)
+    undone = ranking.undone_shares(transition) if learner.auto else pd.Series()
+    pairs = ranking.discount_cancelling(pairs, undone) if len(undone) else pairs
+
+    # The initial graph, and the model. With a class, that keeps the edges that decode it best.
+    first_learner = learner.changing_only(design, transition.class_children)
+    first_graph, initial, shortage = _learn_initial(fit.design, first_learner)
+    classifier = None
+    if request.class_column is not None and not learner.regimes:
+        classifier = choose_classifier(fit.design, transition, initial, learner)
+    modelled = (classifier.initial, classifier.transition) if classifier else (initial, transition)
+    model, further = assemble(fit, raw, *modelled, learner, taken)
+
+    # The checks.
+    complete = graph.complete and first_graph.complete
+    if learner.regimes:
+        most = MOST_CHOSEN if request.regimes == AUTO else learner.regimes[0]
+        warn_of_regimes(fit, transition, raw, learner.regimes, most)
+    if classifier:
+        classifier.held_out.warn_if_overconfident()
+    _warn_of_limits(modelled[1], learner, complete)
+    if fit.choices.levels:
+        warn_of_levels(transition)
+    diagnosis = Diagnosis()
+    if learner.method == "search":
+        known = transition if graph is fit.graph else None
+        residuals = Residuals(fit, learner, thorough=False, conditionals=known)
+        diagnosis = diagnose(residuals, limits.objections_to(raw))
+
+    edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), further)
+    edges = with_agreement(edges, design, pairs) if resamples else edges
+    return Outcome(
+        model,
+        with_doubt(edges, design, diagnosis.turned),
+        candidate_table(transition, pairs, further),
+        factor_table(transition),
+        complete,
+        raw,
+        learner,
+        fit,
+        transition,
+        classifier,
+        resamples,
+        shortage,
+        undone,
+        diagnosis,
+    )
+
+
+def _learn_initial(design: Design, learner: Learner) -> tuple[Graph, SliceFit, str]:
+    """Also says why its graph is not learned, if so. All rows then stand in for the first."""
+    first = design.first_steps().labelled()
+    if shortage := _too_few(first):
+        first, learner = design.without_past().labelled(), learner._replace(auto=False)
+        graph = Graph(Pdag(first.size, learner.knowledge.rules(first).required))
+        graph = with_class_edges(first, learner, graph)
+    else:
+        _, graph = learn_graph(first, learner)
+    graph = refine(first, graph, learner)
+    return graph, fit_dag(first, graph.dag, learner.threads), shortage
+
+
+def _too_few(first: Design) -> str:
+    """Why no initial graph can be learned from these, or nothing."""
+    least = limits.LEAST_ROWS * (1 + len(first.factors))  # each factor is in every regression
+    if (count := len(first.rows)) < least:
+        labelled = "labelled " if first.class_column and not first.regimes else ""
+        return f"it takes the {labelled}first rows of {least} or more sequences, not {count}"
+    # A class that starts no sequence needs no first rows.
+    commonest, classes = np.bincount(first.classes[first.rows]).max(), len(first.class_states)
+    if classes > 1 and commonest < LEAST_FIRST_ROWS_PER_CLASS * classes:
+        return f"{count} first rows are too few for {classes} classes"
+    return ""
+
+
+def _warn_if_few(design: Design, learner: Learner) -> None:
+    rows = len(design.rows)
+    weakest = critical_correlation(critical_z(learner.chance(design)), rows, 0)
+    if weakest > STRONG:
+        warn(f"{rows} transitions can show little: only correlations above {weakest:.2f} are found")
+
+
+def _warn_of_limits(transition: SliceFit, learner: Learner, complete: bool) -> None:
+    if not complete:
+        warn(
+            f"PC-Stable stopped before it would pass {learner.max_tests:,} tests, so some edges "
+            f"may be indirect; raise {option('max_tests')} or lower {option('alpha')}"
+        )
+    design, dag = transition.design, transition.dag
+    is_full = [len(parents) >= MOST_MIXED_PARENTS for parents in dag.parents[design.past :]]
+    if any(is_full) and moved_by_labels(design, dag):
+        warn(
+            f"beside categorical columns, a variable gets at most {MOST_MIXED_PARENTS} parents, so "
+            f"edges near {listing(compress(design.names, is_full))} may be missed or false"
+        )
+    stuck = np.zeros((len(design.class_states), len(design.names)), bool)
+    for (nodes, discrete_parents, *_), _, solution in transition.batches:
+        if design.class_column and discrete_parents.tolist() == [design.past + CLASS]:
+            stuck[:, nodes - design.past] = solution.is_stuck.T
+    for state, is_stuck in zip(design.class_states, stuck, strict=True):
+        if names := listing(compress(design.names, is_stuck)):
+            warn(f"constant in the class {state!r}, and given a small variance there: {names}")
