@@ -88,8 +88,15 @@ def progress_bar(
     task: str, total: int | None = None, unit: str = "part", enabled: bool = True
 ) -> tqdm:
     """Shown on a terminal, once the work has taken a second. A task without a name has none."""
-    disable = None if task and enabled else True  # for None, tqdm looks for a terminal
-    return tqdm(desc=task, total=total, unit=unit, delay=1, leave=False, disable=disable)
+    if not (task and enabled):
+        return _hidden_bar()
+    return tqdm(desc=task, total=total, unit=unit, delay=1, leave=False, disable=None)
+
+
+@cache
+def _hidden_bar() -> tqdm:
+    """Making one for each `parallel_map` would be a twentieth of a small search."""
+    return tqdm(disable=True)
 
 
 def spans(start: int, end: int, length: int) -> list[slice]:
