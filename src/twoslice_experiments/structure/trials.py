@@ -29,7 +29,7 @@ from twoslice_experiments.structure.tetrad import orient_in_turn, sequential_tes
 from twoslice_experiments.timing import timed
 
 
-class Outcome(NamedTuple):
+class MethodOutcome(NamedTuple):
     method: str
     graph: Pdag
     graph_class: Pdag
@@ -105,7 +105,7 @@ def warm_up(settings: Structure) -> None:
 
 def _outcomes(
     correlations: Correlations, past: int, settings: Structure, budgets: Budgets, threads: int
-) -> Iterator[Outcome]:
+) -> Iterator[MethodOutcome]:
     tetrad_pc = partial(PlainPc, settings.alpha, budgets.paper)
     max_p_pc = partial(PlainPc, settings.alpha, budgets.others, tetrad=False)
     yield _baseline("pc-plain", tetrad_pc(), correlations, threads)
@@ -113,12 +113,14 @@ def _outcomes(
     # PEF's stages run apart here, as its variants share the first two.
     clusters, partitioning = timed(lambda: partition(correlations.matrix))
 
-    def run_pef(method: str, base: PlainPc) -> tuple[Outcome, Pdag]:
+    def run_pef(method: str, base: PlainPc) -> tuple[MethodOutcome, Pdag]:
         parts, estimating = timed(lambda: estimate_subgraphs(correlations, clusters, base, threads))
         fused, fusing = timed(lambda: fuse(parts.pattern, past=past))
         cost = partitioning + estimating + fusing, parts.tests, _status(parts.complete)
         details = {"clusters": " ".join(str(len(nodes)) for nodes in clusters)}
-        return Outcome(method, fused, equivalence_class(fused, past), *cost, details), parts.pattern
+        return MethodOutcome(
+            method, fused, equivalence_class(fused, past), *cost, details
+        ), parts.pattern
 
     fuse = partial(fuse_subgraphs, correlations, clusters, alpha=settings.fusion_alpha)
     pef, subgraphs = run_pef("pef", base := tetrad_pc())
@@ -135,18 +137,20 @@ def _outcomes(
     fair, seconds = timed(
         lambda: pc_stable(correlations, settings.alpha_with_time, budgets.others, past, threads)
     )
-    yield Outcome("pc", fair.pattern, fair.pattern, seconds, fair.tests, _status(fair.complete), {})
+    yield MethodOutcome(
+        "pc", fair.pattern, fair.pattern, seconds, fair.tests, _status(fair.complete), {}
+    )
 
 
-def _baseline(method: str, pc: PlainPc, correlations: Correlations, threads: int) -> Outcome:
+def _baseline(method: str, pc: PlainPc, correlations: Correlations, threads: int) -> MethodOutcome:
     """As in the paper, a run that does not finish has no graph, and scores zero."""
     skeleton, seconds = timed(lambda: pc.find(correlations, threads=threads))
     if not skeleton.complete:
         empty, left = Pdag(correlations.size), {"tests_left": most_tests_left(skeleton)}
-        return Outcome(method, empty, empty, seconds, skeleton.tests, "time-out", left)
+        return MethodOutcome(method, empty, empty, seconds, skeleton.tests, "time-out", left)
     graph, orienting = timed(lambda: pc.orient(skeleton))
     details = {"sequential_tests": sequential_tests(skeleton)} if method == "pc-plain" else {}
-    return Outcome(method, graph, graph, seconds + orienting, skeleton.tests, "ok", details)
+    return MethodOutcome(method, graph, graph, seconds + orienting, skeleton.tests, "ok", details)
 
 
 def _tests_of_pef(skeletons: list[Skeleton], clusters: list[Ints], past: int) -> dict[str, float]:
