@@ -45,7 +45,8 @@ def python_reference() -> str:
         else:
             # A class that documents no arguments is not for users to construct.
             hidden = "()" * ("Args:" not in getattr(twoslice, name).__doc__)
-            entries.append(f".. autoclass:: twoslice.{name}{hidden}\n   :members:")
+            members = " variables, to_dict, save" if name == "Model" else ""
+            entries.append(f".. autoclass:: twoslice.{name}{hidden}\n   :members:{members}")
     return "\n".join(f"```{{eval-rst}}\n{entry}\n```" for entry in entries)
 
 

@@ -69,6 +69,7 @@ PUBLIC = [
     for whole in (getattr(twoslice, name) for name in twoslice.__all__)
     for each in (whole, *vars(whole).values())
     if inspect.isfunction(each) and not each.__name__.startswith("_")
+    if whole is not twoslice.Model or each.__name__ in ("save", "to_dict")
 ] + [twoslice.OnlineDecoder, twoslice.OnlineMonitor]
 
 

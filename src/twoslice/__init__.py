@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from twoslice.api.fit import Fitted, fit
     from twoslice.api.forecast import Forecast, effects, forecast
     from twoslice.api.learn import Learned, learn
-    from twoslice.api.monitor import Monitored, monitor
-    from twoslice.api.online_monitor import OnlineMonitor
+    from twoslice.api.monitor import Monitored, OnlineMonitor, monitor
     from twoslice.api.simulate import simulate
     from twoslice.exchange import from_pgmpy, to_networkx, to_pgmpy
     from twoslice.model.file import load_model
@@ -51,8 +50,7 @@ _HOMES = {
     "api.fit": ("Fitted", "fit"),
     "api.forecast": ("Forecast", "effects", "forecast"),
     "api.learn": ("Learned", "learn"),
-    "api.monitor": ("Monitored", "monitor"),
-    "api.online_monitor": ("OnlineMonitor",),
+    "api.monitor": ("Monitored", "OnlineMonitor", "monitor"),
     "api.simulate": ("simulate",),
     "exchange": ("from_pgmpy", "to_networkx", "to_pgmpy"),
     "model.file": ("load_model",),

@@ -235,7 +235,7 @@ class CategoricalTrial(_Section):
     seconds: Count = 60
 
 
-class Categorical(_Section):
+class CategoricalTables(_Section):
     seeds: Count
     trials: Annotated[list[CategoricalTrial], Field(min_length=1)]
 
@@ -294,7 +294,7 @@ class Benchmarks(_Section):
     reading: Reading
     monitoring: Monitoring
     unlabelled: Unlabelled
-    categorical: Categorical
+    categorical: CategoricalTables
     real_data: RealData
 
 

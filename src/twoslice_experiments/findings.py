@@ -18,7 +18,7 @@ class Verdict(StrEnum):
     UNTESTED = "untested"
 
 
-class Finding(NamedTuple):
+class JudgedClaim(NamedTuple):
     claim: str
     measured: str
     verdict: Verdict
@@ -96,12 +96,12 @@ def signed_rank(differences: pd.Series) -> float:
 
 def findings_page(
     name: str,
-    structure: Iterable[Finding],
+    structure: Iterable[JudgedClaim],
     structure_notes: Iterable[str],
-    decoding: Iterable[Finding],
+    decoding: Iterable[JudgedClaim],
     decoding_notes: Iterable[str],
 ) -> str:
-    def section(title: str, findings: Iterable[Finding], notes: Iterable[str]) -> str:
+    def section(title: str, findings: Iterable[JudgedClaim], notes: Iterable[str]) -> str:
         table = markdown(["The paper's claim", "Measured here", "Verdict"], findings)
         return f"## {title}\n\n{table}\n" + "".join(f"- {note}\n" for note in notes)
 

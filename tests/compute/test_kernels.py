@@ -176,7 +176,7 @@ def test_a_job_runs_with_numbas_compiler_switched_off(tmp_path):
 
 def test_every_process_looks_for_a_kernel_under_the_same_name(tmp_path):
     code = (
-        "import gc, twoslice, twoslice.inference.paper.iterative\n"
+        "import gc, twoslice, twoslice.inference.paper.grouped\n"
         "from twoslice.compute.kernels import Kernel, fingerprint\n"
         "[getattr(twoslice, name) for name in twoslice.__all__]\n"
         "print(*sorted(fingerprint(each) for each in gc.get_objects() if type(each) is Kernel))"

@@ -7,7 +7,7 @@ import pytest
 from twoslice.structure.pdag import Pdag
 from twoslice_experiments.benchmarks.categorical import LEARNERS, run
 from twoslice_experiments.benchmarks.categorical_tables import summary
-from twoslice_experiments.config import Categorical
+from twoslice_experiments.config import CategoricalTables
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.metrics import compare
 from twoslice_experiments.structure.mixed import generate_mixed
@@ -52,7 +52,7 @@ def test_every_learner_finds_most_edges_and_obeys_time_and_kinds(name, kind):
 
 def test_a_peer_is_stopped_within_compiled_code():
     trial = {"variables": 200, "networks": ["asia"], "kinds": ["mixed"], "seconds": 1}
-    settings = Categorical(seeds=1, trials=[trial | {"learners": ["pyagrum-miic"]}])
+    settings = CategoricalTables(seeds=1, trials=[trial | {"learners": ["pyagrum-miic"]}])
     (row,) = run("pyagrum-miic", settings).itertuples()
     assert (row.status, row.seconds, row.f1_adjacent) == ("time-out", 1, None)
 
@@ -75,4 +75,4 @@ def test_a_peer_is_compared_with_search_on_its_own_instances():
 def test_a_run_in_two_trials_is_refused():
     trial = {"variables": 20, "learners": ["search"], "networks": ["asia"]}
     with pytest.raises(ValueError, match="search on mixed asia at 20"):
-        Categorical(seeds=1, trials=[trial, trial | {"kinds": ["mixed"]}])
+        CategoricalTables(seeds=1, trials=[trial, trial | {"kinds": ["mixed"]}])

@@ -10,7 +10,7 @@ from support.helpers import array_of, frame_of, told
 
 from twoslice import effects, forecast, load_model, simulate
 from twoslice.forecasting import effects as responses
-from twoslice.forecasting import predictor, samples, stretches
+from twoslice.forecasting import origins, predictor, samples
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import sample_forward
 
@@ -139,7 +139,7 @@ def test_crowded_last_rows_are_weighed_by_their_readings(rows, monkeypatch):
     table.loc[rows, ["d1", "d2", "d3"]] = None
     exact = forecast(model, table, 2)
     for name, value in {"FEW_PAIRS": 8, "CROWDED": 0, "AFFORDABLE": 1}.items():
-        monkeypatch.setattr(stretches, name, value)
+        monkeypatch.setattr(origins, name, value)
     assert_near(forecast(model, table, 2), exact, count=2000)
 
 

@@ -8,11 +8,11 @@ from naive.models import random_document
 from support.helpers import model_of, told
 
 import twoslice
-from twoslice.inference import batches
+from twoslice.inference import methods
 from twoslice.inference.mixture import lattice
 from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.mixture.smoothing import PassOutput
-from twoslice.inference.moments import new_expectations
+from twoslice.inference.posterior import new_expectations
 from twoslice.model.network import compile_model
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
@@ -130,7 +130,7 @@ def beside_one_by_one(monkeypatch, model, table, **options):
     sizes = []
 
     def counting(budget, sequences):
-        answers = batches.decode_batch(budget, sequences)
+        answers = methods.decode_batch(budget, sequences)
         sizes.append((len(sequences), len(answers)))
         return answers
 
@@ -138,7 +138,7 @@ def beside_one_by_one(monkeypatch, model, table, **options):
     with told() as warnings:
         found = twoslice.decode(model, table, threads=2, **options)
     together = sizes.copy()
-    monkeypatch.setattr(batches, "MOST_SEQUENCES", 1)
+    monkeypatch.setattr(methods, "MOST_SEQUENCES", 1)
     with told() as warnings_alone:
         assert_alike(found, twoslice.decode(model, table, threads=1, **options), check_exact=True)
     assert (warnings, sizes) == (warnings_alone, together)
@@ -154,7 +154,7 @@ def short_with_holes(model):
 
 @pytest.mark.parametrize("name", ["season", "zeros", "lags, no class"])
 def test_a_batch_gives_each_sequence_the_bits_that_it_has_alone(monkeypatch, name):
-    monkeypatch.setattr(batches, "MOST_SEQUENCES", 8)
+    monkeypatch.setattr(methods, "MOST_SEQUENCES", 8)
     model, table = MODELS[name], short_with_holes(MODELS[name])
     *_, sizes = beside_one_by_one(monkeypatch, model, table, known_labels=name == "zeros")
     taken, answered = zip(*sizes, strict=True)

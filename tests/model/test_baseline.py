@@ -8,8 +8,8 @@ from support.helpers import sequences_of, told
 
 import twoslice
 from twoslice import InputError, load_model
-from twoslice.data.timeline import own_timeline, times_on
-from twoslice.model.baseline_file import read_timeline, written_origin
+from twoslice.data.timeline import infer_timeline, times_on
+from twoslice.model.baseline import read_timeline, written_origin
 
 STEPS = np.arange(40)
 DAYS = pd.date_range("2024-03-14", periods=40)
@@ -49,7 +49,7 @@ def table_at(times):
 
 
 def timeline_of(kind):
-    return own_timeline(sequences_of(table_at(TIMES[kind][0][:25])))
+    return infer_timeline(sequences_of(table_at(TIMES[kind][0][:25])))
 
 
 def with_baseline(document, timeline):
@@ -95,7 +95,7 @@ def test_a_simulated_file_decodes_at_its_phase(kind, tmp_path):
 
 def test_sequences_and_files_share_one_origin():
     sequences = sequences_of([table_at(DAYS[20:]), table_at(DAYS[3:9].astype(str))])
-    times = times_on(own_timeline(sequences), sequences)
+    times = times_on(infer_timeline(sequences), sequences)
     np.testing.assert_array_equal(times, np.append(STEPS[20:], STEPS[3:9]) - 3)
 
 
@@ -107,7 +107,7 @@ def test_a_date_and_a_clock_time_keep_the_date_on_a_single_day():
 
 def test_jitter_does_not_drift_the_step():
     times = 60 * np.arange(3000) + np.random.default_rng(0).uniform(-5, 5, 3000)
-    assert own_timeline(sequences_of(table_at(times))).step == 60
+    assert infer_timeline(sequences_of(table_at(times))).step == 60
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_jitter_does_not_drift_the_step():
 def test_a_tables_own_timeline_always_takes_it(data):
     with told():
         sequences = sequences_of(data)
-    times = times_on(own_timeline(sequences), sequences)
+    times = times_on(infer_timeline(sequences), sequences)
     assert times.min() == 0
     assert all((np.diff(times[span]) >= 0).all() for span in sequences.spans())
 
@@ -152,7 +152,7 @@ def test_another_kind_of_time_is_refused(kind, times, message):
 
 def test_rows_and_times_are_not_mixed_up():
     table = twoslice.simulate(DAILY, 9)
-    by_rows = with_baseline(DOCUMENT, own_timeline(sequences_of(table, even=True)))
+    by_rows = with_baseline(DOCUMENT, infer_timeline(sequences_of(table, even=True)))
     with pytest.raises(InputError, match="needs such a time column"):
         twoslice.decode(DAILY, table.drop(columns="time"))
     with pytest.raises(InputError, match="use even=True"):

@@ -12,7 +12,7 @@ import twoslice
 from twoslice.compute import stop_flag
 from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.moments import before_first_step
+from twoslice.inference.posterior import before_first_step
 from twoslice.model.network import compile_model
 from twoslice.monitoring.charts import chart
 from twoslice.monitoring.residuals import standardise

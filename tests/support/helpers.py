@@ -10,8 +10,8 @@ import yaml
 
 from twoslice import ResultWarning
 from twoslice.compute import jobs, kernels
-from twoslice.data.layout import make_layout
 from twoslice.data.sequences import read_sequences
+from twoslice.data.table import make_layout
 from twoslice.model.file import parse_model
 from twoslice.structure.correlations import correlate
 

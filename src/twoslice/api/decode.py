@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, thread_count
-from twoslice.data.layout import Codes, Names, make_layout
-from twoslice.data.table import Data
+from twoslice.data.table import Codes, Data, Names, make_layout
 from twoslice.errors import InputError, at, check_count
 from twoslice.inference.decoding import accuracy, class_column, decode_table, log_joint_of
 from twoslice.inference.evidence import read_evidence

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from twoslice.compute import thread_count
-from twoslice.data.layout import Codes, Names, make_layout
-from twoslice.data.table import Data
+from twoslice.data.table import Codes, Data, Names, make_layout
 from twoslice.errors import InputError, check_count, listed, option
 from twoslice.inference.evidence import read_evidence
 from twoslice.learning.em.table import fit_table

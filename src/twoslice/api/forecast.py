@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, one_blas_thread, run_job, thread_count
-from twoslice.data.layout import Codes, Names, make_layout
-from twoslice.data.table import Data
+from twoslice.data.table import Codes, Data, Names, make_layout
 from twoslice.errors import InputError, check_count, check_level, nearest, option, warn
 from twoslice.files import PathName
 from twoslice.forecasting.effects import mean_responses

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from twoslice.compute import thread_count
-from twoslice.data.layout import Codes, Names, make_layout
-from twoslice.data.table import Data
+from twoslice.data.table import Codes, Data, Names, make_layout
 from twoslice.files import PathName
 from twoslice.learning.learner import choose_learner
 from twoslice.learning.options import AUTO, given_options, make_request

@@ -118,3 +118,10 @@ def escaped(cell: str) -> str:
 
 def unescaped(cell: str) -> str:
     return cell[1:] if re.match(f"'{FORMULA}", cell) else cell
+
+
+def unused_names(wanted: list[str], taken: Collection[str]) -> list[str]:
+    """All with as many underscores appended as it takes to avoid the user's names."""
+    while any(name in taken for name in wanted):
+        wanted = [f"{name}_" for name in wanted]
+    return wanted

@@ -15,12 +15,19 @@ from pandas.api.types import is_object_dtype
 
 from twoslice.compute import Floats, Ints
 from twoslice.data import formats
-from twoslice.data.cells import MISSING, TEXT, comes_in_blocks, is_missing, matching_names, meaning
+from twoslice.data.cells import (
+    MISSING,
+    TEXT,
+    comes_in_blocks,
+    is_missing,
+    matching_names,
+    meaning,
+    unused_names,
+)
 from twoslice.data.dates import is_date
 from twoslice.data.text import TextOptions
 from twoslice.errors import InputError, at, check_distinct, listed, option
 from twoslice.files import PathName, reading
-from twoslice.model.names import unused_names
 
 Source: TypeAlias = pd.DataFrame | Floats | PathName  # or a table of polars or Arrow
 Data: TypeAlias = Source | Sequence[Source]

@@ -17,8 +17,7 @@ from twoslice.data.dates import ISO, QUARTER, formats_of, has_no_day
 from twoslice.data.sequences import GAP, Sequences, lower_median, missing_steps
 from twoslice.data.table import Table
 from twoslice.errors import InputError, option, warn
-from twoslice.model.baseline import CALENDAR_UNITS, DATE_UNITS, SECONDS, Timeline
-from twoslice.model.baseline_file import written_origin
+from twoslice.model.baseline import CALENDAR_UNITS, DATE_UNITS, SECONDS, Timeline, written_origin
 
 LENGTHS = SECONDS | {"months": 365.2425 * DAY / 12, "business days": DAY * 7 / 5}  # mean seconds
 SNAP = 0.05  # a time this near a whole step is on it, as a day is after the clocks change
@@ -28,7 +27,7 @@ FARTHEST = 1e7  # steps from plain numbers, past which Unix times cannot be a la
 LAST_DATE = 253_402_300_799  # the end of the year 9999, in Unix seconds
 
 
-def own_timeline(sequences: Sequences, instants: Instants | None = None) -> Timeline:
+def infer_timeline(sequences: Sequences, instants: Instants | None = None) -> Timeline:
     """The timeline that starts at the table's first time, and has the table's usual step."""
     unit, values, *_ = instants or sequences.instants
     if unit == "rows":
@@ -53,7 +52,7 @@ def times_on(timeline: Timeline, sequences: Sequences) -> Floats:
         return _row_times(sequences)
     times = _times(timeline, sequences.instants, sequences.times)
     usual = lower_median(_intervals(times, sequences))
-    if abs(usual - 1) > SAME_STEP and timeline != own_timeline(sequences):
+    if abs(usual - 1) > SAME_STEP and timeline != infer_timeline(sequences):
         differs = f"{_describe(timeline)}, and the table's usual step is {usual:.3g} of those"
         if usual < SHORTEST_STEP:
             raise InputError(f"{differs}; resample it to the model's step")
@@ -99,7 +98,7 @@ def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) ->
     kind, values, pattern, zone, calendar = sequences.clock
     if kind == "rows":
         return pd.Series((np.diff(sequences.starts)[:, None] - 1 + ahead).ravel())
-    usual = own_timeline(sequences, sequences.clock)
+    usual = infer_timeline(sequences, sequences.clock)
     unit, _, step = timeline if timeline and timeline.unit != "rows" else usual
     ends = labels.iloc[lasts].repeat(steps).reset_index(drop=True)
     counts = np.tile(ahead, len(lasts))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import InputError, counted, listing, option, warn
-from twoslice.forecasting.prediction import Prediction
+from twoslice.forecasting.predictor import Prediction
 
 LEAST_MISSES = 3  # horizons are pooled until an interval should miss this many of their readings
 ROUNDING = 1e-12  # of a reading's size

@@ -26,8 +26,8 @@ from twoslice.inference.mixture.filtering import (
     room_for,
 )
 from twoslice.inference.mixture.merging import Branches, merge
-from twoslice.inference.moments import Mixture
-from twoslice.model.conditionals import mean_of, row_of
+from twoslice.inference.posterior import Mixture
+from twoslice.model.densities import mean_of, row_of
 from twoslice.model.network import Network, uninformative
 
 TILE = 32  # rows that are transposed together, so that each line of the cache is fetched once

@@ -11,7 +11,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, kernel, spans
 from twoslice.forecasting.origins import Origin, square_root
-from twoslice.model.conditionals import cell_at
+from twoslice.model.densities import cell_at
 from twoslice.model.network import LinearTransition, Network, linear_transition
 
 SHOCKS_AT_ONCE = 64  # whose responses stay in the cache

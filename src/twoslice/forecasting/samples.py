@@ -12,7 +12,7 @@ from twoslice.compute import Floats, Ints, kernel
 from twoslice.compute.draws import new_key
 from twoslice.compute.memory import check_memory
 from twoslice.forecasting.origins import Origin, square_root
-from twoslice.model.conditionals import rows_of_samples
+from twoslice.model.densities import rows_of_samples
 from twoslice.model.network import Network, lenient
 from twoslice.model.sampling import sample_forward
 

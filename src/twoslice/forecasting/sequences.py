@@ -10,19 +10,21 @@ import pandas as pd
 from twoslice.compute import Floats, Ints, one_blas_thread, parallel_map, run_job
 from twoslice.compute.draws import generator
 from twoslice.compute.memory import free_memory
-from twoslice.data.calendar import LENGTHS
-from twoslice.data.future import future_times
 from twoslice.data.sequences import Sequences
-from twoslice.data.timeline import own_timeline
+from twoslice.data.timeline import LENGTHS, future_times, infer_timeline
 from twoslice.errors import InputError, at, check_distinct, option, warn
 from twoslice.files import PathName
 from twoslice.forecasting.backtest import Misses, choose_origins, compare, corrected
-from twoslice.forecasting.origins import Origin, origins_after
-from twoslice.forecasting.prediction import Prediction
-from twoslice.forecasting.predictor import Predict, predictor
+from twoslice.forecasting.origins import (
+    FilteredSpan,
+    Origin,
+    choose_stretches,
+    forgets,
+    origins_after,
+)
+from twoslice.forecasting.predictor import Predict, Prediction, predictor
 from twoslice.forecasting.samples import LEAST_EFFECTIVE, sample_bytes, sample_count
 from twoslice.forecasting.settings import read_settings
-from twoslice.forecasting.stretches import Stretch, choose_stretches, forgets
 from twoslice.inference.evidence import MISFITTING, Evidence
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.mixture.budget import BeamBudget, make_budget
@@ -116,7 +118,7 @@ def _timeline_ahead(model: Model, sequences: Sequences) -> Timeline | None:
     """The model's, if it has trends or seasons, or if too few dates show the table's calendar."""
     if model.timeline:
         return model.timeline
-    unit, _, step = own_timeline(sequences, sequences.clock)
+    unit, _, step = infer_timeline(sequences, sequences.clock)
     rows = np.diff(sequences.starts).max()
     if not (model.date_step and unit in LENGTHS and rows <= WEEKDAYS):
         return None
@@ -158,7 +160,9 @@ def _forecast_all(
     return parallel_map(explained, range(len(origins)), threads, task)
 
 
-def _stretches(budget: BeamBudget, evidence: Evidence, index: int, earlier: Ints) -> list[Stretch]:
+def _stretches(
+    budget: BeamBudget, evidence: Evidence, index: int, earlier: Ints
+) -> list[FilteredSpan]:
     """Those of the earlier origins, and then that of the sequence's end."""
     # A backtest scores only continuous readings.
     ends = earlier.tolist() if evidence.model.continuous else []
@@ -185,7 +189,7 @@ def _forecast_one(
     evidence: Evidence,
     index: int,
     settings: Floats,
-    stretches: list[Stretch],
+    stretches: list[FilteredSpan],
     predict_earlier: Predict,
     predict_last: Predict,
     seed: int,

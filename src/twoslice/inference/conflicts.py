@@ -10,7 +10,7 @@ import numpy as np
 from twoslice.compute import Floats
 from twoslice.inference.mixture.budget import BeamBudget, is_within_reach
 from twoslice.inference.mixture.lattice import filter_while_possible
-from twoslice.inference.moments import Mixture
+from twoslice.inference.posterior import Mixture
 from twoslice.model.network import Network, is_noiseless, parent_offsets, probability_table
 
 MAX_COMBINATIONS = 20_000

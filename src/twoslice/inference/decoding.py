@@ -15,16 +15,26 @@ from twoslice.compute.memory import check_memory
 from twoslice.data.table import Table
 from twoslice.data.values import state_numbers
 from twoslice.errors import InputError, at, check_distinct, option, warn
-from twoslice.inference.batches import batch_size, decode_batch
 from twoslice.inference.evidence import MISFITTING, Evidence
 from twoslice.inference.exact import with_path
 from twoslice.inference.kalman import PRECISION_LOST
-from twoslice.inference.methods import Decoder, decode_sequence, path_log_joint
+from twoslice.inference.methods import (
+    Decoder,
+    batch_size,
+    decode_batch,
+    decode_sequence,
+    path_log_joint,
+)
 from twoslice.inference.mixture.budget import BeamBudget, is_within_reach
-from twoslice.inference.moments import MEAN, VARIANCE
 from twoslice.inference.options import check_length, check_reach, mean_field
 from twoslice.inference.outliers import FAR, Outliers, find_outliers
-from twoslice.inference.posterior import Posterior, UndecodableError, marginal_starts
+from twoslice.inference.posterior import (
+    MEAN,
+    VARIANCE,
+    Posterior,
+    UndecodableError,
+    marginal_starts,
+)
 from twoslice.model.model import Model
 
 UNDECODED = -1  # the class on the path of a sequence that has no answer

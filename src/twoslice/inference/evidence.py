@@ -11,9 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.layout import Layout
 from twoslice.data.sequences import Sequences, read_sequences
-from twoslice.data.table import Data, Table, source_name
+from twoslice.data.table import Data, Layout, Table, source_name
 from twoslice.data.timeline import times_on, with_gaps_of
 from twoslice.data.values import numbers, state_numbers
 from twoslice.errors import InputError, at, listing, nearest, option, warn

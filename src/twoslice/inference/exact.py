@@ -29,7 +29,7 @@ from twoslice.inference.posterior import (
     new_average,
     normalised,
 )
-from twoslice.model.conditionals import padded, put, recent_sums
+from twoslice.model.densities import padded, put, recent_sums
 from twoslice.model.network import Network
 
 MAX_HISTORIES = 2**24

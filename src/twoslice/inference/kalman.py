@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared, unsigned
-from twoslice.inference.moments import blend_marginal
-from twoslice.model.conditionals import log_density, mean_of, put, rounding_of, row_of, variable_at
+from twoslice.inference.posterior import blend_marginal
+from twoslice.model.densities import log_density, mean_of, put, rounding_of, row_of, variable_at
 from twoslice.model.network import Network
 
 NOT_IN_STATE = -1  # tested with >, which tells the compiler that an index is not negative

@@ -19,7 +19,8 @@ from twoslice.errors import (
 from twoslice.inference.exact import check_enumerable
 from twoslice.inference.methods import Decoder
 from twoslice.inference.mixture.budget import BeamBudget, excess, is_within_reach, stored_numbers
-from twoslice.model.model import Model, Parent
+from twoslice.model.conditional import Parent
+from twoslice.model.model import Model
 from twoslice.model.network import (
     NO_CLASS,
     Network,

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel
-from twoslice.inference.moments import MEAN, VARIANCE
-from twoslice.inference.posterior import Posterior
-from twoslice.model.conditionals import cell_at, row_span, term_of
+from twoslice.inference.posterior import MEAN, VARIANCE, Posterior
+from twoslice.model.densities import cell_at, row_span, term_of
 from twoslice.model.network import Network
 
 FAR = 7.0  # standard deviations; a Gaussian passes it once in 4e11 draws

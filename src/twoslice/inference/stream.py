@@ -11,9 +11,8 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, run_brief_job, run_job
 from twoslice.data.cells import matching_names
-from twoslice.data.layout import PLAIN, Layout
 from twoslice.data.sequences import missing_steps
-from twoslice.data.table import Table
+from twoslice.data.table import PLAIN, Layout, Table
 from twoslice.data.timeline import time_on
 from twoslice.data.values import without_codes
 from twoslice.errors import InputError, nearest, warn
@@ -29,8 +28,7 @@ from twoslice.inference.evidence import (
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.mixture.budget import BeamBudget, excess, has_brief_steps, is_within_reach
 from twoslice.inference.mixture.lattice import filter_steps
-from twoslice.inference.moments import Mixture
-from twoslice.inference.posterior import UndecodableError, marginal_starts
+from twoslice.inference.posterior import Mixture, UndecodableError, marginal_starts
 from twoslice.model.model import Model
 
 

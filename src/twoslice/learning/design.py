@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.categories import read_categories
+from twoslice.data.categories import UNLABELLED, read_categories, read_class
 from twoslice.data.cells import as_text, is_numeric
 from twoslice.data.dates import is_date
-from twoslice.data.labels import UNLABELLED, read_class
 from twoslice.data.sequences import Sequences
-from twoslice.data.timeline import own_timeline, times_on
+from twoslice.data.timeline import infer_timeline, times_on
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, listing, option, warn
 from twoslice.model.baseline import Timeline
@@ -375,7 +374,7 @@ def make_design(
         present=np.flatnonzero(~blank[order]),
         sequences=ranks[order],
         preceding=(steps - np.maximum.accumulate(steps * (begins | after_gap)))[order],
-        timeline=(timeline := own_timeline(sequences)),
+        timeline=(timeline := infer_timeline(sequences)),
         times=times_on(timeline, sequences)[order],
         categories={name: tuple(labels.categories) for name, labels in categories.items()},
         centres=np.zeros(len(names)),

@@ -16,7 +16,7 @@ from twoslice.learning.solver import Solved, Summed, solve
 from twoslice.learning.sums import count_states, sum_products
 from twoslice.model.batch import network_of
 from twoslice.model.conditional import Conditional
-from twoslice.model.conditionals import residual_of, row_of
+from twoslice.model.densities import residual_of, row_of
 from twoslice.model.network import NO_CLASS, Network
 from twoslice.structure.pdag import Pdag
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
+from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, held_warnings, listing, option, warn
 from twoslice.learning.baseline import remove_baseline, remove_levels
 from twoslice.learning.design import Design
@@ -24,7 +25,6 @@ from twoslice.learning.redundancy import find_redundant
 from twoslice.learning.regimes import find_regimes, refit
 from twoslice.learning.regimes.switching import label_agreement, with_regimes
 from twoslice.model.baseline import Baseline
-from twoslice.model.names import unused_names
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import Graph

@@ -7,7 +7,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, parallel_map, spans
 from twoslice.learning.design import Design
-from twoslice.model.conditionals import log_density, residual_of, row_of
+from twoslice.model.densities import log_density, residual_of, row_of
 from twoslice.model.network import Network, edges_of
 
 CELLS_PER_PIECE = 2**16  # empty or not, so that a piece fits in the cache

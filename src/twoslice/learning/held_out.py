@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.labels import UNLABELLED
+from twoslice.data.categories import UNLABELLED
 from twoslice.errors import warn
 from twoslice.learning.class_chain import best_path, class_log_likelihoods, smooth_classes
 from twoslice.learning.design import CLASS, Design

@@ -11,8 +11,7 @@ import pandas as pd
 
 from twoslice.data.cells import as_text, unescaped
 from twoslice.data.formats import is_frame, to_frame
-from twoslice.data.layout import Layout
-from twoslice.data.table import Table, read_table
+from twoslice.data.table import Layout, Table, read_table
 from twoslice.errors import InputError, at, listing, nearest, option
 from twoslice.files import PathName
 from twoslice.learning.design import Design

@@ -9,13 +9,13 @@ from itertools import compress
 import numpy as np
 
 from twoslice.compute import Floats
+from twoslice.data.cells import unused_names
 from twoslice.errors import listing, option, warn
 from twoslice.learning.design import Design
 from twoslice.learning.drivers import constant_drivers, constant_labels
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.learner import Learner
 from twoslice.model.conditional import ZERO, Conditional, Parent
-from twoslice.model.names import unused_names
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.search import select_parents

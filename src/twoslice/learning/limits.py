@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute.memory import check_memory, free_memory, threads_within_memory
-from twoslice.data.labels import FEW_ROWS
+from twoslice.data.categories import FEW_ROWS
 from twoslice.data.sequences import Sequences
 from twoslice.errors import InputError, check_columns, listing, nearest, option
 from twoslice.learning.baseline import remove_baseline

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from twoslice.data.labels import MOST_CLASSES
-from twoslice.data.layout import Layout
+from twoslice.data.categories import MOST_CLASSES
+from twoslice.data.table import Layout
 from twoslice.errors import InputError, check_count, check_unused, listed, option
 from twoslice.files import PathName
 from twoslice.model.model import MOST_LAG

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import one_blas_thread, run_job
-from twoslice.data.layout import Layout
 from twoslice.data.sequences import read_sequences
-from twoslice.data.table import Data, source_name
+from twoslice.data.table import Data, Layout, source_name
 from twoslice.errors import at, listing, option, warn
 from twoslice.learning import limits, ranking
 from twoslice.learning.assembly import assemble

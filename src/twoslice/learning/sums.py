@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel, parallel_map, spans, unsigned
-from twoslice.data.labels import UNLABELLED
+from twoslice.data.categories import UNLABELLED
 from twoslice.learning.design import CLASS, Design
 
 MOST_PIECES = 8  # of the rows; not the thread count, on which the sums must not depend

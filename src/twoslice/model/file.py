@@ -12,8 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from twoslice.compute.memory import without_collection
 from twoslice.errors import InputError, at, check_distinct, nearest
 from twoslice.files import PathName, reading
-from twoslice.model.baseline import DATE_UNITS, Baseline, Wave
-from twoslice.model.baseline_file import read_timeline
+from twoslice.model.baseline import DATE_UNITS, Baseline, Wave, read_timeline
 from twoslice.model.conditional import Conditional, Entry, Parent, check_known
 from twoslice.model.model import FORMATS, LAGGED, MOST_LAG, Model, Slice, is_reserved, parents_first
 

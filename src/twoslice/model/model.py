@@ -20,14 +20,9 @@ import yaml
 from twoslice.compute import Floats
 from twoslice.compute.memory import without_collection
 from twoslice.errors import InputError, listing, option, warn
-from twoslice.files import PathName
-from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline
-from twoslice.model.baseline_file import baseline_entry
-from twoslice.model.conditional import Categorical as Categorical
-from twoslice.model.conditional import Conditional as Conditional
-from twoslice.model.conditional import Gaussian as Gaussian
-from twoslice.model.conditional import Parent as Parent
-from twoslice.outputs import write_files
+from twoslice.files import PathName, write_files
+from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline, baseline_entry
+from twoslice.model.conditional import Conditional
 
 FORMATS = (1, 2, 3)  # each adds to the last, so one reader serves all. The newest is written
 MOST_LAG = 1000

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.model.model import Categorical, Model, Parent, parents_first
+from twoslice.model.conditional import Categorical, Parent
+from twoslice.model.model import Model, parents_first
 from twoslice.model.parameters import Parameters, conditionals_of, padded_rows, parameters_of
 
 NO_CLASS = -1

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twoslice.compute import Floats
-from twoslice.model.model import Categorical, Conditional, Gaussian, Model
+from twoslice.model.conditional import Categorical, Conditional, Gaussian
+from twoslice.model.model import Model
 
 Row = Gaussian | Categorical
 

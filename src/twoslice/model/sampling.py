@@ -6,7 +6,7 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.compute.draws import fill_normal_quantiles, fill_uniform, new_key
-from twoslice.model.conditionals import fill, log_density, look_up, predict_samples, rows_of_samples
+from twoslice.model.densities import fill, log_density, look_up, predict_samples, rows_of_samples
 from twoslice.model.network import Network
 
 

@@ -44,11 +44,11 @@ def watch_table(start: Watch, evidence: Evidence, threads: int) -> tuple[Watched
 
     def watch_sequence(index: int) -> tuple[Floats, bool]:
         span, readings = evidence.spans[index], evidence.by_step(index, evidence.readings)
-        values = readings if evidence.values is evidence.readings else evidence.by_step(index)
+        values = evidence.by_step(index)
         rows = Watched(*(part[span] for part in whole))
         steps = rows if len(readings) == len(rows.blame) else new_watched(*readings.shape)
         try:
-            after = _follow(start, readings, values, steps)
+            after = follow(start, readings, values, steps)
         except UndecodableError:
             row = evidence.row_at(index, int(np.nanargmax(abs(readings))) // size)
             place = f"{evidence.source}: {evidence.sequences.table.place(row)}"
@@ -96,13 +96,13 @@ def watch_step(
 ) -> tuple[Watch, dict[str, Any]]:
     """The watch after a stream's next step, and the step's row of `Monitored.steps`."""
     readings = arrival.by_step(arrival.readings)
-    values = readings if arrival.values is arrival.readings else arrival.by_step(arrival.values)
+    values = arrival.by_step(arrival.values)
     run = run_brief_job if _is_brief(before, values) else run_job
     if run is run_job:
         check_next_steps(before.budget, np.vstack([before.recent, values]))
     watched = new_watched(*values.shape)
     try:
-        after = run(lambda: _follow(before, readings, values, watched))
+        after = run(lambda: follow(before, readings, values, watched))
     except UndecodableError:
         raise InputError("a reading is too far out to compute; correct it, or pass None") from None
     if after.budget.lost_precision and not before.budget.lost_precision:
@@ -119,11 +119,6 @@ def watch_step(
 def total_blame(blame: Floats) -> Floats:
     """Over some rows, for each variable. Squares add up as log-likelihood ratios do."""
     return np.square(np.minimum(blame, HIGHEST_BLAME)).sum(axis=0)
-
-
-def _follow(watch: Watch, readings: Floats, values: Floats, watched: Watched) -> Watch:
-    """`follow` takes the readings, to see them repeat, and how far they lie from the values."""
-    return follow(watch, readings, None if values is readings else readings - values, watched)
 
 
 def _is_brief(watch: Watch, values: Floats) -> bool:

@@ -6,9 +6,8 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, parallel_map, run_job
 from twoslice.compute.draws import generator
-from twoslice.data.layout import Layout
 from twoslice.data.sequences import read_sequences
-from twoslice.data.table import Data
+from twoslice.data.table import Data, Layout
 from twoslice.errors import InputError, at, check_count, check_level, counted, listing, option, warn
 from twoslice.inference.evidence import SMALLER_MODEL, as_evidence
 from twoslice.inference.mixture.budget import BeamBudget, excess, make_budget
@@ -136,7 +135,7 @@ def _simulated_scores(
                 f"the model is unstable, so its simulation gives no limit; give {option('normal')}"
             )
         values = np.ascontiguousarray(np.where(hidden, np.nan, drawn))
-        follow(start, values, None, watched := new_watched(length, size))
+        follow(start, values, values, watched := new_watched(length, size))
         return watched.scores[network.depth :]
 
     numbers = range(math.ceil(rows / SIMULATED_STEPS))

@@ -29,8 +29,8 @@ from twoslice.inference.mixture.filtering import (
     recall_branch,
 )
 from twoslice.inference.mixture.merging import NEGLIGIBLE, Layer
-from twoslice.inference.moments import MEAN, VARIANCE, Mixture, blend_marginal
-from twoslice.model.conditionals import (
+from twoslice.inference.posterior import MEAN, VARIANCE, Mixture, blend_marginal
+from twoslice.model.densities import (
     log_agreement,
     log_density,
     residual_of,

@@ -6,8 +6,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, stop_flag
 from twoslice.inference.mixture.budget import BeamBudget
-from twoslice.inference.moments import Mixture, before_first_step
-from twoslice.inference.posterior import IMPOSSIBLE, UndecodableError
+from twoslice.inference.posterior import IMPOSSIBLE, Mixture, UndecodableError, before_first_step
 from twoslice.model.network import Network, edges_of, is_noiseless, lenient, parent_offsets
 from twoslice.monitoring.charts import Charts, Norms, chart, new_charts
 from twoslice.monitoring.residuals import Standardised, standardise
@@ -55,12 +54,14 @@ def new_watched(steps: int, size: int) -> Watched:
     return Watched(np.empty(steps), np.empty((steps, size)), np.empty((steps, size)))
 
 
-def follow(watch: Watch, readings: Floats, baseline: Floats | None, watched: Watched) -> Watch:
-    """Take in the next steps, with NaN where hidden, and fill `watched`. `watch` is unchanged."""
+def follow(watch: Watch, readings: Floats, values: Floats, watched: Watched) -> Watch:
+    """Take in the next steps, with NaN where hidden, and fill `watched`. `watch` is unchanged.
+
+    The filter takes the network's values. The readings show whether a sensor repeats itself.
+    """
     budget = watch.budget.watching_precision()
-    evidence = readings if baseline is None else readings - baseline
     step = past = len(watch.recent)
-    evidence = np.vstack([watch.recent, evidence]) if past else evidence
+    evidence = np.vstack([watch.recent, values]) if past else values
     charts = Charts(*(part.copy() for part in watch.charts))
     mixture = watch.filtered or before_first_step()
     length = 1 + SPAN_CELLS // evidence.shape[1]

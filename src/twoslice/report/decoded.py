@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.layout import Names
+from twoslice.data.table import Names
 from twoslice.model.model import Model
 from twoslice.report import panels
 from twoslice.report.style import (

@@ -13,7 +13,7 @@ from matplotlib.colors import to_rgba_array
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from twoslice.data.layout import Names
+from twoslice.data.table import Names
 from twoslice.errors import counted
 from twoslice.model.conditional import Parent
 from twoslice.model.model import Model, visible_variables

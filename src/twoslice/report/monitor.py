@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import NullFormatter
 
 from twoslice.compute import Bools, Floats
-from twoslice.data.layout import Names
+from twoslice.data.table import Names
 from twoslice.errors import counted
 from twoslice.monitoring.alarms import total_blame
 from twoslice.report import panels

@@ -19,7 +19,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import TextToPath
 
 from twoslice.compute import Floats
-from twoslice.data.layout import Names
+from twoslice.data.table import Names
 from twoslice.errors import InputError, listed, listing, nearest, warn
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.

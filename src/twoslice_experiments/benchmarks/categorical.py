@@ -11,7 +11,7 @@ from twoslice.structure.pdag import Pdag
 from twoslice_experiments.benchmarks.categorical_ours import OURS
 from twoslice_experiments.benchmarks.categorical_peers import PEERS
 from twoslice_experiments.benchmarks.isolation import isolated, processor_limit
-from twoslice_experiments.config import Categorical
+from twoslice_experiments.config import CategoricalTables
 from twoslice_experiments.structure.learners import PAPER_SAMPLE
 from twoslice_experiments.structure.metrics import compare
 from twoslice_experiments.structure.mixed import CATEGORICAL_SHARE, MixedInstance, generate_mixed
@@ -20,7 +20,7 @@ LEARNERS = OURS | PEERS
 MEASURES = ("f1_adjacent", "precision_adjacent", "recall_adjacent", "f1_arrowhead")
 
 
-def run(learner: str, settings: Categorical) -> pd.DataFrame:
+def run(learner: str, settings: CategoricalTables) -> pd.DataFrame:
     rows = []
     for trial in (trial for trial in settings.trials if learner in trial.learners):
         for kind, network, seed in product(trial.kinds, trial.networks, range(settings.seeds)):

@@ -9,8 +9,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from twoslice.api.forecast import forecast
-from twoslice.api.monitor import monitor
-from twoslice.api.online_monitor import OnlineMonitor
+from twoslice.api.monitor import OnlineMonitor, monitor
 from twoslice.compute import Floats, Ints
 from twoslice.errors import ResultWarning
 from twoslice.model.file import load_model

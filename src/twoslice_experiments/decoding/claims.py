@@ -9,7 +9,7 @@ from twoslice.compute import Floats
 from twoslice.compute.draws import generator
 from twoslice_experiments.decoding.tables import ACCURACIES, DECODER
 from twoslice_experiments.decoding.trials import PAPER_MODELS
-from twoslice_experiments.findings import Difference, Finding, Verdict, holds, paired
+from twoslice_experiments.findings import Difference, JudgedClaim, Verdict, holds, paired
 
 SEQUENCE = ["model", "steps", "repetition"]
 RESAMPLES = 1000
@@ -17,7 +17,7 @@ RESAMPLES = 1000
 SIMILAR, WELL, SLIGHT = 0.8, 0.5, 0.01
 
 
-def claims(runs: pd.DataFrame) -> Iterator[Finding]:
+def claims(runs: pd.DataFrame) -> Iterator[JudgedClaim]:
     papers = runs[runs.model.isin(PAPER_MODELS) & ~runs.method.str.startswith("beam")]
     short, long = (papers[papers.experiment == name] for name in ("short", "long"))
     yield from _short_accuracy(short)
@@ -64,12 +64,12 @@ def _gain_by_model(
     return overall, f"{overall} ({', '.join(parts)})"
 
 
-def _short_accuracy(short: pd.DataFrame) -> Iterator[Finding]:
+def _short_accuracy(short: pd.DataFrame) -> Iterator[JudgedClaim]:
     grouped = short[short.method == "grouped"]
     for model, better, worse in (("finances", "is", "vmp"), ("season", "vmp", "is")):
         rows = grouped[grouped.model == model]
         gain = _gain(rows, "likelihood_ratio", f"belief == {better!r}", f"belief == {worse!r}")
-        yield Finding(
+        yield JudgedClaim(
             f"{better.upper()} is more accurate than {worse.upper()} on {model}.",
             f"Likelihood ratio {gain}, over all D.",
             gain.positive,
@@ -78,7 +78,7 @@ def _short_accuracy(short: pd.DataFrame) -> Iterator[Finding]:
     largest = grouped.group.max()
     ratios = grouped[grouped.group == largest].groupby(["model", "belief"]).likelihood_ratio.mean()
     listed = (f"{model} {belief.upper()} {ratio:.3f}" for (model, belief), ratio in ratios.items())
-    yield Finding(
+    yield JudgedClaim(
         "The method mostly finds sequences nearly as probable as the exact MAP (read as a mean "
         f"likelihood ratio of {SIMILAR} on each model, with its better belief update).",
         f"At D = {largest}: {', '.join(listed)}.",
@@ -95,20 +95,20 @@ def _short_accuracy(short: pd.DataFrame) -> Iterator[Finding]:
         for belief in ("is", "vmp"):
             rows = short[short.belief == belief]
             gain, text = _gain_by_model(rows, "likelihood_ratio", f"group == {largest}", rival)
-            yield Finding(
+            yield JudgedClaim(
                 f"{claim} baseline, with {belief.upper()}.",
                 f"Likelihood ratio at D = {largest}: {text}.",
                 gain.positive,
             )
 
 
-def _distance(runs: pd.DataFrame) -> Finding:
+def _distance(runs: pd.DataFrame) -> JudgedClaim:
     means = runs.groupby(["model", "belief"])[["hamming_map", "zero_one_map"]].mean()
     listed = (
         f"{model} {belief.upper()} {hamming:.3f} ({same:.0%})"
         for (model, belief), (hamming, same) in means.iterrows()
     )
-    return Finding(
+    return JudgedClaim(
         'The method mostly finds sequences similar to the exact MAP "in terms of distance" (read '
         f"as a mean Hamming accuracy of {SIMILAR} against it on each model, with its better belief "
         "update).",
@@ -118,7 +118,7 @@ def _distance(runs: pd.DataFrame) -> Finding:
     )
 
 
-def _correlations(short: pd.DataFrame) -> Iterator[Finding]:
+def _correlations(short: pd.DataFrame) -> Iterator[JudgedClaim]:
     """How the measures of Tables 1 and 2 correlate, with a bootstrap over the sequences."""
     measures = [*ACCURACIES, "likelihood_ratio"]
     by_model = [
@@ -145,7 +145,7 @@ def _correlations(short: pd.DataFrame) -> Iterator[Finding]:
         "Hamming and 3-tuple accuracy correlate best with the likelihood ratio.": best,
     }.items():
         sure = not 0.025 < agrees.mean() < 0.975
-        yield Finding(
+        yield JudgedClaim(
             claim,
             f"Pearson's r across the columns of Tables 1 and 2, averaged over the two: {listed}. "
             f"True in {agrees.mean():.0%} of {RESAMPLES:,} resamples of the sequences.",
@@ -161,7 +161,7 @@ def _with_likelihood_ratio(by_model: list[Floats]) -> Floats:
         return np.mean([np.corrcoef(table.mean(axis=0).T)[-1, :-1] for table in by_model], axis=0)
 
 
-def _long_accuracy(long: pd.DataFrame) -> Iterator[Finding]:
+def _long_accuracy(long: pd.DataFrame) -> Iterator[JudgedClaim]:
     grouped = long[long.method == "grouped"]
     largest = grouped.group.max()
     (vmp, vmp_text), (sampling, sampling_text) = (
@@ -171,13 +171,13 @@ def _long_accuracy(long: pd.DataFrame) -> Iterator[Finding]:
     where = (
         f"Hamming accuracy, the paper's measure, from ungrouped to D = {largest}, over all lengths"
     )
-    yield Finding(
+    yield JudgedClaim(
         "On long sequences, grouping helps VMP.",
         f"{where}: {vmp_text}. {_gaps_closed(grouped, 'vmp')}",
         vmp.positive,
     )
     shortfall = Difference(SLIGHT - sampling.mean, sampling.margin)
-    yield Finding(
+    yield JudgedClaim(
         f"On long sequences, grouping does not help IS (read as a gain under {SLIGHT}).",
         f"{where}: {sampling_text}. {_gaps_closed(grouped, 'is')}",
         shortfall.positive,

@@ -18,12 +18,12 @@ from twoslice_experiments.decoding.softening import (
     least_probability,
 )
 from twoslice_experiments.decoding.trials import paper_model
-from twoslice_experiments.findings import Difference, Finding, Verdict, all_positive, paired
+from twoslice_experiments.findings import Difference, JudgedClaim, Verdict, all_positive, paired
 
 RATIO = "the likelihood ratio of IS"
 
 
-def claim(runs: pd.DataFrame) -> Finding:
+def claim(runs: pd.DataFrame) -> JudgedClaim:
     """No variant makes the tables less extreme and leaves the sequences alike, so none decides."""
     season, finances = (least_probability(paper_model(name)) for name in ("season", "finances"))
     ratios = runs.groupby("variant").likelihood_ratio_is.mean()
@@ -31,7 +31,7 @@ def claim(runs: pd.DataFrame) -> Finding:
         f"{ratios[variant]:.2f} with {variant.lower()} ({_gains(runs, variant)[RATIO]})"
         for variant in (SQUARED, ROOTS, UNIFORM)
     )
-    return Finding(
+    return JudgedClaim(
         "IS suffers on season because of its extreme probabilities (a conjecture).",
         f"The least probability in a discrete table is {season:g} on season, and {finances:g} on "
         f"finances. On season at T = {runs.steps.max()} and D = {runs.group.max()}, {RATIO} is "

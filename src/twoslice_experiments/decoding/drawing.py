@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.text import Text
 
-from twoslice.model.model import Model, Parent, parents_first
+from twoslice.model.conditional import Parent
+from twoslice.model.model import Model, parents_first
 from twoslice_experiments.figures import COLOURS, new_figure
 
 ROW, SLICE, MARGIN = 0.75, 4.0, 2.4  # in inches

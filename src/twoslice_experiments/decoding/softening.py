@@ -10,7 +10,8 @@ from twoslice.compute.draws import generator
 from twoslice.inference.exact import log_joint
 from twoslice.inference.methods import decode_sequence
 from twoslice.inference.mixture.budget import make_budget
-from twoslice.model.model import Categorical, Gaussian, Model
+from twoslice.model.conditional import Categorical, Gaussian
+from twoslice.model.model import Model
 from twoslice.model.network import class_count, compile_model
 from twoslice.model.parameters import Row, with_rows
 from twoslice_experiments.decoding.trials import EXACT, Case, paper_decoder, paper_model

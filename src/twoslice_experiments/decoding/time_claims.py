@@ -7,7 +7,7 @@ import pandas as pd
 
 from twoslice_experiments.decoding.trials import PAPER_MODELS
 from twoslice_experiments.findings import (
-    Finding,
+    JudgedClaim,
     Ratio,
     Verdict,
     all_positive,
@@ -30,7 +30,7 @@ PAPER_CORES, PAPER_SPEED_UP, PAPER_STEPS = 32, 25, 200
 LEAST_TO_RANK = 8  # threads. On fewer, every length gains nearly all that it could
 
 
-def claims(runs: pd.DataFrame, speedup: pd.DataFrame) -> Iterator[Finding]:
+def claims(runs: pd.DataFrame, speedup: pd.DataFrame) -> Iterator[JudgedClaim]:
     short = runs[runs.model.isin(PAPER_MODELS) & (runs.experiment == "short")]
     speedup = of_paper(speedup, 2)
     measured = widest(speedup)
@@ -66,7 +66,7 @@ def _extremes(ratios: Iterable[Ratio]) -> str:
     return f"from {least} to {most}"
 
 
-def _rises_with_group(short: pd.DataFrame) -> Finding:
+def _rises_with_group(short: pd.DataFrame) -> JudgedClaim:
     ratios: dict[str, list[Ratio]] = {}
     for (belief, _), runs in short[short.method == "grouped"].groupby(["belief", "model"]):
         seconds = _by_repetition(runs, "group")
@@ -75,18 +75,18 @@ def _rises_with_group(short: pd.DataFrame) -> Finding:
             for smaller, larger in pairwise(seconds)
         )
     spans = (f"{belief.upper()} {_extremes(each)}" for belief, each in ratios.items())
-    return Finding(
+    return JudgedClaim(
         "Run time always rises with D, on the short sequences.",
         f"The time at one D over that at the last, on both models: {'; '.join(spans)}.",
         every(ratio.at_least(1) for each in ratios.values() for ratio in each),
     )
 
 
-def _against_exact(short: pd.DataFrame) -> Iterator[Finding]:
+def _against_exact(short: pd.DataFrame) -> Iterator[JudgedClaim]:
     exact = short[short.method == "exact"].groupby("model").seconds.mean()
     for belief, runs in short[short.method == "grouped"].groupby("belief"):
         ratios = runs.groupby(["model", "group"]).seconds.mean().rdiv(exact, level="model")
-        yield Finding(
+        yield JudgedClaim(
             f'With {belief.upper()}, the method is "orders of magnitude faster than HUGIN".',
             f"We do not have HUGIN. The method is {span(ratios, ',.0f')} times as quick as our own "
             "exact inference, over the models and D.",
@@ -101,10 +101,10 @@ def _over_vmp(runs: pd.DataFrame, threads: int) -> list[Ratio]:
     return [ratio_of_means(seconds["is", threads], seconds["vmp", 1]) for seconds in tables]
 
 
-def _much_quicker(measured: pd.DataFrame) -> Finding:
+def _much_quicker(measured: pd.DataFrame) -> JudgedClaim:
     ratios = {steps: _over_vmp(runs, 1) for steps, runs in measured.groupby("size")}
     spans = (f"at T = {steps} {_extremes(each)}" for steps, each in ratios.items())
-    return Finding(
+    return JudgedClaim(
         f"On one core and long sequences, VMP is much quicker than IS (read as {MUCH_QUICKER} "
         "times, at every length and D of Fig. 6).",
         f"The time of IS over that of VMP, on both models: {'; '.join(spans)}.",
@@ -112,7 +112,7 @@ def _much_quicker(measured: pd.DataFrame) -> Finding:
     )
 
 
-def _many_cores(measured: pd.DataFrame, bounded: pd.DataFrame) -> Iterator[Finding]:
+def _many_cores(measured: pd.DataFrame, bounded: pd.DataFrame) -> Iterator[JudgedClaim]:
     close = (
         f"On {PAPER_CORES} cores, IS takes about as long as VMP (read as at most {CLOSE} times, at "
         f"T = {PAPER_STEPS})."
@@ -130,15 +130,15 @@ def _many_cores(measured: pd.DataFrame, bounded: pd.DataFrame) -> Iterator[Findi
         bound = summarise(bounded.query(case)).query(f"threads == {PAPER_CORES}")
         listed = ", ".join(f"{row.speed_up:.1f} at D = {row.group}" for row in bound.itertuples())
         more = f" An ideal schedule of the pieces gives {listed}: a bound, and no measurement."
-        yield Finding(close, timed, Verdict.UNTESTED)
-        yield Finding(scales, timed + more * bool(listed), Verdict.UNTESTED)
+        yield JudgedClaim(close, timed, Verdict.UNTESTED)
+        yield JudgedClaim(scales, timed + more * bool(listed), Verdict.UNTESTED)
         return
 
-    def judged(claim: str, text: str, verdict: Verdict) -> Finding:
+    def judged(claim: str, text: str, verdict: Verdict) -> JudgedClaim:
         # Two threads of one core are not two cores, so falling short on those refutes nothing.
         shared = verdict == Verdict.FAILS and measured.cores.min() < PAPER_CORES
         text = f"{text} ({describe_machine(measured)})."
-        return Finding(claim, text, Verdict.INCONCLUSIVE if shared else verdict)
+        return JudgedClaim(claim, text, Verdict.INCONCLUSIVE if shared else verdict)
 
     ratios = _over_vmp(longest, PAPER_CORES)
     verdict = every(ratio.at_most(CLOSE) for ratio in ratios)
@@ -149,7 +149,7 @@ def _many_cores(measured: pd.DataFrame, bounded: pd.DataFrame) -> Iterator[Findi
     yield judged(scales, f"A speed-up of {gain}", gain.at_least(PAPER_SPEED_UP))
 
 
-def _longest_gain_most(measured: pd.DataFrame) -> Finding:
+def _longest_gain_most(measured: pd.DataFrame) -> JudgedClaim:
     claim = (
         'More cores speed IS up, "specially for the longest sequences" (read as a greater speed-up '
         "on season at the longest T than at each other)."
@@ -157,32 +157,34 @@ def _longest_gain_most(measured: pd.DataFrame) -> Finding:
     sampled = measured.query(f"case == 'season' and method == 'is' and threads <= {PAPER_CORES}")
     most = sampled.threads.max()
     if most == 1 or sampled["size"].nunique() == 1:
-        return Finding(claim, "Testing it takes several cores and two lengths.", Verdict.UNTESTED)
+        return JudgedClaim(
+            claim, "Testing it takes several cores and two lengths.", Verdict.UNTESTED
+        )
     seconds = sampled.pivot_table("seconds", ["repetition", "size", "group"], "threads")
     gains = (seconds[1] / seconds[most]).groupby(["repetition", "size"]).mean().unstack()
     *shorter, longest = gains.columns
     listed = ", ".join(f"{gain:.2f} at T = {steps}" for steps, gain in gains.mean().items())
     text = f"On {most} threads (the paper has up to {PAPER_CORES}), the mean speed-up is {listed}."
     if most < LEAST_TO_RANK:
-        return Finding(
+        return JudgedClaim(
             claim, f"{text} Ranking them takes {LEAST_TO_RANK} threads.", Verdict.UNTESTED
         )
     leads = {steps: paired(gains[longest] - gains[steps]) for steps in shorter}
     ahead = ", ".join(f"{lead} over T = {steps}" for steps, lead in leads.items())
-    return Finding(
+    return JudgedClaim(
         claim,
         f"{text} The lead of T = {longest} is {ahead}.",
         all_positive([paired(gains[longest] - 1), *leads.values()]),
     )
 
 
-def _similar(measured: pd.DataFrame) -> Finding:
+def _similar(measured: pd.DataFrame) -> JudgedClaim:
     ratios: dict[str, list[Ratio]] = {}
     for (belief, *_), runs in measured.groupby(["method", "size", "group", "threads"]):
         seconds = _by_repetition(runs, "case").reindex(columns=PAPER_MODELS)
         ratios.setdefault(belief, []).append(ratio_of_means(seconds.finances, seconds.season))
     spans = (f"{belief.upper()} {_extremes(each)}" for belief, each in ratios.items())
-    return Finding(
+    return JudgedClaim(
         f"Fig. 6 is similar for finances (read as each of its times within a factor of {CLOSE} of "
         "season's).",
         f"Finances over season, on up to {measured.threads.max()} threads: {'; '.join(spans)}.",

@@ -4,8 +4,7 @@ import json
 from importlib.resources import files
 
 from twoslice.data.cells import as_text
-from twoslice.data.layout import Layout
-from twoslice.data.table import Table, read_table
+from twoslice.data.table import Layout, Table, read_table
 from twoslice.errors import InputError, at
 from twoslice.files import reading
 from twoslice.structure.equivalence import arcs_on_cycles

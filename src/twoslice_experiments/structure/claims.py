@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from twoslice_experiments.findings import Finding, Verdict, all_positive, holds, paired, span
+from twoslice_experiments.findings import JudgedClaim, Verdict, all_positive, holds, paired, span
 from twoslice_experiments.structure.metrics import F1
 from twoslice_experiments.structure.summary import (
     BASELINE,
@@ -28,10 +28,10 @@ CLOSE = 2  # points of F1
 BASE_MEASURES = {"f1_adjacent": "F1 Adj", "f1_arrowhead_class": "F1 Arr between classes"}
 
 
-def claims(runs: pd.DataFrame, bases: pd.DataFrame) -> Iterator[Finding]:
+def claims(runs: pd.DataFrame, bases: pd.DataFrame) -> Iterator[JudgedClaim]:
     runs = of_the_paper(runs)
     if runs.empty:
-        yield Finding("Its results on ten networks.", "None of them was run.", Verdict.UNTESTED)
+        yield JudgedClaim("Its results on ten networks.", "None of them was run.", Verdict.UNTESTED)
     else:
         yield _sizes(runs)
         yield from _against_baseline(runs)
@@ -39,7 +39,7 @@ def claims(runs: pd.DataFrame, bases: pd.DataFrame) -> Iterator[Finding]:
     yield _other_bases(bases)
 
 
-def _other_bases(bases: pd.DataFrame) -> Finding:
+def _other_bases(bases: pd.DataFrame) -> JudgedClaim:
     """The paper's results are PEF's gains over its base, so each base is its own baseline."""
     others = bases[bases.base_learner != "pc"]
     compared = others.dropna(subset="f1_adjacent_alone").groupby("base_learner", sort=False)
@@ -58,7 +58,7 @@ def _other_bases(bases: pd.DataFrame) -> Finding:
             f"{trimmed[1]} once the base's edges within slice t are dropped too"
         )
     left_out = [name for name in others.base_learner.unique() if name not in compared.groups]
-    return Finding(
+    return JudgedClaim(
         "Other base algorithms give similar results (read as: PEF beats each base run alone on "
         f"both slices, in {' and in '.join(BASE_MEASURES.values())}).",
         f"At {bases.variables.max()} variables, PEF gains over {'; '.join(parts)}. Run time is not "
@@ -68,34 +68,34 @@ def _other_bases(bases: pd.DataFrame) -> Finding:
     )
 
 
-def _sizes(runs: pd.DataFrame) -> Finding:
+def _sizes(runs: pd.DataFrame) -> JudgedClaim:
     ours = means(runs).loc[PEF, SIZES]
     equal = ours == published().loc[PEF].loc[ours.index, SIZES]
-    return Finding(
+    return JudgedClaim(
         "The instances have the sizes of its Table 1.",
         f"{equal.sum().sum()} of {equal.size} numbers are equal.",
         holds(equal.all().all()) if equal.nodes.any() else Verdict.UNTESTED,
     )
 
 
-def _against_baseline(runs: pd.DataFrame) -> Iterator[Finding]:
+def _against_baseline(runs: pd.DataFrame) -> Iterator[JudgedClaim]:
     """Our budget of tests is not the paper's limit of a day, so a time-out counts for neither."""
     finished = without_time_outs(runs)
     if finished.empty:
         measured = "`pc-plain` passes the budget of tests on every network."
-        yield Finding("PEF beats PC-Stable.", measured, Verdict.UNTESTED)
+        yield JudgedClaim("PEF beats PC-Stable.", measured, Verdict.UNTESTED)
     else:
         yield _beats_baseline(finished)
         yield from _headline(finished)
 
 
-def _beats_baseline(runs: pd.DataFrame) -> Finding:
+def _beats_baseline(runs: pd.DataFrame) -> JudgedClaim:
     claim = (
         'PEF beats PC-Stable: it "consistently surpasses" it "across most metrics" (read as on '
         "more than half of the networks, in each of F1 Adj, F1 Arr and run time)."
     )
     if runs.seed.nunique() < LEAST_SEEDS:
-        return Finding(claim, f"Wilcoxon's test needs {LEAST_SEEDS} seeds.", Verdict.UNTESTED)
+        return JudgedClaim(claim, f"Wilcoxon's test needs {LEAST_SEEDS} seeds.", Verdict.UNTESTED)
     won = (comparison(runs).better == PEF).groupby("measure").sum()
     counts = ", ".join(f"{name} {won[measure]}" for measure, name in MEASURES.items())
     total = runs.network.nunique()
@@ -105,15 +105,15 @@ def _beats_baseline(runs: pd.DataFrame) -> Finding:
     )
     lacking = set(won.index[won <= total / 2])
     if lacking == {"seconds"} and runs.threads.min() < PAPER_THREADS:
-        return Finding(claim, measured, Verdict.INCONCLUSIVE)
-    return Finding(claim, measured, holds(not lacking))
+        return JudgedClaim(claim, measured, Verdict.INCONCLUSIVE)
+    return JudgedClaim(claim, measured, holds(not lacking))
 
 
-def _headline(finished: pd.DataFrame) -> Iterator[Finding]:
+def _headline(finished: pd.DataFrame) -> Iterator[JudgedClaim]:
     ours, theirs = beside_published(finished)
     for measure in F1:
         overall, literal = change(published(), measure), change(ours, measure, "pef-literal")
-        yield Finding(
+        yield JudgedClaim(
             f"PEF raises {MEASURES[measure]} by {overall:.2f}% over ten networks (read as at least "
             "what its Table 2 gives on the networks that finish).",
             f"On those {finished.network.nunique()}: {_change(ours, measure)}; from its Table 2 we "
@@ -127,7 +127,7 @@ def _change(by_network: pd.DataFrame, measure: str) -> str:
     return f"{change(by_network, measure):+.2f}%, from {before:,.2f} to {after:,.2f}"
 
 
-def _time_helps(runs: pd.DataFrame) -> Finding:
+def _time_helps(runs: pd.DataFrame) -> JudgedClaim:
     with_time, literal = (
         runs[runs.method == method].set_index(["network", "seed"])
         for method in (PEF, "pef-literal")
@@ -136,7 +136,7 @@ def _time_helps(runs: pd.DataFrame) -> Finding:
         [paired(each[measure] - with_time[f"{measure}_without_time"]) for measure in F1]
         for each in (with_time, literal)
     )
-    return Finding(
+    return JudgedClaim(
         "Knowledge of time improves the fusion.",
         f"On {runs.network.nunique()} networks, F1 Adj {gains[0]} and F1 Arr {gains[1]} points "
         "over fusing the same subgraphs without. That includes dropping the edges within slice t. "

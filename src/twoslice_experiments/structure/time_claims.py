@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from twoslice_experiments.findings import Finding, Ratio, Verdict, ratio_of_means, span
+from twoslice_experiments.findings import JudgedClaim, Ratio, Verdict, ratio_of_means, span
 from twoslice_experiments.speedup.summary import (
     bounds,
     describe_machine,
@@ -26,7 +26,9 @@ from twoslice_experiments.structure.summary import (
 )
 
 
-def claims(runs: pd.DataFrame, ordinary: pd.DataFrame, speedup: pd.DataFrame) -> Iterator[Finding]:
+def claims(
+    runs: pd.DataFrame, ordinary: pd.DataFrame, speedup: pd.DataFrame
+) -> Iterator[JudgedClaim]:
     runs = of_the_paper(runs)
     if len(finished := without_time_outs(runs)):
         yield from _cut(finished)
@@ -41,7 +43,7 @@ def _as_change(share: Ratio) -> str:
     return f"{value:+.1f}% ({low:+.1f} to {high:+.1f})" if pd.notna(low) else f"{value:+.1f}%"
 
 
-def _cut(finished: pd.DataFrame) -> Iterator[Finding]:
+def _cut(finished: pd.DataFrame) -> Iterator[JudgedClaim]:
     """The paper's headline is a ratio of means over the networks. Each seed repeats it."""
     pef, baseline = (
         finished[finished.method == method].groupby("seed").mean(numeric_only=True)
@@ -55,7 +57,7 @@ def _cut(finished: pd.DataFrame) -> Iterator[Finding]:
     # Falling short on fewer threads does not refute a cut that the paper's might bring.
     if verdict == Verdict.FAILS and finished.threads.min() < PAPER_THREADS:
         verdict = Verdict.INCONCLUSIVE
-    yield Finding(
+    yield JudgedClaim(
         f"{claim} (read as {reading}).",
         f"On those {finished.network.nunique()}: {_as_change(share)}, from "
         f"{baseline.seconds.mean():,.2f} to {pef.seconds.mean():,.2f} s {on_threads(finished)}; "
@@ -67,7 +69,7 @@ def _cut(finished: pd.DataFrame) -> Iterator[Finding]:
         ratio_of_means(tests, baseline.sequential_tests)
         for tests in (pef.sequential_tests, pef.sequential_tests_in_parallel)
     )
-    yield Finding(
+    yield JudgedClaim(
         "The same cut, in independence tests, which are alike on any machine (read as above, with "
         "the clusters in parallel).",
         "Counted as by a learner that leaves a pair at its first separating set: "
@@ -78,7 +80,7 @@ def _cut(finished: pd.DataFrame) -> Iterator[Finding]:
     )
 
 
-def _cut_of_ordinary(runs: pd.DataFrame) -> Finding:
+def _cut_of_ordinary(runs: pd.DataFrame) -> JudgedClaim:
     claim = (
         "PEF cuts the run time of a base learner of ordinary speed (read as any cut with "
         "causal-learn's PC, at the largest size that it finishes)."
@@ -90,23 +92,23 @@ def _cut_of_ordinary(runs: pd.DataFrame) -> Finding:
         for variables in finished.index[finished]
     }
     if not shares:
-        return Finding(claim, "At no size do all runs finish.", Verdict.UNTESTED)
+        return JudgedClaim(claim, "At no size do all runs finish.", Verdict.UNTESTED)
     listed = (f"{_as_change(share)} at {variables}" for variables, share in shares.items())
-    return Finding(
+    return JudgedClaim(
         claim,
         f"On one thread, by the number of variables: {', '.join(listed)}.",
         shares[max(shares)].at_most(1),
     )
 
 
-def _pigs(runs: pd.DataFrame) -> Finding:
+def _pigs(runs: pd.DataFrame) -> JudgedClaim:
     claim = "PC-Stable does not finish on Pigs within a day (read as: no seed finishes)."
     pigs = runs[(runs.method == BASELINE) & (runs.network == "pigs")]
     if pigs.empty:
-        return Finding(claim, "Pigs was not run.", Verdict.UNTESTED)
+        return JudgedClaim(claim, "Pigs was not run.", Verdict.UNTESTED)
     within_day = pigs[pigs.seconds < ONE_DAY]
     if within_day.empty:
-        return Finding(
+        return JudgedClaim(
             claim, f"All {len(pigs)} runs pass a day, {on_threads(pigs)}.", Verdict.HOLDS
         )
     done, stopped = (within_day[within_day.status == status] for status in ("ok", "time-out"))
@@ -125,17 +127,17 @@ def _pigs(runs: pd.DataFrame) -> Finding:
             f"upper bound. At each run's rate so far, that is an estimated {span(hours, ',.1f')} "
             f"hours {on_threads(stopped)}."
         )
-    return Finding(claim, " ".join(parts), Verdict.FAILS if len(done) else Verdict.UNTESTED)
+    return JudgedClaim(claim, " ".join(parts), Verdict.FAILS if len(done) else Verdict.UNTESTED)
 
 
-def _parallel(estimation: pd.DataFrame) -> Finding:
+def _parallel(estimation: pd.DataFrame) -> JudgedClaim:
     claim = (
         "The estimation step runs in parallel (read as quicker on several threads than on one, on "
         "at least one network)."
     )
     measured, bounded = widest(estimation), summarise(bounds(estimation))
     if (most := measured.threads.max()) == 1:
-        return Finding(claim, "Timed on one thread.", Verdict.UNTESTED)
+        return JudgedClaim(claim, "Timed on one thread.", Verdict.UNTESTED)
     parts, gains = [], []
     for network, runs in measured.groupby("case", sort=False):
         seconds, first = runs.pivot_table("seconds", "repetition", "threads"), runs.iloc[0]
@@ -147,7 +149,7 @@ def _parallel(estimation: pd.DataFrame) -> Finding:
             f"has {first.largest_cluster / (2 * first['size']):.0%} of the nodes"
             + "".join(f" (a bound of {value:.2f})" for value in bound)
         )
-    return Finding(
+    return JudgedClaim(
         claim,
         f"The speed-up on {most} threads ({describe_machine(measured)}): {'; '.join(parts)}.",
         max(gains, key=lambda gain: gain.low).at_least(1),

@@ -19,8 +19,7 @@ from twoslice.inference.chain.families import (
 )
 from twoslice.inference.chain.passes import forward_backward, viterbi
 from twoslice.inference.kalman import Precision
-from twoslice.inference.moments import Expectations, Mixture
-from twoslice.inference.posterior import Posterior, checked_sum
+from twoslice.inference.posterior import Expectations, Mixture, Posterior, checked_sum
 from twoslice.model.network import (
     NO_CLASS,
     Network,

@@ -23,8 +23,8 @@ from twoslice.inference.kalman import (
     filter_step,
     open_filter,
 )
-from twoslice.inference.moments import CHILD, MEAN, ONE, PARENTS, VARIANCE, Expectations
-from twoslice.model.conditionals import add_log_likelihoods, fill
+from twoslice.inference.posterior import CHILD, MEAN, ONE, PARENTS, VARIANCE, Expectations
+from twoslice.model.densities import add_log_likelihoods, fill
 from twoslice.model.network import Network
 
 BLOCK, FOLD = 256, 16

@@ -8,7 +8,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.inference.kalman import MOST_CANCELLATION, Precision, new_precision
-from twoslice.model.conditionals import recent_sums
+from twoslice.model.densities import recent_sums
 from twoslice.model.network import NO_CLASS, Network, class_count, has_children, longest_lags
 
 # At an effort of 1:

@@ -20,8 +20,8 @@ from twoslice.inference.kalman import (
 )
 from twoslice.inference.mixture.budget import STORED, BeamBudget, Screen
 from twoslice.inference.mixture.merging import Branches, Layer, merge
-from twoslice.inference.moments import Mixture, empty_mixture
-from twoslice.model.conditionals import put
+from twoslice.inference.posterior import Mixture, empty_mixture
+from twoslice.model.densities import put
 from twoslice.model.network import Network
 
 

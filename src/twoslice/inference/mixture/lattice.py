@@ -26,8 +26,13 @@ from twoslice.inference.mixture.smoothing import (
     empty_future,
     step_back,
 )
-from twoslice.inference.moments import Expectations, Mixture, before_first_step
-from twoslice.inference.posterior import Posterior, checked_sum
+from twoslice.inference.posterior import (
+    Expectations,
+    Mixture,
+    Posterior,
+    before_first_step,
+    checked_sum,
+)
 from twoslice.model.network import NO_CLASS
 
 ROUND = 64  # steps, at least, between two states with which the later ones are compared

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared
-from twoslice.inference.moments import Mixture, blend, empty_mixture
+from twoslice.inference.posterior import Mixture, blend, empty_mixture
 
 FAR = 16.0  # the cap on a distance: merging loses such a branch's shape, however far it is
 NEGLIGIBLE = 1e-11

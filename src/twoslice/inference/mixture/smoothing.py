@@ -19,8 +19,8 @@ from twoslice.inference.mixture.filtering import (
     recall_branch,
 )
 from twoslice.inference.mixture.merging import Layer
-from twoslice.inference.moments import CHILD, ONE, PARENTS, Expectations, Mixture, blend
-from twoslice.model.conditionals import row_of, variable_at
+from twoslice.inference.posterior import CHILD, ONE, PARENTS, Expectations, Mixture, blend
+from twoslice.model.densities import row_of, variable_at
 from twoslice.model.network import Network
 
 # Beyond these, a branch is too unlike its component for the quadratic approximation to hold.

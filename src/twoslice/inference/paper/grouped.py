@@ -1,4 +1,8 @@
-"""The paper's Algorithm 1 (Section 3): group the classes, update beliefs, combine, run Viterbi."""
+"""The paper's two ways from belief updates to a path.
+
+Algorithm 1 (Section 3) groups the classes, updates beliefs, combines them, and runs Viterbi. Its
+baseline (Section 4) fixes the class of least entropy, updates beliefs, and repeats.
+"""
 
 import math
 from collections.abc import Callable
@@ -104,3 +108,20 @@ def _viterbi_of_windows(windows: Floats, classes: int, length: int) -> Ints:
     for step in range(length - 2, -1, -1):
         state, path[step] = divmod(state, classes)
     return path
+
+
+def decode_iterative(
+    network: Network, evidence: Floats, update: BeliefUpdate, shown: Bools
+) -> Posterior:
+    """The marginals are those of the first update, before any class is fixed."""
+    from scipy.special import entr  # slow to import, and no other decoder needs scipy
+
+    bounds = np.arange(len(evidence) + 1)
+    (first,) = update(evidence, [bounds])
+    fixed = evidence.copy()
+    path = fixed[:, network.target]
+    for turn in range((np.isnan(path) & shown).sum()):
+        marginals = (update(fixed, [bounds])[0] if turn else first).blocks
+        step = np.where(np.isnan(path) & shown, entr(marginals).sum(axis=1), np.inf).argmin()
+        path[step] = marginals[step].argmax()
+    return first._replace(path=np.nan_to_num(path).astype(np.int64))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel
-from twoslice.model.conditionals import cell_at, put, residual_of, row_of
+from twoslice.model.densities import cell_at, put, residual_of, row_of
 from twoslice.model.network import NO_CLASS, Network
 
 # Mean field starts from uniform beliefs, under which one log 0 would rule out every state.

@@ -8,10 +8,9 @@ import math
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, kernel, squared, stop_flag
-from twoslice.inference.moments import MEAN, VARIANCE
 from twoslice.inference.paper.terms import Terms, build_terms
-from twoslice.inference.posterior import Posterior, UndecodableError, new_average
-from twoslice.model.conditionals import padded
+from twoslice.inference.posterior import MEAN, VARIANCE, Posterior, UndecodableError, new_average
+from twoslice.model.densities import padded
 from twoslice.model.network import NO_CLASS, Network, class_count
 
 TOLERANCE = 1e-7

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from twoslice.compute import Floats, Ints
-from twoslice.data.labels import FEW_ROWS
+from twoslice.data.categories import FEW_ROWS
 from twoslice.errors import counted, listing, option, warn
 from twoslice.learning.class_chain import ages_of
 from twoslice.learning.design import Design

@@ -38,7 +38,7 @@ def warn_of_runs(runs: Runs) -> None:
 def warn_of_variances(
     model: Model, network: Network, free: Parameters, fitted: FittedParameters
 ) -> None:
-    (slices, variables), variance = row_owners(network), fitted.numbers.variance
+    (slices, variables), variance = row_owners(network), fitted.parameters.variance
 
     def owners(rows: Bools) -> str:
         return listing(model.variables[index] for index in np.unique(variables[rows]))
@@ -68,7 +68,9 @@ def warn_of_states(
         states = model.discrete[name]
         is_unused = free.probabilities[rows].any(axis=0) & (fitted.counts[rows].sum(axis=0) < 0.5)
         unused += [f"{name} = {states[state]}" for state in np.flatnonzero(is_unused)]
-        alike += [f"{name} = {a} or {b}" for a, b in _alike(model, network, fitted.numbers, name)]
+        alike += [
+            f"{name} = {a} or {b}" for a, b in _alike(model, network, fitted.parameters, name)
+        ]
     advice = f"start them apart and nearer to the data, or try {option('restarts')}"
     if unused:
         warn(f"no step is in these states, so they are not fitted: {listing(unused)}; {advice}")

@@ -10,8 +10,7 @@ import numpy as np
 from twoslice.compute import Bools, Floats, one_blas_thread, progress_bar
 from twoslice.compute.draws import generator
 from twoslice.inference.mixture.budget import BeamBudget, make_budget
-from twoslice.inference.moments import CHILD, ONE, Expectations
-from twoslice.inference.posterior import IMPOSSIBLE, UndecodableError
+from twoslice.inference.posterior import CHILD, IMPOSSIBLE, ONE, Expectations, UndecodableError
 from twoslice.learning.em.fixing import Coordinates
 from twoslice.learning.em.loop import EmRun, Step, run_em
 from twoslice.learning.em.steps import Passes, maximise
@@ -29,7 +28,7 @@ MOST_LIFTED = 8  # variables
 
 
 class FittedParameters(NamedTuple):
-    numbers: Parameters
+    parameters: Parameters
     spreads: Floats = np.empty(0)  # each variable's deviation
     wanted_variances: Floats = np.empty(0)  # as in `Maximum`
     counts: Floats = np.empty(0)  # as in `Expectations`

@@ -60,7 +60,7 @@ def fit_table(
     hidden = np.any([np.isnan(values).any(axis=0) for values in sequences], axis=0)
     warn_of_states(model, network, free, best.result, hidden)
     if model.class_variable:
-        budget = make_budget(reparameterised(network, best.result.numbers))
+        budget = make_budget(reparameterised(network, best.result.parameters))
         run_job(partial(_check_names, model, budget, sequences))
 
     log_jacobian = float(evidence.log_jacobians.sum())
@@ -71,7 +71,7 @@ def fit_table(
     ]
     history = pd.DataFrame(rows, columns=["restart", "iteration", "log_evidence"])
     codes = evidence.sequences.table.layout.missing
-    fitted = with_parameters(model, best.result.numbers).for_tables(codes)
+    fitted = with_parameters(model, best.result.parameters).for_tables(codes)
     return fitted, best.score + log_jacobian, runs.best.converged, history
 
 

@@ -12,7 +12,8 @@ from functools import partial
 import numpy as np
 
 from twoslice.compute import Floats, Ints, parallel_map, progress_bar
-from twoslice.data.labels import UNLABELLED
+from twoslice.data.categories import UNLABELLED
+from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, option
 from twoslice.learning.class_graph import best_parts
 from twoslice.learning.design import Design, Regimes
@@ -29,7 +30,6 @@ from twoslice.learning.regimes.starts import (
     starting_graph,
 )
 from twoslice.learning.regimes.switching import Found, RegimeStep, Switching, with_regimes
-from twoslice.model.names import unused_names
 from twoslice.structure.pdag import Pdag, renumbered
 
 MOST_CHOSEN = 16  # regimes

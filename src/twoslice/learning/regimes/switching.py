@@ -13,7 +13,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.compute.draws import generator
-from twoslice.data.labels import UNLABELLED
+from twoslice.data.categories import UNLABELLED
 from twoslice.learning.baseline import remove_baseline, remove_levels
 from twoslice.learning.class_chain import ages_of, best_path, class_log_likelihoods, smooth_classes
 from twoslice.learning.design import Design, Regimes

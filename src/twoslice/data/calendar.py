@@ -1,1 +1,0 @@
-from twoslice.data.timeline import LENGTHS as LENGTHS

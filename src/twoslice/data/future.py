@@ -1,1 +1,0 @@
-from twoslice.data.timeline import future_times as future_times

@@ -1,1 +1,0 @@
-from twoslice.files import write_files as write_files
