@@ -91,7 +91,9 @@ def test_of_two_overlapping_calls_the_last_to_end_restores_the_limit():
 
 def test_learn_has_one_blas_thread_within_a_programs_own_limit(monkeypatch):
     during = []
-    monkeypatch.setattr("twoslice.api.learn._warn_if_few", lambda *_: during.append(blas_threads()))
+    monkeypatch.setattr(
+        "twoslice.learning.pipeline._warn_if_few", lambda *_: during.append(blas_threads())
+    )
     with threadpool_limits(2, "blas"):
         twoslice.learn(chain_table())
         assert (during, blas_threads()) == ([{1}], {2})

@@ -75,7 +75,7 @@ def timeline(**entry):
         ({"parent": f"x[t-{'9' * 5000}]"}, "is not a variable"),
         ({"parent": "x[t-0]"}, "is not a variable"),
         ({"parent": "xx[t-3]"}, r"did you mean 'x\[t-3\]'"),
-        ({"variance": -1}, "greater than or equal to 0"),
+        ({"variance": -1}, "variance: must be at least 0"),
         ({"baseline": {"trend": {"y": 1}}}, "baseline: 'y' is not a continuous variable"),
         ({"baseline": {"waves": [{"perod": 4}]}}, "entry 1, perod: .* did you mean 'period'"),
         ({"baseline": {"waves": [4]}}, "must have keys, among period"),

@@ -49,7 +49,7 @@ def test_a_file_saved_on_windows_is_the_same_model(tmp_path):
         ("{temperature: 0.2}", "{'humidity[t-1]': 0.2}", "no previous one"),
         ("{season: winter,", "{season: wintr,", "did you mean 'winter'"),
         ("'season[t-1]'", "season[t-1]", "quote a name"),
-        ("variance: 2.0", "variance: -1", "greater than or equal to 0"),
+        ("variance: 2.0", "variance: -1", "variance: must be at least 0"),
         ("variance: 2.0", "variance: 2,5", "not '2,5'"),
         ("variance: 2.0", "varience: 2", "did you mean 'variance'"),
         ("class: season", "class: humidity", "not a discrete variable"),

@@ -9,7 +9,7 @@ from twoslice.compute import Bools, Floats, Ints
 from twoslice.learning.design import Design
 from twoslice.learning.sums import group_numbers, state_counts
 from twoslice.model.batch import ConditionalBatch
-from twoslice.model.parameters import Parameters
+from twoslice.model.conditional import Parameters
 
 RIDGE = 1e-12
 REGIME_PRIOR = 2  # rows

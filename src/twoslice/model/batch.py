@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints
-from twoslice.model.conditional import Categorical, Conditional, Gaussian, Parent
+from twoslice.model.conditional import Conditional, Parameters, Parent, make_row
 from twoslice.model.network import Network, parameter_arrays
-from twoslice.model.parameters import Parameters
 
 
 class ConditionalBatch(NamedTuple):
@@ -27,29 +26,15 @@ class ConditionalBatch(NamedTuple):
             return tuple(Parent(names[at % len(names)], -(at // len(names))) for at in offsets)
 
         discrete_parents, conditionals = parents(self.discrete_parents.tolist()), {}
-        for variable, offsets, probabilities, intercepts, weights, variances in zip(
-            *(
-                part.tolist()
-                for part in (self.variables, self.continuous_parents, *self.parameters)
-            ),
-            strict=True,
-        ):
-            rows: tuple[Gaussian | Categorical, ...]
-            if self.parameters.probabilities.size:
-                rows = tuple(Categorical(tuple(row)) for row in probabilities)
-            else:
-                rows = tuple(map(Gaussian, intercepts, map(tuple, weights), variances))
+        parts = self.variables, self.continuous_parents, *self.parameters
+        for variable, offsets, *by_row in zip(*(part.tolist() for part in parts), strict=True):
+            rows = tuple(map(make_row, *by_row))
             conditionals[names[variable]] = Conditional(discrete_parents, parents(offsets), rows)
         return conditionals
 
     def predict(self, place: int, rows: Ints, parents: Floats) -> tuple[Floats, Floats]:
-        """The mean and the deviation of one of the variables, at steps that pick these rows.
-
-        `parents` has shape (continuous parents, steps). A state counts as its number.
-        """
-        probabilities, intercepts, weights, variances = (part[place] for part in self.parameters)
-        means = intercepts + probabilities @ np.arange(probabilities.shape[1])
-        return means[rows] + np.einsum("sp,ps->s", weights[rows], parents), variances[rows] ** 0.5
+        """`Parameters.predict`, for one of the variables."""
+        return Parameters(*(part[place] for part in self.parameters)).predict(rows, parents)
 
 
 def network_of(states: Ints, target: int, *slices: Sequence[ConditionalBatch]) -> Network:
@@ -72,16 +57,11 @@ def network_of(states: Ints, target: int, *slices: Sequence[ConditionalBatch]) -
         row_counts[at, variables] = parameters.intercept.shape[1]
 
     first_row, total = row_counts.cumsum().reshape(-1, size) - row_counts, row_counts.sum()
-    probabilities, weights = (
-        np.zeros((total, max(states.max(), 1))),
-        np.zeros((total, most_continuous)),
-    )
-    intercepts, variances = np.zeros(total), np.ones(total)
-    for at, (variables, _, continuous, parameters) in batches:
+    joined = Parameters.blank(total, states.max(), most_continuous)
+    for at, (variables, *_, parameters) in batches:
         rows = first_row[at, variables, None] + np.arange(parameters.intercept.shape[1])
-        probabilities[rows, : parameters.probabilities.shape[2]] = parameters.probabilities
-        weights[rows, : continuous.shape[1]] = parameters.weights
-        intercepts[rows], variances[rows] = parameters.intercept, parameters.variance
+        for whole, part in zip(joined, parameters, strict=True):
+            whole[rows, *map(slice, part.shape[2:])] = part
 
     offsets = np.unique(np.append(discrete_parents, continuous_parents))
     lagged = np.column_stack([offsets % size, -(offsets // size)])[offsets < 0]
@@ -97,6 +77,6 @@ def network_of(states: Ints, target: int, *slices: Sequence[ConditionalBatch]) -
         continuous_counts[both],
         continuous_parents[both],
         first_row[both],
-        **parameter_arrays(Parameters(probabilities, intercepts, weights, variances)),
+        **parameter_arrays(joined),
         magnitudes=np.zeros(total),
     )

@@ -1,20 +1,35 @@
-"""A variable given its parents: its kinds of row, what others may ask of it, and its file entries.
+"""A variable given its parents, and all that differs by its kind: the file's keys, and the arrays.
 
-A new kind of row goes here, its keys in `file.Row`, and its arrays in `parameters` and `network`.
+Kernels get those arrays in `network.py`, and evaluate them in `densities.py`.
 """
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import product
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from twoslice.compute import Floats, Ints
 from twoslice.errors import InputError, at, listing, nearest
 
 SUM_TOLERANCE = 1e-6
 
 States = Mapping[str, Sequence[str]]  # of each discrete variable
-Entry = Mapping[str, Any]  # a row in the file's layout. To be read, it has every key of `file.Row`
+
+
+@dataclass
+class RowEntry:
+    """A row of a conditional, as a model file has it."""
+
+    given: dict[str, str] = field(default_factory=dict)
+    probabilities: list[float] | None = None
+    intercept: float | None = None
+    weights: dict[str, float] = field(default_factory=dict)
+    variance: float | None = None
 
 
 class Parent(NamedTuple):
@@ -31,15 +46,17 @@ class Gaussian(NamedTuple):
     variance: float
 
     @staticmethod
-    def read(entry: Entry, parents: Sequence[Parent]) -> "Gaussian":
-        if None in (entry["intercept"], entry["variance"]) or entry["probabilities"] is not None:
+    def read(entry: RowEntry, parents: Sequence[Parent]) -> "Gaussian":
+        if entry.intercept is None or entry.variance is None or entry.probabilities is not None:
             raise InputError(
                 "a continuous variable takes intercept and variance, and no probabilities"
             )
-        weights = tuple(entry["weights"].get(str(parent), 0.0) for parent in parents)
-        return Gaussian(entry["intercept"], weights, entry["variance"])
+        if entry.variance < 0:
+            raise InputError(f"variance: must be at least 0, not {entry.variance}")
+        weights = tuple(entry.weights.get(str(parent), 0.0) for parent in parents)
+        return Gaussian(entry.intercept, weights, entry.variance)
 
-    def entry(self, parents: Sequence[Parent]) -> Entry:
+    def entry(self, parents: Sequence[Parent]) -> dict[str, Any]:
         weights = dict(zip(map(str, parents), self.weights, strict=True))
         return {"intercept": self.intercept, "weights": weights, "variance": self.variance}
 
@@ -48,22 +65,88 @@ class Categorical(NamedTuple):
     probabilities: tuple[float, ...]
 
     @staticmethod
-    def read(entry: Entry, states: Sequence[str]) -> "Categorical":
-        probabilities = entry["probabilities"]
-        if entry["weights"]:
+    def read(entry: RowEntry, states: Sequence[str]) -> "Categorical":
+        probabilities = entry.probabilities
+        if entry.weights:
             raise InputError("a discrete variable cannot have a continuous parent")
-        if probabilities is None or (entry["intercept"], entry["variance"]) != (None, None):
+        if probabilities is None or (entry.intercept, entry.variance) != (None, None):
             raise InputError(
                 "a discrete variable takes probabilities, and no intercept or variance"
             )
         if len(probabilities) != len(states):
             raise InputError(f"has {len(probabilities)} probabilities for {len(states)} states")
+        if wrong := [each for each in probabilities if not 0 <= each <= 1]:
+            raise InputError(f"probabilities: must be from 0 to 1, not {listing(wrong)}")
         if abs((total := math.fsum(probabilities)) - 1) > SUM_TOLERANCE:
             raise InputError(f"the probabilities sum to {total:.8g}, not 1")
         return Categorical(tuple(probabilities))
 
-    def entry(self, parents: Sequence[Parent]) -> Entry:
+    def entry(self, parents: Sequence[Parent]) -> dict[str, Any]:
         return {"probabilities": list(self.probabilities)}
+
+
+Row = Gaussian | Categorical
+
+
+def make_row(
+    probabilities: list[float], intercept: float, weights: list[float], variance: float
+) -> Row:
+    """From a row of each part of `Parameters`, with no padding."""
+    if probabilities:
+        return Categorical(tuple(probabilities))
+    return Gaussian(intercept, tuple(weights), variance)
+
+
+class Parameters(NamedTuple):
+    """Many rows as arrays, named as in the model file. They may also be masks over those."""
+
+    probabilities: NDArray[Any]  # (rows, most states)
+    intercept: NDArray[Any]
+    weights: NDArray[Any]  # (rows, most continuous parents)
+    variance: NDArray[Any]  # 1 for a discrete variable
+
+    @staticmethod
+    def blank(rows: int, states: int, parents: int) -> "Parameters":
+        probabilities, weights = (np.zeros((rows, max(1, size))) for size in (states, parents))
+        return Parameters(probabilities, np.zeros(rows), weights, np.ones(rows))
+
+    @staticmethod
+    def pack(rows: Sequence[Row]) -> "Parameters":
+        gaussians = [row if isinstance(row, Gaussian) else Gaussian(0, (), 1) for row in rows]
+        return Parameters(
+            padded_rows(
+                [row.probabilities if isinstance(row, Categorical) else () for row in rows]
+            ),
+            np.array([gaussian.intercept for gaussian in gaussians], dtype=float),
+            padded_rows([gaussian.weights for gaussian in gaussians]),
+            np.array([gaussian.variance for gaussian in gaussians], dtype=float),
+        )
+
+    def unpack(self, like: Sequence[Row]) -> Iterator[Row]:
+        """The inverse of `pack`, for rows of the same kinds and sizes as these."""
+        for row, probabilities, intercept, weights, variance in zip(
+            like, *(part.tolist() for part in self), strict=True
+        ):
+            if isinstance(row, Categorical):
+                yield Categorical(tuple(probabilities[: len(row.probabilities)]))
+            else:
+                yield Gaussian(intercept, tuple(weights[: len(row.weights)]), variance)
+
+    def predict(self, rows: Ints, parents: Floats) -> tuple[Floats, Floats]:
+        """The mean and the deviation at steps that pick these rows. A state counts as its number.
+
+        `parents` has shape (continuous parents, steps).
+        """
+        means = self.intercept + self.probabilities @ np.arange(self.probabilities.shape[1])
+        terms = np.einsum("sp,ps->s", self.weights[rows], parents)
+        return means[rows] + terms, self.variance[rows] ** 0.5
+
+
+def padded_rows(rows: Sequence[Sequence[float]]) -> Floats:
+    padded = np.zeros((len(rows), max(1, *map(len, rows))))
+    for target, row in zip(padded, rows, strict=True):
+        target[: len(row)] = row
+    return padded
 
 
 class Conditional(NamedTuple):
@@ -71,7 +154,7 @@ class Conditional(NamedTuple):
 
     discrete_parents: tuple[Parent, ...]
     continuous_parents: tuple[Parent, ...]
-    rows: tuple[Gaussian | Categorical, ...]
+    rows: tuple[Row, ...]
 
     @property
     def parents(self) -> tuple[Parent, ...]:
@@ -117,7 +200,7 @@ class Conditional(NamedTuple):
         (row,) = (row for row in self.rows if isinstance(row, Gaussian))
         return row
 
-    def entries(self, discrete: States) -> Iterator[Entry]:
+    def entries(self, discrete: States) -> Iterator[dict[str, Any]]:
         """The rows as a model file has them."""
         for given, row in zip(_givens(self.discrete_parents, discrete), self.rows, strict=True):
             entry = {"given": given, **row.entry(self.continuous_parents)}
@@ -125,26 +208,26 @@ class Conditional(NamedTuple):
 
     @staticmethod
     def read(
-        name: str, entries: list[Entry], discrete: States, read_parent: Callable[[str], Parent]
+        name: str, entries: list[RowEntry], discrete: States, read_parent: Callable[[str], Parent]
     ) -> "Conditional":
         """The inverse of `entries`, with the rows in any order."""
         if not entries:
             raise InputError("has no rows")
-        discrete_parents, continuous_parents = (
-            tuple(map(read_parent, dict.fromkeys(key for each in entries for key in each[part])))
-            for part in ("given", "weights")
-        )
+        given_keys = dict.fromkeys(key for entry in entries for key in entry.given)
+        weight_keys = dict.fromkeys(key for entry in entries for key in entry.weights)
+        discrete_parents = tuple(map(read_parent, given_keys))
+        continuous_parents = tuple(map(read_parent, weight_keys))
         if wrong := [parent for parent in discrete_parents if parent.name not in discrete]:
             raise InputError(f"given takes only discrete parents, not {listing(wrong)}")
         if wrong := [parent for parent in continuous_parents if parent.name in discrete]:
             raise InputError(f"weights takes only continuous parents, not {listing(wrong)}")
 
-        by_states: dict[tuple[str, ...], Gaussian | Categorical] = {}
+        by_states: dict[tuple[str, ...], Row] = {}
         for number, entry in enumerate(entries, start=1):
             with at(f"row {number}"):
-                states = _given_states(entry["given"], discrete_parents, discrete)
+                states = _given_states(entry.given, discrete_parents, discrete)
                 if states in by_states:
-                    raise InputError(f"repeats an earlier row's given, {entry['given']}")
+                    raise InputError(f"repeats an earlier row's given, {entry.given}")
                 if name in discrete:
                     by_states[states] = Categorical.read(entry, discrete[name])
                 else:
@@ -172,7 +255,9 @@ def _givens(parents: Sequence[Parent], discrete: States) -> Iterator[dict[str, s
         yield dict(zip(map(str, parents), states, strict=True))
 
 
-def _given_states(given: Entry, parents: Sequence[Parent], discrete: States) -> tuple[str, ...]:
+def _given_states(
+    given: Mapping[str, str], parents: Sequence[Parent], discrete: States
+) -> tuple[str, ...]:
     for parent in parents:
         if str(parent) not in given:
             raise InputError(f"given lacks {str(parent)!r}, which other rows have")

@@ -1,6 +1,7 @@
 """A model file: its shape, and reading it into a checked model. `Model.to_dict` writes it."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import fields
 from functools import cache, partial
 from graphlib import CycleError
 from typing import Annotated, Any
@@ -13,22 +14,15 @@ from twoslice.compute.memory import without_collection
 from twoslice.errors import InputError, at, check_distinct, nearest
 from twoslice.files import PathName, reading
 from twoslice.model.baseline import DATE_UNITS, Baseline, Wave, read_timeline
-from twoslice.model.conditional import Conditional, Entry, Parent, check_known
+from twoslice.model.conditional import Conditional, Parent, RowEntry, check_known
 from twoslice.model.model import FORMATS, LAGGED, MOST_LAG, Model, Slice, is_reserved, parents_first
 
 Name = Annotated[str, Field(min_length=1)]
+UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # in pydantic's words
 OPTIONAL = (
     *("class", "observed", "discrete", "continuous", "missing", "given", "weights"),
     *("baseline", "timeline", "trend", "waves", "cosine", "sine"),
 )
-
-
-class Row(BaseModel, extra="forbid", allow_inf_nan=False):
-    given: dict[str, str] = {}
-    probabilities: list[Annotated[float, Field(ge=0, le=1)]] | None = None
-    intercept: float | None = None
-    weights: dict[str, float] = {}
-    variance: Annotated[float, Field(ge=0)] | None = None
 
 
 class TimelineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -63,8 +57,8 @@ class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     missing: list[str] = []
     step: StepEntry | None = None
     baseline: BaselineEntry | None = None
-    initial: dict[str, list[Row]]
-    transition: dict[str, list[Row]]
+    initial: dict[str, list[RowEntry]]
+    transition: dict[str, list[RowEntry]]
 
 
 def load_model(path: PathName | Mapping[str, Any]) -> Model:
@@ -148,16 +142,16 @@ def _check_declarations(document: Document, variables: list[str]) -> None:
             check_known([document.class_variable], document.discrete, "discrete variable")
 
 
-def _slice(document: Document, rows_of: dict[str, list[Row]], most_lag: int) -> Slice:
+def _slice(document: Document, rows_of: dict[str, list[RowEntry]], most_lag: int) -> Slice:
     variables = dict.fromkeys([*document.discrete, *document.continuous])
     check_known(rows_of, variables, "variable")
     conditionals, read_parent = {}, cache(partial(_parent, variables, most_lag))
     for name in variables:
         with at(name):
-            entries: list[Entry] = list(map(vars, rows_of.get(name, [])))
+            entries = rows_of.get(name, [])
             conditionals[name] = Conditional.read(name, entries, document.discrete, read_parent)
     try:
-        parents_first(conditionals)
+        parents_first(variables, conditionals)
     except CycleError as error:
         raise InputError(f"the parents form a cycle: {' -> '.join(error.args[1])}") from error
     return conditionals
@@ -234,7 +228,7 @@ def _validated(content: object) -> Document:
         return Document.model_validate(content)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the spelling is the cause.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        fault = min(error.errors(), key=lambda fault: fault["type"] not in UNKNOWN_KEY)
         raise InputError(_describe(fault)) from error
 
 
@@ -246,13 +240,13 @@ def _describe(fault: Any) -> str:
         else key
         for depth, key in enumerate(path)
     )
-    if fault["type"] == "extra_forbidden":
+    if fault["type"] in UNKNOWN_KEY:
         return f"{place}: unknown key; {nearest(path[-1], _keys(path[:-1]))}"
     if fault["type"] == "missing":
         return f"the key {place!r} is missing"
-    if fault["type"] == "model_type" and path[0] in ("baseline", "step"):
-        return f"{place}: must have keys, among {', '.join(_keys(path))}"
     if fault["type"] == "model_type":
+        return f"{place}: must have keys, among {', '.join(_keys(path))}"
+    if fault["type"] == "dataclass_type":
         return f"{place}: a row has keys such as probabilities, or intercept and variance"
     if fault["type"] == "list_type":
         return f"{place}: must be a list, in square brackets or with a dash before each entry"
@@ -269,4 +263,6 @@ def _keys(path: tuple[str | int, ...]) -> list[str]:
         ("baseline", "timeline"): TimelineEntry,
         ("baseline", "waves"): WaveEntry,
     }
-    return [field.alias or name for name, field in shapes.get(path[:2], Row).model_fields.items()]
+    if path[:2] not in shapes:
+        return [field.name for field in fields(RowEntry)]
+    return [field.alias or name for name, field in shapes[path[:2]].model_fields.items()]

@@ -7,7 +7,7 @@ the steps of `Model.timeline`.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -22,7 +22,7 @@ from twoslice.compute.memory import without_collection
 from twoslice.errors import InputError, listing, option, warn
 from twoslice.files import PathName, write_files
 from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline, baseline_entry
-from twoslice.model.conditional import Conditional
+from twoslice.model.conditional import Conditional, Parameters, Row
 
 FORMATS = (1, 2, 3)  # each adds to the last, so one reader serves all. The newest is written
 MOST_LAG = 1000
@@ -37,11 +37,11 @@ def is_reserved(name: str) -> bool:
     return name.lower() in ("sequence", "time") or name.endswith(PREVIOUS)
 
 
-def parents_first(conditionals: Slice) -> list[str]:
+def parents_first(variables: Iterable[str], conditionals: Slice) -> list[str]:
     """The variables, each after its parents in the step. A cycle raises `CycleError`."""
     within = {
-        name: [parent.name for parent in conditional.parents if not parent.lag]
-        for name, conditional in conditionals.items()
+        name: [parent.name for parent in conditionals[name].parents if not parent.lag]
+        for name in variables
     }
     return list(TopologicalSorter(within).static_order())
 
@@ -108,6 +108,30 @@ class Model:
     def conditional(self, name: str, initial: bool = False) -> Conditional:
         """A variable given its parents, at the first step or at any later one."""
         return self._slices[not initial][name]
+
+    def conditionals(self) -> list[Conditional]:
+        """The initial slice's, and then the transition's, each in the order of `variables`."""
+        return [each_slice[name] for each_slice in self._slices for name in self.variables]
+
+    def parameters(self) -> Parameters:
+        """The rows of all `conditionals`, as arrays."""
+        return Parameters.pack([row for each in self.conditionals() for row in each.rows])
+
+    def with_parameters(self, parameters: Parameters) -> "Model":
+        """A copy with the same structure, and these `parameters`."""
+        rows = parameters.unpack([row for each in self.conditionals() for row in each.rows])
+        return self.with_rows(lambda *_: next(rows))
+
+    def with_rows(self, change: Callable[[str, Row], Row]) -> "Model":
+        """A copy for which `change` gets each row in turn, with its variable's name."""
+        initial, transition = (
+            {
+                name: each[name]._replace(rows=tuple(change(name, row) for row in each[name].rows))
+                for name in self.variables
+            }
+            for each in self._slices
+        )
+        return replace(self, _slices=(initial, transition))
 
     def encode(self, readings: Floats, times: Floats) -> Floats:
         """Readings of shape (rows, variables) as the network's values. NaN stays NaN."""

@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.model.conditional import Categorical, Parent
+from twoslice.model.conditional import Categorical, Parameters, Parent, padded_rows
 from twoslice.model.model import Model, parents_first
-from twoslice.model.parameters import Parameters, conditionals_of, padded_rows, parameters_of
 
 NO_CLASS = -1
 # Where readings must not be impossible, these stand for a variance and a probability of 0.
@@ -70,9 +69,9 @@ class LinearTransition(NamedTuple):
 def compile_model(model: Model) -> Network:
     number = {name: index for index, name in enumerate(model.variables)}
     size = len(number)
-    conditionals = conditionals_of(model)
+    conditionals = model.conditionals()
     orders = [
-        sorted(parents_first(each_slice), key=lambda name: name not in model.discrete)
+        sorted(parents_first(number, each_slice), key=lambda name: name not in model.discrete)
         for each_slice in model._slices
     ]
 
@@ -92,7 +91,7 @@ def compile_model(model: Model) -> Network:
         *offsets([conditional.discrete_parents for conditional in conditionals]),
         *offsets([conditional.continuous_parents for conditional in conditionals]),
         np.cumsum([0] + [len(each.rows) for each in conditionals[:-1]]).reshape(2, size),
-        **parameter_arrays(parameters_of(model)),
+        **parameter_arrays(model.parameters()),
         magnitudes=np.array(list(_magnitudes(model)), dtype=float),
     )
 

@@ -13,8 +13,8 @@ from twoslice.api.fit import fit
 from twoslice.api.simulate import simulate
 from twoslice.compute.draws import generator
 from twoslice.errors import ResultWarning
+from twoslice.model.conditional import Parameters
 from twoslice.model.model import Model
-from twoslice.model.parameters import Parameters, parameters_of, with_parameters
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.config import Unlabelled
 from twoslice_experiments.decoding.trials import paper_model
@@ -41,7 +41,7 @@ def run(_: str, settings: Unlabelled) -> pd.DataFrame:
 
 def poor_start(model: Model, rng: np.random.Generator) -> Model:
     """Flatter probabilities, wider variances, and regressions moved at random."""
-    probabilities, intercept, weights, variance = parameters_of(model)
+    probabilities, intercept, weights, variance = model.parameters()
     flatter = np.sqrt(probabilities) * rng.uniform(0.5, 1, probabilities.shape)
     totals = flatter.sum(axis=1, keepdims=True)
     parameters = Parameters(
@@ -50,7 +50,7 @@ def poor_start(model: Model, rng: np.random.Generator) -> Model:
         weights * rng.uniform(0.9, 1, weights.shape),
         variance * WIDENING,
     )
-    return with_parameters(model, parameters)
+    return model.with_parameters(parameters)
 
 
 def _recovery(name: str, steps: int, seed: int) -> dict[str, Any]:

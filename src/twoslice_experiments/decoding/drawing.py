@@ -17,7 +17,9 @@ KEY = "Square: discrete. Round: continuous. Grey: observed. Thick: the class. Da
 def draw_model(model: Model, title: str) -> Figure:
     """A variable has its own row. Edges that skip a row bend round the outside of their slice."""
     transition = {name: model.conditional(name) for name in model.variables}
-    order = sorted(parents_first(transition), key=lambda name: name != model.class_variable)
+    order = sorted(
+        parents_first(model.variables, transition), key=lambda name: name != model.class_variable
+    )
     height = ROW * len(order)
     figure = new_figure(SLICE + 2 * MARGIN, height + 1.4)
     panel = figure.subplots()

@@ -10,10 +10,9 @@ from twoslice.compute.draws import generator
 from twoslice.inference.exact import log_joint
 from twoslice.inference.methods import decode_sequence
 from twoslice.inference.mixture.budget import make_budget
-from twoslice.model.conditional import Categorical, Gaussian
+from twoslice.model.conditional import Categorical, Gaussian, Row
 from twoslice.model.model import Model
 from twoslice.model.network import class_count, compile_model
-from twoslice.model.parameters import Row, with_rows
 from twoslice_experiments.decoding.trials import EXACT, Case, paper_decoder, paper_model
 
 ORIGINAL, UNIFORM, NOISY = "Unchanged", "Uniform tables", "Sensor variance × 16"
@@ -29,7 +28,7 @@ def tempered(model: Model, power: float) -> Model:
         weights = np.power(row.probabilities, power)
         return Categorical(tuple(weights / weights.sum()))
 
-    return with_rows(model, change)
+    return model.with_rows(change)
 
 
 def noisier(model: Model, factor: float) -> Model:
@@ -40,7 +39,7 @@ def noisier(model: Model, factor: float) -> Model:
             return row._replace(variance=factor * row.variance)
         return row
 
-    return with_rows(model, change)
+    return model.with_rows(change)
 
 
 VARIANTS: dict[str, Callable[[Model], Model]] = {

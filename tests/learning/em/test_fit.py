@@ -14,7 +14,6 @@ from twoslice.compute.draws import generator
 from twoslice.learning.em import runs
 from twoslice.learning.em import steps as em_steps
 from twoslice.learning.em.loop import Step, run_em
-from twoslice.model.parameters import parameters_of
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.benchmarks.em import poor_start
 from twoslice_experiments.decoding.trials import paper_model
@@ -91,7 +90,7 @@ def test_zeros_stay_zero():
     model = model_of(document)
     with told():
         fitted = twoslice.fit(model, twoslice.simulate(model, 6, 10))
-    for before, after in zip(parameters_of(model), parameters_of(fitted.model), strict=True):
+    for before, after in zip(model.parameters(), fitted.model.parameters(), strict=True):
         assert (before == 0).any()
         assert (after[before == 0] == 0).all()
         assert (after != before).any()
@@ -149,7 +148,7 @@ def test_a_variance_does_not_collapse_on_to_equal_rows(table):
         document["transition"][name][2]["intercept"] = 9
     with told() as messages:
         fitted = twoslice.fit(twoslice.load_model(document), stuck)
-    assert parameters_of(fitted.model).variance.min() > 1e-6
+    assert fitted.model.parameters().variance.min() > 1e-6
     assert any("'x0', 'x1' was kept from collapsing" in message for message in messages)
 
 
@@ -209,7 +208,9 @@ def test_empty_cells_of_childless_readings_are_summed_out(monkeypatch):
     monkeypatch.setattr(em_steps, "is_plain_chain", lambda *_: False)
     by_lattice = twoslice.fit(model, table)
     assert by_chain.log_evidence == pytest.approx(by_lattice.log_evidence, abs=1e-3)
-    for ours, theirs in zip(*map(parameters_of, (by_chain.model, by_lattice.model)), strict=True):
+    for ours, theirs in zip(
+        *map(twoslice.Model.parameters, (by_chain.model, by_lattice.model)), strict=True
+    ):
         np.testing.assert_allclose(ours, theirs, atol=5e-3)
 
 

@@ -10,9 +10,9 @@ from twoslice.errors import counted, listing, option, warn
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.outliers import FAR
 from twoslice.learning.em.runs import FittedParameters, Runs
+from twoslice.model.conditional import Parameters
 from twoslice.model.model import Model
 from twoslice.model.network import Network, row_owners, rows_of
-from twoslice.model.parameters import Parameters
 
 COLLAPSING = 4  # how many times more variance a row has than its steps ask for
 ALIKE = 1e-4  # the relative difference of two states' parameters

@@ -8,9 +8,9 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints
 from twoslice.errors import InputError, listing, nearest, option
+from twoslice.model.conditional import Parameters
 from twoslice.model.model import Model
 from twoslice.model.network import Network, row_owners, weighted_parents
-from twoslice.model.parameters import Parameters
 
 INITIAL, ANY = "initial", "*"
 PARTS = Parameters._fields

@@ -14,8 +14,8 @@ from twoslice.inference.posterior import CHILD, IMPOSSIBLE, ONE, Expectations, U
 from twoslice.learning.em.fixing import Coordinates
 from twoslice.learning.em.loop import EmRun, Step, run_em
 from twoslice.learning.em.steps import Passes, maximise
+from twoslice.model.conditional import Parameters
 from twoslice.model.network import Network, reparameterised, row_owners
-from twoslice.model.parameters import Parameters
 
 MOST_ITERATIONS = 500
 # Nats a step, within bounds. A gain of the greater is a tenth of a standard error in a parameter.

@@ -17,8 +17,8 @@ from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.mixture.lattice import accumulate_statistics
 from twoslice.inference.posterior import CHILD, ONE, PARENTS, Expectations, new_expectations
 from twoslice.learning.em.fixing import LEAST_PROBABILITY, Coordinates
+from twoslice.model.conditional import Parameters
 from twoslice.model.network import Network, has_children
-from twoslice.model.parameters import Parameters
 
 RIDGE = 1e-11
 RESOLUTION = 1e-10  # the share of a variable's mean square that its sums can still tell from 0

@@ -27,7 +27,6 @@ from twoslice.learning.em.runs import fit_parameters
 from twoslice.learning.preparation import EXTREME
 from twoslice.model.model import Model
 from twoslice.model.network import compile_model, reparameterised
-from twoslice.model.parameters import parameters_of, with_parameters
 
 LEAST_SEQUENCES = 5  # to estimate the initial slice
 
@@ -37,7 +36,7 @@ def fit_table(
 ) -> tuple[Model, float, bool, pd.DataFrame]:
     """The fields of `Fitted`."""
     model, count = evidence.model, len(evidence.spans)
-    network, given = compile_model(model), parameters_of(model)
+    network, given = compile_model(model), model.parameters()
     free = free_parameters(
         model, network, given, [*fix, INITIAL] if count < LEAST_SEQUENCES else fix
     )
@@ -71,7 +70,7 @@ def fit_table(
     ]
     history = pd.DataFrame(rows, columns=["restart", "iteration", "log_evidence"])
     codes = evidence.sequences.table.layout.missing
-    fitted = with_parameters(model, best.result.parameters).for_tables(codes)
+    fitted = model.with_parameters(best.result.parameters).for_tables(codes)
     return fitted, best.score + log_jacobian, runs.best.converged, history
 
 
