@@ -116,6 +116,11 @@ def test_auto_finds_nothing_where_there_is_nothing(rng):
     assert (links(learned), warnings, learned.factors.empty) == (set(), "", True)
 
 
+def test_auto_keeps_its_fit_if_the_memory_allows_no_other(rng, monkeypatch):
+    monkeypatch.setattr("twoslice.learning.limits.is_possible", lambda *_: False)
+    assert not links(learn(table(unrelated(rng, 4)), auto=True, stability=0)[0])
+
+
 def test_auto_mends_all_faults_at_once():
     values, true = generate_with(VIOLATIONS["together"], 0, 40, 1500)
     learned, _ = learn(values, auto=True, stability=0)
@@ -157,8 +162,8 @@ def test_an_arrow_that_resamples_turn_is_not_oriented():
     """The first half has x0 -> x1, and the second x1 -> x0."""
     noise = np.random.default_rng(1).standard_normal((2, 300, 2))
     halves = lfilter([1], [1, -0.6], noise, axis=1)
-    for half, own, (cause, effect) in zip(halves, noise, [(0, 1), (1, 0)], strict=True):
-        half[:, effect] = lfilter([1], [1, -0.6], own[:, effect] + 0.3 * half[:, cause])
+    for half, shocks, (cause, effect) in zip(halves, noise, [(0, 1), (1, 0)], strict=True):
+        half[:, effect] = lfilter([1], [1, -0.6], shocks[:, effect] + 0.3 * half[:, cause])
     data = table(halves.reshape(-1, 2))
     (alone,), (resampled,) = (
         learn(data, stability=count)[0].edges.query("lag == 0").itertuples() for count in (0, 30)

@@ -86,4 +86,4 @@ def test_a_number_that_is_rarely_read_keeps_its_memory_and_is_named(kept):
         (row,) = twoslice.learn(values).model.to_dict()["transition"]["x0"]
     assert row["weights"] == pytest.approx({"x0[t-1]": 0.95}, abs=0.02)
     assert row["variance"] == pytest.approx(1, abs=0.2)
-    assert any("two steps running: 'x0';" in str(own.message) for own in caught)
+    assert any("two steps running: 'x0';" in str(each.message) for each in caught)

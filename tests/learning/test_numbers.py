@@ -27,10 +27,10 @@ def test_the_banded_smoother_is_the_dense_one(count, lags):
     rng, steps = np.random.default_rng(0), 12
     rows = np.array([3, 4, 5, 9, 10, 11])  # two stretches
 
-    def potential(own, lags):
+    def potential(at, lags):
         root = rng.standard_normal((len(lags) * count,) * 2)
-        pulls = rng.standard_normal((len(own), len(root)))
-        return Potential(own, lags, root @ root.T + np.eye(len(root)), pulls)
+        pulls = rng.standard_normal((len(at), len(root)))
+        return Potential(at, lags, root @ root.T + np.eye(len(root)), pulls)
 
     potentials = [potential(rows, lags), potential(np.setdiff1d(range(steps), rows), [0])]
     mean, covariance, deviance = dense_posterior(potentials, steps, count)

@@ -210,6 +210,13 @@ def test_regimes_are_found_behind_labels(options):
     assert "the share of event = x is 0." in learned.summary
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_regime_without_rows_is_not_split():
+    words = np.random.default_rng(1).choice(["p", "q"], 100)
+    _, messages = learn(shifted(np.zeros(100)).assign(word=words), regimes=3)
+    assert "one regime fits better than 3" in messages
+
+
 def test_without_lags_the_model_is_a_plain_hidden_markov_model():
     table = shifted(SPELLS)
     learned, _ = learn(table, regimes=2, lags=0)
@@ -219,20 +226,21 @@ def test_without_lags_the_model_is_a_plain_hidden_markov_model():
 
 
 def test_a_long_hole_gives_no_false_edge():
-    table = weather().assign(d=lambda own: own.d + 3 * (TRUE == "storm"))
+    table = weather().assign(d=lambda table: table.d + 3 * (TRUE == "storm"))
     table.loc[50:500, "d"] = None
     learned, _ = learn(table, regimes=2)
     assert transition_edges(learned) == EDGES | {("regime", "b", 0), ("regime", "d", 0)}
 
 
 ISOLATED = shifted(SPELLS).assign(time=np.r_[0, 2:601], k=pd.Series(["alone"]))
+STUCK = shifted(SPELLS).assign(c=lambda table: table.c.mask(table.index < 200, 1.0))
 UNRELATED = pd.Series(np.arange(600) // 45 % 2)[::10]
 
 
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (shifted(SPELLS).assign(c=lambda own: own.c.mask(own.index < 200, 1.0)), {}, "value: 'c'"),
+        (STUCK, {}, "value: 'c'"),
         (shifted(SPELLS).assign(k=UNRELATED), {"class_column": "k"}, "follow something else"),
         (shifted(SPELLS).head(19), {"regimes": "auto"}, "no more than 1 regime to be tried"),
         (shifted(0 * SPELLS), {"factors": 1}, "a hidden factor can stand in"),

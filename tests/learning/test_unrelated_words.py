@@ -66,11 +66,13 @@ def test_noise_directs_the_numbers_that_no_label_moves():
     assert {("d", "c"), ("c", "b"), ("b", "a")} <= set(zip(edges.source, edges.target, strict=True))
 
 
-def test_a_factor_is_found_beside_a_label_that_moves_numbers():
+@pytest.mark.parametrize("lag", [0, 1])
+def test_a_factor_is_found_beside_a_label_that_moves_numbers(lag):
     rng = np.random.default_rng(0)
     mode, factor = rng.integers(2, size=(ROWS, 1)), lfilter([1], [1, -0.7], rng.normal(size=ROWS))
-    values = rng.normal(size=(ROWS, 8)) + factor[:, None] + 3 * mode * (np.arange(8) < 2)
+    shifts = 3 * np.roll(mode, lag) * (np.arange(8) < 2)
+    values = rng.normal(size=(ROWS, 8)) + factor[:, None] + shifts
     table = pd.DataFrame(values).add_prefix("x").assign(mode=np.where(mode[:, 0], "up", "down"))
     learned = twoslice.learn(table, factors=1)
-    assert transition_edges(learned) == {("mode", "x0", 0), ("mode", "x1", 0)}
+    assert transition_edges(learned) == {("mode", "x0", lag), ("mode", "x1", lag)}
     assert (learned.factors.query("lag == 0").weight > 1).tolist() == [True] * 8

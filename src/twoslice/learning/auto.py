@@ -76,7 +76,7 @@ def _follow_remedies(
                 last = None  # its correlations may fill much of the memory
                 last = attempt(choices, is_draft)
                 mended = _mended(Residuals(last.fit, learner, thorough=True), keywords)
-                if is_possible(mended):
+                if mended == choices or is_possible(mended):
                     choices = mended
                 elif len(keywords) > 1:  # the other remedies may still be possible
                     keywords -= {[*choices.changes_to(mended)][-1]}

@@ -28,9 +28,7 @@ class FactorSample:
         deviations = np.where(correlations.deviations > 0, correlations.deviations, np.inf)
         self._stretch = design.scales[design.variables] / deviations
         self._column_lags = [*reversed(design.past_lags), 0]
-        sources = [a for a, b in dag.arcs() if whole.is_numeric[whole.variables[b]]]
-        moving = np.isin(range(len(whole.names)), whole.variables[sources])
-        marks = labelled.indicators(moving)[design.rows].T
+        marks = _moving_labels(labelled, dag).T
         marks -= marks.mean(axis=1, keepdims=True)
         self._contrasts = shared_parts(marks, marks @ marks.T)  # orthonormal
         self.label_parts = self.covariances(self._contrasts.T * np.sqrt(len(design.rows)))
@@ -79,3 +77,12 @@ class FactorSample:
         places = np.arange(len(counts)), self.targets
         whole = csr_array((np.ones(len(counts)), places), shape=arcs.shape)
         return whole - arcs, np.maximum(variances, LEAST_VARIANCE)
+
+
+def _moving_labels(design: Design, dag: Pdag) -> Floats:
+    """Indicators over the rows: of the class, and of each label at the lags where it acts."""
+    sources = [a for a, b in dag.arcs() if design.is_numeric[design.variables[b]]]
+    moving = np.zeros((design.depth + 1, len(design.names)), bool)
+    moving[design.lags[sources], design.variables[sources]] = True
+    lags = sorted({0, *np.flatnonzero((moving & design.is_label).any(axis=1))})
+    return np.hstack([design.indicators(moving[lag])[design.rows - lag] for lag in lags])

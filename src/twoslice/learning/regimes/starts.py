@@ -109,7 +109,7 @@ def regrouped(problem: Switching, stalled: RegimeFit) -> Iterator[Floats]:
     for merged in islice(unlabelled, MERGED):
         others = np.where(np.arange(problem.count) == merged, -np.inf, log_likelihoods)
         rest = np.eye(problem.count)[np.where(best == merged, others.argmax(axis=1), best)]
-        largest = (regime for regime in (-sizes).argsort().tolist() if regime != merged)
+        largest = (each for each in (-sizes).argsort().tolist() if each != merged and sizes[each])
         for split in islice(largest, SPLIT):
             inside = best == split
             for halves in _clusterings(describe(design.take(inside), fit, LENGTHS[2:3]), 2):
