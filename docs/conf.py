@@ -20,7 +20,7 @@ from twoslice.cli.app import app as command
 project, release = "twoslice", installed_version("twoslice")
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 root_doc = "README"
-include_patterns = ["*.md", "docs/*.md", "results/reference/**.md", "tests/released/README.md"]
+include_patterns = ["*.md", "docs/*.md", "results/reference/**.md", "tests/**README.md"]
 myst_enable_extensions, myst_heading_anchors = ["dollarmath"], 3
 smartquotes = False  # which would turn --auto into a dash
 default_role, autodoc_typehints, napoleon_use_ivar = "code", "none", True

@@ -40,7 +40,7 @@ def learn(
     ] = False,
     lags: Annotated[
         str | None,
-        Option(metavar="L", help="3 is lags 1 to 3, and 1,2,24 just those; or auto.  [default: 1]"),
+        Option(metavar="L", help="3 is lags 1 to 3, 1,2,24 those, 0 none; or auto.  [default: 1]"),
     ] = None,
     factors: Annotated[
         str | None,

@@ -1,4 +1,13 @@
-"""Kernels: numerical loops that numba compiles, and that can also run as plain Python."""
+"""Kernels: numerical loops that numba compiles, and that can also run as plain Python.
+
+Write a new feature in numpy first, and make a kernel only of what a profile shows. Then:
+
+- Both ways must give the same bits. Write `squared(x)` for `x ** 2`, `np.sum(x)` for `x.sum()` of
+  floats, and `np.int64(1) << n` where n can be 63. `TWOSLICE_COMPILE=1` compiles at once.
+- numba cannot type `:=` in a condition. `fastmath` is off, as log 0 is an infinity.
+- A job stops at its next kernel call, so a kernel that can run for minutes reads `stop_flag()`.
+- Compiled code is cached beside the source, in the user's cache folder, or in `NUMBA_CACHE_DIR`.
+"""
 
 import dis
 import hashlib
