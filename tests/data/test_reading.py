@@ -5,7 +5,7 @@ from support.helpers import chain_table, sequences_of, told
 
 import twoslice
 from twoslice import InputError
-from twoslice.data.categories import read_class
+from twoslice.data.categories import read_categories, read_class
 from twoslice.data.formats import write_table
 from twoslice.data.table import read_table
 from twoslice.data.values import numbers, state_numbers
@@ -77,6 +77,21 @@ def test_a_file_as_users_save_it_is_the_clean_one(read, text):
 def test_an_unclear_file_names_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         values_of(read(content))
+
+
+@pytest.mark.parametrize("form", ["({})", "{}-"])
+@pytest.mark.parametrize("negatives", [1, 3, 40, 60])
+def test_negatives_as_accountants_write_them_are_named(tmp_path, form, negatives):
+    cells = [form.format(row / 10) if row <= negatives else row / 10 for row in range(1, 61)]
+    table = pd.DataFrame({"day": pd.date_range("2024", periods=60), "a": cells, "b": cells})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(InputError, match=r"column 'a', line 2: .* minus sign in front"):
+        twoslice.learn(tmp_path / "t.csv")
+
+
+def test_bands_that_end_in_a_dash_are_labels(read):
+    sequences = read("age,a\n" + "15-,1\n25-,2\n" * 9)
+    assert list(read_categories(sequences, ["age"], (), ())["age"].categories) == ["15-", "25-"]
 
 
 def test_time_going_back_starts_a_sequence(read):

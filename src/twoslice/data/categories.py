@@ -10,6 +10,7 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import (
+    ACCOUNTING,
     MISSING,
     NO_LABEL,
     is_number,
@@ -136,7 +137,9 @@ def _read_words(table: Table, name: str) -> tuple[Ints, list[str]]:
     places, cells = table.distinct_cells(name)
     filled = {cell for cell in cells if cell.lower() not in MISSING}
     values = set(filter(is_value, filled))
-    amounts = [cell for cell in filled - values if re.fullmatch(QUANTITY, cell)]
+    # Among a few labels and no numbers, 15- is a band, and not minus 15.
+    amount = f"{QUANTITY}|{ACCOUNTING}" if values or len(filled) > MOST_WORDS else QUANTITY
+    amounts = [cell for cell in filled - values if re.fullmatch(amount, cell)]
     if 2 * (len(values) + len(amounts)) >= len(filled):
         return places, []
     codes, states = _read_labels(table, name, is_declared=False)

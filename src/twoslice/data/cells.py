@@ -30,6 +30,7 @@ FORMS = {
     "|(?i:inf|infinity|nan))|(?i:true|false)"
     for mark, other in (".,", ",.")
 }
+ACCOUNTING = r"\([0-9][0-9.,' ]*\)|[0-9][0-9.,' ]*[−-]"  # negatives as (0.1) or 0.1-
 FORMULA = r"'*[=+@-]."  # a spreadsheet would run it, unless an apostrophe stands in front
 
 

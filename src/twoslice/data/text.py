@@ -14,6 +14,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from twoslice.data.cells import (
+    ACCOUNTING,
     NO_LABEL,
     TEXT,
     decimal_mark,
@@ -198,7 +199,8 @@ def _header(lines: list[Line], width: int) -> Line | None:
     valued = [index for index, column in columns if any(map(is_value, column))]
 
     def words(line: Line) -> set[str]:
-        return {line.cells[i] for i in valued if i < len(line.cells) and is_word(line.cells[i])}
+        cells = (line.cells[index] for index in valued if index < len(line.cells))
+        return {cell for cell in cells if is_word(cell) and not re.fullmatch(ACCOUNTING, cell)}
 
     def is_data(line: Line) -> bool:
         """It has values where the rows do. Among words alone, its cells recur as labels do."""

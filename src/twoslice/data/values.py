@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from twoslice.compute import Bools, Floats
 from twoslice.data.cells import (
+    ACCOUNTING,
     FORMS,
     MISSING,
     TEXT,
@@ -26,6 +27,7 @@ from twoslice.data.text import SUSPECT_DELIMITERS
 from twoslice.errors import nearest
 
 ONE_MARK = "save the numbers with one decimal mark, and no thousands separators"
+MINUS_FIRST = "if it is negative, save the negative numbers with a minus sign in front"
 
 
 def numbers(table: Table, columns: Sequence[str], advice: str) -> Floats:
@@ -81,7 +83,9 @@ def _parse(table: Table, advice: str) -> Floats:
 
     filled, fits = matching(".+"), {mark: matching(form) for mark, form in FORMS.items()}
     either, commas, points = fits["."] & fits[","], matching(".*,.*"), matching(r".*\..*")
-    refuse(filled & ~fits["."] & ~fits[","], f"is not a number; {advice}")
+    if (unread := filled & ~fits["."] & ~fits[","]).any():
+        refuse(unread & matching(ACCOUNTING), f"is not a number; {MINUS_FIRST}; if not, {advice}")
+        refuse(unread, f"is not a number; {advice}")
     shown = table.decimal_mark or decimal_mark(cells[(filled & ~either).ravel()].head(2000))
     mark = shown or ("," if table.delimiter == ";" and commas.any() else ".")
     refuse(filled & ~fits[mark], f"does not have the others' decimal mark, {mark!r}; {ONE_MARK}")
