@@ -198,6 +198,44 @@ def test_a_spreadsheets_serial_dates_are_the_time():
     assert_is_the_river(backwards(RIVER.assign(Date=45_299 + ROWS)))
 
 
+SERIALS = (HOURS - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Date": SERIALS.astype(int), "Time": HOURS.strftime("%H:%M")},
+        {"Date": SERIALS.astype(int), "Clock": HOURS.strftime("%H:%M:%S")},
+        {"Date": SERIALS.astype(int), "Time": np.round(SERIALS % 1, 6)},
+        {"Date": np.round(SERIALS, 5), "Time": HOURS.strftime("%H:%M")},
+        {"Date": HOURS.strftime("%Y%m%d").astype(int), "Time": HOURS.strftime("%H:%M")},
+        {"Date": HOURS.strftime("%Y-%m-%d"), "Time": np.round(SERIALS % 1, 9)},
+    ],
+    ids=["serial", "any name", "shares", "serial with its hour", "digits", "date and shares"],
+)
+def test_a_date_and_a_time_of_day_may_be_numbers(columns, name):
+    data = saved(backwards(RIVER.assign(**columns)), name, index=False)
+    for time in (None, list(columns)):
+        assert assert_is_the_river(data, time=time).times.tolist() == HOURS.tolist()
+
+
+def test_shares_of_a_day_keep_parts_of_a_second():
+    frame = RIVER.assign(Date=45_299, Time=0.5 + ROWS / 864_000)
+    times = assert_is_the_river(saved(frame, sep=";", decimal=",", index=False)).times
+    assert times[1] == pd.Timestamp("2024-01-08 12:00:00.1")
+
+
+def test_a_serial_date_beside_another_kind_of_time_is_a_variable():
+    assert "Date" in sequences_of(RIVER.assign(Date=45_299 + ROWS // 24, Time=ROWS)).table.frame
+
+
+def test_a_slip_among_serial_dates_is_named():
+    frame = pd.DataFrame({"Date": [45_299, 4530], "Time": "10:00", "x": 0.0})
+    with pytest.raises(twoslice.InputError, match="row 1: '4530' is not a date like '45299'"):
+        sequences_of(frame)
+
+
 def test_numbers_that_only_begin_like_a_date_are_a_variable():
     for counts in (200_001 + ROWS**2, np.random.default_rng(0).integers(200_001, 200_013, 300)):
         assert "count" in sequences_of(RIVER.assign(count=counts)).table.frame

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api.types import is_datetime64_any_dtype, is_integer_dtype, is_timedelta64_dtype
 from pandas.tseries.frequencies import to_offset
 from pandas.tseries.offsets import BusinessDay, BusinessHour, CustomBusinessDay
@@ -18,12 +19,14 @@ from twoslice.data.cells import as_text, is_numeric, is_word
 from twoslice.data.dates import (
     COMPACT,
     ISO,
+    SERIAL,
     TICKS_PER_SECOND,
     count_steps,
     has_no_day,
     is_date,
     is_time_of_day,
     local_days,
+    may_be_day,
     parse_dates,
     unix_seconds,
 )
@@ -41,6 +44,7 @@ MONTH_NAMES = {name.lower(): str(number) for number, name in enumerate(month_abb
 MONTHLY = ("MS", "ME", "BMS", "BME", "SMS", "SME")  # pandas' names, the plainest first
 BUSINESS = (BusinessDay, BusinessHour)
 UNIX_SECONDS = (1e8, 5e9)  # from 1973 to 2128
+SERIAL_EPOCH = np.datetime64("1899-12-30", "us")
 
 
 class Instants(NamedTuple):
@@ -180,26 +184,33 @@ def _dates(table: Table, columns: list[str], pattern: str | None = None) -> tupl
 def _clock_of_parts(table: Table, columns: list[str], pattern: str | None) -> Clock:
     """A date or a year, and then smaller parts. Each is what its name says, or else the next."""
     first = table.first_cells[columns[0]]
-    has_day = is_date(first) or bool(re.fullmatch(COMPACT, first))
-    if pattern and (not has_day or re.search("%[HI]", pattern)):  # it spans all the columns
+    has_day, is_serial = may_be_day(first), re.fullmatch(SERIAL, first)
+    if pattern and (is_serial or not has_day or re.search("%[HI]", pattern)):  # of all the columns
         return _date_clock(dates := _dates(table, columns, pattern)[0].rename(None), dates)
     try:
-        start, pattern = _dates(table, columns[:1], pattern if has_day else "%Y")
+        if is_serial:
+            start, pattern = _serial_dates(table, columns[0]), ISO
+        else:
+            start, pattern = _dates(table, columns[:1], pattern if has_day else "%Y")
     except InputError:
         if not has_day or table.count(columns[:1]) > 1:
             raise
         return read_clock(table, columns[1:])  # the order of one day's rows needs no date
-    if (start != start.dt.normalize()).any():  # with its own times of day
+    if (start != start.dt.normalize()).any():  # it has the times of day already
         return _date_clock(start, start)
     times = start.dt.tz_localize(None).to_numpy().astype("M8[D]" if has_day else "M8[Y]")
     example = f"{pattern.replace(ISO, '%Y-%m-%d')} %H%M" if has_day else "%Y %j"
     for name, part in zip(columns[1:], PARTS[3 if has_day else 1 :], strict=False):
-        part = name.lower() if name.lower() in RANGES else part
-        text, (least, most, unit) = as_text(table.frame[name]), RANGES[part]
+        text = as_text(table.frame[name])
         if text.str.contains(r":|\..*\.").all():  # a time of day, perhaps as 18.00.00
             clock = read_clock(table, [name], None if ":" in text.iloc[0] else "%H.%M.%S")
             times = times + np.rint(clock.instants.values % DAY * 1e6).astype(int).astype("m8[us]")
             continue
+        if part == "hour" and name.lower() not in RANGES and are_shares_of_a_day(text):
+            times = times + _durations(_floats(text))
+            continue
+        part = name.lower() if name.lower() in RANGES else part
+        least, most, unit = RANGES[part]
         spelt = {cell: MONTH_NAMES.get(cell[:3].lower(), cell.lstrip("QM")) for cell in set(text)}
         counts = pd.to_numeric(text.map(spelt), errors="coerce").to_numpy(float)
         wrong = ~np.isin(counts, range(least, most + 1)) | (has_day and "M" in unit)
@@ -210,3 +221,29 @@ def _clock_of_parts(table: Table, columns: list[str], pattern: str | None) -> Cl
             raise table.fault(name, row, f"{text.iloc[row]!r} is no {part} here; {advice}")
         times = later
     return _date_clock(dates := pd.Series(times.astype("M8[us]")), dates)
+
+
+def are_shares_of_a_day(text: pd.Series) -> bool:
+    """Whether the cells may be a spreadsheet's times of day, in which noon is 0.5."""
+    shares = _floats(text[text != ""])
+    return bool(((shares >= 0) & (shares < 1)).all() and shares.any())
+
+
+def _serial_dates(table: Table, column: str) -> pd.Series:
+    text = as_text(table.frame[column])
+    if not (fits := text.str.fullmatch(SERIAL).to_numpy(bool)).all():
+        row = int(fits.argmin())
+        raise table.fault(column, row, f"{text.iloc[row]!r} is not a date like {text.iloc[0]!r}")
+    return pd.Series(SERIAL_EPOCH + _durations(_floats(text)))
+
+
+def _floats(text: pd.Series) -> Floats:
+    return pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
+
+
+def _durations(days: Floats) -> NDArray[Any]:
+    """Days are saved with few digits, so they become whole seconds, unless that joins two."""
+    seconds = np.rint(days * DAY)
+    if len(np.unique(seconds)) < len(np.unique(days)):
+        seconds = np.round(days * DAY, 3)
+    return np.rint(seconds * 1e6).astype("m8[us]")

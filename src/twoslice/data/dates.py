@@ -17,6 +17,7 @@ from twoslice.errors import InputError, option
 ISO, ISO_DATE = "ISO8601", r"\d{4}-\d\d(-\d\d([T ].+)?)?"  # pandas' name, and the shape
 QUARTER = r"\d{4}[ -]?Q[1-4]"
 COMPACT = r"(18|19|20|21)\d\d(\d\d){1,5}"  # such as 202412 or 20241231
+SERIAL = r"[1-7]\d{4}([.,]\d+)?"  # a spreadsheet's count of days, from 1927 to 2119
 TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 # A cell's format is its own punctuation, with strftime's letters in one of these orders.
@@ -33,6 +34,11 @@ _SELDOM_WRITTEN = ("%y/", "%y.", "%H.")  # so they are taken only if nothing els
 def is_date(cell: str) -> bool:
     written = re.fullmatch(f"{ISO_DATE}|{QUARTER}", cell) or formats_of(cell)
     return bool(written) and not is_time_of_day(cell)
+
+
+def may_be_day(cell: str) -> bool:
+    """Whether it is a date, or a number that stands for one beside a time of day."""
+    return is_date(cell) or bool(re.fullmatch(f"{COMPACT}|{SERIAL}", cell))
 
 
 def is_time_of_day(cell: str) -> bool:

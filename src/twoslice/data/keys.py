@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from twoslice.compute import Floats, Ints
 from twoslice.data.cells import as_text, comes_in_blocks, is_missing, is_word
-from twoslice.data.clock import PARTS, read_clock
-from twoslice.data.dates import COMPACT, formats_of, has_no_day, is_date, is_time_of_day
+from twoslice.data.clock import PARTS, are_shares_of_a_day, read_clock
+from twoslice.data.dates import COMPACT, formats_of, has_no_day, is_date, is_time_of_day, may_be_day
 from twoslice.data.table import Table
 from twoslice.errors import InputError, check_columns, listing, option, options, warn
 
@@ -52,7 +52,10 @@ def find_keys(table: Table, variables: Collection[str], may_guess: bool) -> tupl
 
     index = [name for name in _sequence_levels(table) if name in free]
     table = table.without(ignored)
-    times = _time_columns(firsts, times, [name for name in dated if name not in index])
+    dated = [name for name in dated if name not in index]
+    times = _time_columns(firsts, times, dated)
+    if may_guess and len(times) < 2 and not layout.time_format:
+        times = _day_and_clock(table, stamps, times or dated) or times
     # Beside a column of sequences, the index counts if it tells apart rows of the same time.
     if not labels or (index and table.count(index + labels + times) > table.count(labels + times)):
         labels = [name for name in firsts if name in index + labels]
@@ -132,7 +135,7 @@ def _time_columns(firsts: dict[str, str], times: list[str], dated: list[str]) ->
         return sorted(times, key=lambda name: PARTS.index(name.lower()))
     columns = times if times[1:] else [name for name in firsts if name in times + dated]
     # 10.11.12 may be either, and is a time of day beside another date.
-    of_day = [name for name in columns if any(map(has_no_day, formats_of(firsts[name])))]
+    of_day = [name for name in columns if _may_be_clock(firsts[name])]
     days = [name for name in columns if is_date(firsts[name])]
     for day, clock in product(days, of_day):
         if day != clock and {*(times or dated)} <= {day, clock} and not days[2:]:
@@ -141,6 +144,22 @@ def _time_columns(firsts: dict[str, str], times: list[str], dated: list[str]) ->
         remedy = options(time=days[0], ignore=days[1:])
         raise InputError(f"{listing(days)} all hold dates; choose the time, as in {remedy}")
     return times or days
+
+
+def _day_and_clock(table: Table, stamps: list[str], times: list[str]) -> list[str]:
+    """A date and a time of day, of which either may be a number. None unless there is one pair."""
+    firsts = table.first_cells
+    pairs = [
+        [day, clock]
+        for day, clock in product(stamps, times)
+        if day != clock and may_be_day(firsts[day])
+        if _may_be_clock(firsts[clock]) or are_shares_of_a_day(as_text(table.frame[clock]))
+    ]
+    return pairs[0] if len(pairs) == 1 else []
+
+
+def _may_be_clock(cell: str) -> bool:
+    return any(map(has_no_day, formats_of(cell)))
 
 
 def _sequence_levels(table: Table) -> list[str]:
