@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 from twoslice.compute import progress_bar
 from twoslice.errors import held_warnings, warn
-from twoslice.learning.checks.baselines import check_levels, check_trend
-from twoslice.learning.checks.factors import check_factors, may_choose_factor
-from twoslice.learning.checks.lags import check_lags
+from twoslice.learning.checks import BASELINES, find_faults
+from twoslice.learning.checks.factors import may_choose_factor
 from twoslice.learning.checks.residuals import ALL_UP_TO, Residuals
-from twoslice.learning.checks.seasons import check_seasons
 from twoslice.learning.design import Design
-from twoslice.learning.factor_sample import FactorSample
+from twoslice.learning.factors import FactorSample
 from twoslice.learning.fitting import Fit, factor_score, fit_choices
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices
@@ -102,13 +100,9 @@ def _with_fewest_factors(
 def _mended(residuals: Residuals, free: Collection[str]) -> Choices:
     """A fault can pass for those of later stages, so it is mended first."""
     choices = residuals.fit.choices
-    for stage in (
-        {"levels": check_levels, "trend": check_trend, "period": check_seasons},
-        {"factors": check_factors} if may_choose_factor(residuals) else {},
-        {"lags": check_lags},
-    ):
-        findings = (check(residuals) for keyword, check in stage.items() if keyword in free)
-        remedies = [choices.changes_to(finding.remedy) for finding in findings if finding]
+    for stage in (BASELINES, ["factors"] if may_choose_factor(residuals) else [], ["lags"]):
+        findings = find_faults(residuals, (keyword for keyword in stage if keyword in free))
+        remedies = [choices.changes_to(finding.remedy) for finding in findings.values()]
         allowed = (item for each in remedies if each.keys() <= {*free} for item in each.items())
         if changes := dict(allowed):
             return choices._replace(**changes)

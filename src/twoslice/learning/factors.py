@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded, eigh
 from scipy.linalg.lapack import dtbtrs
+from scipy.sparse import csr_array
 from scipy.sparse.linalg import eigsh
 
 from twoslice.compute import Floats, Ints, progress_bar
 from twoslice.compute.draws import generator
 from twoslice.compute.jobs import check_stop
-from twoslice.learning.factor_sample import FactorSample
+from twoslice.learning.design import Design, factor_lags
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import MOST_FACTORS
 from twoslice.structure.correlations import shared_parts
@@ -29,6 +30,7 @@ ITERATIONS = 30  # of EM in a round, at most
 DRAWN_ROWS, MOST_DRAWS = 8000, 50  # to estimate the posterior covariance
 LAGGED_LOADING = 2.0  # its cost, as in the AIC: most are 0, and should only not be rewarded
 RIDGE = 1e-8
+LEAST_VARIANCE = 1e-6  # of a reading's own noise, where the reading's variance is 1
 
 
 class FactorFit(NamedTuple):
@@ -47,6 +49,77 @@ class Potential(NamedTuple):
     lags: list[int]
     precision: Floats  # (lags × factors, lags × factors)
     pulls: Floats  # (steps, lags × factors)
+
+
+class FactorSample:
+    """A design's standardised numbers, as EM needs them: in products with a few series.
+
+    Steps are numbered by their place in `design.present`.
+    """
+
+    def __init__(self, whole: Design, dag: Pdag, threads: int) -> None:
+        """Without any factors, and given the class and the labels that move numbers in the DAG."""
+        chosen, labelled = whole.is_numeric & ~whole.is_factor[whole.past :], whole.labelled()
+        self.design = design = labelled.only(chosen)
+        self.columns = whole.columns_of(chosen)
+        self.correlations = correlations = design.whole_block(threads)
+        self.lags = factor_lags(design.past_lags)
+        self.targets = design.past + np.flatnonzero(design.responds)
+        self.values = (design.values[design.present] - design.centres) / design.scales
+        is_row = np.isin(design.present, design.rows)
+        self.rows, self.others = np.flatnonzero(is_row), np.flatnonzero(~is_row)
+        deviations = np.where(correlations.deviations > 0, correlations.deviations, np.inf)
+        self._stretch = design.scales[design.variables] / deviations
+        self._column_lags = [*reversed(design.past_lags), 0]
+        marks = _moving_labels(labelled, dag).T
+        marks -= marks.mean(axis=1, keepdims=True)
+        self._contrasts = shared_parts(marks, marks @ marks.T)  # orthonormal
+        self.label_parts = self.covariances(self._contrasts.T * np.sqrt(len(design.rows)))
+
+    def centred(self, series: Floats) -> Floats:
+        """Series over the rows, less what a constant and the labels explain."""
+        return series - series.mean(axis=0) - self._contrasts.T @ (self._contrasts @ series)
+
+    def windows(self, series: Floats) -> Floats:
+        """From shape (steps, factors, ...) to (rows, factor lags × factors, ...)."""
+        return np.concatenate([series[self.rows - lag] for lag in self.lags], axis=1)
+
+    def covariances(self, centred: Floats) -> Floats:
+        """Of series over the rows with every column, shape (series, columns)."""
+        spread = np.zeros((len(self.values), len(self._column_lags), centred.shape[1]))
+        for index, lag in enumerate(self._column_lags):
+            spread[self.rows - lag, index] = centred
+        sums = np.tensordot(spread, self.values, (0, 0)).swapaxes(0, 1)
+        return sums.reshape(centred.shape[1], self.design.size) * self._stretch / len(self.rows)
+
+    def combine(self, weights: Floats) -> Floats:
+        """Sums of the columns, with weights of shape (columns, sums), over the rows."""
+        by_lag = (weights * self._stretch[:, None]).reshape(
+            -1, self.values.shape[1], len(weights.T)
+        )
+        sums = np.tensordot(self.values, by_lag, (1, 1))
+        places = enumerate(self._column_lags)
+        return self.centred(np.sum([sums[self.rows - lag, index] for index, lag in places], axis=0))
+
+    def regress(self, dag: Pdag, shared: Floats) -> tuple[csr_array, Floats]:
+        """The weights that turn the columns into the targets' residuals, and their variances.
+
+        `shared` is the part of each column that the labels and the factors explain.
+        """
+        arcs = dag.adjacency()[self.targets]
+        counts, variances = np.diff(arcs.indptr), np.empty(len(self.targets))
+        for count in np.unique(counts):
+            alike = np.flatnonzero(counts == count)
+            edges = arcs.indptr[alike, None] + np.arange(count)
+            family = np.column_stack([arcs.indices[edges], self.targets[alike]])
+            parts = shared.T[family]
+            left = self.correlations.matrix[family[:, :, None], family[:, None]] - parts @ parts.mT
+            among = left[:, :-1, :-1] + self.correlations.floor * np.eye(count)
+            arcs.data[edges] = slopes = np.linalg.solve(among, left[:, :-1, -1:])[..., 0]
+            variances[alike] = left[:, -1, -1] - (slopes * left[:, -1, :-1]).sum(axis=1)
+        places = np.arange(len(counts)), self.targets
+        whole = csr_array((np.ones(len(counts)), places), shape=arcs.shape)
+        return whole - arcs, np.maximum(variances, LEAST_VARIANCE)
 
 
 def most_factors(readings: int) -> int:
@@ -128,7 +201,9 @@ def _principal_components(sample: FactorSample, dag: Pdag, noise: Floats) -> Fac
     sizes, directions = eigsh(among, noise.shape[1], which="LA", v0=np.linspace(1, 2, len(among)))
     sizes = np.maximum(sizes, 1)
     means = np.zeros(noise.shape[:2])
-    means[sample.rows] = sample.combine(weights.T @ (_signed(directions) / np.sqrt(sizes)))
+    means[sample.rows] = sample.combine(
+        weights.T @ (directions * _signs(directions) / np.sqrt(sizes))
+    )
     return FactorFit(means, noise / np.sqrt(sizes)[:, None])
 
 
@@ -158,7 +233,7 @@ def _moments(sample: FactorSample, fit: FactorFit) -> tuple[Floats, Floats, Floa
 def _em_step(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) -> FactorFit:
     """One step of EM for residual[t] = loadings @ factors[t, t-1, ...] + noise.
 
-    The M-step fits the readings' regressions, the loadings and the factors' own dynamics. Given
+    The M-step fits the readings' regressions, the loadings and the factors' dynamics. Given
     those, the factors are jointly Gaussian, and the E-step is a banded Cholesky solve.
     """
     count, rows = noise.shape[1], len(sample.rows)
@@ -218,17 +293,24 @@ def _standard_form(sample: FactorSample, dag: Pdag, fit: FactorFit) -> Floats:
     count = fit.means.shape[1]
     across, among, shared = _moments(sample, fit)
     weights, variances = sample.regress(dag, shared)
-    loadings = (
-        np.linalg.solve(among, (weights @ across.T).T)[:count].T / np.sqrt(variances)[:, None]
-    )
+    loadings = np.linalg.solve(among, (weights @ across.T).T)[:count].T
     root = np.linalg.cholesky(_dynamics(among, count)[1])
-    loadings = loadings @ root
+    loadings = loadings / np.sqrt(variances)[:, None] @ root
     turn = eigh(loadings.T @ loadings)[1][:, ::-1]
-    turn *= np.where((loadings @ turn).sum(axis=0) < 0, -1, 1)
+    turn *= _signs(loadings @ turn)
     values = (fit.means + fit.draws[..., 0]) @ np.linalg.inv(root).T @ turn
     return (values - values.mean(axis=0)) / values.std(axis=0)
 
 
-def _signed(directions: Floats) -> Floats:
+def _signs(directions: Floats) -> Ints:
     """An eigenvector's sign would otherwise depend on rounding, and so on the units."""
-    return directions * np.where(directions.sum(axis=0) < 0, -1, 1)
+    return np.where(directions.sum(axis=0) < 0, -1, 1)
+
+
+def _moving_labels(design: Design, dag: Pdag) -> Floats:
+    """Indicators over the rows: of the class, and of each label at the lags where it acts."""
+    sources = [a for a, b in dag.arcs() if design.is_numeric[design.variables[b]]]
+    moving = np.zeros((design.depth + 1, len(design.names)), bool)
+    moving[design.lags[sources], design.variables[sources]] = True
+    lags = sorted({0, *np.flatnonzero((moving & design.is_label).any(axis=1))})
+    return np.hstack([design.indicators(moving[lag])[design.rows - lag] for lag in lags])

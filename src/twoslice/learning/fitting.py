@@ -14,8 +14,7 @@ from twoslice.errors import InputError, held_warnings, listing, option, warn
 from twoslice.learning.baseline import remove_baseline, remove_levels
 from twoslice.learning.design import Design
 from twoslice.learning.drivers import constant_drivers
-from twoslice.learning.factor_sample import FactorSample
-from twoslice.learning.factors import fit_factors, most_factors, score_without_factors
+from twoslice.learning.factors import FactorSample, fit_factors, most_factors, score_without_factors
 from twoslice.learning.graphs import learn_graph, with_class_edges
 from twoslice.learning.imputation import redraw
 from twoslice.learning.learner import Learner

@@ -11,8 +11,7 @@ import numpy as np
 from twoslice.compute import Bools
 from twoslice.errors import InputError, listing, option, warn
 from twoslice.learning.design import Design
-from twoslice.learning.first_fill import fill_at_random
-from twoslice.learning.imputation import redraw
+from twoslice.learning.imputation import fill_at_random, redraw
 from twoslice.learning.learner import Learner
 from twoslice.structure.correlations import Measured
 

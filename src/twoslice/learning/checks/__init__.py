@@ -1,31 +1,32 @@
 """Whether a fit's assumptions hold, and the choices that would make them hold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from twoslice.errors import listing, option, options, warn
-from twoslice.learning.checks.baselines import check_levels, check_trend
-from twoslice.learning.checks.categories import (
-    categorical_targets,
-    numeric_causes,
-    warn_of_few_sequences,
-)
+from twoslice.learning.checks.baselines import check_levels, check_seasons, check_trend
 from twoslice.learning.checks.factors import check_factors, may_choose_factor
 from twoslice.learning.checks.lags import check_lags
-from twoslice.learning.checks.residuals import Finding, Residuals
-from twoslice.learning.checks.seasons import check_seasons
-from twoslice.learning.checks.tails import NOTABLE, edges_by_chance, kurtosis, rare_and_heavy
+from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals
+from twoslice.learning.checks.tails import check_tails, edges_by_chance
+from twoslice.learning.drivers import constant_labels
+from twoslice.learning.sums import group_numbers
 
 LEAST_ROWS = 30  # with fewer, no check could show anything
+MOST_SHOWN = 3  # numbers that cause labels
+SEQUENCES_PER_GROUP = 10
+# By the keyword of the option that helps: the check, and what it finds.
 FAULTS = {
-    "levels": "each sequence has its own level of {}",
-    "trend": "there is a trend in {}",
-    "period": "there is a season in {}",
-    "factors": "a hidden common cause seems to move {}",
-    "lags": "the model's lags miss an earlier influence on {}",
+    "levels": (check_levels, "each sequence has its own level of {}"),
+    "trend": (check_trend, "there is a trend in {}"),
+    "period": (check_seasons, "there is a season in {}"),
+    "factors": (check_factors, "a hidden common cause seems to move {}"),
+    "lags": (check_lags, "the model's lags miss an earlier influence on {}"),
 }
+BASELINES = ("levels", "trend", "period")
 
 
 class Diagnosis(NamedTuple):
@@ -35,6 +36,10 @@ class Diagnosis(NamedTuple):
     turned: tuple[str, ...] = ()  # labels whose edges to numbers may be turned round
 
 
+def find_faults(residuals: Residuals, keywords: Iterable[str]) -> dict[str, Finding]:
+    return {key: found for key in keywords if (found := FAULTS[key][0](residuals))}
+
+
 def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
     """Warns of each fault. A missing baseline would pass for factors and lags, so it hides them.
 
@@ -42,11 +47,9 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
     """
     if len(residuals.design.rows) < LEAST_ROWS:
         return Diagnosis()
-    findings: list[Finding] = []
-    for stage in ((check_levels, check_trend, check_seasons), (check_factors, check_lags)):
-        findings = findings or [found for check in stage if (found := check(residuals))]
+    findings = find_faults(residuals, BASELINES) or find_faults(residuals, ("factors", "lags"))
     learner = residuals.learner
-    for keyword, names, remedy in findings:
+    for keyword, (variables, remedy) in findings.items():
         harm = "missed or false" if keyword == "lags" else "false"
         changes = residuals.fit.choices.changes_to(remedy)
         advice = "try " + options(**{key: remedy.keywords()[key] for key in changes})
@@ -56,28 +59,62 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
             advice += ", which is never chosen for you among so few readings"
         elif not learner.auto:
             advice += f" or {option('auto', True)}"
-        warn(f"{FAULTS[keyword].format(listing(names))}, so edges may be {harm}; {advice}")
+        fault = FAULTS[keyword][1].format(listing(residuals.names(variables)))
+        warn(f"{fault}, so edges may be {harm}; {advice}")
 
-    turned = numeric_causes(residuals)
-    warn_of_few_sequences(residuals)
-    excess = kurtosis(residuals)
-    rare, heavy = rare_and_heavy(residuals, excess)
-    advice = (
-        "a robust test has dropped the most fragile"
-        if learner.auto
-        else f"{option('auto', True)} drops fragile edges, and {option('min_strength')} weak ones"
-    )
-    if rare:
-        warn(
-            f"rare events in {listing(rare)} can make edges by mere coincidence; {advice}; "
-            f"give a flag as {option('categorical')}"
-        )
-    if heavy:
-        warn(f"heavy tails in {listing(heavy)} let a few rows make false edges; {advice}")
-    is_gaussian = excess.max(initial=0) < NOTABLE + 20 / np.sqrt(len(residuals.design.rows))
+    turned = _numeric_causes(residuals)
+    _warn_of_few_sequences(residuals)
+    is_gaussian = check_tails(residuals)
     by_chance = edges_by_chance(residuals) if findings or not (is_gaussian or learner.auto) else 0.0
-    faults = tuple(finding.keyword for finding in findings)
-    checked = len(residuals.targets) + int(
-        residuals.design.is_label[categorical_targets(residuals)].sum()
-    )
-    return Diagnosis(faults, by_chance, checked, turned)
+    labels = int(residuals.design.is_label[residuals.label_targets].sum())
+    return Diagnosis(tuple(findings), by_chance, len(residuals.targets) + labels, turned)
+
+
+def _numeric_causes(residuals: Residuals) -> tuple[str, ...]:
+    """Where the model is right, no earlier number, and no driver, helps to predict a label.
+
+    Returns the labels for which one does, and warns of them.
+    """
+    design, targets = residuals.design, residuals.label_targets
+    numeric, targets = design.is_numeric[design.variables], targets[design.is_label[targets]]
+    sources = np.flatnonzero(numeric & ((design.lags > 0) | ~design.responds[design.variables]))
+    if not (len(sources) and len(targets)):
+        return ()
+    numbers = design.mixed_scorer.numbers(sources)
+    squares, found = numbers**2, []
+    critical = -ndtri(FALSE_ALARM / (2 * len(sources) * design.state_counts[targets].sum()))
+    for target in targets:
+        _, parents, _, (counts,), _ = residuals.conditionals.family(target).summed
+        expected = counts[group_numbers(design, parents)]
+        left = np.eye(counts.shape[1])[design.values[design.rows, target].astype(int)]
+        left -= expected / expected.sum(axis=1, keepdims=True)
+        scores = abs(numbers @ left) / np.sqrt(np.maximum(squares @ left**2, 1e-30))
+        if scores.max() > critical:
+            cause = design.as_parent(sources[scores.max(axis=1).argmax()])
+            found.append((-scores.max(), design.names[target], str(cause)))
+    if found:
+        found.sort()
+        pairs = (f"{name!r} follows {cause!r}" for _, name, cause in found[:MOST_SHOWN])
+        warn(
+            f"{', '.join(pairs)}, but a categorical variable has only categorical parents, so "
+            f"edges from {listing(name for _, name, _ in found)} to numbers may be turned round, "
+            "and those into it missed; cut such a number into labels"
+        )
+    return tuple(name for _, name, _ in found)
+
+
+def _warn_of_few_sequences(residuals: Residuals) -> None:
+    """The evidence on a label that never changes is the sequences, and the score counts rows."""
+    design, doubtful = residuals.design, set()
+    is_constant = np.isin(design.names, constant_labels(design))
+    count = len(np.unique(design.sequences[design.rows]))
+    for (nodes, parents, *_), _, _ in residuals.conditionals.batches:
+        sources = [source for source in design.variables[parents] if is_constant[source]]
+        groups = design.state_counts[sources].prod()
+        if count < SEQUENCES_PER_GROUP * groups and not is_constant[design.variables[nodes]].all():
+            doubtful |= {*residuals.names(sources)}
+    if doubtful:
+        warn(
+            f"the edges from {listing(sorted(doubtful))} rest on only {count} sequences, and any "
+            "other difference between those would give such edges too"
+        )

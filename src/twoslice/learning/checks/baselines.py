@@ -1,18 +1,28 @@
-"""Checks for levels and trends.
+"""Checks for levels, trends and seasons. A season is a sharp line in a reading's spectrum.
 
 A graph that lacks these makes up for them with false edges, and leaves little in its residuals.
 So the readings themselves are screened, and the suspects tested in regressions of their own.
 """
 
 import numpy as np
+from scipy.fft import next_fast_len, rfft
+from scipy.optimize import minimize_scalar
+from scipy.sparse import csr_array
 from scipy.special import fdtrc, ndtr
 
 from twoslice.compute import Floats
+from twoslice.learning.baseline import MOST_HARMONICS, harmonics_of
 from twoslice.learning.checks.residuals import SUSPECTS, Finding, Residuals, robust_score
+from twoslice.learning.options import MOST_PERIODS
 from twoslice.model.baseline import waves_at
 
 SCREEN = 9.0  # a squared z-score that is worth a test
 NEIGHBOURS = 10  # frequencies on each side, which give the level of the noise
+BAND = 32  # frequencies that share one level of noise in the screen
+LEAST_CYCLES = 2.5
+MOST_STEPS_PER_ROW = 10  # a table that leaves most of its span empty is not searched
+TESTED_HARMONICS = 12  # of each known period, that a test allows for
+TRIES = 3  # lines, before the search ends
 
 
 def check_levels(residuals: Residuals) -> Finding | None:
@@ -33,9 +43,7 @@ def check_levels(residuals: Residuals) -> Finding | None:
         left, term, _ = residuals.left_of(residuals.targets[index], earlier, residuals.ramp, True)
         if term.std() > 1e-6 and ndtr(-robust_score(left * term[:, 0])) < residuals.level / 2:
             found.append(residuals.targets[index])
-    return (
-        Finding("levels", residuals.names(found), choices._replace(levels=True)) if found else None
-    )
+    return Finding(found, choices._replace(levels=True)) if found else None
 
 
 def check_trend(residuals: Residuals) -> Finding | None:
@@ -45,7 +53,7 @@ def check_trend(residuals: Residuals) -> Finding | None:
         return None
     if not (found := _trending(residuals)) and (aligned := residuals.from_starts()):
         found, remedy = _trending(aligned), remedy._replace(levels=True)
-    return Finding("trend", residuals.names(found), remedy) if found else None
+    return Finding(found, remedy) if found else None
 
 
 def _trending(residuals: Residuals) -> list[int]:
@@ -58,7 +66,7 @@ def _trending(residuals: Residuals) -> list[int]:
         for variable in residuals.targets[_suspects(screen)]
         # Many false parents can hide a trend, and without parents a slow input can pass for one.
         if any(
-            chance_of_terms(residuals, variable, ramp, ramp[:, :0], nearby, with_parents) < level
+            _chance_of_terms(residuals, variable, ramp, ramp[:, :0], nearby, with_parents) < level
             for with_parents, level in ((True, residuals.level), (False, residuals.level**2))
         )
     ]
@@ -68,7 +76,7 @@ def _suspects(screen: Floats) -> list[int]:
     return [index for index in np.argsort(-screen)[:SUSPECTS] if screen[index] > SCREEN]
 
 
-def chance_of_terms(
+def _chance_of_terms(
     residuals: Residuals,
     variable: int,
     terms: Floats,
@@ -95,3 +103,107 @@ def chance_of_terms(
     waves = waves_at(residuals.design.times[residuals.design.rows], list(1 / nearby))
     local = max(2 * np.mean((left @ waves) ** 2) / len(left), 1e-30)
     return max(overall, float(fdtrc(count, 2 * len(nearby), gain / local)))
+
+
+def check_seasons(residuals: Residuals) -> Finding | None:
+    """Takes the season of the sharpest line in any spectrum, then the next, while they are real."""
+    design, choices, span = residuals.design, residuals.fit.choices, residuals.span
+    times, series = design.times[design.present], residuals.series
+    if not (series.size and 4 * LEAST_CYCLES <= span <= MOST_STEPS_PER_ROW * len(times)):
+        return None
+    periods, found = list(choices.period), []
+    while len(periods) < MOST_PERIODS and (season := _next_season(residuals, series, periods)):
+        period, variables = season
+        found += variables
+        periods = [known for known in periods if not _is_harmonic(known, period, span)] + [period]
+        waves = waves_at(times, harmonics_of(period)[: max(1, len(times) // 20)])
+        waves -= waves.mean(axis=0)
+        series = series - waves @ np.linalg.lstsq(waves.T @ waves, waves.T @ series, 1e-10)[0]
+    remedy = choices._replace(period=tuple(sorted(periods)))
+    return Finding([*dict.fromkeys(found)], remedy) if found else None
+
+
+def _next_season(
+    residuals: Residuals, series: Floats, known: list[float]
+) -> tuple[float, list[int]] | None:
+    """A period, and some variables that have it."""
+    design, span = residuals.design, residuals.span
+    times = design.times[design.present]
+    power, frequencies = _spectra(times, series)
+    harmonics = [wave for period in known for wave in harmonics_of(period)[:TESTED_HARMONICS]]
+
+    def having(period: float) -> list[int]:
+        if any(_is_harmonic(period, other, span) for other in known):
+            return []
+        heights = power[:, abs(frequencies - 1 / period).argmin()]
+        suspects = [i for i in np.argsort(-heights)[:SUSPECTS] if heights[i] > least]
+        return [
+            v for v in residuals.targets[suspects] if _has_wave(residuals, v, period, harmonics)
+        ]
+
+    peaks, least = power.max(axis=1), np.log(span / residuals.level)
+    for index in (each for each in np.argsort(-peaks)[:TRIES] if peaks[each] > least):
+        line = _refine(times, series[:, index], frequencies[power[index].argmax()], span)
+        if variables := having(line):
+            # The line may be a harmonic of a longer season.
+            for number in range(min(MOST_HARMONICS, int(span / LEAST_CYCLES / line)), 1, -1):
+                period = _rounded(number * line, span, 0.25 / number)
+                if others := having(period):
+                    return period, others + variables
+            return line, variables
+    return None
+
+
+def _has_wave(residuals: Residuals, variable: int, period: float, known: list[float]) -> bool:
+    span, times = residuals.span, residuals.design.times[residuals.design.rows]
+    offsets = np.arange(1, min(NEIGHBOURS + 1, span / period - 0.5)) / span
+    wave, nearby = waves_at(times, [period]), 1 / period + np.r_[-offsets, offsets]
+    given = np.hstack([residuals.ramp, waves_at(times, known)])
+    chance = _chance_of_terms(residuals, variable, wave, given, nearby, with_parents=False)
+    return chance < 2 * residuals.level / span
+
+
+def _spectra(times: Floats, series: Floats) -> tuple[Floats, Floats]:
+    """Each column's power as a multiple of the noise around it, and the frequencies."""
+    places = np.rint(times - times.min()).astype(int)
+    follows = np.diff(places, prepend=-2)[1:, None] == 1
+    memory = np.einsum("ij,ij->j", series[1:] * follows, series[:-1]) / max(follows.sum(), 1)
+    whitened = (series[1:] - memory.clip(-1, 1) * series[:-1]) * follows
+    spread = csr_array((np.ones(len(whitened)), (places[1:], np.arange(len(whitened)))))
+    on_grid = (spread @ (whitened - whitened.mean(axis=0))).T.astype(np.float32, order="C")
+    # Padding halves the spacing of the frequencies, lest a line fall between two.
+    length = 2 * next_fast_len(on_grid.shape[1], real=True)
+    power = abs(rfft(on_grid, length)) ** 2 + np.float32(1e-12 * len(series))
+    bands = np.linspace(0, power.shape[1], max(power.shape[1] // (2 * BAND), 1) + 1).astype(int)
+    logs = np.add.reduceat(np.log(power), bands[:-1], axis=1) / np.diff(bands) + np.euler_gamma
+    power *= np.exp(-logs).repeat(np.diff(bands), axis=1)
+    power[:, : int(np.ceil(LEAST_CYCLES * length / on_grid.shape[1]))] = 0
+    return power, np.arange(power.shape[1]) / length
+
+
+def _refine(times: Floats, series: Floats, frequency: float, span: float) -> float:
+    """The period that fits best near this frequency; a whole number if that is as good."""
+    ramp = (times - times.mean()) / span
+
+    def misfit(cycles: float) -> float:
+        terms = np.column_stack([np.ones_like(ramp), ramp, waves_at(times, [span / cycles])])
+        shared = series @ terms
+        return -float(shared @ np.linalg.lstsq(terms.T @ terms, shared, 1e-10)[0])
+
+    bounds = frequency * span - 0.6, min(frequency * span + 0.6, span / 2)
+    best = minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-3})
+    # The estimate's error falls with the line's height over the noise.
+    noise = max(series @ series + best.fun, 0) / len(ramp)
+    return _rounded(span / best.x, span, 0.02 + 2 * np.sqrt(noise / max(-best.fun, 1e-30)))
+
+
+def _rounded(period: float, span: float, slack: float) -> float:
+    """A whole number, if that changes the cycles in the span by less than the slack."""
+    whole = round(period)
+    slack += 0.5 * (whole == 2)  # that wave has no sine, so a slightly slower one fits better
+    return whole if abs(span / whole - span / period) < slack else float(f"{period:.6g}")
+
+
+def _is_harmonic(period: float, other: float, span: float) -> bool:
+    number = round(other / period)
+    return 1 <= number <= MOST_HARMONICS and abs(span / period - number * span / other) < 0.5

@@ -5,8 +5,7 @@ from scipy.sparse.linalg import eigsh
 
 from twoslice.compute import Floats
 from twoslice.learning.checks.residuals import ALL_UP_TO, Finding, Residuals
-from twoslice.learning.factor_sample import FactorSample
-from twoslice.learning.factors import fit_factors, most_factors
+from twoslice.learning.factors import FactorSample, fit_factors, most_factors
 from twoslice.learning.fitting import factor_score
 from twoslice.learning.refinement import moved_by_labels
 from twoslice.structure.scores import default_penalty
@@ -44,9 +43,8 @@ def check_factors(residuals: Residuals) -> Finding | None:
         sample, loadings = residuals.targets, _loadings_if_better(residuals, count)
     if loadings is None:
         return None
-    names = residuals.names(sample[np.argsort(-abs(loadings))])
-    names = names[: np.count_nonzero(abs(loadings) > abs(loadings).max() / 4)]
-    return Finding("factors", names, choices._replace(factors=count))
+    moved = np.count_nonzero(abs(loadings) > abs(loadings).max() / 4)
+    return Finding(sample[np.argsort(-abs(loadings))[:moved]], choices._replace(factors=count))
 
 
 def may_choose_factor(residuals: Residuals) -> bool:

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
-from twoslice.learning.checks.categories import categorical_targets, scores_at_lag
 from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals, robust_score
 from twoslice.learning.design import Design
 from twoslice.learning.knowledge import ANY, ANY_PAST
@@ -21,12 +20,8 @@ SUSPECTS = 3  # sources for each target and lag, by plain correlation
 
 def check_lags(residuals: Residuals) -> Finding | None:
     """Where the lags suffice, no reading's innovation correlates with an earlier one of any."""
-    design, choices, labels = (
-        residuals.design,
-        residuals.fit.choices,
-        categorical_targets(residuals),
-    )
-    targets = np.append(residuals.targets, labels)
+    design, choices = residuals.design, residuals.fit.choices
+    targets = np.append(residuals.targets, residuals.label_targets)
     if not (lags := _lags_to_try(residuals)) or not len(targets):
         return None
     earlier = residuals.innovations
@@ -43,7 +38,7 @@ def check_lags(residuals: Residuals) -> Finding | None:
         paired = later[lag:] * (design.preceding[lag:, None] >= lag)
         least = critical * np.sqrt(np.sum(paired**2) / max(paired.shape[1], 1))
         numeric = _strongest(paired, earlier[:-lag], _allowed(residuals, lag), least)
-        return np.append(numeric, scores_at_lag(residuals, labels, lag))
+        return np.append(numeric, _strongest_of_labels(residuals, lag))
 
     scores = np.array(parallel_map(strongest, lags, residuals.learner.threads))
     best = scores.max(axis=0)
@@ -52,7 +47,7 @@ def check_lags(residuals: Residuals) -> Finding | None:
     new = list(dict.fromkeys(np.take(lags, scores.argmax(axis=0)[found]).tolist()))
     new = new[: min(MOST_NEW, MOST_LAGS - len(choices.lags))]
     remedy = choices._replace(lags=tuple(sorted([*choices.lags, *new])))
-    return Finding("lags", residuals.names(targets[found]), remedy)
+    return Finding(targets[found], remedy)
 
 
 def _readings(design: Design) -> slice:
@@ -88,4 +83,24 @@ def _strongest(later: Floats, earlier: Floats, allowed: Bools, least: float) -> 
     for sources in np.argsort(-sums[suspects], axis=1)[:, :SUSPECTS].T:
         scores = abs(robust_score(later.take(suspects, axis=1) * earlier.take(sources, axis=1)))
         result[suspects] = np.maximum(result[suspects], scores * allowed[suspects, sources])
+    return result
+
+
+def _strongest_of_labels(residuals: Residuals, lag: int) -> Floats:
+    """For each label, the greatest z-score of a parent at this lag that the search would add."""
+    design, targets = residuals.design, residuals.label_targets
+    if not len(result := np.zeros(len(targets))):
+        return result
+    wider = design.only(~design.is_numeric).at_lags([*design.past_lags, lag]).labelled()
+    offsets = (~design.is_numeric).cumsum()[design.variables] - 1 - design.lags * len(wider.names)
+    columns, dag = wider.offsets.searchsorted(offsets), residuals.fit.graph.dag
+    rules = residuals.learner.knowledge._replace(required=()).rules(wider)
+    scorer = wider.mixed_scorer
+    for index, target in enumerate(design.past + targets):
+        node, parents = columns[target], columns[sorted(dag.parents[target])]
+        others = np.flatnonzero((wider.lags == lag) & ~rules.forbids(node, np.arange(wider.size)))
+        _, surprises, gains = (
+            each[len(parents) :] for each in scorer.weigh_columns(node, parents, others)
+        )
+        result[index] = np.sqrt(surprises[gains > 0].max(initial=0))
     return result

@@ -21,8 +21,7 @@ SUSPECTS = 8  # readings that a rough screen passes on to a test
 
 
 class Finding(NamedTuple):
-    keyword: str  # of the option that helps
-    names: list[str]  # the readings that show the fault, the clearest first
+    variables: Ints | list[int]  # those that show the fault, the clearest first
     remedy: Choices
 
 
@@ -32,10 +31,13 @@ class Residuals:
     ) -> None:
         """A thorough check has every reading as a target, and looks further back."""
         self.fit, self.learner, self.thorough = fit, learner, thorough
-        self.design = fit.design.labelled()
-        self.conditionals = conditionals or fit_dag(self.design, fit.graph.dag, learner.threads)
-        self.readings = np.flatnonzero(self.design.responds & self.design.is_numeric)
+        self.design = design = fit.design.labelled()
+        self.conditionals = conditionals or fit_dag(design, fit.graph.dag, learner.threads)
+        self.readings = np.flatnonzero(design.responds & design.is_numeric)
         self.targets = self.sample(SAMPLED)
+        # Without other labels, nothing could be a further parent of the class.
+        chosen = design.responds & ~design.is_numeric & ~design.is_steady & design.is_label.any()
+        self.label_targets = self.sample(SAMPLED, np.flatnonzero(chosen))
         self.level = FALSE_ALARM / max(len(self.targets), 1)
 
     @property
@@ -96,10 +98,9 @@ class Residuals:
         columns = np.append(np.repeat(recent, OWN_LAGS + 1), design.variables[sources])
         cells = (design.values[steps, columns] - design.centres[columns]) / design.scales[columns]
         if design.is_label[design.variables[sources]].any():
-            predicted = (
-                self.conditionals.family(variable).predict(design)[0] - design.centres[variable]
-            )
-            given = np.column_stack([given, predicted / design.scales[variable]])
+            means, _ = self.conditionals.family(variable).predict(design)
+            predicted = (means - design.centres[variable]) / design.scales[variable]
+            given = np.column_stack([given, predicted])
         inputs = np.hstack([np.ones_like(rows), cells[:, 1:], self._classes, given])
         outputs = np.hstack([cells[:, :1], terms])
         slopes, _, rank, _ = np.linalg.lstsq(inputs.T @ inputs, inputs.T @ outputs, rcond=1e-12)

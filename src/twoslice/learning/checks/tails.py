@@ -63,20 +63,26 @@ def _sticks(column: Floats) -> bool:
     return long and len(np.unique(column)) > MANY_VALUES
 
 
-def kurtosis(residuals: Residuals) -> Floats:
-    """The excess, of the innovations of `residuals.sample(ALL_UP_TO)`."""
-    squares = residuals.innovations.take(residuals.sample(ALL_UP_TO), axis=1) ** 2
+def check_tails(residuals: Residuals) -> bool:
+    """Warns of rare events and of heavy tails. Returns whether all noise is near Gaussian."""
+    design, sample = residuals.design, residuals.sample(ALL_UP_TO)
+    squares = residuals.innovations.take(sample, axis=1) ** 2
     spread = np.maximum(squares.sum(axis=0, dtype=float), 1e-9)
-    return len(residuals.design.rows) * np.einsum("ij,ij->j", squares, squares) / spread**2 - 3
-
-
-def rare_and_heavy(residuals: Residuals, excess: Floats) -> tuple[list[str], list[str]]:
-    """The readings that are rare events, and the others that have heavy tails."""
-    order = np.argsort(-excess)[: np.count_nonzero(excess > HEAVY)]
-    suspects = residuals.sample(ALL_UP_TO)[order]
-    values = residuals.design.values.take(suspects, axis=1)[residuals.design.rows]
+    excess = len(design.rows) * np.einsum("ij,ij->j", squares, squares) / spread**2 - 3
+    suspects = sample[np.argsort(-excess)[: np.count_nonzero(excess > HEAVY)]]
+    values = design.values.take(suspects, axis=1)[design.rows]
     is_rare = (values != np.median(values, axis=0)).mean(axis=0) <= RARE
-    return residuals.names(suspects[is_rare]), residuals.names(suspects[~is_rare])
+    advice = f"{option('auto', True)} drops fragile edges, and {option('min_strength')} weak ones"
+    if residuals.learner.auto:
+        advice = "a robust test has dropped the most fragile"
+    if rare := listing(residuals.names(suspects[is_rare])):
+        warn(
+            f"rare events in {rare} can make edges by mere coincidence; {advice}; "
+            f"give a flag as {option('categorical')}"
+        )
+    if heavy := listing(residuals.names(suspects[~is_rare])):
+        warn(f"heavy tails in {heavy} let a few rows make false edges; {advice}")
+    return bool(excess.max(initial=0) < NOTABLE + 20 / np.sqrt(len(design.rows)))
 
 
 def edges_by_chance(residuals: Residuals) -> float:

@@ -35,12 +35,6 @@ class FittedParameters(NamedTuple):
     lost_precision: bool = False
 
 
-class Runs(NamedTuple):
-    best: EmRun[FittedParameters]
-    histories: list[list[float]]
-    fall: float
-
-
 @one_blas_thread()
 def fit_parameters(
     network: Network,
@@ -50,8 +44,8 @@ def fit_parameters(
     restarts: int,
     seed: int,
     threads: int,
-) -> Runs:
-    """Raises `UndecodableError` if the given parameters make a sequence impossible."""
+) -> tuple[EmRun[FittedParameters], list[EmRun[FittedParameters]]]:
+    """The best run, and all. Raises `UndecodableError` if the given parameters are impossible."""
     rough, passes = make_budget(network, LOW_EFFORT), Passes(network, sequences, threads)
     steps = sum(map(len, sequences))
     tolerance = float(np.clip(TOLERANCE * steps, *TOLERANCE_BOUNDS))
@@ -104,7 +98,7 @@ def fit_parameters(
             last = run_em(partial(step, make_budget(network)), best.best.point, LAST_ITERATIONS)
             best.history.extend(last.history)
             best = best._replace(best=last.best)
-    return Runs(best, [each.history for each in runs], max(each.fall for each in runs))
+    return best, runs
 
 
 def _moments(network: Network, sums: Expectations) -> tuple[Floats, Floats]:
@@ -146,12 +140,9 @@ def _lifted(
 ) -> Iterator[Parameters]:
     """Beside a hidden variable, a variance near 0 explains its own posterior, and never grows."""
     variables, whole = coordinates.variables, spreads[coordinates.variables] ** 2
-    touched = hidden[variables] | (hidden[coordinates.parents] & (parameters.weights != 0)).any(
-        axis=1
-    )
-    tiny = np.flatnonzero(
-        coordinates.free.variance & touched & (parameters.variance < LIFTS[-1] * whole)
-    )
+    has_hidden_parent = (hidden[coordinates.parents] & (parameters.weights != 0)).any(axis=1)
+    is_tiny = coordinates.free.variance & (parameters.variance < LIFTS[-1] * whole)
+    tiny = np.flatnonzero(is_tiny & (hidden[variables] | has_hidden_parent))
     ranked = variables[tiny[np.argsort(parameters.variance[tiny] / whole[tiny])]]
     for variable in [*dict.fromkeys(ranked.tolist())][:MOST_LIFTED]:
         rows = tiny[variables[tiny] == variable]

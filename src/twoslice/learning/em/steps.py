@@ -20,7 +20,7 @@ from twoslice.learning.em.fixing import LEAST_PROBABILITY, Coordinates
 from twoslice.model.conditional import Parameters
 from twoslice.model.network import Network, has_children
 
-RIDGE = 1e-11
+RIDGE = 1e-11  # of a regressor's sum of squares
 RESOLUTION = 1e-10  # the share of a variable's mean square that its sums can still tell from 0
 LEAST_COUNT = 1e-6  # a row with fewer expected steps is left as it is
 LEAST_FREEDOM = 2  # steps beyond the regression's free parameters, for a variance to fall
@@ -133,17 +133,6 @@ def maximise(coordinates: Coordinates, parameters: Parameters, sums: Expectation
     )
 
 
-def solve_least_squares(gram: Floats, with_target: Floats, rounding: Floats) -> Floats:
-    """The coefficients of a stack of regressions, from their regressors' sums of products.
-
-    The ridge is a small share of each sum of squares, plus its `rounding`. A regressor that is
-    always 0 gets the coefficient 0.
-    """
-    ridge = RIDGE * gram.diagonal(axis1=1, axis2=2) + rounding
-    ridged = gram + np.where(ridge > 0, ridge, 1)[..., None] * np.eye(gram.shape[1])
-    return np.asarray(np.linalg.solve(ridged, with_target[..., None])[..., 0])
-
-
 def _residual(coordinates: Coordinates, intercept: Floats, weights: Floats) -> Floats:
     """Each row's residual, as a combination of the columns of its products."""
     return np.column_stack(
@@ -165,8 +154,10 @@ def _regress(
     residual = _residual(coordinates, parameters.intercept, parameters.weights)
     # A constant parent is left with only rounding, which must not get a weight to match.
     rounding = np.pad(counts[:, None] * (RESOLUTION * centres) ** 2, ((0, 0), (PARENTS, 0)))
-    with_residual = (with_columns @ residual[..., None])[..., 0]
-    change = solve_least_squares(with_columns @ regressors, with_residual, rounding)
+    gram = with_columns @ regressors
+    ridge = RIDGE * gram.diagonal(axis1=1, axis2=2) + rounding
+    gram += np.where(ridge > 0, ridge, 1)[..., None] * np.eye(columns)
+    change = np.linalg.solve(gram, with_columns @ residual[..., None])[..., 0]
     shift = change[:, ONE] - np.einsum("ij,ij->i", change[:, PARENTS:], centres)
     return parameters.intercept + shift * free.intercept, parameters.weights + change[:, PARENTS:]
 

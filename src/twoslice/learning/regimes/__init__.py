@@ -17,6 +17,7 @@ from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, option
 from twoslice.learning.class_graph import best_parts
 from twoslice.learning.design import Design, Regimes
+from twoslice.learning.em.loop import run_em
 from twoslice.learning.families import fit_dag
 from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
@@ -84,13 +85,13 @@ def find_regimes(
             usual = problem_of(count, dag)
             if count > 1:
                 problem = replace(problem_of(count, rough), choices=choices)
-                found = _settle(problem, descriptions, usual.dag, learner)
+                found = _settle(problem, descriptions, usual.dag)
             else:
                 found = _single(usual)
             scores[count] = found.solution.score
             if best and scores[count] > scores[best.problem.count]:
                 # A luckier search must not pass for a further regime.
-                helped = _with_best_parts(best, [best.problem.dag, found.problem.dag], learner)
+                helped = _with_best_parts(best, [best.problem.dag, found.problem.dag])
                 scores[best.problem.count] = max(scores[best.problem.count], helped.solution.score)
             if not best or scores[count] > scores[best.problem.count]:
                 best = found
@@ -104,7 +105,7 @@ def find_regimes(
 def refit(found: Found, design: Design, dag: Pdag, learner: Learner) -> Found:
     """On another design with the same rows, or another graph."""
     problem = _problem(design, found.problem.given, dag, learner)
-    return Found(problem, problem.run_em(found.solution.following, THOROUGH), found.scores)
+    return _converged(problem, found.solution)._replace(scores=found.scores)
 
 
 def _resolution(values: Floats) -> float:
@@ -120,8 +121,7 @@ def _hidden(design: Design) -> Design:
 
 def _problem(design: Design, given: Ints, dag: Pdag, learner: Learner) -> Switching:
     design = _hidden(design.with_classes(np.full_like(given, UNLABELLED)))
-    class_edges = learner.knowledge.class_edges(design)
-    return Switching(design, given, dag, class_edges, learner.threads, Choices())
+    return Switching(design, given, dag, learner, Choices())
 
 
 def _as_read(raw: Design, plain: Design) -> Design:
@@ -136,45 +136,46 @@ def _single(problem: Switching) -> Found:
     return Found(problem, problem.step(problem.point(np.ones((len(problem.design.rows), 1)))))
 
 
-def _settle(
-    problem: Switching, descriptions: list[Description], plain: Pdag, learner: Learner
-) -> Found:
+def _converged(problem: Switching, start: RegimeStep, escaping: bool = False) -> Found:
+    escapes = partial(_escapes, problem) if escaping else lambda _: ()
+    return Found(problem, run_em(problem.step, start.following, THOROUGH, escapes).best)
+
+
+def _settle(problem: Switching, descriptions: list[Description], plain: Pdag) -> Found:
     """EM and the search take turns, until the regimes stay as they are."""
     rows = len(problem.design.rows)
     in_turn = np.eye(problem.count)[np.arange(rows) * problem.count // rows]
     start = _best_start(problem, [*clustered(problem, descriptions)] or [in_turn])
-    found, kept = Found(problem, problem.run_em(start.following, THOROUGH)), plain
+    found, kept = _converged(problem, start), plain
     for search in range(SEARCHES):
         before = found.solution.result.memberships
-        searched = learn_graph(_drawn(found, learner), learner)[1].dag
-        found = _with_best_parts(found, [searched, kept], learner, escaping=not search)
+        searched = learn_graph(_drawn(found), problem.learner)[1].dag
+        found = _with_best_parts(found, [searched, kept], escaping=not search)
         kept = found.problem.dag
         if abs(found.solution.result.memberships - before).sum() < 2 * SETTLED * rows:
             break
     return found
 
 
-def _with_best_parts(
-    found: Found, dags: list[Pdag], learner: Learner, escaping: bool = False
-) -> Found:
+def _with_best_parts(found: Found, dags: list[Pdag], escaping: bool = False) -> Found:
     """EM goes on with the best parts of these graphs."""
-    problem = replace(found.problem, dag=best_parts(_drawn(found, learner), learner, dags))
-    escapes = partial(_escapes, problem) if escaping else lambda _: ()
-    return Found(problem, problem.run_em(found.solution.following, THOROUGH, escapes))
+    dag = best_parts(_drawn(found), found.problem.learner, dags)
+    return _converged(replace(found.problem, dag=dag), found.solution, escaping)
 
 
-def _drawn(found: Found, learner: Learner) -> Design:
-    return with_regimes(found.solution.result.conditionals.design, found, learner.seed).labelled()
+def _drawn(found: Found) -> Design:
+    design, seed = found.solution.result.conditionals.design, found.problem.learner.seed
+    return with_regimes(design, found, seed).labelled()
 
 
 def _best_start(problem: Switching, starts: list[Floats]) -> RegimeStep:
-    """A race: each round keeps the best few, and lets them climb further."""
-    serial, points = replace(problem, threads=1), [*map(problem.point, starts)]
+    """A race: each round keeps the best few, and runs EM further from them."""
+    learner, points = problem.learner, [*map(problem.point, starts)]
+    step = replace(problem, learner=learner._replace(threads=1)).step
     for iterations, kept in ROUNDS:
-        reached = parallel_map(
-            partial(serial.run_em, iterations=iterations), points, problem.threads
-        )
-        reached.sort(key=lambda each: -each.score)
+        run = partial(run_em, step, most_iterations=iterations)
+        runs = parallel_map(run, points, learner.threads)
+        reached = sorted((each.best for each in runs), key=lambda each: -each.score)
         points = [each.following for each in reached[:kept]]
     return reached[0]
 

@@ -179,9 +179,8 @@ def _unsteady_edges(fit: SliceFit) -> list[Edge]:
 
     ranks = np.argsort([*TopologicalSorter(dict(enumerate(dag.parents))).static_order()])
     ranks[: design.past] = -1
-    ratios[
-        (ranks >= ranks[design.past :, None]) | ~(design.responds & design.is_numeric)[:, None]
-    ] = 0
+    ratios[ranks >= ranks[design.past :, None]] = 0
+    ratios[~(design.responds & design.is_numeric)] = 0
     ratios[:, design.is_factor | ~design.is_numeric[design.variables]] = 0
     ratios[fit.edges.targets, fit.edges.sources] = 0
     count = len(windows.sizes)

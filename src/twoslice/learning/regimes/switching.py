@@ -4,7 +4,7 @@ A point of EM is the rows' memberships and the expected changes between regimes.
 every M-step which variables the regime changes, so the score is a penalised one.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,8 +17,9 @@ from twoslice.data.categories import UNLABELLED
 from twoslice.learning.baseline import remove_baseline, remove_levels
 from twoslice.learning.class_chain import ages_of, best_path, class_log_likelihoods, smooth_classes
 from twoslice.learning.design import Design, Regimes
-from twoslice.learning.em.loop import Step, run_em
+from twoslice.learning.em.loop import Step
 from twoslice.learning.families import ClassEdges, SliceFit, fit_with_class
+from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices
 from twoslice.structure.pdag import Pdag
 
@@ -43,13 +44,16 @@ class Switching:
     design: Design  # its class is the regime, and has no labels
     given: Ints  # (steps,): the user's labels, like `Design.classes`
     dag: Pdag
-    class_edges: ClassEdges
-    threads: int
+    learner: Learner
     choices: Choices  # of which the trend, seasons and levels are estimated again in each step
 
     @property
     def count(self) -> int:
         return len(self.design.class_states)
+
+    @cached_property
+    def class_edges(self) -> ClassEdges:
+        return self.learner.knowledge.class_edges(self.design)
 
     @cached_property
     def ages(self) -> Ints:
@@ -86,25 +90,17 @@ class Switching:
             result[firsts - lag] = result[firsts]
         return result
 
-    def run_em(
-        self,
-        point: Floats,
-        iterations: int,
-        escapes: Callable[[RegimeStep], Iterable[Floats]] = lambda _: (),
-    ) -> RegimeStep:
-        return run_em(self.step, point, iterations, escapes).best
-
     def step(self, point: Floats) -> RegimeStep:
-        rows = self.design.rows
+        rows, threads = self.design.rows, self.learner.threads
         shares, changes = np.split(point.reshape(-1, self.count), [len(rows)])
         shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         chain = _smoothed_chain(changes, shares[self.ages == 0].sum(axis=0), shares.sum(axis=0))
         regimes = Regimes(self.by_step(shares), changes)
         design = replace(self.design, values=self._less_baseline(regimes), regimes=regimes)
-        fit = fit_with_class(design, self.dag, self.class_edges, self.threads)
+        fit = fit_with_class(design, self.dag, self.class_edges, threads)
         penalty = fit.scores.sum() - sum(batch.solution.deviances.sum() for batch in fit.batches)
 
-        by_regime = class_log_likelihoods(fit.network(), design, ~design.is_class, self.threads)
+        by_regime = class_log_likelihoods(fit.network(), design, ~design.is_class, threads)
         allowed = np.where(self.ruled_out, -np.inf, by_regime)
         memberships, changes, log_likelihood = smooth_classes(allowed, rows, chain)
         return Step(
