@@ -132,10 +132,12 @@ def test_sampling_gives_the_same_bits_on_any_number_of_threads(name, steps, monk
     def on(threads):
         problem = *with_all_marginals(network), 14_001, np.random.default_rng(0), threads
         found = importance_beliefs(*problem, evidence, partitions(steps, 3))
-        return [(each.marginals.tobytes(), each.blocks.tobytes(), each.log_total) for each in found]
+        return [
+            (each.marginals.tobytes(), each.blocks.tobytes(), each.log_evidence) for each in found
+        ]
 
     assert on(1) == on(2) == on(7) == on(32)
-    assert len({log_total for *_, log_total in on(1)}) == 3
+    assert len({log_evidence for *_, log_evidence in on(1)}) == 3
 
 
 @pytest.mark.parametrize("samples", [1, 40, 5000])

@@ -31,9 +31,9 @@ def problem(model, steps=30):
 def test_a_filter_goes_on_from_the_last_state(model, online):
     budget, evidence = problem(model)
     head = decode_sequence(Decoder("beam", online=online), budget, evidence[:20], RNG)
-    tail, whole = filter_steps(budget, evidence[19:], head.filtered), filter_steps(budget, evidence)
-    joined = np.append(head.log_likelihoods, tail.log_likelihoods)
-    np.testing.assert_allclose(joined, whole.log_likelihoods)
+    tail = filter_steps(budget, evidence[19:], filter_steps(budget, evidence[:20]).filtered)
+    whole = filter_steps(budget, evidence)
+    np.testing.assert_allclose(tail.filtered.log_weights, whole.filtered.log_weights)
     assert head.log_evidence + tail.log_evidence == pytest.approx(whole.log_evidence)
 
 

@@ -11,7 +11,7 @@ from support.plants import CHAIN, EVERYTHING, EXAMPLES, monitored, normal, plant
 import twoslice
 from twoslice.compute import stop_flag
 from twoslice.inference.mixture.budget import make_budget
-from twoslice.inference.mixture.lattice import filter_steps
+from twoslice.inference.mixture.lattice import filter_while_possible
 from twoslice.inference.posterior import before_first_step
 from twoslice.model.network import compile_model
 from twoslice.monitoring.charts import chart
@@ -56,7 +56,7 @@ def test_a_step_with_nothing_hidden_needs_no_filter():
         index = model.variables.index(name)
         assert (found.residuals[-1, index], *found.charted[-1, :, index]) == pytest.approx(expected)
     np.testing.assert_array_equal(
-        found.log_likelihoods, filter_steps(budget, values).log_likelihoods
+        found.log_likelihoods, filter_while_possible(budget, values, 0, None)[0].log_likelihoods
     )
     for compiled, interpreted in zip(found, standardise.interpreted(*arguments)[1], strict=True):
         np.testing.assert_array_equal(compiled, interpreted)

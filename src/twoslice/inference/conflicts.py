@@ -97,16 +97,16 @@ def first_impossible(network: Network, evidence: Floats) -> Conflict | None:
         reached = {(past, (0,) * count) for past in pasts}
         for variable in network.order[slice_index, :count].tolist():
             reached = {
-                (past, (*now[:variable], state * (variable in needed), *now[variable + 1 :]))
+                (past, (*now[:variable], state if variable in needed else 0, *now[variable + 1 :]))
                 for past, now in reached
                 for state in possible((slice_index, variable), past, now)
                 if seen[variable] in (HIDDEN, state)
             }
             if not reached or len(reached) > MAX_COMBINATIONS:
                 return None if reached else variable
-        remembered = [variable - size in parents for variable in range(count)]
         return frozenset(
-            tuple(map(math.prod, zip(now, remembered, strict=True))) for _, now in reached
+            tuple(state if variable - size in parents else 0 for variable, state in enumerate(now))
+            for _, now in reached
         )
 
     pasts: frozenset[States] = frozenset([()])

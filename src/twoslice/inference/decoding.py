@@ -33,6 +33,7 @@ from twoslice.inference.posterior import (
     VARIANCE,
     Posterior,
     UndecodableError,
+    hidden_variables,
     marginal_starts,
 )
 from twoslice.model.model import Model
@@ -70,7 +71,7 @@ def decode_table(
     batches = _checked_batches(decoder, budget, evidence)
     evidence.warn_of_gaps()
 
-    starts = marginal_starts(budget.network, np.isnan(np.einsum("ij->j", evidence.values)))
+    starts = marginal_starts(budget.network, hidden_variables(evidence.values))
     columns = name_columns(model, starts)
     numbers = (count + max(evidence.lengths)) * (len(columns) + len(model.variables))
     check_memory(f"{count:,} rows and their posteriors", 8 * numbers)
@@ -141,19 +142,17 @@ def finish_marginals(
     """In place: the table's units, deviations for variances, and readings without rounding."""
     stored, discrete = np.flatnonzero(np.diff(starts)), len(model.discrete)
     for variable in stored[stored < discrete].tolist():
-        chances, states = (
-            marginals[:, starts[variable] : starts[variable + 1]],
-            readings[:, variable],
-        )
-        seen = ~np.isnan(states + chances[:, 0])  # a sequence with no answer stays empty
+        chances = marginals[:, starts[variable] : starts[variable + 1]]
+        seen = np.flatnonzero(~np.isnan(readings[:, variable]))
+        seen = seen[~np.isnan(chances[seen, 0])]  # a sequence with no answer stays empty
         np.minimum(chances, 1, out=chances)
-        chances[seen] = states[seen, None] == np.arange(chances.shape[1])
+        chances[seen] = readings[seen, variable, None] == np.arange(chances.shape[1])
     if continuous := stored[stored >= discrete].tolist():
         means, spreads = (marginals[:, starts[discrete] + part :: 2] for part in (MEAN, VARIANCE))
         names, given = [model.variables[each] for each in continuous], readings[:, continuous]
         means[:], spreads[:] = model.restore_moments(means, np.sqrt(spreads), times, names)
-        seen = ~(np.isnan(given) | np.isnan(spreads))
-        means[seen], spreads[seen] = given[seen], 0
+        read = ~(np.isnan(given) | np.isnan(spreads))
+        means[read], spreads[read] = given[read], 0
 
 
 def _checked_batches(decoder: Decoder, budget: BeamBudget, evidence: Evidence) -> list[list[int]]:
@@ -162,10 +161,8 @@ def _checked_batches(decoder: Decoder, budget: BeamBudget, evidence: Evidence) -
     for index, span in enumerate(evidence.spans):
         key: object = index
         if span.stop - span.start <= SHORT:
-            key = (
-                evidence.steps[span].tobytes(),
-                np.packbits(np.isnan(evidence.values[span])).tobytes(),
-            )
+            holes = np.packbits(np.isnan(evidence.values[span]))
+            key = evidence.steps[span].tobytes(), holes.tobytes()
         groups.setdefault(key, []).append(index)
     batches = []
     for alike in groups.values():
@@ -206,10 +203,8 @@ def _decode_alike(
         except UndecodableError as error:
             status = str(error)
             if conflict := evidence.find_conflict(budget, index):
-                row, cause = conflict
-                status = (
-                    f"impossible evidence at step {evidence.sequences.times.iloc[row]}: {cause}"
-                )
+                time, cause = evidence.sequences.times.iloc[conflict[0]], conflict[1]
+                status = f"impossible evidence at step {time}: {cause}"
             outcomes.append(_Outcome(status=status))
             rows.path[span], rows.marginals[span] = UNDECODED, np.nan
     return outcomes
@@ -252,8 +247,9 @@ def _sequence_table(evidence: Evidence, outcomes: Sequence[_Outcome]) -> pd.Data
     starts, table = evidence.sequences.starts, pd.DataFrame(outcomes)
     table.insert(0, "sequence", evidence.labels)
     table.insert(1, "steps", np.diff(starts))
+    log_jacobians = np.add.reduceat(evidence.log_jacobians, starts[:-1])
     for column in ("log_joint", "log_evidence"):
-        table[column] += np.add.reduceat(evidence.log_jacobians, starts[:-1])
+        table[column] += log_jacobians
     return table.drop(columns=["warnings", "outliers"])
 
 

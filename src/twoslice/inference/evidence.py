@@ -17,7 +17,7 @@ from twoslice.data.timeline import times_on, with_gaps_of
 from twoslice.data.values import numbers, state_numbers
 from twoslice.errors import InputError, at, listing, nearest, option, warn
 from twoslice.inference.conflicts import first_conflict
-from twoslice.inference.mixture.budget import BeamBudget, excess, first_excess, is_within_reach
+from twoslice.inference.mixture.budget import BeamBudget, excess, first_excess
 from twoslice.inference.posterior import UndecodableError
 from twoslice.model.model import Model
 
@@ -75,8 +75,8 @@ class Evidence:
 
     def shown(self, index: int) -> Bools:
         """For each step of a sequence, whether it is a row, and not in a gap."""
-        shown = np.zeros(self.lengths[index], dtype=bool)
-        shown[self.steps[self.spans[index]]] = True
+        shown, steps = np.zeros(self.lengths[index], dtype=bool), self.steps[self.spans[index]]
+        shown[steps if len(steps) < len(shown) else slice(None)] = True  # a slice is far quicker
         return shown
 
     def row_at(self, index: int, step: int) -> int:
@@ -96,11 +96,10 @@ class Evidence:
     ) -> None:
         """Refuse steps that hide too much for beam. `instead` is a method that takes them."""
         values, depth = self.by_step(index)[steps], budget.network.depth
-        if not len(values) or is_within_reach(budget, values):
+        if not len(values) or not (cause := excess(budget, values)):
             return
         without_holes = np.where(np.isnan(values).all(axis=0), np.nan, 0)
         if excess(budget, np.tile(without_holes, (min(len(values), depth + 1), 1))):
-            cause = excess(budget, values)
             raise InputError(f"{self.place(index)}: {cause}; use {instead or SMALLER_MODEL}")
         first = first_excess(budget, values)
         cause, step = excess(budget, values[: first + 1]), steps.start + first

@@ -33,6 +33,7 @@ from twoslice.inference.posterior import (
     TOTAL,
     Posterior,
     UndecodableError,
+    hidden_variables,
     marginal_starts,
 )
 from twoslice.model.network import NO_CLASS, Network, class_count, is_noiseless
@@ -40,6 +41,8 @@ from twoslice.model.network import NO_CLASS, Network, class_count, is_noiseless
 # Where following every history takes a few milliseconds, there is no reason to merge any.
 QUICK_WORK = 2e6
 SLIGHT = 0.01  # nats
+MOST_SEQUENCES = 128  # in a batch, which leaves batches for several threads
+MOST_NUMBERS = 2**16  # in a batch's evidence and joints
 
 
 class Decoder(NamedTuple):
@@ -66,8 +69,8 @@ def decode_sequence(
     """Raises `UndecodableError` if the sequence has no answer."""
     network, steps, beam = budget.network, len(evidence), decoder.method == "beam"
     shown = np.ones(steps, dtype=bool) if shown is None else shown
-    hidden = np.isnan(np.einsum("ij->j", evidence if shown.all() else evidence[shown]))
-    starts = marginal_starts(network, hidden & (not decoder.path_only))
+    hidden = hidden_variables(evidence if shown.all() else evidence[shown])
+    starts = marginal_starts(network, np.zeros_like(hidden) if decoder.path_only else hidden)
     budget = budget.watching_precision()._replace(starts=starts)
     # Samplers and mean field would miss what is impossible.
     if not beam and not decoder.path_only and first_impossible(network, evidence):
@@ -80,7 +83,7 @@ def decode_sequence(
     update = updates[decoder.belief]
 
     if beam and shown.all() and is_chain(network, hidden):
-        found = decode_chain(network, budget.precision, evidence, starts, decoder.online)
+        found = decode_chain(network, budget.precision, evidence, hidden, starts, decoder.online)
     elif decoder.online:
         found = filter_steps(budget, evidence)
     elif beam and not can_enumerate(network, evidence):
@@ -149,11 +152,7 @@ def _scored(
             f"log_joint; raise {option('effort')}"
         )
         found = found._replace(exact=False, warnings=(warning,))
-    return found._replace(log_joint=joint, log_total=max(found.log_evidence, joint))
-
-
-MOST_SEQUENCES = 128  # which leaves batches for several threads
-MOST_NUMBERS = 2**16  # in a batch's evidence and joints
+    return found._replace(log_joint=joint, log_evidence=max(found.log_evidence, joint))
 
 
 def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
@@ -161,7 +160,7 @@ def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
     if (
         decoder != Decoder("beam")
         or not can_enumerate(network, evidence)
-        or is_chain(network, np.isnan(np.einsum("ij->j", evidence)))
+        or is_chain(network, hidden_variables(evidence))
         # Whether such a variable is determined depends on all that the filter has seen.
         or is_noiseless(network).any()
     ):
@@ -174,7 +173,7 @@ def decode_batch(budget: BeamBudget, sequences: Floats) -> dict[int, Posterior]:
     """By place in the stack. Those that may need an error or a warning are left out."""
     budget, network, steps = budget.watching_precision(), budget.network, sequences.shape[1]
     enumerate_all = partial(enumerate_alike, network, budget.precision)
-    starts = marginal_starts(network, np.isnan(sequences[0]).any(axis=0))
+    starts = marginal_starts(network, hidden_variables(sequences[0]))
     marginals, _, blocks, _, weights = enumerate_all(starts, sequences, np.array([0, steps]))
     with np.errstate(invalid="ignore"):
         best = (blocks[:, 0] / weights[:, TOTAL, None]).argmax(axis=1)
@@ -187,7 +186,7 @@ def decode_batch(budget: BeamBudget, sequences: Floats) -> dict[int, Posterior]:
     if budget.lost_precision:
         return {}
     return {
-        i: Posterior(marginals[i], starts, paths[i], joint, log_total=max(total, joint), exact=True)
+        i: Posterior(marginals[i], starts, paths[i], joint, max(total, joint), exact=True)
         for i, (total, joint) in enumerate(zip(totals, joints, strict=True))
         if total > -math.inf
     }

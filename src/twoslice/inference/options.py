@@ -6,7 +6,6 @@ from numbers import Real
 import numpy as np
 
 from twoslice.compute import Floats
-from twoslice.compute.memory import check_memory
 from twoslice.errors import (
     InputError,
     check_choice,
@@ -18,7 +17,7 @@ from twoslice.errors import (
 )
 from twoslice.inference.exact import check_enumerable
 from twoslice.inference.methods import Decoder
-from twoslice.inference.mixture.budget import BeamBudget, excess, is_within_reach, stored_numbers
+from twoslice.inference.mixture.budget import BeamBudget, check_storage, excess, is_within_reach
 from twoslice.model.conditional import Parent
 from twoslice.model.model import Model
 from twoslice.model.network import (
@@ -100,17 +99,15 @@ def check_applies(decoder: Decoder, model: Model, network: Network) -> None:
 
 def check_reach(budget: BeamBudget, evidence: Floats) -> None:
     """Refuse a sequence with a step that is too large for beam."""
-    if not is_within_reach(budget, evidence):
-        raise InputError(f"{excess(budget, evidence)}; use {_instead(budget.network, evidence)}")
+    if cause := excess(budget, evidence):
+        raise InputError(f"{cause}; use {_instead(budget.network, evidence)}")
 
 
 def check_length(decoder: Decoder, budget: BeamBudget, evidence: Floats) -> None:
-    """Refuse a sequence that the decoder could not finish."""
+    """Refuse a sequence that the decoder could not finish. For beam, it must be within reach."""
     if decoder.method == "beam":
-        check_reach(budget, evidence)
         if not decoder.online:
-            what = f"the hidden variables of {len(evidence):,} steps"
-            check_memory(what, 8 * stored_numbers(budget, evidence))
+            check_storage(budget, evidence)
         return
     network, steps = budget.network, len(evidence)
     beam = option("method", "beam")

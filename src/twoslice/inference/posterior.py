@@ -88,25 +88,27 @@ class UndecodableError(Exception):
 
 
 class Posterior(NamedTuple):
-    """What is known of one sequence. A method leaves out what it does not compute."""
+    """What is known of one sequence. A method leaves out what it does not compute.
+
+    That may include the marginals of a cell that has a reading, which are then zeros.
+    """
 
     marginals: Floats  # (steps, entries): a variable's probabilities, or its MEAN and VARIANCE
     starts: Ints  # variable v has the entries `starts[v]:starts[v + 1]`, which may be none
     path: Ints = np.empty(0, np.int64)  # each step's class; it means nothing in a gap
     log_joint: float = math.nan  # log p(path, evidence)
-    log_likelihoods: Floats = np.empty(0)  # of each step, given those before it
-    log_total: float | None = None  # log p(evidence), where it is not the sum of those
-    filtered: Mixture | None = None  # the last step's state, from which a filter can go on
+    log_evidence: float = math.nan
+    filtered: Mixture | None = None  # from `filter_steps`: the last step's state, to go on from
     # Of a belief update: each block's joint, with its classes as the digits of the column's number.
     blocks: Floats = np.empty((0, 0))
     exact: bool = False
     effective_samples: float = math.nan
     warnings: tuple[str, ...] = ()
 
-    @property
-    def log_evidence(self) -> float:
-        """The sum of the steps' log-likelihoods, unless `log_total` stands in for it."""
-        return checked_sum(self.log_likelihoods) if self.log_total is None else self.log_total
+
+def hidden_variables(evidence: Floats) -> Bools:
+    """Those that are hidden at any step. A sum finds them far quicker than `any` does."""
+    return np.isnan(np.einsum("ij->j", evidence))
 
 
 def marginal_starts(network: Network, hidden: Bools) -> Ints:
@@ -146,8 +148,8 @@ def normalised(average: RunningAverage, cause_if_empty: str) -> Posterior:
     log_unit, total, _ = average.weights.tolist()
     if not total > 0:
         raise UndecodableError(cause_if_empty)
-    log_total, blocks = log_unit + math.log(total), average.blocks / total
-    return Posterior(average.marginals, average.starts, log_total=log_total, blocks=blocks)
+    log_evidence, blocks = log_unit + math.log(total), average.blocks / total
+    return Posterior(average.marginals, average.starts, log_evidence=log_evidence, blocks=blocks)
 
 
 @kernel

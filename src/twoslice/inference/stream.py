@@ -26,7 +26,7 @@ from twoslice.inference.evidence import (
     warn_of_absent,
 )
 from twoslice.inference.kalman import PRECISION_LOST
-from twoslice.inference.mixture.budget import BeamBudget, excess, has_brief_steps, is_within_reach
+from twoslice.inference.mixture.budget import BeamBudget, excess, has_brief_steps
 from twoslice.inference.mixture.lattice import filter_steps
 from twoslice.inference.posterior import Mixture, UndecodableError, marginal_starts
 from twoslice.model.model import Model
@@ -69,19 +69,16 @@ class Stream:
         warned = self._check_names(cells)
         row, (time, skipped) = self._numbers(cells), self._place(cells.get("time"))
         keys = {"sequence": cells.get("sequence", 0), "time": cells.get("time", self.steps)}
-        after, times = (
-            replace(self, steps=self.steps + 1, time=time, warned=warned),
-            np.array([time]),
-        )
+        after = replace(self, steps=self.steps + 1, time=time, warned=warned)
+        times = np.array([time])
         return after, Arrival(keys, row, model.encode(row, times), times, skipped)
 
     def _check_names(self, cells: Mapping[str, Any]) -> bool:
         """Returns whether absent variables have been warned of, now or earlier."""
         variables = self.model.variables
         known = sum(map(cells.__contains__, variables))
-        if len(cells) == known + ("sequence" in cells) + ("time" in cells) or (
-            known and self.warned
-        ):
+        has_unknown = len(cells) > known + ("sequence" in cells) + ("time" in cells)
+        if not has_unknown or (known and self.warned):
             return self.warned
         names = [key for key in cells if key not in ("sequence", "time")]
         if not known:
@@ -126,10 +123,8 @@ class Stream:
             else:
                 unparsed[name] = [value]
         if unparsed:
-            layout = Layout(missing=missing)
-            table = Table(
-                pd.DataFrame(unparsed, [self.steps], dtype=object), unit="step", layout=layout
-            )
+            frame = pd.DataFrame(unparsed, [self.steps], dtype=object)
+            table = Table(frame, unit="step", layout=Layout(missing=missing))
             row = np.fmin(row, read_variables(model, table, "correct it, or pass None"))
         readings = row[0, len(model.discrete) :]
         readings[:] = without_codes(readings, missing)
@@ -184,8 +179,7 @@ class StreamDecoder(NamedTuple):
 
 def check_next_steps(budget: BeamBudget, values: Floats) -> None:
     """Refuse a stream's latest steps if they hide too much for beam."""
-    if not is_within_reach(budget, values):
+    if cause := excess(budget, values):
         raise InputError(
-            f"{excess(budget, values)}; give more readings, start afresh after a gap, or "
-            f"use {SMALLER_MODEL}"
+            f"{cause}; give more readings, start afresh after a gap, or use {SMALLER_MODEL}"
         )

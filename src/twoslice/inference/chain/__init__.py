@@ -10,16 +10,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, spans
-from twoslice.inference.chain.families import (
-    add_families,
-    fill_marginals,
-    find_holes,
-    weigh_classes,
-    weigh_holes,
-)
+from twoslice.inference.chain.families import add_families, fill_holes, weigh_classes, weigh_holes
 from twoslice.inference.chain.passes import forward_backward, viterbi
 from twoslice.inference.kalman import Precision
-from twoslice.inference.posterior import Expectations, Mixture, Posterior, checked_sum
+from twoslice.inference.posterior import Expectations, Posterior, checked_sum
 from twoslice.model.network import (
     NO_CLASS,
     Network,
@@ -58,16 +52,23 @@ def is_chain(network: Network, hidden: Bools) -> bool:
 
 
 def decode_chain(
-    network: Network, precision: Precision, evidence: Floats, starts: Ints, online: bool
+    network: Network,
+    precision: Precision,
+    evidence: Floats,
+    hidden: Bools,
+    starts: Ints,
+    online: bool,
 ) -> Posterior:
     """For one sequence that `is_chain`."""
-    ages, transitions = np.arange(len(evidence)), _transitions(network)
-    holes = find_holes(evidence, network.target)
+    ages, transitions, target = np.arange(len(evidence)), _transitions(network), network.target
+    holes = np.isnan(evidence.T[hidden & (np.arange(len(hidden)) != target)]).any(axis=0)
     holed = np.flatnonzero(holes)
-    whole = np.flatnonzero(~holes) if len(holed) else ages
-    weights, logs = _weigh(network, evidence, ages, np.split(whole, [int(not holes[0])]))
-    for span in spans(0, len(holed), SEGMENT):
-        weigh_holes(network, precision, evidence, holed[span], weights, logs)
+    pieces = [holed[span] for span in spans(0, len(holed), SEGMENT)]
+    whole = np.flatnonzero(~holes) if pieces else ages
+    # The first step, unless it has a hole, goes apart from the later ones.
+    weights, logs = _weigh(network, evidence, ages, np.split(whole, [0 if holes[0] else 1]))
+    for steps in pieces:
+        weigh_holes(network, precision, evidence, steps, weights, logs)
     log_scale = checked_sum(logs)
     if online:  # the backward pass costs too little to be worth compiling a kernel without it
         likelihoods, weights = np.exp(weights, out=weights), np.empty(weights.shape)
@@ -79,19 +80,13 @@ def decode_chain(
         totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, None, False)
     logs += np.log(totals, out=totals)
 
-    possible = weights[-1].nonzero()[0]  # the last step's marginal is also its filtered one
-    states = evidence[-1:, network.states > 0].repeat(len(possible), axis=0)
-    states[:, network.target] = possible
-    no_moments = np.empty((len(possible), 0)), np.empty((len(possible), 0, 0))
-    cells = np.arange(states.shape[1]) - evidence.shape[1]
-    filtered = Mixture(np.log(weights[-1, possible]), states, *no_moments, cells)
     marginals = weights
     if starts[-1] > weights.shape[1]:
         marginals = np.zeros((len(evidence), starts[-1]))
-        for span in spans(0, len(evidence), SEGMENT):
-            fill_marginals(network, precision, evidence, span, holes, weights, starts, marginals)
-    joint = log_scale + log_best
-    return Posterior(marginals, starts, path, joint, logs, filtered=filtered, exact=True)
+        for steps in pieces:
+            fill_holes(network, precision, evidence, steps, weights, starts, marginals)
+        marginals[:, starts[target] : starts[target + 1]] = weights
+    return Posterior(marginals, starts, path, log_scale + log_best, checked_sum(logs), exact=True)
 
 
 def screen_changes(network: Network, evidence: Floats, light: float) -> tuple[Floats, ...]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, unsigned
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.inference.kalman import (
     NONE_RESERVED,
     KalmanFilter,
@@ -23,7 +23,7 @@ from twoslice.inference.kalman import (
     filter_step,
     open_filter,
 )
-from twoslice.inference.posterior import CHILD, MEAN, ONE, PARENTS, VARIANCE, Expectations
+from twoslice.inference.posterior import CHILD, ONE, PARENTS, Expectations
 from twoslice.model.densities import add_log_likelihoods, fill
 from twoslice.model.network import Network
 
@@ -31,8 +31,15 @@ BLOCK, FOLD = 256, 16
 NEGLIGIBLE = 1e-14  # a class with no more probability adds nothing to an empty cell's marginal
 
 
+class _Block(NamedTuple):
+    evidence: Floats  # this and the next are of all steps
+    ages: Ints
+    steps: Ints  # at most BLOCK
+    slice_index: int
+
+
 class _Family(NamedTuple):
-    """One variable in a block of steps."""
+    """One variable in a block."""
 
     cells: Floats  # (columns, BLOCK): as in `Expectations.products`
     rows: Ints  # (BLOCK,): of its conditional, under the first class
@@ -53,13 +60,13 @@ def weigh_classes(
     target, classes, family = network.target, weights.shape[1], _new_family(network)
     sums = np.empty((classes + 1, BLOCK))  # the last is of the readings that no class changes
     for start in range(0, len(steps), BLOCK):
-        block = steps[start : start + BLOCK]
-        slice_index, sums[:] = min(ages[block[0]], 1), 0
-        for label in range(0 if slice_index else classes):
+        block = _Block(evidence, ages, steps[start : start + BLOCK], min(ages[steps[start]], 1))
+        sums[:] = 0
+        for label in range(0 if block.slice_index else classes):
             sums[label] = network.log_probabilities[network.first_row[0, target], label]
         for variable in readings:
-            _weigh_family(network, evidence, ages, block, variable, family, sums)
-        for index, step in enumerate(block):
+            _weigh_family(network, block, variable, family, sums)
+        for index, step in enumerate(block.steps):
             known, greatest = evidence[step, target], -math.inf
             for label in range(classes):
                 if known >= 0 and known != label:
@@ -83,13 +90,13 @@ def add_families(
     classes, family = marginals.shape[1], _new_family(network)
     shares = np.ones((classes + 1, BLOCK))  # the last is for the readings that no class changes
     for start in range(0, len(steps), BLOCK):
-        block = steps[start : start + BLOCK]
+        block = _Block(evidence, ages, steps[start : start + BLOCK], min(ages[steps[start]], 1))
         for label in range(classes):
-            for index, step in enumerate(block):
+            for index, step in enumerate(block.steps):
                 shares[label, index] = marginals[unsigned(step), label]
         for variable in range(len(network.states)):
             if variable != network.target:
-                _add_family(network, evidence, ages, block, variable, family, shares, sums)
+                _add_family(network, block, variable, family, shares, sums)
 
 
 @kernel
@@ -100,19 +107,13 @@ def _new_family(network: Network) -> _Family:
 
 @inner_kernel
 def _weigh_family(
-    network: Network,
-    evidence: Floats,
-    ages: Ints,
-    block: Ints,
-    variable: int,
-    family: _Family,
-    sums: Floats,
+    network: Network, block: _Block, variable: int, family: _Family, sums: Floats
 ) -> None:
-    stride, count = _read_family(network, evidence, ages, block, variable, family)
+    stride, count = _read_family(network, block, variable, family)
     cells, rows, scratch = family
     end = 0
-    while end < len(block):
-        start, end = end, _end_of_run(rows, end, len(block))
+    while end < len(block.steps):
+        start, end = end, _end_of_run(rows, end, len(block.steps))
         values, means = cells[CHILD : PARENTS + count], scratch[start:end]
         for label in range(len(sums) - 1 if stride else 1):
             row, out = rows[start] + label * stride, sums[label if stride else -1, start:end]
@@ -122,27 +123,25 @@ def _weigh_family(
 @inner_kernel
 def _add_family(
     network: Network,
-    evidence: Floats,
-    ages: Ints,
-    block: Ints,
+    block: _Block,
     variable: int,
     family: _Family,
     shares: Floats,
     sums: Expectations,
 ) -> None:
-    stride, count = _read_family(network, evidence, ages, block, variable, family)
+    stride, count = _read_family(network, block, variable, family)
     cells, rows, scratch = family
-    offsets = network.continuous_parents[min(ages[block[0]], 1), variable]
-    for i in range(len(block)):
+    offsets = network.continuous_parents[block.slice_index, variable]
+    for i in range(len(block.steps)):
         cells[ONE, i] = 0 if math.isnan(cells[CHILD, i]) else 1
     for column in range(CHILD, PARENTS + count):
         offset = variable if column == CHILD else offsets[column - PARENTS]
         centre = 0 if network.states[variable] else sums.centres[offset % len(network.states)]
-        for i in range(len(block)):
+        for i in range(len(block.steps)):
             cells[column, i] = cells[column, i] - centre if cells[ONE, i] else 0
     end = 0
-    while end < len(block):
-        start, end = end, _end_of_run(rows, end, len(block))
+    while end < len(block.steps):
+        start, end = end, _end_of_run(rows, end, len(block.steps))
         labels, by_label = len(shares) - 1 if stride else 1, shares[0 if stride else -1 :]
         if network.states[variable]:
             for label in range(labels):
@@ -163,47 +162,46 @@ def _add_family(
 
 @inner_kernel
 def _read_family(
-    network: Network, evidence: Floats, ages: Ints, block: Ints, variable: int, family: _Family
+    network: Network, block: _Block, variable: int, family: _Family
 ) -> tuple[int, int]:
     """Returns how far one class's row lies from the next's, and the continuous parents' count."""
-    slice_index, size, stride = min(ages[block[0]], 1), len(network.states), 0
+    slice_index, size, stride = block.slice_index, len(network.states), 0
     cells, rows, scratch = family
-    fill(rows[: len(block)], 0)
-    _read(evidence, ages, block, variable, cells[CHILD])
+    fill(rows[: len(block.steps)], 0)
+    _read(block, variable, cells[CHILD])
     for position in range(network.discrete_counts[slice_index, variable]):
         offset = network.discrete_parents[slice_index, variable, position]
         radix, is_class = network.states[offset % size], offset == network.target
         stride = stride * radix + int(is_class)
         if not is_class:
-            _read_parent(evidence, ages, block, offset, scratch, cells[CHILD])
-        for i in range(len(block)):
+            _read_parent(block, offset, scratch, cells[CHILD])
+        for i in range(len(block.steps)):
             rows[i] = rows[i] * radix + (int(scratch[i]) if not is_class and scratch[i] > 0 else 0)
     first = network.first_row[slice_index, variable]
     count = network.continuous_counts[slice_index, variable]
-    for i in range(len(block)):
+    for i in range(len(block.steps)):
         rows[i] += first
     for position in range(count):
         offset = network.continuous_parents[slice_index, variable, position]
-        _read_parent(evidence, ages, block, offset, cells[PARENTS + position], cells[CHILD])
+        _read_parent(block, offset, cells[PARENTS + position], cells[CHILD])
     return stride, count
 
 
 @inner_kernel
-def _read_parent(
-    evidence: Floats, ages: Ints, block: Ints, offset: int, out: Floats, child: Floats
-) -> None:
+def _read_parent(block: _Block, offset: int, out: Floats, child: Floats) -> None:
     """Where it is empty, so becomes the child."""
-    _read(evidence, ages, block, offset, out)
-    for i in range(len(block)):
+    _read(block, offset, out)
+    for i in range(len(block.steps)):
         child[i] = math.nan if math.isnan(out[i]) else child[i]
 
 
 @inner_kernel
-def _read(evidence: Floats, ages: Ints, block: Ints, offset: int, out: Floats) -> None:
+def _read(block: _Block, offset: int, out: Floats) -> None:
     """A cell before the first step is read as the first step's."""
+    evidence, ages, steps, _ = block
     back, variable = divmod(offset, evidence.shape[1])
-    for i in range(len(block)):
-        step = unsigned(block[i])
+    for i in range(len(steps)):
+        step = unsigned(steps[i])
         earlier = step - min(-back, ages[step]) if back else step
         out[i] = evidence[unsigned(earlier), unsigned(variable)]
 
@@ -233,18 +231,6 @@ def _dot(a: Floats, b: Floats, lanes: Floats) -> float:
 
 
 @kernel
-def find_holes(evidence: Floats, target: int) -> Bools:
-    """For each step, whether a cell other than the class is empty."""
-    found = np.zeros(len(evidence), np.bool_)
-    for step in range(len(evidence)):
-        count = 0
-        for variable in range(evidence.shape[1]):
-            count += math.isnan(evidence[step, variable])
-        found[step] = count > math.isnan(evidence[step, target])
-    return found
-
-
-@kernel
 def weigh_holes(
     network: Network,
     precision: Precision,
@@ -267,38 +253,25 @@ def weigh_holes(
 
 
 @kernel
-def fill_marginals(
+def fill_holes(
     network: Network,
     precision: Precision,
     evidence: Floats,
-    span: slice,
-    holes: Bools,
+    steps: Ints,
     classes: Floats,
     starts: Ints,
     marginals: Floats,
 ) -> None:
-    """From the class's marginals to a `Posterior`'s, which must be zeros so far."""
+    """From the class's marginals to a `Posterior`'s, which must be zeros at these steps."""
     no_cells = np.empty(0, np.int64)
-    for step in range(span.start, span.stop):
-        out, total = marginals[step], 0.0
-        if holes[step]:
-            kalman = open_filter(network, precision, evidence, step, no_cells, NONE_RESERVED)
-            for label, mass in enumerate(classes[step]):
-                if mass > NEGLIGIBLE:
-                    total += mass
-                    _weigh_class(network, kalman, label)
-                    blend_step(network, kalman, starts, mass / total, out)
-        for variable in range(len(network.states)):
-            first, value = starts[variable], evidence[step, variable]
-            if variable == network.target:
-                for label in range(classes.shape[1]):
-                    out[first + label] = classes[step, label]
-            elif first == starts[variable + 1] or math.isnan(value):
-                continue
-            elif network.states[variable]:
-                out[first + int(value)] = 1
-            else:
-                out[first + MEAN], out[first + VARIANCE] = value, 0
+    for step in steps:
+        kalman = open_filter(network, precision, evidence, step, no_cells, NONE_RESERVED)
+        total = 0.0
+        for label, mass in enumerate(classes[step]):
+            if mass > NEGLIGIBLE:
+                total += mass
+                _weigh_class(network, kalman, label)
+                blend_step(network, kalman, starts, mass / total, marginals[step])
 
 
 @inner_kernel

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute.memory import check_memory
 from twoslice.inference.kalman import MOST_CANCELLATION, Precision, new_precision
 from twoslice.model.densities import recent_sums
 from twoslice.model.network import NO_CLASS, Network, class_count, has_children, longest_lags
@@ -76,9 +77,9 @@ def make_budget(network: Network, effort: float = 1) -> BeamBudget:
     remembered = reach > 0
     enumerated = np.flatnonzero((has_children(network) | is_class) & (network.states > 0))
     enumerated = enumerated[np.lexsort((~remembered[enumerated], ~is_class[enumerated]))]
-    # Any step may turn out to be a gap, in which all that is remembered is hidden.
-    fitting = STORED // (class_count(network) * (1 + remembered.sum()) ** 2)
     classes = class_count(network)
+    # Any step may turn out to be a gap, in which all that is remembered is hidden.
+    fitting = STORED // (classes * (1 + remembered.sum()) ** 2)
     contexts = max(classes, min(classes ** int(reach[network.target]), MOST_CONTEXTS))
     hypotheses = contexts + math.ceil(HYPOTHESES * math.sqrt(effort))
     return BeamBudget(
@@ -100,13 +101,14 @@ def make_budget(network: Network, effort: float = 1) -> BeamBudget:
 
 
 def is_within_reach(budget: BeamBudget, evidence: Floats) -> bool:
-    """A model that fits with every cell hidden, as most do, needs no pass over the evidence."""
-    always_fits = not _excess(budget, budget.most_branches, budget.most_dimensions)
-    return always_fits or not excess(budget, evidence)
+    return not excess(budget, evidence)
 
 
 def excess(budget: BeamBudget, evidence: Floats) -> str:
     """How the largest step passes the limits, with one component for each discrete state; or ""."""
+    # A model that fits with every cell hidden, as most do, needs no pass over the evidence.
+    if not _excess(budget, budget.most_branches, budget.most_dimensions):
+        return ""
     return _excess(budget, *_extent(budget, evidence))
 
 
@@ -151,18 +153,19 @@ def segment_steps(budget: BeamBudget, evidence: Floats) -> int:
 
 
 def _segment_steps(budget: BeamBudget, branches: float, dimension: int) -> int:
-    numbers = (4 + np.count_nonzero(budget.network.states) + dimension + dimension**2) * branches
-    return int(
-        np.clip(STORED // max(numbers, budget.operations / 32 * (dimension > 0)), 1, SEGMENT)
-    )
+    discrete = int(np.count_nonzero(budget.network.states))
+    numbers = (4 + discrete + dimension + dimension**2) * branches
+    if dimension:  # a state may then have as many components as the operations allow
+        numbers = max(numbers, budget.operations / 32)
+    return int(np.clip(STORED // numbers, 1, SEGMENT))
 
 
-def stored_numbers(budget: BeamBudget, evidence: Floats) -> float:
-    """About how many the mixtures hold that `smooth` keeps, one for each segment; 0 if few."""
-    if len(evidence) * budget.most_dimensions**2 <= STORED:
-        return 0
-    dimensions = _remembered(budget, evidence, budget.network.states == 0)
-    return float(np.square(dimensions[:: segment_steps(budget, evidence)]).sum())
+def check_storage(budget: BeamBudget, evidence: Floats) -> None:
+    """Refuse to smooth if memory cannot hold a mixture for each segment."""
+    if len(evidence) * budget.most_dimensions**2 > STORED:
+        dimensions = _remembered(budget, evidence, budget.network.states == 0)
+        numbers = np.square(dimensions[:: segment_steps(budget, evidence)]).sum()
+        check_memory(f"the hidden variables of {len(evidence):,} steps", 8 * numbers)
 
 
 def step_sizes(budget: BeamBudget, evidence: Floats) -> tuple[Floats, Floats]:

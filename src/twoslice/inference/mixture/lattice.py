@@ -53,13 +53,6 @@ class _Message(NamedTuple):
     hypotheses: Floats  # as in `split_and_prune`
 
 
-class _Path(NamedTuple):
-    """The search for the best class sequence."""
-
-    shown: Bools  # by step: whether its class is part of the path, or summed out
-    pointers: Ints  # by step, as in `split_and_prune`
-
-
 def filter_steps(
     budget: BeamBudget, evidence: Floats, prior: Mixture | None = None, past: int = 1
 ) -> Posterior:
@@ -70,11 +63,10 @@ def filter_steps(
     """
     first, starts, target = 0 if prior is None else past, budget.starts, budget.network.target
     out, last, exact = filter_while_possible(budget, evidence, first, prior)
-    marginals, logs = out.marginals[first:], out.log_likelihoods[first:]
-    checked_sum(logs)
+    marginals, total = out.marginals[first:], checked_sum(out.log_likelihoods[first:])
     classes = marginals[:, starts[target] : starts[target + 1]]
     path = classes.argmax(axis=1) if classes.size else np.zeros(len(classes), np.int64)
-    return Posterior(marginals, starts, path, log_likelihoods=logs, filtered=last, exact=exact)
+    return Posterior(marginals, starts, path, log_evidence=total, filtered=last, exact=exact)
 
 
 def filter_while_possible(
@@ -93,22 +85,18 @@ def filter_while_possible(
 
 def smooth(budget: BeamBudget, evidence: Floats, shown: Bools) -> Posterior:
     """The marginals given all the evidence, and the most probable path of the `shown` steps."""
-    out = _new_output(budget, evidence)
     pointers = np.empty((len(evidence), 2, budget.hypotheses), np.int16)
-    last, exact = _both_passes(budget, evidence, _Path(shown, pointers), out)
-    found = Posterior(out.marginals, budget.starts, trace(pointers), filtered=last, exact=exact)
-    return found._replace(log_likelihoods=out.log_likelihoods)
+    out = _new_output(budget, evidence)._replace(shown=shown, pointers=pointers)
+    total, exact = _both_passes(budget, evidence, out)
+    return Posterior(out.marginals, budget.starts, trace(pointers), log_evidence=total, exact=exact)
 
 
 def accumulate_statistics(
     budget: BeamBudget, evidence: Floats, sums: Expectations
 ) -> tuple[float, bool]:
     """Add the sequence to EM's sums. Returns its log-likelihood, and whether all is exact."""
-    out, steps = _new_output(budget, evidence)._replace(for_em=True, sums=sums), len(evidence)
-    # No step of a gap may be copied, as each must be counted.
-    every_step = _Path(np.ones(steps, bool), np.empty((steps, 2, 0), np.int16))
-    _, exact = _both_passes(budget, evidence, every_step, out)
-    return checked_sum(out.log_likelihoods), exact
+    out = _new_output(budget, evidence)._replace(for_em=True, sums=sums)
+    return _both_passes(budget, evidence, out)
 
 
 def gap_edges(evidence: Floats, depth: int) -> list[int]:
@@ -125,31 +113,27 @@ def _new_output(budget: BeamBudget, evidence: Floats) -> PassOutput:
     return PassOutput(np.zeros(len(evidence)), np.zeros((len(evidence), budget.starts[-1])))
 
 
-def _both_passes(
-    budget: BeamBudget, evidence: Floats, path: _Path, out: PassOutput
-) -> tuple[Mixture, bool]:
-    """Fill in `out` and `path`. Returns the last step's mixture, and whether all is exact."""
+def _both_passes(budget: BeamBudget, evidence: Floats, out: PassOutput) -> tuple[float, bool]:
+    """Fill in `out`. Returns the log-likelihood, and whether all is exact."""
     steps, length, start = len(evidence), segment_steps(budget, evidence), before_first_step()
     # The last segment begins at `end`. Nothing follows it, so it needs no forward pass.
     edges = gap_edges(evidence[:-1], budget.network.depth)
     edges.append(end := max([(steps - 1) // length * length, *edges]))
     forward = _segments(budget.without_marginals(), evidence, 0, edges, length, start, out)
-    segments = []
+    segments, exact = [], True
     with progress_bar("Decoding", end + steps, "step", enabled=not out.for_em) as bar:
         for segment, last, _ in forward:
             checked_sum(out.log_likelihoods[segment.span])
             segments.append(segment)
             start = last
             bar.update(segment.span.stop - segment.span.start)
-        final = _Segment(slice(end, steps), steps - end, start)
+        segments.append(_Segment(slice(end, steps), steps - end, start))
         message = _Message(empty_future(start), np.empty((0, 0)))  # unused: no step follows
-        message, last, exact = _walk_back(budget, evidence, final, message, path, out)
-        bar.update(steps - end)
         for segment in reversed(segments):
-            message, _, lossless = _walk_back(budget, evidence, segment, message, path, out)
+            message, lossless = _walk_back(budget, evidence, segment, message, out)
             exact &= lossless
             bar.update(segment.span.stop - segment.span.start)
-    return last, exact
+    return checked_sum(out.log_likelihoods), exact
 
 
 def _segments(
@@ -181,26 +165,21 @@ def _segments(
 
 
 def _walk_back(
-    budget: BeamBudget,
-    evidence: Floats,
-    segment: _Segment,
-    message: _Message,
-    path: _Path,
-    out: PassOutput,
-) -> tuple[_Message, Mixture, bool]:
+    budget: BeamBudget, evidence: Floats, segment: _Segment, message: _Message, out: PassOutput
+) -> tuple[_Message, bool]:
     """As `_backward`, but a few turns of a cycle at a time, until the message repeats too."""
     (span, period, start), exact = segment, True
-    may_copy = not path.shown[span].any()
+    may_copy = not out.for_em and not out.shown[span].any()  # EM must count every step
     for part in reversed(spans(span.start, span.stop, period * math.ceil(ROUND / period))):
         later, turns = message, segment._replace(span=part)
-        message, last, lossless = _backward(budget, evidence, turns, later, path, out)
+        message, lossless = _backward(budget, evidence, turns, later, out)
         checked_sum(out.log_likelihoods[part])
         exact &= lossless
         if may_copy and part.start > span.start and _is_same_message(start, later, message):
             rest = slice(span.start, part.start)
-            _repeat_turn((out.marginals, path.pointers), part.start, period, rest)
+            _repeat_turn((out.marginals, out.pointers), part.start, period, rest)
             break
-    return message, last, exact
+    return message, exact
 
 
 @kernel
@@ -227,16 +206,11 @@ def _forward(
 
 @kernel
 def _backward(
-    budget: BeamBudget,
-    evidence: Floats,
-    segment: _Segment,
-    message: _Message,
-    path: _Path,
-    out: PassOutput,
-) -> tuple[_Message, Mixture, bool]:
+    budget: BeamBudget, evidence: Floats, segment: _Segment, message: _Message, out: PassOutput
+) -> tuple[_Message, bool]:
     """Build a segment's lattice, and walk back through it with the message from later steps.
 
-    Returns the message to the earlier steps, the segment's last mixture, and whether all is exact.
+    Returns the message to the earlier steps, and whether all is exact.
     """
     (span, period, start), (future, hypotheses) = segment, message
     layers, last, exact = [], start, True
@@ -244,7 +218,7 @@ def _backward(
         layer = advance(budget, evidence, step, last)
         out.log_likelihoods[step] = layer.log_likelihood
         if not len(layer.targets):
-            return message, last, False
+            return message, False
         layers.append(layer)
         last, exact = layer.mixture, exact and layer.exact
     if span.stop == len(evidence):  # with no later evidence, the posterior is the filtered one
@@ -254,13 +228,13 @@ def _backward(
 
     target = budget.network.target
     for step in range(span.stop - 1, span.start - 1, -1):
-        phase, shown = (step - span.start) % period, path.shown[step]
+        phase = (step - span.start) % period
         layer, prior = layers[phase], layers[phase - 1].mixture if phase else start
         by_branch, log_shares = divide_future(layer, future)
         future = step_back(budget, evidence, step, prior, layer, by_branch, out)
         if out.for_em:
             continue
-        classes = np.zeros(len(layer.mixture.states), np.int64)
+        shown, classes = out.shown[step], np.zeros(len(layer.mixture.states), np.int64)
         # A gap's class is summed out. No hypotheses are added there, so all that can win are kept.
         # So are they for a class of higher order, which needs one for each of its contexts.
         keep_all = not shown or (target != NO_CLASS and budget.reach[target] > 1 and exact)
@@ -268,10 +242,10 @@ def _backward(
         if target != NO_CLASS and shown:
             for component in range(len(classes)):
                 classes[component] = layer.mixture.states[component, target]
-        hypotheses, lossless = split_and_prune(hypotheses, classes, least_lead, path.pointers[step])
+        hypotheses, lossless = split_and_prune(hypotheses, classes, least_lead, out.pointers[step])
         exact &= lossless
         hypotheses = carry_back(hypotheses, layer, log_shares, len(prior.log_weights))
-    return _Message(future, hypotheses), last, exact
+    return _Message(future, hypotheses), exact
 
 
 @inner_kernel

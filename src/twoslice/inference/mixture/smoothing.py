@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, inner_kernel, kernel, unsigned
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.inference.kalman import NOT_IN_STATE, blend_step, filter_step
 from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.mixture.filtering import (
@@ -28,10 +28,12 @@ MOST_LOG_RATIO, LEAST_DETERMINANT = 4.0, 0.05
 
 
 class PassOutput(NamedTuple):
-    """What the passes over a sequence fill in."""
+    """What the passes over a sequence are asked for, and fill in."""
 
     log_likelihoods: Floats  # by step
     marginals: Floats  # as in `Posterior`
+    shown: Bools = np.empty(0, bool)  # by step: whether its class is on the path, or summed out
+    pointers: Ints = np.empty((0, 2, 0), np.int16)  # by step, as in `split_and_prune`
     for_em: bool = False  # if so, they add to `sums`, and find neither marginals nor a path
     sums: Expectations = Expectations(np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0)))
 

@@ -47,7 +47,7 @@ def decode_grouped(
             log_total = np.logaddexp(log_total, other.log_evidence)
     return updates[0]._replace(
         path=_viterbi_of_windows(windows, classes, group),
-        log_total=log_total - math.log(len(updates)),
+        log_evidence=log_total - math.log(len(updates)),
         effective_samples=sum(each.effective_samples for each in updates) / len(updates),
         warnings=tuple(sorted({warning for each in updates for warning in each.warnings})),
     )

@@ -66,8 +66,8 @@ def importance_beliefs(
     for average in averages:
         found = normalised(average, f"none of {samples:,} samples fits the evidence; {advice}")
         _, total, squares = average.weights.tolist()
-        log_total = found.log_evidence - math.log(samples)
-        beliefs.append(found._replace(log_total=log_total, effective_samples=total**2 / squares))
+        log_mean = found.log_evidence - math.log(samples)
+        beliefs.append(found._replace(log_evidence=log_mean, effective_samples=total**2 / squares))
     return beliefs
 
 

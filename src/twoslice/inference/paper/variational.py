@@ -43,7 +43,7 @@ def variational_beliefs(
         raise UndecodableError("the evidence is too far out to compute")
     stored = np.ascontiguousarray(cells[:, state < np.diff(starts)[:, None]])
     warnings = (UNSETTLED,) if len(lower_bounds) == MAX_SWEEPS else ()
-    return Posterior(stored, starts, log_total=math.nan, blocks=blocks, warnings=warnings)
+    return Posterior(stored, starts, blocks=blocks, warnings=warnings)
 
 
 @kernel

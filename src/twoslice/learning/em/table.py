@@ -13,12 +13,11 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, run_job
 from twoslice.compute.draws import generator
-from twoslice.compute.memory import check_memory
 from twoslice.errors import InputError, at, counted, listing, option, warn
 from twoslice.inference.evidence import Evidence
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.methods import Decoder, decode_sequence
-from twoslice.inference.mixture.budget import BeamBudget, make_budget, stored_numbers
+from twoslice.inference.mixture.budget import BeamBudget, check_storage, make_budget
 from twoslice.inference.mixture.lattice import filter_steps
 from twoslice.inference.outliers import FAR
 from twoslice.inference.posterior import UndecodableError
@@ -85,8 +84,7 @@ def _check_values(budget: BeamBudget, evidence: Evidence, longest: Floats) -> No
     if (sizes := np.fmax.reduce(abs(evidence.readings), initial=0)).max() > EXTREME:
         names = listing(compress(evidence.model.variables, sizes > EXTREME))
         raise InputError(f"the values of {names} are too large; rescale them")
-    what = f"the hidden variables of {len(longest):,} steps"
-    check_memory(what, 8 * stored_numbers(budget, longest))
+    check_storage(budget, longest)
 
 
 def _describe_impossible(budget: BeamBudget, evidence: Evidence, error: UndecodableError) -> str:
