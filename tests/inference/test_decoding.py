@@ -140,6 +140,12 @@ def test_online_decoding_reports_a_misspelt_key_once():
     assert "'humidty_sensor'" in message
 
 
+@pytest.mark.parametrize("value", [-np.inf, 10**400], ids=["infinite", "beyond any float"])
+def test_online_decoding_refuses_a_reading_that_is_not_finite(value):
+    with pytest.raises(InputError, match=r"'temperature_sensor'.*is not finite"):
+        twoslice.OnlineDecoder(SEASON).step({"temperature_sensor": value})
+
+
 def test_collapsed_weights_are_reported():
     with pytest.warns(twoslice.ResultWarning, match="samples carry the weight"):
         twoslice.decode(SEASON, twoslice.simulate(SEASON, 100), method="grouped", samples=1000)

@@ -118,7 +118,7 @@ class Stream:
                 continue
             if isinstance(value, str) and value in states:
                 row[0, variable] = states.index(value)
-            elif not states and isinstance(value, Real) and not math.isinf(value):
+            elif not states and _is_finite_or_nan(value):
                 row[0, variable] = value
             else:
                 unparsed[name] = [value]
@@ -129,6 +129,13 @@ class Stream:
         readings = row[0, len(model.discrete) :]
         readings[:] = without_codes(readings, missing)
         return row
+
+
+def _is_finite_or_nan(value: object) -> bool:
+    try:
+        return isinstance(value, Real) and not math.isinf(value)
+    except OverflowError:  # an integer beyond any float
+        return False
 
 
 class StreamDecoder(NamedTuple):
