@@ -112,6 +112,47 @@ def test_the_chain_counts_no_step_between_sequences():
     np.testing.assert_array_equal(count_states(design, np.array([0]), 2), [[2, 0], [0, 2]])
 
 
+def class_probabilities(learned, name):
+    return np.array([row["probabilities"] for row in learned.model.to_dict()[name]["k"]])
+
+
+def in_spells(sequences):
+    """Each sequence of 30 steps has class 1 from its step 3 to its step 9."""
+    steps = np.arange(30 * sequences)
+    classes = np.isin(steps % 30, range(3, 10)).astype(int)
+    noise = np.random.default_rng(0).standard_normal(len(steps))
+    return pd.DataFrame({"sequence": steps // 30, "k": classes, "x": noise + 2 * classes})
+
+
+def test_the_chain_counts_the_steps_that_lack_the_readings_lags():
+    learned, _ = learn(in_spells(20), class_column="k", lags=[6])
+    changes = class_probabilities(learned, "transition")[[0, 1], [1, 0]]
+    np.testing.assert_allclose(changes, [1 / 22, 1 / 7], rtol=0.05)
+
+
+def test_a_long_stretch_without_labels_is_no_spell_of_a_class():
+    table = in_spells(60).drop(columns="sequence")
+    learned, _ = learn(table.assign(k=table.k.drop(range(305, 1500))), class_column="k")
+    assert class_probabilities(learned, "transition")[1, 0] == pytest.approx(1 / 7, rel=0.1)
+
+
+def test_first_rows_that_are_too_few_for_a_graph_show_the_first_class():
+    learned, _ = learn(in_spells(18), class_column="k")
+    assert class_probabilities(learned, "initial")[0, 1] == pytest.approx(2 * 7 / 30 / 20, rel=0.05)
+
+
+def test_combinations_of_labels_that_never_occur_do_not_raise_the_variance():
+    rng = np.random.default_rng(0)
+    labels, noise = rng.integers(8, size=200), rng.standard_normal(200)
+    table = pd.DataFrame({"a": labels, "b": (labels + 1) % 8, "x": labels + noise})
+    rules = pd.DataFrame({"rule": "require", "source": ["a", "b"], "target": "x", "lag": 0})
+    learned, _ = learn(table, categorical=["a", "b"], knowledge=rules, lags=0)
+    later = table[1:]
+    squares = np.square(later.x - later.groupby("a").x.transform("mean")).sum()
+    variance = learned.model.to_dict()["transition"]["x"][0]["variance"]
+    assert variance == pytest.approx(squares / (len(later) - 8))
+
+
 def test_a_class_in_the_last_row_and_a_reading_stuck_in_one_class():
     table = shifted_table().assign(c=lambda t: t.c.where(t.k == "on", 0))
     table.loc[len(table) - 1, "k"] = "odd"

@@ -48,3 +48,11 @@ def test_a_blank_first_row_in_every_sequence_changes_no_transition_edge(levels):
     assert "0 gaps" in learned.summary
     weights = (own.edges.query("graph == 'transition'").weight for own in (usual, learned))
     np.testing.assert_allclose(*weights)
+
+
+def test_a_regime_without_rows_beside_labels_raises_no_warning_of_numpys():
+    values = np.random.default_rng(0).standard_normal((120, 3))
+    table = pd.DataFrame(values).add_prefix("x").assign(day=[*"pqrs"] * 30)
+    with told() as messages:
+        twoslice.learn(table, regimes=2)
+    assert not any("Degrees of freedom" in message for message in messages)

@@ -1,13 +1,13 @@
 """Putting the whole model together, so that it describes the raw table."""
 
-from twoslice.learning.design import Design
+from twoslice.learning.design import CLASS, Design
 from twoslice.learning.drivers import rises
-from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.families import SliceFit, fit_dag, fit_families
 from twoslice.learning.fitting import Fit
 from twoslice.learning.learner import Learner
 from twoslice.learning.levels import add_levels
 from twoslice.learning.redundancy import fit_functions, with_least_noise
-from twoslice.model.conditional import ZERO, Parent
+from twoslice.model.conditional import ZERO, Conditional, Parent
 from twoslice.model.model import Model
 from twoslice.structure.pdag import Pdag
 
@@ -32,6 +32,9 @@ def assemble(
         unsearched |= with_least_noise(functions)
         further.append(functions)
     first, later = initial.conditionals() | unsearched, transition.conditionals() | unsearched
+    if whole.class_column is not None:
+        _refit_class(first, whole.only(whole.is_class).first_steps())
+        _refit_class(later, whole.only(whole.is_class).at_lags([]))
     later |= {name: ZERO.plus({Parent(name, 1): 1}, rise) for name, rise in rises(raw).items()}
     if fit.levels is not None:
         numeric, levels = whole.only(whole.is_numeric), fit.levels[:, whole.is_numeric]
@@ -46,3 +49,15 @@ def assemble(
     )
     model = Model(whole.class_column, readings, discrete, continuous, (first, later), fit.baseline)
     return model, further
+
+
+def _refit_class(conditionals: dict[str, Conditional], alone: Design) -> None:
+    """In place, unless the class follows other variables. The design has only the class.
+
+    It needs none of the readings' lags, so more steps count. And first rows that are too few for a
+    graph still show which classes begin a sequence.
+    """
+    if len(conditionals[alone.names[CLASS]].parents) == alone.past:
+        conditionals |= fit_families(
+            alone.labelled(), {alone.past: range(alone.past)}
+        ).conditionals()

@@ -102,7 +102,7 @@ class Design:
 
     @cached_property
     def is_class(self) -> Bools:
-        """For each variable, as are the next five."""
+        """For each variable, as are the other masks and `state_counts`."""
         return (np.arange(len(self.names)) == CLASS) & (self.class_column is not None)
 
     @cached_property
@@ -113,6 +113,10 @@ class Design:
     def is_label(self) -> Bools:
         """Categorical, and not the class."""
         return ~(self.is_numeric | self.is_class)
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.is_label.any())
 
     @cached_property
     def is_steady(self) -> Bools:

@@ -44,7 +44,7 @@ def with_drivers(design: Design, drivers: list[str]) -> Design:
 
 def _with_steady_labels(design: Design) -> tuple[Floats, set[str]]:
     """The values, and the names of the labels that are constant, or go round like weekdays."""
-    if not design.is_label.any():
+    if not design.has_labels:
         return design.values, set()
     columns, values = np.flatnonzero(design.is_label), design.values.copy()
     groups = pd.DataFrame(values[:, columns]).groupby(design.sequences)

@@ -129,7 +129,7 @@ class SliceFit:
             _fill_innovations(network, design.values, design.rows[span], result)
 
         parallel_map(fill, spans(0, len(design.rows), ROWS_PER_PIECE), threads)
-        for batch in self.batches:
+        for batch in self.batches if len(design.rows) else []:  # a regime may have none
             if design.is_label[variable := design.variables[batch.summed.nodes[0]]]:
                 left = design.values[design.rows, variable] - batch.predict(design)[0]
                 result[design.rows, variable] = left / max(left.std(), np.finfo(np.float32).eps)

@@ -122,7 +122,7 @@ def _with_factors(
             f"numbers and no drivers, and there are {readings}"
         )
     draft = Pdag(design.size)
-    if design.is_label.any():  # a factor must not stand in for those that move numbers
+    if design.has_labels:  # a factor must not stand in for those that move numbers
         draft = learn_graph(design.labelled(), learner.drafting(design.past_lags))[1].dag
     names = unused_names([f"factor_{number + 1}" for number in range(count)], taken)
     values, score = fit_factors(FactorSample(design, draft, learner.threads), learner, count)

@@ -18,7 +18,7 @@ from twoslice.structure.scores import Scorer
 def learn_graph(design: Design, learner: Learner) -> tuple[Scorer, Graph]:
     """Also returns a scorer of the design's columns. Every row must have a class, if any has."""
     scorer: Scorer
-    if design.is_label.any():
+    if design.has_labels:
         scorer, graph = design.mixed_scorer, _learn_with_labels(design, learner)
     elif design.class_column is not None:
         scorer, graph = search_given_class(design, learner)

@@ -72,8 +72,10 @@ def _reversed_slopes(design: Design, rules: Rules, dag: Pdag) -> list[tuple[int,
 
 def _sizes(cells: Floats) -> Floats:
     """Each row's absolute values, at mean 0 and length 1."""
-    sizes = abs(cells) - abs(cells).mean(axis=1, keepdims=True, dtype=float)
-    return sizes / np.maximum(np.linalg.norm(sizes, axis=1, keepdims=True), 1e-9)
+    sizes = np.abs(cells, dtype=float)
+    sizes -= sizes.mean(axis=1, keepdims=True)  # in place, as the cells may be the whole design
+    sizes /= np.maximum(np.sqrt(np.vecdot(sizes, sizes)), 1e-9)[:, None]
+    return sizes
 
 
 def _without_chance_variances(design: Design, rules: Rules, dag: Pdag) -> Pdag:

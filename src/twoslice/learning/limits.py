@@ -1,6 +1,6 @@
 """What `learn` refuses before it starts."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from itertools import compress
 
 import numpy as np
@@ -25,28 +25,37 @@ LEAST_ROWS = 5
 MAX_VARIABLES = {"search": 120_000, "pef": 5_000, "pc": 5_000}
 MAX_COLUMNS = 240_000  # variables × (lags + 1)
 MATRICES = {"search": 1.25, "pef": 6, "pc": 3}  # the peak, in correlation matrices
+MIXED_COPIES = 3  # of the design's cells, at the peak of a search with labels
 SEARCH_BYTES = 20_000  # for each variable of a wide table: its shortlist, caches and graphs
 
 
 def memory_needed(
-    method: str, variables: int, rows: int, choices: Choices, classes: int = 0, auto: bool = False
+    method: str,
+    variables: int,
+    rows: int,
+    choices: Choices,
+    classes: int = 0,
+    auto: bool = False,
+    has_labels: bool = False,
 ) -> float:
-    """In bytes: the matrices, and the data with its copy for each lag."""
+    """In bytes: the matrices, and the data with its copies for each lag."""
     slices = len(choices.lags) + 1
     columns = slices * variables
-    changed = 2 * (choices != Choices())
+    changed = 0 if choices == Choices() else 2  # copies of the values, as without their baseline
+    if has_labels:  # their matrices take no more than those of one class
+        classes = max(classes, 1)
     needs_matrix = method != "search" or classes or choices.factors or auto
     if columns > MOST_IN_MATRIX and not needs_matrix:
         # Among the variables alone there may still be a matrix: for the initial slice, and to
         # find redundant columns.
-        initial = MATRICES[method] * matrix_bytes(variables) * (variables <= MOST_IN_MATRIX)
-        redundant = 8 * variables * (rows + 3 * variables) * (rows >= variables + SPARE_ROWS)
+        initial = MATRICES[method] * matrix_bytes(variables) if variables <= MOST_IN_MATRIX else 0
+        redundant = 8 * variables * (rows + 3 * variables) if rows >= variables + SPARE_ROWS else 0
         data = rows * (4 * columns + 8 * (1 + changed) * variables)
         return SEARCH_BYTES * variables + data + max(initial, redundant)
-    by_class = (classes + 3) * 8 * columns**2 * bool(classes)
-    matrices = MATRICES[method] + 2 * bool(choices.factors)
+    by_class = (classes + 3) * 8 * columns**2 if classes else 0
+    matrices = MATRICES[method] + (2 if choices.factors else 0)
     band = 3 * choices.factors**2 * (min(max(choices.lags, default=1), FACTOR_REACH) + 1)
-    copies = slices + 1 + changed
+    copies = slices * (MIXED_COPIES if has_labels else 1) + 1 + changed
     return matrices * matrix_bytes(columns) + by_class + 8 * rows * (copies * variables + band)
 
 
@@ -57,25 +66,29 @@ def check_size(
     choices: Choices,
     classes: int = 0,
     auto: bool = False,
-    labels: Iterable[str] = (),
+    has_labels: bool = False,
+    categorical: Collection[str] = (),
 ) -> None:
-    """`labels` names the columns that make the classes."""
+    """As for `memory_needed`. `categorical` names the class and the labels."""
     size = f"{variables:,} variables and {rows:,} rows"
-    size += f" at {len(choices.lags)} lags" * (len(choices.lags) > 1)
-    named = f"the labels of {listing(labels)}" if labels else "labels"
-    causes = {named: classes, option("factors"): choices.factors, "automatic choices": auto}
+    if len(choices.lags) > 1:
+        size += f" at {len(choices.lags)} lags"
+    causes = {
+        f"the labels of {listing(categorical)}": categorical,
+        option("factors"): choices.factors,
+        "automatic choices": auto,
+    }
     cause = next((f", with {name}," for name, is_used in causes.items() if is_used), "")
-    check_memory(size + cause, memory_needed(method, variables, rows, choices, classes, auto))
+    needed = memory_needed(method, variables, rows, choices, classes, auto, has_labels)
+    check_memory(size + cause, needed)
     if variables > (most := min(MAX_VARIABLES[method], MAX_COLUMNS // (len(choices.lags) + 1))):
         raise InputError(f"there are {size}, and the limit of {method} is {most:,} variables")
 
 
 def within_memory(learner: Learner, design: Design) -> Learner:
     """With no more threads than there is memory for a resample on each."""
-    choices, classes = Choices(design.past_lags), _classes(design)
-    each = memory_needed(
-        learner.method, len(design.names), len(design.rows), choices, classes, learner.auto
-    )
+    size = learner.method, len(design.names), len(design.rows), Choices(design.past_lags)
+    each = memory_needed(*size, len(design.class_states), learner.auto, design.has_labels)
     return learner._replace(threads=threads_within_memory(learner.threads, each))
 
 
@@ -99,7 +112,7 @@ def check_names(design: Design, drivers: list[str]) -> None:
 
 
 def check_labels(design: Design, method: str) -> None:
-    if method != "search" and design.is_label.any():
+    if method != "search" and design.has_labels:
         raise InputError(
             f"{option('method', method)} takes only numbers, and "
             f"{listing(compress(design.names, design.is_label))} would be read as labels, as by "
@@ -133,7 +146,8 @@ def possible_regimes(design: Design, choices: Choices, learner: Learner) -> rang
     rows, counts = len(design.at_lags(choices.lags).rows), learner.regimes
     size = learner.method, len(design.names), len(design.values), choices
     possible = sum(
-        count * FEW_ROWS <= rows and memory_needed(*size, count) <= free_memory()
+        count * FEW_ROWS <= rows
+        and memory_needed(*size, count, has_labels=design.has_labels) <= free_memory()
         for count in counts
     )
     return counts[: max(possible, 1)]
@@ -182,9 +196,9 @@ def is_possible(design: Design, learner: Learner, resamples: int, choices: Choic
 
 def _check_room(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
     regimes = max(learner.regimes, default=0)
-    variables, steps = int(np.sum(~design.is_class)), len(design.values)
-    classes, labels = regimes or _classes(design), sorted(design.categories)
-    check_size(learner.method, variables, steps, choices, classes, learner.auto, labels)
+    size = learner.method, int(np.sum(~design.is_class)), len(design.values), choices
+    classes = regimes or len(design.class_states)
+    check_size(*size, classes, learner.auto, design.has_labels, sorted(design.categories))
     design = design.at_lags(choices.lags)
     count = len((design if regimes else design.labelled()).rows)
     least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")
@@ -196,11 +210,6 @@ def _check_room(design: Design, choices: Choices, learner: Learner, resamples: i
             rows, last = f"stretches of {longest + 1} steps for {option('lags')}", "last"
         labelled = f" with a label on the {last}" if design.class_column and not regimes else ""
         raise InputError(f"{user} takes {least} or more {rows}{labelled}, and there are {count}")
-
-
-def _classes(design: Design) -> int:
-    """For `memory_needed`. Other labels' matrices take no more than those of one class."""
-    return max(len(design.class_states), int(design.is_label.any()))
 
 
 def objections_to(design: Design) -> dict[str, str]:

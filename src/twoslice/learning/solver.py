@@ -110,8 +110,10 @@ def _normalise(design: Design, summed: Summed) -> tuple[Parameters, Solution]:
     (_, groups, states), totals = counts.shape, counts.sum(axis=2, keepdims=True)
     has_memory = variable in design.variables[summed.discrete_parents]
     prior = STEADY_PRIOR if design.is_steady[variable] and has_memory else 1
-    # A class that starts no sequence is still likely to start the next, if it is common.
-    usual = design.class_shares if design.is_class[variable] else counts.sum(axis=1) + 1
+    usual = counts.sum(axis=1) + 1
+    if design.is_class[variable]:
+        # A class that starts no sequence is still likely to start the next, if it is common.
+        usual, prior = design.class_shares, 1 if has_memory else states
     probabilities = (counts + prior * usual / usual.sum()) / (totals + prior)
     zeros, no_weights = np.zeros((1, groups)), np.empty((1, groups, 0))
     return Parameters(probabilities, zeros, no_weights, zeros + 1), Solution(
@@ -154,7 +156,8 @@ def _regress(design: Design, summed: Summed) -> tuple[Parameters, Solution]:
         means[:, counts == 0] = (counts / rows @ means)[:, None]
 
     within = scatter.sum(axis=1, keepdims=True)
-    fit = _least_squares(means, within, np.full((families, 1), rows - groups), counts, floors)
+    freedom = np.full((families, 1), rows - counts.clip(max=1).sum())  # an empty group takes none
+    fit = _least_squares(means, within, freedom, counts, floors)
     sizes, is_separate = np.full(families, columns + groups), np.zeros(families, bool)
     if groups > 1:
         # A group with too few rows for its own regression borrows the rest from all groups.

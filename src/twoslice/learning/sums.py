@@ -15,6 +15,7 @@ from twoslice.learning.design import CLASS, Design
 MOST_PIECES = 8  # of the rows; not the thread count, on which the sums must not depend
 LEAST_PRODUCTS = 200_000  # that are worth a piece
 NEGLIGIBLE = 1e-8  # a membership
+FURTHEST_LABELS = 10  # times the median distance between two labels
 
 
 class GroupedRows(NamedTuple):
@@ -102,7 +103,8 @@ def _grouped_rows(design: Design, discrete: Ints) -> GroupedRows:
 def _count_class_changes(design: Design, family: Ints) -> Floats:
     """Labels may be sparse, so each is paired with the last one before it.
 
-    The unlabelled steps between the two are taken to hold at most one change, at their end.
+    The unlabelled steps between the two are taken to hold at most one change, at their end. That
+    is not believed of a stretch that is far longer than most.
     """
     if design.regimes is not None:
         return design.regimes.changes
@@ -112,6 +114,8 @@ def _count_class_changes(design: Design, family: Ints) -> Floats:
     # A label that is held out of the rows must tell nothing.
     is_fitted = np.isin(last, rows) | (design.preceding[last] < design.depth)
     paired = is_fitted & (last < rows) & (rows - last <= design.preceding[rows])
+    if paired.any():
+        paired &= rows - last <= FURTHEST_LABELS * np.median((rows - last)[paired])
     cells, strides = design.take(paired).cells(family), _strides(design, family)
     cells[(design.variables[family] == CLASS) & (design.lags[family] == 1)] = classes[last[paired]]
     changing = strides @ cells.astype(np.int64)
