@@ -4,7 +4,7 @@ import pytest
 from support.helpers import told
 
 from twoslice.data.sequences import read_sequences
-from twoslice.learning.design import make_design
+from twoslice.learning.reading import make_design
 
 
 @pytest.fixture

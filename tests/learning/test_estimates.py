@@ -8,8 +8,8 @@ from support.helpers import chain_table, told, transition_edges
 
 import twoslice
 from twoslice.data.sequences import read_sequences
-from twoslice.learning.design import make_design
 from twoslice.learning.gibbs import find_children, sweep
+from twoslice.learning.reading import make_design
 from twoslice.learning.sums import count_states
 from twoslice.model.network import compile_model
 from twoslice_experiments.benchmarks.fitting import flipping_sensors

@@ -10,10 +10,10 @@ from support.helpers import told
 import twoslice
 from twoslice.data.sequences import read_sequences
 from twoslice.learning import gibbs
-from twoslice.learning.design import make_design
 from twoslice.learning.gibbs import find_children, find_holes
 from twoslice.learning.imputation import fill_at_random, redraw
 from twoslice.learning.learner import Learner
+from twoslice.learning.reading import make_design
 from twoslice.structure.pdag import Pdag
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.learners import ours, score_edges

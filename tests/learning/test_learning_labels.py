@@ -8,11 +8,11 @@ from support.helpers import told, transition_edges
 import twoslice
 from twoslice import InputError, ResultWarning
 from twoslice.data.sequences import read_sequences
-from twoslice.learning.design import make_design
 from twoslice.learning.families import fit_dag
 from twoslice.learning.held_out import Folds
 from twoslice.learning.learner import Learner
 from twoslice.learning.preparation import prepare
+from twoslice.learning.reading import make_design
 from twoslice.structure.pdag import Pdag
 
 WARD = {

@@ -8,13 +8,13 @@ from support.series import learn, unrelated
 
 import twoslice
 from twoslice.data.sequences import read_sequences
-from twoslice.learning.design import make_design
 from twoslice.learning.factors import Potential, smooth_factors
 from twoslice.learning.families import fit_dag
 from twoslice.learning.fitting import fit_choices
 from twoslice.learning.learner import Learner
 from twoslice.learning.noise import robust_scores
 from twoslice.learning.options import Choices
+from twoslice.learning.reading import make_design
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from support.helpers import chain_table, told
 
 from twoslice.data.sequences import read_sequences
 from twoslice.learning.checks.tails import warn_of_oddities
-from twoslice.learning.design import make_design
+from twoslice.learning.reading import make_design
 
 TABLE = chain_table(1, 1000)[list("abcd")]
 ROWS = TABLE.index

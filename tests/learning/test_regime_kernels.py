@@ -6,8 +6,9 @@ from naive.switching import family_sums, log_density
 
 from twoslice.data.sequences import read_sequences
 from twoslice.learning.class_chain import class_log_likelihoods
-from twoslice.learning.design import Regimes, make_design
+from twoslice.learning.design import Regimes
 from twoslice.learning.families import fit_dag
+from twoslice.learning.reading import make_design
 from twoslice.structure.pdag import Pdag
 
 

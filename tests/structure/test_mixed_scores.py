@@ -9,9 +9,9 @@ from support.helpers import interpret_kernels
 import twoslice
 from twoslice.compute import run_job
 from twoslice.data.sequences import read_sequences
-from twoslice.learning.design import make_design
 from twoslice.learning.gibbs import draw_cells, find_holes
 from twoslice.learning.knowledge import Knowledge
+from twoslice.learning.reading import make_design
 from twoslice.model.network import compile_model
 from twoslice.structure.equivalence import arcs_on_cycles
 from twoslice.structure.mixed.columns import NO_COLUMN

@@ -120,7 +120,8 @@ def _harmonics(design: Design, choices: Choices) -> list[float]:
 
 
 def _terms(times: Floats, trend: bool, periods: list[float]) -> Floats:
-    return np.column_stack([*[times / _span(times)] * trend, waves_at(times, periods)])
+    waves = waves_at(times, periods)
+    return np.column_stack([times / _span(times), waves]) if trend else waves
 
 
 def _span(times: Floats) -> float:

@@ -7,16 +7,9 @@ from itertools import compress, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.data.categories import UNLABELLED, read_categories, read_class
-from twoslice.data.cells import as_text, is_numeric
-from twoslice.data.dates import is_date
-from twoslice.data.sequences import Sequences
-from twoslice.data.timeline import infer_timeline, times_on
-from twoslice.data.values import numbers
-from twoslice.errors import InputError, listing, option, warn
+from twoslice.data.categories import UNLABELLED
 from twoslice.model.baseline import Timeline
 from twoslice.model.conditional import Parent
 from twoslice.structure.correlations import (
@@ -324,76 +317,3 @@ class Design:
 def factor_lags(lags: Collection[int]) -> list[int]:
     """Where the factors act, given the readings' lags. A factor always has its last value."""
     return sorted({0, 1, *(lag for lag in lags if lag <= FACTOR_REACH)})
-
-
-def make_design(
-    sequences: Sequences,
-    class_column: str | None = None,
-    has_regimes: bool = False,
-    categorical: Collection[str] = (),
-    drivers: Collection[str] = (),
-) -> Design:
-    """The design of the transitions: each step beside the one before it."""
-    table = sequences.table
-    columns = [name for name in table.frame.columns.tolist() if name != class_column]
-    if sequences.times.name and is_numeric(sequences.times.dtype):
-        dated = (n for n in columns if is_date(table.first_cells[n]) and n not in categorical)
-        if name := next(dated, None):
-            raise InputError(
-                f"column {name!r} holds dates; if they are a part of the time, use "
-                f"{option('time', [name, sequences.times.name])}; if not, {option('ignore', name)}"
-            )
-    categories = read_categories(sequences, columns, {*categorical} - {class_column}, drivers)
-    numeric = [name for name in columns if name not in categories]
-    if constant := [name for name in categories if len(categories[name].categories) == 1]:
-        warn(f"left out, as they have only one label: {listing(constant)}")
-        categories = {name: categories[name] for name in categories if name not in constant}
-    if not (numeric or categories):
-        raise InputError("there is no column of values to learn from")
-    values = numbers(table, numeric, _advice())
-    if categories:
-        codes = np.array([labels.codes for labels in categories.values()]).T
-        values = np.hstack([values, np.where(codes == UNLABELLED, np.nan, codes)])
-    # Sorting the array makes one copy of the data, where sorting the table would make two.
-    names = sorted(columns := [*numeric, *categories])
-    values = values.take(pd.Index(columns).get_indexer(names), 1)
-    empty = np.isnan(values)
-    blank = empty.all(axis=1)
-    empty[blank] = False
-
-    keys = sequences.labels if is_numeric(sequences.labels.dtype) else as_text(sequences.labels)
-    ranks, _ = pd.factorize(keys, sort=True)
-    steps, begins = np.arange(len(ranks)), np.diff(ranks, prepend=-1) != 0
-    after_gap = ~(begins | blank) & (np.roll(blank, 1) | (sequences.skipped > 0))
-    if gaps := np.count_nonzero(after_gap):
-        where = f"an empty row is a gap, as before {table.place(after_gap.argmax())}"
-        where = sequences.locate_longest_gap() if sequences.skipped.any() else where
-        warn(f"no transition is taken across a gap in time; there are {gaps:,}; {where}")
-    # By the sequences' names, so that their order in the table changes no sum and no draw.
-    order = slice(None) if (np.diff(ranks) >= 0).all() else np.argsort(ranks, kind="stable")
-    design = Design(
-        names,
-        values[order],
-        empty[order] if empty.any() else None,
-        present=np.flatnonzero(~blank[order]),
-        sequences=ranks[order],
-        preceding=(steps - np.maximum.accumulate(steps * (begins | after_gap)))[order],
-        timeline=(timeline := infer_timeline(sequences)),
-        times=times_on(timeline, sequences)[order],
-        categories={name: tuple(labels.categories) for name, labels in categories.items()},
-        centres=np.zeros(len(names)),
-        scales=np.ones(len(names)),
-    ).at_lags([1])
-    if class_column is None:
-        return design
-    classes = read_class(table, class_column, class_column in categorical, has_regimes)
-    return design.with_class(class_column, tuple(classes.categories), classes.codes[order])
-
-
-def _advice() -> str:
-    """For a cell that is no number."""
-    roles = ", ".join(map(option, ("categorical", "class_column", "sequence")))
-    return (
-        f"correct it, declare it with {option('missing')}, leave the column out with "
-        f"{option('ignore')}, or give it as {roles} or {option('time')}"
-    )

@@ -63,10 +63,7 @@ def _with_steady_labels(design: Design) -> tuple[Floats, set[str]]:
 
 def cycle_length(design: Design, variable: int) -> int:
     """After how many steps a label always comes back: 1 if it is constant, and 0 if it is free."""
-    count, rows = (
-        design.state_counts[variable],
-        design.present[design.preceding[design.present] > 0],
-    )
+    count, rows = design.state_counts[variable], design.at_lags([1]).rows
     pairs = design.values[rows - 1, variable] * count + design.values[rows, variable]
     pairs = pairs[~np.isnan(pairs)]
     before, after = np.divmod(np.unique(pairs), count)

@@ -6,7 +6,7 @@ import pandas as pd
 from twoslice.compute import Ints
 from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit
-from twoslice.learning.ranking import evidence_of
+from twoslice.learning.ranking import support_of
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.scores import default_score
 
@@ -48,10 +48,10 @@ def candidate_table(
 ) -> pd.DataFrame:
     pairs = pairs.sort_values(["target", "source"])
     tables = [_named(transition.design, pairs.source, pairs.target)]
-    tables[0][["score", "stability"]] = pairs[["evidence", "stability"]].to_numpy(float)
+    tables[0][["score", "stability"]] = pairs[["support", "stability"]].to_numpy(float)
     for fit in further:
         design, (sources, targets, _, _, strengths) = fit.design, fit.edges
-        score = evidence_of(strengths, default_score(design.block()), design.lags[sources])
+        score = support_of(strengths, default_score(design.block()), design.lags[sources])
         tables.append(_named(design, sources, targets).assign(score=score))
     table = pd.concat(tables)
     # Single precision makes ties of scores that differ only in their last bits.

@@ -93,12 +93,9 @@ class SliceFit:
     @property
     def class_children(self) -> Bools:
         """For each variable: whether the class changes it."""
-        return self.has_discrete_parent(self.design.is_class) & ~self.design.is_class
-
-    def has_discrete_parent(self, among: Bools) -> Bools:
-        """For each variable: whether one of these is its parent, at any lag."""
+        is_class = self.design.is_class
         parents = (self.design.variables[each.summed.discrete_parents] for each in self.batches)
-        return self.by_variable(among[variables].any() for variables in parents) > 0
+        return (self.by_variable(is_class[each].any() for each in parents) > 0) & ~is_class
 
     def family(self, variable: int) -> Solved:
         node = self.design.past + variable

@@ -42,7 +42,8 @@ class Knowledge(NamedTuple):
             name = design.names[variable]
             for key in (name,) if name == design.class_column else (name, ANY):
                 columns[key, lag].append(column)
-                columns[key, ANY_PAST] += [column] * bool(lag)
+                if lag:
+                    columns[key, ANY_PAST].append(column)
 
         first, kinds = _kinds(design, {end for edge in self.forbidden for end in edge[:2]})
         forbidden = _ruled_out(design, first, kinds)

@@ -116,9 +116,10 @@ def _check_consistent(
         )
         for edge in product(sources, targets, overlapping):
             if edge in forbidden:
+                shown = max(lag, edge[2], 1) if lag else 0  # either may be ANY_PAST
                 raise InputError(
                     f"{place} requires the edge from {source!r} to {target!r} at lag "
-                    f"{max(lag, edge[2], bool(lag)):d}, and {forbidden[edge]} forbids it"
+                    f"{shown}, and {forbidden[edge]} forbids it"
                 )
         if not lag:
             within.add(target, source)

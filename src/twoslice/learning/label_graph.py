@@ -108,10 +108,8 @@ def _robust_gain(design: Design, node: int, others: list[int], parent: int) -> f
     gained = fewer.score - more.score
     if design.is_numeric[design.variables[parent]]:
         return gained
-    (values,), (without,) = (
-        design.cells(np.array([node])),
-        fit_families(design, {node: others}).batches,
-    )
+    values = design.values[design.rows, node - design.past]
+    (without,) = fit_families(design, {node: others}).batches
     means, deviations = without.predict(design)
     before = ((values - means) / deviations) ** 2
     if np.mean(before**2) <= GAUSSIAN_KURTOSIS * before.mean() ** 2:

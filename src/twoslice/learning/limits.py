@@ -8,8 +8,7 @@ import pandas as pd
 
 from twoslice.compute.memory import check_memory, free_memory, threads_within_memory
 from twoslice.data.categories import FEW_ROWS
-from twoslice.data.sequences import Sequences
-from twoslice.errors import InputError, check_columns, listing, nearest, option
+from twoslice.errors import InputError, listing, option
 from twoslice.learning.baseline import remove_baseline
 from twoslice.learning.design import FACTOR_REACH, MOST_IN_MATRIX, Design
 from twoslice.learning.drivers import rises
@@ -18,7 +17,7 @@ from twoslice.learning.learner import Learner
 from twoslice.learning.options import MOST_LAGS, Choices, Request
 from twoslice.learning.ranking import LEAST_RESAMPLED
 from twoslice.learning.redundancy import SPARE_ROWS
-from twoslice.model.model import LAGGED, MOST_LAG, is_reserved
+from twoslice.model.model import LAGGED, MOST_LAG
 from twoslice.structure.correlations import matrix_bytes
 
 LEAST_ROWS = 5
@@ -92,25 +91,6 @@ def within_memory(learner: Learner, design: Design) -> Learner:
     return learner._replace(threads=threads_within_memory(learner.threads, each))
 
 
-def check_names(design: Design, drivers: list[str]) -> None:
-    if reserved := [name for name in design.names if is_reserved(name)]:
-        raise InputError(
-            f"in a model, the name {listing(reserved)} would have another meaning; "
-            f"rename the column, or leave it out with {option('ignore')}"
-        )
-    for name in drivers:
-        if name == design.class_column:
-            raise InputError(f"{name!r} is both {option('driver')} and {option('class_column')}")
-        if name not in design.names:
-            raise InputError(
-                f"{option('driver', name)} is not a column of values, or is given as "
-                f"{option('time')}, {option('sequence')} or {option('ignore')}; "
-                f"{nearest(name, design.names)}"
-            )
-    if len(drivers) == np.sum(~design.is_class):
-        raise InputError(f"every column is a {option('driver')}, so there is nothing to learn")
-
-
 def check_labels(design: Design, method: str) -> None:
     if method != "search" and design.has_labels:
         raise InputError(
@@ -176,12 +156,6 @@ def check_lag_names(design: Design, choices: Choices) -> None:
             raise InputError(
                 f"the name {name!r} could also be a lag of {match['name']!r}; rename it"
             )
-
-
-def check_class(column: str | None, sequences: Sequences) -> None:
-    if column is not None and column not in sequences.table.frame:
-        check_columns("class_column", [column], sorted(sequences.columns))
-        raise InputError(f"{option('class_column', column)} is the sequence, the time, or ignored")
 
 
 def is_possible(design: Design, learner: Learner, resamples: int, choices: Choices) -> bool:

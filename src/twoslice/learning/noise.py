@@ -64,10 +64,10 @@ def direct_by_noise(
     The DAG has only the arcs between numbers. Those at the `kept` nodes stay as they are.
     """
     original, dag, family_cells = dag, Pdag(dag.size, dag.arcs()), FamilyCells(design)
-    # Evidence is twice a log-likelihood ratio, and decides if it would pay for an edge.
+    # An arc's log ratio decides if it would pay for an edge.
     fixed, decisive = rules.directions(dag), default_penalty(len(design.rows), design.size)
     fixed |= {arc for arc in dag.arcs() if kept & {*arc}}
-    evidence: dict[Edge, float] = {}
+    log_ratios: dict[Edge, float] = {}
     unsettled = set(range(design.past, design.size))
     for _ in range(PASSES):
         arcs = [arc for arc in dag.arcs() if arc[0] >= design.past and arc not in fixed]
@@ -75,24 +75,24 @@ def direct_by_noise(
         # Given both ends' other parents, the two directions fit alike if the noise is Gaussian.
         pairs = [[a, b, *sorted((dag.parents[a] | dag.parents[b]) - {a})] for a, b in arcs]
         for places, cells in family_cells.batches(pairs):
-            found = pairwise_evidence(_residuals(cells, 2))
-            evidence.update(zip((arcs[place] for place in places), found.tolist(), strict=True))
-        opposed = sorted((arc for arc in arcs if evidence[arc] < 0), key=evidence.__getitem__)
+            found = _pairwise_log_ratios(_residuals(cells, 2))
+            log_ratios.update(zip((arcs[place] for place in places), found.tolist(), strict=True))
+        opposed = sorted((arc for arc in arcs if log_ratios[arc] < 0), key=log_ratios.__getitem__)
         turns = [_reversed_parents(design, dag, *arc, rules) for arc in opposed]
         unsettled = set()
         for (a, b), turn, loss in zip(
             opposed, turns, _losses(family_cells, dag, turns), strict=True
         ):
             is_covered = dag.parents[b] - {a} == dag.parents[a]
-            is_worth = -evidence[a, b] > (decisive if is_covered else GAUSSIAN_SHARE * loss)
+            is_worth = -log_ratios[a, b] > (decisive if is_covered else GAUSSIAN_SHARE * loss)
             if is_worth and not {a, b} & unsettled and not _has_detour(dag, a, b):
                 for node, parents in turn.items():
                     dag.replace_parents(node, parents)
-                evidence[b, a] = -evidence.pop((a, b))
+                log_ratios[b, a] = -log_ratios.pop((a, b))
                 unsettled |= {a, b}
-    decided = {arc for arc, noise in evidence.items() if noise > decisive}
+    decided = {arc for arc, noise in log_ratios.items() if noise > decisive}
     doubtful = {
-        (a, b) for a, b in evidence if b in original.parents[a] or evidence[a, b] < -decisive
+        (a, b) for a, b in log_ratios if b in original.parents[a] or log_ratios[a, b] < -decisive
     }
     return dag, decided, doubtful - decided
 
@@ -135,8 +135,11 @@ def robust_scores(cells: Floats) -> Floats:
     return (slopes**2 / np.maximum(variances, 1e-300))[:, 0]
 
 
-def pairwise_evidence(pairs: Floats) -> Floats:
-    """For the first of each pair as the cause of the second. The shape is (pairs, 2, rows)."""
+def _pairwise_log_ratios(pairs: Floats) -> Floats:
+    """Twice the log-likelihood ratio, for the first of each pair as the cause of the second.
+
+    The shape is (pairs, 2, rows).
+    """
     pairs = _standardised(pairs)
     slopes = pairs.prod(axis=1, keepdims=True).mean(axis=2, keepdims=True)
     by_cause = _negentropy(pairs) + _negentropy(_standardised(pairs[:, ::-1] - slopes * pairs))

@@ -19,8 +19,8 @@ from twoslice.learning.checks.regimes import warn_of_regimes
 from twoslice.learning.checks.residuals import Residuals
 from twoslice.learning.checks.tails import warn_of_oddities
 from twoslice.learning.classifier import Classifier, choose_classifier
-from twoslice.learning.design import CLASS, Design, make_design
-from twoslice.learning.drivers import with_drivers
+from twoslice.learning.design import CLASS, Design
+from twoslice.learning.drivers import constant_labels, with_drivers
 from twoslice.learning.edges import (
     candidate_table,
     edge_table,
@@ -33,8 +33,8 @@ from twoslice.learning.fitting import Fit, fit_choices
 from twoslice.learning.graphs import learn_graph, with_class_edges
 from twoslice.learning.knowledge_table import read_knowledge
 from twoslice.learning.learner import Learner
-from twoslice.learning.levels import warn_of_levels
 from twoslice.learning.options import AUTO, Request
+from twoslice.learning.reading import make_design
 from twoslice.learning.refinement import moved_by_labels, refine, refine_transition
 from twoslice.learning.regimes import MOST_CHOSEN, with_hidden_class
 from twoslice.model.model import Model
@@ -44,6 +44,7 @@ from twoslice.structure.rules import Graph
 from twoslice.structure.scores import MOST_MIXED_PARENTS
 
 LEAST_FIRST_ROWS_PER_CLASS = 20
+LEAST_MEMORIES = 8  # in a sequence's length, at one lag
 STRONG = 0.5  # a correlation that any useful amount of data should show
 
 
@@ -73,7 +74,6 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
     sequences = read_sequences(data, layout, declared=declared)
     taken = sequences.columns
     with at(source_name(data)):
-        limits.check_class(class_column, sequences)
         rows, variables = sequences.table.frame.shape
         variables -= class_column is not None
         is_auto = learner.auto or bool(request.free)
@@ -83,7 +83,6 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
         )
         del sequences  # at 10,000 variables, each copy of the data counts
         limits.check_labels(raw, learner.method)
-        limits.check_names(raw, request.drivers)
         raw = with_drivers(raw, request.drivers)
         if request.regimes is not None:
             raw, counts = with_hidden_class(raw, request.regimes, taken)
@@ -146,7 +145,7 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         classifier.held_out.warn_if_overconfident()
     _warn_of_limits(modelled[1], learner, complete)
     if fit.choices.levels:
-        warn_of_levels(transition)
+        _warn_of_levels(transition)
     diagnosis = Diagnosis()
     if learner.method == "search":
         known = transition if graph is fit.graph else None
@@ -226,3 +225,24 @@ def _warn_of_limits(transition: SliceFit, learner: Learner, complete: bool) -> N
     for state, is_stuck in zip(design.class_states, stuck, strict=True):
         if names := listing(compress(design.names, is_stuck)):
             warn(f"constant in the class {state!r}, and given a small variance there: {names}")
+
+
+def _warn_of_levels(transition: SliceFit) -> None:
+    """A level cannot be told from a reading's memory unless the sequence is much longer."""
+    design, edges = transition.design, transition.edges
+    memories = np.where(design.variables[edges.sources] == edges.targets, edges.weights, 0)
+    carried = np.bincount(edges.targets, memories, len(design.names))
+    length = len(design.present) / len(design.earliest)
+    is_short = length * (1 - carried.clip(min=0)) < LEAST_MEMORIES * design.depth**0.5
+    names = [*compress(design.names, is_short & design.responds & design.is_numeric)]
+    if names and design.past_lags:
+        warn(
+            f"sequences of about {length:.0f} steps are short for {option('levels', True)}: the "
+            f"weights on the past of {listing(names)} are too low by more than their errors say, "
+            "and weak lagged edges may be false"
+        )
+    if names := constant_labels(design):
+        warn(
+            f"{option('levels', True)} takes up what a label that never changes does to the level "
+            f"of a number, so such edges from {listing(names)} are missed"
+        )

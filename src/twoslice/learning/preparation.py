@@ -42,9 +42,8 @@ def prepare(design: Design, learner: Learner) -> tuple[Design, Measured]:
             f"most labels of {listing(sparse)} are missing, and their draws can hide their edges; "
             "if some sequences have them, learn from those alone"
         )
-    constant = np.bincount(design.variables, correlations.deviations == 0) > 0
-    constant &= design.is_numeric
-    later = design.present[design.preceding[design.present] > 0]
+    constant = _constants(design, correlations)
+    later = design.at_lags([1]).rows
     in_pairs = (~(design.empty[later] | design.empty[later - 1])).mean(axis=0)
     if rare := listing(
         compress(design.names, (in_pairs < FEW_PAIRS) & design.is_numeric & ~constant)
@@ -62,11 +61,12 @@ def prepare(design: Design, learner: Learner) -> tuple[Design, Measured]:
 def usable_variables(design: Design, correlations: Measured, has_baseline: bool) -> Bools:
     """All but the numbers that are constant or count. The others are named in warnings."""
     names, past = np.array(design.names, dtype=object), design.past
-    stuck = (np.bincount(design.variables, correlations.deviations == 0) > 0) & design.is_numeric
-    if unexpected := [name for name in names[stuck] if name not in design.steady]:
-        periodic = ", or follow a trend or season exactly" * has_baseline
-        advice = f"; give one that may affect the others as {option('driver')}" * has_baseline
-        cause = f"they are constant or empty{periodic}"
+    constant = _constants(design, correlations)
+    if unexpected := [name for name in names[constant] if name not in design.steady]:
+        cause, advice = "they are constant or empty", ""
+        if has_baseline:
+            cause += ", or follow a trend or season exactly"
+            advice = f"; give one that may affect the others as {option('driver')}"
         warn(f"left without edges, as {cause}: {listing(unexpected)}{advice}")
     with_present = correlations.pairs(np.arange(past), past + design.variables[:past])
     is_fixed = design.variables[:past][1 - with_present <= correlations.floor]
@@ -78,4 +78,9 @@ def usable_variables(design: Design, correlations: Measured, has_baseline: bool)
             f"give one that may affect the others as {option('driver')}, a counter as "
             f"{option('time')}, and an identifier as {option('sequence')}"
         )
-    return ~(stuck | counters)
+    return ~(constant | counters)
+
+
+def _constants(design: Design, correlations: Measured) -> Bools:
+    """For each variable: whether it is a number that, at some lag, has one value in all rows."""
+    return (np.bincount(design.variables, correlations.deviations == 0) > 0) & design.is_numeric

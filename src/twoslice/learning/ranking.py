@@ -1,4 +1,7 @@
-"""Ranking the kept and the rejected edges: by the evidence for each, and by resampling."""
+"""Ranking the kept and the rejected edges: by their support, and by resampling.
+
+An edge's *support* becomes the `score` of the candidates. It starts as `support_of` its strength.
+"""
 
 import numpy as np
 import pandas as pd
@@ -17,15 +20,15 @@ from twoslice.structure.search import select_parents
 EVERY_PAIR_UP_TO = 200  # variables
 BEST_FOR_EACH = 8  # rejected parents of each variable, where there are more variables
 WITHIN_STEP = 0.5  # an edge at lag 0 needs more assumptions than one that time directs
-MOST_DISCOUNT = 0.75  # of its evidence, for an edge that undoes as much as it weighs
+MOST_DISCOUNT = 0.75  # of its support, for an edge that undoes as much as it weighs
 LEAST_RESAMPLED = 20  # rows
-SHARE = 0.7  # of the units, drawn without replacement: a repeated row would count as evidence
+SHARE = 0.7  # of the units, drawn without replacement: a repeated row would count twice
 LEAST_SEQUENCES, BLOCKS = 8, 20
-NEVER_CHOSEN = 0.05  # added to the stability, so that the evidence still ranks what has none
+NEVER_CHOSEN = 0.05  # added to the stability, so that the support still ranks what has none
 
 
 def weigh_pairs(fit: SliceFit, learner: Learner, scorer: Scorer) -> pd.DataFrame:
-    """A table of `source` and `target`, which are columns of the design, and their `evidence`.
+    """A table of `source` and `target`, which are columns of the design, and their `support`.
 
     Each pair is weighed given the target's parents.
     """
@@ -46,12 +49,12 @@ def weigh_pairs(fit: SliceFit, learner: Learner, scorer: Scorer) -> pd.DataFrame
     weakest = order[np.diff(keys[order], prepend=-1) > 0]
     targets, sources = np.divmod(keys[weakest], design.size)
 
-    evidence = evidence_of(strengths[weakest], scorer.score, design.lags[sources])
-    pairs = pd.DataFrame({"source": sources, "target": targets, "evidence": evidence})
+    support = support_of(strengths[weakest], scorer.score, design.lags[sources])
+    pairs = pd.DataFrame({"source": sources, "target": targets, "support": support})
     return pairs.assign(stability=np.nan, agreement=np.nan)
 
 
-def evidence_of(strengths: Floats, score: Score, lags: Ints) -> Floats:
+def support_of(strengths: Floats, score: Score, lags: Ints) -> Floats:
     """The root of the fit that each edge gains, over the penalty of an edge."""
     unexplained = np.maximum(1 - strengths**2, score.floor)
     gains = abs(score.rows * np.log(unexplained)) / score.penalty
@@ -59,10 +62,10 @@ def evidence_of(strengths: Floats, score: Score, lags: Ints) -> Floats:
 
 
 def discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
-    """Halve the evidence of a pair that runs against a direction which the data show."""
+    """Halve the support of a pair that runs against a direction which the data show."""
     against = np.array(pattern.arcs(), np.int64).reshape(-1, 2) @ [pattern.size, 1]
     is_reversed = (pairs.target * pattern.size + pairs.source).isin(against)
-    return pairs.assign(evidence=pairs.evidence / (1 + is_reversed))
+    return pairs.assign(support=pairs.support / (1 + is_reversed))
 
 
 def usual_resamples(design: Design) -> int:
@@ -76,7 +79,7 @@ def usual_resamples(design: Design) -> int:
 def weigh_by_stability(
     pairs: pd.DataFrame, design: Design, learner: Learner, resamples: int
 ) -> pd.DataFrame:
-    """Give the pairs of `weigh_pairs` a `stability` and an `agreement`, and revise `evidence`.
+    """Give the pairs of `weigh_pairs` a `stability` and an `agreement`, and revise `support`.
 
     The units to draw are whole sequences or, where those are few, blocks of consecutive rows.
     """
@@ -105,9 +108,9 @@ def weigh_by_stability(
         return pairs
     votes = parallel_map(vote, range(resamples), learner.threads, "Resampling")
     stability, reverse, predicts = np.sum(votes, axis=0, dtype=float) / resamples
-    evidence = pairs.evidence * (stability + NEVER_CHOSEN) + predicts
+    support = pairs.support * (stability + NEVER_CHOSEN) + predicts
     agreement = stability / np.where(stability + reverse > 0, stability + reverse, np.nan)
-    return pairs.assign(evidence=evidence, stability=stability, agreement=agreement)
+    return pairs.assign(support=support, stability=stability, agreement=agreement)
 
 
 def undone_shares(transition: SliceFit) -> pd.Series:
@@ -134,4 +137,4 @@ def undone_shares(transition: SliceFit) -> pd.Series:
 def discount_cancelling(pairs: pd.DataFrame, shares: pd.Series) -> pd.DataFrame:
     """`pairs` is from `weigh_pairs`."""
     undone = shares.reindex(pd.MultiIndex.from_frame(pairs[["source", "target"]]), fill_value=0)
-    return pairs.assign(evidence=pairs.evidence * (1 - MOST_DISCOUNT * undone.to_numpy()))
+    return pairs.assign(support=pairs.support * (1 - MOST_DISCOUNT * undone.to_numpy()))

@@ -11,9 +11,6 @@ from twoslice.compute import Bools, Ints, one_blas_thread, parallel_map, spans
 from twoslice.compute.memory import threads_within_memory
 from twoslice.errors import listing, warn
 from twoslice.learning.design import Design
-from twoslice.learning.families import SliceFit, fit_families
-from twoslice.learning.learner import Learner
-from twoslice.model.conditional import Conditional
 from twoslice.structure.correlations import AnyCorrelations, Correlations
 from twoslice.structure.scores import default_score
 
@@ -47,24 +44,6 @@ def find_redundant(
     if rest := [design.names[variable] for variable in sources][MOST_EXPLAINED:]:
         warn(f"also linear functions of other columns, with no other edges: {listing(rest)}")
     return sources
-
-
-def fit_functions(design: Design, sources: dict[int, Ints], learner: Learner) -> SliceFit:
-    """Over every step, whatever its class. A function with a forbidden edge is left out."""
-    design = design.without_past()
-    rules = learner.knowledge.rules(design)
-    allowed = {v: each.tolist() for v, each in sources.items() if not rules.forbids(v, each).any()}
-    return fit_families(design, {v: each for v, each in allowed.items() if each}, learner.threads)
-
-
-def with_least_noise(functions: SliceFit) -> dict[str, Conditional]:
-    scales = dict(zip(functions.design.names, functions.design.scales.tolist(), strict=True))
-    return {
-        name: exact.plus(
-            {}, variance=max(REDUNDANT * scales[name] ** 2 - exact.deviations[0] ** 2, 0)
-        )
-        for name, exact in functions.conditionals().items()
-    }
 
 
 @one_blas_thread()

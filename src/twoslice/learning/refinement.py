@@ -53,10 +53,8 @@ def _heed_noise(design: Design, dag: Pdag, learner: Learner) -> tuple[Pdag, set[
 
     A number that labels move is a mixture, whatever its noise, so its edges stay as they are.
     """
-    rules, is_numeric = (
-        learner.knowledge.rules(design, by_kind=False),
-        design.is_numeric[design.variables],
-    )
+    rules = learner.knowledge.rules(design, by_kind=False)
+    is_numeric = design.is_numeric[design.variables]
     discrete = [arc for arc in dag.arcs() if not is_numeric[arc[0]]]
     numeric = Pdag(dag.size, [arc for arc in dag.arcs() if is_numeric[arc[0]]])
     kept, tested = moved_by_labels(design, dag), design.responds & design.is_numeric

@@ -78,9 +78,8 @@ class Solved(NamedTuple):
     def by_state(self, design: Design, parent: int) -> tuple[Floats, Floats]:
         """The first family's weights and deviation, averaged within each state of a parent."""
         parents, counts = self.summed.discrete_parents, self.summed.sums[0, :, 0, 0]
-        states = np.indices(state_counts(design, parents).tolist())[
-            parents.tolist().index(parent)
-        ].ravel()
+        by_parent = np.indices(state_counts(design, parents).tolist())
+        states = by_parent[parents.tolist().index(parent)].ravel()
         shares = (states == np.arange(states.max() + 1)[:, None]) * (counts + 1e-9)
         shares /= shares.sum(axis=1, keepdims=True)
         return shares @ self.parameters.weights[0], np.sqrt(shares @ self.parameters.variance[0])
@@ -174,10 +173,8 @@ def _regress(design: Design, summed: Summed) -> tuple[Parameters, Solution]:
     intercepts = (
         fit.intercepts * scales[..., 0] + centres[..., 0] - np.vecdot(weights, centres[..., 1:])
     )
-    variances, weight_variances = (
-        fit.variances * scales[..., 0] ** 2,
-        fit.slope_variances * units**2,
-    )
+    variances = fit.variances * scales[..., 0] ** 2
+    weight_variances = fit.slope_variances * units**2
     return (
         Parameters(np.empty((families, groups, 0)), intercepts, weights, variances),
         Solution(fit.deviances, sizes, is_separate, fit.is_stuck, fit.freedom, weight_variances),

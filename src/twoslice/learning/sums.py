@@ -4,8 +4,6 @@ A *family* is a variable and its parents. A *group* is the rows that agree in th
 discrete columns, and groups are numbered as a conditional's rows are.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel, parallel_map, spans, unsigned
@@ -16,14 +14,6 @@ MOST_PIECES = 8  # of the rows; not the thread count, on which the sums must not
 LEAST_PRODUCTS = 200_000  # that are worth a piece
 NEGLIGIBLE = 1e-8  # a membership
 FURTHEST_LABELS = 10  # times the median distance between two labels
-
-
-class GroupedRows(NamedTuple):
-    """A row stands once for each group that it may be in, with its probability there."""
-
-    rows: Ints
-    groups: Ints
-    weights: Floats
 
 
 def state_counts(design: Design, discrete: Ints) -> Ints:
@@ -89,15 +79,16 @@ def _strides(design: Design, discrete: Ints) -> Ints:
     return counts.prod() // counts.cumprod()
 
 
-def _grouped_rows(design: Design, discrete: Ints) -> GroupedRows:
+def _grouped_rows(design: Design, discrete: Ints) -> tuple[Ints, Ints, Floats]:
+    """Rows, groups and weights: a row stands in each group that it may be in, by its chance."""
     is_regime = design.is_class[design.variables[discrete]]
     if design.regimes is None or not is_regime.any():
-        return GroupedRows(design.rows, group_numbers(design, discrete), np.ones(len(design.rows)))
+        return design.rows, group_numbers(design, discrete), np.ones(len(design.rows))
     memberships, strides = design.regimes.memberships[design.rows], _strides(design, discrete)
     places, regimes = np.nonzero(memberships > NEGLIGIBLE)
     by_others = strides[~is_regime] @ design.cells(discrete[~is_regime]).astype(np.int64)
     groups = by_others[places] + strides[is_regime] * regimes
-    return GroupedRows(design.rows[places], groups, memberships[places, regimes])
+    return design.rows[places], groups, memberships[places, regimes]
 
 
 def _count_class_changes(design: Design, family: Ints) -> Floats:

@@ -9,11 +9,12 @@ import pandas as pd
 from twoslice.api.learn import learn
 from twoslice.data.sequences import read_sequences
 from twoslice.errors import ResultWarning
-from twoslice.learning.design import Design, make_design
+from twoslice.learning.design import Design
 from twoslice.learning.graphs import learn_graph
 from twoslice.learning.knowledge import Knowledge
 from twoslice.learning.learner import Learner
 from twoslice.learning.preparation import prepare
+from twoslice.learning.reading import make_design
 from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import Rules
 from twoslice.structure.search import select_parents

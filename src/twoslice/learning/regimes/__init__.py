@@ -15,11 +15,10 @@ from twoslice.compute import Floats, Ints, parallel_map, progress_bar
 from twoslice.data.categories import UNLABELLED
 from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, option
-from twoslice.learning.class_graph import best_parts
 from twoslice.learning.design import Design, Regimes
 from twoslice.learning.em.loop import run_em
 from twoslice.learning.families import fit_dag
-from twoslice.learning.graphs import learn_graph
+from twoslice.learning.graphs import best_parts, learn_graph
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import AUTO, Choices
 from twoslice.learning.regimes.starts import (
