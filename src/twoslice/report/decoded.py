@@ -56,11 +56,8 @@ def draw(
     names = chosen_variables(variables, model.variables) or _most_telling(model, readings, path)
     names = list(dict.fromkeys([*filter(None, [target]), *names]))
 
-    picture, stack = panels.variable_panels(model, names)
-    labels = labels_of(model.variables)
+    picture, stack = panels.variable_panels(model, readings[names])
     for panel, name in zip(stack, names, strict=True):
-        note = " (hidden)" if readings[name].isna().all() else ""
-        panels.name_panel(panel, labels[name] + (_verdict(path, given) if name == target else note))
         if states := model.discrete.get(name):
             chances = steps.filter([f"p_{name}_{state}" for state in states])
             panels.draw_lanes(panel, states, readings[name], chances, has_path=name == target)
@@ -69,6 +66,7 @@ def draw(
             if target:
                 _shade(panel, path, len(model.discrete[target]))
     if target:
+        panels.name_panel(stack[0], labels_of(model.variables)[target] + _verdict(path, given))
         _draw_path(stack[0], path, len(model.discrete[target]))
     panels.mark_times(stack[-1], dict(enumerate(steps.time.astype("str"))))
     stack[-1].set_xlim(-0.5, len(steps) - 0.5)
@@ -80,7 +78,7 @@ def draw(
         title if sequences.status.iloc[index] == "ok" else f"{title}. It has no answer."
     )
     gaps = panels.mark_gaps(stack, follows_gap[rows])
-    panels.add_legend(picture, _keys(model, steps, readings[names]) + gaps)
+    panels.add_legend(picture, _keys(model, steps, readings[names]) | dict.fromkeys(gaps, True))
     return picture
 
 
@@ -144,17 +142,14 @@ def _shade(panel: Axes, path: Ints, states: int) -> None:
     panel.imshow(colours[None], extent=(-0.5, len(path) - 0.5, low, high), aspect="auto", zorder=0)
 
 
-def _keys(model: Model, steps: pd.DataFrame, readings: pd.DataFrame) -> list[Artist]:
+def _keys(model: Model, steps: pd.DataFrame, readings: pd.DataFrame) -> dict[Artist, object]:
     discrete = readings.filter(list(model.discrete))
+    has_chances = any(f"p_{name}_{model.discrete[name][0]}" in steps for name in discrete)
+    has_means = any(f"mean_{name}" in steps for name in readings)
     decoded = Line2D([], [], color=BLUE, lw=5, label="Decoded class, also as shading")
-    keys = {
+    return {
         decoded: model.class_variable,
         Line2D([], [], color=INK, lw=3, label="Label in the table"): discrete.count().any(),
-        Patch(label="Probability, 0 to 1", **panels.CHANCE): any(
-            f"p_{name}_{model.discrete[name][0]}" in steps for name in discrete
-        ),
-        Patch(label="Hidden value: mean ± 2 sd", **INTERVAL): any(
-            f"mean_{name}" in steps for name in readings
-        ),
+        Patch(**panels.CHANCE): has_chances,
+        Patch(label="Hidden value: mean ± 2 sd", **INTERVAL): has_means,
     }
-    return [key for key, is_used in keys.items() if is_used]

@@ -14,7 +14,7 @@ from twoslice.data.table import Names
 from twoslice.inference.evidence import Evidence
 from twoslice.model.model import Model
 from twoslice.report import panels
-from twoslice.report.style import BLUE, RED, Picture, chosen_variables, labels_of, styled
+from twoslice.report.style import BLUE, RED, Picture, chosen_variables, styled
 
 USUAL_PANELS = 6
 LEAST_PAST, MOST_PAST, PAST_PER_STEP = 30, 300, 3
@@ -43,10 +43,8 @@ def draw(
     settings = pd.DataFrame(all_settings[index], ahead.index, model.variables)
     names = chosen_variables(variables, model.variables) or _most_telling(model, past, settings)
 
-    picture, stack = panels.variable_panels(model, names)
-    labels = labels_of(model.variables)
+    picture, stack = panels.variable_panels(model, past[names])
     for panel, name in zip(stack, names, strict=True):
-        panels.name_panel(panel, labels[name] + (" (hidden)" if past[name].isna().all() else ""))
         panel.axvline(0.5, color="0.5", lw=0.8, ls=":")
         if states := model.discrete.get(name):
             chances = ahead[[f"p_{name}_{state}" for state in states]]
@@ -99,14 +97,13 @@ def _draw_fan(panel: Axes, past: pd.Series, ahead: pd.DataFrame) -> None:
 
 def _keys(
     model: Model, settings: pd.DataFrame, coverage: float, is_corrected: bool
-) -> list[Artist]:
+) -> dict[Artist, object]:
     is_discrete = settings.columns.isin(model.discrete)
     source = "corrected by the backtest" if is_corrected else "the model's own"
-    keys = {
+    return {
         Line2D([], [], label="Reading", **panels.READING): True,
         Line2D([], [], label="Mean", **MEAN): not is_discrete.all(),
         Patch(label=f"{100 * coverage:g}% interval, {source}", **FAN): not is_discrete.all(),
         Line2D([], [], label="Set by the plan", **SET): settings.count().any(),
-        Patch(label="Probability, 0 to 1", **panels.CHANCE): is_discrete.any(),
+        Patch(**panels.CHANCE): is_discrete.any(),
     }
-    return [key for key, is_used in keys.items() if is_used]

@@ -34,10 +34,10 @@ def draw(
     variables: Names,
     sequence: object,
 ) -> Picture:
-    owners, sequences = pd.factorize(steps.sequence)
-    sequences = pd.Series(sequences)
-    index = panels.chosen_sequence(sequence, sequences, owners[steps.score.argmax()])
-    steps, blame = steps[owners == index], blame[owners == index]
+    codes, sequences = map(pd.Series, pd.factorize(steps.sequence))
+    index = panels.chosen_sequence(sequence, sequences, codes[steps.score.argmax()])
+    rows = np.flatnonzero(codes == index)
+    steps, blame = steps.iloc[rows], blame.iloc[rows]
     names = chosen_variables(variables, blame.columns.tolist(), MOST_SUSPECTS)
     names = names or _most_to_blame(blame, limit)
     firsts = np.arange(0, len(steps), width := -(-len(steps) // MOST_COLUMNS))
@@ -47,9 +47,9 @@ def draw(
 
     picture, (above, below) = panels.stack_panels([2.2, panels.LANE_HEIGHT * max(len(names), 3)])
     keys = _score(above, edges, np.maximum.reduceat(steps.score.to_numpy(), firsts), limit)
-    is_empty = residuals[owners == index].isna().reindex(columns=names, fill_value=False)
+    is_empty = residuals.iloc[rows].isna().reindex(columns=names, fill_value=False)
     keys += _mark_empty(below, is_empty.to_numpy())
-    keys += panels.mark_gaps([above, below], follows_gap[owners == index])
+    keys += panels.mark_gaps([above, below], follows_gap[rows])
     place: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
     above.legend(handles=keys, ncols=len(keys), frameon=False, **place)
     _blame(picture, below, edges, np.maximum.reduceat(blame[names].to_numpy(), firsts) / limit)

@@ -20,7 +20,7 @@ WIDTH, PANEL_HEIGHT, LANE_HEIGHT, TITLE_HEIGHT = 11, 1.05, 0.26, 0.3  # inches
 TIME_LABELS_WIDTH = 450  # points, for all of them together; the rest is the space between them
 READING: Any = {"color": INK, "lw": 0.9}
 GAP: Any = {"color": INK, "lw": 1, "ls": "-."}
-CHANCE: Any = {"facecolor": "0.7", "lw": 0}
+CHANCE: Any = {"facecolor": "0.7", "lw": 0, "label": "Probability, 0 to 1"}
 # A lane reaches from -0.5 at its top to 0.5. These are the top and the height of what it holds.
 DECODED, GIVEN = (0.1, 0.18), (0.32, 0.14)
 PROBABILITY, PROBABILITY_ABOVE_BARS = (-0.46, 0.92), (-0.46, 0.54)
@@ -56,14 +56,18 @@ def stack_panels(heights: Sequence[float]) -> tuple[Picture, list[Axes]]:
     return picture, list(panels[:, 0])
 
 
-def variable_panels(model: Model, names: Sequence[str]) -> tuple[Picture, list[Axes]]:
-    """A panel for each variable, with room for a lane for each state."""
-    lanes = (len(model.discrete.get(name, ())) for name in names)
-    return stack_panels([max(LANE_HEIGHT * count, PANEL_HEIGHT) for count in lanes])
+def variable_panels(model: Model, readings: pd.DataFrame) -> tuple[Picture, list[Axes]]:
+    """A named panel for each column, with room for a lane for each state."""
+    lanes = (len(model.discrete.get(name, ())) for name in readings)
+    picture, stack = stack_panels([max(LANE_HEIGHT * count, PANEL_HEIGHT) for count in lanes])
+    labels = labels_of(model.variables)
+    for panel, (name, count) in zip(stack, readings.count().items(), strict=True):
+        name_panel(panel, labels[name] if count else f"{labels[name]} (hidden)")
+    return picture, stack
 
 
-def add_legend(picture: Picture, keys: list[Artist]) -> None:
-    if keys:
+def add_legend(picture: Picture, is_used: Mapping[Artist, object]) -> None:
+    if keys := [key for key in is_used if is_used[key]]:
         picture.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
 
 
