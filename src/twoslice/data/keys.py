@@ -53,9 +53,7 @@ def find_keys(table: Table, variables: Collection[str], may_guess: bool) -> tupl
     index = [name for name in _sequence_levels(table) if name in free]
     table = table.without(ignored)
     dated = [name for name in dated if name not in index]
-    times = _time_columns(firsts, times, dated)
-    if may_guess and len(times) < 2 and not layout.time_format:
-        times = _day_and_clock(table, stamps, times or dated) or times
+    times = _time_columns(table, times, dated, stamps if may_guess else [])
     # Beside a column of sequences, the index counts if it tells apart rows of the same time.
     if not labels or (index and table.count(index + labels + times) > table.count(labels + times)):
         labels = [name for name in firsts if name in index + labels]
@@ -129,37 +127,29 @@ def _without_summaries(table: Table, times: Collection[str], labels: Collection[
     return replace(table, frame=table.frame.infer_objects())
 
 
-def _time_columns(firsts: dict[str, str], times: list[str], dated: list[str]) -> list[str]:
-    """`times`, or else the only column of dates. A date and a time of day belong together."""
+def _time_columns(table: Table, times: list[str], dated: list[str], stamps: list[str]) -> list[str]:
+    """`times`, or else the only column of dates. A date and a time of day belong together.
+
+    That date may be a number in one of `stamps`, and a `time` column may be a share of the day.
+    """
+    firsts = table.first_cells
     if times[1:] and all(name.lower() in PARTS for name in times):
         return sorted(times, key=lambda name: PARTS.index(name.lower()))
     columns = times if times[1:] else [name for name in firsts if name in times + dated]
     # 10.11.12 may be either, and is a time of day beside another date.
-    of_day = [name for name in columns if _may_be_clock(firsts[name])]
+    of_day = [name for name in columns if any(map(has_no_day, formats_of(firsts[name])))]
     days = [name for name in columns if is_date(firsts[name])]
-    for day, clock in product(days, of_day):
+    numbered = [n for n in stamps if may_be_day(firsts[n]) and not table.layout.time_format]
+    for name in times if days or numbered else ():
+        if name.lower() == "time" and are_shares_of_a_day(as_text(table.frame[name])):
+            of_day.append(name)
+    for day, clock in product(days + numbered, of_day):
         if day != clock and {*(times or dated)} <= {day, clock} and not days[2:]:
             return [day, clock]
     if days[1:] and not times:
         remedy = options(time=days[0], ignore=days[1:])
         raise InputError(f"{listing(days)} all hold dates; choose the time, as in {remedy}")
     return times or days
-
-
-def _day_and_clock(table: Table, stamps: list[str], times: list[str]) -> list[str]:
-    """A date and a time of day, of which either may be a number. None unless there is one pair."""
-    firsts = table.first_cells
-    pairs = [
-        [day, clock]
-        for day, clock in product(stamps, times)
-        if day != clock and may_be_day(firsts[day])
-        if _may_be_clock(firsts[clock]) or are_shares_of_a_day(as_text(table.frame[clock]))
-    ]
-    return pairs[0] if len(pairs) == 1 else []
-
-
-def _may_be_clock(cell: str) -> bool:
-    return any(map(has_no_day, formats_of(cell)))
 
 
 def _sequence_levels(table: Table) -> list[str]:
