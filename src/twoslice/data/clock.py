@@ -30,7 +30,7 @@ from twoslice.data.dates import (
     parse_dates,
     unix_seconds,
 )
-from twoslice.data.table import PLAIN, Table
+from twoslice.data.table import FIRST_ROWS, PLAIN, Table
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, at, option
 from twoslice.model.baseline import SECONDS
@@ -223,10 +223,14 @@ def _clock_of_parts(table: Table, columns: list[str], pattern: str | None) -> Cl
     return _date_clock(dates := pd.Series(times.astype("M8[us]")), dates)
 
 
-def are_shares_of_a_day(text: pd.Series) -> bool:
+def are_shares_of_a_day(cells: pd.Series) -> bool:
     """Whether the cells may be a spreadsheet's times of day, in which noon is 0.5."""
-    shares = _floats(text[text != ""])
-    return bool(((shares >= 0) & (shares < 1)).all() and shares.any())
+    for part in (cells.head(FIRST_ROWS), cells):  # the first rows rule out most columns quickly
+        text = as_text(part)
+        shares = _floats(text[text != ""])
+        if not ((shares >= 0) & (shares < 1)).all():
+            return False
+    return bool(shares.any())
 
 
 def _serial_dates(table: Table, column: str) -> pd.Series:

@@ -141,7 +141,7 @@ def _time_columns(table: Table, times: list[str], dated: list[str], stamps: list
     days = [name for name in columns if is_date(firsts[name])]
     numbered = [n for n in stamps if may_be_day(firsts[n]) and not table.layout.time_format]
     for name in times if days or numbered else ():
-        if name.lower() == "time" and are_shares_of_a_day(as_text(table.frame[name])):
+        if name.lower() == "time" and are_shares_of_a_day(table.frame[name]):
             of_day.append(name)
     for day, clock in product(days + numbered, of_day):
         if day != clock and {*(times or dated)} <= {day, clock} and not days[2:]:
