@@ -80,7 +80,7 @@ class FactorSample:
         """Series over the rows, less what a constant and the labels explain."""
         return series - series.mean(axis=0) - self._contrasts.T @ (self._contrasts @ series)
 
-    def windows(self, series: Floats) -> Floats:
+    def lagged(self, series: Floats) -> Floats:
         """From shape (steps, factors, ...) to (rows, factor lags × factors, ...)."""
         return np.concatenate([series[self.rows - lag] for lag in self.lags], axis=1)
 
@@ -223,7 +223,7 @@ def _moments(sample: FactorSample, fit: FactorFit) -> tuple[Floats, Floats, Floa
 
     Last comes the part of each column that they and the labels explain.
     """
-    means, draws = sample.centred(sample.windows(fit.means)), sample.windows(fit.draws)
+    means, draws = sample.centred(sample.lagged(fit.means)), sample.lagged(fit.draws)
     among = means.T @ means + np.tensordot(draws, draws, ([0, 2], [0, 2])) / draws.shape[2]
     among = among / len(means) + RIDGE * np.eye(len(among))
     across = sample.covariances(means)

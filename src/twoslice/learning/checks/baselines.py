@@ -12,7 +12,7 @@ from scipy.special import fdtrc, ndtr
 
 from twoslice.compute import Floats
 from twoslice.learning.baseline import MOST_HARMONICS, harmonics_of
-from twoslice.learning.checks.residuals import SUSPECTS, Finding, Residuals, robust_score
+from twoslice.learning.checks.residuals import SUSPECTS, Finding, Residuals, robust_z
 from twoslice.learning.options import MOST_PERIODS
 from twoslice.model.baseline import waves_at
 
@@ -41,7 +41,7 @@ def check_levels(residuals: Residuals) -> Finding | None:
         before = series[:, index].cumsum() - series[:, index]
         earlier = ((before - before[firsts]) / counts)[rows, None]
         left, term, _ = residuals.left_of(residuals.targets[index], earlier, residuals.ramp, True)
-        if term.std() > 1e-6 and ndtr(-robust_score(left * term[:, 0])) < residuals.level / 2:
+        if term.std() > 1e-6 and ndtr(-robust_z(left * term[:, 0])) < residuals.level / 2:
             found.append(residuals.targets[index])
     return Finding(found, choices._replace(levels=True)) if found else None
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
-from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals, robust_score
+from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals, robust_z
 from twoslice.learning.design import Design
 from twoslice.learning.knowledge import ANY, ANY_PAST
 from twoslice.learning.noise import CELLS
@@ -81,7 +81,7 @@ def _strongest(later: Floats, earlier: Floats, allowed: Bools, least: float) -> 
     sums, result = abs(later.T @ earlier) * allowed, np.zeros(later.shape[1])
     suspects: Ints = np.flatnonzero(sums.max(axis=1) > 0.8 * least)
     for sources in np.argsort(-sums[suspects], axis=1)[:, :SUSPECTS].T:
-        scores = abs(robust_score(later.take(suspects, axis=1) * earlier.take(sources, axis=1)))
+        scores = abs(robust_z(later.take(suspects, axis=1) * earlier.take(sources, axis=1)))
         result[suspects] = np.maximum(result[suspects], scores * allowed[suspects, sources])
     return result
 

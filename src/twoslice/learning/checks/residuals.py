@@ -112,6 +112,6 @@ class Residuals:
         return self.design.indicators()[self.design.rows]
 
 
-def robust_score(products: Floats) -> Floats:
+def robust_z(products: Floats) -> Floats:
     """The z-score of each column's sum. Heavy tails and changing variance do not inflate it."""
     return products.sum(axis=0) / np.sqrt(np.maximum((products**2).sum(axis=0), 1e-30))

@@ -103,7 +103,7 @@ def find_regimes(
 
 def refit(found: Found, design: Design, dag: Pdag, learner: Learner) -> Found:
     """On another design with the same rows, or another graph."""
-    problem = _problem(design, found.problem.given, dag, learner)
+    problem = _problem(design, found.problem.step_labels, dag, learner)
     return _converged(problem, found.solution)._replace(scores=found.scores)
 
 
@@ -118,9 +118,9 @@ def _hidden(design: Design) -> Design:
     return replace(design, regimes=Regimes(np.zeros((len(design.values), count)), np.eye(count)))
 
 
-def _problem(design: Design, given: Ints, dag: Pdag, learner: Learner) -> Switching:
-    design = _hidden(design.with_classes(np.full_like(given, UNLABELLED)))
-    return Switching(design, given, dag, learner, Choices())
+def _problem(design: Design, step_labels: Ints, dag: Pdag, learner: Learner) -> Switching:
+    design = _hidden(design.with_classes(np.full_like(step_labels, UNLABELLED)))
+    return Switching(design, step_labels, dag, learner, Choices())
 
 
 def _as_read(raw: Design, plain: Design) -> Design:

@@ -99,7 +99,7 @@ def clustered(problem: Switching, descriptions: Iterable[Description]) -> Iterat
 def regrouped(problem: Switching, stalled: RegimeFit) -> Iterator[Floats]:
     """Memberships in which one regime has given its rows to the others, and split another."""
     memberships, log_likelihoods, *_, fit = stalled
-    best, classes = memberships.argmax(axis=1), np.zeros_like(problem.given)
+    best, classes = memberships.argmax(axis=1), np.zeros_like(problem.step_labels)
     classes[fit.design.rows] = best
     design = fit.design.with_classes(classes)
     sizes = np.bincount(best, minlength=problem.count)

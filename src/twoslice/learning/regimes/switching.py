@@ -42,7 +42,7 @@ RegimeStep = Step[RegimeFit]
 @dataclass(frozen=True, eq=False)
 class Switching:
     design: Design  # its class is the regime, and has no labels
-    given: Ints  # (steps,): the user's labels, like `Design.classes`
+    step_labels: Ints  # (steps,): the user's labels, like `Design.classes`
     dag: Pdag
     learner: Learner
     choices: Choices  # of which the trend, seasons and levels are estimated again in each step
@@ -63,9 +63,9 @@ class Switching:
     def labels(self) -> Ints:
         """A row without a label takes that of a step that only leads up to it."""
         design, firsts = self.design, self.ages == 0
-        labels = self.given[design.rows]
+        labels = self.step_labels[design.rows]
         for lag in range(1, design.depth + 1):
-            earlier = self.given[design.rows - lag]
+            earlier = self.step_labels[design.rows - lag]
             labels = np.where(firsts & (labels == UNLABELLED), earlier, labels)
         return labels
 
@@ -134,13 +134,13 @@ class Found(NamedTuple):
 def with_regimes(design: Design, found: Found, seed: int) -> Design:
     """The class gets a draw of them. Those without a label are put in order, the largest first."""
     problem, estimate = found.problem, found.solution.result
-    given, count, steps = problem.given, problem.count, design.present
+    labels, count, steps = problem.step_labels, problem.count, design.present
     sizes = estimate.memberships.sum(axis=0)
-    order = np.argsort(np.where(np.isin(range(count), given), -np.inf, -sizes), kind="stable")
-    memberships, known = problem.by_step(estimate.memberships[:, order]), given != UNLABELLED
-    memberships[known] = np.eye(count)[given[known]]
+    order = np.argsort(np.where(np.isin(range(count), labels), -np.inf, -sizes), kind="stable")
+    memberships, known = problem.by_step(estimate.memberships[:, order]), labels != UNLABELLED
+    memberships[known] = np.eye(count)[labels[known]]
 
-    classes, totals = np.full_like(given, UNLABELLED), memberships[steps].cumsum(axis=1)
+    classes, totals = np.full_like(labels, UNLABELLED), memberships[steps].cumsum(axis=1)
     draws = generator(seed, "regimes").random((len(steps), 1)) * totals[:, -1:]
     classes[steps] = np.where(totals[:, -1] > 0, (totals <= draws).sum(axis=1), UNLABELLED)
     design = design.with_class(str(design.class_column), problem.design.class_states, classes)
