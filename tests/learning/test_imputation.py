@@ -86,3 +86,15 @@ def test_a_number_that_is_rarely_read_keeps_its_memory_and_is_named(kept):
     assert row["weights"] == pytest.approx({"x0[t-1]": 0.95}, abs=0.02)
     assert row["variance"] == pytest.approx(1, abs=0.2)
     assert any("two steps running: 'x0';" in str(each.message) for each in caught)
+
+
+def test_rows_without_a_label_help_to_fill_the_cells():
+    rng = np.random.default_rng(0)
+    values = lfilter([1], [1, -0.95], rng.standard_normal((2000, 6)), axis=0)
+    table = pd.DataFrame(values).add_prefix("x").mask(holes := rng.random(values.shape) < 0.2)
+    table["k"] = pd.Series(np.arange(2000) // 500 % 2)[100::200]
+    with told():
+        design = make_design(read_sequences(table), "k")
+    design = fill_at_random(design, design.empty, 0)
+    redraw(design, Learner("search"), design.empty)
+    assert (design.values[:, 1:] - values)[holes].std() < 1.3  # 1.1 with the true model

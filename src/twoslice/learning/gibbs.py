@@ -31,7 +31,8 @@ def find_holes(design: Design, empty: Bools) -> Holes:
     slices, pieces = np.zeros(len(empty) + design.depth, np.int64), []
     slices[design.rows] = 1
     inside = np.zeros_like(empty)
-    inside[1:-1] = empty[:-2] & empty[1:-1] & empty[2:]
+    # A sparse class is nearly all holes, and further draws of it cost more than they bring.
+    inside[1:-1] = empty[:-2] & empty[1:-1] & empty[2:] & ~design.is_class
     length = max(CELLS_PER_PIECE // len(design.names), design.depth)
     for span in spans(0, len(design.present), length):
         steps = design.present[span]

@@ -65,9 +65,11 @@ def redraw(design: Design, learner: Learner, empty: Bools) -> None:
         return
     rng, rounds = generator(learner.seed, "redraw"), _rounds(design, learner, share)
     holes = find_holes(design, empty)
-    first, later = design.first_steps().labelled(), design.labelled()
+    # A drawn class counts as a label here, or sparse labels would leave few rows to learn from.
+    later = replace(design, empty=np.isnan(design.values))
+    first = design.first_steps().labelled()
     has_first_graph = len(first.rows) >= LEAST_FIRST_ROWS
-    first = first if has_first_graph else design.without_past().labelled()
+    first = first if has_first_graph else later.without_past()
     with progress_bar("Filling empty cells", len(rounds), "round") as bar:
         for this in rounds:
             first_dag = _search(first, this, rng) if has_first_graph else Pdag(first.size)
@@ -134,8 +136,8 @@ def _bridged(
     scale = (known - means)[seen].std()
     if not 0 < scale < np.inf:
         return None
-    scores = (known - means) / scale
-    if not (memory := _memory(scores, seen, sequences)):
+    z_scores = (known - means) / scale
+    if not (memory := _memory(z_scores, seen, sequences)):
         return None
     from scipy.signal import lfilter  # slow to import, and rarely needed
 
@@ -150,16 +152,16 @@ def _bridged(
     is_end = (places >= 0) & (places < len(seen)) & (sequences[ends] == sequences[steps])
     shared = is_end * memory ** abs(ends - steps)
     weights = shared * (1 - shared[::-1] ** 2) / (1 - shared.prod(axis=0) ** 2)
-    drawn = free[steps] + (weights * (scores - free)[ends]).sum(axis=0)
+    drawn = free[steps] + (weights * (z_scores - free)[ends]).sum(axis=0)
     filled = known.copy()
     filled[steps] = means[steps] + scale * drawn
     return filled
 
 
-def _memory(scores: Floats, seen: Ints, sequences: Ints) -> float:
+def _memory(z_scores: Floats, seen: Ints, sequences: Ints) -> float:
     """The likeliest autocorrelation. It is taken for positive, as even spacing hides the sign."""
     pairs = np.diff(sequences[seen]) == 0
-    earlier, later = scores[seen[:-1][pairs]], scores[seen[1:][pairs]]
+    earlier, later = z_scores[seen[:-1][pairs]], z_scores[seen[1:][pairs]]
     distances, groups, counts = np.unique(
         np.diff(seen)[pairs], return_inverse=True, return_counts=True
     )
