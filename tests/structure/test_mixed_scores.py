@@ -14,8 +14,9 @@ from twoslice.learning.knowledge import Knowledge
 from twoslice.learning.reading import make_design
 from twoslice.model.network import compile_model
 from twoslice.structure.equivalence import arcs_on_cycles
-from twoslice.structure.mixed.columns import NO_COLUMN
-from twoslice.structure.mixed.scoring import DEVIANCE, PARAMETERS, SCORE, fit_with_each, make_fitter
+from twoslice.structure.mixed import mixed_scorer
+from twoslice.structure.mixed.columns import MOST_GROUPS, NO_COLUMN
+from twoslice.structure.mixed.scoring import DEVIANCE, PARAMETERS, SCORE, fit_with_each
 from twoslice.structure.search import best_families, search
 
 
@@ -45,8 +46,7 @@ def design_of(states, rows, seed=0):
 
 def fits_of(design, node, parents, candidates):
     fits, arrays = np.empty((len(candidates), 3)), (np.int32(parents), np.int32(candidates))
-    scorer = design.mixed_scorer
-    fit_with_each(make_fitter(scorer.columns, scorer.score, len(parents) + 1), node, *arrays, fits)
+    fit_with_each(design.mixed_scorer.fitter(parents), node, *arrays, fits)
     return fits
 
 
@@ -64,6 +64,21 @@ def test_a_family_with_each_candidate_scores_as_its_twin(rows):
         ]
         found = fits_of(design, node, parents, [*candidates, NO_COLUMN])[:, SCORE]
         assert found == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("node_states", [0, 9])
+def test_a_family_with_more_groups_than_the_search_allows_scores_as_its_twin(node_states):
+    """A class can join parents that already make the most groups."""
+    rng, states = np.random.default_rng(0), np.array([8, 8, 8, 8, 3, node_states])
+    table = rng.integers(9, size=(300, 6)) % np.where(states, states, 9).astype(float)
+    scorer, parents = mixed_scorer(table, states, 300), list(range(5))
+    assert states[parents].prod() > MOST_GROUPS
+    without, whole = (
+        family_score(table, states, 5, each, scorer.score.penalty)
+        for each in (parents[:4], parents)
+    )
+    assert scorer.fit_family(5, parents).score == pytest.approx(whole)
+    assert scorer.weigh_columns(5, parents).score_gained[4] == pytest.approx(without - whole)
 
 
 def test_the_likelihood_and_the_bic_are_pgmpys():

@@ -4,6 +4,7 @@ A categorical variable's family is fitted by `counts`, and a numeric one's by re
 `by_state`. `scoring` makes a score of either, and `selection` minimises it.
 """
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,20 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.structure.correlations import (
-    Correlations,
-    correlate,
-)
+from twoslice.structure.correlations import Correlations, correlate
 from twoslice.structure.families import Families, Piece
 from twoslice.structure.independence import DETERMINED
-from twoslice.structure.mixed.columns import NO_COLUMN, Columns, make_columns
-from twoslice.structure.mixed.scoring import (
-    Fitter,
-    fit_with_each,
-    make_fitter,
-    score_sets,
-    weigh_columns,
-)
+from twoslice.structure.mixed.by_state import empty_summing
+from twoslice.structure.mixed.columns import MOST_GROUPS, NO_COLUMN, Columns, make_columns
+from twoslice.structure.mixed.counts import empty_counting
+from twoslice.structure.mixed.scoring import Fitter, fit_with_each, score_sets, weigh_columns
 from twoslice.structure.mixed.selection import (
     Memo,
     Selection,
@@ -69,7 +63,7 @@ class MixedScorer(Scorer):
 
     def fit_family(self, node: int, parents: Collection[int]) -> FamilyFit:
         fits, given = np.empty((1, 3)), np.array([*parents], np.int32)
-        fit_with_each(self._fitter(len(given)), node, given, np.full(1, NO_COLUMN, np.int32), fits)
+        fit_with_each(self.fitter(parents), node, given, np.full(1, NO_COLUMN, np.int32), fits)
         return FamilyFit(*fits[0])
 
     def weigh_columns(
@@ -77,7 +71,7 @@ class MixedScorer(Scorer):
     ) -> ColumnWeights:
         """Each of the parents, and then each of the others."""
         given, tried = np.array(parents, np.int64), np.array(others, np.int64)
-        return ColumnWeights(*weigh_columns(self._fitter(len(given) + 1), node, given, tried).T)
+        return ColumnWeights(*weigh_columns(self.fitter(parents), node, given, tried).T)
 
     def correlations(self, threads: int) -> Correlations:
         """With labels taken for numbers, which is good enough to break the search's ties."""
@@ -87,12 +81,10 @@ class MixedScorer(Scorer):
         return Correlations(correlate(cells, threads).matrix, self.score.rows)
 
     def score_sets(self, members: Bools, wanted: Bools, required: Bools) -> Floats:
-        fitter, scores = self._fitter(self.score.most_parents), np.full(wanted.shape, np.inf)
+        fitter, scores = self.fitter(), np.full(wanted.shape, np.inf)
         for node in np.flatnonzero(wanted.any(axis=0)).tolist():
-            sets, fixed = (
-                np.flatnonzero(wanted[:, node]),
-                required[node] @ 2 ** np.arange(self.size),
-            )
+            sets = np.flatnonzero(wanted[:, node])
+            fixed = required[node] @ 2 ** np.arange(self.size)
             scores[sets, node] = score_sets(fitter, node, sets, fixed)
         return scores
 
@@ -101,7 +93,7 @@ class MixedScorer(Scorer):
         return self.score.rows
 
     def selection(self, candidates: int) -> Selection:
-        return empty_selection(self._fitter(self.score.most_parents), self._memo, candidates)
+        return empty_selection(self.fitter(), self._memo, candidates)
 
     def _reselect(self, graph: Families, required: Ints, piece: Piece) -> None:
         work, listed = self.selection(self.size), np.arange(self.size, dtype=np.int32)
@@ -127,6 +119,14 @@ class MixedScorer(Scorer):
         """Each search works on a copy of the scorer, so this goes when the search ends."""
         return empty_memo(self.size)
 
-    def _fitter(self, most_parents: int) -> Fitter:
-        """A new workspace for each call, so that threads can share the scorer."""
-        return make_fitter(self.columns, self.score, most_parents)
+    def fitter(self, parents: Collection[int] | None = None) -> Fitter:
+        """A new workspace for each call, so that threads can share the scorer.
+
+        It holds these parents and one more, or else any family that the search may choose.
+        """
+        columns, most_parents, groups = self.columns, self.score.most_parents, MOST_GROUPS
+        if parents is not None:  # they may pass the search's limits, as a class can join them later
+            most_parents = len(parents) + 1
+            groups = max(groups, math.prod(columns.states[parent] or 1 for parent in parents))
+        summing = empty_summing(columns, most_parents, groups)
+        return Fitter(columns, self.score, empty_counting(columns, groups), summing)

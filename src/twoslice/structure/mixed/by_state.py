@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, unsigned
-from twoslice.structure.mixed.columns import MOST_GROUPS, Columns, add_digits, count_groups
+from twoslice.structure.mixed.columns import Columns, add_digits, count_groups
 from twoslice.structure.scores import Score
 
 # A few rows can be alike by chance, so it takes this many for a group's variance to fall by e.
@@ -31,7 +31,7 @@ class Summing(NamedTuple):
     scatter: Floats
 
 
-def empty_summing(columns: Columns, most_parents: int) -> Summing:
+def empty_summing(columns: Columns, most_parents: int, groups: int) -> Summing:
     rows, width = columns.labels.shape[1], min(most_parents, len(columns.numbers)) + 3
     size = width * (width + 1) // 2
     return Summing(
@@ -39,8 +39,8 @@ def empty_summing(columns: Columns, most_parents: int) -> Summing:
         np.empty(rows, np.int64),
         np.empty(rows * width),
         np.empty(rows * size),
-        np.empty(MOST_GROUPS * size),
-        np.empty(MOST_GROUPS * size),
+        np.empty(groups * size),
+        np.empty(groups * size),
         np.empty(size),
         np.empty(size),
     )

@@ -51,16 +51,15 @@ def make_columns(cells: Floats, states: Ints) -> Columns:
 
 @inner_kernel
 def count_groups(columns: Columns, parents: Ints) -> int:
-    """Or some number above MOST_GROUPS."""
     groups = 1
     for parent in parents:
-        groups = min(groups * max(columns.states[parent], 1), MOST_GROUPS + 1)
+        groups *= max(columns.states[parent], 1)
     return groups
 
 
 @inner_kernel
 def most_groups(columns: Columns) -> int:
-    """Only required parents may make more."""
+    """Only parents that the search did not choose may make more."""
     return min(max(columns.labels.shape[1] // ROWS_PER_GROUP, 1), MOST_GROUPS)
 
 

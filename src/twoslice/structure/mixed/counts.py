@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twoslice.compute import Floats, Ints, inner_kernel, unsigned
-from twoslice.structure.mixed.columns import MOST_GROUPS, Columns, add_digits, count_groups
+from twoslice.structure.mixed.columns import Columns, add_digits, count_groups
 
 MOST_MARKED = 256  # pairs of sets; past this, counting row by row is quicker
 _ODD, _PAIRS, _NIBBLES, _BYTES = (np.uint64((2**64 - 1) // n) for n in (3, 5, 17, 255))
@@ -28,12 +28,12 @@ class Counting(NamedTuple):
     counts: Ints  # by a candidate's state, and then by cell
 
 
-def empty_counting(columns: Columns) -> Counting:
+def empty_counting(columns: Columns, groups: int) -> Counting:
     return Counting(
         np.empty(columns.labels.shape[1], np.int32),
         np.empty((MOST_MARKED, columns.marks.shape[2]), np.uint64),
         np.empty(MOST_MARKED, np.int64),
-        np.empty(MOST_GROUPS * columns.marks.shape[1], np.int64),
+        np.empty(groups * columns.marks.shape[1], np.int64),
     )
 
 

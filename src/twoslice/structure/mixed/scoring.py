@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
-from twoslice.structure.mixed.by_state import Summing, empty_summing, fit_by_state
+from twoslice.structure.mixed.by_state import Summing, fit_by_state
 from twoslice.structure.mixed.columns import NO_COLUMN, Columns, count_groups, most_groups
-from twoslice.structure.mixed.counts import Counting, empty_counting, fit_counts
+from twoslice.structure.mixed.counts import Counting, fit_counts
 from twoslice.structure.scores import Score
 
 DEVIANCE, PARAMETERS, SCORE = 0, 1, 2  # the entries of a *fit*
@@ -25,11 +25,6 @@ class Fitter(NamedTuple):
     score: Score
     counting: Counting
     summing: Summing
-
-
-def make_fitter(columns: Columns, score: Score, most_parents: int) -> Fitter:
-    summing = empty_summing(columns, most_parents)
-    return Fitter(columns, score, empty_counting(columns), summing)
 
 
 @kernel
@@ -116,11 +111,9 @@ def score_sets(fitter: Fitter, node: int, sets: Ints, required: int) -> Floats:
         count, is_possible = 0, True
         for part in (bits & required, bits & ~required):
             for column in range(len(parents) - 1):
-                if part >> column & 1:
+                if is_possible and part >> column & 1:
                     groups = count_groups(columns, parents[:count])
-                    is_possible &= part == bits & required or may_join(
-                        columns, node, groups, column
-                    )
+                    is_possible = part == bits & required or may_join(columns, node, groups, column)
                     parents[count] = column
                     count += 1
         if is_possible:
