@@ -17,7 +17,7 @@ from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import NO_RULES, Rules
 from twoslice.structure.scores import default_penalty
-from twoslice.structure.search import best_families
+from twoslice.structure.search import best_families, search
 from twoslice.structure.search.runs import schedule
 from twoslice.structure.search.shortlists import find_contacts
 from twoslice.structure.stepwise import empty_stepwise
@@ -87,7 +87,9 @@ def test_families_are_scored_rightly_without_a_matrix():
     data = transitions(generate("child", 0, 60, 200, 6).values)
     graph = best_families(numeric_scorer(wide(data)), 60, NO_RULES, seed=0, threads=2)
     for node in range(60, 120):
-        expected = family_score(data, node, graph.of(node).tolist(), default_penalty(1000, 120))
+        expected = family_score(
+            data, node, sorted(graph.dag().parents[node]), default_penalty(1000, 120)
+        )
         assert graph.scores[node] == pytest.approx(expected, abs=0.01)
 
 
@@ -98,16 +100,14 @@ def test_a_parent_without_marginal_correlation_is_found():
     data[:, -1] += data[:, 1] - data[:, 0]
     data[:, -1] -= data[:, 0] * (data[:, 0] @ data[:, -1]) / (data[:, 0] @ data[:, 0])
     assert abs(np.corrcoef(data[:, 0], data[:, -1])[0, 1]) < 1e-9
-    assert {
-        *best_families(numeric_scorer(wide(data)), 299, NO_RULES, seed=0, threads=1).of(299)
-    } == {0, 1}
+    assert search(numeric_scorer(wide(data)), past=299).parents[299] == {0, 1}
 
 
 def test_a_node_may_have_more_parents_than_a_pool_holds():
     data = np.random.default_rng(0).standard_normal((3000, 200))
     data[:, -1] += data[:, :80].sum(axis=1)
     graph = best_families(numeric_scorer(wide(data)), 199, NO_RULES, seed=0, threads=1)
-    assert sorted(graph.of(199)) == list(range(80))
+    assert sorted(graph.dag().parents[199]) == list(range(80))
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_the_true_parents_are_proposed_again_with_their_score(scorer):
     proposed = scorer.propose(graph, np.arange(2, SIZE), NOT_FROM_0_TO_4, threads=2)
     for node in (4, 5):
         expected = family_score(DATA, node, DAG.parents[node], scorer.score.penalty)
-        assert {*proposed.of(node)} == DAG.parents[node]
+        assert proposed.dag().parents[node] == DAG.parents[node]
         assert proposed.scores[node] == pytest.approx(expected, abs=1e-3)
 
 

@@ -1,22 +1,14 @@
 """Correlations, which are all that the structure learners see of a numeric table."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
-from twoslice.compute import (
-    Floats,
-    Ints,
-    kernel,
-    one_blas_thread,
-    parallel_map,
-    spans,
-    squared,
-)
+from twoslice.compute import Floats, Ints, kernel, one_blas_thread, parallel_map, spans, squared
 from twoslice.structure.independence import DETERMINED
 
 BLOCK = 384  # columns at most; wider blocks multiply faster, but give fewer threads work
@@ -24,8 +16,7 @@ TILE = 32  # rows that are transposed together
 MOST_IN_DOUBLE = 12_000  # columns; a larger matrix is stored in single precision
 DETERMINED_IN_SINGLE = 1e-6
 
-Parts = Sequence[tuple[Ints, slice]]
-Piece = tuple[Ints, int, slice]  # its rows, its first column in the values, and its place
+Parts = Sequence[tuple[Ints, slice]]  # the rows and the columns of each
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,57 +143,51 @@ def correlate_parts(values: Floats, parts: Parts, threads: int) -> TableCorrelat
     Fixed blocks, each on one BLAS thread, give the same bits on any number of threads. They also
     avoid a crash of threaded OpenBLAS at 20,000 columns.
     """
-    pieces, size, count = _pieces(parts)
-    matrix = np.empty((size, size), _precision(size))
-    means, deviations = np.empty(size), np.empty(size)
+    blocks, means, deviations = _in_blocks(values, parts, threads, lambda *block: block)
+    matrix = np.empty((len(means),) * 2, _precision(len(means)))
 
     def multiply(pair: tuple[tuple[slice, Floats], ...]) -> None:
         (left, first), (right, second) = pair
         matrix[left, right] = product = (first @ second.T).clip(-1, 1)
         matrix[right, left] = product.T
 
-    blocks = parallel_map(partial(_standardised, values, means, deviations), pieces, threads)
     with one_blas_thread():
         parallel_map(multiply, combinations_with_replacement(blocks, 2), threads, "Correlating")
     np.fill_diagonal(matrix, 1)
-    return TableCorrelations(matrix, count, means, deviations)
+    return TableCorrelations(matrix, len(parts[0][0]), means, deviations)
 
 
 def standardise_parts(values: Floats, parts: Parts, threads: int) -> WideCorrelations:
     """As `correlate_parts`, for a wide table."""
-    pieces, size, count = _pieces(parts)
-    standardised: Floats = np.empty((size, count), np.float32)
-    means, deviations = np.empty(size), np.empty(size)
-
-    def store(piece: Piece) -> None:
-        columns, block = _standardised(values, means, deviations, piece)
-        standardised[columns] = block
-
-    parallel_map(store, pieces, threads)
-    return WideCorrelations(standardised, count, means, deviations)
+    size, rows = sum(columns.stop - columns.start for _, columns in parts), len(parts[0][0])
+    standardised: Floats = np.empty((size, rows), np.float32)
+    _, means, deviations = _in_blocks(values, parts, threads, standardised.__setitem__)
+    return WideCorrelations(standardised, rows, means, deviations)
 
 
-def _pieces(parts: Parts) -> tuple[list[Piece], int, int]:
-    """Also the numbers of columns and of rows."""
+def _in_blocks(
+    values: Floats, parts: Parts, threads: int, keep: Callable[[slice, Floats], Any]
+) -> tuple[list[Any], Floats, Floats]:
+    """Call `keep` with the place of each block of columns, and the block, standardised.
+
+    Returns what it gave, and the columns' means and deviations.
+    """
     pieces, size = [], 0
     for rows, columns in parts:
         width = columns.stop - columns.start
-        for span in spans(0, width, math.ceil(width / math.ceil(width / BLOCK))):
-            pieces.append(
-                (rows, columns.start + span.start, slice(size + span.start, size + span.stop))
-            )
+        for place in spans(size, size + width, math.ceil(width / math.ceil(width / BLOCK))):
+            pieces.append((rows, columns.start + place.start - size, place))
         size += width
-    return pieces, size, len(parts[0][0])
+    means, deviations = np.empty(size), np.empty(size)
 
+    def standardise(piece: tuple[Ints, int, slice]) -> Any:
+        rows, first, place = piece
+        block = np.empty((place.stop - place.start, len(rows)))
+        scratch = np.zeros((3, len(block)))
+        _standardise(values, rows, first, block, means[place], deviations[place], scratch)
+        return keep(place, block)
 
-def _standardised(
-    values: Floats, means: Floats, deviations: Floats, piece: Piece
-) -> tuple[slice, Floats]:
-    rows, first, columns = piece
-    block = np.empty((columns.stop - columns.start, len(rows)))
-    scratch = np.zeros((3, len(block)))
-    _standardise(values, rows, first, block, means[columns], deviations[columns], scratch)
-    return columns, block
+    return parallel_map(standardise, pieces, threads), means, deviations
 
 
 def _precision(columns: int) -> np.dtype:

@@ -12,7 +12,7 @@ from twoslice.structure.pdag import Edge, NodeLists, Pdag, node_lists
 from twoslice.structure.rules import Forbidden
 
 TIE = 1e-6  # scores closer than this are equal
-UNSCORED = 1e6
+UNSCORED = 1e6  # worse than any real score
 NODES_PER_PIECE = 32  # that a thread takes at a time
 
 
@@ -23,21 +23,23 @@ class Families(NamedTuple):
     counts: Ints
     scores: Floats
 
-    def of(self, node: int) -> Ints:
-        return self.parents[node, : self.counts[node]]
-
     def copy(self) -> "Families":
         return Families(self.parents.copy(), self.counts.copy(), self.scores.copy())
 
+    def arcs(self) -> tuple[Ints, Ints]:
+        """Sources and targets, by target."""
+        targets = np.arange(len(self.counts)).repeat(self.counts)
+        firsts = self.counts.cumsum() - self.counts
+        return self.parents[targets, np.arange(len(targets)) - firsts[targets]], targets
+
     def adjacency(self) -> csr_array:
         """Row i marks the parents of node i, in their order here."""
-        size, starts = len(self.counts), np.append(0, self.counts.cumsum()).astype(np.int32)
-        targets = np.arange(size).repeat(self.counts)
-        sources = self.parents[targets, np.arange(len(targets)) - starts[targets]]
+        size, sources = len(self.counts), self.arcs()[0]
+        starts = np.append(0, self.counts.cumsum()).astype(np.int32)
         return csr_array((np.ones(len(sources)), sources, starts), shape=(size, size))
 
     def dag(self) -> Pdag:
-        targets, sources = self.adjacency().nonzero()
+        sources, targets = self.arcs()
         return Pdag(len(self.counts), zip(sources.tolist(), targets.tolist(), strict=True))
 
 
@@ -62,7 +64,7 @@ class Piece(NamedTuple):
 
 
 def families_of(size: int, arcs: Iterable[Edge], most_parents: int) -> Families:
-    """Parents come in the order of the arcs. Any real score beats these placeholders."""
+    """Parents come in the order of the arcs."""
     graph = Families(
         np.zeros((size, most_parents), np.int32), np.zeros(size, np.int64), np.full(size, UNSCORED)
     )

@@ -18,6 +18,12 @@ def renumbered(edges: Iterable[Edge], nodes: Ints) -> list[Edge]:
     return [(numbers[a], numbers[b]) for a, b in edges]
 
 
+def edges_among(edges: Iterable[Edge], nodes: Ints) -> list[Edge]:
+    """Those between these nodes, which are numbered afresh. `renumbered` undoes that."""
+    place = {node: index for index, node in enumerate(nodes.tolist())}
+    return [(place[a], place[b]) for a, b in edges if a in place and b in place]
+
+
 class Pdag:
     """An *arc* is a directed edge, source first. A *link* is undirected, lower node first."""
 
@@ -52,7 +58,8 @@ class Pdag:
 
     def skeleton(self) -> list[Edge]:
         """Every edge as a link."""
-        return [(a, b) for a in range(self.size) for b in sorted(self.neighbours(a)) if a < b]
+        neighbours = map(set.union, self.parents, self.children, self.linked)
+        return [(a, b) for a, ends in enumerate(neighbours) for b in sorted(ends) if a < b]
 
     def adjacency(self) -> csr_array:
         """Row i marks the parents of node i."""
@@ -62,13 +69,7 @@ class Pdag:
 
     def among(self, nodes: Ints) -> "Pdag":
         """The arcs between these nodes, which are numbered afresh."""
-        place = {node: index for index, node in enumerate(nodes.tolist())}
-        return Pdag(
-            len(nodes), [(place[a], place[b]) for a, b in self.arcs() if {a, b} <= place.keys()]
-        )
-
-    def neighbours(self, node: int) -> set[int]:
-        return self.parents[node] | self.children[node] | self.linked[node]
+        return Pdag(len(nodes), edges_among(self.arcs(), nodes))
 
     def adjacent(self, a: int, b: int) -> bool:
         return b in self.parents[a] or b in self.children[a] or b in self.linked[a]

@@ -8,7 +8,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Ints
 from twoslice.structure.equivalence import extend_to_dag
-from twoslice.structure.pdag import Edge, Pdag
+from twoslice.structure.pdag import Edge, Pdag, edges_among
 
 Forbidden = tuple[Ints, Bools]  # for kernels: `Rules.kinds` for every column, and `Rules.table`
 
@@ -59,10 +59,7 @@ class Rules(NamedTuple):
         return matrix
 
     def among(self, nodes: Ints) -> "Rules":
-        place = {node: index for index, node in enumerate(nodes.tolist())}
-        required = tuple(
-            (place[a], place[b]) for a, b in self.required if a in place and b in place
-        )
+        required = tuple(edges_among(self.required, nodes))
         return Rules(required, self.table, nodes if self.kinds is None else self.kinds[nodes])
 
     def after(self, count: int) -> "Rules":

@@ -26,10 +26,8 @@ class Stepwise(NamedTuple):
 def empty_stepwise(most: int, columns: int) -> Stepwise:
     """For at most so many predictors."""
     factor, inverse = np.empty((most + 1, columns)), np.empty((most + 1, most + 1))
-    (slopes, precisions), (variance, covariance, gains) = (
-        np.empty((2, most + 1)),
-        np.empty((3, columns)),
-    )
+    slopes, precisions = np.empty((2, most + 1))
+    variance, covariance, gains = np.empty((3, columns))
     bits = gains.view(np.int64)
     return Stepwise(factor, inverse, slopes, precisions, variance, covariance, gains, bits)
 

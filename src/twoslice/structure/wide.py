@@ -54,9 +54,8 @@ class WideScorer(Scorer):
         ]
 
     def _reselect(self, graph: Families, required: Ints, piece: Piece) -> None:
-        _select_in_pools(
-            self.table.standardised, self.score, *self._lay_out(piece), required, graph
-        )
+        pools, work = self._lay_out(piece)
+        _select_in_pools(self.table.standardised, self.score, pools, work, required, graph)
 
     def _rank(self, ranking: Ranking, piece: Piece) -> None:
         counts = np.diff(piece.arcs.indptr).astype(np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 from twoslice.compute import Ints, parallel_map
 from twoslice.structure.correlations import Correlations
 from twoslice.structure.equivalence import equivalence_class
-from twoslice.structure.pdag import Pdag
+from twoslice.structure.pdag import Pdag, renumbered
 from twoslice.structure.pef.fusion import fuse, pairs_to_fuse
 from twoslice.structure.pef.partition import partition
 from twoslice.structure.rules import NO_RULES, Graph, Rules
@@ -45,13 +45,11 @@ def estimate_subgraphs(
         return base_learner(correlations.among(nodes), threads=within, rules=rules.among(nodes))
 
     parts = parallel_map(estimate, clusters, threads, "Clusters")
-    graph = Pdag(correlations.size)
-    for cluster, part in zip(clusters, parts, strict=True):
-        nodes = cluster.tolist()
-        for a, b in part.pattern.links():
-            graph.link(nodes[a], nodes[b])
-        for source, target in part.pattern.arcs():
-            graph.orient(nodes[source], nodes[target])
+    arcs, links = [], []
+    for nodes, part in zip(clusters, parts, strict=True):
+        arcs += renumbered(part.pattern.arcs(), nodes)
+        links += renumbered(part.pattern.links(), nodes)
+    graph = Pdag(correlations.size, arcs, links)
     return Graph(graph, sum(part.tests for part in parts), all(part.complete for part in parts))
 
 

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from twoslice.compute import Bools, Floats, Ints, kernel, squared
 from twoslice.structure.correlations import Correlations
+from twoslice.structure.families import TIE
 from twoslice.structure.independence import (
     DETERMINED,
     critical_correlation,
@@ -14,11 +15,8 @@ from twoslice.structure.independence import (
     dependent,
     partial_correlation,
 )
-from twoslice.structure.pdag import NodeLists, Pdag
+from twoslice.structure.pdag import NodeLists, Pdag, node_lists
 from twoslice.structure.rules import NO_RULES, Rules
-
-# Equivalent directions score alike but for rounding, which must not choose between them.
-TIE = 1e-6
 
 
 def incoming_matrix(graph: Pdag) -> Bools:
@@ -112,8 +110,7 @@ def _possible_parents(incoming: Bools, pairs: Ints, past: int) -> NodeLists:
     a, b = pairs.T
     possible[a, b] = possible[b, a] = True
     possible[:, :past] = False
-    sparse = csr_array(possible)
-    return sparse.indptr, sparse.indices
+    return node_lists(csr_array(possible))
 
 
 @kernel
@@ -143,6 +140,7 @@ def _sweep(
         backward = _fit_gained(matrix, rows, b, a, incoming)
         if min(forward, backward) <= penalty:
             continue
+        # Equivalent directions score alike but for rounding, which must not choose between them.
         turn = was_backward if abs(forward - backward) < TIE else backward > forward
         source, target = (b, a) if turn else (a, b)
         for _ in range(2):

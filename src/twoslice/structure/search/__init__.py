@@ -53,25 +53,20 @@ def best_families(
 ) -> Families:
     """Rounds of annealing among shortlists, each followed by a scan of all columns."""
     size, rng = scorer.size, generator(seed, "search")
-    scorer = _with_room(
-        scorer.with_most_parents(min(scorer.score.most_parents, draft or size)), rules
-    )
+    if draft:
+        scorer = scorer.with_most_parents(min(scorer.score.most_parents, draft))
+    scorer = _with_room(scorer, rules)
     if can_list_all(scorer):
         return best_dag(scorer, past, rules)
-    graph, nodes = (
-        families_of(size, rules.required, scorer.score.most_parents),
-        np.arange(past, size),
-    )
+    graph = families_of(size, rules.required, scorer.score.most_parents)
+    nodes: Ints = np.arange(past, size)
     # Without edges, a node has no descendants, so it proposes its Markov blanket.
     proposed, scanned = scorer.propose(graph, nodes, rules, threads), graph.adjacency()
     blankets = proposed.adjacency()
     blankets += blankets.T
-    correlations, order = (
-        scorer.correlations(threads),
-        np.append(np.arange(past), rng.permutation(nodes)),
-    )
-    active: Ints = nodes
-    idle = 0
+    correlations = scorer.correlations(threads)
+    order = np.append(np.arange(past), rng.permutation(nodes))
+    active, due, idle = nodes, nodes, 0
     with progress_bar("Searching", unit="round") as bar:
         for number in count():
             runs, sweeps = ROUNDS[min(number, len(ROUNDS) - 1)]
@@ -86,13 +81,13 @@ def best_families(
             for found in anneal(start, lists, [new_key(rng) for _ in range(runs)], threads):
                 unsettled |= adopt_better(graph, found)
             idle = 0 if (before - graph.scores).sum() > TIE else idle + 1
-            if not (idle and scorer.proposes_from_all):
+            if not scorer.proposes_from_all:
                 # A scan within pools may not find all of a node's parents at once. But it is
                 # costly, so it passes over the nodes whose edges are as at the last.
-                arcs, due = graph.adjacency(), nodes
-                if not scorer.proposes_from_all:
-                    due = np.intersect1d(nodes, (arcs != scanned).nonzero())
-                proposed, scanned = scorer.propose(graph, due, rules, threads), arcs
+                arcs = graph.adjacency()
+                due, scanned = np.intersect1d(nodes, (arcs != scanned).nonzero()), arcs
+            if not (idle and scorer.proposes_from_all):
+                proposed = scorer.propose(graph, due, rules, threads)
                 unsettled |= accept(graph, proposed)
             if number + 1 >= len(ROUNDS):
                 active = _with_neighbours(graph, unsettled, past)
@@ -153,5 +148,6 @@ def _with_room(scorer: Scorer, rules: Rules) -> Scorer:
 
 def _with_neighbours(graph: Families, nodes: Bools, past: int) -> Ints:
     """These nodes and their neighbours. Elsewhere the runs agreed, so the graph is left alone."""
-    arcs = graph.adjacency()
-    return past + np.flatnonzero((nodes + arcs @ nodes + nodes @ arcs)[past:])
+    (sources, targets), marked = graph.arcs(), nodes.copy()
+    marked[sources[nodes[targets]]] = marked[targets[nodes[sources]]] = True
+    return past + np.flatnonzero(marked[past:])

@@ -9,28 +9,23 @@ from twoslice.compute import Floats, Ints, inner_kernel, kernel
 from twoslice.compute.draws import split_mix, uniform
 from twoslice.structure.families import TIE, Families
 from twoslice.structure.search.choices import (
-    Choice,
+    ChoiceArrays,
     ChoiceCache,
     Known,
     anticipate,
     choose,
+    empty_choices,
     first_bits,
+    get,
     is_still_best,
     nothing_known,
+    put,
 )
 from twoslice.structure.search.shortlists import Contacts, Shortlists
 
 # A moving node looks no further once a position costs this many penalties, or temperatures, more
 # than the best so far.
 HOPELESS = 5
-
-
-class ChoiceArrays(NamedTuple):
-    """Many choices, as an array for each of their parts."""
-
-    parents: Ints
-    improving: Ints
-    scores: Floats
 
 
 class Run(NamedTuple):
@@ -56,13 +51,13 @@ class Move(NamedTuple):
 def empty_run(lists: Shortlists, contacts: Contacts, places: Floats, key: np.uint64) -> Run:
     """`places` are those of all columns."""
     size, ranked = len(lists.counts), np.arange(len(contacts.others))
-    available, current = np.zeros(size, np.int64), _empty_choices(size)
+    available, current = np.zeros(size, np.int64), empty_choices(size)
     start = places[lists.columns[:, 0]]
     return Run(start, len(places), available, current, nothing_known(size), ranked, key)
 
 
 def empty_move(contacts: int) -> Move:
-    return Move(np.empty(contacts + 1), _empty_choices(contacts + 1), _empty_choices(contacts + 1))
+    return Move(np.empty(contacts + 1), empty_choices(contacts + 1), empty_choices(contacts + 1))
 
 
 @kernel
@@ -73,7 +68,7 @@ def begin(run: Run, cache: ChoiceCache, graph: Families, places: Floats, nodes: 
         for index in range(1, lists.counts[node]):
             run.available[node] |= (places[lists.columns[node, index]] < run.places[node]) << index
         current = lists.current[node]
-        _put(run.current, node, choose(cache, node, run.available[node], current))
+        put(run.current, node, choose(cache, node, run.available[node], current))
         anticipate(cache, graph, node, current)
 
 
@@ -127,7 +122,7 @@ def _reinsert(
         return
     here = _sort_contacts(run.places, contacts.others, ranked, node)
     move.costs[here] = 0
-    _put(move.moving, here, _get(run.current, node))
+    put(move.moving, here, get(run.current, node))
     reach = HOPELESS * max(temperature, cache.score.penalty)
     low = high = here
     for step in range(-1, 2, 2):
@@ -138,8 +133,8 @@ def _reinsert(
         contact = ranked[index]
         run.available[node] ^= contacts.node_bits[contact]
         run.available[contacts.others[contact]] ^= contacts.other_bits[contact]
-        _put(run.current, contacts.others[contact], _get(move.passed, index))
-    _put(run.current, node, _get(move.moving, position))
+        put(run.current, contacts.others[contact], get(move.passed, index))
+    put(run.current, node, get(move.moving, position))
     before = run.places[contacts.others[ranked[position - 1]]] if position else -1.0
     after = run.places[contacts.others[ranked[position]]] if position < len(ranked) else run.end
     run.places[node] = before + (0.1 + 0.8 * draws[1]) * (after - before)
@@ -173,7 +168,7 @@ def _explore(
     reach: float,
 ) -> int:
     """Score the positions on one side of the node's own. Returns the last one reached."""
-    available, choice = run.available[node], _get(run.current, node)
+    available, choice = run.available[node], get(run.current, node)
     base, lowest, required = -choice[2], 0.0, first_bits(cache.lists.required[node])
     while 0 <= position + step <= len(ranked):
         index = min(position, position + step)
@@ -187,15 +182,15 @@ def _explore(
             break
         if not is_still_best(choice, available):
             choice = choose(cache, node, available, choice[0])
-        passed = _get(run.current, other)
+        passed = get(run.current, other)
         if not is_still_best(passed, theirs):
             base -= passed[2]
             passed = choose(cache, other, theirs, passed[0])
             base += passed[2]
         position += step
         move.costs[position] = base + choice[2]
-        _put(move.moving, position, choice)
-        _put(move.passed, index, passed)
+        put(move.moving, position, choice)
+        put(move.passed, index, passed)
         lowest = min(lowest, move.costs[position])
         if move.costs[position] > lowest + reach:
             break
@@ -219,17 +214,3 @@ def _draw_position(costs: Floats, temperature: float, draw: float) -> int:
     while costs[position] < draw * total:
         position += 1
     return position
-
-
-def _empty_choices(count: int) -> ChoiceArrays:
-    return ChoiceArrays(np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count))
-
-
-@inner_kernel
-def _get(choices: ChoiceArrays, index: int) -> Choice:
-    return choices.parents[index], choices.improving[index], choices.scores[index]
-
-
-@inner_kernel
-def _put(choices: ChoiceArrays, index: int, choice: Choice) -> None:
-    choices.parents[index], choices.improving[index], choices.scores[index] = choice

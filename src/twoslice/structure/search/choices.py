@@ -11,7 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, large_inner_kernel, squared
+from twoslice.compute import (
+    Bools,
+    Floats,
+    Ints,
+    inner_kernel,
+    large_inner_kernel,
+    squared,
+    unsigned,
+)
 from twoslice.structure.families import Families
 from twoslice.structure.mixed.selection import Selection, select_mixed
 from twoslice.structure.scores import Score, Scorer
@@ -23,12 +31,18 @@ REMEMBERED = 64
 Choice = tuple[int, int, float]
 
 
+class ChoiceArrays(NamedTuple):
+    """Many choices, as an array for each of their parts."""
+
+    parents: Ints
+    improving: Ints
+    scores: Floats
+
+
 class Known(NamedTuple):
     """Each node's known choices, best first."""
 
-    parents: Ints  # (nodes, REMEMBERED)
-    improving: Ints
-    scores: Floats
+    choices: ChoiceArrays  # REMEMBERED places for each node
     counts: Ints
 
 
@@ -45,15 +59,28 @@ class ChoiceCache(NamedTuple):
     mixed: Selection | None  # for None, numba leaves out the branch that would use one
 
 
+def empty_choices(count: int) -> ChoiceArrays:
+    return ChoiceArrays(np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count))
+
+
 def nothing_known(size: int) -> Known:
-    parents, improving = np.empty((2, size, REMEMBERED), np.int64)
-    return Known(parents, improving, np.empty((size, REMEMBERED)), np.zeros(size, np.int64))
+    return Known(empty_choices(size * REMEMBERED), np.zeros(size, np.int64))
 
 
 def make_cache(known: Known, lists: Shortlists, scorer: Scorer) -> ChoiceCache:
     scratch = np.zeros(WIDTH, bool), np.empty(WIDTH, np.int32), empty_stepwise(WIDTH, WIDTH)
     others = np.arange(WIDTH) > 0
     return ChoiceCache(known, lists, scorer.score, others, *scratch, scorer.selection(WIDTH))
+
+
+@inner_kernel
+def get(choices: ChoiceArrays, index: int) -> Choice:
+    return choices.parents[index], choices.improving[index], choices.scores[index]
+
+
+@inner_kernel
+def put(choices: ChoiceArrays, index: int, choice: Choice) -> None:
+    choices.parents[index], choices.improving[index], choices.scores[index] = choice
 
 
 @inner_kernel
@@ -70,14 +97,11 @@ def is_still_best(choice: Choice, available: int) -> bool:
 @inner_kernel
 def choose(cache: ChoiceCache, node: int, available: int, former: int) -> Choice:
     """The best of the `available`. `former` holds the parents that the node had before it moved."""
-    known, start, to_beat = cache.known, former & available, math.inf
-    for index in range(known.counts[node]):
-        if not known.parents[node, index] & ~available:
-            best = (
-                known.parents[node, index],
-                known.improving[node, index],
-                known.scores[node, index],
-            )
+    known, first = cache.known.choices, unsigned(node * REMEMBERED)
+    start, to_beat = former & available, math.inf
+    for index in range(first, first + cache.known.counts[node]):
+        if not known.parents[index] & ~available:
+            best = get(known, index)
             if is_still_best(best, available):
                 return best
             start, to_beat = best[0], best[2]
@@ -158,14 +182,10 @@ def _select(
 
 @inner_kernel
 def _remember(cache: ChoiceCache, node: int, choice: Choice) -> None:
-    known = cache.known
-    parents, improving, scores = known.parents[node], known.improving[node], known.scores[node]
-    if known.counts[node] == REMEMBERED:
-        known.counts[node] = 0
-    index = known.counts[node]
-    known.counts[node] += 1
-    while index and scores[index - 1] >= choice[2]:
-        parents[index], improving[index] = parents[index - 1], improving[index - 1]
-        scores[index] = scores[index - 1]
+    (known, counts), first = cache.known, unsigned(node * REMEMBERED)
+    index = first + counts[node] % REMEMBERED  # a full list starts afresh
+    counts[node] = index - first + 1
+    while index > first and known.scores[index - 1] >= choice[2]:
+        put(known, index, get(known, index - 1))
         index -= 1
-    parents[index], improving[index], scores[index] = choice
+    put(known, index, choice)

@@ -26,7 +26,7 @@ def best_dag(scorer: Scorer, past: int, rules: Rules) -> Families:
     local = scorer.score_sets(members, ~barred, required)
     # Each node's best score with parents from within each set.
     within = local.copy()
-    for holding, column in zip(members.T, range(size), strict=True):
+    for column, holding in enumerate(members.T):
         within[holding] = np.minimum(within[holding], within[sets[holding] ^ 1 << column])
 
     # The best score of each set as the start of an order, and the node that then comes last.
@@ -44,8 +44,6 @@ def best_dag(scorer: Scorer, past: int, rules: Rules) -> Families:
         node = int(last[left])
         left ^= 1 << node
         parents = np.where(sets & left == sets, local[:, node], np.inf).argmin()
-        arcs |= dict.fromkeys(
-            (source, node) for source in np.flatnonzero(members[parents]).tolist()
-        )
+        arcs |= {(source, node): None for source in np.flatnonzero(members[parents]).tolist()}
         scores[node] = local[parents, node]
     return families_of(size, arcs, most)._replace(scores=scores)

@@ -1,7 +1,6 @@
 """A round's annealing runs, and how threads share them."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from itertools import pairwise
 from threading import get_ident
 from typing import NamedTuple
@@ -78,10 +77,10 @@ def anneal(
     def prepare(run: Run, some: Ints) -> None:
         begin(run, workspace(get_ident())[0]._replace(known=run.known), graph, places, some)
 
-    def move(first: int, end: int, run: Run, some: Ints) -> None:
+    def move(run: Run, some: Ints, sweeps: slice) -> None:
         choices, work = workspace(get_ident())
         choices = choices._replace(known=run.known)
-        sweep(run, choices, work, contacts, some, numbers, temperatures, first, end)
+        sweep(run, choices, work, contacts, some, numbers, temperatures, sweeps.start, sweeps.stop)
 
     def renumber(run: Run) -> None:
         # Places are drawn between others, and would in time run out of digits.
@@ -89,8 +88,8 @@ def anneal(
 
     def whole(run: Run) -> None:
         prepare(run, everyone)
-        for span in spans(0, len(temperatures), RENUMBER):
-            move(span.start, span.stop, run, moving)
+        for sweeps in spans(0, len(temperatures), RENUMBER):
+            move(run, moving, sweeps)
             renumber(run)
 
     def finish(run: Run) -> Families:
@@ -100,12 +99,13 @@ def anneal(
     if not is_large:
         parallel_map(whole, runs, threads)
         return parallel_map(finish, runs, 1)
-    _work_on(prepare, _pieces(runs, Stage(everyone, np.arange(len(nodes) + 1)), threads), threads)
+    singly = Stage(everyone, np.arange(len(nodes) + 1))
+    parallel_map(lambda piece: prepare(*piece), _pieces(runs, singly, threads), threads)
     stages = [_pieces(runs, stage, threads) for stage in schedule(contacts, moving)]
-    for number in range(len(temperatures)):
+    for sweeps in spans(0, len(temperatures), 1):
         for pieces in stages:
-            _work_on(partial(move, number, number + 1), pieces, threads)
-        if number % RENUMBER == RENUMBER - 1:
+            parallel_map(lambda piece: move(*piece), [(*each, sweeps) for each in pieces], threads)
+        if sweeps.stop % RENUMBER == 0:
             parallel_map(renumber, runs, threads)
     return parallel_map(finish, runs, threads)
 
@@ -155,9 +155,3 @@ def _pieces(runs: list[Run], stage: Stage, threads: int) -> list[tuple[Run, Ints
     """How the groups are shared out depends on the threads, but cannot change what they do."""
     count = min(-(-threads // len(runs)), 1 + len(stage.nodes) // LEAST_SHARE)
     return [(run, nodes) for nodes in stage.shares(count) for run in runs]
-
-
-def _work_on(
-    work: Callable[[Run, Ints], None], pieces: list[tuple[Run, Ints]], threads: int
-) -> None:
-    parallel_map(lambda piece: work(*piece), pieces, threads)

@@ -86,9 +86,8 @@ def with_blocks(lists: Shortlists, correlations: AnyCorrelations, threads: int) 
     blocks = np.empty(ends[-1])
 
     def fill(span: slice) -> None:
-        correlations.fill_blocks(
-            lists.columns[span], lists.counts[span], blocks[ends[span.start] :]
-        )
+        columns, counts = lists.columns[span], lists.counts[span]
+        correlations.fill_blocks(columns, counts, blocks[ends[span.start] :])
 
     parallel_map(fill, spans(0, len(lists.counts), NODES_PER_PIECE), threads)
     return lists._replace(starts=ends[:-1], blocks=blocks)
