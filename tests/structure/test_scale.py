@@ -18,6 +18,7 @@ from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import NO_RULES, Rules
 from twoslice.structure.scores import default_penalty
 from twoslice.structure.search import best_families, search
+from twoslice.structure.search.annealing import _renumber
 from twoslice.structure.search.runs import schedule
 from twoslice.structure.search.shortlists import find_contacts
 from twoslice.structure.stepwise import empty_stepwise
@@ -194,6 +195,15 @@ def test_a_schedule_moves_each_node_once_and_no_two_groups_touch(seed):
         assert np.array_equal(np.concatenate(shares), stage.nodes)
         touched = [set().union(*(near[node] for node in share)) for share in shares]
         assert sum(map(len, touched)) == len(set().union(*touched))
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 13, 500])
+def test_a_run_renumbers_its_places_as_numpys_sort_does(size):
+    rng, ladder = np.random.default_rng(0), np.arange(size) + 7.0
+    places = rng.random(size)
+    expected = ladder[places.argsort().argsort()]
+    _renumber.interpreted(places, rng.permutation(size), ladder)
+    assert np.array_equal(places, expected)
 
 
 def test_moves_at_the_same_time_do_not_depend_on_the_threads(monkeypatch):

@@ -5,20 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, stop_flag
 from twoslice.compute.draws import split_mix, uniform
 from twoslice.structure.families import TIE, Families
 from twoslice.structure.search.choices import (
     ChoiceArrays,
     ChoiceCache,
-    Known,
     anticipate,
     choose,
     empty_choices,
     first_bits,
     get,
     is_still_best,
-    nothing_known,
     put,
 )
 from twoslice.structure.search.shortlists import Contacts, Shortlists
@@ -26,18 +24,22 @@ from twoslice.structure.search.shortlists import Contacts, Shortlists
 # A moving node looks no further once a position costs this many penalties, or temperatures, more
 # than the best so far.
 HOPELESS = 5
+# Places are drawn between others, and would in time run out of digits.
+RENUMBER = 4  # sweeps between two renumberings
 
 
 class Run(NamedTuple):
     """The state of a run. Its nodes are the rows of its shortlists."""
 
     places: Floats  # (nodes,): sorting by these gives the order
+    ladder: Floats  # (nodes,): the first places, sorted, which a renumbering gives out again
+    order: Ints  # (nodes,): scratch
     end: int  # beyond every place
     available: Ints  # (nodes,): the part of each shortlist that precedes its node
     current: ChoiceArrays  # (nodes,): each one's current parents
-    known: Known
     ranked: Ints  # (contacts,): each node's contacts, sorted by place when it last moved
     key: np.uint64
+    stop: Bools
 
 
 class Move(NamedTuple):
@@ -50,10 +52,12 @@ class Move(NamedTuple):
 
 def empty_run(lists: Shortlists, contacts: Contacts, places: Floats, key: np.uint64) -> Run:
     """`places` are those of all columns."""
-    size, ranked = len(lists.counts), np.arange(len(contacts.others))
+    size, start = len(lists.counts), places[lists.columns[:, 0]]
+    order, ranked = start.argsort(), np.arange(len(contacts.others))
     available, current = np.zeros(size, np.int64), empty_choices(size)
-    start = places[lists.columns[:, 0]]
-    return Run(start, len(places), available, current, nothing_known(size), ranked, key)
+    return Run(
+        start, start[order], order, len(places), available, current, ranked, key, stop_flag()
+    )
 
 
 def empty_move(contacts: int) -> Move:
@@ -87,8 +91,13 @@ def sweep(
     """Reinsert each of the nodes once at each of `temperatures[first:end]`.
 
     A node's draws depend on its entry in `numbers`, and not on which others move in this call.
+    It renumbers the places only between two of its sweeps, so a single sweep can share the run.
     """
     for number in range(first, end):
+        if run.stop[0]:
+            return
+        if number > first and number % RENUMBER == 0:
+            _renumber(run.places, run.order, run.ladder)
         key = split_mix(run.key, number)
         for node in nodes:
             draws = uniform(key, 2 * numbers[node]), uniform(key, 2 * numbers[node] + 1)
@@ -96,15 +105,31 @@ def sweep(
 
 
 @kernel
-def store(run: Run, lists: Shortlists, graph: Families) -> None:
-    """Give the run's nodes their current parents in `graph`."""
+def store(current: ChoiceArrays, lists: Shortlists, graph: Families) -> None:
+    """Give a run's nodes their `current` parents in `graph`."""
     for node in range(len(lists.counts)):
         column = lists.columns[node, 0]
-        graph.counts[column], graph.scores[column] = 0, run.current.scores[node]
+        graph.counts[column], graph.scores[column] = 0, current.scores[node]
         for index in range(1, lists.counts[node]):
-            if run.current.parents[node] >> index & 1:
+            if current.parents[node] >> index & 1:
                 graph.parents[column, graph.counts[column]] = lists.columns[node, index]
                 graph.counts[column] += 1
+
+
+@inner_kernel
+def _renumber(places: Floats, order: Ints, ladder: Floats) -> None:
+    """By Shell's sort. numba's own is slow to compile, and calling numpy's doubles a small run."""
+    gap = len(order)
+    while gap > 1:
+        gap = (gap + 1) // 3
+        for index in range(gap, len(order)):
+            node = order[index]
+            while index >= gap and places[order[index - gap]] > places[node]:
+                order[index] = order[index - gap]
+                index -= gap
+            order[index] = node
+    for index in range(len(order)):
+        places[order[index]] = ladder[index]
 
 
 @inner_kernel

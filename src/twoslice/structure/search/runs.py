@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, kernel, parallel_map, spans
+from twoslice.compute import Floats, Ints, kernel, parallel_map
 from twoslice.structure.correlations import AnyCorrelations
 from twoslice.structure.families import Families
 from twoslice.structure.scores import Scorer
 from twoslice.structure.search.annealing import (
+    RENUMBER,
     Move,
     Run,
     begin,
@@ -20,12 +21,11 @@ from twoslice.structure.search.annealing import (
     store,
     sweep,
 )
-from twoslice.structure.search.choices import ChoiceCache, make_cache
+from twoslice.structure.search.choices import ChoiceCache, make_cache, nothing_known
 from twoslice.structure.search.shortlists import Contacts, Shortlists, find_contacts, with_blocks
 
 WHOLE_UP_TO = 2000  # nodes; in a graph with no more, each run is one piece of work
 LEAST_SHARE = 48  # nodes that are worth a thread
-RENUMBER = 4  # sweeps between two renumberings of the places
 GROUP = 32  # nodes at most, that lie together and move in turn
 FREE = -1
 
@@ -67,33 +67,31 @@ def anneal(
     rows[nodes] = everyone = np.arange(len(nodes))
     contacts, moving = find_contacts(rows[lists.columns], lists.counts), everyone[rows[active]]
     most_contacts = int(np.diff(contacts.starts).max())
-    numbers, ladder = moving.searchsorted(everyone), np.sort(places[nodes])
+    numbers = moving.searchsorted(everyone)
     runs = [empty_run(lists, contacts, places, key) for key in keys]
+    known = {key: nothing_known(len(nodes)) for key in keys}
 
     @cache
     def workspace(thread: int) -> tuple[ChoiceCache, Move]:
-        return make_cache(runs[0].known, lists, scorer), empty_move(most_contacts)
+        return make_cache(known[keys[0]], lists, scorer), empty_move(most_contacts)
 
     def prepare(run: Run, some: Ints) -> None:
-        begin(run, workspace(get_ident())[0]._replace(known=run.known), graph, places, some)
+        begin(run, workspace(get_ident())[0]._replace(known=known[run.key]), graph, places, some)
 
-    def move(run: Run, some: Ints, sweeps: slice) -> None:
+    def move(run: Run, some: Ints, first: int, end: int) -> None:
         choices, work = workspace(get_ident())
-        choices = choices._replace(known=run.known)
-        sweep(run, choices, work, contacts, some, numbers, temperatures, sweeps.start, sweeps.stop)
+        choices = choices._replace(known=known[run.key])
+        sweep(run, choices, work, contacts, some, numbers, temperatures, first, end)
 
     def renumber(run: Run) -> None:
-        # Places are drawn between others, and would in time run out of digits.
-        run.places[run.places.argsort()] = ladder
+        run.places[run.places.argsort()] = run.ladder
 
     def whole(run: Run) -> None:
         prepare(run, everyone)
-        for sweeps in spans(0, len(temperatures), RENUMBER):
-            move(run, moving, sweeps)
-            renumber(run)
+        move(run, moving, 0, len(temperatures))
 
     def finish(run: Run) -> Families:
-        store(run, lists, found := graph.copy())
+        store(run.current, lists, found := graph.copy())
         return found
 
     if not is_large:
@@ -102,10 +100,11 @@ def anneal(
     singly = Stage(everyone, np.arange(len(nodes) + 1))
     parallel_map(lambda piece: prepare(*piece), _pieces(runs, singly, threads), threads)
     stages = [_pieces(runs, stage, threads) for stage in schedule(contacts, moving)]
-    for sweeps in spans(0, len(temperatures), 1):
+    for number in range(len(temperatures)):
         for pieces in stages:
-            parallel_map(lambda piece: move(*piece), [(*each, sweeps) for each in pieces], threads)
-        if sweeps.stop % RENUMBER == 0:
+            moves = [(*piece, number, number + 1) for piece in pieces]
+            parallel_map(lambda arguments: move(*arguments), moves, threads)
+        if number % RENUMBER == RENUMBER - 1:
             parallel_map(renumber, runs, threads)
     return parallel_map(finish, runs, threads)
 
