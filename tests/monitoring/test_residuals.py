@@ -97,6 +97,21 @@ def test_log_likelihoods_sum_to_the_log_evidence(known_labels):
         np.testing.assert_allclose(steps.groupby("sequence").log_likelihood.sum(), expected)
 
 
+def test_the_residuals_leave_the_filter_as_it_was():
+    """Before `x` is read, `gap` is vague. In the filter it never is, so `y` is not determined."""
+    rows = {
+        "level": normal(variance=1e10),
+        "x": normal({"level": 1}),
+        "gap": normal({"level": 1, "x": -1}, 1e-4),
+        "z": normal({"gap": 1}, 1e-4),
+        "y": normal({"gap": 1, "z": 0.1}, 0),
+    }
+    model = plant(rows, hidden=["level", "gap"], initial=rows)
+    data = twoslice.simulate(model, 20)
+    expected = twoslice.decode(model, data).sequences.log_evidence.item()
+    assert monitored(model, data, 100).steps.log_likelihood.sum() == pytest.approx(expected)
+
+
 def test_no_row_depends_on_a_later_one_or_on_the_threads():
     data = with_holes(EVERYTHING)
     whole, part = (

@@ -172,10 +172,13 @@ def _add_branches(
 @inner_kernel
 def _predict_hidden(network: Network, kalman: KalmanFilter, used: int) -> None:
     """As `filter_step`, with no correction by the step's readings."""
+    top_variances = kalman.precision.top_variances
     for variable in network.order[kalman.slice_index]:
         if kalman.state_index[kalman.base + variable] > NOT_IN_STATE:
             row = row_of(network, kalman.slice_index, kalman.base, variable, kalman.values)
+            top = top_variances[variable]
             used = extend(kalman, used, variable, predict(network, kalman, used, variable, row))
+            top_variances[variable] = top  # the filter must not judge its rounding by this variance
 
 
 @inner_kernel
