@@ -71,12 +71,8 @@ def result_tables(
     evidence: Evidence, watched: Watched, limit: float
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The steps, residuals and alarms of `Monitored`, and each reading's blame."""
-    model, sequences, scores, blame = (
-        evidence.model,
-        evidence.sequences,
-        watched.scores,
-        watched.blame,
-    )
+    model, sequences = evidence.model, evidence.sequences
+    scores, blame = watched.scores, watched.blame
     keys = pd.DataFrame({"sequence": sequences.labels, "time": sequences.times})
     steps = keys.assign(
         log_likelihood=watched.log_likelihoods + evidence.log_jacobians,
@@ -95,8 +91,7 @@ def watch_step(
     model: Model, before: Watch, arrival: Arrival, limit: float
 ) -> tuple[Watch, dict[str, Any]]:
     """The watch after a stream's next step, and the step's row of `Monitored.steps`."""
-    readings = arrival.by_step(arrival.readings)
-    values = arrival.by_step(arrival.values)
+    readings, values = arrival.by_step(arrival.readings), arrival.by_step(arrival.values)
     run = run_brief_job if _is_brief(before, values) else run_job
     if run is run_job:
         check_next_steps(before.budget, np.vstack([before.recent, values]))
@@ -146,17 +141,17 @@ def _alarm_table(model: Model, steps: pd.DataFrame, starts: Ints, blame: Floats)
     continues = np.append(False, np.append(alarm[1:] & alarm[:-1], False))
     continues[starts] = False
     firsts, lasts = np.flatnonzero(alarm & ~continues[:-1]), np.flatnonzero(alarm & ~continues[1:])
-    stretches = list(map(slice, firsts, lasts + 1))
-    totals = np.zeros((len(stretches), max(blame.shape[1], len(SUSPECTS))))
-    for total, stretch in zip(totals, stretches, strict=True):
-        total[: blame.shape[1]] = total_blame(blame[stretch])
+    runs = list(map(slice, firsts, lasts + 1))
+    totals = np.zeros((len(runs), max(blame.shape[1], len(SUSPECTS))))
+    for total, run in zip(totals, runs, strict=True):
+        total[: blame.shape[1]] = total_blame(blame[run])
     ranked = np.argsort(-totals, axis=1, kind="stable")
     table = pd.DataFrame(
         {
             "sequence": steps.sequence.array[firsts],
             "start": steps.time.array[firsts],
             "end": steps.time.array[lasts],
-            "peak": np.array([scores[stretch].max() for stretch in stretches], float),
+            "peak": np.array([scores[run].max() for run in runs], float),
         }
     )
     for column, variables in zip(SUSPECTS, ranked.T, strict=False):

@@ -12,7 +12,7 @@ from twoslice.errors import InputError, at, check_count, check_level, counted, l
 from twoslice.inference.evidence import SMALLER_MODEL, as_evidence
 from twoslice.inference.mixture.budget import BeamBudget, excess, make_budget
 from twoslice.model.model import Model, check_model
-from twoslice.model.network import compile_model
+from twoslice.model.network import Network, compile_model, edges_of, is_noiseless
 from twoslice.model.sampling import draw_sequences
 from twoslice.monitoring.alarms import check_table, watch_table
 from twoslice.monitoring.watch import Watch, follow, new_watch, new_watched
@@ -56,8 +56,8 @@ def calibrate(
         sequences = read_sequences(normal, layout, model)
     evidence = as_evidence(model, sequences, source, known_labels)
     check_table(budget, evidence)
-    inputs = _set_points(model, evidence.readings)
-    unfrozen = new_watch(budget, np.full(len(model.variables), np.inf), inputs)
+    set_points = _set_points(model, budget.network, evidence.readings)
+    unfrozen = new_watch(budget, np.full(len(model.variables), np.inf), set_points)
     watched, repeats = watch_table(unfrozen, evidence, threads)
     limit = _limit(watched.scores, false_alarms)
     if math.isinf(limit):
@@ -73,24 +73,20 @@ def calibrate(
             f"{option('false_alarms', false_alarms)} needs at least {np.ceil(needed):,.0f} normal "
             f"rows, so the limit is only the highest score of {counted(rows, 'row')}"
         )
-    return new_watch(budget, repeats, inputs), limit
+    return new_watch(budget, repeats, set_points), limit
 
 
-def _set_points(model: Model, readings: Floats) -> Bools:
+def _set_points(model: Model, network: Network, readings: Floats) -> Bools:
     """Readings that drive others, have only their own past as parents, and seldom move.
 
     Each move is far out for a Gaussian, and would raise the limit over the others' faults.
     """
-    causes = {
-        name: {parent.name for parent in model.conditional(name).parents} - {name}
-        for name in model.variables
-    }
-    drivers = {name for names in causes.values() for name in names if not causes[name]}
+    slices, children, parents, *_ = edges_of(network)
+    links = (slices == 1) & (parents != children)
     moves = np.mean(abs(np.diff(readings, axis=0)) > 0, axis=0)
-    found = (moves > 0) & (moves < SELDOM)
-    for index in np.flatnonzero(found):
-        name = model.variables[index]
-        found[index] = name in drivers and min(model.conditional(name).deviations, default=0) > 0
+    is_driver = np.isin(np.arange(len(moves)), np.setdiff1d(parents[links], children[links]))
+    is_noisy = (network.states == 0) & ~is_noiseless(network)[1]
+    found = is_driver & is_noisy & (moves > 0) & (moves < SELDOM)
     if found.any():
         names = listing(np.array(model.variables)[found])
         warn(
@@ -123,14 +119,12 @@ def _simulated_scores(
     if too_large := excess(start.budget, np.tile(np.where(hidden, np.nan, 0), (length, 1))):
         raise InputError(f"{too_large}; use {SMALLER_MODEL}")
 
-    noise = np.array(
-        [max(model.conditional(name).deviations, default=0) for name in model.variables]
-    )
-    noise = np.where(noise > 0, noise, np.inf)
+    noise = [max(model.conditional(name).deviations, default=0) for name in model.variables]
+    bounds = EXPLODED * np.where(noise, noise, np.inf)
 
     def scores(number: int) -> Floats:
         drawn = draw_sequences(network, length, 1, generator(seed, f"limit {number}"))[0]
-        if not (abs(drawn - drawn[0]) < EXPLODED * noise).all():
+        if not (abs(drawn - drawn[0]) < bounds).all():
             raise InputError(
                 f"the model is unstable, so its simulation gives no limit; give {option('normal')}"
             )

@@ -45,9 +45,8 @@ def new_watch(budget: BeamBudget, repeats: Floats, unscored: Bools | bool = Fals
     np.maximum.at(first_step, edges.children, edges.lags)
     first_step = np.where(unscored, np.iinfo(np.int64).max, first_step)
     repeats = np.where(continuous & ~(is_noiseless(network)[1] | unscored), repeats, np.inf)
-    return Watch(
-        budget, Norms(first_step, continuous, repeats), new_charts(size), np.empty((0, size))
-    )
+    norms = Norms(first_step, continuous, repeats)
+    return Watch(budget, norms, new_charts(size), np.empty((0, size)))
 
 
 def new_watched(steps: int, size: int) -> Watched:
