@@ -60,13 +60,11 @@ class Monitored:
         return draw(*tables, self.limit, self._follows_gap, variables, sequence)
 
     def __repr__(self) -> str:
-        return f"<Monitored: {self._summary()}>"
+        return f"<Monitored: {notebook.describe_alarms(self.steps, self.alarms, self.limit)}>"
 
     def _repr_html_(self) -> str:
-        return notebook.monitored(self._summary(), self.alarms)
-
-    def _summary(self) -> str:
-        return notebook.describe_alarms(self.steps, self.alarms, self.limit)
+        title = notebook.describe_alarms(self.steps, self.alarms, self.limit)
+        return notebook.monitored(title, self.alarms)
 
 
 def monitor(

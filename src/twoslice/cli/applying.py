@@ -144,12 +144,14 @@ def monitor(
     keywords: options.Keywords,
 ) -> None:
     """Raise alarms and name suspects. Write steps.csv, residuals.csv, alarms.csv and steps.png."""
+    from twoslice.report.notebook import describe_alarms  # pandas is slow to load
+
     names = ["steps.csv", "residuals.csv", "alarms.csv", "steps.png"]
     outputs = OutputFolder(out, names, inputs=[model, *data, *(normal or ())])
     with computing():
         monitored = twoslice.monitor(twoslice.load_model(model), data, **keywords)
     outputs.write(monitored, variables=plot, sequence=plot_sequence)
-    print(f"{monitored._summary()}.")
+    print(f"{describe_alarms(monitored.steps, monitored.alarms, monitored.limit)}.")
     for alarm in monitored.alarms.nlargest(MOST_ALARMS_SHOWN, "peak").itertuples():
         caveat = ", which rests on a link's direction" if isinstance(alarm.rests_on, str) else ""
         print(
