@@ -119,9 +119,11 @@ def test_an_empty_row_of_a_sheet_is_a_step(tmp_path):
         ({"coverage": 95}, "between 0 and 1"),
         ({"known_labels": True}, "needs a model with a class"),
         ({"model": chain(1e30), "steps": 50}, "unstable: 'x' overflows"),
+        ({"model": chain(-1e30), "steps": 50}, "unstable: 'x' overflows"),
         ({"model": chain(variance=0)}, "impossible evidence in row 1: 'x' cannot be 2.0"),
     ],
 )
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_bad_input_is_named(options, message):
     with pytest.raises(InputError, match=message):
         forecast(**{"model": MODEL, "data": TABLE, "steps": 2} | options)

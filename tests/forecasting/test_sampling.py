@@ -9,7 +9,6 @@ from support.categorical import categorical_document
 from support.helpers import array_of, frame_of, told
 
 from twoslice import effects, forecast, load_model, simulate
-from twoslice.forecasting import effects as responses
 from twoslice.forecasting import origins, predictor, samples
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import sample_forward
@@ -167,7 +166,7 @@ def test_the_initial_slice_rules_out_nothing_after_a_gap():
 def test_effects_are_sampled_where_they_must_be(monkeypatch):
     model = load_model(categorical_document(2, 2))
     exact = effects(model, "x0", 3)
-    monkeypatch.setattr(responses, "needs_samples", lambda *_: True)
+    monkeypatch.setattr(predictor, "needs_samples", lambda *_: True)
     with told() as messages:
         sampled = effects(model, "x0", 3)
     assert any("10,000 sampled paths" in message for message in messages)

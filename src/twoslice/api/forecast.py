@@ -11,7 +11,7 @@ from twoslice.compute import Floats, one_blas_thread, run_job, thread_count
 from twoslice.data.table import Codes, Data, Names, make_layout
 from twoslice.errors import InputError, check_count, check_level, nearest, option, warn
 from twoslice.files import PathName
-from twoslice.forecasting.effects import mean_responses
+from twoslice.forecasting.predictor import mean_responses
 from twoslice.forecasting.sequences import check_horizon, check_stable, forecast_table
 from twoslice.inference.evidence import Evidence, read_evidence
 from twoslice.model.model import Model, check_model, links_within_step, warn_of_directions

@@ -93,23 +93,19 @@ def _warn_of_persistence(table: pd.DataFrame) -> None:
 def _stretch_factors(stretches: Floats, coverage: float, names: Sequence[str]) -> Floats:
     """Shape (steps, variables): conformal quantiles over the origins, and 1 with no readings."""
     counts = np.count_nonzero(~np.isnan(stretches), axis=0)
-    factors, horizons = np.ones(counts.shape), np.arange(len(counts))
+    factors, steps, horizons = np.ones(counts.shape), len(counts), np.arange(len(counts))
     wanted, least = (math.ceil(n / (1 - coverage) - ROUNDING) for n in (LEAST_MISSES, coverage))
     # Errors from one origin go together, so pooling them cannot stand in for more origins.
     few = counts.any(axis=0) & (counts.max(axis=0) < least)
     for variable in np.flatnonzero(counts.any(axis=0)):
         totals = np.append(0, counts[:, variable].cumsum())
         for step in horizons:
-            firsts, ends = (
-                (step - horizons).clip(min=0),
-                (step + horizons + 1).clip(max=len(counts)),
-            )
+            firsts, ends = (step - horizons).clip(min=0), (step + horizons + 1).clip(max=steps)
             radius = np.searchsorted(totals[ends] - totals[firsts], min(wanted, totals[-1]))
             pool = stretches[:, firsts[radius] : ends[radius], variable]
             pool = np.sort(pool[~np.isnan(pool)])
-            factors[step, variable] = pool[
-                min(math.ceil(coverage * (len(pool) + 1)), len(pool)) - 1
-            ]
+            rank = min(math.ceil(coverage * (len(pool) + 1)), len(pool))
+            factors[step, variable] = pool[rank - 1]
     if few.any():
         warn(
             f"correcting {100 * coverage:g}% intervals takes at least {least:,} origins with "

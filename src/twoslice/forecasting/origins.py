@@ -1,7 +1,7 @@
 """Filtering the past, up to the steps that forecasts start from.
 
 A gap among many discrete readings hides too many cells for `beam`. The filter then takes the last
-stretch without such a *crowded* step, as if it were a sequence, and any later steps are sampled.
+span without such a *crowded* step, as if it were a sequence, and any later steps are sampled.
 
 Hidden variables that share no family, such as levels, stay independent. A linear model is filtered
 in *parts* that hold a few of them each, so that a step does not cost the square of their number.
@@ -35,6 +35,8 @@ FEW_PAIRS = 1024  # a step with no more is never crowded: its cost lies in the c
 # In the numbers that the branches hold. A step of the first takes some tenths of a second.
 CROWDED, AFFORDABLE = 2**24, 2**28
 MOST_SAMPLED = 30  # steps up to the last reading, beyond the longest lag
+LEAST_CHANCE_MIDWAY = 1e-3  # of a state, at the first step of a span that starts midway
+PART = 24  # hidden variables; in a smaller part, the overhead of a step would outweigh its work
 
 
 class FilteredSpan(NamedTuple):
@@ -45,9 +47,7 @@ class FilteredSpan(NamedTuple):
     end: int
 
 
-def choose_stretches(
-    budget: BeamBudget, evidence: Floats, ends: Sequence[int]
-) -> list[FilteredSpan]:
+def choose_spans(budget: BeamBudget, evidence: Floats, ends: Sequence[int]) -> list[FilteredSpan]:
     """For the origin after each of these numbers of steps."""
     costs = _crowded_costs(budget, evidence)
     if not costs.any() or (costs.sum() <= AFFORDABLE and is_within_reach(budget, evidence)):
@@ -69,7 +69,7 @@ def choose_stretches(
             return FilteredSpan(earliest, earliest, end)
         if stop <= crowded[0]:
             return FilteredSpan(0, stop, end)
-        # A step may be crowded only by the cells before it, and then a stretch can begin there.
+        # A step may be crowded only by the cells before it, and then a span can begin there.
         latest = int(crowded[crowded < stop][-1])
         starts, reached = range(max(latest - depth, 0), latest + 2), min(latest + depth + 1, stop)
         first = bisect_left(starts, True, key=lambda start: is_clear(start, reached))
@@ -78,11 +78,11 @@ def choose_stretches(
     return list(map(before, ends))
 
 
-def forgets(budget: BeamBudget, evidence: Floats, stretch: FilteredSpan) -> bool:
-    """Whether the steps before the stretch matter. Known values of all lagged parents end that."""
-    known = ~np.isnan(evidence[stretch.start : stretch.end, budget.reach > 0]).any(axis=1)
+def forgets(budget: BeamBudget, evidence: Floats, span: FilteredSpan) -> bool:
+    """Whether the steps before the span matter. Known values of all lagged parents end that."""
+    known = ~np.isnan(evidence[span.start : span.end, budget.reach > 0]).any(axis=1)
     depth = budget.network.depth
-    return stretch.start > 0 and not (recent_sums(known.astype(int), depth) == depth).any()
+    return span.start > 0 and not (recent_sums(known.astype(int), depth) == depth).any()
 
 
 def _crowded_costs(budget: BeamBudget, evidence: Floats) -> Floats:
@@ -92,10 +92,6 @@ def _crowded_costs(budget: BeamBudget, evidence: Floats) -> Floats:
     pairs, dimensions = step_sizes(budget, evidence)
     costs = np.minimum(pairs, AFFORDABLE) * (evidence.shape[1] + dimensions**2)
     return costs * (((pairs > FEW_PAIRS) & (costs > CROWDED)) | (pairs > MAX_BRANCHES))
-
-
-PART = 24  # hidden variables; in a smaller part, the overhead of a step would outweigh its work
-LEAST_CHANCE_MIDWAY = 1e-3
 
 
 class Origin(NamedTuple):
@@ -122,17 +118,20 @@ def square_root(covariance: Floats) -> Floats:
 
 
 def origins_after(
-    budget: BeamBudget, evidence: Floats, stretches: Sequence[FilteredSpan]
+    budget: BeamBudget, evidence: Floats, spans: Sequence[FilteredSpan]
 ) -> Iterator[Origin]:
-    """Stretches that follow each other and have one start share a pass of the filter."""
-    for (start, is_empty), group in groupby(stretches, lambda each: (each[0], each[0] == each[1])):
+    """Spans that follow each other and have one start share a pass of the filter."""
+    for (start, is_empty), group in groupby(spans, lambda each: (each[0], each[0] == each[1])):
         sharing = list(group)
-        stops = [stretch.stop - start for stretch in sharing]
+        stops = [span.stop - start for span in sharing]
         origins: Iterator[Origin]
         if is_empty:
             origins = repeat(no_past(evidence.shape[1]), len(sharing))
         elif start:
-            origins = _filter_midway(budget, evidence[start:], stops)
+            # The initial slice stands in for the steps before, so it must rule nothing out.
+            network = lenient(budget.network, evidence[start], np.log(LEAST_CHANCE_MIDWAY))
+            first = filter_steps(budget._replace(network=network), evidence[start : start + 1])
+            origins = _filter_to(budget, evidence[start:], stops, first.filtered)
         else:
             origins = origins_at(budget, evidence, stops)
         for (_, stop, end), origin in zip(sharing, origins, strict=True):
@@ -159,13 +158,6 @@ def origins_at(budget: BeamBudget, evidence: Floats, ends: Sequence[int]) -> Ite
         yield Origin(recent, filtered, log_evidence, evidence[:0])
 
 
-def _filter_midway(budget: BeamBudget, evidence: Floats, ends: Iterable[int]) -> Iterator[Origin]:
-    """The initial slice stands in for the steps before, so it must rule nothing out."""
-    network = lenient(budget.network, evidence[0], np.log(LEAST_CHANCE_MIDWAY))
-    first = filter_steps(budget._replace(network=network), evidence[:1])
-    return _filter_to(budget, evidence, ends, first.filtered)
-
-
 def _filter_to(
     budget: BeamBudget, evidence: Floats, ends: Iterable[int], filtered: Mixture | None = None
 ) -> Iterator[Origin]:
@@ -181,7 +173,7 @@ def _filter_to(
 
 
 def _independent_parts(network: Network, hidden: Bools) -> list[Bools]:
-    """Sets of variables, each of which holds its own hidden parents."""
+    """Sets of variables, each of which holds its members' hidden parents."""
     if network.states.any() or hidden.sum() <= PART:
         return [np.ones_like(hidden)]
     _, children, parents, *_ = edges_of(network)

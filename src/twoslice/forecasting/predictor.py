@@ -1,34 +1,41 @@
-"""The one place that chooses how a model is forecast, and sums up the result as a `Prediction`."""
+"""The one place that chooses how a model is forecast, and how a shock is followed."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from twoslice.compute import Bools, Floats
-from twoslice.compute.memory import check_memory
-from twoslice.errors import InputError
-from twoslice.forecasting.mixtures import mixtures_ahead, remembering_all, with_blank_steps
-from twoslice.forecasting.origins import Origin
+from twoslice.compute.draws import generator
+from twoslice.forecasting.mixtures import mixtures_ahead, until_largest
+from twoslice.forecasting.origins import Origin, no_past, origins_at
 from twoslice.forecasting.responses import (
-    inherited_variances,
+    impulse_responses,
     last_change,
-    means_ahead,
+    moments_ahead,
     noise_variances,
 )
-from twoslice.forecasting.samples import SAMPLES, Samples, sample_count
+from twoslice.forecasting.samples import FEWEST_SAMPLES, SAMPLES, Samples, sample_count
 from twoslice.inference.mixture.budget import (
     MAX_NUMBERS,
     BeamBudget,
-    excess,
     is_within_reach,
+    make_budget,
     step_sizes,
 )
-from twoslice.model.network import Network, edges_of, intervene
+from twoslice.model.network import Network, at_rest, edges_of, has_fixed_weights
 
-NEWTON_STEPS, BISECTIONS = 12, 40
-PRECISION = 1e-11  # of a quantile, as a share of the range of its components' own
+ENTRY, OVERHEAD = 12, 10_000  # the time of a covariance's entry and of a step, in that of an edge
+# Times, in that of a sampled value: about 10 ns.
+VARIABLE, STATE, QUANTILES = 8, 3, 40  # for each branch
+SLOW = 5e8
+SPEED_UP = 3  # the least that samples must gain
+FEW_PAIRS = 64  # mixtures of no more keep their exact answer, however long it takes
+TRIAL_SAMPLES = 2000  # for each origin of a backtest; their errors average out
+SETTLING = 1000  # steps before a shock, for the discrete variables to reach their usual shares
+SETTLING_VALUES = 500_000_000  # sampled in those steps, which takes some seconds
 
 
 class Prediction(NamedTuple):
@@ -41,90 +48,73 @@ class Prediction(NamedTuple):
     median: Floats
     probabilities: Floats  # the states of one discrete variable after another
     samples: int = 0  # how many it rests on, if it was sampled
-    effective_samples: float = np.inf  # the fewest that carried the weight of a step of the past
+    flattened: bool = False  # as in `Samples`
 
 
-def summarise(weights: Floats, means: Floats, variances: Floats, coverage: float) -> list[Floats]:
-    """The continuous parts of a `Prediction`, for Gaussian mixtures, one in each column."""
-    shifts = means - means[0]  # so that a constant comes out exactly
-    shift, deviations = weights @ shifts, np.sqrt(variances)
-    deviation = np.sqrt(weights @ (variances + (shifts - shift) ** 2))
-    tail = (1 - coverage) / 2
-    # The upper end is the lower end of the mirror image, where a small tail keeps its digits.
-    levels, centres = np.array([[tail], [tail], [0.5]]), np.stack([means, -means, means])
-    lower, mirrored, median = _quantiles(weights, centres, deviations, levels)
-    return [means[0] + shift, deviation, lower, -mirrored, median.clip(lower, -mirrored)]
+@dataclass(frozen=True)
+class Predictor:
+    """It is to forecast from the `ends` of so many sequences, and make so many `trials`.
 
-
-def summarise_samples(values: Floats, coverage: float) -> list[Floats]:
-    """As `summarise`, from shape (variables, samples)."""
-    shifts = np.sort(values, axis=1)
-    tail = int((1 - coverage) / 2 * values.shape[1])
-    lower, upper, median = shifts[:, [tail, -1 - tail, values.shape[1] // 2]].T
-    shifts -= median[:, None]  # so that a constant comes out exactly
-    return [median + shifts.mean(axis=1), shifts.std(axis=1), lower, upper, median]
-
-
-def _quantiles(weights: Floats, centres: Floats, deviations: Floats, levels: Floats) -> Floats:
-    """Newton's method within a bracket, and bisection where that fails, as at a point mass."""
-    each = centres + ndtri(levels)[:, None] * deviations
-    low, high = each.min(axis=1), each.max(axis=1)  # a quantile lies among its components' own
-    guess, tolerance = (weights @ each).clip(low, high), PRECISION * (high - low)
-    scales = np.maximum(deviations, 1e-150)
-    peaks = (deviations > 0) / (scales * np.sqrt(2 * np.pi))
-    for iteration in range(NEWTON_STEPS + BISECTIONS):
-        scores = ((guess[:, None] - centres) / scales).clip(-40, 40)
-        excess = weights @ ndtr(scores) - levels
-        low, high = np.where(excess < 0, guess, low), np.where(excess < 0, high, guess)
-        step = excess / np.maximum(weights @ (peaks * np.exp(-0.5 * scores**2)), 1e-300)
-        inside = (low < guess - step) & (guess - step < high) & (iteration < NEWTON_STEPS)
-        settled = (abs(step) <= tolerance) | (high - low <= tolerance)
-        if settled.all():
-            break
-        guess = np.where(settled, guess, np.where(inside, guess - step, (low + high) / 2))
-    # Bisection only nears a point mass, and an interval must hold it.
-    is_point = (deviations == 0) & (abs(centres - guess[:, None]) <= 2 * tolerance[:, None])
-    return np.where(is_point.any(axis=1), np.where(is_point, centres, -np.inf).max(axis=1), guess)
-
-
-COPIES = 6  # of a covariance, at the height of a step
-ENTRY, OVERHEAD = 12, 10_000  # the time of a covariance's entry and of a step, in that of an edge
-# Times, in that of a sampled value: about 10 ns.
-VARIABLE, STATE, QUANTILES = 8, 3, 40  # for each branch
-SLOW = 5e8
-SPEED_UP = 3  # the least that samples must gain
-FEW_PAIRS = 64  # mixtures of no more keep their exact answer, however long it takes
-
-Predict = Callable[[Origin, Floats, np.random.Generator], Prediction]
-
-
-def predictor(
-    budget: BeamBudget,
-    settings: Floats,
-    coverage: float,
-    forecasts: int = 1,
-    samples: int = SAMPLES,
-) -> Predict:
-    """A function of an origin, of settings that fill the same cells as these, and of any draws.
-
-    Settings have shape (steps, variables), with NaN where a variable is not set. The function is
-    to make about so many `forecasts`, and draws at most so many `samples` for each.
+    Settings have shape (steps, variables), with NaN where a variable is not set.
     """
-    network, free = budget.network, np.isnan(settings)
-    if not network.states.any() and not _covariance_is_cheaper(budget, free):
-        with np.errstate(over="ignore"):
-            noise = noise_variances(network, free)
-        return lambda origin, values, _: _by_responses(network, noise, coverage, origin, values)
-    count = sample_count(network, samples)
 
-    def predict(origin: Origin, values: Floats, rng: np.random.Generator) -> Prediction:
-        if len(origin.unfiltered) or needs_samples(
-            budget, origin.recent, len(values), forecasts, count
-        ):
-            return _by_samples(Samples(network, origin, count, rng), coverage, values)
-        return _by_mixtures(budget, coverage, origin, values)
+    budget: BeamBudget
+    coverage: float
+    ends: int
+    trials: int  # from the earlier origins of a backtest
+    _noise: dict[bytes, Floats | None] = field(default_factory=dict)
 
-    return predict
+    def predict(
+        self, origin: Origin, settings: Floats, rng: np.random.Generator, is_trial: bool
+    ) -> Prediction:
+        budget, network, steps = self.budget, self.budget.network, len(settings)
+        if (noise := self._linear_noise(np.isnan(settings))) is not None:
+            mean, inherited = moments_ahead(network, origin, settings)
+            deviation = np.sqrt(noise + inherited)
+            half = -ndtri((1 - self.coverage) / 2) * deviation
+            return Prediction(mean, deviation, mean - half, mean + half, mean, np.empty((steps, 0)))
+
+        # The two are costed apart, as a backtest must not change how the ends are forecast.
+        forecasts, wanted = (self.trials, TRIAL_SAMPLES) if is_trial else (self.ends, SAMPLES)
+        count = sample_count(network, wanted)
+        if len(origin.unfiltered) or needs_samples(budget, origin.recent, steps, forecasts, count):
+            samples = Samples(network, origin, count, rng)
+            rows = [samples.summary(row, self.coverage) for row in samples.through(settings)]
+            return _stacked(rows)._replace(samples=count, flattened=samples.flattened)
+        ahead = mixtures_ahead(budget, origin, settings)
+        return _stacked([step.summary(self.coverage) for step in ahead])
+
+    def _linear_noise(self, free: Bools) -> Floats | None:
+        """None unless responses serve. Forecasts whose plans fill the same cells share it."""
+        if (key := free.tobytes()) not in self._noise:
+            network = self.budget.network
+            serves = not network.states.any() and not _covariance_is_cheaper(self.budget, free)
+            self._noise[key] = noise_variances(network, free) if serves else None
+        return self._noise[key]
+
+
+@np.errstate(over="ignore", invalid="ignore")  # the caller reports an unstable model
+def mean_responses(network: Network, source: int, steps: int) -> tuple[Floats, int]:
+    """Shape (steps, continuous variables), from the step of a shock of 1 on; and any samples."""
+    continuous, shock = network.states == 0, np.arange(len(network.states)) == source
+    if has_fixed_weights(network):
+        free = np.ones((steps, len(shock)), dtype=bool)
+        responses = np.hstack(list(impulse_responses(network, free, 1.0 * shock[:, None])))
+        return responses[continuous].T, 0
+
+    # Without intercepts and noise, all rests at 0 until the shock, whatever the discrete states.
+    quiet = at_rest(network)
+    budget, rest = make_budget(quiet, 0.01), np.tile(np.where(continuous, 0, np.nan), (SETTLING, 1))
+    count = sample_count(network, min(max(SETTLING_VALUES // rest.size, FEWEST_SAMPLES), SAMPLES))
+    settings = np.full((steps, len(shock)), np.nan)
+    settings[0, source] = 1
+    # A step of settling has no continuous cell to follow, and takes about a quarter of the time.
+    if needs_samples(budget, rest[-network.depth :], steps + SETTLING // 4, 1, count):
+        samples = Samples(quiet, no_past(len(shock)), count, generator(0, "effects"))
+        drawn = islice(samples.through(np.vstack([rest, settings])), SETTLING, None)
+        return np.array([samples.latest.mean(axis=1) for _ in drawn]), count
+    (origin,) = origins_at(budget, rest, [SETTLING])
+    return np.array([step.mean for step in mixtures_ahead(budget, origin, settings)]), 0
 
 
 def needs_samples(
@@ -133,7 +123,7 @@ def needs_samples(
     """Whether mixtures are out of reach, or so slow that the samples' error is the lesser evil."""
     if not budget.network.states.any():
         return False
-    budget, evidence = _until_largest(budget, recent, steps)
+    budget, evidence = until_largest(budget, recent, steps)
     if not is_within_reach(budget, evidence):
         return True
     pairs, dimensions = (by_step[len(recent) :] for by_step in step_sizes(budget, evidence))
@@ -151,58 +141,6 @@ def _covariance_is_cheaper(budget: BeamBudget, free: Bools) -> bool:
     dimension = int(budget.reach.clip(1, len(free)).sum())
     responses = last_change(free) * (OVERHEAD + size * edges)
     return ENTRY * (OVERHEAD + dimension**2) < responses and (size + dimension) ** 2 <= MAX_NUMBERS
-
-
-def _until_largest(budget: BeamBudget, recent: Floats, steps: int) -> tuple[BeamBudget, Floats]:
-    """The budget and evidence of the mixtures. Their state stops growing at the longest lag."""
-    return remembering_all(budget), with_blank_steps(recent, min(steps, budget.network.depth + 1))
-
-
-def check_mixtures(budget: BeamBudget, recent: Floats, steps: int) -> None:
-    budget, evidence = _until_largest(budget, recent, steps)
-    if not is_within_reach(budget, evidence):
-        raise InputError(
-            f"in the steps ahead every variable is hidden, so {excess(budget, evidence)}; use a "
-            "model with fewer variables or shorter lags"
-        )
-    dimension = np.minimum(budget.reach, steps + 1)[budget.network.states == 0].sum()
-    check_memory("the covariances of the steps ahead", COPIES * 8.0 * dimension**2)
-
-
-@np.errstate(over="ignore", invalid="ignore")  # the caller reports an unstable model
-def _by_responses(
-    network: Network, noise: Floats, coverage: float, origin: Origin, settings: Floats
-) -> Prediction:
-    mean = means_ahead(network, origin, settings)
-    deviation = np.sqrt(noise + inherited_variances(network, origin, np.isnan(settings)))
-    half = -ndtri((1 - coverage) / 2) * deviation
-    return Prediction(mean, deviation, mean - half, mean + half, mean, np.empty((len(mean), 0)))
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _by_mixtures(
-    budget: BeamBudget, coverage: float, origin: Origin, settings: Floats
-) -> Prediction:
-    check_mixtures(budget, origin.recent, len(settings))
-    networks = (intervene(budget.network, row) for row in settings)
-    rows = [
-        [*summarise(weights, means, variances, coverage), chances]
-        for weights, means, variances, chances in mixtures_ahead(
-            budget, origin, networks, len(settings)
-        )
-    ]
-    return _stacked(rows)
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _by_samples(samples: Samples, coverage: float, settings: Floats) -> Prediction:
-    rows = [
-        [*summarise_samples(values, coverage), samples.probabilities(row)]
-        for values, row in zip(samples.through(settings), settings, strict=True)
-    ]
-    return _stacked(rows)._replace(
-        samples=len(samples.numbers), effective_samples=samples.effective
-    )
 
 
 def _stacked(steps: list[list[Floats]]) -> Prediction:

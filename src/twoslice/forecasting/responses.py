@@ -17,14 +17,22 @@ from twoslice.model.network import LinearTransition, Network, linear_transition
 SHOCKS_AT_ONCE = 64  # whose responses stay in the cache
 
 
-def means_ahead(network: Network, origin: Origin, settings: Floats) -> Floats:
-    """Shape (steps, variables), as is `settings`, which is NaN where a variable is not set."""
+def moments_ahead(network: Network, origin: Origin, settings: Floats) -> tuple[Floats, Floats]:
+    """The means, and the variances that the origin's hidden cells add. Both are as `settings`."""
     free, past = np.isnan(settings), len(origin.recent)
+    hidden = origin.recent.size + origin.filtered.cells
     values = _cells(network, past, len(free), 1)
     values[: origin.recent.size, 0] = origin.recent.ravel()
-    values[origin.recent.size + origin.filtered.cells, 0] = origin.filtered.means[0]
+    values[hidden, 0] = origin.filtered.means[0]
     intercepts = np.where(free, linear_transition(network).constants, settings)
-    return np.hstack(list(_follow(network, free, values, past, intercepts[..., None]))).T
+    means = np.hstack(list(_follow(network, free, values, past, intercepts[..., None]))).T
+
+    shocks, variances = _shocks(origin.filtered.covariances[0]), np.zeros(free.shape)
+    for block in spans(0, shocks.shape[1], SHOCKS_AT_ONCE):
+        values = _cells(network, past, len(free), block.stop - block.start)
+        values[hidden] = shocks[:, block]
+        variances += _squares(_follow(network, free, values, past, ()))
+    return means, variances
 
 
 def last_change(free: Bools) -> int:
@@ -43,17 +51,6 @@ def noise_variances(network: Network, free: Bools) -> Floats:
             squares = _squares(impulse_responses(network, free[start:], shocks))
             # Once the edges stay the same, each later step's shocks have the same responses.
             variances[start:] += squares.cumsum(axis=0) if start == last else squares
-    return variances
-
-
-def inherited_variances(network: Network, origin: Origin, free: Bools) -> Floats:
-    """Shape (steps, variables): what the hidden cells at the origin add."""
-    root, past = _shocks(origin.filtered.covariances[0]), len(origin.recent)
-    variances = np.zeros(free.shape)
-    for block in spans(0, root.shape[1], SHOCKS_AT_ONCE):
-        values = _cells(network, past, len(free), block.stop - block.start)
-        values[origin.recent.size + origin.filtered.cells] = root[:, block]
-        variances += _squares(_follow(network, free, values, past, ()))
     return variances
 
 

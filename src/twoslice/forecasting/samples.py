@@ -38,7 +38,7 @@ class Samples:
     """Equally weighted draws of the latest step, and of those within reach of its lags.
 
     Attributes:
-        effective: The fewest samples that carried the weight of a step's readings.
+        flattened: Whether too few samples would have carried the weight of a step's readings.
     """
 
     def __init__(
@@ -46,25 +46,36 @@ class Samples:
     ) -> None:
         check_memory(f"{count:,} samples", sample_bytes(network, count))
         self.network, self.origin, self.rng, self.key = network, origin, rng, new_key(rng)
-        self.numbers, self.effective = np.arange(count), float(count)
+        self.numbers, self.flattened = np.arange(count), False
         self.values = np.zeros((_cells(network), count))
         self.step = len(origin.recent) - 1
         self._draw_origin()
 
+    @property
+    def latest(self) -> Floats:
+        """The latest step's continuous values, shape (variables, samples)."""
+        states = self.network.states
+        base = self.step * len(states) % len(self.values)
+        return self.values[base + np.count_nonzero(states) : base + len(states)]
+
     def through(self, settings: Floats) -> Iterator[Floats]:
-        """Each step's continuous values, shape (variables, samples), until the next is drawn."""
-        network, origin, size = self.network, self.origin, settings.shape[1]
+        """Draw one step ahead after another, and yield its settings."""
+        network, origin = self.network, self.origin
         evidence = np.vstack([origin.recent, origin.unfiltered, settings])
         for readings in origin.unfiltered:
             self._resample(self._advance(lenient(network, readings), evidence))
-        for _ in settings:
+        for step_settings in settings:
             self._advance(network, evidence)
-            base = self.step * size % len(self.values)
-            yield self.values[base + np.count_nonzero(network.states) : base + size]
+            yield step_settings
 
-    def probabilities(self, settings: Floats) -> Floats:
-        """Of the latest step, which has these settings: one variable's states after another."""
-        return _mean_rows(self.network, self.step, settings, self.values).clip(max=1)
+    def summary(self, settings: Floats, coverage: float) -> list[Floats]:
+        """The row of a `Prediction` for the latest step, which has these settings."""
+        shifts, count = np.sort(self.latest, axis=1), len(self.numbers)
+        tail = int((1 - coverage) / 2 * count)
+        lower, upper, median = shifts[:, [tail, -1 - tail, count // 2]].T
+        shifts -= median[:, None]  # so that a constant comes out exactly
+        chances = _mean_rows(self.network, self.step, settings, self.values).clip(max=1)
+        return [median + shifts.mean(axis=1), shifts.std(axis=1), lower, upper, median, chances]
 
     def _advance(self, network: Network, evidence: Floats) -> Floats:
         self.step += 1
@@ -92,9 +103,8 @@ class Samples:
         log_weights -= log_weights.max()
         if not log_weights.any():
             return
-        self.effective = min(self.effective, _effective(log_weights))
         while _effective(log_weights) < LEAST_EFFECTIVE * len(log_weights):
-            log_weights *= 0.8
+            log_weights, self.flattened = 0.8 * log_weights, True
         chosen = self._choose(np.exp(log_weights))
         for cell in self.values:
             cell[:] = cell[chosen]

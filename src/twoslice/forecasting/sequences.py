@@ -1,6 +1,6 @@
 """The job of `forecast`: each sequence from its end, and from any earlier origins."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,15 +15,9 @@ from twoslice.data.timeline import LENGTHS, future_times, infer_timeline
 from twoslice.errors import InputError, at, check_distinct, option, warn
 from twoslice.files import PathName
 from twoslice.forecasting.backtest import Misses, choose_origins, compare, corrected
-from twoslice.forecasting.origins import (
-    FilteredSpan,
-    Origin,
-    choose_stretches,
-    forgets,
-    origins_after,
-)
-from twoslice.forecasting.predictor import Predict, Prediction, predictor
-from twoslice.forecasting.samples import LEAST_EFFECTIVE, sample_bytes, sample_count
+from twoslice.forecasting.origins import FilteredSpan, Origin, choose_spans, forgets, origins_after
+from twoslice.forecasting.predictor import Prediction, Predictor
+from twoslice.forecasting.samples import sample_bytes, sample_count
 from twoslice.forecasting.settings import read_settings
 from twoslice.inference.evidence import MISFITTING, Evidence
 from twoslice.inference.kalman import PRECISION_LOST
@@ -36,7 +30,6 @@ from twoslice.model.network import compile_model
 MOST_STEPS = 100_000
 MOST_CELLS = 20_000_000  # steps ahead × variables, over all sequences and origins
 WEEKDAYS = 5
-BACKTEST_SAMPLES = 2000  # for each origin; their errors average out
 FORGOTTEN = (
     "a gap or empty cells hide too many discrete variables for beam, so the forecast leaves out "
     "what the rows before them say of the hidden variables"
@@ -72,9 +65,11 @@ def forecast_table(
         origins = choose_origins(shown, budget.network.depth, steps, backtest)
     settings = read_settings(model, plan, sequences, times)
     evidence.warn_of_gaps()
-    work = partial(_forecast_all, budget, evidence, settings, origins, coverage, threads, seed)
+    predictor = Predictor(budget, coverage, count, backtest)
     with one_blas_thread():
-        found = run_job(work)
+        found = run_job(
+            lambda: _forecast_all(predictor, evidence, settings, origins, threads, seed)
+        )
 
     for warning in sorted({warning for each in found for warning in each.warnings}):
         warn(warning)
@@ -128,22 +123,17 @@ def _timeline_ahead(model: Model, sequences: Sequences) -> Timeline | None:
 
 
 def _forecast_all(
-    budget: BeamBudget,
+    predictor: Predictor,
     evidence: Evidence,
     settings: Floats,
     origins: list[Ints],
-    coverage: float,
     threads: int,
     seed: int,
 ) -> list[_SequenceForecast]:
     """`settings` and `origins` have an entry for each sequence."""
-    network, tried = budget.network, sum(map(len, origins))
-    stretches = [_stretches(budget, evidence, *each) for each in enumerate(origins)]
-    make = partial(predictor, budget, coverage=coverage)
-    earlier = last = _sharing(partial(make, forecasts=len(origins)))
+    budget, network = predictor.budget, predictor.budget.network
+    spans = [_checked_spans(budget, evidence, *each) for each in enumerate(origins)]
     if network.states.any():
-        # A backtest must not change how the ends are forecast.
-        earlier = _sharing(partial(make, forecasts=tried, samples=BACKTEST_SAMPLES))
         each = sample_bytes(network, sample_count(network))
         threads = min(threads, 1 + free_memory() // (2 * each))
 
@@ -151,7 +141,7 @@ def _forecast_all(
         try:
             with at(evidence.source):
                 return _forecast_one(
-                    budget, evidence, index, settings[index], stretches[index], earlier, last, seed
+                    predictor, evidence, index, settings[index], spans[index], seed
                 )
         except UndecodableError as error:
             raise InputError(evidence.describe_impossible(budget, index, error)) from None
@@ -160,52 +150,39 @@ def _forecast_all(
     return parallel_map(explained, range(len(origins)), threads, task)
 
 
-def _stretches(
+def _checked_spans(
     budget: BeamBudget, evidence: Evidence, index: int, earlier: Ints
 ) -> list[FilteredSpan]:
     """Those of the earlier origins, and then that of the sequence's end."""
     # A backtest scores only continuous readings.
     ends = earlier.tolist() if evidence.model.continuous else []
-    stretches = choose_stretches(budget, evidence.by_step(index), [*ends, evidence.lengths[index]])
-    for start, stop in {each.start: each.stop for each in stretches}.items():
+    spans = choose_spans(budget, evidence.by_step(index), [*ends, evidence.lengths[index]])
+    for start, stop in {span.start: span.stop for span in spans}.items():
         evidence.check_reach(budget, index, slice(start, stop))
-    return stretches
-
-
-def _sharing(make: Callable[[Floats], Predict]) -> Predict:
-    """Forecasts whose plans fill the same cells share work."""
-    predictors: dict[bytes, Predict] = {}
-
-    def predict(origin: Origin, settings: Floats, rng: np.random.Generator) -> Prediction:
-        if (key := np.isnan(settings).tobytes()) not in predictors:
-            predictors[key] = make(settings)
-        return predictors[key](origin, settings, rng)
-
-    return predict
+    return spans
 
 
 def _forecast_one(
-    budget: BeamBudget,
+    predictor: Predictor,
     evidence: Evidence,
     index: int,
     settings: Floats,
-    stretches: list[FilteredSpan],
-    predict_earlier: Predict,
-    predict_last: Predict,
+    spans: list[FilteredSpan],
     seed: int,
 ) -> _SequenceForecast:
-    model, budget, values = evidence.model, budget.watching_precision(), evidence.by_step(index)
-    earlier = [stretch.end for stretch in stretches[:-1]]
+    model, values = evidence.model, evidence.by_step(index)
+    budget, earlier = predictor.budget.watching_precision(), [span.end for span in spans[:-1]]
     steps, continuous = len(settings), slice(len(model.discrete), None)
     recorded = evidence.by_step(index, evidence.readings)
     readings = recorded[:, continuous]
     latest = pd.DataFrame(readings).ffill().to_numpy() if earlier else readings
 
+    @np.errstate(over="ignore", invalid="ignore")  # `_restored` reports an unstable model
     def predicted(end: int, origin: Origin, planned: Floats) -> Prediction:
         times = evidence.times[evidence.row_at(index, end - 1)] + np.arange(1, steps + 1)
-        predict = predict_last if end == len(values) else predict_earlier
         rng = generator(seed, f"forecast {evidence.labels[index]} {end}")
-        return _restored(model, predict(origin, model.encode(planned, times), rng), times)
+        found = predictor.predict(origin, model.encode(planned, times), rng, end < len(values))
+        return _restored(model, found, times)
 
     def misses_from(end: int, origin: Origin) -> Misses:
         ahead = slice(end, end + steps)
@@ -217,7 +194,7 @@ def _forecast_one(
             return misses
         return misses._replace(stretch=judge(predicted(end, origin, replayed)).stretch)
 
-    origins = origins_after(budget, values, stretches)
+    origins = origins_after(budget, values, spans)
     misses = [misses_from(end, next(origins)) for end in earlier]
     prediction = predicted(len(values), origin := next(origins), settings)
     # A set value comes back as it was given, without the rounding of encoding and restoring it.
@@ -226,8 +203,8 @@ def _forecast_one(
     applies = {
         MISFITTING: evidence.is_misfit(index, origin.log_evidence),
         PRECISION_LOST: budget.lost_precision,
-        FORGOTTEN: forgets(budget, values, stretches[-1]),
-        FLATTENED: prediction.effective_samples < LEAST_EFFECTIVE * prediction.samples,
+        FORGOTTEN: forgets(budget, values, spans[-1]),
+        FLATTENED: prediction.flattened,
     }
     return _SequenceForecast(prediction, misses, [text for text in applies if applies[text]])
 
