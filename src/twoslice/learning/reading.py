@@ -33,7 +33,7 @@ def make_design(
         )
     names, values, categories = _read_values(sequences, class_column, categorical, drivers)
     empty = np.isnan(values)
-    blank = empty.all(axis=1)
+    blank = np.asarray(empty.all(axis=1))
     empty[blank] = False
 
     keys = sequences.labels if is_numeric(sequences.labels.dtype) else as_text(sequences.labels)
