@@ -23,7 +23,9 @@ def decode(model, table):
 
 
 def model_edges(model):
-    return {(a, b, lag) for b, own in model._slices[1].items() for a, lag in own.parents}
+    return {
+        (a, b, lag) for b, conditional in model._slices[1].items() for a, lag in conditional.parents
+    }
 
 
 def switching(rng, rows, rate=0.02):
@@ -236,8 +238,8 @@ def test_the_folds_do_not_give_away_where_the_class_changes():
         return pd.DataFrame(readings).add_prefix("x").assign(state=states)
 
     learned = [learn(table(seed), class_column="state")[0] for seed in range(3)]
-    new = [decode(own.model, table(10 + seed))[0].accuracy for seed, own in enumerate(learned)]
-    assert np.mean([own.accuracy for own in learned]) == pytest.approx(np.mean(new), abs=0.03)
+    new = [decode(each.model, table(10 + seed))[0].accuracy for seed, each in enumerate(learned)]
+    assert np.mean([each.accuracy for each in learned]) == pytest.approx(np.mean(new), abs=0.03)
 
 
 def test_rows_beside_a_fold_do_not_give_away_its_class():

@@ -343,7 +343,9 @@ def test_a_number_that_causes_a_label_is_warned_of():
     with told() as messages:
         learned = twoslice.learn(pd.DataFrame({"heat": heat, "alarm": alarm}))
     assert "may be turned round: 'alarm -> heat'" in learned.summary
-    assert any("'alarm' follows 'heat[t-1]'" in own and "turned round" in own for own in messages)
+    assert any(
+        "'alarm' follows 'heat[t-1]'" in each and "turned round" in each for each in messages
+    )
 
 
 def test_a_direction_that_rests_on_the_kinds_alone_is_not_oriented():

@@ -16,7 +16,7 @@ def odd_case(seed):
     values = rng.standard_normal((rows, width)) + np.outer(states, rng.normal(0, 3, width))
     table = pd.DataFrame(values).add_prefix("x")
     columns = {"flag": states, "constant": 0.1, "copy": 2 * table.x0, "count": steps}
-    table = table.assign(**{name: own for name, own in columns.items() if rng.random() < 0.3})
+    table = table.assign(**{name: each for name, each in columns.items() if rng.random() < 0.3})
     table = table.mask(rng.random(table.shape) < rng.choice([0, 0, 0.1]))
     if rng.random() < 0.3:
         table[steps % 20 == 0] = np.nan
@@ -44,9 +44,9 @@ def test_a_blank_first_row_in_every_sequence_changes_no_transition_edge(levels):
     values[:, 1:, 1] += values[:, :-1, 0]
     blank = np.pad(values, [(0, 0), (1, 0), (0, 0)], constant_values=np.nan)
     with told():
-        usual, learned = (twoslice.learn(own, levels=levels) for own in (values, blank))
+        usual, learned = (twoslice.learn(each, levels=levels) for each in (values, blank))
     assert "0 gaps" in learned.summary
-    weights = (own.edges.query("graph == 'transition'").weight for own in (usual, learned))
+    weights = (each.edges.query("graph == 'transition'").weight for each in (usual, learned))
     np.testing.assert_allclose(*weights)
 
 

@@ -40,10 +40,12 @@ def test_the_model_takes_the_raw_table(learned, tmp_path):
     learned.model.save(tmp_path / "model.yaml")
     model = twoslice.load_model(tmp_path / "model.yaml")
     assert model == learned.model
-    own = DATA[(DATA.sequence == 2) & (DATA.time >= 101)].assign(sequence="new")
-    hidden = own.time >= 170
-    steps = twoslice.decode(model, own.assign(x5=own.x5.mask(hidden))).steps[hidden.to_numpy()]
-    errors = steps.mean_x5.to_numpy() - own.x5[hidden]
+    stretch = DATA[(DATA.sequence == 2) & (DATA.time >= 101)].assign(sequence="new")
+    hidden = stretch.time >= 170
+    steps = twoslice.decode(model, stretch.assign(x5=stretch.x5.mask(hidden))).steps[
+        hidden.to_numpy()
+    ]
+    errors = steps.mean_x5.to_numpy() - stretch.x5[hidden]
     assert np.sqrt(np.mean(errors**2)) < 1.4
     assert np.std(errors / steps.sd_x5.to_numpy()) == pytest.approx(1, abs=0.3)
 

@@ -100,21 +100,20 @@ def _count_class_changes(design: Design, family: Ints) -> Floats:
     if design.regimes is not None:
         return design.regimes.changes
     classes, rows = design.classes, design.rows
-    labelled = np.flatnonzero(classes != UNLABELLED)
-    last = labelled[labelled.searchsorted(rows) - 1]
-    # A label that is held out of the rows must tell nothing.
-    is_fitted = np.isin(last, rows) | (design.preceding[last] < design.depth)
-    paired = is_fitted & (last < rows) & (rows - last <= design.preceding[rows])
-    if paired.any():
-        paired &= rows - last <= FURTHEST_LABELS * np.median((rows - last)[paired])
-    cells, strides = design.take(paired).cells(family), _strides(design, family)
-    cells[(design.variables[family] == CLASS) & (design.lags[family] == 1)] = classes[last[paired]]
-    changing = strides @ cells.astype(np.int64)
-    staying = changing + (classes[last] - classes[rows])[paired]
-    counts = np.zeros(state_counts(design, family).prod())
-    np.add.at(counts, changing, 1)
-    np.add.at(counts, staying, (rows - last - 1)[paired])
-    return counts
+    labelled_steps = np.where(classes == UNLABELLED, -1, np.arange(len(classes)))
+    last = np.append(-1, np.maximum.accumulate(labelled_steps))[rows]
+    is_fitted = design.preceding < design.depth  # a label that is held out must tell nothing
+    is_fitted[rows] = True
+    distances = rows - last
+    paired = is_fitted[last] & (distances <= design.preceding[rows])
+    if distances.max(initial=0, where=paired) > FURTHEST_LABELS:
+        paired &= distances <= FURTHEST_LABELS * np.median(distances[paired])
+    cells, before = design.take(paired).cells(family), classes[last[paired]]
+    cells[(design.variables[family] == CLASS) & (design.lags[family] == 1)] = before
+    changing = _strides(design, family) @ cells.astype(np.int64)
+    staying, size = changing + before - classes[rows[paired]], state_counts(design, family).prod()
+    stays = np.bincount(staying, distances[paired] - 1, size).astype(float)
+    return np.bincount(changing, minlength=size) + stays
 
 
 @kernel
