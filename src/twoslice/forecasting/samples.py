@@ -10,7 +10,7 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints, kernel
 from twoslice.compute.draws import new_key
-from twoslice.compute.memory import check_memory
+from twoslice.compute.memory import check_memory, free_memory
 from twoslice.forecasting.origins import Origin, square_root
 from twoslice.model.densities import rows_of_samples
 from twoslice.model.network import Network, lenient
@@ -25,7 +25,14 @@ def sample_count(network: Network, wanted: int = SAMPLES) -> int:
     return min(wanted, max(MOST_VALUES // _cells(network), FEWEST_SAMPLES))
 
 
-def sample_bytes(network: Network, count: int) -> int:
+def affordable_threads(network: Network, threads: int) -> int:
+    """Where forecasts may be sampled, the further threads' samples get half the free memory."""
+    if not network.states.any():
+        return threads
+    return min(threads, 1 + free_memory() // (2 * _bytes(network, sample_count(network))))
+
+
+def _bytes(network: Network, count: int) -> int:
     """The samples, and two copies of a step for its summary."""
     return 8 * count * (_cells(network) + 2 * int(np.count_nonzero(network.states == 0)))
 
@@ -44,7 +51,7 @@ class Samples:
     def __init__(
         self, network: Network, origin: Origin, count: int, rng: np.random.Generator
     ) -> None:
-        check_memory(f"{count:,} samples", sample_bytes(network, count))
+        check_memory(f"{count:,} samples", _bytes(network, count))
         self.network, self.origin, self.rng, self.key = network, origin, rng, new_key(rng)
         self.numbers, self.flattened = np.arange(count), False
         self.values = np.zeros((_cells(network), count))

@@ -9,7 +9,6 @@ import pandas as pd
 
 from twoslice.compute import Floats, Ints, one_blas_thread, parallel_map, run_job
 from twoslice.compute.draws import generator
-from twoslice.compute.memory import free_memory
 from twoslice.data.sequences import Sequences
 from twoslice.data.timeline import LENGTHS, future_times, infer_timeline
 from twoslice.errors import InputError, at, check_distinct, option, warn
@@ -17,7 +16,7 @@ from twoslice.files import PathName
 from twoslice.forecasting.backtest import Misses, choose_origins, compare, corrected
 from twoslice.forecasting.origins import FilteredSpan, Origin, choose_spans, forgets, origins_after
 from twoslice.forecasting.predictor import Prediction, Predictor
-from twoslice.forecasting.samples import sample_bytes, sample_count
+from twoslice.forecasting.samples import affordable_threads
 from twoslice.forecasting.settings import read_settings
 from twoslice.inference.evidence import MISFITTING, Evidence
 from twoslice.inference.kalman import PRECISION_LOST
@@ -65,11 +64,12 @@ def forecast_table(
         origins = choose_origins(shown, budget.network.depth, steps, backtest)
     settings = read_settings(model, plan, sequences, times)
     evidence.warn_of_gaps()
-    predictor = Predictor(budget, coverage, count, backtest)
+    predictor, task = Predictor(budget, coverage, count, backtest), "Sequences" if count > 1 else ""
+    threads = affordable_threads(budget.network, threads)
     with one_blas_thread():
-        found = run_job(
-            lambda: _forecast_all(predictor, evidence, settings, origins, threads, seed)
-        )
+        spans = [_checked_spans(budget, evidence, *each) for each in enumerate(origins)]
+        work = partial(_forecast_one, predictor, evidence, settings, spans, seed)
+        found = run_job(lambda: parallel_map(work, range(count), threads, task))
 
     for warning in sorted({warning for each in found for warning in each.warnings}):
         warn(warning)
@@ -122,34 +122,6 @@ def _timeline_ahead(model: Model, sequences: Sequences) -> Timeline | None:
     return Timeline(model_unit, step=model_step) if rows == 1 or 0.7 < ratio < 1.5 else None
 
 
-def _forecast_all(
-    predictor: Predictor,
-    evidence: Evidence,
-    settings: Floats,
-    origins: list[Ints],
-    threads: int,
-    seed: int,
-) -> list[_SequenceForecast]:
-    """`settings` and `origins` have an entry for each sequence."""
-    budget, network = predictor.budget, predictor.budget.network
-    spans = [_checked_spans(budget, evidence, *each) for each in enumerate(origins)]
-    if network.states.any():
-        each = sample_bytes(network, sample_count(network))
-        threads = min(threads, 1 + free_memory() // (2 * each))
-
-    def explained(index: int) -> _SequenceForecast:
-        try:
-            with at(evidence.source):
-                return _forecast_one(
-                    predictor, evidence, index, settings[index], spans[index], seed
-                )
-        except UndecodableError as error:
-            raise InputError(evidence.describe_impossible(budget, index, error)) from None
-
-    task = "Sequences" if len(origins) > 1 else ""
-    return parallel_map(explained, range(len(origins)), threads, task)
-
-
 def _checked_spans(
     budget: BeamBudget, evidence: Evidence, index: int, earlier: Ints
 ) -> list[FilteredSpan]:
@@ -165,12 +137,13 @@ def _checked_spans(
 def _forecast_one(
     predictor: Predictor,
     evidence: Evidence,
-    index: int,
-    settings: Floats,
-    spans: list[FilteredSpan],
+    all_settings: Floats,
+    all_spans: list[list[FilteredSpan]],
     seed: int,
+    index: int,
 ) -> _SequenceForecast:
     model, values = evidence.model, evidence.by_step(index)
+    settings, spans = all_settings[index], all_spans[index]
     budget, earlier = predictor.budget.watching_precision(), [span.end for span in spans[:-1]]
     steps, continuous = len(settings), slice(len(model.discrete), None)
     recorded = evidence.by_step(index, evidence.readings)
@@ -195,8 +168,12 @@ def _forecast_one(
         return misses._replace(stretch=judge(predicted(end, origin, replayed)).stretch)
 
     origins = origins_after(budget, values, spans)
-    misses = [misses_from(end, next(origins)) for end in earlier]
-    prediction = predicted(len(values), origin := next(origins), settings)
+    try:
+        with at(evidence.source):
+            misses = [misses_from(end, next(origins)) for end in earlier]
+            prediction = predicted(len(values), origin := next(origins), settings)
+    except UndecodableError as error:
+        raise InputError(evidence.describe_impossible(predictor.budget, index, error)) from None
     # A set value comes back as it was given, without the rounding of encoding and restoring it.
     for part in (prediction.mean, prediction.lower, prediction.upper, prediction.median):
         np.copyto(part, settings[:, continuous], where=~np.isnan(settings[:, continuous]))
