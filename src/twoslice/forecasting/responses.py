@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, kernel, spans
+from twoslice.compute import Bools, Floats, Ints, kernel, spans
 from twoslice.forecasting.origins import Origin, square_root
 from twoslice.model.densities import cell_at
-from twoslice.model.network import LinearTransition, Network, linear_transition
+from twoslice.model.network import Network, linear_transition
 
 SHOCKS_AT_ONCE = 64  # whose responses stay in the cache
 
@@ -80,21 +80,27 @@ def _follow(
     network: Network, free: Bools, values: Floats, past: int, additions: Iterable[Floats]
 ) -> Iterator[Floats]:
     """Each step's values: any addition, and where a variable is free, its parents' weighted sum."""
-    size, linear, additions = len(network.states), linear_transition(network), iter(additions)
-    for step, is_free in enumerate(free, past):
+    size, additions = len(network.states), iter(additions)
+    order, counts, offsets, slopes, *_ = linear_transition(network)
+    for step, step_counts in enumerate(counts * free, past):
         present = values[step * size % len(values) :][:size]
         present[:] = next(additions, 0)
-        add_parents(linear, is_free, step * size, values)
+        add_parents(order, step_counts, offsets, slopes, step * size, values)
         yield present.copy()
 
 
 @kernel
-def add_parents(linear: LinearTransition, free: Bools, base: int, values: Floats) -> None:
-    """Forward substitution, in the step that begins at the cell `base`."""
-    for variable in linear.order:
+def add_parents(
+    order: Ints, counts: Ints, offsets: Ints, slopes: Floats, base: int, values: Floats
+) -> None:
+    """Forward substitution, in the step that begins at the cell `base`.
+
+    It is called for every step, and numba takes arrays faster than a tuple of them.
+    """
+    for variable in order:
         child = values[(base + variable) % len(values)]
-        for position in range(linear.counts[variable] if free[variable] else 0):
-            cell = cell_at(base, linear.offsets[variable, position], len(free))
-            parent, weight = values[cell % len(values)], linear.slopes[variable, position]
+        for position in range(counts[variable]):
+            cell = cell_at(base, offsets[variable, position], len(order))
+            parent, weight = values[cell % len(values)], slopes[variable, position]
             for column in range(len(child)):
                 child[column] += weight * parent[column]

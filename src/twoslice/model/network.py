@@ -56,7 +56,7 @@ class Edges(NamedTuple):
 
 
 class LinearTransition(NamedTuple):
-    """The transition's regressions, by variable. A kernel takes it in less time than a network."""
+    """The transition's regressions, by variable."""
 
     order: Ints
     counts: Ints  # of continuous parents
