@@ -147,4 +147,4 @@ def test_the_workflow_takes_its_config_and_plans_its_outputs(tmp_path):
     )
     tables = [f"tables/{name}.{kind}" for name in known["tables"] for kind in ("csv", "md", "tex")]
     assert [file for file in known["outputs"] + tables if f"results/mine/{file}" not in plan] == []
-    assert [own for own in ("plant", "lasso", "pump") if own not in plan] == []
+    assert [name for name in ("plant", "lasso", "pump") if name not in plan] == []

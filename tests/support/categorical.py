@@ -26,7 +26,7 @@ def categorical_document(
     def rows(given, row):
         given = list(dict.fromkeys(given))
         choices = product(*(discrete[parent.split("[")[0]] for parent in given))
-        return [{"given": dict(zip(given, own, strict=True))} | row() for own in choices]
+        return [{"given": dict(zip(given, each, strict=True))} | row() for each in choices]
 
     initial, transition, names = {}, {}, list(discrete)
     for i, (name, labels) in enumerate(discrete.items()):

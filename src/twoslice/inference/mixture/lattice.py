@@ -41,7 +41,8 @@ SETTLED = 1e-12
 
 
 class _Segment(NamedTuple):
-    span: slice
+    first: int  # not a slice, whose type numba would work out anew at every call
+    stop: int
     period: int  # its lattice repeats after so many steps, which may be all of them
     start: Mixture  # that of the step before it
 
@@ -78,7 +79,7 @@ def filter_while_possible(
     edges = [*gap_edges(evidence, budget.network.depth), len(evidence)]
     for segment, reached, lossless in _segments(budget, evidence, first, edges, length, last, out):
         last, exact = reached, exact and lossless
-        if not out.log_likelihoods[segment.span].min() > -math.inf:
+        if not out.log_likelihoods[segment.first : segment.stop].min() > -math.inf:
             break
     return out, last, exact
 
@@ -123,16 +124,16 @@ def _both_passes(budget: BeamBudget, evidence: Floats, out: PassOutput) -> tuple
     segments, exact = [], True
     with progress_bar("Decoding", end + steps, "step", enabled=not out.for_em) as bar:
         for segment, last, _ in forward:
-            checked_sum(out.log_likelihoods[segment.span])
+            checked_sum(out.log_likelihoods[segment.first : segment.stop])
             segments.append(segment)
             start = last
-            bar.update(segment.span.stop - segment.span.start)
-        segments.append(_Segment(slice(end, steps), steps - end, start))
+            bar.update(segment.stop - segment.first)
+        segments.append(_Segment(end, steps, steps - end, start))
         message = _Message(empty_future(start), np.empty((0, 0)))  # unused: no step follows
         for segment in reversed(segments):
             message, lossless = _walk_back(budget, evidence, segment, message, out)
             exact &= lossless
-            bar.update(segment.span.stop - segment.span.start)
+            bar.update(segment.stop - segment.first)
     return checked_sum(out.log_likelihoods), exact
 
 
@@ -160,7 +161,7 @@ def _segments(
         if cycle:
             span = slice(step, edge - (edge - step) % cycle)
             _repeat_turn((out.marginals, out.log_likelihoods), step, cycle, span)
-        yield _Segment(span, cycle or span.stop - step, start), last, exact
+        yield _Segment(step, span.stop, cycle or span.stop - step, start), last, exact
         step, start = span.stop, last
 
 
@@ -168,15 +169,15 @@ def _walk_back(
     budget: BeamBudget, evidence: Floats, segment: _Segment, message: _Message, out: PassOutput
 ) -> tuple[_Message, bool]:
     """As `_backward`, but a few turns of a cycle at a time, until the message repeats too."""
-    (span, period, start), exact = segment, True
-    may_copy = not out.for_em and not out.shown[span].any()  # EM must count every step
-    for part in reversed(spans(span.start, span.stop, period * math.ceil(ROUND / period))):
-        later, turns = message, segment._replace(span=part)
+    (first, stop, period, start), exact = segment, True
+    may_copy = not out.for_em and not out.shown[first:stop].any()  # EM must count every step
+    for part in reversed(spans(first, stop, period * math.ceil(ROUND / period))):
+        later, turns = message, segment._replace(first=part.start, stop=part.stop)
         message, lossless = _backward(budget, evidence, turns, later, out)
         checked_sum(out.log_likelihoods[part])
         exact &= lossless
-        if may_copy and part.start > span.start and _is_same_message(start, later, message):
-            rest = slice(span.start, part.start)
+        if may_copy and part.start > first and _is_same_message(start, later, message):
+            rest = slice(first, part.start)
             _repeat_turn((out.marginals, out.pointers), part.start, period, rest)
             break
     return message, exact
@@ -212,23 +213,23 @@ def _backward(
 
     Returns the message to the earlier steps, and whether all is exact.
     """
-    (span, period, start), (future, hypotheses) = segment, message
+    (first, stop, period, start), (future, hypotheses) = segment, message
     layers, last, exact = [], start, True
-    for step in range(span.start, span.start + period):
+    for step in range(first, first + period):
         layer = advance(budget, evidence, step, last)
         out.log_likelihoods[step] = layer.log_likelihood
         if not len(layer.targets):
             return message, False
         layers.append(layer)
         last, exact = layer.mixture, exact and layer.exact
-    if span.stop == len(evidence):  # with no later evidence, the posterior is the filtered one
+    if stop == len(evidence):  # with no later evidence, the posterior is the filtered one
         future, hypotheses = empty_future(last), last.log_weights.copy().reshape(1, -1)
         for component, log_weight in enumerate(last.log_weights):
             future.masses[component] = math.exp(log_weight)
 
     target = budget.network.target
-    for step in range(span.stop - 1, span.start - 1, -1):
-        phase = (step - span.start) % period
+    for step in range(stop - 1, first - 1, -1):
+        phase = (step - first) % period
         layer, prior = layers[phase], layers[phase - 1].mixture if phase else start
         by_branch, log_shares = divide_future(layer, future)
         future = step_back(budget, evidence, step, prior, layer, by_branch, out)
