@@ -11,7 +11,7 @@ from support.helpers import array_of, frame_of, model_of
 import twoslice
 from twoslice.compute.draws import new_key
 from twoslice.inference.exact import exact_beliefs
-from twoslice.inference.kalman import new_precision
+from twoslice.inference.kalman import new_rounding_log
 from twoslice.inference.paper import importance, variational
 from twoslice.inference.paper.grouped import partitions
 from twoslice.inference.paper.importance import importance_beliefs
@@ -74,7 +74,9 @@ def test_both_decoders_are_the_papers_given_exact_beliefs(seed):
 def test_importance_sampling_converges_to_the_exact_beliefs(seed):
     _, evidence, model = case(seed, 4, chain=seed % 2)
     network, problem = compile_model(model), (array_of(model, evidence), np.array([0, 1, 4]))
-    exact = exact_beliefs(network, new_precision(network), with_all_marginals(network)[1], *problem)
+    exact = exact_beliefs(
+        network, new_rounding_log(network), with_all_marginals(network)[1], *problem
+    )
     few, many = (sampled(network, samples, *problem) for samples in (200, 2_000_000))
     assert abs(many.blocks - exact.blocks).max() < abs(few.blocks - exact.blocks).max() / 10
     np.testing.assert_allclose(many.blocks, exact.blocks, atol=0.005)

@@ -9,7 +9,7 @@ from support.helpers import model_of
 import twoslice
 from twoslice.inference.methods import Decoder, decode_sequence
 from twoslice.inference.mixture.budget import make_budget
-from twoslice.inference.mixture.lattice import filter_steps
+from twoslice.inference.mixture.lattice import filter_sequence
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import draw_sequences
 from twoslice_experiments.benchmarks.beam import gaussian_hmm
@@ -31,8 +31,8 @@ def problem(model, steps=30):
 def test_a_filter_goes_on_from_the_last_state(model, online):
     budget, evidence = problem(model)
     head = decode_sequence(Decoder("beam", online=online), budget, evidence[:20], RNG)
-    tail = filter_steps(budget, evidence[19:], filter_steps(budget, evidence[:20]).filtered)
-    whole = filter_steps(budget, evidence)
+    tail = filter_sequence(budget, evidence[19:], filter_sequence(budget, evidence[:20]).filtered)
+    whole = filter_sequence(budget, evidence)
     np.testing.assert_allclose(tail.filtered.log_weights, whole.filtered.log_weights)
     assert head.log_evidence + tail.log_evidence == pytest.approx(whole.log_evidence)
 

@@ -62,7 +62,7 @@ def beside_every_step(monkeypatch, work):
 
     monkeypatch.setattr(lattice, "_forward", counting)
     found, with_cycles = work(), sum(filtered)
-    monkeypatch.setattr(lattice, "gap_edges", lambda *_: [])
+    monkeypatch.setattr(lattice, "gap_boundaries", lambda *_: [])
     return found, work(), with_cycles / (sum(filtered) - with_cycles)
 
 
@@ -119,7 +119,7 @@ def test_em_counts_every_step_of_a_cycle(monkeypatch):
 def test_a_cycle_is_found_where_its_plain_twin_finds_it(weight, turn):
     budget = make_budget(compile_model(one_level(weight, variance=float(abs(weight) < 1))))
     evidence = np.full((140, 2), np.nan)
-    mixtures = [lattice.filter_steps(budget, evidence[:end]).filtered for end in range(100, 105)]
+    mixtures = [lattice.filter_sequence(budget, evidence[:end]).filtered for end in range(100, 105)]
     out = PassOutput(np.zeros(140), np.zeros((140, 0)))
     *_, cycle = lattice._forward(budget, evidence, slice(100, 104), mixtures[0], True, out)
     assert cycle == turn_of_cycle(mixtures) == turn

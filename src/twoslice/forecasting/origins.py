@@ -18,7 +18,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.inference.kalman import Precision
+from twoslice.inference.kalman import RoundingLog
 from twoslice.inference.mixture.budget import (
     MAX_BRANCHES,
     BeamBudget,
@@ -26,7 +26,7 @@ from twoslice.inference.mixture.budget import (
     make_budget,
     step_sizes,
 )
-from twoslice.inference.mixture.lattice import filter_steps
+from twoslice.inference.mixture.lattice import filter_sequence
 from twoslice.inference.posterior import Mixture, before_first_step
 from twoslice.model.densities import recent_sums
 from twoslice.model.network import Network, edges_of, lenient, subnetwork
@@ -130,7 +130,7 @@ def origins_after(
         elif start:
             # The initial slice stands in for the steps before, so it must rule nothing out.
             network = lenient(budget.network, evidence[start], np.log(LEAST_CHANCE_MIDWAY))
-            first = filter_steps(budget._replace(network=network), evidence[start : start + 1])
+            first = filter_sequence(budget._replace(network=network), evidence[start : start + 1])
             origins = _filter_to(budget, evidence[start:], stops, first.filtered)
         else:
             origins = origins_at(budget, evidence, stops)
@@ -145,10 +145,12 @@ def origins_at(budget: BeamBudget, evidence: Floats, ends: Sequence[int]) -> Ite
     if len(parts) < 2:
         yield from _filter_to(budget, evidence, ends)
         return
-    numbers, passes, (top_variances, cancellation) = [], [], budget.precision
+    numbers, passes, (top_variances, cancellation) = [], [], budget.rounding_log
     for variables, part in (subnetwork(network, members) for members in parts):
-        precision = Precision(top_variances[variables], cancellation)  # so the caller sees a loss
-        part_budget = make_budget(part)._replace(precision=precision)
+        rounding_log = RoundingLog(
+            top_variances[variables], cancellation
+        )  # so the caller sees a loss
+        part_budget = make_budget(part)._replace(rounding_log=rounding_log)
         numbers.append(variables)
         passes.append(_filter_to(part_budget, evidence.take(variables, axis=1), ends))
     for end, *origins in zip(ends, *passes, strict=True):
@@ -166,7 +168,7 @@ def _filter_to(
     for end in ends:
         if end > done:
             past = min(done, depth)
-            found = filter_steps(budget, evidence[done - past : end], filtered, past)
+            found = filter_sequence(budget, evidence[done - past : end], filtered, past)
             done, filtered, total = end, found.filtered, total + found.log_evidence
         assert filtered is not None
         yield Origin(evidence[max(end - depth, 0) : end], filtered, total, evidence[:0])

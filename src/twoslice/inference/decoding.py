@@ -66,23 +66,27 @@ class _Outcome(NamedTuple):
 def decode_table(
     decoder: Decoder, budget: BeamBudget, evidence: Evidence, threads: int, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, Ints]:
-    """The table of steps, that of sequences, and each row's class."""
+    """Returns `Decoded.steps`, `Decoded.sequences` and each row's class.
+
+    Every method takes the model's network from `budget`, and only `beam` uses the rest of it.
+    """
     model, count = evidence.model, len(evidence.values)
     batches = _checked_batches(decoder, budget, evidence)
     evidence.warn_of_gaps()
 
+    # One array holds all rows' marginals, and `starts` says where each variable's columns begin.
     starts = marginal_starts(budget.network, hidden_variables(evidence.values))
     columns = name_columns(model, starts)
-    numbers = (count + max(evidence.lengths)) * (len(columns) + len(model.variables))
-    check_memory(f"{count:,} rows and their posteriors", 8 * numbers)
+    floats = (count + max(evidence.lengths)) * (len(columns) + len(model.variables))
+    check_memory(f"{count:,} rows and their posteriors", 8 * floats)
     rows = _Rows(starts, np.empty(count, np.int64), np.zeros((count, len(columns))))
 
     # Threads share the sequences if there are enough, and otherwise each one's samples.
     by_sequence = decoder.method == "beam" or len(evidence.spans) >= 2 * threads
-    outer, inner = (threads, 1) if by_sequence else (1, threads)
-    work = partial(_decode_alike, decoder, budget, evidence, rows, inner, seed)
+    sequence_threads, sample_threads = (threads, 1) if by_sequence else (1, threads)
+    work = partial(_decode_alike, decoder, budget, evidence, rows, sample_threads, seed)
     task = "Sequences" if len(evidence.spans) > 1 else ""
-    by_batch = run_job(lambda: parallel_map(work, batches, outer, task))
+    by_batch = run_job(lambda: parallel_map(work, batches, sequence_threads, task))
     by_index = dict(zip(chain(*batches), chain(*by_batch), strict=True))
     outcomes = [by_index[index] for index in range(len(by_index))]
 
@@ -244,10 +248,10 @@ def _step_table(evidence: Evidence, rows: _Rows, columns: dict[str, int]) -> pd.
 
 
 def _sequence_table(evidence: Evidence, outcomes: Sequence[_Outcome]) -> pd.DataFrame:
-    starts, table = evidence.sequences.starts, pd.DataFrame(outcomes)
+    first_rows, table = evidence.sequences.starts, pd.DataFrame(outcomes)
     table.insert(0, "sequence", evidence.labels)
-    table.insert(1, "steps", np.diff(starts))
-    log_jacobians = np.add.reduceat(evidence.log_jacobians, starts[:-1])
+    table.insert(1, "steps", np.diff(first_rows))
+    log_jacobians = np.add.reduceat(evidence.log_jacobians, first_rows[:-1])
     for column in ("log_joint", "log_evidence"):
         table[column] += log_jacobians
     return table.drop(columns=["warnings", "outliers"])

@@ -15,9 +15,9 @@ from twoslice.errors import InputError
 from twoslice.inference.kalman import (
     NOT_IN_STATE,
     KalmanFilter,
-    Precision,
+    RoundingLog,
     filter_step,
-    new_precision,
+    new_rounding_log,
 )
 from twoslice.inference.posterior import (
     IMPOSSIBLE,
@@ -46,17 +46,17 @@ class _Layout(NamedTuple):
 
 
 def exact_beliefs(
-    network: Network, precision: Precision, starts: Ints, evidence: Floats, bounds: Ints
+    network: Network, rounding_log: RoundingLog, starts: Ints, evidence: Floats, bounds: Ints
 ) -> Posterior:
     marginals, _, blocks, _, weights = enumerate_alike(
-        network, precision, starts, evidence[None], bounds
+        network, rounding_log, starts, evidence[None], bounds
     )
     average = RunningAverage(marginals[0], starts, blocks[0], bounds, weights[0])
     return normalised(average, IMPOSSIBLE)
 
 
 def enumerate_alike(
-    network: Network, precision: Precision, starts: Ints, sequences: Floats, bounds: Ints
+    network: Network, rounding_log: RoundingLog, starts: Ints, sequences: Floats, bounds: Ints
 ) -> RunningAverage:
     """For a stack of sequences that hide the same cells: a stack of averages."""
     hidden, continuous = np.isnan(sequences[0]), network.states == 0
@@ -70,7 +70,7 @@ def enumerate_alike(
     averages = new_average(network, starts, bounds, len(sequences))
     values = np.array([padded(network, evidence) for evidence in sequences])
     layout = _Layout(choices, padded(network, state_index), used)
-    _enumerate_each(averages, network, precision, sequences, values, layout, stop_flag())
+    _enumerate_each(averages, network, rounding_log, sequences, values, layout, stop_flag())
     return averages
 
 
@@ -81,13 +81,16 @@ def with_path(network: Network, evidence: Floats, path: Ints | Floats) -> Floats
 
 
 def log_joint(
-    network: Network, evidence: Floats, path: Ints | Floats, precision: Precision | None = None
+    network: Network, evidence: Floats, path: Ints | Floats, rounding_log: RoundingLog | None = None
 ) -> float:
     """log p(path, evidence). Steps at which the path is NaN are summed over."""
     no_marginals, bounds = np.zeros(evidence.shape[1] + 1, np.int64), np.arange(len(path) + 1)
-    labelled, precision = with_path(network, evidence, path), precision or new_precision(network)
+    labelled, rounding_log = (
+        with_path(network, evidence, path),
+        rounding_log or new_rounding_log(network),
+    )
     try:
-        return exact_beliefs(network, precision, no_marginals, labelled, bounds).log_evidence
+        return exact_beliefs(network, rounding_log, no_marginals, labelled, bounds).log_evidence
     except UndecodableError:
         return -math.inf
 
@@ -130,7 +133,7 @@ def _extent(network: Network, evidence: Floats) -> tuple[float, int]:
 def _enumerate_each(
     averages: RunningAverage,
     network: Network,
-    precision: Precision,
+    rounding_log: RoundingLog,
     sequences: Floats,
     values: Floats,
     layout: _Layout,
@@ -139,14 +142,14 @@ def _enumerate_each(
     marginals, starts, blocks, bounds, weights = averages
     for i in range(len(sequences)):
         average = RunningAverage(marginals[i], starts, blocks[i], bounds, weights[i])
-        _enumerate(average, network, precision, sequences[i], values[i], layout, stop)
+        _enumerate(average, network, rounding_log, sequences[i], values[i], layout, stop)
 
 
 @kernel
 def _enumerate(
     average: RunningAverage,
     network: Network,
-    precision: Precision,
+    rounding_log: RoundingLog,
     evidence: Floats,
     values: Floats,
     layout: _Layout,
@@ -177,7 +180,7 @@ def _enumerate(
             for j in range(used[step]):
                 covariances[step + 1, i, j] = covariances[step, i, j]
         moments = means[step + 1], covariances[step + 1], cross
-        kalman = KalmanFilter(min(step, 1), base, values, state_index, *moments, precision)
+        kalman = KalmanFilter(min(step, 1), base, values, state_index, *moments, rounding_log)
         log_weight = log_weights[step] + filter_step(network, kalman, used[step])
         if step + 1 < steps and log_weight > -np.inf:
             step += 1

@@ -1,8 +1,8 @@
 """The Kalman filter, which takes one variable at a time, given the step's discrete values.
 
 Its *state* is the mean and covariance of the hidden continuous cells. `predict` gives a variable's
-distribution from the state. A hidden variable then `extend`s the state, and the state is
-`condition`ed on a reading. `filter_step` does that for each variable of a step, parents first.
+distribution from the state. A hidden variable then `extend`s the state, and a reading
+`update`s it. `filter_step` does that for each variable of a step, parents first.
 A reading with no hidden parent costs only its own edges.
 """
 
@@ -29,7 +29,7 @@ PRECISION_LOST = (
 )
 
 
-class Precision(NamedTuple):
+class RoundingLog(NamedTuple):
     """What a run of the filter notes down, to tell a small variance from rounding."""
 
     top_variances: Floats  # (variables,): the greatest variance that each has had while hidden
@@ -43,10 +43,10 @@ class KalmanFilter(NamedTuple):
     base: int  # the cell at which the step begins
     values: Floats  # by cell. The filter overwrites the hidden continuous ones
     state_index: Ints  # by cell: its place in the state, or NOT_IN_STATE
-    mean: Floats  # (dimension,): of which the first `used` are filled in so far
+    mean: Floats  # (dimension,): of which the first `state_size` are filled in so far
     covariance: Floats
     cross: Floats  # the covariance of the state with the variable that was predicted last
-    precision: Precision
+    rounding_log: RoundingLog
 
 
 class Predicted(NamedTuple):
@@ -54,19 +54,19 @@ class Predicted(NamedTuple):
 
     mean: float
     variance: float  # 0 if the state determines it
-    error: float  # a reading less `mean`; 0 if it is determined, and agrees up to rounding
-    uses_state: bool  # false only for a reading with noise and no hidden parent
+    error: float  # the innovation, a reading less `mean`; 0 if that is only rounding
+    needs_filter: bool  # a reading with noise and no hidden parent does not: it is only scored
     top_variance: float  # what its hidden parents would add to `variance`, at their greatest
 
 
-def new_precision(network: Network) -> Precision:
-    return Precision(np.zeros(len(network.states)), np.zeros(1))
+def new_rounding_log(network: Network) -> RoundingLog:
+    return RoundingLog(np.zeros(len(network.states)), np.zeros(1))
 
 
 @kernel
 def open_filter(
     network: Network,
-    precision: Precision,
+    rounding_log: RoundingLog,
     evidence: Floats,
     step: int,
     earlier: Ints,
@@ -78,7 +78,7 @@ def open_filter(
     the step, and then the step's own. The caller fills in all but those last.
     """
     size, slice_index = evidence.shape[1], min(step, 1)
-    base, used = network.depth * size, reserved + len(earlier)
+    base, state_size = network.depth * size, reserved + len(earlier)
     values, state_index = np.empty(base + size), np.empty(base + size, np.int64)
     for parent in range(len(network.lagged)):
         variable, lag = unsigned(network.lagged[parent, 0]), network.lagged[parent, 1]
@@ -90,17 +90,18 @@ def open_filter(
         values[base + variable] = evidence[step, variable]
         state_index[base + variable] = NOT_IN_STATE
         if not network.states[variable] and math.isnan(evidence[step, variable]):
-            state_index[base + variable] = used
-            used += 1
-    mean, covariance, cross = np.empty(used), np.empty((used, used)), np.empty(used)
-    return KalmanFilter(slice_index, base, values, state_index, mean, covariance, cross, precision)
+            state_index[base + variable] = state_size
+            state_size += 1
+    state = np.empty(state_size), np.empty((state_size, state_size)), np.empty(state_size)
+    return KalmanFilter(slice_index, base, values, state_index, *state, rounding_log)
 
 
 @inner_kernel
-def filter_step(network: Network, kalman: KalmanFilter, used: int) -> float:
-    """The step's log-likelihood given the past, which is the first `used` entries of the state.
+def filter_step(network: Network, kalman: KalmanFilter, state_size: int) -> float:
+    """Take the state through one step, in place. Returns log p(step | past).
 
-    A discrete value of NaN is summed out, and must have no children.
+    The past is the state's first `state_size` entries. A discrete value of NaN is summed out, and
+    must have no children.
     """
     slice_index, base = unsigned(kalman.slice_index), unsigned(kalman.base)
     log_likelihood = 0.0
@@ -108,20 +109,20 @@ def filter_step(network: Network, kalman: KalmanFilter, used: int) -> float:
         variable = unsigned(network.order[slice_index, turn])
         row = row_of(network, slice_index, base, variable, kalman.values)
         if network.states[variable]:
-            state = kalman.values[base + variable]
-            if not math.isnan(state):
-                log_likelihood += network.log_probabilities[row, int(state)]
+            label = kalman.values[base + variable]
+            if not math.isnan(label):
+                log_likelihood += network.log_probabilities[row, int(label)]
             if log_likelihood == -math.inf:
                 break
             continue
-        predicted = predict(network, kalman, used, variable, row)
-        if not predicted.uses_state:
+        predicted = predict(network, kalman, state_size, variable, row)
+        if not predicted.needs_filter:
             peak, deviation = network.log_peaks[row], network.deviations[row]
             log_likelihood += log_density(peak, deviation, predicted.error)
         elif kalman.state_index[base + variable] > NOT_IN_STATE:
-            used = extend(kalman, used, variable, predicted)
+            state_size = extend(kalman, state_size, variable, predicted)
         elif predicted.variance:
-            log_likelihood += condition(kalman, used, predicted)
+            log_likelihood += update(kalman, state_size, predicted)
         elif predicted.error:  # a determined reading tells nothing new, but it must agree
             log_likelihood = -math.inf
     return log_likelihood
@@ -129,33 +130,37 @@ def filter_step(network: Network, kalman: KalmanFilter, used: int) -> float:
 
 @inner_kernel
 def predict(
-    network: Network, kalman: KalmanFilter, used: int, variable: int, row: int
+    network: Network, kalman: KalmanFilter, state_size: int, variable: int, row: int
 ) -> Predicted:
-    """A continuous variable by this row of its conditional. The state does not change."""
+    """A continuous variable by this row of its conditional.
+
+    It overwrites `cross`, and its hidden parents' `values`. The mean and covariance do not change.
+    """
     slice_index, base = unsigned(kalman.slice_index), unsigned(kalman.base)
     values, state_index = kalman.values, kalman.state_index
-    uses_state = state_index[base + variable] > NOT_IN_STATE
+    needs_filter = state_index[base + variable] > NOT_IN_STATE
     for position in range(network.continuous_counts[slice_index, variable]):
         cell = unsigned(base + network.continuous_parents[slice_index, variable, position])
         if state_index[cell] > NOT_IN_STATE:
-            values[cell], uses_state = kalman.mean[state_index[cell]], True
+            values[cell], needs_filter = kalman.mean[state_index[cell]], True
     mean = mean_of(network, slice_index, base, variable, row, values)
     error, deviation = values[base + variable] - mean, network.deviations[row]
-    if deviation and not uses_state:
+    if deviation and not needs_filter:
         return Predicted(mean, squared(deviation), error, False, 0.0)
 
-    inherited = top = 0.0
-    if uses_state:
-        inherited, top = _inherit(network, kalman, used, variable, row)
-    variance = variance_of(deviation, inherited, top)
+    inherited = top_variance = 0.0
+    if needs_filter:
+        inherited, top_variance = _inherit(network, kalman, state_size, variable, row)
+    variance = variance_of(deviation, inherited, top_variance)
     if variance:
-        return Predicted(mean, variance, error, True, top)
+        return Predicted(mean, variance, error, True, top_variance)
     # It is determined. Its children must not take what is left in `cross` for variance.
-    for i in range(used if uses_state else 0):
+    for i in range(state_size if needs_filter else 0):
         kalman.cross[i] = 0
     rounding = rounding_of(network, slice_index, base, variable, row, values)
-    agrees = abs(error) <= rounding + 10 * math.sqrt(DETERMINED * top)
-    return Predicted(mean, 0.0, 0.0 if agrees else error, True, top)
+    # A variance of up to DETERMINED * top_variance was taken for 0, so allow ten such deviations.
+    agrees = abs(error) <= rounding + 10 * math.sqrt(DETERMINED * top_variance)
+    return Predicted(mean, 0.0, 0.0 if agrees else error, True, top_variance)
 
 
 @inner_kernel
@@ -168,54 +173,54 @@ def variance_of(deviation: float, inherited: float, top_variance: float) -> floa
 
 @inner_kernel
 def _inherit(
-    network: Network, kalman: KalmanFilter, used: int, variable: int, row: int
+    network: Network, kalman: KalmanFilter, state_size: int, variable: int, row: int
 ) -> tuple[float, float]:
     """Fill in `cross`. Returns the variance that hidden parents add, and its `top_variance`."""
     slice_index, cross, size = unsigned(kalman.slice_index), kalman.cross, len(network.states)
     count = network.continuous_counts[slice_index, variable]
-    for i in range(used):
+    for i in range(state_size):
         cross[i] = 0
     for position in range(count):
         offset = network.continuous_parents[slice_index, variable, position]
         index = kalman.state_index[unsigned(kalman.base + offset)]
         if index > NOT_IN_STATE:
             weight = network.weights[row, position]
-            for i in range(used):
+            for i in range(state_size):
                 cross[i] += weight * kalman.covariance[index, i]
-    inherited = top = 0.0
+    inherited, top_variance, top_variances = 0.0, 0.0, kalman.rounding_log.top_variances
     for position in range(count):
         offset = network.continuous_parents[slice_index, variable, position]
         index = kalman.state_index[unsigned(kalman.base + offset)]
         if index > NOT_IN_STATE:
             weight = network.weights[row, position]
             inherited += weight * cross[index]
-            top += weight * weight * kalman.precision.top_variances[variable_at(offset, size)]
-    return inherited, top
+            top_variance += weight * weight * top_variances[variable_at(offset, size)]
+    return inherited, top_variance
 
 
 @inner_kernel
-def extend(kalman: KalmanFilter, used: int, variable: int, predicted: Predicted) -> int:
-    """Put the hidden variable that was predicted last in the state. Returns the new `used`."""
+def extend(kalman: KalmanFilter, state_size: int, variable: int, predicted: Predicted) -> int:
+    """Put the hidden variable that was predicted last in the state. Returns its new size."""
     index, covariance = unsigned(kalman.state_index[kalman.base + variable]), kalman.covariance
-    for i in range(used):
+    for i in range(state_size):
         covariance[index, i] = covariance[i, index] = kalman.cross[i]
     kalman.mean[index], covariance[index, index] = predicted.mean, predicted.variance
-    top_variances = kalman.precision.top_variances
+    top_variances = kalman.rounding_log.top_variances
     top_variances[variable] = max(top_variances[variable], predicted.variance)
-    return max(used, index + 1)
+    return max(state_size, index + 1)  # it may have taken the place of a cell long past
 
 
 @inner_kernel
-def condition(kalman: KalmanFilter, used: int, predicted: Predicted) -> float:
+def update(kalman: KalmanFilter, state_size: int, predicted: Predicted) -> float:
     """Correct the state by the reading that was predicted last. Returns its log density."""
     cross, error, inverse = kalman.cross, predicted.error, 1 / predicted.variance
-    for i in range(used):
+    for i in range(state_size):
         gain = cross[i] * inverse
         if gain:
             kalman.mean[i] += gain * error
-            for j in range(used):
+            for j in range(state_size):
                 kalman.covariance[i, j] -= gain * cross[j]
-    cancellation = kalman.precision.cancellation
+    cancellation = kalman.rounding_log.cancellation
     cancellation[0] = max(cancellation[0], predicted.top_variance * inverse)
     return -0.5 * (math.log(2 * math.pi * predicted.variance) + squared(error) * inverse)
 
@@ -233,9 +238,9 @@ def blend_step(
         value, index = values[base + variable], kalman.state_index[base + variable]
         if network.states[variable]:
             row = row_of(network, kalman.slice_index, base, variable, values)
-            for state in range(network.states[variable]):
-                chance = network.probabilities[row, state] if math.isnan(value) else value == state
-                marginals[first + state] += share * (chance - marginals[first + state])
+            for label in range(network.states[variable]):
+                chance = network.probabilities[row, label] if math.isnan(value) else value == label
+                marginals[first + label] += share * (chance - marginals[first + label])
         elif index > NOT_IN_STATE:
             variance = max(kalman.covariance[index, index], 0.0)
             blend_marginal(marginals, first, share, kalman.mean[index], variance)

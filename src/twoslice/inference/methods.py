@@ -18,7 +18,7 @@ from twoslice.inference.conflicts import first_impossible
 from twoslice.inference.exact import enumerate_alike, exact_beliefs, is_quick, log_joint, with_path
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.mixture.budget import BeamBudget, Screen, is_within_reach
-from twoslice.inference.mixture.lattice import filter_steps, gap_edges, smooth
+from twoslice.inference.mixture.lattice import filter_sequence, gap_boundaries, smooth
 from twoslice.inference.paper.grouped import (
     BeliefUpdate,
     decode_grouped,
@@ -76,16 +76,16 @@ def decode_sequence(
     if not beam and not decoder.path_only and first_impossible(network, evidence):
         raise UndecodableError(IMPOSSIBLE)
     updates: dict[str, BeliefUpdate] = {
-        "exact": each_in_turn(partial(exact_beliefs, network, budget.precision, starts)),
+        "exact": each_in_turn(partial(exact_beliefs, network, budget.rounding_log, starts)),
         "is": partial(importance_beliefs, network, starts, decoder.samples, rng, threads),
         "vmp": each_in_turn(partial(variational_beliefs, network, starts)),
     }
     update = updates[decoder.belief]
 
     if beam and shown.all() and is_chain(network, hidden):
-        found = decode_chain(network, budget.precision, evidence, hidden, starts, decoder.online)
+        found = decode_chain(network, budget.rounding_log, evidence, hidden, starts, decoder.online)
     elif decoder.online:
-        found = filter_steps(budget, evidence)
+        found = filter_sequence(budget, evidence)
     elif beam and not can_enumerate(network, evidence):
         found = _smooth_screened(budget, evidence, shown)
     elif decoder.method == "iterative" and network.target != NO_CLASS:
@@ -107,11 +107,11 @@ def path_log_joint(budget: BeamBudget, evidence: Floats, path: Ints | Floats) ->
     """log p(path, evidence), or NaN if it is out of reach. A class of NaN is summed out."""
     labelled = with_path(budget.network, evidence, path)
     if is_quick(budget.network, labelled, QUICK_WORK):
-        return log_joint(budget.network, evidence, path, budget.precision)
+        return log_joint(budget.network, evidence, path, budget.rounding_log)
     if not is_within_reach(budget, labelled):
         return math.nan
     try:
-        return filter_steps(budget.without_marginals(), labelled).log_evidence
+        return filter_sequence(budget.without_marginals(), labelled).log_evidence
     except UndecodableError:
         return -math.inf
 
@@ -126,7 +126,7 @@ def _smooth_screened(budget: BeamBudget, evidence: Floats, shown: Bools) -> Post
     network = budget.network
     is_worthwhile = class_count(network) ** 2 > budget.components and may_screen(network, evidence)
     # A screen differs from step to step, so a long gap would have no cycle to copy.
-    if is_worthwhile and not gap_edges(evidence, 0):
+    if is_worthwhile and not gap_boundaries(evidence, 0):
         # A reading that screening leaves out may be possible only on a path that it rules out.
         with suppress(UndecodableError):
             screen = Screen(True, *screen_changes(network, evidence, budget.light))
@@ -141,7 +141,9 @@ def _scored(
         return found._replace(log_joint=found.log_evidence)
     path = np.where(shown, found.path, np.nan)
     if decoder.method != "beam" and decoder.belief == "exact":
-        return found._replace(log_joint=log_joint(budget.network, evidence, path, budget.precision))
+        return found._replace(
+            log_joint=log_joint(budget.network, evidence, path, budget.rounding_log)
+        )
     joint = path_log_joint(budget, evidence, path)
     if decoder.method != "beam":
         return found._replace(log_joint=joint)
@@ -172,7 +174,7 @@ def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
 def decode_batch(budget: BeamBudget, sequences: Floats) -> dict[int, Posterior]:
     """By place in the stack. Those that may need an error or a warning are left out."""
     budget, network, steps = budget.watching_precision(), budget.network, sequences.shape[1]
-    enumerate_all = partial(enumerate_alike, network, budget.precision)
+    enumerate_all = partial(enumerate_alike, network, budget.rounding_log)
     starts = marginal_starts(network, hidden_variables(sequences[0]))
     marginals, _, blocks, _, weights = enumerate_all(starts, sequences, np.array([0, steps]))
     with np.errstate(invalid="ignore"):

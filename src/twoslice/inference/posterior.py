@@ -98,7 +98,7 @@ class Posterior(NamedTuple):
     path: Ints = np.empty(0, np.int64)  # each step's class; it means nothing in a gap
     log_joint: float = math.nan  # log p(path, evidence)
     log_evidence: float = math.nan
-    filtered: Mixture | None = None  # from `filter_steps`: the last step's state, to go on from
+    filtered: Mixture | None = None  # from `filter_sequence`: the last step's state, to go on from
     # Of a belief update: each block's joint, with its classes as the digits of the column's number.
     blocks: Floats = np.empty((0, 0))
     exact: bool = False

@@ -27,7 +27,7 @@ from twoslice.inference.evidence import (
 )
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.mixture.budget import BeamBudget, excess, has_brief_steps
-from twoslice.inference.mixture.lattice import filter_steps
+from twoslice.inference.mixture.lattice import filter_sequence
 from twoslice.inference.posterior import Mixture, UndecodableError, marginal_starts
 from twoslice.model.model import Model
 
@@ -167,7 +167,7 @@ class StreamDecoder(NamedTuple):
             budget = budget._replace(starts=marginal_starts(budget.network, hidden))
             columns = name_columns(model, budget.starts)
         try:
-            found = run(lambda: filter_steps(budget, values, self.filtered, past))
+            found = run(lambda: filter_sequence(budget, values, self.filtered, past))
         except UndecodableError as error:
             if conflict := run(lambda: filter_conflict(budget, values, past, self.filtered)):
                 cause = describe_conflict(model, conflict.variable, arrival.readings[0])

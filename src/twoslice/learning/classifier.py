@@ -58,7 +58,7 @@ def choose_classifier(
     dag = _changing_only(transition, needed)
     for node in (design.past + np.flatnonzero(needed)).tolist():
         dag.replace_parents(node, folds.whole.dag.parents[node])
-    first = learner.changing_only(design, needed).fit(
+    first = learner.with_class_children(design, needed).fit(
         initial.design, _changing_only(initial, needed)
     )
     return Classifier(fit_dag(labelled, dag, threads), first, folds.decode(needed))

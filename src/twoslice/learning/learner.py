@@ -47,7 +47,7 @@ class Learner(NamedTuple):
         """For a rough graph. Where the model is wrong, a whole search is dense and slow."""
         return self._replace(draft=max(parents, DRAFT_PARENTS + 2 * len(lags)))
 
-    def changing_only(self, design: Design, children: Bools) -> "Learner":
+    def with_class_children(self, design: Design, children: Bools) -> "Learner":
         """The class is offered to no other of the design's variables than these."""
         unchanged = frozenset(compress(design.names, ~children))
         return self._replace(knowledge=self.knowledge._replace(unchanged=unchanged))

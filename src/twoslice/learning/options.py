@@ -53,33 +53,40 @@ class Request(NamedTuple):
 
 
 def make_request(keywords: dict[str, Any]) -> Request:
-    """From the keywords of `learn`, each as the user gave it."""
+    """Check the keywords of `learn`, and sort the choices into the given and the `free`."""
     for key in ("auto", "trend", "levels"):
         if not isinstance(keywords[key], bool | np.bool_ | None):
             raise InputError(f"{key} must be True or False, not {keywords[key]!r}")
     _check_min_strength(keywords["min_strength"])
     if (stability := keywords["stability"]) is not None:
         check_count("stability", stability, least=0)
+    elif not keywords["auto"]:
+        stability = 0
     if (regimes := keywords["regimes"]) is not None and not _is_auto(regimes):
         regimes = _count("regimes", 1, MOST_CLASSES, regimes)
     choices, free = _read_choices(keywords)
     request = Request(
         choices,
         free,
-        stability=stability if keywords["auto"] else stability or 0,
+        stability,
         drivers=sorted({*map(str, listed(keywords["driver"]))}),
         categorical=sorted({*map(str, listed(keywords["categorical"]))}),
         class_column=None if keywords["class_column"] is None else str(keywords["class_column"]),
         regimes=regimes,
         knowledge=keywords["knowledge"],
     )
-    if keywords["method"] != "search":  # the paper's methods take none of these
-        used = {key: keywords[key] for key in ("auto", "min_strength", "regimes")}
-        used |= {"driver": request.drivers, "categorical": request.categorical}
-        used |= dict.fromkeys([*sorted(free), *Choices().changes_to(choices)], True)
-        method = option("method", keywords["method"])
-        check_unused(method, **{key: value for key, value in used.items() if value})
+    if keywords["method"] != "search":
+        _refuse_options_of_search(keywords, request)
     return request
+
+
+def _refuse_options_of_search(keywords: dict[str, Any], request: Request) -> None:
+    """`pc` and `pef` take none of these. The error names the first that was given."""
+    used = {key: keywords[key] for key in ("auto", "min_strength", "regimes")}
+    used |= {"driver": request.drivers, "categorical": request.categorical}
+    used |= dict.fromkeys([*sorted(request.free), *Choices().changes_to(request.choices)], True)
+    method = option("method", keywords["method"])
+    check_unused(method, **{key: value for key, value in used.items() if value})
 
 
 def given_options(keywords: dict[str, Any], request: Request, layout: Layout) -> dict[str, Any]:
@@ -111,7 +118,8 @@ def _read_choices(keywords: dict[str, Any]) -> tuple[Choices, frozenset[str]]:
     }
     given = {key for key in readers if keywords[key] is not None}
     free = {key for key in ("lags", "factors") if _is_auto(keywords[key])}
-    free |= readers.keys() - given if keywords["auto"] else set()
+    if keywords["auto"]:
+        free |= readers.keys() - given
     chosen = {key: read(keywords[key]) for key, read in readers.items() if key in given - free}
     return Choices(**chosen), frozenset(free)
 

@@ -62,8 +62,8 @@ class Outcome(NamedTuple):
     transition: SliceFit  # of the data's graph
     classifier: Classifier | None
     resamples: int
-    shortage: str  # why no initial graph was learned, or nothing
-    undone: pd.Series  # from `undone_shares`
+    why_no_initial: str  # empty if an initial graph was learned
+    cancelled: pd.Series  # from `cancelled_shares`
     diagnosis: Diagnosis
 
 
@@ -100,7 +100,10 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
 
 @one_blas_thread()
 def learn_network(raw: Design, request: Request, learner: Learner, taken: set[str]) -> Outcome:
-    """No hidden variable gets a name that is `taken`."""
+    """Learn both slices, rank the edges, build the model and check it.
+
+    `taken` holds the table's column names, which no hidden variable may get.
+    """
     # The transition graph, under the choices that are given or that fit best.
     if request.free:
         possible = partial(limits.is_possible, raw, learner, request.stability or 0)
@@ -120,21 +123,22 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
     if resamples:
         resampler = limits.within_memory(learner, design)
         if learner.auto:
-            resampler = resampler.drafting(fit.choices.lags, 2 + max(map(len, graph.dag.parents)))
+            most_parents = 2 + max(map(len, graph.dag.parents))  # room to find others than these
+            resampler = resampler.drafting(fit.choices.lags, most_parents)
         pairs = ranking.weigh_by_stability(pairs, design, resampler, resamples)
     else:
         pairs = ranking.discount_reversed(pairs, graph.pattern)
-    undone = ranking.undone_shares(transition) if learner.auto else pd.Series()
-    pairs = ranking.discount_cancelling(pairs, undone) if len(undone) else pairs
+    cancelled = ranking.cancelled_shares(transition) if learner.auto else pd.Series()
+    pairs = ranking.discount_cancelling(pairs, cancelled) if len(cancelled) else pairs
 
-    # The initial graph, and the model. With a class, that keeps the edges that decode it best.
-    first_learner = learner.changing_only(design, transition.class_children)
-    first_graph, initial, shortage = _learn_initial(fit.design, first_learner)
+    # The initial graph, and the model. With a class, the model keeps the edges that decode best.
+    first_learner = learner.with_class_children(design, transition.class_children)
+    first_graph, initial, why_no_initial = _learn_initial(fit.design, first_learner)
     classifier = None
     if request.class_column is not None and not learner.regimes:
         classifier = choose_classifier(fit.design, transition, initial, learner)
     modelled = (classifier.initial, classifier.transition) if classifier else (initial, transition)
-    model, further = assemble(fit, raw, *modelled, learner, taken)
+    model, unsearched = assemble(fit, raw, *modelled, learner, taken)
 
     # The checks.
     complete = graph.complete and first_graph.complete
@@ -148,16 +152,16 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         _warn_of_levels(transition)
     diagnosis = Diagnosis()
     if learner.method == "search":
-        known = transition if graph is fit.graph else None
+        known = transition if graph is fit.graph else None  # unless `refine` changed the graph
         residuals = Residuals(fit, learner, thorough=False, conditionals=known)
         diagnosis = diagnose(residuals, limits.objections_to(raw))
 
-    edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), further)
+    edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), unsearched)
     edges = with_agreement(edges, design, pairs) if resamples else edges
     return Outcome(
         model,
         with_doubt(edges, design, diagnosis.turned),
-        candidate_table(transition, pairs, further),
+        candidate_table(transition, pairs, unsearched),
         factor_table(transition),
         complete,
         raw,
@@ -166,8 +170,8 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         transition,
         classifier,
         resamples,
-        shortage,
-        undone,
+        why_no_initial,
+        cancelled,
         diagnosis,
     )
 
@@ -175,14 +179,14 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
 def _learn_initial(design: Design, learner: Learner) -> tuple[Graph, SliceFit, str]:
     """Also says why its graph is not learned, if so. All rows then stand in for the first."""
     first = design.first_steps().labelled()
-    if shortage := _too_few(first):
+    if why_no_initial := _too_few(first):
         first, learner = design.without_past().labelled(), learner._replace(auto=False)
         graph = Graph(Pdag(first.size, learner.knowledge.rules(first).required))
         graph = with_class_edges(first, learner, graph)
     else:
         _, graph = learn_graph(first, learner)
     graph = refine(first, graph, learner)
-    return graph, fit_dag(first, graph.dag, learner.threads), shortage
+    return graph, fit_dag(first, graph.dag, learner.threads), why_no_initial
 
 
 def _too_few(first: Design) -> str:

@@ -113,7 +113,7 @@ def weigh_by_stability(
     return pairs.assign(support=support, stability=stability, agreement=agreement)
 
 
-def undone_shares(transition: SliceFit) -> pd.Series:
+def cancelled_shares(transition: SliceFit) -> pd.Series:
     """From 0 to 1 for each lagged edge between two variables, by its two columns.
 
     A model needs an edge that only undoes the paths through a third variable where an effect is not
@@ -127,14 +127,14 @@ def undone_shares(transition: SliceFit) -> pd.Series:
     ends = [paths.start, paths.to_on, paths.lag + paths.lag_on]
     through = (paths.weight * paths.weight_on).groupby(ends).sum()
     lagged = edges[(edges.lag > 0) & (edges.weight != 0)]
-    undone = -through.reindex(
+    cancelled = -through.reindex(
         pd.MultiIndex.from_frame(lagged[["start", "to", "lag"]]), fill_value=0
     )
-    shares = np.clip(undone.to_numpy() / lagged.weight.to_numpy(), 0, 1)
+    shares = np.clip(cancelled.to_numpy() / lagged.weight.to_numpy(), 0, 1)
     return pd.Series(shares, [lagged.source, design.past + lagged.to])
 
 
 def discount_cancelling(pairs: pd.DataFrame, shares: pd.Series) -> pd.DataFrame:
     """`pairs` is from `weigh_pairs`."""
-    undone = shares.reindex(pd.MultiIndex.from_frame(pairs[["source", "target"]]), fill_value=0)
-    return pairs.assign(support=pairs.support * (1 - MOST_DISCOUNT * undone.to_numpy()))
+    cancelled = shares.reindex(pd.MultiIndex.from_frame(pairs[["source", "target"]]), fill_value=0)
+    return pairs.assign(support=pairs.support * (1 - MOST_DISCOUNT * cancelled.to_numpy()))

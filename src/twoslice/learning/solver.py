@@ -147,26 +147,29 @@ def _regress(design: Design, summed: Summed) -> tuple[Parameters, Solution]:
     """The groups share their weights and variance, or each has its own, as the BIC prefers."""
     variables = design.variables[np.column_stack([summed.nodes, summed.continuous_parents])]
     centres, scales = design.centres[variables[:, None]], design.scales[variables[:, None]]
-    counts, (families, columns) = summed.sums[0, :, 0, 0], variables.shape
+    families, columns = variables.shape  # the variable, and then its continuous parents
+    counts = summed.sums[0, :, 0, 0]  # the rows in each group, which are the same for every family
     groups, rows = len(counts), counts.sum()
     floors = summed.least_variances[:, None] / scales[..., 0] ** 2
     means, scatter = _centred(summed.sums, scales)
-    if not counts.all():
+    if not counts.all():  # an empty group gets the overall means
         means[:, counts == 0] = (counts / rows @ means)[:, None]
 
     within = scatter.sum(axis=1, keepdims=True)
     freedom = np.full((families, 1), rows - counts.clip(max=1).sum())  # an empty group takes none
     fit = _least_squares(means, within, freedom, counts, floors)
-    sizes, is_separate = np.full(families, columns + groups), np.zeros(families, bool)
+    sizes = np.full(families, columns + groups)  # the weights, one variance, and the intercepts
+    is_separate = np.zeros(families, bool)
     if groups > 1:
         # A group with too few rows for its own regression borrows the rest from all groups.
         # A regime always borrows a little, or it could shrink on to rows that are all alike.
-        borrowed = np.maximum(2 * (columns + 1) - counts, REGIME_PRIOR if design.regimes else 0)
-        padded = scatter + (borrowed / rows)[:, None, None] * within
-        separate = _least_squares(means, padded, (counts + borrowed - 1)[None], counts, floors)
-        further = (groups - 1) * columns
-        is_separate = fit.deviances - separate.deviances > further * np.log(rows)
-        fit, sizes = separate.where(is_separate, fit), sizes + further * is_separate
+        least_rows = 2 * (columns + 1)
+        borrowed = np.maximum(least_rows - counts, REGIME_PRIOR if design.regimes else 0)
+        shrunk = scatter + (borrowed / rows)[:, None, None] * within
+        separate = _least_squares(means, shrunk, (counts + borrowed - 1)[None], counts, floors)
+        extra = (groups - 1) * columns
+        is_separate = fit.deviances - separate.deviances > extra * np.log(rows)
+        fit, sizes = separate.where(is_separate, fit), sizes + extra * is_separate
 
     units = scales[..., :1] / scales[..., 1:]  # of the weights
     weights = fit.slopes * units

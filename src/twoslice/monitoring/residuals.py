@@ -172,7 +172,7 @@ def _add_branches(
 @inner_kernel
 def _predict_hidden(network: Network, kalman: KalmanFilter, used: int) -> None:
     """As `filter_step`, with no correction by the step's readings."""
-    top_variances = kalman.precision.top_variances
+    top_variances = kalman.rounding_log.top_variances
     for variable in network.order[kalman.slice_index]:
         if kalman.state_index[kalman.base + variable] > NOT_IN_STATE:
             row = row_of(network, kalman.slice_index, kalman.base, variable, kalman.values)

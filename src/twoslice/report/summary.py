@@ -104,9 +104,9 @@ def _graphs(outcome: Outcome) -> Iterator[str]:
             "That number does not hold, as the model does not fit: many more edges may be false. "
             f"See the warnings on {', '.join(map(option, diagnosis.faults))}."
         )
-    if shortage := outcome.shortage:
+    if why_no_initial := outcome.why_no_initial:
         rest = "it has only the required edges" if len(among) > len(transition) else "it is empty"
-        yield f"Initial graph: not learned, as {shortage}; {rest}."
+        yield f"Initial graph: not learned, as {why_no_initial}; {rest}."
     else:
         yield f"Initial graph: {counted(len(among) - len(transition), 'edge')}."
     if len(links := transition[transition.source != transition.target]):
@@ -135,7 +135,7 @@ def _assumed(design: Design, edges: pd.DataFrame) -> Iterator[str]:
 
 def _checks(outcome: Outcome) -> Iterator[str]:
     design, diagnosis = outcome.transition.design, outcome.diagnosis
-    if cancelling := int((outcome.undone > 0.5).sum()):
+    if cancelling := int((outcome.cancelled > 0.5).sum()):
         yield (
             f"Ranked lower among the candidates, as they mostly undo a path through a third "
             f"variable: {counted(cancelling, 'lagged edge')}."

@@ -12,7 +12,7 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints, spans
 from twoslice.inference.chain.families import add_families, fill_holes, weigh_classes, weigh_holes
 from twoslice.inference.chain.passes import forward_backward, viterbi
-from twoslice.inference.kalman import Precision
+from twoslice.inference.kalman import RoundingLog
 from twoslice.inference.posterior import Expectations, Posterior, checked_sum
 from twoslice.model.network import (
     NO_CLASS,
@@ -53,7 +53,7 @@ def is_chain(network: Network, hidden: Bools) -> bool:
 
 def decode_chain(
     network: Network,
-    precision: Precision,
+    rounding_log: RoundingLog,
     evidence: Floats,
     hidden: Bools,
     starts: Ints,
@@ -68,7 +68,7 @@ def decode_chain(
     # The first step, unless it has a hole, goes apart from the later ones.
     weights, logs = _weigh(network, evidence, ages, np.split(whole, [0 if holes[0] else 1]))
     for steps in pieces:
-        weigh_holes(network, precision, evidence, steps, weights, logs)
+        weigh_holes(network, rounding_log, evidence, steps, weights, logs)
     log_scale = checked_sum(logs)
     if online:  # the backward pass costs too little to be worth compiling a kernel without it
         likelihoods, weights = np.exp(weights, out=weights), np.empty(weights.shape)
@@ -84,7 +84,7 @@ def decode_chain(
     if starts[-1] > weights.shape[1]:
         marginals = np.zeros((len(evidence), starts[-1]))
         for steps in pieces:
-            fill_holes(network, precision, evidence, steps, weights, starts, marginals)
+            fill_holes(network, rounding_log, evidence, steps, weights, starts, marginals)
         marginals[:, starts[target] : starts[target + 1]] = weights
     return Posterior(marginals, starts, path, log_scale + log_best, checked_sum(logs), exact=True)
 

@@ -18,7 +18,7 @@ from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.inference.kalman import (
     NONE_RESERVED,
     KalmanFilter,
-    Precision,
+    RoundingLog,
     blend_step,
     filter_step,
     open_filter,
@@ -233,7 +233,7 @@ def _dot(a: Floats, b: Floats, lanes: Floats) -> float:
 @kernel
 def weigh_holes(
     network: Network,
-    precision: Precision,
+    rounding_log: RoundingLog,
     evidence: Floats,
     steps: Ints,
     weights: Floats,
@@ -242,7 +242,7 @@ def weigh_holes(
     """As `weigh_classes`, for steps of one sequence."""
     no_cells = np.empty(0, np.int64)
     for step in steps:
-        kalman = open_filter(network, precision, evidence, step, no_cells, NONE_RESERVED)
+        kalman = open_filter(network, rounding_log, evidence, step, no_cells, NONE_RESERVED)
         known = evidence[step, network.target]
         for label in range(weights.shape[1]):
             excluded = known >= 0 and known != label
@@ -255,7 +255,7 @@ def weigh_holes(
 @kernel
 def fill_holes(
     network: Network,
-    precision: Precision,
+    rounding_log: RoundingLog,
     evidence: Floats,
     steps: Ints,
     classes: Floats,
@@ -265,7 +265,7 @@ def fill_holes(
     """From the class's marginals to a `Posterior`'s, which must be zeros at these steps."""
     no_cells = np.empty(0, np.int64)
     for step in steps:
-        kalman = open_filter(network, precision, evidence, step, no_cells, NONE_RESERVED)
+        kalman = open_filter(network, rounding_log, evidence, step, no_cells, NONE_RESERVED)
         total = 0.0
         for label, mass in enumerate(classes[step]):
             if mass > NEGLIGIBLE:

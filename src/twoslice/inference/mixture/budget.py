@@ -8,7 +8,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.compute.memory import check_memory
-from twoslice.inference.kalman import MOST_CANCELLATION, Precision, new_precision
+from twoslice.inference.kalman import MOST_CANCELLATION, RoundingLog, new_rounding_log
 from twoslice.model.densities import recent_sums
 from twoslice.model.network import NO_CLASS, Network, class_count, has_children, longest_lags
 
@@ -56,18 +56,18 @@ class BeamBudget(NamedTuple):
     least_lead: float
     light: float
     screen: Screen
-    precision: Precision  # the one part that the filter changes
+    rounding_log: RoundingLog  # the one part that the filter changes
 
     def watching_precision(self) -> "BeamBudget":
         """A copy for one run of the filter, after which `lost_precision` can be read."""
-        return self._replace(precision=Precision(*(part.copy() for part in self.precision)))
+        return self._replace(rounding_log=RoundingLog(*(part.copy() for part in self.rounding_log)))
 
     def without_marginals(self) -> "BeamBudget":
         return self._replace(starts=np.zeros_like(self.starts))
 
     @property
     def lost_precision(self) -> bool:
-        return bool(self.precision.cancellation[0] > MOST_CANCELLATION)
+        return bool(self.rounding_log.cancellation[0] > MOST_CANCELLATION)
 
 
 def make_budget(network: Network, effort: float = 1) -> BeamBudget:
@@ -96,7 +96,7 @@ def make_budget(network: Network, effort: float = 1) -> BeamBudget:
         LEAST_LEAD / effort,
         LIGHT / effort,
         Screen(applies=False),
-        new_precision(network),
+        new_rounding_log(network),
     )
 
 

@@ -121,7 +121,7 @@ def open_workspace(
 ) -> Workspace:
     network, size = budget.network, evidence.shape[1]
     earlier, most = prior.cells[prior.states.shape[1] :], size + len(prior.cells)
-    kalman = open_filter(network, budget.precision, evidence, step, earlier, reserved)
+    kalman = open_filter(network, budget.rounding_log, evidence, step, earlier, reserved)
     cells, origins = np.empty(most, np.int64), np.empty(most, np.int64)
     present, older, count = _remember(budget, evidence, step, prior, kalman, cells, origins)
     kept, carried = origins[older:count], origins[present:older]
@@ -141,7 +141,7 @@ def recall_branch(
 
 @inner_kernel
 def load_moments(work: Workspace, prior: Mixture, source: int) -> int:
-    """Start the filter's state from one component. Returns how many of its places are `used`."""
+    """Start the filter's state from one component. Returns its size so far."""
     kalman, first, dimension = work.kalman, unsigned(work.reserved), prior.means.shape[1]
     for i in range(dimension):
         kalman.mean[first + i] = prior.means[source, i]

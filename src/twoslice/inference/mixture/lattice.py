@@ -54,7 +54,7 @@ class _Message(NamedTuple):
     hypotheses: Floats  # as in `split_and_prune`
 
 
-def filter_steps(
+def filter_sequence(
     budget: BeamBudget, evidence: Floats, prior: Mixture | None = None, past: int = 1
 ) -> Posterior:
     """Each step's marginals and most probable class, given the evidence up to that step.
@@ -76,8 +76,10 @@ def filter_while_possible(
     """From the step `first` on. Also gives the last possible step's mixture, and if it is exact."""
     out, last, exact = _new_output(budget, evidence), prior or before_first_step(), True
     length = segment_steps(budget, evidence) if len(evidence) > first + 1 else 1
-    edges = [*gap_edges(evidence, budget.network.depth), len(evidence)]
-    for segment, reached, lossless in _segments(budget, evidence, first, edges, length, last, out):
+    boundaries = [*gap_boundaries(evidence, budget.network.depth), len(evidence)]
+    for segment, reached, lossless in _segments(
+        budget, evidence, first, boundaries, length, last, out
+    ):
         last, exact = reached, exact and lossless
         if not out.log_likelihoods[segment.first : segment.stop].min() > -math.inf:
             break
@@ -85,7 +87,11 @@ def filter_while_possible(
 
 
 def smooth(budget: BeamBudget, evidence: Floats, shown: Bools) -> Posterior:
-    """The marginals given all the evidence, and the most probable path of the `shown` steps."""
+    """The marginals given all the evidence, and the most probable class path.
+
+    A step is `shown` if the table has a row for it. In a gap, the class is summed out.
+    """
+    # For each hypothesis that a step keeps: which of the next step's it extends, and its class.
     pointers = np.empty((len(evidence), 2, budget.hypotheses), np.int16)
     out = _new_output(budget, evidence)._replace(shown=shown, pointers=pointers)
     total, exact = _both_passes(budget, evidence, out)
@@ -100,7 +106,7 @@ def accumulate_statistics(
     return _both_passes(budget, evidence, out)
 
 
-def gap_edges(evidence: Floats, depth: int) -> list[int]:
+def gap_boundaries(evidence: Floats, depth: int) -> list[int]:
     """Where the long runs of steps that see no evidence, even by a lag, begin and end in turn."""
     if len(evidence) < 2 * ROUND:
         return []
@@ -118,9 +124,9 @@ def _both_passes(budget: BeamBudget, evidence: Floats, out: PassOutput) -> tuple
     """Fill in `out`. Returns the log-likelihood, and whether all is exact."""
     steps, length, start = len(evidence), segment_steps(budget, evidence), before_first_step()
     # The last segment begins at `end`. Nothing follows it, so it needs no forward pass.
-    edges = gap_edges(evidence[:-1], budget.network.depth)
-    edges.append(end := max([(steps - 1) // length * length, *edges]))
-    forward = _segments(budget.without_marginals(), evidence, 0, edges, length, start, out)
+    boundaries = gap_boundaries(evidence[:-1], budget.network.depth)
+    boundaries.append(end := max([(steps - 1) // length * length, *boundaries]))
+    forward = _segments(budget.without_marginals(), evidence, 0, boundaries, length, start, out)
     segments, exact = [], True
     with progress_bar("Decoding", end + steps, "step", enabled=not out.for_em) as bar:
         for segment, last, _ in forward:
@@ -141,25 +147,25 @@ def _segments(
     budget: BeamBudget,
     evidence: Floats,
     step: int,
-    edges: list[int],
+    boundaries: list[int],
     length: int,
     start: Mixture,
     out: PassOutput,
 ) -> Iterator[tuple[_Segment, Mixture, bool]]:
-    """Filter from `step` to the last of `edges`, of which the others are `gap_edges`.
+    """Filter from `step` to the last of `boundaries`, of which the others are `gap_boundaries`.
 
     Gives each segment, its last mixture, and whether its merges were exact.
     """
-    while step < edges[-1]:
-        passed = bisect_right(edges, step)
-        edge, in_gap = edges[passed], passed % 2 == 1
+    while step < boundaries[-1]:
+        passed = bisect_right(boundaries, step)
+        boundary, in_gap = boundaries[passed], passed % 2 == 1
         most = length - step % length
         if in_gap:  # segments grow with the gap's age, so that a cycle of any length is found
-            most = min(length, max(ROUND, (step - edges[passed - 1]) // 4))
-        span = slice(step, min(step + most, edge))
+            most = min(length, max(ROUND, (step - boundaries[passed - 1]) // 4))
+        span = slice(step, min(step + most, boundary))
         last, exact, cycle = _forward(budget, evidence, span, start, in_gap, out)
         if cycle:
-            span = slice(step, edge - (edge - step) % cycle)
+            span = slice(step, boundary - (boundary - step) % cycle)
             _repeat_turn((out.marginals, out.log_likelihoods), step, cycle, span)
         yield _Segment(step, span.stop, cycle or span.stop - step, start), last, exact
         step, start = span.stop, last
@@ -236,8 +242,9 @@ def _backward(
         if out.for_em:
             continue
         shown, classes = out.shown[step], np.zeros(len(layer.mixture.states), np.int64)
-        # A gap's class is summed out. No hypotheses are added there, so all that can win are kept.
-        # So are they for a class of higher order, which needs one for each of its contexts.
+        # Hypotheses that barely lead are usually pruned. In a gap none are added, so all can stay.
+        # A class that is a parent at lags over 1 needs one for each combination of its recent
+        # values; that many are worth keeping only while the answer can still be exact.
         keep_all = not shown or (target != NO_CLASS and budget.reach[target] > 1 and exact)
         least_lead = ROUNDING if keep_all else budget.least_lead
         if target != NO_CLASS and shown:

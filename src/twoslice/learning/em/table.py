@@ -18,7 +18,7 @@ from twoslice.inference.evidence import Evidence
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.methods import Decoder, decode_sequence
 from twoslice.inference.mixture.budget import BeamBudget, check_storage, make_budget
-from twoslice.inference.mixture.lattice import filter_steps
+from twoslice.inference.mixture.lattice import filter_sequence
 from twoslice.inference.outliers import FAR
 from twoslice.inference.posterior import UndecodableError
 from twoslice.learning.em.fixing import INITIAL, free_parameters
@@ -90,7 +90,7 @@ def _check_values(budget: BeamBudget, evidence: Evidence, longest: Floats) -> No
 def _describe_impossible(budget: BeamBudget, evidence: Evidence, error: UndecodableError) -> str:
     for index in range(len(evidence.spans)):
         try:
-            filter_steps(budget, evidence.by_step(index))
+            filter_sequence(budget, evidence.by_step(index))
         except UndecodableError:
             cause = evidence.describe_impossible(budget, index, error)
             return f"{cause}; a probability or variance of 0 stays 0, so change it in the model"
