@@ -207,23 +207,22 @@ SERIALS = (HOURS - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)
     [
         {"Date": SERIALS.astype(int), "Time": HOURS.strftime("%H:%M")},
         {"Date": SERIALS.astype(int), "Clock": HOURS.strftime("%H:%M:%S")},
-        {"Date": SERIALS.astype(int), "Time": np.round(SERIALS % 1, 6)},
         {"Date": np.round(SERIALS, 5), "Time": HOURS.strftime("%H:%M")},
         {"Date": HOURS.strftime("%Y%m%d").astype(int), "Time": HOURS.strftime("%H:%M")},
-        {"Date": HOURS.strftime("%Y-%m-%d"), "Time": np.round(SERIALS % 1, 9)},
     ],
-    ids=["serial", "any name", "shares", "serial with its hour", "digits", "date and shares"],
+    ids=["serial", "any name", "serial with its hour", "digits"],
 )
-def test_a_date_and_a_time_of_day_may_be_numbers(columns, name):
+def test_a_date_beside_a_time_of_day_may_be_a_number(columns, name):
     data = saved(backwards(RIVER.assign(**columns)), name, index=False)
     for time in (None, list(columns)):
         assert assert_is_the_river(data, time=time).times.tolist() == HOURS.tolist()
 
 
-def test_shares_of_a_day_keep_parts_of_a_second():
-    frame = RIVER.assign(Date=45_299, Time=0.5 + ROWS / 864_000)
-    times = assert_is_the_river(saved(frame, sep=";", decimal=",", index=False)).times
-    assert times[1] == pd.Timestamp("2024-01-08 12:00:00.1")
+@pytest.mark.parametrize("first", [32_400, 1_800_000_000])
+def test_a_count_of_seconds_beside_a_time_of_day_is_no_date(first):
+    clock = pd.date_range("2024-01-01 09:00", periods=len(ROWS), freq="s").strftime("%H:%M:%S")
+    frame = RIVER.assign(timestamp=first + ROWS, time=clock)
+    assert sequences_of(frame).times.tolist() == clock.tolist()
 
 
 def test_a_serial_date_beside_another_kind_of_time_is_a_variable():

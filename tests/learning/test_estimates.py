@@ -136,6 +136,14 @@ def test_a_long_stretch_without_labels_is_no_spell_of_a_class():
     assert class_probabilities(learned, "transition")[1, 0] == pytest.approx(1 / 7, rel=0.1)
 
 
+def test_a_change_between_blank_rows_still_counts():
+    steps = np.arange(3000)
+    labels = pd.Series(steps // 100 % 2).where(abs(steps % 100 - 50) < 44)
+    table = pd.DataFrame({"k": labels, "x": np.random.default_rng(0).standard_normal(3000)})
+    learned, _ = learn(table, class_column="k")
+    assert class_probabilities(learned, "transition")[0, 1] == pytest.approx(0.01, rel=0.1)
+
+
 def test_first_rows_that_are_too_few_for_a_graph_show_the_first_class():
     learned, _ = learn(in_spells(18), class_column="k")
     assert class_probabilities(learned, "initial")[0, 1] == pytest.approx(2 * 7 / 30 / 20, rel=0.05)

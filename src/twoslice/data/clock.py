@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.types import is_datetime64_any_dtype, is_integer_dtype, is_timedelta64_dtype
 from pandas.tseries.frequencies import to_offset
 from pandas.tseries.offsets import BusinessDay, BusinessHour, CustomBusinessDay
@@ -26,11 +25,10 @@ from twoslice.data.dates import (
     is_date,
     is_time_of_day,
     local_days,
-    may_be_day,
     parse_dates,
     unix_seconds,
 )
-from twoslice.data.table import FIRST_ROWS, PLAIN, Table
+from twoslice.data.table import PLAIN, Table
 from twoslice.data.values import numbers
 from twoslice.errors import InputError, at, option
 from twoslice.model.baseline import SECONDS
@@ -184,12 +182,13 @@ def _dates(table: Table, columns: list[str], pattern: str | None = None) -> tupl
 def _clock_of_parts(table: Table, columns: list[str], pattern: str | None) -> Clock:
     """A date or a year, and then smaller parts. Each is what its name says, or else the next."""
     first = table.first_cells[columns[0]]
-    has_day, is_serial = may_be_day(first), re.fullmatch(SERIAL, first)
+    is_serial = re.fullmatch(SERIAL, first)
+    has_day = is_date(first) or bool(is_serial or re.fullmatch(COMPACT, first))
     if pattern and (is_serial or not has_day or re.search("%[HI]", pattern)):  # of all the columns
         return _date_clock(dates := _dates(table, columns, pattern)[0].rename(None), dates)
     try:
         if is_serial:
-            start, pattern = _serial_dates(table, columns[0]), ISO
+            start, pattern = _serial_days(table, columns[0]), ISO
         else:
             start, pattern = _dates(table, columns[:1], pattern if has_day else "%Y")
     except InputError:
@@ -201,16 +200,12 @@ def _clock_of_parts(table: Table, columns: list[str], pattern: str | None) -> Cl
     times = start.dt.tz_localize(None).to_numpy().astype("M8[D]" if has_day else "M8[Y]")
     example = f"{pattern.replace(ISO, '%Y-%m-%d')} %H%M" if has_day else "%Y %j"
     for name, part in zip(columns[1:], PARTS[3 if has_day else 1 :], strict=False):
-        text = as_text(table.frame[name])
+        part = name.lower() if name.lower() in RANGES else part
+        text, (least, most, unit) = as_text(table.frame[name]), RANGES[part]
         if text.str.contains(r":|\..*\.").all():  # a time of day, perhaps as 18.00.00
             clock = read_clock(table, [name], None if ":" in text.iloc[0] else "%H.%M.%S")
             times = times + np.rint(clock.instants.values % DAY * 1e6).astype(int).astype("m8[us]")
             continue
-        if part == "hour" and name.lower() not in RANGES and are_shares_of_a_day(text):
-            times = times + _durations(_floats(text))
-            continue
-        part = name.lower() if name.lower() in RANGES else part
-        least, most, unit = RANGES[part]
         spelt = {cell: MONTH_NAMES.get(cell[:3].lower(), cell.lstrip("QM")) for cell in set(text)}
         counts = pd.to_numeric(text.map(spelt), errors="coerce").to_numpy(float)
         wrong = ~np.isin(counts, range(least, most + 1)) | (has_day and "M" in unit)
@@ -223,31 +218,10 @@ def _clock_of_parts(table: Table, columns: list[str], pattern: str | None) -> Cl
     return _date_clock(dates := pd.Series(times.astype("M8[us]")), dates)
 
 
-def are_shares_of_a_day(cells: pd.Series) -> bool:
-    """Whether the cells may be a spreadsheet's times of day, in which noon is 0.5."""
-    for part in (cells.head(FIRST_ROWS), cells):  # the first rows rule out most columns quickly
-        text = as_text(part)
-        shares = _floats(text[text != ""])
-        if not ((shares >= 0) & (shares < 1)).all():
-            return False
-    return bool(shares.any())
-
-
-def _serial_dates(table: Table, column: str) -> pd.Series:
+def _serial_days(table: Table, column: str) -> pd.Series:
+    """Any share of a day is dropped, as it is saved with too few digits to be the time."""
     text = as_text(table.frame[column])
     if not (fits := text.str.fullmatch(SERIAL).to_numpy(bool)).all():
         row = int(fits.argmin())
         raise table.fault(column, row, f"{text.iloc[row]!r} is not a date like {text.iloc[0]!r}")
-    return pd.Series(SERIAL_EPOCH + _durations(_floats(text)))
-
-
-def _floats(text: pd.Series) -> Floats:
-    return pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
-
-
-def _durations(days: Floats) -> NDArray[Any]:
-    """Days are saved with few digits, so they become whole seconds, unless that joins two."""
-    seconds = np.rint(days * DAY)
-    if len(np.unique(seconds)) < len(np.unique(days)):
-        seconds = np.round(days * DAY, 3)
-    return np.rint(seconds * 1e6).astype("m8[us]")
+    return pd.Series(SERIAL_EPOCH + text.str[:5].to_numpy(int).astype("m8[D]"))

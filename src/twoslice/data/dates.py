@@ -36,11 +36,6 @@ def is_date(cell: str) -> bool:
     return bool(written) and not is_time_of_day(cell)
 
 
-def may_be_day(cell: str) -> bool:
-    """Whether it is a date, or a number that stands for one beside a time of day."""
-    return is_date(cell) or bool(re.fullmatch(f"{COMPACT}|{SERIAL}", cell))
-
-
 def is_time_of_day(cell: str) -> bool:
     return bool(re.fullmatch(_CLOCK, cell))
 

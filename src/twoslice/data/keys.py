@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from twoslice.compute import Floats, Ints
 from twoslice.data.cells import as_text, comes_in_blocks, is_missing, is_word
-from twoslice.data.clock import PARTS, are_shares_of_a_day, read_clock
-from twoslice.data.dates import COMPACT, formats_of, has_no_day, is_date, is_time_of_day, may_be_day
+from twoslice.data.clock import PARTS, read_clock
+from twoslice.data.dates import COMPACT, SERIAL, formats_of, has_no_day, is_date, is_time_of_day
 from twoslice.data.table import Table
 from twoslice.errors import InputError, check_columns, listing, option, options, warn
 
@@ -23,6 +23,7 @@ SUMMARY = (
     r"mode|min(?:imum)?|max(?:imum)?|range|std|sd|st(?:d|andard)?[. ]*dev(?:iation)?|"
     r"var(?:iance)?|sem|skew|kurt(?:osis)?|unique|top|freq|[0-9.]+%|.+ (?:total|average))[.:]?"
 )
+NUMBERED_DAY = rf"(?=\d{{8}}$){COMPACT}|{SERIAL}"  # 20241231 or 45657
 
 
 class Keys(NamedTuple):
@@ -53,7 +54,9 @@ def find_keys(table: Table, variables: Collection[str], may_guess: bool) -> tupl
     index = [name for name in _sequence_levels(table) if name in free]
     table = table.without(ignored)
     dated = [name for name in dated if name not in index]
-    times = _time_columns(table, times, dated, stamps if may_guess else [])
+    numbered = [n for n in free if n.lower() == "date" and re.fullmatch(NUMBERED_DAY, firsts[n])]
+    may_join = may_guess and not (layout.time or layout.time_format)
+    times = _time_columns(firsts, times, dated, numbered if may_join else [])
     # Beside a column of sequences, the index counts if it tells apart rows of the same time.
     if not labels or (index and table.count(index + labels + times) > table.count(labels + times)):
         labels = [name for name in firsts if name in index + labels]
@@ -82,7 +85,8 @@ def is_time(table: Table, columns: list[str], labels: list[str]) -> bool:
     if len(columns) > 1:
         return bool(steps.all())
     is_named = columns[0].lower() in STAMP_NAMES
-    is_serial = is_named and 10_000 < positions.min() < positions.max() < 80_000  # 1927 to 2119
+    ends = (f"{end:.0f}" for end in (positions.min(), positions.max()))
+    is_serial = is_named and all(re.fullmatch(SERIAL, end) for end in ends)
     is_orderly = bool(steps.any()) and (is_named or abs(direction(steps)) > 0.8)
     return (unit != "numbers" or is_serial) and is_orderly
 
@@ -127,22 +131,19 @@ def _without_summaries(table: Table, times: Collection[str], labels: Collection[
     return replace(table, frame=table.frame.infer_objects())
 
 
-def _time_columns(table: Table, times: list[str], dated: list[str], stamps: list[str]) -> list[str]:
+def _time_columns(
+    firsts: dict[str, str], times: list[str], dated: list[str], numbered: list[str]
+) -> list[str]:
     """`times`, or else the only column of dates. A date and a time of day belong together.
 
-    That date may be a number in one of `stamps`, and a `time` column may be a share of the day.
+    The `numbered` columns hold numbers, which count as dates only beside a time of day.
     """
-    firsts = table.first_cells
     if times[1:] and all(name.lower() in PARTS for name in times):
         return sorted(times, key=lambda name: PARTS.index(name.lower()))
     columns = times if times[1:] else [name for name in firsts if name in times + dated]
     # 10.11.12 may be either, and is a time of day beside another date.
     of_day = [name for name in columns if any(map(has_no_day, formats_of(firsts[name])))]
     days = [name for name in columns if is_date(firsts[name])]
-    numbered = [n for n in stamps if may_be_day(firsts[n]) and not table.layout.time_format]
-    for name in times if days or numbered else ():
-        if name.lower() == "time" and are_shares_of_a_day(table.frame[name]):
-            of_day.append(name)
     for day, clock in product(days + numbered, of_day):
         if day != clock and {*(times or dated)} <= {day, clock} and not days[2:]:
             return [day, clock]

@@ -147,9 +147,8 @@ def origins_at(budget: BeamBudget, evidence: Floats, ends: Sequence[int]) -> Ite
         return
     numbers, passes, (top_variances, cancellation) = [], [], budget.rounding_log
     for variables, part in (subnetwork(network, members) for members in parts):
-        rounding_log = RoundingLog(
-            top_variances[variables], cancellation
-        )  # so the caller sees a loss
+        # The parts share `cancellation`, so that the caller sees a loss of precision.
+        rounding_log = RoundingLog(top_variances[variables], cancellation)
         part_budget = make_budget(part)._replace(rounding_log=rounding_log)
         numbers.append(variables)
         passes.append(_filter_to(part_budget, evidence.take(variables, axis=1), ends))

@@ -85,10 +85,8 @@ def log_joint(
 ) -> float:
     """log p(path, evidence). Steps at which the path is NaN are summed over."""
     no_marginals, bounds = np.zeros(evidence.shape[1] + 1, np.int64), np.arange(len(path) + 1)
-    labelled, rounding_log = (
-        with_path(network, evidence, path),
-        rounding_log or new_rounding_log(network),
-    )
+    labelled = with_path(network, evidence, path)
+    rounding_log = rounding_log or new_rounding_log(network)
     try:
         return exact_beliefs(network, rounding_log, no_marginals, labelled, bounds).log_evidence
     except UndecodableError:

@@ -94,8 +94,8 @@ def _grouped_rows(design: Design, discrete: Ints) -> tuple[Ints, Ints, Floats]:
 def _count_class_changes(design: Design, family: Ints) -> Floats:
     """Labels may be sparse, so each is paired with the last one before it.
 
-    The unlabelled steps between the two are taken to hold at most one change, at their end. That
-    is not believed of a stretch that is far longer than most.
+    The unlabelled steps between the two are taken to hold at most one change, at their end. A
+    stretch that is far longer than most may hold many, so only a part of its length counts.
     """
     if design.regimes is not None:
         return design.regimes.changes
@@ -107,7 +107,7 @@ def _count_class_changes(design: Design, family: Ints) -> Floats:
     distances = rows - last
     paired = is_fitted[last] & (distances <= design.preceding[rows])
     if distances.max(initial=0, where=paired) > FURTHEST_LABELS:
-        paired &= distances <= FURTHEST_LABELS * np.median(distances[paired])
+        distances = np.minimum(distances, FURTHEST_LABELS * np.median(distances[paired]))
     cells, before = design.take(paired).cells(family), classes[last[paired]]
     cells[(design.variables[family] == CLASS) & (design.lags[family] == 1)] = before
     changing = _strides(design, family) @ cells.astype(np.int64)
