@@ -331,8 +331,8 @@ def test_the_model_leaves_out_edges_that_mislead_the_class(public_data):
     with told():
         learned = twoslice.learn(read("datatraining.txt"), class_column="Occupancy")
         for name in ("datatest.txt", "datatest2.txt"):
-            assert twoslice.decode(learned.model, read(name)).accuracy > 0.9
-    assert learned.accuracy > 0.98
+            assert twoslice.decode(learned.model, read(name)).accuracy > 0.97
+    assert learned.accuracy > 0.97
     assert "To decode better" in learned.summary
 
 

@@ -114,6 +114,13 @@ def test_without_lags_every_edge_is_within_the_step(options):
     assert twoslice.load_model(learned.model.to_dict()) == learned.model
 
 
+def test_without_lags_a_first_step_is_like_any_other():
+    cause, noise = np.random.default_rng(0).standard_normal((2, 1000))
+    model = learn(pd.DataFrame({"c": cause, "d": cause + 0.3 * noise}), lags=0)[0].model
+    steps = twoslice.decode(model, pd.DataFrame({"c": [2.0, 2.0], "d": np.nan})).steps
+    assert steps.mean_d.tolist() == pytest.approx([2, 2], abs=0.05)
+
+
 def test_knowledge_holds_at_any_lag():
     data = series.delayed(np.random.default_rng(0))
     for lag in (3, "*"):

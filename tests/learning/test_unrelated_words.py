@@ -59,6 +59,28 @@ def test_the_graph_stays_as_it_was(options, seed, change):
     pd.testing.assert_frame_equal(beside.reset_index(drop=True), usual)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_words_get_no_edge_to_a_number_that_seldom_jumps(seed):
+    """The few jumps decide each group's slopes, which so differ by chance."""
+    rng = np.random.default_rng(seed)
+    on = np.cumsum(rng.random(ROWS) < 0.01) % 2
+    jumps = 400 * np.diff(on, prepend=0) * rng.random(ROWS)
+    table = pd.DataFrame({"on": on, "light": jumps.cumsum() + rng.normal(size=ROWS)})
+    with told():
+        usual, beside = map(twoslice.learn, (table, table.assign(tree=words(seed, 1))))
+    assert transition_edges(beside) == transition_edges(usual)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.01])
+def test_a_label_that_moves_a_number_with_heavy_tails_keeps_its_edge(share):
+    rng = np.random.default_rng(0)
+    is_up = rng.random(ROWS) < share
+    level = lfilter([1], [1, -0.8], rng.standard_t(3, ROWS) + is_up * (1 if share > 0.1 else 15))
+    with told():
+        learned = twoslice.learn(pd.DataFrame({"mode": np.where(is_up, "up", "down"), "x": level}))
+    assert transition_edges(learned) == {("mode", "x", 0), ("x", "x", 1)}
+
+
 def test_noise_directs_the_numbers_that_no_label_moves():
     table = plant(2).rename(columns={"state": "mode"})
     with told():

@@ -7,7 +7,7 @@ import numpy as np
 
 from twoslice.compute import Bools, Ints
 from twoslice.learning.design import Design
-from twoslice.learning.label_graph import labels_act_on_numbers, search_mixed
+from twoslice.learning.label_graph import labels_act_on_numbers, moved_by_labels, search_mixed
 from twoslice.learning.learner import Learner
 from twoslice.structure.correlations import Correlations, normalised
 from twoslice.structure.equivalence import equivalence_class
@@ -64,16 +64,19 @@ def _learn_with_labels(design: Design, learner: Learner) -> Graph:
 
     That of the numbers then comes from their correlations, just as if there were no labels.
     """
+    if not design.is_numeric.any():
+        dag = search_mixed(design, learner)
+        return Graph(orient(design, learner, dag), chosen_dag=dag)
     numbers = design.is_numeric | design.is_class
-    if design.is_numeric.any():
-        draft = _learn_among(design, learner.drafting(design.past_lags), numbers)
-        if not labels_act_on_numbers(design, learner.knowledge.rules(design), draft.dag):
-            parts = [_learn_among(design, learner, each) for each in (numbers, ~design.is_numeric)]
-            dag = Pdag(design.size, [arc for part in parts for arc in part.dag.arcs()])
-            oriented = [arc for part in parts for arc in part.pattern.arcs()]
-            return Graph(Pdag(design.size, oriented, dag.skeleton()), chosen_dag=dag)
-    dag = search_mixed(design, learner)
-    return Graph(orient(design, learner, dag), chosen_dag=dag)
+    draft = _learn_among(design, learner.drafting(design.past_lags), numbers)
+    if labels_act_on_numbers(design, learner.knowledge.rules(design), draft.dag):
+        dag = search_mixed(design, learner)
+        if moved_by_labels(design, dag):  # or else the draft misled
+            return Graph(orient(design, learner, dag), chosen_dag=dag)
+    parts = [_learn_among(design, learner, each) for each in (numbers, ~design.is_numeric)]
+    dag = Pdag(design.size, [arc for part in parts for arc in part.dag.arcs()])
+    oriented = [arc for part in parts for arc in part.pattern.arcs()]
+    return Graph(Pdag(design.size, oriented, dag.skeleton()), chosen_dag=dag)
 
 
 def _learn_among(design: Design, learner: Learner, variables: Bools) -> Graph:

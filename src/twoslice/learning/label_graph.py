@@ -1,6 +1,8 @@
 """The graph of a table with labels, and two corrections to their edges to numbers."""
 
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import chdtrc
 
 from twoslice.compute import Floats
 from twoslice.learning.design import Design
@@ -38,6 +40,13 @@ def labels_act_on_numbers(design: Design, rules: Rules, dag: Pdag) -> bool:
         label in labels and _robust_gain(design, node, [*dag.parents[node], number], label) > 0
         for node, number, label in _reversed_slopes(design, rules, dag)
     )
+
+
+def moved_by_labels(design: Design, dag: Pdag) -> set[int]:
+    """The numbers' nodes that have a categorical parent other than the class."""
+    labels = design.columns_of(design.is_label).tolist()
+    children = {child for label in labels for child in dag.children[label]}
+    return {child for child in children if design.is_numeric[design.variables[child]]}
 
 
 def _numeric_nodes(design: Design) -> list[int]:
@@ -100,8 +109,8 @@ def _robust_gain(design: Design, node: int, others: list[int], parent: int) -> f
     """The score that one parent gains beside the others, less what heavy tails can explain.
 
     The score takes each group's noise as Gaussian. Where it is not, a few large errors make the
-    groups' variances differ by chance. So that part of a label's gain counts only as far as
-    Koenker's (1981) test, which assumes nothing of the tails, bears it out.
+    groups' variances and slopes differ by chance. So a label's gain counts only as far as two tests
+    that assume nothing of the tails bear it out: Koenker's (1981), and `_robust_score_test`.
     """
     scorer, parents = design.mixed_scorer, sorted([*others, parent])
     fewer, more = scorer.fit_family(node, others), scorer.fit_family(node, parents)
@@ -111,7 +120,8 @@ def _robust_gain(design: Design, node: int, others: list[int], parent: int) -> f
     values = design.values[design.rows, node - design.past]
     (without,) = fit_families(design, {node: others}).batches
     means, deviations = without.predict(design)
-    before = ((values - means) / deviations) ** 2
+    errors = (values - means) / deviations
+    before = errors**2
     if np.mean(before**2) <= GAUSSIAN_KURTOSIS * before.mean() ** 2:
         return gained
     (whole,) = fit_families(design, {node: parents}).batches
@@ -119,5 +129,32 @@ def _robust_gain(design: Design, node: int, others: list[int], parent: int) -> f
     by_means = -np.log(max(after.sum() / before.sum(), scorer.score.floor))
     groups, excess = group_numbers(design, whole.summed.discrete_parents), before - before.mean()
     between = np.bincount(groups, excess) ** 2 / np.maximum(np.bincount(groups), 1)
+    cells = design.cells(np.append(parent, whole.summed.continuous_parents[0]))
+    earlier_groups = group_numbers(design, without.summed.discrete_parents)
+    tests = [
+        _robust_score_test(errors[rows], cells[1:, rows], cells[0, rows])
+        for rows in (earlier_groups == each for each in np.unique(earlier_groups))
+    ]
+    statistic, freedom = np.sum(tests, axis=0)
+    if not chdtrc(freedom, statistic) < chdtrc(1, scorer.score.penalty):  # the level of any edge
+        by_means = min(by_means, statistic / len(errors))
     robust = scorer.score.rows * (by_means + between.sum() / (excess @ excess))
     return gained - max(fewer.deviance - more.deviance - robust, 0)
+
+
+def _robust_score_test(errors: Floats, parents: Floats, labels: Floats) -> tuple[float, int]:
+    """Whether each label has its own regression: a chi-squared, and its degrees of freedom.
+
+    As in Wooldridge (1990), the variance comes from each row's squared error, so no row can add
+    more than 1. `parents` has shape (continuous parents, rows).
+    """
+    regressors = np.linalg.qr(np.vstack([np.ones(len(errors)), parents]).T).Q
+    parts = [(regressors[labels == each], errors[labels == each]) for each in np.unique(labels)]
+    scores = np.concatenate([part.T @ left for part, left in parts])
+    variance = block_diag(*((part.T * left**2) @ part for part, left in parts))
+    # Of each label's regressors, only what those of all rows leave can explain more.
+    shared = np.vstack([part.T @ part for part, _ in parts])
+    remainder = np.eye(len(scores)) - np.tile(shared, len(parts))
+    scores, variance = remainder @ scores, remainder @ variance @ remainder.T
+    solution, _, rank, _ = np.linalg.lstsq(variance, scores, rcond=1e-10)
+    return float(scores @ solution), int(rank)

@@ -32,14 +32,15 @@ from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.fitting import Fit, fit_choices
 from twoslice.learning.graphs import learn_graph, with_class_edges
 from twoslice.learning.knowledge_table import read_knowledge
+from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import AUTO, Request
 from twoslice.learning.reading import make_design
-from twoslice.learning.refinement import moved_by_labels, refine, refine_transition
+from twoslice.learning.refinement import refine, refine_transition
 from twoslice.learning.regimes import MOST_CHOSEN, with_hidden_class
 from twoslice.model.model import Model
 from twoslice.structure.independence import critical_correlation, critical_z
-from twoslice.structure.pdag import Pdag
+from twoslice.structure.pdag import Pdag, edges_among
 from twoslice.structure.rules import Graph
 from twoslice.structure.scores import MOST_MIXED_PARENTS
 
@@ -133,7 +134,7 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
 
     # The initial graph, and the model. With a class, the model keeps the edges that decode best.
     first_learner = learner.with_class_children(design, transition.class_children)
-    first_graph, initial, why_no_initial = _learn_initial(fit.design, first_learner)
+    first_graph, initial, why_no_initial = _learn_initial(fit.design, graph, first_learner)
     classifier = None
     if request.class_column is not None and not learner.regimes:
         classifier = choose_classifier(fit.design, transition, initial, learner)
@@ -176,8 +177,14 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
     )
 
 
-def _learn_initial(design: Design, learner: Learner) -> tuple[Graph, SliceFit, str]:
+def _learn_initial(design: Design, later: Graph, learner: Learner) -> tuple[Graph, SliceFit, str]:
     """Also says why its graph is not learned, if so. All rows then stand in for the first."""
+    if not design.past_lags:  # a first step is then like any other
+        first, step = design.without_past().labelled(), np.arange(design.past, design.size)
+        arcs, links = later.pattern.arcs(), later.pattern.links()
+        pattern = Pdag(first.size, edges_among(arcs, step), edges_among(links, step))
+        graph = Graph(pattern, chosen_dag=later.dag.among(step))
+        return graph, fit_dag(first, graph.dag, learner.threads), ""
     first = design.first_steps().labelled()
     if why_no_initial := _too_few(first):
         first, learner = design.without_past().labelled(), learner._replace(auto=False)

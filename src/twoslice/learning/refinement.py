@@ -7,6 +7,7 @@ import numpy as np
 from twoslice.learning.design import Design
 from twoslice.learning.families import fit_dag
 from twoslice.learning.graphs import orient
+from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
 from twoslice.learning.noise import direct_by_noise, drop_fragile
 from twoslice.structure.numeric import numeric_scorer
@@ -39,13 +40,6 @@ def refine(design: Design, graph: Graph, learner: Learner) -> Graph:
     for arc in doubtful & arcs:
         pattern.link(*arc)
     return replace(graph, pattern=pattern, chosen_dag=dag)
-
-
-def moved_by_labels(design: Design, dag: Pdag) -> set[int]:
-    """The numbers' nodes that have a categorical parent other than the class."""
-    labels = design.columns_of(design.is_label).tolist()
-    children = {child for label in labels for child in dag.children[label]}
-    return {child for child in children if design.is_numeric[design.variables[child]]}
 
 
 def _heed_noise(design: Design, dag: Pdag, learner: Learner) -> tuple[Pdag, set[Edge], set[Edge]]:

@@ -153,6 +153,8 @@ def _class(fit: Fit, transition: SliceFit, classifier: Classifier) -> Iterator[s
     design, name = fit.design, str(fit.design.class_column)
     if unlabelled := len(design.present) - len(design.without_past().labelled().rows):
         yield f"Left out of the fit: {counted(unlabelled, 'row')} without a label."
+        if 2 * unlabelled > len(design.present):
+            yield f"{option('regimes', len(design.class_states))} would learn from those too."
     is_changed, is_modelled = transition.class_children, classifier.transition.class_children
     changed = listing(compress(design.names, is_changed))
     yield f"The class {name!r} changes {changed or 'no reading'}."

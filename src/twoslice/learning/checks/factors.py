@@ -7,7 +7,7 @@ from twoslice.compute import Floats
 from twoslice.learning.checks.residuals import ALL_UP_TO, Finding, Residuals
 from twoslice.learning.factors import FactorSample, fit_factors, most_factors
 from twoslice.learning.fitting import factor_score
-from twoslice.learning.refinement import moved_by_labels
+from twoslice.learning.label_graph import moved_by_labels
 from twoslice.structure.scores import default_penalty
 
 # A factor is worth a fit at so many triangles for each reading past the fourth, or at a component
