@@ -188,6 +188,12 @@ def test_a_switch_does_not_take_the_regimes_over(values):
     }
 
 
+def test_a_rare_flag_that_no_regime_changes_is_not_taken_for_a_stuck_sensor():
+    alarm = 1 * (np.random.default_rng(0).random(600) < 0.03)
+    _, messages = learn(shifted(SPELLS).assign(alarm=alarm), regimes=2)
+    assert not [message for message in messages if "keeps its value" in message]
+
+
 def test_a_switch_that_no_regime_changes_keeps_its_small_noise():
     table = shifted(SPELLS).assign(door=np.arange(600) // 110 % 2)
     with_regimes, without = (

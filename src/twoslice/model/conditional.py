@@ -47,10 +47,13 @@ class Gaussian(NamedTuple):
 
     @staticmethod
     def read(entry: RowEntry, parents: Sequence[Parent]) -> "Gaussian":
-        if entry.intercept is None or entry.variance is None or entry.probabilities is not None:
+        if entry.probabilities is not None:
             raise InputError(
                 "a continuous variable takes intercept and variance, and no probabilities"
             )
+        if entry.intercept is None or entry.variance is None:
+            absent = "intercept" if entry.intercept is None else "variance"
+            raise InputError(f"a continuous variable takes intercept and variance; add {absent}")
         if entry.variance < 0:
             raise InputError(f"variance: must be at least 0, not {entry.variance}")
         weights = tuple(entry.weights.get(str(parent), 0.0) for parent in parents)

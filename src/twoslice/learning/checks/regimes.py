@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.categories import FEW_ROWS
 from twoslice.errors import counted, listing, option, warn
 from twoslice.learning.class_chain import ages_of
@@ -57,7 +57,7 @@ def warn_of_regimes(fit: Fit, transition: SliceFit, raw: Design, tried: range, m
     elif count > 1 and not transition.class_children.any():
         warn(f"the regimes change no reading, and so mean nothing; leave out {option('regimes')}")
     elif count > 1:
-        _warn_of_each(design, raw)
+        _warn_of_each(design, raw, transition.class_children)
     if agreement < AGREEING:
         warn(
             f"only {agreement:.1%} of the labels are decoded from the readings, as the regimes "
@@ -65,7 +65,7 @@ def warn_of_regimes(fit: Fit, transition: SliceFit, raw: Design, tried: range, m
         )
 
 
-def _warn_of_each(design: Design, raw: Design) -> None:
+def _warn_of_each(design: Design, raw: Design, is_changed: Bools) -> None:
     if rare := listing(compress(design.class_states, is_rare := sizes(design) < FEW_ROWS)):
         warn(f"these regimes have under {FEW_ROWS} rows, and may be outliers or spare: {rare}")
     if fleeting := listing(
@@ -75,16 +75,16 @@ def _warn_of_each(design: Design, raw: Design) -> None:
             f"these regimes last under {FLEETING} rows at a time, and may only stand for heavy "
             f"tails or skew: {fleeting}"
         )
-    if stuck := listing(sorted({*_stuck(design, raw)})):
+    if stuck := listing(sorted({*_stuck(design, raw, is_changed)})):
         warn(
             f"a regime may mean only that one of these keeps its value: {stuck}. Empty the cells "
             f"of a stuck sensor, and give a flag as {option('driver')} or {option('ignore')}"
         )
 
 
-def _stuck(design: Design, raw: Design) -> Iterator[str]:
+def _stuck(design: Design, raw: Design, is_changed: Bools) -> Iterator[str]:
     likeliest = _likeliest(design)
-    readings = np.isin(raw.names, [*compress(design.names, design.responds & design.is_numeric)])
+    readings = np.isin(raw.names, [*compress(design.names, is_changed & design.is_numeric)])
     for regime in np.flatnonzero(np.bincount(likeliest) >= FEW_ROWS):
         values = raw.values[design.rows[likeliest == regime]]
         middle = np.partition(values, len(values) // 2, axis=0)[len(values) // 2]
