@@ -54,8 +54,12 @@ def assemble(
         _refit_class(first, whole.only(whole.is_class).first_steps())
         _refit_class(later, whole.only(whole.is_class).at_lags([]))
     later |= {name: ZERO.plus({Parent(name, 1): 1}, rise) for name, rise in rises(raw).items()}
-    if fit.levels is not None:
-        numeric, levels = whole.only(whole.is_numeric), fit.levels[:, whole.is_numeric]
+    for name, moves in raw.counters.items():
+        noise = moves.var() + REDUNDANT * moves.mean() ** 2  # never 0, as it may be reset one day
+        later[name] = ZERO.plus({Parent(name, 1): 1}, float(moves.mean()), float(noise))
+    has_level = whole.is_numeric & ~np.isin(whole.names, [*raw.counters])
+    if fit.levels is not None and has_level.any():
+        numeric, levels = whole.only(has_level), fit.levels[:, has_level]
         between, hidden = _add_levels(first, later, numeric, levels, learner, taken)
         further.append(between)
 

@@ -33,7 +33,7 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     periods = _harmonics(design, choices)
     terms = _terms(design.times, choices.trend, periods)
     slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]
-    slopes[:, design.is_steady | ~design.is_numeric] = 0
+    slopes[:, design.is_steady | ~design.is_numeric | np.isin(design.names, [*design.counters])] = 0
     values = design.values - terms @ slopes
     before, after = (pd.DataFrame(each, copy=False) for each in (design.values, values))
     explained = (after.std() <= ROUNDING * before.std()).to_numpy()

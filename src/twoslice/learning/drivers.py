@@ -1,5 +1,6 @@
-"""Drivers that are constant within a sequence, or count. Their own past fixes them exactly."""
+"""Columns that are constant within a sequence, or count. Their own past fixes them exactly."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,11 @@ import pandas as pd
 from twoslice.compute import Bools, Floats
 from twoslice.errors import counted, listing, warn
 from twoslice.learning.design import Design
+from twoslice.structure.independence import DETERMINED
 
 LEAST_CYCLES = 3
 ROUNDING = 1e-11  # of a driver's largest value
+LEAST_RISES = 5  # of a counter
 
 
 def with_drivers(design: Design, drivers: list[str]) -> Design:
@@ -37,9 +40,20 @@ def with_drivers(design: Design, drivers: list[str]) -> Design:
     empty = design.empty
     if empty is not None and not (empty := empty & np.isnan(values)).any():
         empty = None
-    return replace(
-        design, values=values, empty=empty, drivers=frozenset(drivers), steady=frozenset(steady)
-    )
+    design = replace(design, drivers=frozenset(drivers), steady=frozenset(steady))
+    return replace(design, values=values, empty=empty, counters=dict(_counters(design)))
+
+
+def _counters(design: Design) -> Iterator[tuple[str, Floats]]:
+    """The readings that rise or fall so evenly that their past fixes them, and their rises."""
+    values, rows, first = design.values, design.rows, design.rows[:LEAST_RISES]
+    turns = (abs(np.diff(np.sign(values[first] - values[first - 1]), axis=0)) > 0).any(axis=0)
+    for column in np.flatnonzero(design.is_numeric & design.responds & ~turns):
+        cells = pd.Series(values[:, column])
+        steps = cells.diff()[rows].dropna()
+        even = cells.groupby(design.sequences).std().mean() * (2 * DETERMINED) ** 0.5
+        if len(steps) >= LEAST_RISES and steps.std() < min(even, abs(steps.mean())):
+            yield design.names[column], steps.to_numpy()
 
 
 def _with_steady_labels(design: Design) -> tuple[Floats, set[str]]:
