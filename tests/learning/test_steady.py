@@ -66,3 +66,43 @@ def test_a_counter_raises_an_alarm_only_when_it_stops():
 def test_a_running_total_keeps_its_cause():
     table = machines().eval("hours = (9 + load).cumsum()", engine="python")
     assert "hours" in {*twoslice.learn(table, threads=1).edges.target}
+
+
+def customers(stages, count=200, seed=0):
+    """Each leaves with a chance of 0.1 in a step, and then has no more rows."""
+    rng = np.random.default_rng(seed)
+    lives = [[*rng.choice(stages, steps), "left"] for steps in rng.geometric(0.1, count)]
+    table = pd.Series(lives, name="stage").explode().rename_axis("sequence").reset_index()
+    return table.assign(use=rng.normal(size=len(table)) - 2 * (table.stage == "left"))
+
+
+def chance_of(state, model, start, steps):
+    history = pd.DataFrame({"stage": [start], "use": 0.0})
+    ahead = twoslice.forecast(model, history, steps, threads=1).steps
+    return ahead[f"p_stage_{state}"].iloc[-1]
+
+
+@pytest.mark.parametrize("stages", [["active"], ["basic", "plus"]])
+@pytest.mark.parametrize("options", [{}, {"class_column": "stage"}, {"lags": 2}])
+def test_a_state_that_ends_its_sequence_stays(stages, options):
+    model = learned_model(customers(stages), **options)
+    assert chance_of("left", model, stages[0], 20) == pytest.approx(1 - 0.9**20, abs=0.05)
+
+
+def test_a_final_state_may_be_repeated_and_can_be_left_in_new_data():
+    table = customers(["basic", "plus"])
+    model = learned_model(pd.concat([table, table.tail(1)], ignore_index=True))
+    assert 0.999 < chance_of("left", model, "left", 1) < 1
+
+
+@pytest.mark.parametrize(("count", "steps", "rare"), [(1, 5000, 1), (20, 200, 2), (300, 4, 3)])
+def test_a_rare_label_in_a_last_row_is_no_trap(count, steps, rare):
+    table = machines(count, steps).rename(columns={"load": "use"})[["sequence", "time", "use"]]
+    stage = np.random.default_rng(1).choice(["x", "y"], len(table))
+    stage[steps - 1 : rare * steps : steps] = "z"
+    assert chance_of("z", learned_model(table.assign(stage=stage)), "z", 1) < 0.1
+
+
+def test_a_final_state_gets_no_forbidden_memory():
+    rule = pd.DataFrame([{"rule": "forbid", "source": "stage", "target": "stage", "lag": 1}])
+    assert not learned_model(customers(["active"]), knowledge=rule).conditional("stage").parents

@@ -7,15 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from twoslice.compute import Floats
+from twoslice.compute import Bools, Floats
 from twoslice.data.cells import unused_names
 from twoslice.learning.design import CLASS, Design
-from twoslice.learning.drivers import constant_drivers, rises
+from twoslice.learning.drivers import constant_drivers, final_states, rises
 from twoslice.learning.families import SliceFit, fit_dag, fit_families
 from twoslice.learning.fitting import Fit
 from twoslice.learning.learner import Learner
 from twoslice.learning.redundancy import REDUNDANT
-from twoslice.model.conditional import ZERO, Conditional, Parent
+from twoslice.learning.solver import STEADY_PRIOR
+from twoslice.model.conditional import ZERO, Conditional, Parent, make_row
 from twoslice.model.model import Model
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
@@ -53,6 +54,10 @@ def assemble(
     if whole.class_column is not None:
         _refit_class(first, whole.only(whole.is_class).first_steps())
         _refit_class(later, whole.only(whole.is_class).at_lags([]))
+    for v in np.flatnonzero(raw.is_label if learner.regimes else ~raw.is_numeric).tolist():
+        name, is_final = raw.names[v], final_states(raw, v) & bool(whole.past_lags)
+        if is_final.any() and not learner.knowledge.rules(raw).forbids(raw.past + v, v):
+            later[name] = _staying(later[name], Parent(name, 1), is_final, raw)
     later |= {name: ZERO.plus({Parent(name, 1): 1}, rise) for name, rise in rises(raw).items()}
     for name, moves in raw.counters.items():
         noise = moves.var() + REDUNDANT * moves.mean() ** 2  # never 0, as it may be reset one day
@@ -69,6 +74,16 @@ def assemble(
     continuous = (*numbers, *fit.design.factors, *hidden)
     model = Model(whole.class_column, readings, discrete, continuous, (first, later), fit.baseline)
     return model, further
+
+
+def _staying(label: Conditional, last: Parent, is_final: Bools, design: Design) -> Conditional:
+    """No row shows what follows a final state, so the search may not even have taken `last`."""
+    parents = tuple(dict.fromkeys([*label.discrete_parents, last]))
+    sizes = [len(design.categories[parent.name]) for parent in parents]
+    before, table = np.indices(sizes)[parents.index(last)].ravel(), label.probability_table()
+    odds = np.repeat(table, len(before) // len(table), 0) + np.diag(is_final)[before] / STEADY_PRIOR
+    rows = (make_row((row / row.sum()).tolist(), 0, [], 1) for row in odds)
+    return Conditional(parents, (), tuple(rows))
 
 
 def _refit_class(conditionals: Conditionals, alone: Design) -> None:

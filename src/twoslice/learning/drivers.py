@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from twoslice.compute import Bools, Floats
 from twoslice.errors import counted, listing, warn
@@ -14,6 +15,7 @@ from twoslice.structure.independence import DETERMINED
 LEAST_CYCLES = 3
 ROUNDING = 1e-11  # of a driver's largest value
 LEAST_RISES = 5  # of a counter
+LEAST_ENDS, ENDING_CHANCE = 3, 1e-3  # of a final state; fewer or likelier ends may be an accident
 
 
 def with_drivers(design: Design, drivers: list[str]) -> Design:
@@ -95,6 +97,17 @@ def label_cycles(design: Design) -> dict[str, int]:
 
 def constant_labels(design: Design) -> list[str]:
     return [name for name, length in label_cycles(design).items() if length == 1]
+
+
+def final_states(design: Design, variable: int) -> Bools:
+    """For each state: whether no other ever follows it, and it ends sequences beyond chance."""
+    cells, size = design.values[:, variable], design.state_counts[variable]
+    states, sequences = cells[cells >= 0].astype(int), design.sequences[cells >= 0]
+    is_last = np.diff(sequences, append=-1) != 0
+    is_left = ~is_last & (np.diff(states, append=0) != 0)
+    rows, ends, exits = (np.bincount(states, each, size) for each in (None, is_last, is_left))
+    chance = size * bdtrc(ends - 1, rows, is_last.sum() / max(len(states), 1))
+    return (exits == 0) & (ends >= LEAST_ENDS) & (chance < ENDING_CHANCE)
 
 
 def constant_drivers(design: Design) -> Bools:
