@@ -115,3 +115,30 @@ def test_rules_hold_whatever_the_base_learner(name):
         values, method="pef", base_learner=name, knowledge=rules("forbid x0 x1 1")
     )
     assert ("x0", "x1", 1) not in transition_edges(learned)
+
+
+@pytest.mark.parametrize(
+    ("value", "rule"),
+    [
+        (5.0, "require flat b 1"),
+        (5.0, "require b flat 0"),
+        ("same", "require b flat 1"),
+        ("same", "require flat word 0"),
+    ],
+)
+def test_a_required_edge_at_a_constant_is_left_out_and_named(value, rule):
+    words = np.random.default_rng(0).choice(["on", "off"], len(TABLE))
+    table = TABLE.assign(flat=value, word=words)
+    with told() as messages:
+        learned = twoslice.learn(table, knowledge=rules(rule, "require d a 1"))
+    assert transition_edges(learned) == {("a", "b", 1), ("b", "c", 0), ("d", "a", 1)}
+    assert sum("required edges at 'flat' are left out" in text for text in messages) == 1
+
+
+def test_a_constant_gets_no_required_edge_between_sequences():
+    table = chain_table(10, 60).eval("flat = 5.0\nage = sequence * 3 % 7")
+    with told():
+        learned = twoslice.learn(
+            table, knowledge=rules("require age flat 0"), driver="age", levels=True
+        )
+    assert "flat" not in {*learned.edges.target}

@@ -166,7 +166,7 @@ def _between_sequences(whole: Design, values: Floats, learner: Learner) -> Slice
     ).without_past()
     known = learner.knowledge.rules(design)
     scorer = numeric_scorer(design.block()).with_penalty(learner.penalty(count, design.size))
-    required = known.without_sources(~constant).required
+    required = tuple(arc for arc in known.required if constant[arc[0]] and values[:, arc[1]].any())
     rules = known.without_sources(~constant | (count < LEAST_SEQUENCES))._replace(required=required)
     return fit_dag(design, select_parents(scorer, 0, rules, Pdag(design.size, required)))
 

@@ -89,9 +89,11 @@ def _fit_given_labels(
         whole, learner.drafting(choices.lags) if choices.factors else learner
     )
     usable = usable_variables(whole, correlations, baseline is not None) & ~between
+    ends = {end for edge in learner.knowledge.required for end in edge[:2]}
     redundant = find_redundant(whole, correlations, usable, learner.threads)
     usable[list(redundant)] = False
-    learner.knowledge.check_usable({*compress(whole.names, ~usable & ~whole.is_steady)})
+    if lost := listing(sorted(ends - {*compress(whole.names, usable | between)})):
+        warn(f"the required edges at {lost} are left out, as those columns can have none")
     if not (usable & whole.responds & ~whole.is_class).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
     design, score = whole.only(usable), float("nan")

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Ints
-from twoslice.errors import InputError, listing, option
+from twoslice.errors import InputError
 from twoslice.learning.design import CLASS, Design
 from twoslice.learning.families import ClassEdges
 from twoslice.structure.mixed.columns import MOST_GROUPS
@@ -75,12 +74,6 @@ class Knowledge(NamedTuple):
         offered &= [name not in self.unchanged for name in design.names]
         required = np.isin(nodes, [b for a, b in rules.required if a == class_node])
         return ClassEdges(offered & ~rules.forbids(nodes, class_node), required)
-
-    def check_usable(self, unusable: Collection[str]) -> None:
-        if lost := sorted({end for edge in self.required for end in edge[:2] if end in unusable}):
-            raise InputError(
-                f"{option('knowledge')} requires edges at {listing(lost)}, which can have none"
-            )
 
 
 def _kinds(design: Design, named: set[str]) -> tuple[Ints, Ints]:

@@ -4,16 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from itertools import product
+from itertools import compress, product
 from typing import NamedTuple
-
-import pandas as pd
 
 from twoslice.data.cells import as_text, unescaped
 from twoslice.data.formats import is_frame, to_frame
-from twoslice.data.table import Layout, Table, read_table
+from twoslice.data.table import Data, Layout, Table, read_table
 from twoslice.errors import InputError, at, listing, nearest, option
-from twoslice.files import PathName
 from twoslice.learning.design import Design
 from twoslice.learning.knowledge import ANY, ANY_PAST, Knowledge, NamedEdge
 from twoslice.structure.scores import MOST_REQUIRED
@@ -32,16 +29,16 @@ class Statement(NamedTuple):
 
 
 def read_knowledge(
-    given: pd.DataFrame | PathName | None, design: Design, others: set[str], layout: Layout
+    given: Data | None, design: Design, read: set[str], others: set[str], layout: Layout
 ) -> Knowledge:
-    """Only a rule that names the class is about it. Rules may forbid edges at `others` too."""
+    """Rules may name any column that was `read`, and may forbid edges at `others` too."""
     if given is None or (is_frame(given) and not len(to_frame(given))):
         return Knowledge()
     table = read_table(given, "knowledge", Layout(encoding=layout.encoding, labels=COLUMNS))
     class_column = design.class_column
     readings = [name for name in design.names if name != class_column]
     with at(table.name):
-        statements = [*_parse(table, design.names, others)]
+        statements = [*_parse(table, sorted({*design.names, *read}), others)]
         rules = [each for each in statements if not _is_class_past(each, class_column)]
         required = _required(rules, readings)
         forbidden = {rule[2:]: rule.place for rule in rules if rule.rule == "forbid"}
@@ -135,7 +132,7 @@ def _check_possible(required: dict[NamedEdge, str], design: Design) -> None:
             raise InputError(f"{place} requires an edge into {option('driver', target)}")
         if target == design.class_column and design.regimes:
             raise InputError(f"{place} requires an edge into a regime, which follows only its past")
-        if target in design.categories and source not in design.categories:
+        if target in design.categories and source in compress(design.names, design.is_numeric):
             raise InputError(
                 f"{place} requires an edge from {source!r} to {target!r}, but a categorical "
                 "variable has only categorical parents"

@@ -73,7 +73,7 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
     class_column, has_regimes = request.class_column, request.regimes is not None
     declared = [*request.categorical, *request.drivers, *filter(None, [class_column])]
     sequences = read_sequences(data, layout, declared=declared)
-    taken = sequences.columns
+    taken, read = sequences.columns, {*sequences.table.frame}
     with at(source_name(data)):
         rows, variables = sequences.table.frame.shape
         variables -= class_column is not None
@@ -88,7 +88,8 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
         if request.regimes is not None:
             raw, counts = with_hidden_class(raw, request.regimes, taken)
             learner = learner._replace(regimes=counts)
-    learner = learner._replace(knowledge=read_knowledge(request.knowledge, raw, taken, layout))
+    knowledge = read_knowledge(request.knowledge, raw, read, taken, layout)
+    learner = learner._replace(knowledge=knowledge)
     with at(source_name(data)):
         request = limits.fit_request(request, raw, learner.knowledge)
         learner = learner._replace(regimes=limits.possible_regimes(raw, request.choices, learner))
