@@ -90,7 +90,7 @@ def _fit_given_labels(
     )
     usable = usable_variables(whole, correlations, baseline is not None) & ~between
     ends = {end for edge in learner.knowledge.required for end in edge[:2]}
-    redundant = find_redundant(whole, correlations, usable, learner.threads)
+    redundant = find_redundant(whole, correlations, usable, ends, learner.threads)
     usable[list(redundant)] = False
     if lost := listing(sorted(ends - {*compress(whole.names, usable | between)})):
         warn(f"the required edges at {lost} are left out, as those columns can have none")

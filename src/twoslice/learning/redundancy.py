@@ -5,16 +5,19 @@ with a small noise, so that data in which the relation breaks are improbable.
 """
 
 import numpy as np
-from scipy.linalg import cholesky, inv
+from scipy.linalg import cholesky, inv, solve_triangular
 
-from twoslice.compute import Bools, Ints, one_blas_thread, parallel_map, spans
+from twoslice.compute import Bools, Floats, Ints, one_blas_thread, parallel_map, spans
 from twoslice.compute.memory import threads_within_memory
 from twoslice.errors import listing, warn
 from twoslice.learning.design import Design
-from twoslice.structure.correlations import AnyCorrelations, Correlations
+from twoslice.structure.correlations import AnyCorrelations
 from twoslice.structure.scores import default_score
 
 REDUNDANT = 1e-6  # the share of a reading's variance that others leave, and that of its noise
+SUSPECT = 0.01  # a share that may hide a function, if a small part comes after its total
+MOST_ROUNDS = 5  # of choosing functions, as a total may be a part of another
+MOST_PARTS = 100  # that are weighed against each other
 MOST_EXPLAINED = 8
 NEARLY_ONE = 0.999  # a rough correlation that is worth computing exactly
 AT_ONCE = 192  # columns
@@ -22,22 +25,21 @@ SPARE_ROWS = 20  # with fewer rows than this beyond the columns, chance makes so
 
 
 def find_redundant(
-    design: Design, correlations: AnyCorrelations, usable: Bools, threads: int
+    design: Design, correlations: AnyCorrelations, usable: Bools, wanted: set[str], threads: int
 ) -> dict[int, Ints]:
     """Each usable variable that is a linear function of others, and those. They are warned of.
 
-    Drivers come first, as nothing affects them, and then the alphabet decides.
+    Drivers are the last to be taken for functions, and before them the `wanted` variables.
     """
     if not (usable := usable & design.is_numeric).any():
         return {}
-    order = np.flatnonzero(usable)[np.argsort(design.responds[usable], kind="stable")]
+    ranks = design.responds * np.array([1 if name in wanted else 2 for name in design.names])
+    order = np.flatnonzero(usable)[np.argsort(ranks[usable], kind="stable")]
     if correlations.rows < len(order) + SPARE_ROWS:
         found = _multiples(correlations, design.past + order, threads)
+        sources: dict[int, Ints] = {int(order[v]): order[first] for v, first in found.items()}
     else:
-        found = _combinations(correlations.among(design.past + order))
-    sources: dict[int, Ints] = {
-        int(order[column]): np.sort(order[needed]) for column, needed in found.items()
-    }
+        sources = _functions(design, correlations, order, ranks)
     for variable in list(sources)[:MOST_EXPLAINED]:
         name, others = design.names[variable], listing(design.names[v] for v in sources[variable])
         warn(f"{name!r} is a linear function of {others}, so it gets no other edges")
@@ -68,24 +70,63 @@ def _multiples(correlations: AnyCorrelations, columns: Ints, threads: int) -> di
 
 
 @one_blas_thread()
-def _combinations(correlations: Correlations) -> dict[int, Ints]:
-    """The columns that are linear functions of earlier ones, and the others that each needs."""
-    matrix, ridge = correlations.matrix, 10 * correlations.floor
-    padded = matrix.astype(float)
+def _functions(
+    design: Design, correlations: AnyCorrelations, order: Ints, ranks: Ints
+) -> dict[int, Ints]:
+    """Any member of a relation can be written as its function. That is the last one in `order`."""
+    least = np.full(len(design.names), REDUNDANT)
+    best, tightness = _combinations(design, correlations, order, least)
+    if tightness.max() < 1:
+        return {}
+    order = order[np.lexsort([tightness, ranks[order]])]
+    for _ in range(MOST_ROUNDS):
+        found = _combinations(design, correlations, order, least)[0]
+        if len(found) < len(best):  # rounding may be too much for a smaller member
+            break
+        best = found
+        chosen = [_choose(design, correlations, np.append(found[v], v), ranks) for v in found]
+        if chosen == [*found]:
+            break
+        order = order[np.lexsort([order, np.isin(order, chosen), ranks[order]])]
+    return dict(sorted(best.items()))
+
+
+def _choose(design: Design, correlations: AnyCorrelations, members: Ints, ranks: Ints) -> int:
+    """The total, unless the others are less related without the widest member, as in a balance."""
+    is_free = ranks[members] == ranks[members].max()
+    if not 2 < len(members) <= MOST_PARTS:  # nothing but its name tells a copy from its original
+        return int(members[is_free].max() if len(members) == 2 else members[-1])
+    past = np.flatnonzero(np.isin(design.variables[: design.past], members))[-len(members) :]
+    both = correlations.among(np.append(design.past + members, past))
+    news = both.given(np.arange(len(members), both.size)).among(np.arange(len(members)))
+    weights = np.linalg.eigh(news.matrix)[1][:, 0]
+    totals = np.flatnonzero(is_free & ((weights[:, None] * weights > 0).sum(axis=1) == 1))
+    links = (news.rows * news.matrix**2 > default_score(news).penalty).sum(axis=1)
+    return int(members[max([*totals, np.argmax(abs(weights) * is_free)], key=links.item)])
+
+
+def _combinations(
+    design: Design, correlations: AnyCorrelations, order: Ints, least: Floats
+) -> tuple[dict[int, Ints], Floats]:
+    """The variables that earlier ones explain but for their `least`; and every tightness."""
+    among = correlations.among(design.past + order)
+    matrix, ridge = among.matrix, among.floor * (10 if among.matrix.itemsize < 8 else 0.1)
+    least, padded = np.maximum(least[order], 10 * ridge), matrix.astype(float)
     np.fill_diagonal(padded, 1 + ridge)
-    left = cholesky(padded.T, lower=True, overwrite_a=True, check_finite=False).diagonal() ** 2
-    del padded
-    least = max(REDUNDANT, 10 * ridge)
+    padded = cholesky(padded.T, lower=True, overwrite_a=True, check_finite=False)
+    left = padded.diagonal() ** 2
+    suspects = np.arange(len(order))[:, None] == np.flatnonzero(left < SUSPECT)
+    weights = solve_triangular(padded, suspects, "T", lower=True, check_finite=False)
+    tightness = least * np.vecdot(weights, weights)  # over 1 if it would be explained as the last
+    del padded, weights
     redundant, others = np.flatnonzero(left < least), np.flatnonzero(left >= least)
     if not len(redundant):
-        return {}
+        return {}, tightness
     padded = matrix[np.ix_(others, others)].astype(float, copy=False)
     np.fill_diagonal(padded, 1 + ridge)
     precision = inv(padded.T, overwrite_a=True, check_finite=False)
     slopes = matrix[np.ix_(redundant, others)] @ precision
     # As in the search, a source must be worth its penalty, here against the small noise.
-    gains = correlations.rows * slopes**2 / precision.diagonal() / least
-    is_needed = gains > default_score(correlations).penalty
-    return {
-        int(column): others[needed] for column, needed in zip(redundant, is_needed, strict=True)
-    }
+    gains = among.rows * slopes**2 / precision.diagonal() / least[redundant, None]
+    needs = (np.sort(order[others[row]]) for row in gains > default_score(among).penalty)
+    return dict(zip(order[redundant].tolist(), needs, strict=True)), tightness

@@ -1,0 +1,52 @@
+"""Which readings are taken for linear functions of others."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from support.helpers import told, transition_edges
+
+import twoslice
+
+
+def learn(table, **options):
+    """The names of the functions, and the result."""
+    with told() as messages:
+        learned = twoslice.learn(table, **options)
+    return {text.split("'")[1] for text in messages if "is a linear function" in text}, learned
+
+
+def parts(rows=600):
+    """Each has memory, and p moves q a step later."""
+    p, q, r, s = lfilter([1], [1, -0.5], np.random.default_rng(3).normal(size=(4, rows)))
+    q += lfilter([0, 0.8], [1, -0.5], p)
+    return pd.DataFrame({"p": p, "q": q, "r": r, "s": s})
+
+
+@pytest.mark.parametrize("name", ["a", "qq", "z"])
+@pytest.mark.parametrize(
+    "formula", ["p + q + r", "(p + q) / 2000", "p + r / 500", "p - r - s", "p + q - r - s"]
+)
+def test_a_total_or_a_balance_is_the_function_under_any_name(name, formula):
+    functions, learned = learn(parts().eval(f"{name} = {formula}"))
+    assert functions == {name}
+    assert ("p", "q", 1) in transition_edges(learned)
+
+
+def test_a_total_may_vary_less_than_its_parts():
+    assert learn(parts().eval("s = s / 2 - 0.7 * r\na = r + s"))[0] == {"a"}
+
+
+def test_a_rounded_total_is_found_before_its_small_part():
+    assert learn(parts().eval("p = 20 * p\na = p + r").round(2))[0] == {"a"}
+
+
+def test_subtotals_are_functions_too():
+    assert learn(parts().eval("b = p + q\nc = r + s\na = b + c"))[0] == {"a", "b", "c"}
+
+
+def test_a_total_with_a_required_edge_stays():
+    rules = pd.DataFrame([{"rule": "require", "source": "a", "target": "p", "lag": 1}])
+    functions, learned = learn(parts().eval("a = r + s"), knowledge=rules)
+    assert functions < {"r", "s"}
+    assert ("a", "p", 1) in transition_edges(learned)
