@@ -23,6 +23,12 @@ def parts(rows=600):
     return pd.DataFrame({"p": p, "q": q, "r": r, "s": s})
 
 
+def indices(rows=2000):
+    rng = np.random.default_rng(4)
+    steps = rng.uniform(0.5, 2, 4) + 0.03 * rng.normal(size=(rows, 4))
+    return pd.DataFrame(steps.cumsum(axis=0), columns=list("pqrs"))
+
+
 @pytest.mark.parametrize("name", ["a", "qq", "z"])
 @pytest.mark.parametrize(
     "formula", ["p + q + r", "(p + q) / 2000", "p + r / 500", "p - r - s", "p + q - r - s"]
@@ -50,3 +56,15 @@ def test_a_total_with_a_required_edge_stays():
     functions, learned = learn(parts().eval("a = r + s"), knowledge=rules)
     assert functions < {"r", "s"}
     assert ("a", "p", 1) in transition_edges(learned)
+
+
+def test_slowly_rising_indices_are_ordinary_readings():
+    functions, learned = learn(indices())
+    assert not functions
+    assert {(name, name, 1) for name in "pqrs"} <= transition_edges(learned)
+
+
+def test_their_total_is_still_a_function():
+    functions, learned = learn(indices().eval("a = p + q + r"))
+    assert functions == {"a"}
+    assert {edge[0] for edge in transition_edges(learned) if edge[1] == "a"} == {*"pqr"}

@@ -15,6 +15,7 @@ from twoslice.structure.correlations import AnyCorrelations
 from twoslice.structure.scores import default_score
 
 REDUNDANT = 1e-6  # the share of a reading's variance that others leave, and that of its noise
+OF_A_STEP = 0.1  # the most that others leave, as a share of what its own past leaves
 SUSPECT = 0.01  # a share that may hide a function, if a small part comes after its total
 MOST_ROUNDS = 5  # of choosing functions, as a total may be a part of another
 MOST_PARTS = 100  # that are weighed against each other
@@ -74,7 +75,10 @@ def _functions(
     design: Design, correlations: AnyCorrelations, order: Ints, ranks: Ints
 ) -> dict[int, Ints]:
     """Any member of a relation can be written as its function. That is the last one in `order`."""
-    least = np.full(len(design.names), REDUNDANT)
+    variables, least = design.variables[: design.past], np.full(len(design.names), REDUNDANT)
+    memory = correlations.pairs(np.arange(design.past), design.past + variables)
+    # Readings that rise slowly all lie near one line, without being functions of each other.
+    np.minimum.at(least, variables, OF_A_STEP * (1 - memory**2) + design.is_steady[variables])
     best, tightness = _combinations(design, correlations, order, least)
     if tightness.max() < 1:
         return {}
