@@ -22,6 +22,8 @@ BAND = 32  # frequencies that share one level of noise in the screen
 LEAST_CYCLES = 2.5
 MOST_STEPS_PER_ROW = 10  # a table that leaves most of its span empty is not searched
 TESTED_HARMONICS = 12  # of each known period, that a test allows for
+NEAR_MISS = 0.01  # of a harmonic's period
+MOST_WANDER = 0.2  # cycles in the span, by which a season that changes may shift its line
 TRIES = 3  # lines, before the search ends
 
 
@@ -112,10 +114,14 @@ def check_seasons(residuals: Residuals) -> Finding | None:
     if not (series.size and 4 * LEAST_CYCLES <= span <= MOST_STEPS_PER_ROW * len(times)):
         return None
     periods, found = list(choices.period), []
-    while len(periods) < MOST_PERIODS and (season := _next_season(residuals, series, periods)):
+    for _ in range(2 * MOST_PERIODS):
+        if len(periods) >= MOST_PERIODS or not (season := _next_season(residuals, series, periods)):
+            break
         period, variables = season
-        found += variables
-        periods = [known for known in periods if not _is_harmonic(known, period, span)] + [period]
+        if not any(_is_sideband(period, other, span) for other in periods):
+            found += variables
+            period = _common_period([*periods, period], span) or period
+            periods = [each for each in periods if not _is_harmonic(each, period, span)] + [period]
         waves = waves_at(times, harmonics_of(period)[: max(1, len(times) // 20)])
         waves -= waves.mean(axis=0)
         series = series - waves @ np.linalg.lstsq(waves.T @ waves, waves.T @ series, 1e-10)[0]
@@ -148,10 +154,30 @@ def _next_season(
             # The line may be a harmonic of a longer season.
             for number in range(min(MOST_HARMONICS, int(span / LEAST_CYCLES / line)), 1, -1):
                 period = _rounded(number * line, span, 0.25 / number)
-                if others := having(period):
+                # A season with so high a harmonic has those just below it too.
+                below = (having(period / (number - step)) for step in (1, 2))
+                if (others := having(period)) and (number <= TESTED_HARMONICS or any(below)):
                     return period, others + variables
             return line, variables
     return None
+
+
+def _is_sideband(period: float, other: float, span: float) -> bool:
+    """A season that changes slowly has further lines, just beside its whole parts' harmonics."""
+    wholes = [part for part in harmonics_of(other) if part % 1 == 0]
+    misses = abs(np.outer(wholes, 1 / np.arange(1, TESTED_HARMONICS + 1)) / period - 1)
+    return period % 1 > 0 and bool((misses < min(NEAR_MISS, LEAST_CYCLES * period / span)).any())
+
+
+def _common_period(periods: list[float], span: float) -> int | None:
+    """A whole period with the last and others as harmonics. Its own wave may be too low to see."""
+    lines, wholes = np.array(periods), np.arange(2, int(span / LEAST_CYCLES) + 1)
+    numbers = np.minimum(np.rint(wholes[:, None] / lines), MOST_HARMONICS)
+    fits = abs(span / lines - numbers * span / wholes[:, None]) < MOST_WANDER
+    chance = wholes * (2 * MOST_WANDER * wholes / span) ** fits.sum(axis=1)
+    # Whole periods, such as 7 and 12, have a common multiple even if they are unrelated.
+    are_many = (fits.sum(axis=1) >= 3) & (fits[:, lines % 1 > 0].sum(axis=1) >= 2)
+    return next(iter(wholes[fits[:, -1] & are_many & (chance < 0.01)].tolist()), None)
 
 
 def _has_wave(residuals: Residuals, variable: int, period: float, known: list[float]) -> bool:
@@ -185,16 +211,19 @@ def _refine(times: Floats, series: Floats, frequency: float, span: float) -> flo
     """The period that fits best near this frequency; a whole number if that is as good."""
     ramp = (times - times.mean()) / span
 
-    def misfit(cycles: float) -> float:
+    def fitted(cycles: float) -> Floats:
         terms = np.column_stack([np.ones_like(ramp), ramp, waves_at(times, [span / cycles])])
-        shared = series @ terms
-        return -float(shared @ np.linalg.lstsq(terms.T @ terms, shared, 1e-10)[0])
+        return terms @ np.linalg.lstsq(terms.T @ terms, series @ terms, 1e-10)[0]
 
     bounds = frequency * span - 0.6, min(frequency * span + 0.6, span / 2)
-    best = minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-3})
+    best = minimize_scalar(lambda x: -series @ fitted(x), bounds=bounds, options={"xatol": 1e-3})
     # The estimate's error falls with the line's height over the noise.
     noise = max(series @ series + best.fun, 0) / len(ramp)
-    return _rounded(span / best.x, span, 0.02 + 2 * np.sqrt(noise / max(-best.fun, 1e-30)))
+    # A season that changes adds to the noise just beside its line.
+    waves = waves_at(times, list(span / (best.x + np.array([-1, 1]))))
+    nearby = 2 * np.mean(((series - fitted(best.x)) @ waves) ** 2) / len(ramp)
+    error, wander = 2 * np.sqrt(np.array([noise, nearby]) / max(-best.fun, 1e-30))
+    return _rounded(span / best.x, span, 0.02 + max(error, min(wander, MOST_WANDER)))
 
 
 def _rounded(period: float, span: float, slack: float) -> float:
