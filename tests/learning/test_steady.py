@@ -49,6 +49,13 @@ def test_a_counter_may_have_empty_cells_and_rest_in_a_gap():
     assert learned_model(table).conditional("hours").regression()[:2] == (1, (1,))
 
 
+def test_a_steep_trend_keeps_the_edges_of_what_it_leaves():
+    table = machines(steps=2000, rise=1000.0)
+    table["hours"] += (table.load + table.heat.to_numpy()[::-1]).shift(fill_value=0)
+    model = learned_model(table, trend=True)
+    assert ("load", 1) in model.conditional("hours").parents
+
+
 def test_a_counter_may_be_rounded():
     model = learned_model(machines(steps=3000, rise=1 / 60).round(4))
     assert model.conditional("hours").regression()[:2] == (pytest.approx(1 / 60, rel=1e-4), (1,))

@@ -116,6 +116,10 @@ class Design:
     def is_steady(self) -> Bools:
         return np.array([name in self.steady for name in self.names], bool)
 
+    @property
+    def is_counter(self) -> Bools:
+        return np.array([name in self.counters for name in self.names], bool)
+
     @cached_property
     def responds(self) -> Bools:
         """Whether other variables may affect it, as it is no driver, factor or regime."""

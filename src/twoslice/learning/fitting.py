@@ -82,8 +82,7 @@ def _fit_given_labels(
     whole, baseline = remove_baseline(raw.at_lags(choices.lags), choices)
     levels, between = None, constant_drivers(raw) & choices.levels
     if choices.levels:
-        kept = between | ~whole.is_numeric | np.isin(whole.names, [*whole.counters])
-        whole, levels = remove_levels(whole, kept)
+        whole, levels = remove_levels(whole, between | ~whole.is_numeric | whole.is_counter)
     # Until the factors are known, the graph is dense and a whole search slow.
     whole, correlations = prepare(
         whole, learner.drafting(choices.lags) if choices.factors else learner

@@ -70,7 +70,7 @@ def usable_variables(design: Design, correlations: Measured, has_baseline: bool)
         warn(f"left without edges, as {cause}: {listing(unexpected)}{advice}")
     with_present = correlations.pairs(np.arange(past), past + design.variables[:past])
     is_fixed = design.variables[:past][1 - with_present <= correlations.floor]
-    counters = np.isin(range(len(names)), is_fixed) | np.isin(design.names, [*design.counters])
+    counters = np.isin(range(len(names)), is_fixed) | design.is_counter
     counters &= design.responds & design.is_numeric
     if counters.any():
         warn(
