@@ -51,10 +51,25 @@ def test_subtotals_are_functions_too():
     assert learn(parts().eval("b = p + q\nc = r + s\na = b + c"))[0] == {"a", "b", "c"}
 
 
+@pytest.mark.parametrize("names", ["abc", "cba"])
+def test_of_shares_the_narrowest_is_the_function(names):
+    rng = np.random.default_rng(0)
+    marks = np.eye(3)[rng.choice(3, 600, p=[0.5, 0.4, 0.1])]
+    table = pd.DataFrame(marks, columns=[*names])
+    functions, learned = learn(table.assign(y=np.roll(marks[:, 0], 1) + rng.normal(size=600)))
+    assert functions == {names[2]}
+    assert transition_edges(learned) >= {(names[0], "y", 1)}
+
+
+def test_a_rounded_conversion_of_a_slow_reading_is_a_function():
+    celsius = 10 * np.sin(np.arange(6000) / 900) + np.random.default_rng(0).normal(0, 1e-3, 6000)
+    assert learn(pd.DataFrame({"c": celsius, "f": 1.8 * celsius + 32}).round(2))[0] == {"f"}
+
+
 def test_a_total_with_a_required_edge_stays():
     rules = pd.DataFrame([{"rule": "require", "source": "a", "target": "p", "lag": 1}])
     functions, learned = learn(parts().eval("a = r + s"), knowledge=rules)
-    assert functions < {"r", "s"}
+    assert functions in ({"r"}, {"s"})
     assert ("a", "p", 1) in transition_edges(learned)
 
 

@@ -46,7 +46,15 @@ def test_a_counter_may_have_empty_cells_and_rest_in_a_gap():
     table = table.assign(
         time=table.time + 9 * (table.time > 90), hours=table.hours.mask(table.time % 7 == 2)
     )
-    assert learned_model(table).conditional("hours").regression()[:2] == (1, (1,))
+    rise, weights, variance = learned_model(table).conditional("hours").regression()
+    assert (rise, weights) == (1, (1,))
+    assert variance == pytest.approx(9**2 / 208, rel=0.02)  # or every gap would be a vast surprise
+
+
+def test_without_lags_a_counter_is_a_reading_like_any_other():
+    table = machines().eval("load = load + hours / 20")
+    edges = twoslice.learn(table, lags=0, threads=1).edges
+    assert {"hours", "load"} in map(set, zip(edges.source, edges.target, strict=True))
 
 
 def test_a_steep_trend_keeps_the_edges_of_what_it_leaves():
@@ -72,7 +80,8 @@ def test_a_counter_raises_an_alarm_only_when_it_stops():
 
 def test_a_running_total_keeps_its_cause():
     table = machines().eval("hours = (9 + load).cumsum()", engine="python")
-    assert "hours" in {*twoslice.learn(table, threads=1).edges.target}
+    edges = twoslice.learn(table, threads=1).edges
+    assert len(edges[(edges.source == "hours") != (edges.target == "hours")])
 
 
 def customers(stages, count=200, seed=0):

@@ -59,9 +59,9 @@ def assemble(
         if is_final.any() and not learner.knowledge.rules(raw).forbids(raw.past + v, v):
             later[name] = _staying(later[name], Parent(name, 1), is_final, raw)
     later |= {name: ZERO.plus({Parent(name, 1): 1}, rise) for name, rise in rises(raw).items()}
-    for name, moves in whole.counters.items():
-        noise = moves.var() + REDUNDANT * moves.mean() ** 2  # never 0, as it may be reset one day
-        later[name] = ZERO.plus({Parent(name, 1): 1}, float(moves.mean()), float(noise))
+    for name, (rise, variance) in whole.counters.items():
+        noise = variance + REDUNDANT * rise**2  # never 0, as it may be reset one day
+        later[name] = ZERO.plus({Parent(name, 1): 1}, rise, noise)
     has_level = whole.is_numeric & ~whole.is_counter
     if fit.levels is not None and has_level.any():
         numeric, levels = whole.only(has_level), fit.levels[:, has_level]

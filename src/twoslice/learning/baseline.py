@@ -30,10 +30,6 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
                 f"the labels of {name!r} go round in {length} steps, so what they do cannot be "
                 f"told from {option('period', length)}; leave out one of the two"
             )
-    if choices.trend:  # what it leaves of an uneven counter is a reading like any other
-        counters = design.counters.items()
-        even = {name: each for name, each in counters if each.std() < ROUNDING * abs(each.mean())}
-        design = replace(design, counters=even)
     periods = _harmonics(design, choices)
     terms = _terms(design.times, choices.trend, periods)
     slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]

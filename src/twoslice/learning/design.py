@@ -60,7 +60,8 @@ class Design:
     regimes: Regimes | None = None  # if the class is hidden; its values are then drawn from these
     drivers: frozenset[str] = frozenset()  # variables that nothing else affects
     steady: frozenset[str] = frozenset()  # drivers and labels that their own past fixes
-    counters: Mapping[str, Floats] = field(default_factory=dict)  # readings, and all their rises
+    # Readings that count: the mean and the variance of each one's rise in a step.
+    counters: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     factors: tuple[str, ...] = ()  # hidden variables, with drawn values
     # The least difference between two values of a reading, where regimes are looked for.
     resolutions: Mapping[str, float] = field(default_factory=dict)

@@ -1,6 +1,5 @@
 """Columns that are constant within a sequence, or count. Their own past fixes them exactly."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -42,20 +41,28 @@ def with_drivers(design: Design, drivers: list[str]) -> Design:
     empty = design.empty
     if empty is not None and not (empty := empty & np.isnan(values)).any():
         empty = None
-    design = replace(design, drivers=frozenset(drivers), steady=frozenset(steady))
-    return replace(design, values=values, empty=empty, counters=dict(_counters(design)))
+    return replace(
+        design, values=values, empty=empty, drivers=frozenset(drivers), steady=frozenset(steady)
+    )
 
 
-def _counters(design: Design) -> Iterator[tuple[str, Floats]]:
-    """The readings that rise or fall so evenly that their past fixes them, and their rises."""
+def with_counters(design: Design, has_trend: bool) -> Design:
+    """Notes the readings that rise or fall so evenly that their past fixes them."""
     values, rows, first = design.values, design.rows, design.rows[:LEAST_RISES]
     turns = (abs(np.diff(np.sign(values[first] - values[first - 1]), axis=0)) > 0).any(axis=0)
-    for column in np.flatnonzero(design.is_numeric & design.responds & ~turns):
-        cells = pd.Series(values[:, column])
-        steps = cells.diff()[rows].dropna()
-        even = cells.groupby(design.sequences).std().mean() * (2 * DETERMINED) ** 0.5
-        if len(steps) >= LEAST_RISES and steps.std() < min(even, abs(steps.mean())):
-            yield design.names[column], steps.to_numpy()
+    counters, may_count = {}, design.is_numeric & design.responds & ~turns
+    for column in np.flatnonzero(may_count) if design.past_lags else ():
+        cells = pd.DataFrame({"value": values[:, column], "time": design.times})
+        steps = cells.value.diff()[rows].dropna()
+        most = cells.value.groupby(design.sequences).std().mean() * (2 * DETERMINED) ** 0.5
+        if has_trend:  # what it leaves of an uneven counter is a reading like any other
+            most = min(most, ROUNDING * cells.value.abs().max())
+        if len(steps) >= LEAST_RISES and steps.std() < min(most, abs(rise := steps.mean())):
+            # A counter may rest in a gap, so those count toward its noise.
+            moves = cells.dropna().groupby(design.sequences[cells.value.notna()]).diff().dropna()
+            variance = ((moves.value - rise * moves.time) ** 2).sum() / moves.time.sum()
+            counters[design.names[column]] = float(rise), float(variance)
+    return replace(design, counters=counters)
 
 
 def _with_steady_labels(design: Design) -> tuple[Floats, set[str]]:

@@ -13,7 +13,7 @@ from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, held_warnings, listing, option, warn
 from twoslice.learning.baseline import remove_baseline, remove_levels
 from twoslice.learning.design import Design
-from twoslice.learning.drivers import constant_drivers
+from twoslice.learning.drivers import constant_drivers, with_counters
 from twoslice.learning.factors import FactorSample, fit_factors, most_factors, score_without_factors
 from twoslice.learning.graphs import learn_graph, with_class_edges
 from twoslice.learning.imputation import redraw
@@ -79,7 +79,8 @@ def fit_choices(
 def _fit_given_labels(
     raw: Design, choices: Choices, learner: Learner, taken: set[str]
 ) -> tuple[Fit, Scorer]:
-    whole, baseline = remove_baseline(raw.at_lags(choices.lags), choices)
+    whole = with_counters(raw.at_lags(choices.lags), choices.trend)
+    whole, baseline = remove_baseline(whole, choices)
     levels, between = None, constant_drivers(raw) & choices.levels
     if choices.levels:
         whole, levels = remove_levels(whole, between | ~whole.is_numeric | whole.is_counter)

@@ -19,6 +19,7 @@ OF_A_STEP = 0.1  # the most that others leave, as a share of what its own past l
 SUSPECT = 0.01  # a share that may hide a function, if a small part comes after its total
 MOST_ROUNDS = 5  # of choosing functions, as a total may be a part of another
 MOST_PARTS = 100  # that are weighed against each other
+MOST_DIGITS = 7  # after the point, of a reading that counts as rounded
 MOST_EXPLAINED = 8
 NEARLY_ONE = 0.999  # a rough correlation that is worth computing exactly
 AT_ONCE = 192  # columns
@@ -75,10 +76,7 @@ def _functions(
     design: Design, correlations: AnyCorrelations, order: Ints, ranks: Ints
 ) -> dict[int, Ints]:
     """Any member of a relation can be written as its function. That is the last one in `order`."""
-    variables, least = design.variables[: design.past], np.full(len(design.names), REDUNDANT)
-    memory = correlations.pairs(np.arange(design.past), design.past + variables)
-    # Readings that rise slowly all lie near one line, without being functions of each other.
-    np.minimum.at(least, variables, OF_A_STEP * (1 - memory**2) + design.is_steady[variables])
+    least = _allowed_misfits(design, correlations)
     best, tightness = _combinations(design, correlations, order, least)
     if tightness.max() < 1:
         return {}
@@ -95,6 +93,18 @@ def _functions(
     return dict(sorted(best.items()))
 
 
+def _allowed_misfits(design: Design, correlations: AnyCorrelations) -> Floats:
+    """As shares of each variance. Readings that rise slowly all lie near one line, and get less."""
+    variables, shares = design.variables[: design.past], np.full(len(design.names), REDUNDANT)
+    memory = correlations.pairs(np.arange(design.past), design.past + variables)
+    np.minimum.at(shares, variables, OF_A_STEP * (1 - memory**2) + design.is_steady[variables])
+    for slow in np.flatnonzero(shares < REDUNDANT):  # the last digit may be off, however slow it is
+        cells = design.values[design.present, slow]
+        digits = (n for n in range(MOST_DIGITS) if np.allclose(cells, cells.round(n), 1e-14, 0))
+        shares[slow] += (10.0 ** -next(digits, np.inf) / design.scales[slow]) ** 2
+    return shares.clip(max=REDUNDANT)
+
+
 def _choose(design: Design, correlations: AnyCorrelations, members: Ints, ranks: Ints) -> int:
     """The total, unless the others are less related without the widest member, as in a balance."""
     is_free = ranks[members] == ranks[members].max()
@@ -104,6 +114,8 @@ def _choose(design: Design, correlations: AnyCorrelations, members: Ints, ranks:
     both = correlations.among(np.append(design.past + members, past))
     news = both.given(np.arange(len(members), both.size)).among(np.arange(len(members)))
     weights = np.linalg.eigh(news.matrix)[1][:, 0]
+    if (weights * weights[0] > 0).all():  # shares of a fixed whole: the narrowest says least
+        return int(members[np.argmin(np.where(is_free, abs(weights), np.inf))])
     totals = np.flatnonzero(is_free & ((weights[:, None] * weights > 0).sum(axis=1) == 1))
     links = (news.rows * news.matrix**2 > default_score(news).penalty).sum(axis=1)
     return int(members[max([*totals, np.argmax(abs(weights) * is_free)], key=links.item)])
