@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -115,9 +116,10 @@ def test_a_copy_with_other_conditionals_leaves_the_model_as_it_was():
     slices = {"initial": rows, "transition": rows}
     model = twoslice.load_model({"format": 3, "continuous": ["x", "y"]} | slices)
     follower = Conditional((), (Parent("x", 1),), (Gaussian(0, (0.5,), 4),))
-    changed = model.with_conditionals({}, {"y": follower})
+    initial, transition = model._slices
+    changed = replace(model, _slices=(initial, {**transition, "y": follower}))
     assert changed.conditional("y").weight_range(Parent("x", 1)) == (0.5, 0.5)
     assert (changed.conditional("y").deviations, model.conditional("y").deviations) == ([2], [1])
     assert changed.conditional("y", initial=True) == model.conditional("y", initial=True)
     trend = Baseline(Timeline(), {"y": 2}, ())
-    assert changed.with_baseline(trend).to_dict()["baseline"]["trend"] == {"y": 2}
+    assert replace(changed, _baseline=trend).to_dict()["baseline"]["trend"] == {"y": 2}

@@ -96,15 +96,6 @@ class Model:
         step = (times.unit, times.step) if times and times.unit in DATE_UNITS else self._step
         return replace(self, _missing=missing_codes, _step=step)
 
-    def with_baseline(self, baseline: Baseline | None) -> "Model":
-        """A copy whose network describes the readings less this baseline."""
-        return replace(self, _baseline=baseline)
-
-    def with_conditionals(self, initial: Slice, transition: Slice) -> "Model":
-        """A copy in which these replace the conditionals of the same names, or join them."""
-        first, later = self._slices
-        return replace(self, _slices=({**first, **initial}, {**later, **transition}))
-
     def conditional(self, name: str, initial: bool = False) -> Conditional:
         """A variable given its parents, at the first step or at any later one."""
         return self._slices[not initial][name]

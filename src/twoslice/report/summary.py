@@ -110,7 +110,7 @@ def _graphs(outcome: Outcome) -> Iterator[str]:
     else:
         yield f"Initial graph: {counted(len(among) - len(transition), 'edge')}."
     if len(links := transition[transition.source != transition.target]):
-        measure = "strength" if design.is_label.any() else "partial correlation"
+        measure = "strength" if design.has_labels else "partial correlation"
         yield f"Strongest links, by {measure}:"
         for edge in links.nlargest(MOST_EDGES_SHOWN, "strength").itertuples():
             arrow = "->" if edge.oriented else "--"

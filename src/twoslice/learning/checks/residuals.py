@@ -36,7 +36,7 @@ class Residuals:
         self.readings = np.flatnonzero(design.responds & design.is_numeric)
         self.targets = self.sample(SAMPLED)
         # Without other labels, nothing could be a further parent of the class.
-        chosen = design.responds & ~design.is_numeric & ~design.is_steady & design.is_label.any()
+        chosen = design.responds & ~design.is_numeric & ~design.is_steady & design.has_labels
         self.label_targets = self.sample(SAMPLED, np.flatnonzero(chosen))
         self.level = FALSE_ALARM / max(len(self.targets), 1)
 
