@@ -64,6 +64,12 @@ def test_a_steep_trend_keeps_the_edges_of_what_it_leaves():
     assert ("load", 1) in model.conditional("hours").parents
 
 
+def test_counters_of_different_rates_go_on_from_their_last_values():
+    table = machines(10, 40).eval("hours = 1e6 * sequence + time * (1 + sequence / 10)")
+    ahead = twoslice.forecast(learned_model(table), table[:40], 1, threads=1).steps
+    assert ahead.lower_hours.item() < 40 < ahead.upper_hours.item() < 42
+
+
 def test_a_counter_may_be_rounded():
     model = learned_model(machines(steps=3000, rise=1 / 60).round(4))
     assert model.conditional("hours").regression()[:2] == (pytest.approx(1 / 60, rel=1e-4), (1,))

@@ -9,6 +9,7 @@ from scipy.special import bdtrc
 from twoslice.compute import Bools, Floats
 from twoslice.errors import counted, listing, warn
 from twoslice.learning.design import Design
+from twoslice.learning.options import Choices
 from twoslice.structure.independence import DETERMINED
 
 LEAST_CYCLES = 3
@@ -46,7 +47,7 @@ def with_drivers(design: Design, drivers: list[str]) -> Design:
     )
 
 
-def with_counters(design: Design, has_trend: bool) -> Design:
+def with_counters(design: Design, choices: Choices) -> Design:
     """Notes the readings that rise or fall so evenly that their past fixes them."""
     values, rows, first = design.values, design.rows, design.rows[:LEAST_RISES]
     turns = (abs(np.diff(np.sign(values[first] - values[first - 1]), axis=0)) > 0).any(axis=0)
@@ -54,10 +55,12 @@ def with_counters(design: Design, has_trend: bool) -> Design:
     for column in np.flatnonzero(may_count) if design.past_lags else ():
         cells = pd.DataFrame({"value": values[:, column], "time": design.times})
         steps = cells.value.diff()[rows].dropna()
-        most = cells.value.groupby(design.sequences).std().mean() * (2 * DETERMINED) ** 0.5
-        if has_trend:  # what it leaves of an uneven counter is a reading like any other
+        spread = cells.value.groupby(design.sequences * choices.levels).std().mean()
+        most = spread * (2 * DETERMINED) ** 0.5  # levels take the spread between sequences away
+        if choices.trend:  # what it leaves of an uneven counter is a reading like any other
             most = min(most, ROUNDING * cells.value.abs().max())
-        if len(steps) >= LEAST_RISES and steps.std() < min(most, abs(rise := steps.mean())):
+        if len(steps) >= LEAST_RISES and steps.any() and steps.std() < most:
+            rise = steps.mean()
             # A counter may rest in a gap, so those count toward its noise.
             moves = cells.dropna().groupby(design.sequences[cells.value.notna()]).diff().dropna()
             variance = ((moves.value - rise * moves.time) ** 2).sum() / moves.time.sum()

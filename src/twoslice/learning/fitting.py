@@ -79,7 +79,7 @@ def fit_choices(
 def _fit_given_labels(
     raw: Design, choices: Choices, learner: Learner, taken: set[str]
 ) -> tuple[Fit, Scorer]:
-    whole = with_counters(raw.at_lags(choices.lags), choices.trend)
+    whole = with_counters(raw.at_lags(choices.lags), choices)
     whole, baseline = remove_baseline(whole, choices)
     levels, between = None, constant_drivers(raw) & choices.levels
     if choices.levels:
