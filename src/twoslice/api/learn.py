@@ -1,6 +1,6 @@
 """`twoslice.learn`: from a table to two graphs, ranked candidates and a fitted model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from twoslice.files import PathName
 from twoslice.learning.learner import choose_learner
 from twoslice.learning.options import AUTO, given_options, make_request
 from twoslice.learning.pipeline import learn_from
+from twoslice.learning.scaling import scale_option
 from twoslice.model.model import Model
 from twoslice.report import notebook
 from twoslice.report.summary import summarise
@@ -36,6 +37,7 @@ class Learned:
         summary: A few lines for people. Their wording may change.
         factors: Each hidden factor's weight in each reading's regression; empty without factors.
         options: `auto`, every choice, and any other keyword given. They repeat the run.
+        set_aside: The cells that were taken as empty, and why.
     """
 
     edges: pd.DataFrame
@@ -47,6 +49,7 @@ class Learned:
     summary: str
     factors: pd.DataFrame
     options: dict[str, Any]
+    set_aside: pd.DataFrame
 
     def plot(self, variables: Names = None) -> "Figure":
         """Draw the transition graph, with each link's sign, lag and strength.
@@ -83,6 +86,8 @@ def learn(
     trend: bool | None = None,
     period: float | Iterable[float] | None = None,
     levels: bool | None = None,
+    scale: Mapping[str, str] | Iterable[str] | None = None,
+    keep_outliers: bool = False,
     driver: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
     min_strength: float = 0,
@@ -118,6 +123,9 @@ def learn(
         trend: Whether each reading may have a linear trend in time.
         period: The length of a season in steps, or several lengths. 0 is none.
         levels: Whether each sequence has its own level for each reading.
+        scale: By column, with "*" for all: "linear", "log", "power:0.5", "share:0:100" or
+            "angle:360". Numbers that are left out are estimated.
+        keep_outliers: Set no cell aside.
         driver: A column that nothing else affects, or several.
         categorical: A column of numbers to read as labels, or several. Words are labels anyway.
         min_strength: No edge with a smaller partial correlation is kept, unless it is required.
@@ -167,6 +175,8 @@ def learn(
         "stability": outcome.resamples,
     }
     options |= {"regimes": len(fitted.class_states)} if regimes is not None else {}
+    if scale_given := scale_option(outcome.cleaned.scales, outcome.raw):
+        options["scale"] = scale_given
     options |= given_options(keywords, request, layout)
     return Learned(
         outcome.edges,
@@ -178,4 +188,5 @@ def learn(
         summarise(outcome, options, were_chosen=bool(request.free) or request.regimes == AUTO),
         outcome.factors,
         options,
+        outcome.cleaned.set_aside,
     )

@@ -56,6 +56,15 @@ def learn(
     levels: Annotated[
         bool | None, Option(help="Each sequence has its own level for each reading.")
     ] = None,
+    scale: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL:KIND",
+            help="Model a column, or * for all, as linear, log, power:0.5, share:0:100 or "
+            "angle:360. Repeat for more.",
+        ),
+    ] = None,
+    keep_outliers: Annotated[bool, Option("--keep-outliers", help="Set no cell aside.")] = False,
     driver: Annotated[
         list[str] | None,
         Option(metavar="COL", help="A column that nothing else affects. Repeat for more."),
@@ -109,7 +118,7 @@ def learn(
 
     With --factors or --auto, it also writes factors.csv.
     """
-    factor_files = ["factors.csv"] if auto or factors is not None else []
+    factor_files = ["factors.csv"] * (auto or factors is not None) + ["set_aside.csv"] * auto
     names = ["edges.csv", "candidates.csv", *factor_files, "model.yaml", "graph.png"]
     outputs = OutputFolder(out, names, inputs=[*data, knowledge])
     with computing():

@@ -7,6 +7,7 @@ from itertools import compress, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.categories import UNLABELLED
@@ -51,6 +52,7 @@ class Design:
     preceding: Ints  # (steps,): how many steps lead up to each without a gap
     timeline: Timeline
     times: Floats  # (steps,): on the timeline
+    places: pd.DataFrame  # each step's `sequence` and `time`, as the table has them
     # Each variable's mean and deviation. Sums in these units neither cancel nor overflow.
     centres: Floats
     scales: Floats

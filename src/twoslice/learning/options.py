@@ -50,11 +50,13 @@ class Request(NamedTuple):
     class_column: str | None
     regimes: int | str | None
     knowledge: pd.DataFrame | PathName | None
+    scale: Any  # as the user gave it
+    keep_outliers: bool
 
 
 def make_request(keywords: dict[str, Any]) -> Request:
     """Check the keywords of `learn`, and sort the choices into the given and the `free`."""
-    for key in ("auto", "trend", "levels"):
+    for key in ("auto", "trend", "levels", "keep_outliers"):
         if not isinstance(keywords[key], bool | np.bool_ | None):
             raise InputError(f"{key} must be True or False, not {keywords[key]!r}")
     _check_min_strength(keywords["min_strength"])
@@ -74,6 +76,8 @@ def make_request(keywords: dict[str, Any]) -> Request:
         class_column=None if keywords["class_column"] is None else str(keywords["class_column"]),
         regimes=regimes,
         knowledge=keywords["knowledge"],
+        scale=keywords["scale"],
+        keep_outliers=bool(keywords["keep_outliers"]) or not keywords["auto"],
     )
     if keywords["method"] != "search":
         _refuse_options_of_search(keywords, request)
@@ -82,7 +86,7 @@ def make_request(keywords: dict[str, Any]) -> Request:
 
 def _refuse_options_of_search(keywords: dict[str, Any], request: Request) -> None:
     """`pc` and `pef` take none of these. The error names the first that was given."""
-    used = {key: keywords[key] for key in ("auto", "min_strength", "regimes")}
+    used = {key: keywords[key] for key in ("auto", "min_strength", "regimes", "scale")}
     used |= {"driver": request.drivers, "categorical": request.categorical}
     used |= dict.fromkeys([*sorted(request.free), *Choices().changes_to(request.choices)], True)
     method = option("method", keywords["method"])
@@ -102,7 +106,8 @@ def given_options(keywords: dict[str, Any], request: Request, layout: Layout) ->
         "missing": [*layout.missing],
         "ignore": [*layout.ignore],
     }
-    others = {"data", "threads", "knowledge", "auto", "stability", "regimes", *Choices._fields}
+    others = {"data", "threads", "knowledge", "auto", "stability", "regimes", "scale"}
+    others |= {*Choices._fields}
     given = {key: value for key, value in tidied.items() if key not in others and value}
     return given if request.knowledge is None else given | {"knowledge": request.knowledge}
 

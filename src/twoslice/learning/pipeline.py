@@ -19,6 +19,7 @@ from twoslice.learning.checks.regimes import warn_of_regimes
 from twoslice.learning.checks.residuals import Residuals
 from twoslice.learning.checks.tails import warn_of_oddities
 from twoslice.learning.classifier import Classifier, choose_classifier
+from twoslice.learning.cleaning import Cleaned, clean
 from twoslice.learning.design import CLASS, Design
 from twoslice.learning.drivers import constant_labels, with_drivers
 from twoslice.learning.edges import (
@@ -57,6 +58,7 @@ class Outcome(NamedTuple):
     candidates: pd.DataFrame
     factors: pd.DataFrame
     complete: bool
+    cleaned: Cleaned
     raw: Design
     learner: Learner
     fit: Fit
@@ -106,6 +108,9 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
 
     `taken` holds the table's column names, which no hidden variable may get.
     """
+    cleaned = clean(raw, request, learner)
+    raw = cleaned.design
+
     # The transition graph, under the choices that are given or that fit best.
     if request.free:
         possible = partial(limits.is_possible, raw, learner, request.stability or 0)
@@ -141,6 +146,7 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         classifier = choose_classifier(fit.design, transition, initial, learner)
     modelled = (classifier.initial, classifier.transition) if classifier else (initial, transition)
     model, unsearched = assemble(fit, raw, *modelled, learner, taken)
+    model = model.with_units(cleaned.scales, cleaned.codes)
 
     # The checks.
     complete = graph.complete and first_graph.complete
@@ -166,6 +172,7 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         candidate_table(transition, pairs, unsearched),
         factor_table(transition),
         complete,
+        cleaned,
         raw,
         learner,
         fit,

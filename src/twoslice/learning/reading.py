@@ -55,6 +55,9 @@ def make_design(
         preceding=(steps - np.maximum.accumulate(steps * (begins | after_gap)))[order],
         timeline=(timeline := infer_timeline(sequences)),
         times=times_on(timeline, sequences)[order],
+        places=pd.DataFrame(
+            {"sequence": sequences.labels.array[order], "time": sequences.times.array[order]}
+        ),
         categories=categories,
         centres=np.zeros(len(names)),
         scales=np.ones(len(names)),

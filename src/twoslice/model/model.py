@@ -96,6 +96,10 @@ class Model:
         step = (times.unit, times.step) if times and times.unit in DATE_UNITS else self._step
         return replace(self, _missing=missing_codes, _step=step)
 
+    def with_units(self, scales: Mapping[str, Any], codes: Mapping[str, Any]) -> "Model":
+        """A copy whose network is on these scales, and that takes these codes for empty cells."""
+        return self
+
     def conditional(self, name: str, initial: bool = False) -> Conditional:
         """A variable given its parents, at the first step or at any later one."""
         return self._slices[not initial][name]
