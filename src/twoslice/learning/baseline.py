@@ -1,4 +1,4 @@
-"""Taking trends, seasons and levels out of the values, so that the graph is of what is left."""
+"""Taking trends and seasons out of the values, so that the graph is of what is left."""
 
 import math
 from dataclasses import replace
@@ -7,10 +7,12 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute import Floats
 from twoslice.errors import InputError, option
 from twoslice.learning.design import Design
 from twoslice.learning.drivers import label_cycles
+from twoslice.learning.levels import remove_levels as remove_levels
+from twoslice.learning.levels import slopes_on, within
 from twoslice.learning.options import Choices
 from twoslice.model.baseline import Baseline, Wave, waves_at
 
@@ -32,7 +34,7 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
             )
     periods = _harmonics(design, choices)
     terms = _terms(design.times, choices.trend, periods)
-    slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]
+    slopes = slopes_on(design, terms, choices.levels)[: terms.shape[1]]
     slopes[:, design.is_steady | ~design.is_numeric | design.is_counter] = 0
     values = design.values - terms @ slopes
     before, after = (pd.DataFrame(each, copy=False) for each in (design.values, values))
@@ -59,34 +61,6 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     return replace(design, values=values, efficiency=efficiency), baseline
 
 
-def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
-    """Also returns each sequence's level less their mean, which is 0 for the `kept` variables.
-
-    Subtracting a short sequence's own mean would make its steps correlate negatively (Nickell's
-    bias). The mean of its second half removes most of that, and costs two rows' worth of data.
-    """
-    steps, sequences = design.present, design.sequences[design.present]
-    plain = design.values[steps]
-    if design.categories:
-        marks = design.indicators()
-        plain -= marks[steps] @ _slopes(design, np.empty((len(marks), 0)), True)[: marks.shape[1]]
-    table = pd.DataFrame(plain, copy=False)
-    groups, every = table.groupby(sequences), range(design.sequences.max() + 1)
-    # The half is of the steps that the fitted rows and their lags cover, on average.
-    unused = design.depth - np.mean(design.past_lags or 1)
-    is_late = groups.cumcount() - groups.cumcount(ascending=False) >= unused
-    means = groups.mean().reindex(every)
-    late_means = table[is_late].groupby(sequences[is_late]).mean().reindex(every).fillna(means)
-    varies = (table.max() > table.min()).to_numpy()  # or rounding would make a constant vary
-    levels, shifts = (
-        (each - means.mean()).fillna(0).to_numpy() * (varies & ~kept)
-        for each in (means, late_means)
-    )
-    efficiency = design.efficiency * len(steps) / (len(steps) + 2 * groups.ngroups)
-    values = design.values - shifts[design.sequences]
-    return replace(design, values=values, efficiency=efficiency), levels
-
-
 def harmonics_of(period: float) -> list[float]:
     """The periods of the waves that make up a season."""
     return [period / number for number in range(1, min(int(period / 2), MOST_HARMONICS) + 1)]
@@ -101,10 +75,10 @@ def _harmonics(design: Design, choices: Choices) -> list[float]:
     if steps >= ROWS_PER_HARMONIC * len(periods):
         return periods
     terms = _terms(design.times, choices.trend, periods)
-    slopes = _slopes(design, terms, choices.levels)[: terms.shape[1]]
+    slopes = slopes_on(design, terms, choices.levels)[: terms.shape[1]]
     left = (design.values - terms @ slopes)[design.present][:, design.is_numeric]
     slopes = slopes[:, design.is_numeric]
-    left = np.nan_to_num(_within(left, design.sequences[design.present] * choices.levels))
+    left = np.nan_to_num(within(left, design.sequences[design.present] * choices.levels))
     # The noise at each frequency, were it a first-order autoregression.
     variances = np.maximum((left**2).sum(axis=0), np.finfo(float).tiny)
     memory = (left[1:] * left[:-1]).sum(axis=0) / variances
@@ -126,32 +100,3 @@ def _terms(times: Floats, trend: bool, periods: list[float]) -> Floats:
 
 def _span(times: Floats) -> float:
     return max(float(np.ptp(times)), 1)
-
-
-def _slopes(design: Design, terms: Floats, levels: bool) -> Floats:
-    """Each variable's regression on the terms, and then on the class and the steady drivers.
-
-    Those are there lest a term be credited with what they do. Empty cells are left out.
-    """
-    steady = design.values[:, design.is_steady & design.is_numeric]
-    steady = steady / np.maximum(np.nanstd(steady, axis=0), np.finfo(float).tiny)
-    inputs = np.hstack([terms, design.indicators(), steady])[design.present]
-    outputs, groups = design.values[design.present], design.sequences[design.present] * levels
-
-    def solve(rows: Bools | slice, columns: Ints) -> Floats:
-        centred = _within(inputs[rows], groups[rows])
-        inverse = np.linalg.pinv(centred.T @ centred, 1e-10, hermitian=True)
-        fitted = outputs[rows][:, columns] if len(columns) > 1 else outputs[:, columns][rows]
-        return inverse @ (centred.T @ (fitted - fitted[:1]))
-
-    known, slopes = ~np.isnan(outputs), np.zeros((inputs.shape[1], len(design.names)))
-    whole = np.flatnonzero(known.all(axis=0))
-    slopes[:, whole] = solve(slice(None), whole)
-    for variable in np.flatnonzero(known.any(axis=0) & ~known.all(axis=0)):
-        slopes[:, [variable]] = solve(known[:, variable], np.array([variable]))
-    return slopes
-
-
-def _within(values: Floats, groups: Ints) -> Floats:
-    """Less the mean of each group of rows."""
-    return values - pd.DataFrame(values, copy=False).groupby(groups).transform("mean").to_numpy()

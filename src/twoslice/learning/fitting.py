@@ -11,13 +11,14 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, held_warnings, listing, option, warn
-from twoslice.learning.baseline import remove_baseline, remove_levels
+from twoslice.learning.baseline import remove_baseline
 from twoslice.learning.design import Design
 from twoslice.learning.drivers import constant_drivers, with_counters
 from twoslice.learning.factors import FactorSample, fit_factors, most_factors, score_without_factors
 from twoslice.learning.graphs import learn_graph, with_class_edges
 from twoslice.learning.imputation import redraw
 from twoslice.learning.learner import Learner
+from twoslice.learning.levels import remove_levels
 from twoslice.learning.options import Choices
 from twoslice.learning.preparation import prepare, usable_variables
 from twoslice.learning.redundancy import find_redundant
