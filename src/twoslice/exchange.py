@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.api.learn import Learned
-from twoslice.errors import InputError, check_choice, check_count
+from twoslice.errors import InputError, check_choice, check_count, listing
 from twoslice.model.conditional import SUM_TOLERANCE, Parent
 from twoslice.model.file import load_model
 from twoslice.model.model import Model, check_model, visible_variables
@@ -64,7 +64,7 @@ def to_pgmpy(model: Model, steps: int) -> Any:
 
     Example:
         >>> import twoslice
-        >>> model = twoslice.learn("examples/macrodata.csv").model
+        >>> model = twoslice.learn("examples/macrodata.csv", auto=False).model
         >>> twoslice.to_pgmpy(model, steps=3).has_edge("inflation[1]", "inflation[2]")
         True
     """
@@ -76,6 +76,12 @@ def to_pgmpy(model: Model, steps: int) -> Any:
     check_count("steps", steps)
     if model.discrete and model.continuous:
         raise InputError("pgmpy takes a model whose variables are all discrete or all continuous")
+    scales = model.scales_of(model.variables)
+    if scaled := [model.variables[column] for column, scale in scales if scale.kind != "linear"]:
+        raise InputError(
+            f"pgmpy cannot express the scales of {listing(scaled)}; learn the model with "
+            "auto=False, and no scale="
+        )
     network = DiscreteBayesianNetwork() if model.discrete else LinearGaussianBayesianNetwork()
     baseline = model.baseline_at(np.arange(steps, dtype=float), model.variables)
     shifts = dict(zip(product(range(steps), model.variables), baseline.flat, strict=True))

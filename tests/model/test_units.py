@@ -22,10 +22,10 @@ class Magnified(twoslice.Model):
     def encode(self, readings, times):
         return readings / self.factors(self.variables)
 
-    def restore(self, values, times, names):
+    def restore(self, values, times, names, rounded=False):
         return values * self.factors(names)
 
-    def restore_moments(self, means, deviations, times, names):
+    def restore_moments(self, means, deviations, times, names, mixture=None):
         return means * FACTOR, deviations * FACTOR
 
     def log_jacobians(self, readings):

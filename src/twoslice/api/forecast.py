@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, one_blas_thread, run_job, thread_count
-from twoslice.data.table import Codes, Data, Names, make_layout
+from twoslice.data.table import PLAIN, Codes, Data, Names, make_layout
 from twoslice.errors import InputError, check_count, check_level, nearest, option, warn
 from twoslice.files import PathName
+from twoslice.forecasting.effects import in_table_units
 from twoslice.forecasting.predictor import mean_responses
 from twoslice.forecasting.sequences import check_horizon, check_stable, forecast_table
 from twoslice.inference.evidence import Evidence, read_evidence
@@ -134,13 +135,15 @@ def forecast(
     return Forecast(table, errors, samples, evidence, coverage, settings)
 
 
-def effects(model: Model, source: str, steps: int) -> pd.DataFrame:
+def effects(model: Model, source: str, steps: int, *, data: Data | None = None) -> pd.DataFrame:
     """Find the response to raising one variable by one unit at one step.
 
     Args:
         model: From `load_model` or `learn`.
         source: A continuous variable. After that step it follows its parents again.
         steps: How many steps ahead to follow the response.
+        data: One sequence. With scales, the response depends on where the variables are: the source
+            is raised from its last reading, at the next step. By default all are at their medians.
 
     Returns:
         A row for each continuous variable and step: `target`, `ahead` (0 to `steps`) and `effect`.
@@ -167,6 +170,8 @@ def effects(model: Model, source: str, steps: int) -> pd.DataFrame:
     network, variable = compile_model(model), model.variables.index(source)
     with one_blas_thread():
         responses, samples = run_job(lambda: mean_responses(network, variable, steps + 1))
+        evidence = None if data is None else read_evidence(model, data, PLAIN, known_labels=None)
+        responses = run_job(lambda: in_table_units(model, responses, source, evidence))
     check_stable(responses, model.continuous, first=0)
     if samples:
         warn(

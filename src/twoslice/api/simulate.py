@@ -48,7 +48,7 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
     values = run_job(
         lambda: draw_sequences(network, length, sequences, generator(seed, "simulate"))
     )
-    values = model.restore(values, np.arange(length, dtype=float), model.variables)
+    values = model.restore(values, np.arange(length, dtype=float), model.variables, rounded=True)
     if not np.isfinite(values).all():
         _, step, variable = np.argwhere(~np.isfinite(values))[0]
         raise InputError(

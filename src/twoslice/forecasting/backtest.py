@@ -10,6 +10,7 @@ import pandas as pd
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.errors import InputError, counted, listing, option, warn
 from twoslice.forecasting.predictor import Prediction
+from twoslice.model.model import Model
 
 LEAST_MISSES = 3  # horizons are pooled until an interval should miss this many of their readings
 ROUNDING = 1e-12  # of a reading's size
@@ -52,17 +53,30 @@ def corrected(
     return [_stretched(each, factors) for each in predictions], errors
 
 
-def compare(prediction: Prediction, actual: Floats, last: Floats) -> Misses:
-    """`last` has each variable's last reading before the origin."""
-    persistence = abs(actual - last)
-    actual = np.where(np.isnan(persistence), np.nan, actual)  # both are judged on the same cells
+def compare(
+    model: Model, prediction: Prediction, actual: Floats, values: Floats, last: Floats
+) -> Misses:
+    """`values` are the `actual` readings, encoded. `last` has the last ones before the origin."""
+
+    def errors(guesses: Floats) -> Floats:
+        differences = actual - guesses
+        for column, scale in model.scales_of(model.continuous):
+            differences[:, column] = scale.nearest(differences[:, column], 0)
+        return abs(differences)
+
     mean, deviation, lower, upper, median, *_ = prediction
-    rounding, error, off = ROUNDING * abs(actual), abs(actual - mean), actual - median
+    persistence = errors(last)
+    unknown = np.where(np.isnan(persistence), np.nan, 0)  # both are judged on the same cells
+    error, off = errors(mean) + unknown, values - median + unknown
     side = np.where(off > 0, upper - median, median - lower)
+    rounding = ROUNDING * abs(actual)
+    is_exact = (deviation == 0) & (error <= rounding)
+    for column, scale in model.scales_of(model.continuous):
+        rounding[:, column] *= np.exp(scale.log_slopes(actual[:, column]))
     return Misses(
-        np.where((deviation == 0) & (error <= rounding), 0, error),
+        np.where(is_exact, 0, error),
         persistence,
-        np.where(np.isnan(actual), np.nan, abs(off) <= side + rounding),
+        np.where(np.isnan(off), np.nan, abs(off) <= side + rounding),
         abs(off) / np.where(side > rounding, side, np.nan),
     )
 

@@ -37,6 +37,7 @@ from twoslice.inference.mixture.merging import Branches, merge
 from twoslice.inference.posterior import Mixture
 from twoslice.model.densities import mean_of, row_of
 from twoslice.model.network import Network, intervene, uninformative
+from twoslice.model.scales import Components
 
 COPIES = 6  # of a covariance, at the height of a step
 NEWTON_STEPS, BISECTIONS = 12, 40
@@ -56,6 +57,10 @@ class StepAhead(NamedTuple):
     def mean(self) -> Floats:
         """By way of differences, so that a constant comes out exactly."""
         return self.means[0] + self.weights @ (self.means - self.means[0])
+
+    @property
+    def components(self) -> Components:
+        return Components(self.weights, self.means, np.sqrt(self.variances))
 
     def summary(self, coverage: float) -> list[Floats]:
         """The step's row of a `Prediction`."""

@@ -1,5 +1,6 @@
 """The one place that chooses how a model is forecast, and how a shock is followed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -25,7 +26,9 @@ from twoslice.inference.mixture.budget import (
     make_budget,
     step_sizes,
 )
+from twoslice.model.model import Model
 from twoslice.model.network import Network, at_rest, edges_of, has_fixed_weights
+from twoslice.model.scales import Components
 
 ENTRY, OVERHEAD = 12, 10_000  # the time of a covariance's entry and of a step, in that of an edge
 # Times, in that of a sampled value: about 10 ns.
@@ -39,7 +42,10 @@ SETTLING_VALUES = 500_000_000  # sampled in those steps, which takes some second
 
 
 class Prediction(NamedTuple):
-    """Each array has a row for each step ahead. The first five have the continuous variables."""
+    """Each array has a row for each step ahead. The first five have the continuous variables.
+
+    The moments are of readings. The quantiles are of values, until they have been stretched.
+    """
 
     mean: Floats
     sd: Floats
@@ -58,6 +64,7 @@ class Predictor:
     Settings have shape (steps, variables), with NaN where a variable is not set.
     """
 
+    model: Model
     budget: BeamBudget
     coverage: float
     ends: int
@@ -65,24 +72,43 @@ class Predictor:
     _noise: dict[bytes, Floats | None] = field(default_factory=dict)
 
     def predict(
-        self, origin: Origin, settings: Floats, rng: np.random.Generator, is_trial: bool
+        self,
+        origin: Origin,
+        settings: Floats,
+        times: Floats,
+        rng: np.random.Generator,
+        is_trial: bool,
     ) -> Prediction:
         budget, network, steps = self.budget, self.budget.network, len(settings)
         if (noise := self._linear_noise(np.isnan(settings))) is not None:
             mean, inherited = moments_ahead(network, origin, settings)
             deviation = np.sqrt(noise + inherited)
             half = -ndtri((1 - self.coverage) / 2) * deviation
-            return Prediction(mean, deviation, mean - half, mean + half, mean, np.empty((steps, 0)))
+            moments = self.model.restore_moments(mean, deviation, times, self.model.continuous)
+            return Prediction(*moments, mean - half, mean + half, mean, np.empty((steps, 0)))
 
         # The two are costed apart, as a backtest must not change how the ends are forecast.
         forecasts, wanted = (self.trials, TRIAL_SAMPLES) if is_trial else (self.ends, SAMPLES)
         count = sample_count(network, wanted)
         if len(origin.unfiltered) or needs_samples(budget, origin.recent, steps, forecasts, count):
             samples = Samples(network, origin, count, rng)
-            rows = [samples.summary(row, self.coverage) for row in samples.through(settings)]
-            return _stacked(rows)._replace(samples=count, flattened=samples.flattened)
+            drawn = samples.through(settings)
+            rows = ((samples.summary(row, self.coverage), samples.components) for row in drawn)
+            return self._stacked(rows, times)._replace(samples=count, flattened=samples.flattened)
         ahead = mixtures_ahead(budget, origin, settings)
-        return _stacked([step.summary(self.coverage) for step in ahead])
+        return self._stacked(
+            ((step.summary(self.coverage), step.components) for step in ahead), times
+        )
+
+    def _stacked(
+        self, steps: Iterable[tuple[list[Floats], Components]], times: Floats
+    ) -> Prediction:
+        rows, model = [], self.model
+        for ((mean, sd, *rest), mixture), time in zip(steps, times[:, None], strict=True):
+            mean, sd = model.restore_moments(mean[None], sd[None], time, model.continuous, mixture)
+            rows.append([mean[0], sd[0], *rest])
+        mean, sd, lower, upper, median, probabilities = map(np.array, zip(*rows, strict=True))
+        return Prediction(mean, sd, lower, upper, median, probabilities)
 
     def _linear_noise(self, free: Bools) -> Floats | None:
         """None unless responses serve. Forecasts whose plans fill the same cells share it."""
@@ -141,8 +167,3 @@ def _covariance_is_cheaper(budget: BeamBudget, free: Bools) -> bool:
     dimension = int(budget.reach.clip(1, len(free)).sum())
     responses = last_change(free) * (OVERHEAD + size * edges)
     return ENTRY * (OVERHEAD + dimension**2) < responses and (size + dimension) ** 2 <= MAX_NUMBERS
-
-
-def _stacked(steps: list[list[Floats]]) -> Prediction:
-    mean, deviation, lower, upper, median, probabilities = map(np.array, zip(*steps, strict=True))
-    return Prediction(mean, deviation, lower, upper, median, probabilities)

@@ -15,6 +15,7 @@ from twoslice.forecasting.origins import Origin, square_root
 from twoslice.model.densities import rows_of_samples
 from twoslice.model.network import Network, lenient
 from twoslice.model.sampling import sample_forward
+from twoslice.model.scales import Components
 
 SAMPLES, FEWEST_SAMPLES = 10_000, 1000
 MOST_VALUES = 2**25  # of all samples together, unless that leaves too few
@@ -64,6 +65,12 @@ class Samples:
         states = self.network.states
         base = self.step * len(states) % len(self.values)
         return self.values[base + np.count_nonzero(states) : base + len(states)]
+
+    @property
+    def components(self) -> Components:
+        points = self.latest.T
+        weights = np.full(len(points), 1 / len(points))
+        return Components(weights, points, np.broadcast_to(0.0, points.shape))
 
     def through(self, settings: Floats) -> Iterator[Floats]:
         """Draw one step ahead after another, and yield its settings."""

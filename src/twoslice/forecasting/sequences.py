@@ -64,7 +64,11 @@ def forecast_table(
         origins = choose_origins(shown, budget.network.depth, steps, backtest)
     settings = read_settings(model, plan, sequences, times)
     evidence.warn_of_gaps()
-    predictor, task = Predictor(budget, coverage, count, backtest), "Sequences" if count > 1 else ""
+    model = model.admitting(settings)
+    predictor, task = (
+        Predictor(model, budget, coverage, count, backtest),
+        "Sequences" if count > 1 else "",
+    )
     threads = affordable_threads(budget.network, threads)
     with one_blas_thread():
         spans = [_checked_spans(budget, evidence, *each) for each in enumerate(origins)]
@@ -78,6 +82,15 @@ def forecast_table(
     predictions = [each.prediction for each in found]
     trials = [misses for each in found for misses in each.misses]
     predictions, errors = corrected(predictions, trials, model.continuous, coverage)
+    predictions = [
+        _finished(
+            model,
+            prediction,
+            _times_after(evidence, index, evidence.lengths[index], steps),
+            settings[index],
+        )
+        for index, prediction in enumerate(predictions)
+    ]
     if backtest and errors.empty:
         warn("the backtest met no continuous reading, so it corrects nothing")
 
@@ -150,16 +163,24 @@ def _forecast_one(
     readings = recorded[:, continuous]
     latest = pd.DataFrame(readings).ffill().to_numpy() if earlier else readings
 
-    @np.errstate(over="ignore", invalid="ignore")  # `_restored` reports an unstable model
+    @np.errstate(over="ignore", invalid="ignore")  # an unstable model is reported
     def predicted(end: int, origin: Origin, planned: Floats) -> Prediction:
-        times = evidence.times[evidence.row_at(index, end - 1)] + np.arange(1, steps + 1)
+        times = _times_after(evidence, index, end, steps)
         rng = generator(seed, f"forecast {evidence.labels[index]} {end}")
-        found = predictor.predict(origin, model.encode(planned, times), rng, end < len(values))
-        return _restored(model, found, times)
+        planned = model.unwrap(model.encode(planned, times), values[:end])
+        found = predictor.predict(origin, planned, times, rng, end < len(values))
+        check_stable(found.mean + found.sd, model.continuous, first=1)
+        return found
 
     def misses_from(end: int, origin: Origin) -> Misses:
         ahead = slice(end, end + steps)
-        judge = partial(compare, actual=readings[ahead], last=latest[end - 1])
+        judge = partial(
+            compare,
+            model,
+            actual=readings[ahead],
+            values=values[ahead, continuous],
+            last=latest[end - 1],
+        )
         misses = judge(predicted(end, origin, np.full_like(settings, np.nan)))
         # A plan removes some of the doubt, so its intervals are judged with those cells known.
         replayed = np.where(np.isnan(settings), np.nan, recorded[ahead])
@@ -174,9 +195,6 @@ def _forecast_one(
             prediction = predicted(len(values), origin := next(origins), settings)
     except UndecodableError as error:
         raise InputError(evidence.describe_impossible(predictor.budget, index, error)) from None
-    # A set value comes back as it was given, without the rounding of encoding and restoring it.
-    for part in (prediction.mean, prediction.lower, prediction.upper, prediction.median):
-        np.copyto(part, settings[:, continuous], where=~np.isnan(settings[:, continuous]))
     applies = {
         MISFITTING: evidence.is_misfit(index, origin.log_evidence),
         PRECISION_LOST: budget.lost_precision,
@@ -186,13 +204,20 @@ def _forecast_one(
     return _SequenceForecast(prediction, misses, [text for text in applies if applies[text]])
 
 
-def _restored(model: Model, found: Prediction, times: Floats) -> Prediction:
-    """In the table's units, in new arrays."""
-    mean, sd = model.restore_moments(found.mean.copy(), found.sd, times, model.continuous)
-    check_stable(mean + sd, model.continuous, first=1)
-    quantiles = np.array([found.lower, found.upper, found.median])
-    lower, upper, median = model.restore(quantiles, times, model.continuous)
-    return found._replace(mean=mean, sd=sd, lower=lower, upper=upper, median=median)
+def _times_after(evidence: Evidence, index: int, end: int, steps: int) -> Floats:
+    return evidence.times[evidence.row_at(index, end - 1)] + np.arange(1, steps + 1)
+
+
+def _finished(model: Model, found: Prediction, times: Floats, settings: Floats) -> Prediction:
+    """With its limits in the table's units. A set value comes back without any rounding."""
+    lower, upper = model.restore(np.array([found.lower, found.upper]), times, model.continuous)
+    for column, scale in model.scales_of(model.continuous):
+        if scale.kind == "angle":
+            is_anywhere = (found.upper - found.lower)[:, column] >= scale.numbers[0]
+            lower[is_anywhere, column], upper[is_anywhere, column] = scale.range
+    given = settings[:, len(model.discrete) :]
+    mean, lower, upper = np.where(np.isnan(given), [found.mean, lower, upper], given)
+    return found._replace(mean=mean, lower=lower, upper=upper)
 
 
 def _name_columns(model: Model) -> list[str]:

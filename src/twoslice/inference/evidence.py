@@ -154,13 +154,15 @@ def as_evidence(model: Model, sequences: Sequences, source: str, known_labels: b
         _check_columns(model, table.frame.columns.tolist(), known_labels)
         if model.class_variable and not known_labels:
             table = table.without([model.class_variable])
-        readings = read_variables(model, table)
+        model.empty_codes(readings := read_variables(model, table))
         if model.timeline:
             times = times_on(model.timeline, sequences)
             sequences = with_gaps_of(times, sequences)
         steps = _count_steps(sequences, len(model.variables))
     times = times if model.timeline else steps.astype(float)
-    values = model.encode(readings, times)
+    model, values = model.admitting(readings), model.encode(readings, times)
+    for span in sequences.spans():
+        model.unwrap(values[span], values[:0])
     return Evidence(model, source, sequences, known_labels, readings, values, times, steps)
 
 

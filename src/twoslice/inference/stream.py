@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -56,6 +56,7 @@ class Stream:
     steps: int = 0
     time: float = -1.0  # of the previous step, on the timeline of any trends and seasons
     warned: bool = False
+    latest: Floats | None = None  # (1, variables): the last known values
 
     def read(self, readings: Mapping[str, Any]) -> tuple["Stream", Arrival]:
         """The stream after this step, and the step as numbers."""
@@ -69,9 +70,19 @@ class Stream:
         warned = self._check_names(cells)
         row, (time, skipped) = self._numbers(cells), self._place(cells.get("time"))
         keys = {"sequence": cells.get("sequence", 0), "time": cells.get("time", self.steps)}
-        after = replace(self, steps=self.steps + 1, time=time, warned=warned)
-        times = np.array([time])
-        return after, Arrival(keys, row, model.encode(row, times), times, skipped)
+        values = model.encode(row, times := np.array([time]))
+        before = np.nan * values if self.latest is None else self.latest
+        latest = np.where(np.isnan(model.unwrap(values, before)), before, values)
+        after = Stream(
+            model.admitting(row),
+            self.known_labels,
+            self.layout,
+            self.steps + 1,
+            time,
+            warned,
+            latest,
+        )
+        return after, Arrival(keys, row, values, times, skipped)
 
     def _check_names(self, cells: Mapping[str, Any]) -> bool:
         """Returns whether absent variables have been warned of, now or earlier."""
@@ -128,6 +139,7 @@ class Stream:
             row = np.fmin(row, read_variables(model, table, "correct it, or pass None"))
         readings = row[0, len(model.discrete) :]
         readings[:] = without_codes(readings, missing)
+        model.empty_codes(row)
         return row
 
 

@@ -1,21 +1,98 @@
 """The scale on which each column is modelled: as given, or as the data choose."""
 
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
+import numpy as np
+
+from twoslice.errors import InputError, at, check_columns, listed, option
 from twoslice.learning.design import Design
 from twoslice.learning.learner import Learner
+from twoslice.learning.scale_fit import OUTSIDE, estimated, placed
+from twoslice.learning.scale_search import bounded_columns, search_scales
+from twoslice.model.scales import FORMS, Scale, domain, parse_scale
+
+EVERY = "*"
 
 
-def choose_scales(design: Design, given: Any, learner: Learner) -> dict[str, Any]:
-    """The columns that are not linear. With `learner.auto`, the data choose what is not `given`."""
-    return {}
+def choose_scales(design: Design, given: Any, learner: Learner) -> dict[str, Scale]:
+    """With `learner.auto`, the data choose what is not `given`.
+
+    A linear column is listed only if it is given, or has a range, as a count has.
+    """
+    asked, scales = _read_option(given, design), {}
+    if learner.auto:
+        scales = {v: placed(Scale(), design, v) for v in bounded_columns(design)}
+        scales |= search_scales(design) if len(asked) < design.is_numeric.sum() else {}
+    for variable, scale in asked.items():
+        with at(option("scale", f"{design.names[variable]}:{scale}")):
+            scales[variable] = _as_asked(scale, design, variable, learner.auto)
+    return {design.names[variable]: scales[variable] for variable in sorted(scales)}
 
 
-def on_scales(design: Design, scales: Mapping[str, Any]) -> Design:
-    return design
+def on_scales(design: Design, scales: Mapping[str, Scale]) -> Design:
+    if not (changed := {name for name in scales if scales[name].kind != "linear"}):
+        return design
+    values, resolutions = design.values.copy(), dict(design.resolutions)
+    for name, column in zip(design.names, values.T, strict=True):
+        if name not in changed:
+            continue
+        column[:] = (scale := scales[name]).apply(column)
+        for sequence in np.split(column, design.earliest[1:]) if scale.turns else ():
+            sequence[:] = scale.unwrap(sequence, sequence[:0])
+        if name in resolutions:
+            resolutions[name] *= np.exp(scale.log_slopes(np.array(scale.median)))
+    return replace(design, values=values, resolutions=resolutions, steady=design.steady - changed)
 
 
-def scale_option(scales: Mapping[str, Any], design: Design) -> dict[str, str]:
-    """The keyword `scale` that repeats these."""
-    return {}
+def scale_option(scales: Mapping[str, Scale], design: Design) -> dict[str, str]:
+    """The keyword `scale` that repeats these. It is empty if all were found to be linear."""
+    if all(scale.kind == "linear" and scale.median is not None for scale in scales.values()):
+        return {}
+    numeric = compress(design.names, design.is_numeric)
+    texts = {name: str(scales.get(name, Scale())) for name in numeric}
+    counts = Counter(texts.values())
+    usual = texts.get(EVERY) or max(sorted(counts), key=counts.__getitem__)
+    return {EVERY: usual} | {name: text for name, text in texts.items() if text != usual}
+
+
+def _read_option(given: Any, design: Design) -> dict[int, Scale]:
+    asked: dict[str, Scale] = {}
+    for name, text in given.items() if isinstance(given, Mapping) else map(_split, listed(given)):
+        with at(option("scale", f"{name}:{text}")):
+            if asked.setdefault(str(name), scale := parse_scale(text)) != scale:
+                raise InputError(f"{name!r} is given two scales")
+            if str(name) in design.categories:
+                raise InputError(f"{name!r} holds labels, which have no scale")
+    check_columns("scale", sorted(asked.keys() - {EVERY}), design.names)
+    numeric = compress(enumerate(design.names), design.is_numeric) if asked else ()
+    return {v: scale for v, name in numeric if (scale := asked.get(name, asked.get(EVERY)))}
+
+
+def _split(given: object) -> tuple[str, str]:
+    """At the last kind of scale, as a column's name may hold colons."""
+    parts = str(given).split(":")
+    if len(parts) < 2:
+        raise InputError(f"{option('scale', given)} must name a column and a kind, as in flow:log")
+    kind = max((n for n in range(1, len(parts)) if parts[n] in FORMS), default=1)
+    return ":".join(parts[:kind]), ":".join(parts[kind:])
+
+
+def _as_asked(scale: Scale, design: Design, variable: int, auto: bool) -> Scale:
+    cells = design.values[:, variable]
+    if scale.kind == "linear" or not len(cells := cells[~np.isnan(cells)]):
+        bounded = placed(Scale(), design, variable) if auto and len(cells) else Scale()
+        return bounded._replace(median=None) if bounded.range != Scale().range else Scale()
+    if len(scale.numbers) < len(FORMS[scale.kind]):
+        scale = estimated(scale, design, variable)
+    low, high = domain(scale)
+    is_outside = (cells < low) | (cells > high)
+    if scale.bends and (is_outside.mean() > OUTSIDE or not ((cells > low) & (cells < high)).any()):
+        raise InputError(
+            f"it is for readings between {low:g} and {high:g}, but they run from "
+            f"{cells.min():g} to {cells.max():g}"
+        )
+    return placed(scale, design, variable)

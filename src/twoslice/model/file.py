@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import yaml
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from twoslice.compute.memory import without_collection
 from twoslice.errors import InputError, at, check_distinct, nearest
@@ -16,12 +16,14 @@ from twoslice.files import PathName, reading
 from twoslice.model.baseline import DATE_UNITS, Baseline, Wave, read_timeline
 from twoslice.model.conditional import Conditional, Parent, RowEntry, check_known
 from twoslice.model.model import FORMATS, LAGGED, MOST_LAG, Model, Slice, is_reserved, parents_first
+from twoslice.model.scales import FORMS, Scale, domain, parse_scale
 
 Name = Annotated[str, Field(min_length=1)]
+WIDEST = (1e-30, 1e30)  # the knots of a logarithm or a power that is given none
 UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # in pydantic's words
 OPTIONAL = (
     *("class", "observed", "discrete", "continuous", "missing", "given", "weights"),
-    *("baseline", "timeline", "trend", "waves", "cosine", "sine"),
+    *("baseline", "timeline", "trend", "waves", "cosine", "sine", "scales", "codes"),
 )
 
 
@@ -48,6 +50,21 @@ class BaselineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
     waves: list[WaveEntry] = []
 
 
+class ScaleEntry(BaseModel, extra="forbid", allow_inf_nan=False):
+    kind: str = "linear"
+    knots: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+    least: float | None = None
+    most: float | None = None
+    median: float | None = None
+    whole: bool = False
+    turns: bool = False
+
+
+KindOrEntry = Annotated[
+    ScaleEntry, BeforeValidator(lambda entry: {"kind": entry} if isinstance(entry, str) else entry)
+]
+
+
 class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     format: int
     class_variable: Name | None = Field(None, alias="class")
@@ -55,6 +72,8 @@ class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     discrete: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
     continuous: list[Name] = []
     missing: list[str] = []
+    codes: dict[str, list[float]] = {}
+    scales: dict[str, KindOrEntry] = {}
     step: StepEntry | None = None
     baseline: BaselineEntry | None = None
     initial: dict[str, list[RowEntry]]
@@ -102,6 +121,13 @@ def _model(document: Document) -> Model:
         baseline = _baseline(document)
     with at("step"):
         check_known([document.step.unit] if document.step else [], DATE_UNITS, "unit of dates")
+    for key, names in (("scales", document.scales), ("codes", document.codes)):
+        with at(key):
+            check_known(names, dict.fromkeys(document.continuous), "continuous variable")
+    scales = {}
+    for name, entry in document.scales.items():
+        with at(f"scales: {name}"):
+            scales[name] = _scale(entry)
     return Model(
         document.class_variable,
         tuple(document.observed),
@@ -111,7 +137,35 @@ def _model(document: Document) -> Model:
         baseline,
         tuple(document.missing),
         (document.step.unit, document.step.length) if document.step else None,
-    )
+    ).with_units(scales, document.codes)
+
+
+def _scale(entry: ScaleEntry) -> Scale:
+    scale = parse_scale(entry.kind)
+    if len(scale.numbers) < len(form := FORMS[scale.kind]):
+        raise InputError(f"in a model, {entry.kind!r} needs its numbers: {', '.join(form)}")
+    low, high = domain(scale)
+    if (entry.knots and not scale.bends) or (entry.turns and scale.kind != "angle"):
+        raise InputError("only log, power and share take knots, and only an angle turns")
+    if scale.bends:
+        margin = 1e-9 * (high - low)
+        first, last = entry.knots or ((low + margin, high - margin) if margin < np.inf else WIDEST)
+        if not low < first <= last < high:
+            raise InputError(f"the knots must rise, and lie strictly between {low:g} and {high:g}")
+        scale = scale._replace(knots=(first, last))
+    if scale.kind == "angle":
+        low = entry.least or 0.0
+        high += low
+        if entry.most is not None and not np.isclose(entry.most, high):
+            raise InputError("an angle's most must be its least plus its period")
+    else:
+        # The knots say that the scale goes on, so there only the given bounds hold.
+        low, high = Scale().range if entry.knots else (low, high)
+        low = low if entry.least is None else entry.least
+        high = high if entry.most is None else entry.most
+    if low >= high:
+        raise InputError("least must be under most")
+    return Scale(*scale[:3], (low, high), entry.median, entry.whole, entry.turns)
 
 
 def _baseline(document: Document) -> Baseline | None:
@@ -263,6 +317,8 @@ def _keys(path: tuple[str | int, ...]) -> list[str]:
         ("baseline", "timeline"): TimelineEntry,
         ("baseline", "waves"): WaveEntry,
     }
+    if path[:1] == ("scales",):
+        return list(ScaleEntry.model_fields)
     if path[:2] not in shapes:
         return [field.name for field in fields(RowEntry)]
     return [field.alias or name for name, field in shapes[path[:2]].model_fields.items()]

@@ -1,14 +1,14 @@
 """A conditional linear Gaussian network of two slices, and the units in which it sees a table.
 
 *Readings* are in the table's units, and *values* in the network's. Only `Model.encode` and its
-neighbours know how the two differ: by the baseline. Their `times` have an entry for each row, in
-the steps of `Model.timeline`.
+neighbours know how the two differ: by a scale, and then by the baseline. Their `times` have an
+entry for each row, in the steps of `Model.timeline`.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -23,6 +23,7 @@ from twoslice.errors import InputError, listing, option, warn
 from twoslice.files import PathName, write_files
 from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline, baseline_entry
 from twoslice.model.conditional import Conditional, Parameters, Row
+from twoslice.model.scales import Components, Scale
 
 FORMATS = (1, 2, 3)  # each adds to the last, so one reader serves all. The newest is written
 MOST_LAG = 1000
@@ -70,6 +71,8 @@ class Model:
     _baseline: Baseline | None = None
     _missing: tuple[str, ...] = ()  # the codes that its tables have for an empty cell
     _step: tuple[str, float] | None = None  # of its dates: a unit, and how many of it
+    _scales: Mapping[str, Scale] = field(default_factory=dict)
+    _codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # `_missing`, by variable
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -96,9 +99,38 @@ class Model:
         step = (times.unit, times.step) if times and times.unit in DATE_UNITS else self._step
         return replace(self, _missing=missing_codes, _step=step)
 
-    def with_units(self, scales: Mapping[str, Any], codes: Mapping[str, Any]) -> "Model":
+    def with_units(
+        self, scales: Mapping[str, Scale], codes: Mapping[str, Iterable[float]]
+    ) -> "Model":
         """A copy whose network is on these scales, and that takes these codes for empty cells."""
-        return self
+        names = self.continuous
+        return replace(
+            self,
+            _scales={name: scales[name] for name in names if scales.get(name, Scale()) != Scale()},
+            _codes={name: tuple(map(float, codes[name])) for name in names if name in codes},
+        )
+
+    def scales_of(self, names: Sequence[str]) -> list[tuple[int, Scale]]:
+        """Each of these variables that has a scale: its position, and that scale."""
+        scales = self._scales
+        return [
+            (n, scales[name]) for n, name in enumerate(names if scales else ()) if name in scales
+        ]
+
+    def admitting(self, readings: Floats) -> "Model":
+        """Without the bounds that these readings pass: a column may be positive by chance."""
+        scales = {
+            self.variables[column]: scale.admitting(readings[..., column])
+            for column, scale in self.scales_of(self.variables)
+        }
+        return self if scales == self._scales else replace(self, _scales=scales)
+
+    def empty_codes(self, readings: Floats) -> None:
+        """In place, for readings of shape (rows, variables). A table may have single precision."""
+        for name, codes in self._codes.items():
+            cells = readings[:, self.variables.index(name)]
+            with np.errstate(over="ignore"):
+                cells[np.isin(cells, np.append(codes, np.array(codes, np.float32)))] = np.nan
 
     def conditional(self, name: str, initial: bool = False) -> Conditional:
         """A variable given its parents, at the first step or at any later one."""
@@ -130,24 +162,66 @@ class Model:
 
     def encode(self, readings: Floats, times: Floats) -> Floats:
         """Readings of shape (rows, variables) as the network's values. NaN stays NaN."""
-        return readings - self.baseline_at(times, self.variables) if self._baseline else readings
+        values = readings.copy() if self._scales else readings
+        for column, scale in self.scales_of(self.variables):
+            values[:, column] = scale.apply(readings[:, column])
+        return values - self.baseline_at(times, self.variables) if self._baseline else values
 
-    def restore(self, values: Floats, times: Floats, names: Sequence[str]) -> Floats:
+    def unwrap(self, values: Floats, before: Floats) -> Floats:
+        """In place: one sequence's angles that turn go on from its values `before`."""
+        for column, scale in self._turning:
+            values[:, column] = scale.unwrap(values[:, column], before[:, column])
+        return values
+
+    @cached_property
+    def _turning(self) -> list[tuple[int, Scale]]:
+        return [(column, scale) for column, scale in self.scales_of(self.variables) if scale.turns]
+
+    def restore(
+        self, values: Floats, times: Floats, names: Sequence[str], rounded: bool = False
+    ) -> Floats:
         """The inverse of `encode`, for values or quantiles of shape (..., rows, names)."""
-        return values + self.baseline_at(times, names) if self._baseline else values
+        if not (self._baseline or self._scales):
+            return values
+        readings = values + self.baseline_at(times, names)
+        for column, scale in self.scales_of(names):
+            cells = scale.invert(readings[..., column])
+            readings[..., column] = scale.confine(
+                cells.round() if rounded and scale.whole else cells
+            )
+        return readings
 
     def restore_moments(
-        self, means: Floats, deviations: Floats, times: Floats, names: Sequence[str]
+        self,
+        means: Floats,
+        deviations: Floats,
+        times: Floats,
+        names: Sequence[str],
+        mixture: Components | None = None,
     ) -> tuple[Floats, Floats]:
-        """The readings' means and standard deviations, from those of the network's values."""
-        return self.restore(means, times, names), deviations
+        """The readings' means and standard deviations, from those of the network's values.
+
+        These are taken as Gaussian, unless there is one row, and that is given as a `mixture`.
+        """
+        shifts, spreads = self.baseline_at(times, names), deviations.copy()
+        weights, *parts = mixture or (np.ones(1), means[:, None], deviations[:, None])
+        means = means + shifts
+        for column, scale in self.scales_of(names):
+            if scale.bends:
+                centres = parts[0][..., column] + shifts[:, [column]]
+                moments = scale.moments(weights, centres, parts[1][..., column])
+                means[:, column], spreads[:, column] = moments
+            means[:, column] = scale.confine(means[:, column])
+        return means, spreads
 
     def log_jacobians(self, readings: Floats) -> Floats:
-        """For each row, its readings' log density less its values'. A shift changes no density."""
-        return np.zeros(len(readings))
+        """For each row, its readings' log density less its values'."""
+        scales = self.scales_of(self.variables)
+        logs = (np.nan_to_num(scale.log_slopes(readings[:, column])) for column, scale in scales)
+        return sum(logs, np.zeros(len(readings)))
 
     def baseline_at(self, times: Floats, names: Sequence[str]) -> Floats:
-        """The shift between values and readings, as (rows, names)."""
+        """The shift between values and readings on their scales, as (rows, names)."""
         if self._baseline:
             return self._baseline.at(times, names)
         return np.zeros((len(times), len(names)))
@@ -175,6 +249,10 @@ class Model:
         document["continuous"] = list(self.continuous)
         if self._missing:
             document["missing"] = list(self._missing)
+        if self._codes:
+            document["codes"] = {name: list(codes) for name, codes in self._codes.items()}
+        if self._scales:
+            document["scales"] = {name: scale.entry() for name, scale in self._scales.items()}
         if self._step:
             document["step"] = {"unit": self._step[0], "length": float(self._step[1])}
         if self._baseline:

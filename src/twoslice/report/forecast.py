@@ -13,6 +13,7 @@ from twoslice.compute import Floats
 from twoslice.data.table import Names
 from twoslice.inference.evidence import Evidence
 from twoslice.model.model import Model
+from twoslice.model.scales import Scale
 from twoslice.report import panels
 from twoslice.report.style import BLUE, RED, Picture, chosen_variables, styled
 
@@ -50,7 +51,7 @@ def draw(
             chances = ahead[[f"p_{name}_{state}" for state in states]]
             panels.draw_lanes(panel, states, past[name], chances)
         else:
-            _draw_fan(panel, past[name], ahead)
+            _draw_fan(panel, past[name], ahead, dict(model.scales_of([name])).get(0, Scale()))
         panel.plot(settings[name], **SET)
     panels.mark_times(stack[-1], times | ahead.time.astype("str").to_dict())
     stack[-1].set_xlim(past.index[0] - 0.5, horizon + 0.5)
@@ -83,14 +84,17 @@ def _most_telling(model: Model, past: pd.DataFrame, settings: pd.DataFrame) -> l
     return sorted(model.variables, key=rank)[:USUAL_PANELS]
 
 
-def _draw_fan(panel: Axes, past: pd.Series, ahead: pd.DataFrame) -> None:
+def _draw_fan(panel: Axes, past: pd.Series, ahead: pd.DataFrame, scale: Scale) -> None:
     def from_last(part: str) -> Floats:
         """With no last reading to open from, the fan starts half a step early."""
         values = ahead[f"{part}_{past.name}"].to_numpy()
         return np.append(values[0] if np.isnan(past[0]) else past[0], values)
 
     steps = np.append(0.5 * np.isnan(past[0]), ahead.index)
-    panel.fill_between(steps, from_last("lower"), from_last("upper"), **FAN)
+    lower, upper, (bottom, top) = from_last("lower"), from_last("upper"), scale.range
+    if (wraps := (lower > upper) & (scale.kind == "angle")).any():
+        panel.fill_between(steps, bottom, np.where(wraps, upper, bottom), **FAN)
+    panel.fill_between(steps, lower, np.where(wraps, top, upper), **FAN)
     panel.plot(steps, from_last("mean"), markevery=slice(1, None), **MEAN)
     panels.draw_readings(panel, past)
 
