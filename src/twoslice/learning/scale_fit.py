@@ -11,6 +11,9 @@ from twoslice.model.scales import Scale, domain
 
 OUTSIDE = 0.02  # the share of the readings that may lie outside a scale, as spikes do
 REACH = 10  # the factor by which a scale's formula holds beyond the readings, at most
+TOPS = (1.0, 100.0)  # of a share
+NEAR = 0.05  # a share of the rows
+LEAST_VALUES = 6  # fewer are ranks or states
 MOST_ROWS, LEAST_ROWS = 3000, 24
 SEASONAL = 0.3  # an autocorrelation of the changes
 LEVELS = 6  # that stand in for a hidden class
@@ -20,22 +23,30 @@ GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly
 
 def placed(scale: Scale, design: Design, variable: int) -> Scale:
     """With the knots, the range and the median that these readings give it."""
-    column = design.values[:, variable]
+    column = design.values[:, variable].copy()
     cells, (low, high) = np.sort(column[~np.isnan(column)]), domain(scale)
     if scale.kind == "angle":
         return _placed_angle(scale, design, column, -high / 2 if cells[0] < -high / REACH else 0.0)
-    whole = bool(cells[0] >= 0 and cells[-1] < 2**53 and not (cells % 1).any())
-    scale = scale._replace(median=float(cells[len(cells) // 2]), whole=whole)
+    whole = bool(0 <= cells[0] < cells[-1] < 2**53 and (cells == np.rint(cells)).all())
+    median = float(cells[len(cells) // 2]) if scale.bends else None
+    scale = scale._replace(median=median, whole=whole)
     if scale.kind == "share":
-        scale = scale._replace(
-            knots=(low + _margin(cells - low), high - _margin(high - cells[::-1]))
-        )
+        margins = np.fmax([_margin(cells - low), _margin(high - cells[::-1])], 1e-12 * (high - low))
+        first, last = sorted([low + float(margins[0]), high - float(margins[1])])
+        scale = scale._replace(knots=(first, last))
     elif scale.bends:
         scale = scale._replace(knots=(_margin(cells), REACH * float(cells[-1])))
-    elif whole or not cells[:2].any():
-        low = 0.0
-    if low == 0 and cells[-1] in (1, 100) and (cells[-3:] == cells[-1]).all():
-        high = min(high, float(cells[-1]))
+    steps = column[design.rows] - column[design.rows - 1]
+    noise = np.sqrt(np.nansum(steps**2) / max(2 * np.sum(~np.isnan(steps)), 1))
+
+    def is_wall(distances: Floats) -> bool:
+        """Whether the readings touch it, or often come within their noise of it."""
+        return bool(np.sum(distances == 0) > 2 or np.sum(distances < noise) > 2 + NEAR * len(cells))
+
+    if 0 <= cells[0] < cells[-1] and low <= 0:
+        top = next((each for each in TOPS if each >= cells[-1]), np.inf)
+        high = min(high, top) if cells[-1] > top / 2 and is_wall(top - cells) else high
+        low = 0.0 if whole or high < np.inf or is_wall(cells) else low
     return scale._replace(range=(low, high)).admitting(cells)
 
 
@@ -69,11 +80,11 @@ def estimated(scale: Scale, design: Design, variable: int) -> Scale:
     column = design.values[:, variable]
     least, most = float(np.nanmin(column)), float(np.nanmax(column))
     if scale.kind == "angle":
-        periods = (each for each in (2 * np.pi, 360.0) if most - least < 1.001 * each)
-        return Scale("angle", (next(periods, most - least),))
+        span = most - min(least, 0)
+        return Scale("angle", (next((n for n in (2 * np.pi, 360.0) if span < 1.001 * n), span),))
     if scale.kind == "share":
         low = scale.numbers[0] if scale.numbers else min(least, 0.0)
-        return Scale("share", (low, next((top for top in (1.0, 100.0) if most <= top), most)))
+        return Scale("share", (low, next((top for top in TOPS if most <= top), most)))
     if most <= 0 or not (past := own_past(design, variable)):
         return Scale("power", (0.5,))
     powers = [Scale("power", (n / 4,)) for n in range(-4, 9) if n not in (0, 4)]
@@ -132,7 +143,7 @@ def own_past(design: Design, variable: int) -> OwnPast | None:
     """None if the readings are too few, or nearly all alike."""
     column, rows = design.values[:, variable].copy(), design.rows
     distinct = np.unique(column[~np.isnan(column)])
-    if len(distinct) < 4 or len(rows) < LEAST_ROWS or distinct[-1] <= 0:
+    if len(distinct) < LEAST_VALUES or len(rows) < LEAST_ROWS or distinct[-1] <= 0:
         return None
     # Ties have no density, so each reading is spread over what it was rounded from.
     widths = np.where(column, np.diff(distinct).min(), _margin(np.sort(column[column >= 0])))

@@ -11,6 +11,7 @@ from twoslice.learning.scale_fit import (
     LEAST_ROWS,
     MOST_ROWS,
     OUTSIDE,
+    TOPS,
     OwnPast,
     ScaleTrial,
     held_out,
@@ -21,7 +22,8 @@ from twoslice.learning.scale_fit import (
 from twoslice.model.scales import Scale
 
 GLANCE, SAMPLE = 64, 1000  # rows
-SUSPECT = 0.11  # a correlation. A scale that gains enough shows more
+MOST_CELLS = 1_000_000  # that are compared across columns
+SUSPECT = 0.13  # a correlation. A scale that gains enough shows more
 LEAST_GAIN, LEAST_GAIN_BY_ROW = 5, 0.01  # nats
 DOUBT, MOST_HINT = 3, 12  # nats: the worth of one sign of a scale, and of all other columns'
 HEADROOM = (1, 1.002, 1.01, 1.04, 1.15, 1.5)  # a share's high, over its highest reading
@@ -30,26 +32,27 @@ UNEVEN = 30  # the most by which the readings at one end are denser than at the 
 MOST_PARTNERS, PARTNERS = 600, 20  # columns in one regression, and for each that is judged
 
 
-def bounded_columns(design: Design) -> list[int]:
-    """Those that are never negative, and either whole or often 0."""
-    glance = design.values[spread_out(design.present, GLANCE)]
-    suspects = np.flatnonzero(_is_free(design) & ~(glance < 0).any(axis=0))
-    cells = design.values[:, suspects] if len(suspects) < GLANCE else glance[:, suspects]
-    suspects = suspects[(cells == 0).any(axis=0) | ~(cells % 1 > 0).any(axis=0)]
-    cells = design.values[:, suspects]
-    least, most = np.fmin.reduce(cells), np.fmax.reduce(cells)
-    is_bounded = ((cells == 0).sum(axis=0) > 1) | ~(cells % 1 > 0).any(axis=0)
-    return suspects[is_bounded & (least >= 0) & (most > least)].tolist()
+def bounded_columns(design: Design) -> dict[int, Scale]:
+    """Linear scales, for the columns that have a range."""
+    glance = design.values[spread_out(design.present, 4 * GLANCE)]
+    least, most = np.fmin.reduce(glance), np.fmax.reduce(glance)
+    may_touch = least <= 0.2 * (spread := most - least)
+    for top in TOPS:
+        may_touch |= abs(top - most) <= 0.2 * spread
+    suspects = (
+        _is_free(design) & (least >= 0) & (may_touch | ~(glance[:GLANCE] % 1 > 0).any(axis=0))
+    )
+    scales = {v: placed(Scale(), design, v) for v in np.flatnonzero(suspects).tolist()}
+    return {variable: scale for variable, scale in scales.items() if scale != Scale()}
 
 
-@np.errstate(all="ignore")  # a column whose numbers overflow passes no test, and is refused later
 def search_scales(design: Design) -> dict[int, Scale]:
     if len(design.rows) < LEAST_ROWS:
         return {}
     may_rise, may_level, may_wrap = _screen(design) & _is_free(design)
     scales, evidence, options = {}, {}, {}
     for variable in np.flatnonzero(may_rise | may_level | may_wrap).tolist():
-        angle = _angle(design, variable) if may_wrap[variable] else None
+        angle = wrapping_angle(design, variable) if may_wrap[variable] else None
         may_bend = may_rise[variable] or may_level[variable]
         if not (angle or may_bend) or not (past := own_past(design, variable)):
             continue
@@ -119,7 +122,7 @@ def _z(one: Floats, other: Floats) -> Floats:
     return np.nan_to_num(product * np.sqrt(len(one) / squares[0] / squares[1]))
 
 
-def _angle(design: Design, variable: int) -> Scale | None:
+def wrapping_angle(design: Design, variable: int) -> Scale | None:
     """It jumps from end to end by what are ordinary steps on a circle, and is no mere clock."""
     column = design.values[:, variable]
     steps = column[design.rows] - column[design.rows - 1]
@@ -200,7 +203,7 @@ def _better_linear(design: Design, scales: dict[int, Scale]) -> set[int]:
         is_full = ~design.empty[:, design.is_numeric].any(axis=1)
         full = rows[is_full[rows] & is_full[rows - 1]]
         rows = full if len(full) > len(rows) / 3 else rows
-    rows = spread_out(rows, MOST_ROWS)
+    rows = spread_out(rows, np.clip(MOST_CELLS // len(design.names), MOST_PARTNERS, MOST_ROWS))
     later, plain = held_out(design, rows), design.values[rows - np.array([[0], [1]])]
     bent, log_slopes = plain.copy(), np.zeros(plain.shape[1:])
     for variable in judged:

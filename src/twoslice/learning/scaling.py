@@ -12,24 +12,24 @@ from twoslice.errors import InputError, at, check_columns, listed, option
 from twoslice.learning.design import Design
 from twoslice.learning.learner import Learner
 from twoslice.learning.scale_fit import OUTSIDE, estimated, placed
-from twoslice.learning.scale_search import bounded_columns, search_scales
+from twoslice.learning.scale_search import bounded_columns, search_scales, wrapping_angle
 from twoslice.model.scales import FORMS, Scale, domain, parse_scale
 
 EVERY = "*"
 
 
+@np.errstate(all="ignore")  # a column whose numbers overflow passes no test, and is refused later
 def choose_scales(design: Design, given: Any, learner: Learner) -> dict[str, Scale]:
     """With `learner.auto`, the data choose what is not `given`.
 
     A linear column is listed only if it is given, or has a range, as a count has.
     """
-    asked, scales = _read_option(given, design), {}
-    if learner.auto:
-        scales = {v: placed(Scale(), design, v) for v in bounded_columns(design)}
-        scales |= search_scales(design) if len(asked) < design.is_numeric.sum() else {}
+    asked, bounded = _read_option(given, design), bounded_columns(design) if learner.auto else {}
+    is_open = learner.auto and len(asked) < design.is_numeric.sum()
+    scales = bounded | (search_scales(design) if is_open else {})
     for variable, scale in asked.items():
         with at(option("scale", f"{design.names[variable]}:{scale}")):
-            scales[variable] = _as_asked(scale, design, variable, learner.auto)
+            scales[variable] = _as_asked(scale, design, variable) or bounded.get(variable, Scale())
     return {design.names[variable]: scales[variable] for variable in sorted(scales)}
 
 
@@ -49,8 +49,8 @@ def on_scales(design: Design, scales: Mapping[str, Scale]) -> Design:
 
 
 def scale_option(scales: Mapping[str, Scale], design: Design) -> dict[str, str]:
-    """The keyword `scale` that repeats these. It is empty if all were found to be linear."""
-    if all(scale.kind == "linear" and scale.median is not None for scale in scales.values()):
+    """The keyword `scale` that repeats these."""
+    if not scales:
         return {}
     numeric = compress(design.names, design.is_numeric)
     texts = {name: str(scales.get(name, Scale())) for name in numeric}
@@ -81,13 +81,14 @@ def _split(given: object) -> tuple[str, str]:
     return ":".join(parts[:kind]), ":".join(parts[kind:])
 
 
-def _as_asked(scale: Scale, design: Design, variable: int, auto: bool) -> Scale:
+def _as_asked(scale: Scale, design: Design, variable: int) -> Scale | None:
+    """None if it is linear, or the column is empty."""
     cells = design.values[:, variable]
     if scale.kind == "linear" or not len(cells := cells[~np.isnan(cells)]):
-        bounded = placed(Scale(), design, variable) if auto and len(cells) else Scale()
-        return bounded._replace(median=None) if bounded.range != Scale().range else Scale()
+        return None
     if len(scale.numbers) < len(FORMS[scale.kind]):
-        scale = estimated(scale, design, variable)
+        seen = wrapping_angle(design, variable) if scale.kind == "angle" else None
+        scale = seen or estimated(scale, design, variable)
     low, high = domain(scale)
     is_outside = (cells < low) | (cells > high)
     if scale.bends and (is_outside.mean() > OUTSIDE or not ((cells > low) & (cells < high)).any()):
