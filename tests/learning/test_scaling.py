@@ -30,7 +30,7 @@ def frame(values):
 
 
 def chosen(table, given=None, **roles):
-    design = quietly(make_design, read_sequences(table, PLAIN), **roles)
+    design = quietly(make_design, read_sequences(table, PLAIN._replace(even=True)), **roles)
     scales = choose_scales(design, given, Learner("search", auto=True))
     return {name: str(scale) for name, scale in scales.items() if scale.kind != "linear"}
 
@@ -66,7 +66,7 @@ LINEAR = {
     "even noise": series(noise="random") + 3,
     "peaked season": 3 + Z / 2 + 10 * np.sin(STEPS * np.pi / 24) ** 8,
     "counter, flag, constant, clock": np.hstack(
-        [3 * (STEPS % 700), Z[:, :1] > 1, 0 * STEPS + 7, (STEPS + 20) % 70 * 0.5]
+        [3 * STEPS, Z[:, :1] > 1, 0 * STEPS + 7, STEPS % 60]
     ),
 }
 

@@ -1,6 +1,7 @@
 """Which columns need a scale: a screen, then each suspect by itself, and then beside the others."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,7 @@ MOST_CELLS = 1_000_000  # that are compared across columns
 SUSPECT = 0.13  # a correlation. A scale that gains enough shows more
 LEAST_GAIN, LEAST_GAIN_BY_ROW = 5, 0.01  # nats
 DOUBT, MOST_HINT = 3, 12  # nats: the worth of one sign of a scale, and of all other columns'
+BENEFIT = 0.5  # of the doubt, so that columns which show nothing do not count against a scale
 HEADROOM = (1, 1.002, 1.01, 1.04, 1.15, 1.5)  # a share's high, over its highest reading
 SEAM = 0.05  # of a turn, at each end
 UNEVEN = 30  # the most by which the readings at one end are denser than at the other
@@ -39,9 +41,8 @@ def bounded_columns(design: Design) -> dict[int, Scale]:
     may_touch = least <= 0.2 * (spread := most - least)
     for top in TOPS:
         may_touch |= abs(top - most) <= 0.2 * spread
-    suspects = (
-        _is_free(design) & (least >= 0) & (may_touch | ~(glance[:GLANCE] % 1 > 0).any(axis=0))
-    )
+    is_whole = ~(glance[:GLANCE] % 1 > 0).any(axis=0)
+    suspects = _is_free(design) & (least >= 0) & (may_touch | is_whole)
     scales = {v: placed(Scale(), design, v) for v in np.flatnonzero(suspects).tolist()}
     return {variable: scale for variable, scale in scales.items() if scale != Scale()}
 
@@ -64,16 +65,13 @@ def search_scales(design: Design) -> dict[int, Scale]:
             scales[variable] = angle
         elif _beats(best, linear, past):
             evidence[variable] = _evidence(linear, best, len(past.groups) > 1)
-            close = (each for each in trials if each.total >= best.total - _least_gain(past))
-            options[variable] = {
-                (each.scale.kind, each.scale.numbers[:1]): each.scale for each in close
-            }
+            close = [each.scale for each in trials if each.total >= best.total - _least_gain(past)]
+            options[variable] = {(scale.kind, scale.numbers[:1]): scale for scale in close}
 
     # Where a column's own evidence is weak, it goes with the others.
-    hint = sum(np.clip(spread, -DOUBT, DOUBT) + 0.5 for spread, _ in evidence.values())
-    options = {
-        v: options[v] for v in options if sum(evidence[v]) + np.clip(hint, -MOST_HINT, 0) > 0
-    }
+    others = sum(np.clip(spread, -DOUBT, DOUBT) + BENEFIT for spread, _ in evidence.values())
+    hint = np.clip(others, -MOST_HINT, 0)
+    options = {v: options[v] for v in options if sum(evidence[v]) + hint > 0}
     votes = Counter(kind for close in options.values() for kind in close)
     scales |= {v: close[max(close, key=votes.__getitem__)] for v, close in options.items()}
     while linear_ones := _better_linear(design, scales):
@@ -116,10 +114,8 @@ def _centred(cells: Floats) -> Floats:
 
 def _z(one: Floats, other: Floats) -> Floats:
     """The correlation of centred columns, in standard errors."""
-    product, *squares = (
-        np.einsum("i...,i...", *each) for each in ((one, other), (one, one), (other, other))
-    )
-    return np.nan_to_num(product * np.sqrt(len(one) / squares[0] / squares[1]))
+    dot = partial(np.einsum, "i...,i...")
+    return np.nan_to_num(dot(one, other) * np.sqrt(len(one) / dot(one, one) / dot(other, other)))
 
 
 def wrapping_angle(design: Design, variable: int) -> Scale | None:
@@ -133,11 +129,8 @@ def wrapping_angle(design: Design, variable: int) -> Scale | None:
     if len(distinct) < LEAST_ROWS or np.isclose(steps, np.median(steps), atol=0).mean() > 0.9:
         return None
     gaps = distinct[[3, -1]] - distinct[[0, -4]]
-    ordinary = np.sqrt(np.mean(steps[~jumps] ** 2))
-    if (
-        gaps.max() > min(4 * SEAM * span, UNEVEN * gaps.min())
-        or not np.median(span - abs(steps[jumps])) < 2 * ordinary
-    ):
+    is_ordinary = np.median(span - abs(steps[jumps])) ** 2 < 4 * np.mean(steps[~jumps] ** 2)
+    if not is_ordinary or gaps.max() > min(4 * SEAM * span, UNEVEN * gaps.min()):
         return None
     usual = (each for each in (2 * np.pi, 24.0, 360.0) if 1 - SEAM < span / each < 1.001)
     return placed(Scale("angle", (next(usual, float(span + gaps.min() / 3)),)), design, variable)
@@ -183,12 +176,10 @@ def _evidence(linear: ScaleTrial, bent: ScaleTrial, has_groups: bool) -> tuple[f
     trends, oddities = [], []
     for _, _, residuals, _, believed in (linear, bent):
         sizes = abs(residuals - np.median(residuals)).argsort().argsort()
-        trends.append(float(_z(_centred(sizes), slopes)))
+        trends.append(float(_z(_centred(sizes.astype(float)), slopes)))
         usual = _centred(residuals[believed > 0.5])
-        usual /= usual.std()
-        oddities.append(
-            len(usual) * (np.mean(usual**3) ** 2 + (np.mean(usual**4) - 3) ** 2 / 4) / 12
-        )
+        skew, kurtosis = (np.mean((usual / usual.std()) ** power) for power in (3, 4))
+        oddities.append(len(usual) * (skew**2 / 12 + (kurtosis - 3) ** 2 / 48))  # in nats
     is_mended = oddities[1] < oddities[0] / 4 + (0 if has_groups else DOUBT)
     shape = DOUBT if is_mended else -np.inf if has_groups else -2 * DOUBT
     return (trends[0] ** 2 - trends[1] ** 2) / 2, shape
@@ -200,7 +191,7 @@ def _better_linear(design: Design, scales: dict[int, Scale]) -> set[int]:
     if not len(judged):
         return set()
     if design.empty is not None:
-        is_full = ~design.empty[:, design.is_numeric].any(axis=1)
+        is_full = design.empty[:, design.is_numeric].sum(axis=1) == 0
         full = rows[is_full[rows] & is_full[rows - 1]]
         rows = full if len(full) > len(rows) / 3 else rows
     rows = spread_out(rows, np.clip(MOST_CELLS // len(design.names), MOST_PARTNERS, MOST_ROWS))

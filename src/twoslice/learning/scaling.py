@@ -44,7 +44,7 @@ def on_scales(design: Design, scales: Mapping[str, Scale]) -> Design:
         for sequence in np.split(column, design.earliest[1:]) if scale.turns else ():
             sequence[:] = scale.unwrap(sequence, sequence[:0])
         if name in resolutions:
-            resolutions[name] *= np.exp(scale.log_slopes(np.array(scale.median)))
+            resolutions[name] *= float(np.exp(scale.log_slopes(np.array(scale.median))))
     return replace(design, values=values, resolutions=resolutions, steady=design.steady - changed)
 
 
@@ -69,7 +69,7 @@ def _read_option(given: Any, design: Design) -> dict[int, Scale]:
                 raise InputError(f"{name!r} holds labels, which have no scale")
     check_columns("scale", sorted(asked.keys() - {EVERY}), design.names)
     numeric = compress(enumerate(design.names), design.is_numeric) if asked else ()
-    return {v: scale for v, name in numeric if (scale := asked.get(name, asked.get(EVERY)))}
+    return {v: each for v, name in numeric if (each := asked.get(name, asked.get(EVERY)))}
 
 
 def _split(given: object) -> tuple[str, str]:

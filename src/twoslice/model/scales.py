@@ -103,12 +103,13 @@ class Scale(NamedTuple):
 
     def entry(self) -> dict[str, Any]:
         """For the model file."""
-        entry = dict(zip(self._fields[4:], self[4:], strict=True))
-        entry = {key: value for key, value in entry.items() if value or key == "median"}
-        bounds = zip(("least", "most"), self.range, strict=True)
-        entry |= {key: bound if math.isfinite(bound) else None for key, bound in bounds}
-        entry = {"kind": str(self), "knots": list(self.knots) if self.bends else None} | entry
-        return {key: value for key, value in entry.items() if value is not None}
+        entry: dict[str, Any] = {"kind": str(self)}
+        entry |= {"knots": list(map(float, self.knots))} if self.bends else {}
+        for key, number in zip(
+            ("least", "most", "median"), (*self.range, self.median), strict=True
+        ):
+            entry |= {key: float(number)} if number is not None and math.isfinite(number) else {}
+        return entry | {key: True for key in ("whole", "turns") if getattr(self, key)}
 
     def _curve(self, readings: Floats) -> tuple[Floats, Floats]:
         """The values and the slopes, between the knots."""
