@@ -198,7 +198,7 @@ def test_an_edge_that_undoes_a_path_ranks_last(rng):
 def test_netsim(public_data):
     names = map(str, [1, 2, 3, 5, 6, 8, 19])
     cases = (read_case("netsim", name, public_data / "netsim") for name in names)
-    assert np.mean([trial(case, auto=True, stability=0)["f1"] for case in cases]) >= 0.6
+    assert np.mean([trial(case, auto=True, stability=0)["f1"] for case in cases]) >= 0.62
 
 
 def test_finance(public_data):

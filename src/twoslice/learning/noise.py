@@ -5,11 +5,12 @@ round mixes two noises, and a mixture is nearer to a Gaussian. And its few large
 edge by themselves.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 import numpy as np
 
 from twoslice.compute import Floats, Ints, spans
+from twoslice.compute.draws import generator
 from twoslice.compute.jobs import check_stop
 from twoslice.learning.design import Design
 from twoslice.structure.correlations import shared_parts
@@ -19,10 +20,14 @@ from twoslice.structure.scores import default_penalty
 
 # A Gaussian fit tells a direction only from the other parents, and so only if the model is right.
 # In series that are noisy or sampled slowly it is often confident and wrong, so it counts for less.
-GAUSSIAN_SHARE = 0.05
+DEVIANCE_PER_Z = 30
+DECISIVE = 3  # a z-score
 PASSES = 20  # a variable's arcs turn one in each
 # Of Hyvärinen's approximation to the entropy.
-TAILS_WEIGHT, SKEW_WEIGHT, GAUSSIAN_LOG_COSH = 79.047, 7.4129, 0.37457
+TAILS_SCALE, SKEW_SCALE, GAUSSIAN_LOG_COSH, LOG_COSH_SLOPE = 12.574, 3.8504, 0.37457, 0.30285
+SCREENED, TESTED, FEW = 125, 400, 200  # a sample's rows, which grow where the variables are few
+MOST_ROWS = 4000  # a shape that takes more to show may as well come from the measuring
+SHARED_SKEW, WIDEST = 0.4, 14  # more than Gaussians have: a mean z-score; a range in deviations
 ROBUST_SHARE = 0.5  # of the penalty, which a robust test must still show; it is the noisier
 CELLS = 500_000  # in a batch
 RIDGE = 1e-10
@@ -31,7 +36,10 @@ RIDGE = 1e-10
 class FamilyCells:
     """A design's standardised columns, less what a constant, the class and the factors explain."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, sample: int = 0) -> None:
+        if sample:
+            count = min(sample * max(FEW / len(design.names), 1), MOST_ROWS)
+            design = design.take(generator(0, "noise").permutation(len(design.rows)) < count)
         self.design = design
         factors = self._cells(np.flatnonzero(design.is_factor))
         classes = design.indicators(labels=False)[design.rows].T
@@ -56,54 +64,71 @@ class FamilyCells:
         return (design.cells(columns) - design.centres[variables]) / design.scales[variables]
 
 
+def innovation_shapes(design: Design, dag: Pdag) -> Floats:
+    """Shape (numbers, 2), in any order: z-scores for tails and skew, on a sample of the rows."""
+    is_numeric = design.is_numeric[design.variables].tolist()
+    nodes = (design.past + np.flatnonzero(design.is_numeric)).tolist()
+    families = [[node, *(a for a in sorted(dag.parents[node]) if is_numeric[a])] for node in nodes]
+    batches = FamilyCells(design, SCREENED).batches(families)
+    terms = (_shape_terms(_standardised(_residuals(cells, 1)[:, 0])) for _, cells in batches)
+    return np.vstack([each.sum(axis=-1) / each.shape[-1] ** 0.5 for each in terms])
+
+
+def looks_gaussian(design: Design, shapes: Floats) -> bool:
+    """Given `innovation_shapes`, whose sample may have missed a wild value."""
+    ranges = np.fmax.reduce(design.values) - np.fmin.reduce(design.values)
+    is_wild = design.is_numeric & (ranges > WIDEST * design.scales)
+    is_shaped = (shapes**2).mean() > 1.25 + 2.5 / len(shapes) ** 0.5
+    return not (is_shaped or abs(shapes[:, 1].mean()) > SHARED_SKEW or is_wild.any())
+
+
 def direct_by_noise(
-    design: Design, dag: Pdag, rules: Rules, kept: Set[int]
+    design: Design, dag: Pdag, rules: Rules, kept: Set[int], shapes: Floats
 ) -> tuple[Pdag, set[Edge], set[Edge]]:
     """The DAG with some arcs turned; the arcs that the noise decides; and those left in doubt.
 
     The DAG has only the arcs between numbers. Those at the `kept` nodes stay as they are.
     """
-    original, dag, family_cells = dag, Pdag(dag.size, dag.arcs()), FamilyCells(design)
-    # An arc's log ratio decides if it would pay for an edge.
-    fixed, decisive = rules.directions(dag), default_penalty(len(design.rows), design.size)
-    fixed |= {arc for arc in dag.arcs() if kept & {*arc}}
-    log_ratios: dict[Edge, float] = {}
+    original, dag, family_cells = dag, Pdag(dag.size, dag.arcs()), FamilyCells(design, TESTED)
+    fixed = rules.directions(dag) | {arc for arc in dag.arcs() if kept & {*arc}}
+    # Readings tend to share the sign of their skew, which few rows of one pair cannot show.
+    usual, spread = np.clip([0, 4] * shapes.mean(axis=0), -2, 2), min((shapes**2).mean() / 1.5, 2)
+    z_scores: dict[Edge, float] = {}
     unsettled = set(range(design.past, design.size))
     for _ in range(PASSES):
-        arcs = [arc for arc in dag.arcs() if arc[0] >= design.past and arc not in fixed]
-        arcs = [(a, b) for a, b in arcs if {a, b} & unsettled and not _has_detour(dag, a, b)]
+        arcs = [(a, b) for b in unsettled for a in dag.parents[b] if a >= design.past]
+        arcs += [(a, b) for a in unsettled for b in dag.children[a]]
+        arcs = sorted(arc for arc in {*arcs} - fixed if not _has_detour(dag, *arc))
         # Given both ends' other parents, the two directions fit alike if the noise is Gaussian.
         pairs = [[a, b, *sorted((dag.parents[a] | dag.parents[b]) - {a})] for a, b in arcs]
         for places, cells in family_cells.batches(pairs):
-            found = _pairwise_log_ratios(_residuals(cells, 2))
-            log_ratios.update(zip((arcs[place] for place in places), found.tolist(), strict=True))
-        opposed = sorted((arc for arc in arcs if log_ratios[arc] < 0), key=log_ratios.__getitem__)
+            found = _direction_z_scores(_residuals(cells, 2), usual)
+            z_scores.update(zip((arcs[place] for place in places), found.tolist(), strict=True))
+        # Independent noises spread the z-scores. A shape from volatility or measuring does not.
+        if sum(spread - z**2 for z in z_scores.values()) > 2:
+            return original, set(), set()
+        opposed = sorted((arc for arc in arcs if z_scores[arc] < 0), key=z_scores.__getitem__)
         turns = [_reversed_parents(design, dag, *arc, rules) for arc in opposed]
-        unsettled = set()
-        for (a, b), turn, loss in zip(
-            opposed, turns, _losses(family_cells, dag, turns), strict=True
-        ):
+        unsettled, losses = set(), _losses(family_cells, dag, turns)
+        for (a, b), turn, loss in zip(opposed, turns, losses, strict=True):
             is_covered = dag.parents[b] - {a} == dag.parents[a]
-            is_worth = -log_ratios[a, b] > (decisive if is_covered else GAUSSIAN_SHARE * loss)
+            is_worth = -z_scores[a, b] > (DECISIVE if is_covered else loss / DEVIANCE_PER_Z)
             if is_worth and not {a, b} & unsettled and not _has_detour(dag, a, b):
                 for node, parents in turn.items():
                     dag.replace_parents(node, parents)
-                log_ratios[b, a] = -log_ratios.pop((a, b))
+                z_scores[b, a] = -z_scores.pop((a, b))
                 unsettled |= {a, b}
-    decided = {arc for arc, noise in log_ratios.items() if noise > decisive}
-    doubtful = {
-        (a, b) for a, b in log_ratios if b in original.parents[a] or log_ratios[a, b] < -decisive
-    }
-    return dag, decided, doubtful - decided
+    decided = {arc for arc, z in z_scores.items() if z > DECISIVE}
+    return dag, decided, {(a, b) for a, b in z_scores if b in original.parents[a]} - decided
 
 
 def drop_fragile(design: Design, dag: Pdag, rules: Rules, targets: list[int]) -> Pdag:
     """Each edge into these from another variable must pass a test that allows for uneven noise."""
-    dag, required = Pdag(dag.size, dag.arcs()), set(rules.required)
+    dag, required, variables = Pdag(dag.size, dag.arcs()), set(rules.required), design.variables
     least = ROBUST_SHARE * default_penalty(len(design.rows), design.size) / design.efficiency
-    family_cells = FamilyCells(design)
-    while families := [[node, *sorted(dag.parents[node])] for node in targets if dag.parents[node]]:
-        targets = []
+
+    def weakest_failures(family_cells: FamilyCells, nodes: Iterable[int]) -> Iterator[Edge]:
+        families = [[node, *sorted(dag.parents[node])] for node in nodes if dag.parents[node]]
         for places, cells in family_cells.batches(families):
             for place, scores in zip(places, robust_scores(cells).tolist(), strict=True):
                 target, *sources = families[place]
@@ -111,11 +136,16 @@ def drop_fragile(design: Design, dag: Pdag, rules: Rules, targets: list[int]) ->
                     (score, source)
                     for score, source in zip(scores, sources, strict=True)
                     if score < least
-                    and design.variables[source] != design.variables[target]
+                    and variables[source] != variables[target]
                     and (source, target) not in required
                 ]:
-                    dag.remove(min(fragile)[1], target)
-                    targets.append(target)
+                    yield min(fragile)[1], target
+
+    # What passes on a sample need not be tested on all rows.
+    arcs, whole = [*weakest_failures(FamilyCells(design, TESTED), targets)], FamilyCells(design)
+    while arcs := [*weakest_failures(whole, (target for _, target in arcs))]:
+        for arc in arcs:
+            dag.remove(*arc)
     return dag
 
 
@@ -135,26 +165,31 @@ def robust_scores(cells: Floats) -> Floats:
     return (slopes**2 / np.maximum(variances, 1e-300))[:, 0]
 
 
-def _pairwise_log_ratios(pairs: Floats) -> Floats:
-    """Twice the log-likelihood ratio, for the first of each pair as the cause of the second.
+def _direction_z_scores(pairs: Floats, usual: Floats) -> Floats:
+    """Vuong's test, for the first of each pair as the cause. The shape is (pairs, 2, rows).
 
-    The shape is (pairs, 2, rows).
+    Each density has its series' own shape, plus the `usual` one. A volatility that the two share
+    makes the log-likelihood ratio large, but its standard error too.
     """
-    pairs = _standardised(pairs)
-    slopes = pairs.prod(axis=1, keepdims=True).mean(axis=2, keepdims=True)
-    by_cause = _negentropy(pairs) + _negentropy(_standardised(pairs[:, ::-1] - slopes * pairs))
-    return 2 * pairs.shape[2] * (by_cause[:, 0] - by_cause[:, 1])
+    pairs, rows, signs = _standardised(pairs), pairs.shape[2], np.array([[1], [-1], [1], [-1]])
+    slopes = np.vecdot(pairs[:, :1], pairs[:, 1:])[..., None] / rows
+    terms = _shape_terms(np.hstack([pairs, _standardised(pairs[:, ::-1] - slopes * pairs)]))
+    shapes = terms.sum(axis=-1) / rows**0.5
+    errors = np.einsum("psk,pskr->pr", signs * (shapes + usual), terms).std(axis=1)
+    return (signs * shapes * (shapes / 2 + usual)).sum(axis=(1, 2)) / np.maximum(errors, 1e-3)
 
 
 def _standardised(values: Floats) -> Floats:
-    return values / np.maximum(values.std(axis=-1, keepdims=True), 1e-12)
+    deviations = np.sqrt(np.vecdot(values, values) / values.shape[-1])[..., None]
+    return (values / np.where(deviations > 1e-6, deviations, np.inf)).astype(np.float32)
 
 
-def _negentropy(values: Floats) -> Floats:
-    """How far each series is from a Gaussian."""
-    log_cosh = abs(values) + np.log1p(np.exp(-2 * abs(values))) - np.log(2)
-    skew = (values * np.exp(-(values**2) / 2)).mean(axis=-1)
-    return TAILS_WEIGHT * (log_cosh.mean(axis=-1) - GAUSSIAN_LOG_COSH) ** 2 + SKEW_WEIGHT * skew**2
+def _shape_terms(values: Floats) -> Floats:
+    """Shape (..., 2, rows): for tails and skew. A Gaussian gives each mean 0 and variance 1."""
+    squares = values**2
+    tails = np.log(np.cosh(values)) - LOG_COSH_SLOPE * (squares - 1) - GAUSSIAN_LOG_COSH
+    skew = values * (np.exp(-squares.clip(max=50) / 2) - 8**-0.5)
+    return np.stack([TAILS_SCALE * tails, SKEW_SCALE * skew], axis=-2)
 
 
 def _losses(family_cells: FamilyCells, dag: Pdag, turns: list[dict[int, set[int]]]) -> Floats:

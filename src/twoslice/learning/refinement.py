@@ -3,13 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from twoslice.compute import Floats
 from twoslice.learning.design import Design
 from twoslice.learning.families import fit_dag
 from twoslice.learning.graphs import orient
 from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
-from twoslice.learning.noise import direct_by_noise, drop_fragile
+from twoslice.learning.noise import direct_by_noise, drop_fragile, innovation_shapes, looks_gaussian
+from twoslice.structure.correlations import Correlations
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.rules import Graph
@@ -17,22 +20,26 @@ from twoslice.structure.scores import Scorer
 from twoslice.structure.search import try_parents
 
 PASSES = 3
+LEAST_GAIN = 1.5  # penalties, for a change to be tried. It will cost two
 
 
 def refine_transition(design: Design, scorer: Scorer, graph: Graph, learner: Learner) -> Graph:
     """As `refine`, but `auto` first looks for readings that follow another's change."""
     is_numeric = design.is_numeric.any() and not moved_by_labels(design, graph.dag)
-    if learner.auto and is_numeric and design.class_column is None:
-        graph = replace(graph, chosen_dag=_with_changes(design, scorer, graph.dag, learner))
+    if learner.auto and is_numeric and design.class_column is None and not design.is_wide:
+        dag = _with_changes(design, scorer, graph.dag, learner)
+        if dag != graph.dag:
+            graph = replace(graph, pattern=orient(design, learner, dag), chosen_dag=dag)
     return refine(design, graph, learner)
 
 
 def refine(design: Design, graph: Graph, learner: Learner) -> Graph:
-    if not (learner.auto or learner.min_strength):
-        return graph
     dag, decided, doubtful = graph.dag, set[Edge](), set[Edge]()
-    if learner.auto:
-        dag, decided, doubtful = _heed_noise(design, dag, learner)
+    is_tested = learner.auto and design.is_numeric.any()
+    if is_tested and not looks_gaussian(design, shapes := innovation_shapes(design, dag)):
+        dag, decided, doubtful = _heed_noise(design, dag, shapes, learner)
+    elif not learner.min_strength:
+        return graph
     if learner.min_strength:
         dag = _drop_weak(design, dag, learner)
     arcs = set(dag.arcs())
@@ -42,7 +49,9 @@ def refine(design: Design, graph: Graph, learner: Learner) -> Graph:
     return replace(graph, pattern=pattern, chosen_dag=dag)
 
 
-def _heed_noise(design: Design, dag: Pdag, learner: Learner) -> tuple[Pdag, set[Edge], set[Edge]]:
+def _heed_noise(
+    design: Design, dag: Pdag, shapes: Floats, learner: Learner
+) -> tuple[Pdag, set[Edge], set[Edge]]:
     """As `direct_by_noise`, and without the fragile edges.
 
     A number that labels move is a mixture, whatever its noise, so its edges stay as they are.
@@ -52,7 +61,7 @@ def _heed_noise(design: Design, dag: Pdag, learner: Learner) -> tuple[Pdag, set[
     discrete = [arc for arc in dag.arcs() if not is_numeric[arc[0]]]
     numeric = Pdag(dag.size, [arc for arc in dag.arcs() if is_numeric[arc[0]]])
     kept, tested = moved_by_labels(design, dag), design.responds & design.is_numeric
-    numeric, decided, doubtful = direct_by_noise(design, numeric, rules, kept)
+    numeric, decided, doubtful = direct_by_noise(design, numeric, rules, kept, shapes)
     if design.class_column is not None:  # a weight that the class changes may average 0
         tested &= ~learner.fit(design, Pdag(dag.size, [*numeric.arcs(), *discrete])).is_separate
     targets = [node for node in (design.past + np.flatnonzero(tested)).tolist() if node not in kept]
@@ -87,22 +96,33 @@ def _with_changes(design: Design, scorer: Scorer, dag: Pdag, learner: Learner) -
             [*rules.required, *(arc for arc in dag.arcs() if is_label[arc[0]])]
         )
         rules = rules.without_sources(is_label)._replace(required=tuple(required))
+    correlations = scorer.correlations(learner.threads).whole(learner.threads)
+    lagged = [np.flatnonzero(design.variables == v).tolist() for v in range(len(design.names))]
+    earlier = [[c, *(e for e in lagged[design.variables[c]] if e < c)] for c in range(design.past)]
     for _ in range(PASSES):
-        fit = fit_dag(design, dag, learner.threads, design.is_numeric)
-        left = fit.innovations(learner.threads)
-        shared = (left.T @ left) ** 2
-        for lag in design.past_lags:
-            shared += (left[lag:].T @ left[:-lag]) ** 2
-        shared[fit.edges.targets, design.variables[fit.edges.sources]] = 0
-        np.fill_diagonal(shared, 0)
-        targets = np.flatnonzero(shared.max(axis=1) > scorer.score.penalty * len(design.rows))
-        offered = [
-            (column, design.past + target)
-            for target in targets.tolist()
-            for column in np.flatnonzero(design.variables == shared[target].argmax()).tolist()
-        ]
+        families = earlier + [[node, *dag.parents[node]] for node in range(design.past, dag.size)]
+        weights, offered = _innovation_weights(correlations, families), []
+        for node in (design.past + np.flatnonzero(design.is_numeric & design.responds)).tolist():
+            own = weights.data[slice(*weights.indptr[node : node + 2])]
+            shared = (weights @ (own @ correlations.matrix[families[node]])) ** 2
+            shared = np.bincount(design.variables, shared) * design.is_numeric
+            shared[design.variables[families[node]]] = 0
+            if shared.max() * correlations.rows > LEAST_GAIN * scorer.score.penalty:
+                offered += [(column, node) for column in lagged[shared.argmax()]]
         better = try_parents(scorer, design.past, rules, dag, offered) if offered else dag
         if better == dag:
             break
         dag = better
     return dag
+
+
+def _innovation_weights(correlations: Correlations, families: list[list[int]]) -> csr_array:
+    """A row for each family, which gives what the others leave of its first, at variance 1."""
+    sizes, columns = np.array([*map(len, families)]), np.concatenate(families)
+    weights = np.empty(len(columns))
+    for size in np.unique(sizes):
+        members = columns[places := (sizes == size).repeat(sizes)].reshape(-1, size, 1)
+        among = correlations.matrix[members, members.mT] + correlations.floor * np.eye(size)
+        first = np.linalg.inv(among)[:, 0]
+        weights[places] = (first / np.sqrt(abs(first[:, :1]))).ravel()
+    return csr_array((weights, columns, np.append(0, sizes.cumsum())))
