@@ -141,7 +141,7 @@ def test_noise_that_is_not_gaussian_gives_the_direction(rng, noise, cause, effec
     values = getattr(rng, noise)(size=(1000, 2))
     values[:, effect] += 0.8 * values[:, cause]
     assert not learn(values)[0].edges.oriented.any()
-    (edge,) = learn(values, auto=True, stability=5)[0].edges.itertuples()
+    (edge,) = learn(values, auto=True, stability=5, scale={"*": "linear"})[0].edges.itertuples()
     assert (edge.source, edge.oriented, edge.agreement) == (f"x{cause}", True, 1)
 
 

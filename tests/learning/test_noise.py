@@ -8,6 +8,7 @@ from support import series
 from support.series import links, unrelated
 
 ALONE = {"lags": 1, "factors": 0, "trend": False, "period": 0, "levels": False, "stability": 0}
+ALONE |= {"scale": {"*": "linear"}}
 SIZE, ROWS = 30, 1500
 
 
