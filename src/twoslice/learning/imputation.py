@@ -22,6 +22,7 @@ from twoslice.structure.search import search
 
 DRAFT_ROWS = (500, 1500)  # of the first rounds
 SHARE_PER_SEARCH = 0.125  # of the cells; the more are empty, the slower EM is
+FEW = 0.01  # of the cells; so few hide no edge, and one draft fills them
 REFITS = 3  # of the weights in a round, each with a sweep; they cost far less than a search
 LEAST_FIRST_ROWS = 50  # with fewer, first rows are redrawn as if their cells were independent
 OFTEN_EMPTY = 0.4  # of a number's cells
@@ -88,6 +89,8 @@ def _rounds(design: Design, learner: Learner, share: float) -> list[ImputationRo
     """
     learner = learner._replace(method="search")
     draft = learner.drafting(design.past_lags)
+    if learner.auto and share <= FEW:
+        return [ImputationRound(draft, DRAFT_ROWS[-1])]
     # Cells drawn without an edge hide it. So one round gives each edge the evidence that it has in
     # the rows where both ends are known, and the next drops those that came in by chance.
     lenient = ImputationRound(draft, boost=1 / (1 - share) ** 2)

@@ -1,0 +1,201 @@
+"""Spikes that the rest of the table contradicts: additive outliers (Fox, JRSS B 34, 1972).
+
+A cell that surprises, given its reading's last value, is ordinary noise, an event or a glitch.
+Other readings and the next step follow an event, and ignore a glitch. How common each kind is in
+the table, and in the column, is estimated by EM, and settles the cells that nothing could follow.
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, pdtrc
+
+from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
+from twoslice.learning.design import Design
+
+SAMPLE = 128  # rows
+BATCH = 32  # columns
+ROUNDS = 3  # a glitch can hide one beside it
+NOTABLE = 3.0  # deviations
+FALSE_ALARM = 1e-3  # that Gaussian noise is looked at closely
+NEIGHBOURS, LINKED = 6, 4  # other columns in a regression, and the standard errors of each link
+OWN_LAGS = 3
+AROUND = 7  # steps on either side, which show a spell of greater noise
+SLACK = 0.25  # of the expected response to an event, as the regression is rough
+LONELY = 0.6  # the share of events that no other reading shows in their step
+TAIL = 2.5  # the power by which larger events are rarer
+PRIOR_CELLS, PRIOR_LOG_SIZE = 3, 1.5  # of glitches, whose sizes are in units of NOTABLE
+MANY = 20  # sequences, whose first steps may then have a spread of their own
+LEAST_PEAKS = 4  # of a season
+
+
+def find_spikes(design: Design, threads: int) -> Bools:
+    """For each cell."""
+    values, variables = design.values, np.flatnonzero(design.is_numeric)
+    if design.categories:
+        values = np.hstack([values[:, variables], design.indicators()])
+    is_spike, glitches = np.zeros(design.values.shape, bool), list[pd.DataFrame]()
+    for _ in range(ROUNDS):
+        parts = [values[:, block] for block in spans(0, values.shape[1], 2 * BATCH)]
+        jumps = np.hstack(parallel_map(partial(_largest_jumps, design), parts, threads))
+        jumps = jumps[: len(variables)] * ~design.is_steady[variables]
+        order = np.argsort(-jumps, kind="stable")[: np.count_nonzero(jumps)]
+        by_chance = 4 * values.size * ndtr(-jumps[order])  # both tails, and twice to be safe
+        if not (pdtrc(np.arange(len(order)), by_chance) < FALSE_ALARM).any():
+            break
+        surprises = np.hstack(parallel_map(partial(_surprises, design), parts, threads))
+        if (found := _glitches(design, surprises, order, glitches)).empty:
+            break
+        glitches, values = [*glitches, found], values.copy()
+        values[found.step, found.column] = np.nan
+        is_spike[found.step, variables[found.column]] = True
+    return is_spike
+
+
+@np.errstate(all="ignore")
+def _largest_jumps(design: Design, values: Floats) -> Floats:
+    """Each column's, in deviations of its moves. Many first steps may follow another law."""
+    rows = design.rows[design.preceding[design.rows] > 1]
+    rows = rows if len(rows) > MANY and len(design.earliest) >= MANY else design.rows
+    jumps = np.diff(values, axis=0)[rows - 1]
+    np.fmax(np.abs(jumps, out=jumps), 0, out=jumps)
+    return np.nan_to_num(0.8 * jumps.max(axis=0) / jumps.sum(axis=0) * (jumps > 0).sum(axis=0))
+
+
+@np.errstate(all="ignore")  # a constant has no deviation, and so only NaN
+def _surprises(design: Design, values: Floats) -> Floats:
+    """What a first-order autoregression leaves from one step back, and from two.
+
+    The shape is (2, columns, steps). The unit is a robust deviation of the steps in which a reading
+    moves, so a flag or rain is no surprise. A cell without a past is set against all values.
+    """
+    sample, is_first = design.rows[:: 1 + len(design.rows) // SAMPLE], design.preceding == 0
+    left = np.subtract(values.T, _quantile(values[sample].T, 0.5), order="C")
+    now, before, past = left[:, sample], left[:, sample - 1], np.roll(left, 1, axis=1)
+    past[:, is_first] = np.nan
+    ratios = _quantile(abs(now - before), 0.75) / _quantile(abs(now + before), 0.75)
+    memories = np.nan_to_num(2 / (1 + ratios**2) - 1)
+    moves = np.where(now == before, np.nan, abs(now - memories * before))
+    is_known = (moves > 0).sum(axis=1, keepdims=True) >= SAMPLE / 10
+    is_move, is_fresh = abs(left - past) > 0, np.isnan(past)
+    past[is_fresh] = 0
+    left -= memories * past
+    sizes = np.fmin(abs(left), np.where(is_known, 3 * _quantile(moves, 0.9), np.inf))
+    deviations = 1.25 * (np.where(is_move, sizes, 0).sum(axis=1) / is_move.sum(axis=1))[:, None]
+    spreads = np.fmax(deviations, _quantile(abs(now), 0.9) / 1.645)
+    if is_first.sum() >= MANY:
+        spreads = np.fmax(spreads, _quantile(abs(left[:, is_first]), 0.9) / 1.645)
+    left = (left / deviations).clip(-1e6, 1e6).astype(np.float32)
+    result = np.array([left, left + memories.astype(np.float32) * np.roll(left, 1, axis=1)])
+    np.copyto(result, left * (deviations / spreads).astype(np.float32), where=is_fresh)
+    return result
+
+
+def _quantile(values: Floats, level: float) -> Floats:
+    """Of each row's known cells. numpy's own is slow where there is a NaN."""
+    places = level * (~np.isnan(values)).sum(axis=1, keepdims=True)
+    return np.take_along_axis(np.sort(values), places.astype(int), axis=1)
+
+
+def _glitches(
+    design: Design, surprises: Floats, order: Ints, earlier: list[pd.DataFrame]
+) -> pd.DataFrame:
+    """Of the columns in this order. Once a batch of them has none, the others are spared."""
+    clipped = np.where(np.isnan(surprises[0]), 0, surprises[0].clip(-NOTABLE, NOTABLE))
+    clipped -= clipped.mean(axis=1, keepdims=True)
+    clipped /= np.maximum(np.linalg.norm(clipped, axis=1, keepdims=True), 1e-9)
+    steps, known, suspects = clipped.shape[1], sum(map(len, earlier)), [*earlier]
+    for span in spans(0, len(order), BATCH):
+        columns = order[span]
+        links = np.max([abs(np.roll(clipped[columns], k, 1) @ clipped.T) for k in (-1, 0, 1)], 0)
+        for column, link in zip(columns, links, strict=True):
+            link[column] = 0
+            count = min(NEIGHBOURS, steps // 50, np.sum(link > LINKED / steps**0.5))
+            suspects.append(_weigh(design, surprises, column, np.argsort(-link)[:count]))
+        suspects = [pd.concat(suspects, ignore_index=True)]
+        found = suspects[0][known:][_glitch_chances(suspects[0], steps)[known:] > 0.5]
+        if not found.column.isin(columns).any():
+            break
+    return found
+
+
+def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> pd.DataFrame:
+    """A column's surprises, and how much likelier the other cells are if each is a glitch."""
+
+    def at(rows: Floats, offset: int) -> Floats:
+        is_joined = np.roll(design.preceding, -max(offset, 0)) >= abs(offset)
+        return np.where(is_joined, np.roll(rows, -offset, axis=-1), np.nan)
+
+    own, skipping = surprises[:, column]
+    sizes = np.minimum(abs(own), abs(skipping))  # so a glitch's echo has none
+    past = [at(own, -lag) for lag in range(1, 1 + OWN_LAGS)]
+    near = [at(surprises[0, others], offset) for offset in (-1, 0, 1)]
+    cells = np.vstack([*past, *near, at(skipping, 1), own], dtype=float)
+    cells[-2, at(sizes, 1) > np.maximum(NOTABLE, SLACK * sizes)] = np.nan  # two in a row
+    is_known = ~np.isnan(cells)
+    cells[~is_known] = 0
+    # Shrinking a whole row limits its pull, and keeps what a rare flag does to a reading.
+    rows = cells[:, design.rows]
+    weights = 1 / np.maximum(abs(rows).max(axis=0) / NOTABLE, 1) ** 2
+    factor = np.linalg.cholesky(np.cov(rows, aweights=weights) + 1e-4 * np.eye(len(rows)))
+
+    steps = np.flatnonzero((sizes > NOTABLE) & ~_is_seasonal(np.nan_to_num(own)))
+    around = np.nan_to_num(own.take(steps[:, None] + np.arange(-AROUND, AROUND + 1), mode="wrap"))
+    volatility = np.maximum(np.median(abs(around), axis=1), 1)
+    if design.class_column is not None:
+        by_class = pd.Series(abs(own)).groupby(design.classes).transform("median").to_numpy()
+        volatility = np.maximum(volatility, by_class[steps])
+    suspects = cells[:, steps] / volatility
+    # Each term is what one more predictor adds: the own past, the others, and the next step.
+    slopes = factor[-1, :-1, None] * is_known[:-1, steps]
+    terms = slopes * np.linalg.solve(factor, suspects)[:-1]
+    left, variance, ratios = suspects[-1], factor[-1] @ factor[-1], []
+    for part in np.split(np.arange(len(terms)), [OWN_LAGS, len(terms) - len(others) - 1]):
+        response, explained = terms[part].sum(axis=0), (slopes[part] ** 2).sum(axis=0)
+        share = explained / variance
+        spread = explained * (1 - share) + (SLACK * share * left) ** 2
+        ratio = _density(response, explained) / _density(response - share * left, spread)
+        is_real = share > 0.02 + (20 + len(part)) / len(weights)  # and no mere overfit
+        ratios.append(np.where(is_real, ratio, 1))
+        left, variance = left - response, variance - explained
+    found = {"step": steps, "column": column, "beside": ratios[1], "after": ratios[2]}
+    return pd.DataFrame(found | {"size": np.maximum(abs(suspects[-1]), NOTABLE)})
+
+
+def _is_seasonal(own: Floats) -> Bools:
+    """Whether a like surprise lies one period away, where many peaks have one period."""
+    peaks = np.sign(own) * (abs(own) > NOTABLE)
+    pairs = np.fft.irfft(abs(np.fft.rfft(peaks, 2 * len(own))) ** 2)[2 : len(own) // 2].round()
+    if pairs.max() < LEAST_PEAKS + abs(peaks).sum() / 8:
+        return np.zeros(len(own), bool)
+    period = 2 + pairs.argmax()
+    return np.maximum(np.roll(own, period) * own, np.roll(own, -period) * own) > own**2 / 3
+
+
+def _density(errors: Floats, variances: Floats) -> Floats:
+    """Of Student's t with 4 degrees."""
+    variances = variances + 1e-12
+    return 0.375 * (1 + errors**2 / variances / 4) ** -2.5 / np.sqrt(variances)
+
+
+def _glitch_chances(suspects: pd.DataFrame, steps: int) -> Floats:
+    """Events thin out with their size, as a heavy tail does. Glitches have a size of their own."""
+    sizes, beside, after = suspects[["size", "beside", "after"]].to_numpy().T
+    columns, logs = pd.factorize(suspects.column)[0], np.log(sizes / NOTABLE)
+    width, is_contradicted = columns.max(initial=0) + 1, beside * after > 1
+    noise = 0.8 * steps * sizes * np.exp(-(sizes**2) / 2)  # cells, for each unit of log size
+    glitch, event = np.full((2, len(sizes)), 1 / 3)
+    for _ in range(50):
+        votes = glitch * is_contradicted
+        total = votes.sum()
+        centre = (votes @ logs + PRIOR_CELLS * PRIOR_LOG_SIZE) / (total + PRIOR_CELLS)
+        spread = (votes @ (logs - centre) ** 2 + PRIOR_CELLS) / (total + PRIOR_CELLS)
+        # Each count is half the column's own, without the cell itself, and half the table's.
+        glitch = (np.bincount(columns, votes)[columns] - votes + total / width) / 2
+        event = (np.bincount(columns, event)[columns] - event + (event.sum() + 1) / width) / 2
+        glitch *= _density(logs - centre, spread)
+        shown = beside + NEIGHBOURS * total / width / steps  # two glitches may meet by chance
+        event *= TAIL * np.exp(-TAIL * logs) * (LONELY + (1 - LONELY) / shown) / after
+        glitch, event = np.array([glitch, event]) / (glitch + event + noise / (shown * after))
+    return glitch

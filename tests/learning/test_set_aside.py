@@ -1,0 +1,170 @@
+"""Which cells are set aside, and which odd ones are data."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from support.helpers import told
+
+import twoslice
+from twoslice.data.sequences import read_sequences
+from twoslice.learning.cleaning import clean
+from twoslice.learning.learner import Learner
+from twoslice.learning.options import Choices, Request
+from twoslice.learning.reading import make_design
+
+STEPS = np.arange(2000)
+SOME = np.array([137, 402, 771, 1033, 1310, 1688, 1902])
+
+
+def remembered(noise, memory=0.6):
+    return lfilter([1], [1, -memory], noise, axis=0)
+
+
+def chain(noise):
+    """a[t-1] -> b, b -> c, and d alone. Only c has no memory."""
+    a, d = remembered(noise[:, [0, 3]]).T
+    b = remembered(noise[:, 1] + 0.8 * np.roll(a, 1), 0.4)
+    return pd.DataFrame({"a": a, "b": b, "c": noise[:, 2] - 0.7 * b, "d": d})
+
+
+def draw(seed=0):
+    return np.random.default_rng(seed)
+
+
+NOISE = draw(1).standard_normal((len(STEPS), 4))
+TABLE = chain(NOISE)
+OTHER = remembered(draw(2).standard_normal(len(STEPS)))
+SPELLS = np.repeat(draw(3).random(100) < 0.3, 20)
+FLAG = draw(4).random(len(STEPS)) < 0.005
+
+
+def cleaned(table, class_column=None):
+    request = Request(Choices(), frozenset(), 0, [], [], class_column, None, None, None, False)
+    with told():
+        design = make_design(read_sequences(table), class_column)
+    return clean(design, request, Learner("search", auto=True))
+
+
+def cells(table):
+    listed = cleaned(table).set_aside
+    return set(zip(listed.time, listed.variable, listed.reason, strict=True))
+
+
+def at(steps):
+    return np.isin(STEPS, steps)
+
+
+@pytest.mark.parametrize(("name", "step"), [*product("abcd", [0, 700]), ("b", 1999)])
+def test_a_single_spike_is_listed_in_the_units_of_the_table(name, step):
+    table = TABLE + 100
+    table.loc[step, name] += 40
+    (row,) = cleaned(table).set_aside.itertuples(index=False)
+    assert row[1:] == (step, name, table.loc[step, name], "spike")
+
+
+@pytest.mark.parametrize(
+    "background",
+    [
+        OTHER.cumsum(),
+        0.5 * STEPS + OTHER,
+        20 * np.sin(STEPS / 9) + OTHER,
+        OTHER + 50 * (STEPS > 900),
+    ],
+    ids=["drift", "trend", "season", "step"],
+)
+def test_spikes_are_found_before_the_baseline_is_known(background):
+    assert cells(TABLE.assign(x=background + 25 * at(SOME))) == {(t, "x", "spike") for t in SOME}
+
+
+def test_an_event_stays_beside_glitches_of_its_size():
+    table = chain(NOISE + 20 * np.outer(at([500, 900]), [1, 0, 0, 0]))
+    assert cells(table.assign(a=table.a + 20 * at(SOME))) == {(t, "a", "spike") for t in SOME}
+
+
+def test_other_columns_settle_a_spike_that_nothing_could_follow():
+    table = TABLE.assign(x=draw().standard_normal(len(STEPS)) + 15 * at(300))
+    assert cells(table) == set()
+    assert (300, "x", "spike") in cells(table.assign(a=table.a + 15 * at(SOME)))
+
+
+DATA = {
+    "heavy tails": chain(draw().standard_t(3, NOISE.shape)),
+    "wild tails": pd.DataFrame(draw().standard_cauchy(NOISE.shape)),
+    "volatility": chain(NOISE * np.exp(0.25 * remembered(draw().normal(size=(2000, 1)), 0.95))),
+    "a noisy regime": chain(NOISE * (1 + 9 * (STEPS // 30 == 11))[:, None]),
+    "a rare flag": TABLE.assign(x=1 * FLAG),
+    "a flag's effect": TABLE.assign(x=1 * FLAG, y=OTHER + 20 * FLAG),
+    "a label's effect": TABLE.assign(x=np.where(FLAG, "sale", "none"), y=OTHER + 20 * FLAG),
+    "a weekly peak": TABLE.assign(x=OTHER + 20 * (STEPS % 168 == 5)),
+    "rain": TABLE.assign(x=SPELLS * draw().exponential(size=len(STEPS))),
+    "sunshine": TABLE.assign(x=np.sin(STEPS * np.pi / 12).clip(0) * (5 + OTHER).clip(1)),
+    "saturation": TABLE.assign(x=remembered(OTHER, 0.95).clip(-9, 4)),
+    "a set point": TABLE.assign(x=np.repeat(draw().normal(size=20), 100)),
+    "ramps": TABLE.assign(x=(SPELLS * np.repeat(draw().normal(size=100), 20)).cumsum()),
+    "idling": TABLE.assign(x=OTHER * ~SPELLS),
+    "rounding": TABLE.assign(x=(remembered(OTHER, 0.99) / 20).round()),
+    "a step": TABLE.assign(x=OTHER + 30 * (STEPS > 1200)),
+    "switching off": TABLE.assign(x=(50 + OTHER) * ~SPELLS, y=TABLE.d - 6 * SPELLS),
+    "constants": TABLE.assign(x=5.0, y=np.nan, z=STEPS),
+    "inflation": pd.read_csv(Path(twoslice.__file__).parent / "examples/macrodata.csv"),
+}
+
+
+@pytest.mark.parametrize("kind", DATA)
+def test_odd_data_are_kept(kind):
+    assert cells(DATA[kind]) == set()
+
+
+def test_the_wide_noise_of_a_rare_class_is_kept():
+    is_rare = draw().random(len(STEPS)) < 0.02
+    table = TABLE.assign(c=TABLE.c + 12 * is_rare * draw(5).standard_normal(len(STEPS)))
+    assert len(cleaned(table).set_aside) > 10
+    assert cleaned(table.assign(k=is_rare), "k").set_aside.empty
+
+
+@pytest.mark.parametrize("code", [-999, 9999, -1, 0])
+@pytest.mark.parametrize(
+    "where", [at(SOME), SPELLS, draw().random(len(STEPS)) < 1 / 3, STEPS > 1500]
+)
+def test_a_code_is_known_by_its_distance(code, where):
+    result = cleaned(TABLE.assign(x=np.where(where, code, (30 + 2 * OTHER).round(1))))
+    assert result.codes == {"x": (code,)}
+    assert result.set_aside.time.tolist() == STEPS[where].tolist()
+
+
+def test_codes_are_found_among_many_skewed_columns():
+    values = np.exp(2 * remembered(draw().standard_normal((500, 40))))
+    where = draw(1).random(values.shape) < 0.1
+    assert len(cleaned(np.where(where, -1e6, values)).codes) == 40
+
+
+def test_a_row_of_codes_is_a_gap():
+    where = np.broadcast_to(SPELLS[:, None], TABLE.shape)
+    found, wanted = (cleaned(TABLE.mask(where, each)).design for each in (-200, np.nan))
+    assert found.empty is None
+    np.testing.assert_array_equal(found.rows, wanted.rows)
+    np.testing.assert_array_equal(found.preceding[found.present], wanted.preceding[wanted.present])
+
+
+def test_too_many_gaps_for_the_lags_are_refused():
+    table = TABLE.mask(np.broadcast_to(STEPS[:, None] % 9 == 0, TABLE.shape), -999)
+    with pytest.raises(twoslice.InputError, match="set aside"):
+        twoslice.learn(table, auto=True, lags=10)
+
+
+def test_units_names_and_order_do_not_matter():
+    table = TABLE.assign(a=TABLE.a + 7 * at(SOME), c=TABLE.c.mask(FLAG, -99))
+    names = dict(zip("abcd", "zyxw", strict=True))
+    other = (table * [1e-60, 3, 1e60, 0.1]).rename(columns=names)
+    assert cells(other) == {(t, names[name], reason) for t, name, reason in cells(table)} != set()
+
+
+def test_outliers_may_be_kept():
+    table = TABLE.assign(a=TABLE.a + 40 * at(5), c=TABLE.c.mask(FLAG, -99))
+    with told():
+        learned = twoslice.learn(table, auto=True, stability=0, keep_outliers=True)
+    assert learned.set_aside.empty
