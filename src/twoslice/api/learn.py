@@ -86,6 +86,7 @@ def learn(
     trend: bool | None = None,
     period: float | Iterable[float] | None = None,
     levels: bool | None = None,
+    drift: bool | None = None,
     scale: Mapping[str, str] | Iterable[str] | None = None,
     keep_outliers: bool = False,
     driver: str | Iterable[str] = (),
@@ -123,6 +124,7 @@ def learn(
         trend: Whether each reading may have a linear trend in time.
         period: The length of a season in steps, or several lengths. 0 is none.
         levels: Whether each sequence has its own level for each reading.
+        drift: Whether each reading's level and season may wander or step.
         scale: By column, with "*" for all: "linear", "log", "power:0.5", "share:0:100" or
             "angle:360". Numbers that are left out are estimated.
         keep_outliers: Set no cell aside.

@@ -56,6 +56,9 @@ def learn(
     levels: Annotated[
         bool | None, Option(help="Each sequence has its own level for each reading.")
     ] = None,
+    drift: Annotated[
+        bool | None, Option(help="Each reading's level and season may wander or step.")
+    ] = None,
     scale: Annotated[
         list[str] | None,
         Option(

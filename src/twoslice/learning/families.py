@@ -114,6 +114,14 @@ class SliceFit:
         target = NO_CLASS if self.design.class_column is None else CLASS
         return network_of(self.design.state_counts, target, *slices)
 
+    def residuals(self, design: Design) -> tuple[Floats, Floats]:
+        """In the rows of a design like its own: each variable less its mean, and its deviation."""
+        means, deviations = np.zeros((2, len(design.rows), len(design.names)))
+        for batch in self.batches:
+            for place, variable in enumerate(design.variables[batch.summed.nodes].tolist()):
+                means[:, variable], deviations[:, variable] = batch.predict(design, place)
+        return design.values[design.rows] - means, deviations
+
     def innovations(self, threads: int = 1) -> Floats:
         """Each reading less its prediction, in standard deviations and single precision.
 

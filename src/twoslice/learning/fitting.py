@@ -13,6 +13,7 @@ from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, held_warnings, listing, option, warn
 from twoslice.learning.baseline import remove_baseline
 from twoslice.learning.design import Design
+from twoslice.learning.drift import Drift, remove_drift
 from twoslice.learning.drivers import constant_drivers, with_counters
 from twoslice.learning.factors import FactorSample, fit_factors, most_factors, score_without_factors
 from twoslice.learning.graphs import learn_graph, with_class_edges
@@ -47,6 +48,7 @@ class Fit:
     design: Design  # of the usable variables, and the factors
     baseline: Baseline | None
     levels: Floats | None  # (sequences, all the table's variables)
+    drift: Drift  # of the usable variables
     graph: Graph  # before `refine`
     factor_score: float  # as from `fit_factors`, if there are factors
     regimes: RegimeSearch | None = None
@@ -85,9 +87,9 @@ def _fit_given_labels(
     levels, between = None, constant_drivers(raw) & choices.levels
     if choices.levels:
         whole, levels = remove_levels(whole, between | ~whole.is_numeric | whole.is_counter)
-    # Until the factors are known, the graph is dense and a whole search slow.
+    # Until the drift and the factors are known, the graph is dense and a whole search slow.
     whole, correlations = prepare(
-        whole, learner.drafting(choices.lags) if choices.factors else learner
+        whole, learner.drafting(choices.lags) if choices.factors or choices.drift else learner
     )
     usable = usable_variables(whole, correlations, baseline is not None) & ~between
     ends = {end for edge in learner.knowledge.required for end in edge[:2]}
@@ -97,16 +99,18 @@ def _fit_given_labels(
         warn(f"the required edges at {lost} are left out, as those columns can have none")
     if not (usable & whole.responds & ~whole.is_class).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
-    design, score = whole.only(usable), float("nan")
-    if design is whole and not (choices.factors or design.categories):
+    design, score, drift = whole.only(usable), float("nan"), Drift()
+    if design is whole and not (choices.factors or choices.drift or design.categories):
         scorer = numeric_scorer(correlations)
         graph = learner.learn(scorer, design.past, learner.knowledge.rules(design))
     else:
         del correlations  # others take their place, and each may fill much of the memory
+        if choices.drift:
+            design, drift = remove_drift(design, choices, learner)
         if choices.factors:
             design, score = _with_factors(design, learner, choices.factors, taken)
         scorer, graph = learn_graph(design.labelled(), learner)
-    fit = Fit(choices, whole, usable, redundant, design, baseline, levels, graph, score)
+    fit = Fit(choices, whole, usable, redundant, design, baseline, levels, drift, graph, score)
     return fit, scorer
 
 

@@ -30,6 +30,7 @@ class Choices(NamedTuple):
     trend: bool = False
     period: tuple[float, ...] = ()
     levels: bool = False
+    drift: bool = False
 
     def changes_to(self, other: "Choices") -> dict[str, Any]:
         return {key: new for key, new in other._asdict().items() if new != getattr(self, key)}
@@ -56,7 +57,7 @@ class Request(NamedTuple):
 
 def make_request(keywords: dict[str, Any]) -> Request:
     """Check the keywords of `learn`, and sort the choices into the given and the `free`."""
-    for key in ("auto", "trend", "levels", "keep_outliers"):
+    for key in ("auto", "trend", "levels", "drift", "keep_outliers"):
         if not isinstance(keywords[key], bool | np.bool_ | None):
             raise InputError(f"{key} must be True or False, not {keywords[key]!r}")
     _check_min_strength(keywords["min_strength"])
@@ -120,6 +121,7 @@ def _read_choices(keywords: dict[str, Any]) -> tuple[Choices, frozenset[str]]:
         "trend": bool,
         "period": _periods,
         "levels": bool,
+        "drift": bool,
     }
     given = {key for key in readers if keywords[key] is not None}
     free = {key for key in ("lags", "factors") if _is_auto(keywords[key])}

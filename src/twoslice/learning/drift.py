@@ -1,0 +1,140 @@
+"""Levels and seasons that wander or step: out of the values, and then into the model.
+
+One filter, the same for every reading, takes the slow part out and leaves the weights as they
+were. In the model, the intercept of each reading that drifts is a hidden random walk.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from twoslice.compute import Floats, Ints
+from twoslice.data.cells import unused_names
+from twoslice.learning.design import Design
+from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.graphs import learn_graph
+from twoslice.learning.learner import Learner
+from twoslice.learning.levels import Conditionals, _intercepts as intercepts_for
+from twoslice.learning.options import Choices
+from twoslice.model.conditional import ZERO, Parent
+
+RATES = (0, 0.005, 0.015, 0.04, 0.1, 0.2, 0.4)  # of an exponential average
+DRAFT_RATE, MOST_SHARED_RATE = 0.15, 0.3
+LEAST_ROUNDS = 8  # of a season, in an average sequence
+MOST_SEASONAL_STATES = 200  # readings × period. The time of a filter's step grows with its square
+ECHOES = 30  # edges along which a shock is followed
+
+# By lag, which is 1 for the level and a period for a season: each variable's rate, or 0.
+Drift = dict[int, Floats]
+
+
+def drifting_lags(design: Design, choices: Choices) -> list[int]:
+    length = len(design.present) / len(design.earliest)
+    return [1, *(int(p) for p in choices.period if p % 1 == 0 and p * LEAST_ROUNDS <= length)]
+
+
+def followed(values: Floats, design: Design, steps: Ints, lag: int, rate: float) -> Floats:
+    """For each of the steps, the exponential average of those a multiple of `lag` before it."""
+    table, sequences = pd.DataFrame(values, copy=False), design.sequences[steps]
+    is_early = np.arange(len(steps)) - sequences.searchsorted(sequences) < lag / rate
+    start = table[is_early].groupby(sequences[is_early]).mean().loc[sequences]
+    phases = sequences * lag + np.rint(design.times[steps]).astype(int) % lag
+    earlier = table.groupby(phases).shift().to_numpy()
+    earlier = pd.DataFrame(np.where(np.isnan(earlier), start, earlier), copy=False)
+    averages = earlier.groupby(phases).ewm(alpha=rate, adjust=False).mean()
+    return averages.droplevel(0).sort_index().to_numpy()
+
+
+def remove_drift(design: Design, choices: Choices, learner: Learner) -> tuple[Design, Drift]:
+    """Every cell must be filled. A reading's rate is the one at which its regression fits best."""
+    draft = _filtered(design, 1, DRAFT_RATE).labelled()
+    dag, drift = learn_graph(draft, learner.drafting(choices.lags))[1].dag, {}
+
+    def fit_at(lag: int, rate: float) -> SliceFit:
+        return fit_dag(_filtered(design, lag, rate).labelled(), dag, learner.threads)
+
+    for lag in drifting_lags(design, choices):
+        scores = np.array([fit_at(lag, rate).scores for rate in RATES])
+        scores[0] -= learner.penalty(len(design.rows), design.size)
+        rates = np.take(RATES, scores.argmin(axis=0)) * (design.is_numeric & ~design.is_steady)
+        if rates.any():
+            # Drift that is left makes false edges, and the cost of too high a rate is made good.
+            shared = min(2 * np.quantile(rates[rates > 0], 0.9), MOST_SHARED_RATE)
+            design, drift[lag] = _refilled(fit_at(lag, shared), lag, shared, design), rates
+    return design, drift
+
+
+def _filtered(design: Design, lag: int, rate: float) -> Design:
+    """What the labels and the steady drivers do stays, however slowly they change."""
+    if not rate:
+        return design
+    steps, values = design.present, design.values.copy()
+    steady = design.values[:, design.is_steady & design.is_numeric]
+    cells = np.hstack([design.values, design.indicators(), steady])[steps]
+    slow = followed(cells, design, steps, lag, rate)
+    count, quick = len(design.names), cells - slow
+    slopes = np.linalg.lstsq(quick[:, count:], quick[:, :count])[0]
+    slow = slow[:, :count] - slow[:, count:] @ slopes
+    values[steps] -= (slow - slow.mean(axis=0)) * (design.is_numeric & ~design.is_steady)
+    return replace(design, values=values)
+
+
+def _refilled(fit: SliceFit, lag: int, rate: float, unfiltered: Design) -> Design:
+    """The filter also took the slow part of the system's own noise, which would make false edges.
+
+    The fastest part of the innovations stands in for it: turning every other sign makes that slow.
+    """
+    design, edges, steps = fit.design, fit.edges, fit.design.present
+    shocks = np.zeros_like(design.values)
+    shocks[design.rows] = fit.residuals(design)[0] * (design.is_numeric & ~design.is_steady)
+    signs = 1 - 2 * (np.rint(design.times[steps, None]) // lag % 2)
+    shocks = followed(shocks[steps] * signs, design, steps, lag, rate).T.copy()
+    lags, slow = design.lags[edges.sources], shocks
+    ends, shape = (edges.targets, design.variables[edges.sources]), (len(shocks), len(shocks))
+    weights = {
+        each: csr_array((np.nan_to_num(edges.weights) * (lags == each), ends), shape)
+        for each in np.unique(lags)
+    }
+    for _ in range(ECHOES):
+        slow = shocks + sum(np.roll(by_lag @ slow, each, 1) for each, by_lag in weights.items())
+    values = design.values.copy()
+    values[steps] += slow.T - slow.mean(axis=1)
+    return replace(unfiltered, values=values, efficiency=design.efficiency * (1 - rate / 2))
+
+
+def add_drift(
+    initial: Conditionals,
+    transition: Conditionals,
+    drift: Drift,
+    whole: Design,
+    design: Design,
+    taken: set[str],
+) -> list[str]:
+    """In place, the hidden random walks, whose names are returned.
+
+    `whole` has the design's readings with their drift.
+    """
+    names, hidden = whole.names, list[str]()
+    removed = (whole.values - design.values[:, : len(names)])[design.present]
+    # The end of a random walk has twice the variance of its course, and later tables start there.
+    later, first = (
+        2 * intercepts_for(each, names, removed).var(axis=0) for each in (transition, initial)
+    )
+    for variable in np.flatnonzero(whole.is_numeric & ~whole.is_steady):
+        initial[names[variable]] = initial[names[variable]].plus({}, variance=float(first[variable]))
+    for lag, rates in drift.items():
+        count = min(np.count_nonzero(rates), MOST_SEASONAL_STATES // lag if lag > 1 else len(names))
+        chosen = np.sort(np.argsort(-rates, kind="stable")[:count]).tolist()
+        prefix = "drift" if lag == 1 else f"season_{lag}"
+        walks = unused_names([f"{prefix}_{names[variable]}" for variable in chosen], taken)
+        for variable, walk in zip(chosen, walks, strict=True):
+            name, rate = names[variable], rates[variable]
+            # With steps of this variance, the Kalman filter is the exponential average.
+            step = float(np.mean(np.square(transition[name].deviations)) * rate**2 / (1 - rate))
+            initial[walk] = ZERO.plus({}, variance=step + float(later[variable]) * (lag == 1))
+            transition[walk] = ZERO.plus({Parent(walk, lag): 1}, variance=step)
+            transition[name] = transition[name].plus({Parent(walk, 0): 1})
+        hidden += walks
+    return hidden
