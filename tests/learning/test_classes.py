@@ -263,3 +263,73 @@ def test_the_step_out_of_a_fold_does_not_give_away_its_class(labels_beside):
     rules = pd.DataFrame({"rule": ["forbid"], "source": "x", "target": "x", "lag": 1})
     # The last fifth of each even class cannot be told, and that is a tenth of the rows.
     assert learn(table, class_column="k", knowledge=rules)[0].accuracy < 0.87
+
+
+def shared_cause(seed, rows, apart=0.0):
+    """The class moves a slow cause of all six readings, and two of them `apart` from the rest."""
+    rng = np.random.default_rng(seed)
+    classes = switching(rng, rows, 0.05)
+    cause = lfilter([1], [1, -0.9], rng.standard_normal(rows)) + classes
+    readings = cause[:, None] + 0.7 * rng.standard_normal((rows, 6))
+    readings[:, :2] += apart * classes[:, None]
+    return pd.DataFrame(readings).add_prefix("x").assign(k=classes)
+
+
+def patients(seed, count, length=15, rate=0.03):
+    """Each has levels of its own, so only one whose class changes shows which class it had."""
+    rng = np.random.default_rng(seed)
+    classes = (np.arange(count)[:, None] + (rng.random((count, length)) < rate).cumsum(axis=1)) % 2
+    readings = rng.standard_normal((count, length, 2)) + 8 * rng.standard_normal((count, 1, 2))
+    table = pd.DataFrame((readings + 3 * classes[..., None]).reshape(-1, 2), columns=["a", "b"])
+    return table.assign(k=classes.ravel(), sequence=np.arange(count).repeat(length))
+
+
+@pytest.mark.parametrize(("apart", "least", "most"), [(0, 0.4, 0.7), (1.2, 0.93, 1)])
+def test_the_accuracy_with_a_factor_is_that_on_new_data(apart, least, most):
+    learned, _ = learn(shared_cause(0, 1500, apart), class_column="k", factors=1)
+    new = decode(learned.model, shared_cause(1, 4000, apart))[0].accuracy
+    assert least < new < most
+    assert learned.accuracy == pytest.approx(new, abs=(most - least) / 3)
+
+
+def test_the_accuracy_with_levels_is_that_on_new_sequences():
+    learned, _ = learn(patients(0, 200), class_column="k", levels=True)
+    new = decode(learned.model, patients(1, 300))[0].accuracy
+    assert 0.6 < new < 0.8
+    assert learned.accuracy == pytest.approx(new, abs=0.1)
+
+
+def test_a_large_table_with_levels_is_held_out_in_a_sample_that_has_both_classes():
+    learned, _ = learn(patients(0, 200, 100, 0.05), class_column="k", levels=True)
+    assert "Held-out accuracy over 4,000 rows" in learned.summary
+    assert re.search(r"commonest class, '[01]', gives 5\d\.\d%", learned.summary)
+    assert learned.accuracy > 0.95
+
+
+def test_the_model_with_a_factor_leaves_out_readings_that_mislead():
+    """Four readings wander, so in one table they seem to tell the classes' long spells apart."""
+
+    def table(seed):
+        rng, classes = np.random.default_rng(seed), np.arange(1200) // 150 % 2
+        readings = rng.standard_normal((1200, 7)) + rng.standard_normal((1200, 1))
+        readings[:, 0] += 1.2 * classes
+        readings[:, 3:] += rng.standard_normal((8, 4)).repeat(150, axis=0) * 2
+        return pd.DataFrame(readings).add_prefix("x").assign(k=classes)
+
+    learned, _ = learn(table(5), class_column="k", factors=1)
+    assert decode(learned.model, [table(seed) for seed in (1, 2, 3)])[0].accuracy > 0.9
+
+
+def test_levels_are_held_out_beside_gaps_labels_and_a_trend():
+    table = patients(2, 20, 60, 0.1).assign(time=np.tile(np.arange(60), 20))
+    rng = np.random.default_rng(0)
+    table = table.assign(a=table.a + table.time, word=rng.choice(["x", "y"], len(table)))
+    table = table.assign(
+        b=table.b.mask(table.index % 17 == 0), k=table.k.mask(table.index % 5 == 0)
+    )
+    table = table[table.time != 30]
+    one, two = (
+        learn(rows, class_column="k", levels=True, trend=True, threads=threads)[0]
+        for rows, threads in ((table, 1), (table[::-1], 2))
+    )
+    assert one.accuracy == two.accuracy > 0.9

@@ -2,8 +2,8 @@
 
 The model that fits best need not classify best: a reading's own past can explain away what the
 class does, and a reading that drifts can mislead. So the class may be cut off from some readings,
-and the rest may lose parents. A reading that is cut off has one density under every class, so its
-parents cannot affect decoding, and it keeps them all.
+and the rest may lose parents. A reading that is cut off has one density under every class, so it
+keeps all its parents.
 """
 
 from collections.abc import Iterator
@@ -12,18 +12,21 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats
+from twoslice.learning.assembly import assemble
 from twoslice.learning.design import CLASS, Design
 from twoslice.learning.families import SliceFit, fit_dag
-from twoslice.learning.held_out import Folds, HeldOut
+from twoslice.learning.fitting import Fit
+from twoslice.learning.held_out import Folds, HeldOut, Windows
 from twoslice.learning.learner import Learner
+from twoslice.model.model import Model
 from twoslice.structure.pdag import Pdag
 
 SLACK = 0.005  # accuracies that differ by less count as equal
 
 
 class Classifier(NamedTuple):
-    transition: SliceFit
     initial: SliceFit
+    transition: SliceFit
     held_out: HeldOut
 
 
@@ -31,37 +34,45 @@ class Candidate(NamedTuple):
     hits: Bools  # the held-out rows that it decodes right
     score: float  # the whole model's BIC
     needed: Bools  # the readings that the class changes
-    folds: Folds  # whose graph gives those their parents
+    folds: Folds | Windows  # whose graph gives those their parents
 
 
 def choose_classifier(
-    design: Design, transition: SliceFit, initial: SliceFit, learner: Learner
+    fit: Fit, raw: Design, initial: SliceFit, later: SliceFit, learner: Learner, taken: set[str]
 ) -> Classifier:
-    """From the fits of the data's graphs. The design has the unlabelled rows too."""
-    labelled, threads = transition.design, learner.threads
-    fullest = Folds(design, transition, threads)
-    held_out = fullest.decode(transition.class_children)
+    """From the fits of the data's graphs. The arguments are those of `assemble`."""
+    design, labelled, threads = fit.design, later.design, learner.threads
+
+    def slices(graph: SliceFit, needed: Bools, rows: Design) -> tuple[SliceFit, SliceFit]:
+        dag = _changing_only(later, needed)
+        for node in (design.past + np.flatnonzero(needed)).tolist():
+            dag.replace_parents(node, graph.dag.parents[node])
+        first = learner.with_class_children(design, needed).fit(
+            initial.design, _changing_only(initial, needed)
+        )
+        return first, fit_dag(rows, dag, threads)
+
+    def build(graph: SliceFit, needed: Bools, rows: Design) -> Model:
+        return assemble(fit, raw, *slices(graph, needed, rows), learner, taken)[0]
+
+    def folds_of(graph: SliceFit) -> Folds | Windows:
+        if hidden := design.is_factor.sum() + fit.choices.levels * design.is_numeric.sum():
+            return Windows(raw, graph, build, hidden, threads)
+        return Folds(design, graph, threads)
+
+    fullest = folds_of(later)
+    held_out = fullest.decode(later.class_children)
     if held_out.accuracy >= 1 - SLACK:
-        return Classifier(transition, initial, held_out)
+        return Classifier(initial, later, held_out)
 
-    reduced = [learner.fit(labelled, dag) for dag in _reductions(transition, learner)]
+    reduced = [learner.fit(labelled, dag) for dag in _reductions(later, learner)]
     nobody = np.zeros(len(design.names), bool)
-    cut_off = fit_dag(labelled, _changing_only(transition, nobody), threads).scores
+    cut_off = fit_dag(labelled, _changing_only(later, nobody), threads).scores
     required = learner.knowledge.class_edges(design).required
-    tried = [
-        candidate
-        for folds in (fullest, *(Folds(design, fit, threads) for fit in reduced))
-        for candidate in _candidates(folds, cut_off, required)
-    ]
+    graphs = [fullest, *(folds_of(each) for each in reduced if each.dag != later.dag)]
+    tried = [each for folds in graphs for each in _candidates(folds, cut_off, required)]
     _, _, needed, folds = _choose_among(tried, held_out)
-
-    dag = _changing_only(transition, needed)
-    for node in (design.past + np.flatnonzero(needed)).tolist():
-        dag.replace_parents(node, folds.whole.dag.parents[node])
-    first = learner.with_class_children(design, needed).fit(
-        initial.design, _changing_only(initial, needed)
-    )
-    return Classifier(fit_dag(labelled, dag, threads), first, folds.decode(needed))
+    return Classifier(*slices(folds.whole, needed, labelled), folds.decode(needed))
 
 
 def _choose_among(tried: list[Candidate], fullest: HeldOut) -> Candidate:
@@ -79,12 +90,14 @@ def _choose_among(tried: list[Candidate], fullest: HeldOut) -> Candidate:
         by_spell = np.add.reduceat(shortfalls - shortfalls.mean(), spells)
         return shortfalls.sum() <= max(SLACK * len(shortfalls), errors * np.linalg.norm(by_spell))
 
+    if isinstance(best.folds, Windows):  # in these, even poor models come close to the best
+        return tried[0] if is_luck(1.0 * best.hits - tried[0].hits, 1) else best
     is_trusted = is_luck(fullest.confidence - (fullest.decoded == fullest.labels), 2)
     close = [each for each in tried if is_luck(1.0 * best.hits - each.hits, 2 if is_trusted else 1)]
     return min(close, key=lambda each: (0 if is_trusted else each.needed.sum(), each.score))
 
 
-def _candidates(folds: Folds, cut_off: Floats, required: Bools) -> Iterator[Candidate]:
+def _candidates(folds: Folds | Windows, cut_off: Floats, required: Bools) -> Iterator[Candidate]:
     """The class changes all its children, the strongest half of them, and so on.
 
     `cut_off` is each reading's BIC with all its parents but the class.

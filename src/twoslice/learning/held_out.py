@@ -1,31 +1,43 @@
 """Decoding labelled rows by models that were fitted without them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute import Bools, Floats, Ints, parallel_map
 from twoslice.data.categories import UNLABELLED
 from twoslice.errors import warn
+from twoslice.inference.methods import Decoder, decode_sequence
+from twoslice.inference.mixture.budget import BeamBudget, is_within_reach, make_budget
+from twoslice.inference.posterior import UndecodableError
 from twoslice.learning.class_chain import best_path, class_log_likelihoods, smooth_classes
 from twoslice.learning.design import CLASS, Design
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.sums import group_numbers
-from twoslice.model.network import probability_table
+from twoslice.model.model import Model
+from twoslice.model.network import compile_model, probability_table
 
 FOLDS = 5
 # A fold often begins where its class does. So rows around it are decoded too, and not scored.
 MARGIN = 100
+# The steps in all `Windows` are as many as WORK allows, within these bounds.
+LEAST_STEPS, MOST_STEPS, WORK = 200, 4000, 20_000_000
+EFFORT = 0.1  # with many levels, the usual effort is ten times slower, and gains little
 SURE = 0.99
 # Errors come in runs, so a model that is right can pass its own share of them by chance.
 EXCESS, LEAST_WRONG = 2, 10
 
+Build = Callable[[SliceFit, Bools, Design], Model]  # from a graph, the class's children and rows
+
 
 class HeldOut(NamedTuple):
-    """An entry for each labelled row."""
+    """An entry for each labelled row that was held out."""
 
     labels: Ints
     decoded: Ints  # its class on the most probable path
@@ -133,6 +145,52 @@ class Folds:
             chain = np.vstack([table.reshape(-1, states), design.class_shares])
             tables = states * group_numbers(design.take(near), parents[~is_last_class])
             yield Fold(near, (held & (self.labels != UNLABELLED))[near], chain, tables)
+
+
+class Windows:
+    """In place of `Folds` for factors or levels, which were estimated with the labels' help.
+
+    The decoder must infer them anew, so it gets an even sample of stretches, each as a sequence.
+    """
+
+    def __init__(
+        self, raw: Design, whole: SliceFit, build: Build, hidden: int, threads: int
+    ) -> None:
+        self.raw, self.whole, self.build, self.threads = raw, whole, build, threads
+        steps, labels, classes = raw.present, raw.classes, len(raw.class_states)
+        cost = classes * (10 * len(raw.names) + hidden**2)  # of a step, as the decoder counts it
+        most = np.clip(WORK // cost, LEAST_STEPS, MOST_STEPS)
+        length = np.clip(min(len(steps), MOST_STEPS) // (FOLDS * classes), 2, most)
+        cut = np.split(steps, np.flatnonzero(raw.preceding[steps] % length == 0)[1:])
+        cut = sorted((w for w in cut if labels[w].max() >= 0), key=lambda w: labels[w].max())
+        stride = max(round(sum(map(len, cut)) / most), 1)
+        cut = cut[::stride]  # a sample needs fewer folds, to leave as many rows to fit
+        folds = assign_folds(np.array([labels[w].max() for w in cut])) // stride
+        self.folds = [[*compress(cut, folds == fold)] for fold in np.unique(folds)]
+
+    def hits(self, subsets: Bools) -> Bools:
+        return np.array([each.decoded == each.labels for each in map(self.decode, subsets)])
+
+    def decode(self, readings: Bools) -> HeldOut:
+        design, parts = self.whole.design, []
+        for windows in self.folds:
+            rest = design.take(~np.isin(design.rows, np.concatenate(windows)))
+            model = self.build(self.whole, readings, rest if len(rest.rows) else design)
+            work = partial(self._decode, model, make_budget(compile_model(model), EFFORT))
+            parts += parallel_map(work, windows, self.threads)
+        labels, path, confidence = map(np.concatenate, zip(*parts, strict=True))
+        return HeldOut(*(each[labels != UNLABELLED] for each in (labels, path, confidence)))
+
+    def _decode(self, model: Model, budget: BeamBudget, steps: Ints) -> HeldOut:
+        raw, labels = self.raw, self.raw.classes[steps]
+        table = pd.DataFrame(raw.values[steps], columns=raw.names).drop(columns=raw.names[CLASS])
+        values = model.encode(table.reindex(columns=model.variables).to_numpy(), raw.times[steps])
+        with suppress(UndecodableError):
+            if is_within_reach(budget, values := np.array(values, order="C")):
+                found = decode_sequence(Decoder("beam"), budget, values, np.random.default_rng(0))
+                entries = found.starts[budget.network.target] + found.path
+                return HeldOut(labels, found.path, found.marginals[range(len(steps)), entries])
+        return HeldOut(labels, 0 * labels, np.zeros(len(steps)))  # no answer, so a guess
 
 
 def assign_folds(labels: Ints) -> Ints:
