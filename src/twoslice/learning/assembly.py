@@ -3,6 +3,8 @@
 What was set aside before the search comes back: constants, counters, linear functions and levels.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from twoslice.compute import Bools
@@ -58,6 +60,10 @@ def assemble(
         numeric, levels = whole.only(has_level), fit.levels[:, has_level]
         between, hidden = add_levels(first, later, numeric, levels, learner, taken)
         further.append(between)
+    for name, sources in fit.design.identities.items():
+        further.append(identity := _fit_identity(raw, fit, name, sources))
+        noise = REDUNDANT * float(np.diff(whole.values[whole.rows, whole.names.index(name)]).var())
+        later[name] = identity.conditionals()[name].plus({}, variance=noise)
 
     readings = tuple(name for name in whole.names if name != whole.class_column)
     numbers = [name for name in readings if name not in whole.categories]
@@ -99,3 +105,14 @@ def _fit_functions(fit: Fit, learner: Learner) -> SliceFit:
         if len(sources) and not rules.forbids(variable, sources).any()
     }
     return fit_families(design, allowed, learner.threads)
+
+
+def _fit_identity(raw: Design, fit: Fit, name: str, sources: list[Parent]) -> SliceFit:
+    """Drawn cells and estimated levels would blur it, so it is fitted without them."""
+    chosen = np.isin(raw.names, [name, *(source.name for source in sources)])
+    design, unfilled = fit.whole.only(chosen), raw.only(chosen).at_lags(fit.whole.past_lags)
+    columns = {design.as_parent(column): column for column in range(design.size)}
+    node, *parents = (columns[each] for each in [Parent(name, 0), *sources])
+    is_known = np.isfinite(unfilled.cells(np.array([node, *parents])).sum(axis=0))
+    design = design if fit.baseline else replace(design, values=unfilled.values)
+    return fit_families(design.take(is_known), {node: parents})

@@ -4,6 +4,8 @@ They would mislead the search, which therefore never sees them. The model keeps 
 with a small noise, so that data in which the relation breaks are improbable.
 """
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 from scipy.linalg import cholesky, inv, solve_triangular
 
@@ -42,12 +44,18 @@ def find_redundant(
         sources: dict[int, Ints] = {int(order[v]): order[first] for v, first in found.items()}
     else:
         sources = _functions(design, correlations, order, ranks)
-    for variable in list(sources)[:MOST_EXPLAINED]:
-        name, others = design.names[variable], listing(design.names[v] for v in sources[variable])
-        warn(f"{name!r} is a linear function of {others}, so it gets no other edges")
-    if rest := [design.names[variable] for variable in sources][MOST_EXPLAINED:]:
-        warn(f"also linear functions of other columns, with no other edges: {listing(rest)}")
+    warn_of_functions({design.names[v]: [design.names[u] for u in sources[v]] for v in sources})
     return sources
+
+
+def warn_of_functions(
+    sources: Mapping[str, Iterable[object]], gets: str = "no other edges"
+) -> None:
+    for name in [*sources][:MOST_EXPLAINED]:
+        others = listing(map(str, sources[name]))
+        warn(f"{name!r} is a linear function of {others}, so it gets {gets}")
+    if rest := [*sources][MOST_EXPLAINED:]:
+        warn(f"also linear functions of other columns, with {gets}: {listing(rest)}")
 
 
 @one_blas_thread()
