@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import eigh
 
 from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute.draws import generator
 from twoslice.data.cells import unused_names
+from twoslice.errors import warn
 from twoslice.learning.design import Design
 from twoslice.learning.drivers import constant_drivers
 from twoslice.learning.families import SliceFit, fit_dag
@@ -18,15 +21,20 @@ from twoslice.structure.search import select_parents
 
 LEAST_SEQUENCES = 5  # to show what a constant driver does
 LEAST_VARIANCE = 0.01  # of a level, as a share of the variance of its estimate
+LONG = 200  # steps, from which a sequence's level is known well enough
+REDRAWS, MOST_REDRAWN = 2, 1000  # times, and columns: the cost is their cube
+MOST_ITERATIONS, SETTLED, RIDGE = 500, 1e-3, 1e-6  # of EM; `SETTLED` is in standard errors
+PRIOR_STARTS = 3  # further first steps, like the later ones, in case sequences are few
 
+Families = dict[int, list[int]]
 Conditionals = dict[str, Conditional]
 
 
 def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
     """Also returns each sequence's level less their mean, which is 0 for the `kept` variables.
 
-    Subtracting a short sequence's own mean would make its steps correlate negatively (Nickell's
-    bias). The mean of its second half removes most of that, and costs two rows' worth of data.
+    Subtracting a short sequence's own mean would make its steps correlate negatively. The mean of
+    its second half removes much of that, at two rows' worth of data, and `redraw_levels` the rest.
     """
     steps, sequences = design.present, design.sequences[design.present]
     plain = design.values[steps]
@@ -48,6 +56,81 @@ def remove_levels(design: Design, kept: Bools) -> tuple[Design, Floats]:
     efficiency = design.efficiency * len(steps) / (len(steps) + 2 * groups.ngroups)
     values = design.values - shifts[design.sequences]
     return replace(design, values=values, efficiency=efficiency), levels
+
+
+def level_redraws(design: Design) -> int:
+    """How often `redraw_levels` and the search should take turns."""
+    is_short = bool(design.past_lags) and len(design.present) < LONG * len(design.earliest)
+    if is_short and design.size > MOST_REDRAWN:
+        warn("with so many variables and lags, levels leave the lagged weights somewhat too low")
+    has_levels = (design.is_numeric & ~design.is_steady).any()
+    return REDRAWS if is_short and has_levels and design.size <= MOST_REDRAWN else 0
+
+
+def redraw_levels(design: Design, dag: Pdag, seed: int) -> Design:
+    """Less a draw of each sequence's levels from their posterior, given the graph.
+
+    An estimate of a level takes some noise with it, which biases the weights (Nickell's bias). What
+    a draw leaves is like the true deviations. EM fits the weights, with a flat prior on the levels
+    and any covariance of the first steps (Hsiao, Pesaran and Tahmiscioglu, 2002).
+    """
+    moved = np.flatnonzero(design.is_numeric & ~design.is_steady & ~design.is_factor[design.past :])
+    sequences, starts, groups, lengths = np.unique(design.sequences[design.rows], True, True, True)
+    cells = design.cells(np.arange(design.size)).T / design.scales[design.variables]
+    cells[:, ~design.is_numeric[design.variables]], marks = 0, design.indicators()[design.rows]
+    cells -= marks @ np.linalg.lstsq(within(marks, groups), cells)[0]
+    cells -= cells.mean(axis=0)
+    firsts, sums = cells[starts] - cells[starts].mean(axis=0), np.add.reduceat(cells, starts)
+    squares = cells.T @ cells + RIDGE * np.eye(design.size)
+    enters = 1.0 * (design.variables[:, None] == moved)  # (columns, levels)
+    later, first = _families(design, dag, moved, firsts.var(axis=0))
+
+    # The posterior has a mean for each sequence, and a variance along each of some shared axes.
+    levels = variances = np.zeros((len(starts), len(moved)))
+    axes, before = np.eye(len(moved)), np.zeros(1)
+    for _ in range(MOST_ITERATIONS):
+        shifts, spread = levels @ enters.T, enters @ axes
+        shared, left = shifts.T @ (lengths[:, None] * shifts / 2 - sums), firsts - shifts
+        moments = squares + shared + shared.T + spread * (lengths @ variances) @ spread.T
+        start = left.T @ left + spread * variances.sum(axis=0) @ spread.T
+        start = (start + PRIOR_STARTS * moments / len(cells)) / (len(left) + PRIOR_STARTS)
+        of_rows, of_start = _whiten(moments / len(cells), later), _whiten(start, first)
+        gains, first_gains = of_rows @ enters, of_start @ enters
+        precisions, axes = eigh(gains.T @ gains, first_gains.T @ first_gains)
+        variances = 1 / (1 + np.outer(lengths, precisions))
+        along = (sums @ of_rows.T @ gains + firsts @ of_start.T @ first_gains) @ axes * variances
+        levels, weights = along @ axes.T, of_rows / abs(of_rows).max(axis=1, keepdims=True)
+        if abs(weights - before).max() < SETTLED / len(cells) ** 0.5:
+            break
+        before = weights
+    # An axis has an arbitrary sign, which the draw must not depend on.
+    along += generator(seed, "levels").normal(0, np.sqrt(variances)) * np.sign(along[0])
+    drawn = np.zeros((design.sequences.max() + 1, len(design.names)))
+    drawn[np.ix_(sequences, moved)] = along @ axes.T * design.scales[moved]
+    return replace(design, values=design.values - drawn[design.sequences])
+
+
+def _families(design: Design, dag: Pdag, moved: Ints, order: Floats) -> tuple[Families, Families]:
+    """Of the transitions; and of the first steps, where the links run in any fixed `order`."""
+    columns = {design.as_parent(column): column for column in range(design.size)}
+    later, linked = {}, np.eye(len(design.names), dtype=bool)
+    for v in moved.tolist():
+        sources = [columns[source] for source in design.identities.get(design.names[v], [])]
+        factors = np.flatnonzero(design.is_factor & design.responds[v])
+        later[design.past + v] = parents = sources or [*dag.parents[design.past + v], *factors]
+        linked[v, design.variables[parents]] = linked[design.variables[parents], v] = True
+    early = np.flatnonzero(np.isin(design.variables[: design.past], moved))
+    early = early[np.argsort(order[early])]
+    near = np.tril(linked[design.variables[early]][:, design.variables[early]], -1)
+    return later, {int(node): [*early[row]] for node, row in zip(early, near, strict=True)}
+
+
+def _whiten(moments: Floats, families: Families) -> Floats:
+    """Each family's residual, at variance 1, as a row of weights on the columns."""
+    weights = np.eye(len(moments))[[*families]]
+    for row, (node, parents) in zip(weights, families.items(), strict=True):
+        row[parents] = -np.linalg.solve(moments[np.ix_(parents, parents)], moments[parents, node])
+    return weights / np.sqrt(np.vecdot(weights @ moments, weights))[:, None]
 
 
 def slopes_on(design: Design, terms: Floats, levels: bool) -> Floats:
@@ -106,6 +189,9 @@ def add_levels(
             continue
         level, (intercept, _, spread) = hidden[name], on_drivers[name].regression()
         error = shortness * np.mean(np.square(transition[name].deviations))
+        # Where a reading remembers, its mean takes up less of the noise.
+        memory = np.clip(transition[name].mean_weights.get(Parent(name, 1), 0), 0, 0.99)
+        error *= 1 - 2 * memory * shortness * (1 - memory ** (1 / shortness)) / (1 - memory**2)
         initial[level] = ZERO.plus({}, variance=float(max(spread - error, LEAST_VARIANCE * error)))
         transition[level] = ZERO.plus({Parent(level, 1): 1})
         weights = on_drivers[name].mean_weights | {Parent(level, 0): 1}
