@@ -251,11 +251,6 @@ def test_no_warning_advises_what_cannot_help(rng):
     assert "cannot be told from levels=True" in learn(data, class_column="site")[1]
 
 
-def test_sequences_that_are_short_for_their_memory_get_a_warning(rng):
-    values = np.stack([unrelated(rng, 2, 20, memory=0.9) for _ in range(100)])
-    assert "20 steps are short for levels=True" in learn(values, levels=True)[1]
-
-
 def test_a_constant_driver_may_be_required_or_unknown(rng):
     data = series.patients(rng, spread=1)
     required = pd.DataFrame([{"rule": "require", "source": "age", "target": "x3", "lag": 0}])

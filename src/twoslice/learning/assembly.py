@@ -1,6 +1,6 @@
 """Putting the whole model together, so that it describes the raw table.
 
-What was set aside before the search comes back: constants, counters, linear functions and levels.
+What was set aside before the search comes back: constants, counters, functions, levels and drift.
 """
 
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 
 from twoslice.compute import Bools
 from twoslice.learning.design import CLASS, Design
+from twoslice.learning.drift import add_drift
 from twoslice.learning.drivers import final_states, rises
 from twoslice.learning.families import SliceFit, fit_dag, fit_families
 from twoslice.learning.fitting import Fit
@@ -55,11 +56,14 @@ def assemble(
     for name, (rise, variance) in whole.counters.items():
         noise = variance + REDUNDANT * rise**2  # never 0, as it may be reset one day
         later[name] = ZERO.plus({Parent(name, 1): 1}, rise, noise)
+    if fit.drift:
+        hidden += add_drift(first, later, fit.drift, whole.only(fit.usable), fit.design, taken)
     has_level = whole.is_numeric & ~whole.is_counter
     if fit.levels is not None and has_level.any():
         numeric, levels = whole.only(has_level), fit.levels[:, has_level]
-        between, hidden = add_levels(first, later, numeric, levels, learner, taken)
+        between, names = add_levels(first, later, numeric, levels, learner, taken)
         further.append(between)
+        hidden += names
     for name, sources in fit.design.identities.items():
         further.append(identity := _fit_identity(raw, fit, name, sources))
         noise = REDUNDANT * float(np.diff(whole.values[whole.rows, whole.names.index(name)]).var())

@@ -1,16 +1,16 @@
-"""Choosing from the data: learn a graph, check it, take the remedy, and repeat."""
+"""Choosing from the data: learn a graph, check it, and keep each remedy that the judge finds better."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from twoslice.compute import progress_bar
 from twoslice.errors import held_warnings, warn
-from twoslice.learning.checks import BASELINES, find_faults
+from twoslice.learning.checks import FAULTS
 from twoslice.learning.checks.factors import may_choose_factor
-from twoslice.learning.checks.residuals import ALL_UP_TO, Residuals
+from twoslice.learning.checks.residuals import Residuals
 from twoslice.learning.design import Design
-from twoslice.learning.factors import FactorSample
-from twoslice.learning.fitting import Fit, factor_score, fit_choices
+from twoslice.learning.fitting import fit_choices
+from twoslice.learning.judge import is_better
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices
 from twoslice.structure.scores import Scorer
@@ -19,9 +19,17 @@ MOST_FITS = 30
 
 
 class Trial(NamedTuple):
-    fit: Fit
+    residuals: Residuals
     scorer: Scorer
     warnings: list[str]  # held back, as only the chosen fit's concern the user
+
+
+class Chosen(NamedTuple):
+    residuals: Residuals
+    scorer: Scorer
+    settled: set[str]  # the keywords whose checks need not be made again
+    declined: list[str]  # those whose remedy did no better on held-out rows
+    was_sound: bool  # whether the given choices passed every check
 
 
 def fit_best(
@@ -31,79 +39,68 @@ def fit_best(
     learner: Learner,
     taken: set[str],
     is_possible: Callable[[Choices], bool],
-) -> tuple[Fit, Scorer]:
-    """As `fit_choices` would give for the best choices. `free` names those that may change."""
+) -> Chosen:
+    """The fit is what `fit_choices` gives for its choices. `free` names those that may change."""
 
-    def attempt(choices: Choices, is_draft: bool = False) -> Trial:
+    def attempt(choices: Choices, is_final: bool = False) -> Trial:
         with held_warnings() as messages:
-            each = learner.drafting(choices.lags) if is_draft else learner
-            return Trial(*fit_choices(raw, choices, each, taken), messages)
+            fit, scorer = fit_choices(raw, choices, learner, taken, hasty=not is_final)
+        bar.update()
+        return Trial(Residuals(fit, learner, thorough=choices != given), scorer, messages)
 
-    best = _follow_remedies(attempt, given, free, learner, is_possible)
-    if "factors" in free and best.fit.choices.lags != given.lags and len(raw.names) <= ALL_UP_TO:
-        best = _with_fewest_factors(attempt, best, learner)
-    used = {int(best.fit.design.lags[source]) for source, _ in best.fit.graph.dag.arcs()}
-    used &= {*best.fit.choices.lags}
-    choices = best.fit.choices._replace(lags=tuple(sorted({*given.lags, *used})))
-    if choices != best.fit.choices:
-        del best  # its correlations may fill much of the memory
-        best = attempt(choices)
+    with progress_bar("Choosing the model", unit="fit", enabled=bool(free)) as bar:
+        best, settled, declined = attempt(given, not free), {*free}, list[str]()
+        tried, steps = {given}, [given]
+        while len(tried) < MOST_FITS and (found := _remedy(best, settled - {*declined}, free)):
+            keyword, remedy = found
+            if not is_possible(remedy):
+                settled.remove(keyword)
+            elif remedy not in tried and _wins(trial := attempt(remedy), best, raw):
+                best, declined = trial, []
+                steps.append(remedy)
+            else:
+                declined.append(keyword)
+            tried.add(remedy)
+
+        # A choice may have stood in for those that came after it.
+        for keyword, value in _retreats(steps):
+            trial = attempt(best.residuals.fit.choices._replace(**{keyword: value}))
+            best = best if _wins(best, trial, raw) else trial
+
+        fit = best.residuals.fit
+        used = {int(fit.design.lags[source]) for source, _ in fit.graph.dag.arcs()}
+        choices = fit.choices._replace(lags=tuple(sorted({*given.lags} | used & {*fit.choices.lags})))
+        if free and (choices != fit.choices or not fit.graph.complete):
+            best = attempt(choices, is_final=True)
     for message in best.warnings:
         warn(message)
-    return best.fit, best.scorer
+    if not may_choose_factor(best.residuals):
+        settled.discard("factors")
+    return Chosen(best.residuals, best.scorer, settled, declined, len(tried) == 1)
 
 
-def _follow_remedies(
-    attempt: Callable[[Choices, bool], Trial],
-    choices: Choices,
-    free: Collection[str],
-    learner: Learner,
-    is_possible: Callable[[Choices], bool],
-) -> Trial:
-    """Fit, check and mend, until no check objects.
-
-    While a baseline or a factor is missing, a whole search is slow, so drafts come first. Their
-    own errors would pass for missing lags, which are therefore judged on whole searches.
-    """
-    tried = set[Choices]()
-    with progress_bar("Choosing the model", unit="fit") as bar:
-        for is_draft, keywords in ((True, {*free} - {"lags"}), (False, {*free})):
-            tried.discard(choices)
-            while keywords and choices not in tried and len(tried) < MOST_FITS + (not is_draft):
-                tried.add(choices)
-                last = None  # its correlations may fill much of the memory
-                last = attempt(choices, is_draft)
-                mended = _mended(Residuals(last.fit, learner, thorough=True), keywords)
-                if mended == choices or is_possible(mended):
-                    choices = mended
-                elif len(keywords) > 1:  # the other remedies may still be possible
-                    keywords -= {[*choices.changes_to(mended)][-1]}
-                    tried.discard(choices)
-                bar.update()
-    assert last is not None
-    return last
+def _wins(trial: Trial, other: Trial, raw: Design) -> bool:
+    return is_better(trial.residuals.fit, other.residuals.fit, raw)
 
 
-def _with_fewest_factors(
-    attempt: Callable[[Choices], Trial], best: Trial, learner: Learner
-) -> Trial:
-    """A factor may have stood in for the lags that came after it."""
-    while count := best.fit.choices.factors:
-        simpler = attempt(best.fit.choices._replace(factors=count - 1))
-        sample = FactorSample(simpler.fit.design, simpler.fit.graph.dag, learner.threads)
-        if factor_score(simpler.fit, sample) > best.fit.factor_score:
-            break
-        best = simpler
-    return best
+def _remedy(
+    trial: Trial, keywords: Collection[str], free: Collection[str]
+) -> tuple[str, Choices] | None:
+    """For the first fault that shows, as it can pass for those after it."""
+    residuals = trial.residuals
+    for keyword, (check, _) in FAULTS.items():
+        if keyword in keywords and (keyword != "factors" or may_choose_factor(residuals)):
+            found = check(residuals)
+            if found and residuals.fit.choices.changes_to(found.remedy).keys() <= {*free}:
+                return keyword, found.remedy
+    return None
 
 
-def _mended(residuals: Residuals, free: Collection[str]) -> Choices:
-    """A fault can pass for those of later stages, so it is mended first."""
-    choices = residuals.fit.choices
-    for stage in (BASELINES, ["factors"] if may_choose_factor(residuals) else [], ["lags"]):
-        findings = find_faults(residuals, (keyword for keyword in stage if keyword in free))
-        remedies = [choices.changes_to(finding.remedy) for finding in findings.values()]
-        allowed = (item for each in remedies if each.keys() <= {*free} for item in each.items())
-        if changes := dict(allowed):
-            return choices._replace(**changes)
-    return choices
+def _retreats(steps: list[Choices]) -> Iterator[tuple[str, object]]:
+    """The values that were given up before some other choice changed, the latest first."""
+    later = set[str]()
+    for before, after in zip(steps[-2::-1], steps[:0:-1], strict=True):
+        changes = after.changes_to(before)
+        if later - changes.keys() and not {"lags", "period"} & changes.keys():
+            yield from changes.items()
+        later |= changes.keys()

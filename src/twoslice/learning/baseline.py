@@ -11,7 +11,6 @@ from twoslice.compute import Floats
 from twoslice.errors import InputError, option
 from twoslice.learning.design import Design
 from twoslice.learning.drivers import label_cycles
-from twoslice.learning.levels import remove_levels as remove_levels
 from twoslice.learning.levels import slopes_on, within
 from twoslice.learning.options import Choices
 from twoslice.model.baseline import Baseline, Wave, waves_at

@@ -56,7 +56,8 @@ def choose_classifier(
         return assemble(fit, raw, *slices(graph, needed, rows), learner, taken)[0]
 
     def folds_of(graph: SliceFit) -> Folds | Windows:
-        if hidden := design.is_factor.sum() + fit.choices.levels * design.is_numeric.sum():
+        levels = (fit.choices.levels + fit.choices.drift) * design.is_numeric.sum()
+        if hidden := design.is_factor.sum() + levels:
             return Windows(raw, graph, build, hidden, threads)
         return Folds(design, graph, threads)
 

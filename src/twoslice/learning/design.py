@@ -64,6 +64,8 @@ class Design:
     steady: frozenset[str] = frozenset()  # drivers and labels that their own past fixes
     # Readings that count: the mean and the variance of each one's rise in a step.
     counters: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    # Readings that are linear functions across lags, and their sources. Only their past acts.
+    identities: Mapping[str, list[Parent]] = field(default_factory=dict)
     factors: tuple[str, ...] = ()  # hidden variables, with drawn values
     # The least difference between two values of a reading, where regimes are looked for.
     resolutions: Mapping[str, float] = field(default_factory=dict)
@@ -125,8 +127,9 @@ class Design:
 
     @cached_property
     def responds(self) -> Bools:
-        """Whether other variables may affect it, as it is no driver, factor or regime."""
-        fixed = {*self.drivers, *self.factors, *([self.class_column] if self.regimes else [])}
+        """Whether other variables may affect it, as it is no driver, factor, function or regime."""
+        fixed = {*self.drivers, *self.factors, *self.identities}
+        fixed |= {str(self.class_column)} if self.regimes else set()
         return np.array([name not in fixed for name in self.names], bool)
 
     @cached_property

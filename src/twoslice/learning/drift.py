@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import unused_names
 from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
-from twoslice.learning.levels import Conditionals, _intercepts as intercepts_for
+from twoslice.learning.levels import Conditionals, intercepts_for
 from twoslice.learning.options import Choices
 from twoslice.model.conditional import ZERO, Parent
 
@@ -58,12 +58,17 @@ def remove_drift(design: Design, choices: Choices, learner: Learner) -> tuple[De
     for lag in drifting_lags(design, choices):
         scores = np.array([fit_at(lag, rate).scores for rate in RATES])
         scores[0] -= learner.penalty(len(design.rows), design.size)
-        rates = np.take(RATES, scores.argmin(axis=0)) * (design.is_numeric & ~design.is_steady)
+        rates = np.take(RATES, scores.argmin(axis=0)) * _is_moved(design)
+        rates[np.isin(design.names, [*design.identities])] = 0
         if rates.any():
             # Drift that is left makes false edges, and the cost of too high a rate is made good.
             shared = min(2 * np.quantile(rates[rates > 0], 0.9), MOST_SHARED_RATE)
             design, drift[lag] = _refilled(fit_at(lag, shared), lag, shared, design), rates
     return design, drift
+
+
+def _is_moved(design: Design) -> Bools:
+    return design.is_numeric & ~design.is_steady
 
 
 def _filtered(design: Design, lag: int, rate: float) -> Design:
@@ -77,7 +82,7 @@ def _filtered(design: Design, lag: int, rate: float) -> Design:
     count, quick = len(design.names), cells - slow
     slopes = np.linalg.lstsq(quick[:, count:], quick[:, :count])[0]
     slow = slow[:, :count] - slow[:, count:] @ slopes
-    values[steps] -= (slow - slow.mean(axis=0)) * (design.is_numeric & ~design.is_steady)
+    values[steps] -= (slow - slow.mean(axis=0)) * _is_moved(design)
     return replace(design, values=values)
 
 
@@ -88,7 +93,7 @@ def _refilled(fit: SliceFit, lag: int, rate: float, unfiltered: Design) -> Desig
     """
     design, edges, steps = fit.design, fit.edges, fit.design.present
     shocks = np.zeros_like(design.values)
-    shocks[design.rows] = fit.residuals(design)[0] * (design.is_numeric & ~design.is_steady)
+    shocks[design.rows] = fit.residuals(design)[0] * _is_moved(design)
     signs = 1 - 2 * (np.rint(design.times[steps, None]) // lag % 2)
     shocks = followed(shocks[steps] * signs, design, steps, lag, rate).T.copy()
     lags, slow = design.lags[edges.sources], shocks
@@ -122,7 +127,7 @@ def add_drift(
     later, first = (
         2 * intercepts_for(each, names, removed).var(axis=0) for each in (transition, initial)
     )
-    for variable in np.flatnonzero(whole.is_numeric & ~whole.is_steady):
+    for variable in np.flatnonzero(_is_moved(whole)):
         initial[names[variable]] = initial[names[variable]].plus({}, variance=float(first[variable]))
     for lag, rates in drift.items():
         count = min(np.count_nonzero(rates), MOST_SEASONAL_STATES // lag if lag > 1 else len(names))

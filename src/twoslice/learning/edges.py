@@ -79,6 +79,7 @@ def _edges(pattern: Pdag | None, fit: SliceFit) -> pd.DataFrame:
     """With no pattern, only drivers orient edges."""
     design, (sources, targets, weights, errors, strengths) = fit.design, fit.edges
     nodes, oriented = design.past + targets, ~design.responds[design.variables[sources]]
+    oriented |= design.lags[sources] > 0
     if pattern is not None:
         arcs = zip(sources.tolist(), nodes.tolist(), strict=True)
         oriented = np.array([a in pattern.parents[b] for a, b in arcs], bool)

@@ -17,9 +17,10 @@ from twoslice.learning.drift import Drift, remove_drift
 from twoslice.learning.drivers import constant_drivers, with_counters
 from twoslice.learning.factors import FactorSample, fit_factors, most_factors, score_without_factors
 from twoslice.learning.graphs import learn_graph, with_class_edges
+from twoslice.learning.identities import find_identities
 from twoslice.learning.imputation import redraw
 from twoslice.learning.learner import Learner
-from twoslice.learning.levels import remove_levels
+from twoslice.learning.levels import level_redraws, redraw_levels, remove_levels
 from twoslice.learning.options import Choices
 from twoslice.learning.preparation import prepare, usable_variables
 from twoslice.learning.redundancy import find_redundant
@@ -55,11 +56,14 @@ class Fit:
 
 
 def fit_choices(
-    raw: Design, choices: Choices, learner: Learner, taken: set[str]
+    raw: Design, choices: Choices, learner: Learner, taken: set[str], hasty: bool = False
 ) -> tuple[Fit, Scorer]:
-    """Also returns the graph's scorer. No factor gets a name that is `taken`."""
+    """Also returns the graph's scorer. No factor gets a name that is `taken`.
+
+    A `hasty` search gives up on a crowded graph, which is then not `complete`.
+    """
     if not learner.regimes:
-        return _fit_given_labels(raw, choices, learner, taken)
+        return _fit_given_labels(raw, choices, learner, taken, hasty)
     with held_warnings():  # the second fit repeats those that still hold
         plain = _fit_given_labels(raw.only(~raw.is_class), choices, learner, taken)[0]
     found = find_regimes(raw, plain.design, plain.graph.dag, choices, learner)
@@ -80,7 +84,7 @@ def fit_choices(
 
 
 def _fit_given_labels(
-    raw: Design, choices: Choices, learner: Learner, taken: set[str]
+    raw: Design, choices: Choices, learner: Learner, taken: set[str], hasty: bool = False
 ) -> tuple[Fit, Scorer]:
     whole = with_counters(raw.at_lags(choices.lags), choices)
     whole, baseline = remove_baseline(whole, choices)
@@ -88,9 +92,10 @@ def _fit_given_labels(
     if choices.levels:
         whole, levels = remove_levels(whole, between | ~whole.is_numeric | whole.is_counter)
     # Until the drift and the factors are known, the graph is dense and a whole search slow.
-    whole, correlations = prepare(
-        whole, learner.drafting(choices.lags) if choices.factors or choices.drift else learner
-    )
+    is_staged, last = choices.factors or choices.drift, learner._replace(hasty=hasty and not raw.has_labels)
+    drafting = learner._replace(method="search").drafting(choices.lags)
+    first = drafting if is_staged else last
+    whole, correlations = prepare(whole, drafting if is_staged or learner.auto else learner)
     usable = usable_variables(whole, correlations, baseline is not None) & ~between
     ends = {end for edge in learner.knowledge.required for end in edge[:2]}
     redundant = find_redundant(whole, correlations, usable, ends, learner.threads)
@@ -99,17 +104,32 @@ def _fit_given_labels(
         warn(f"the required edges at {lost} are left out, as those columns can have none")
     if not (usable & whole.responds & ~whole.is_class).any():
         raise InputError("no column varies from step to step, so there is nothing to learn")
-    design, score, drift = whole.only(usable), float("nan"), Drift()
-    if design is whole and not (choices.factors or choices.drift or design.categories):
+    design = whole.only(usable)
+    if design is whole and not design.categories:
         scorer = numeric_scorer(correlations)
-        graph = learner.learn(scorer, design.past, learner.knowledge.rules(design))
-    else:
-        del correlations  # others take their place, and each may fill much of the memory
+        graph = first.learn(scorer, design.past, learner.knowledge.rules(design))
+    del correlations  # others take their place, and each may fill much of the memory
+    if design is not whole or design.categories:
+        scorer, graph = learn_graph(design.labelled(), first)
+    unfilled = raw.at_lags(choices.lags).only(usable)
+    while found := find_identities(unfilled, graph.dag, learner.knowledge):
+        del scorer
+        identities = {**design.identities, **found}
+        design, unfilled = (replace(each, identities=identities) for each in (design, unfilled))
+        scorer, graph = learn_graph(design.labelled(), first)
+    score, drift = float("nan"), Drift()
+    if is_staged:
+        del scorer
         if choices.drift:
             design, drift = remove_drift(design, choices, learner)
         if choices.factors:
             design, score = _with_factors(design, learner, choices.factors, taken)
-        scorer, graph = learn_graph(design.labelled(), learner)
+        scorer, graph = learn_graph(design.labelled(), last)
+    for _ in range(level_redraws(design) if choices.levels and not drift else 0):
+        del scorer
+        design = redraw_levels(design, graph.dag, learner.seed)
+        was_complete, (scorer, graph) = graph.complete, learn_graph(design.labelled(), last)
+        graph = replace(graph, complete=graph.complete and was_complete)
     fit = Fit(choices, whole, usable, redundant, design, baseline, levels, drift, graph, score)
     return fit, scorer
 

@@ -1,9 +1,22 @@
-"""The judge of every choice: whether it gives later, held-out rows a higher density."""
+"""The judge of every choice: whether it gives later, held-out rows a higher density.
+
+The graph is that of all rows. Its weights, trends, seasons and levels are fitted again to the
+earlier rows alone.
+"""
+
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from twoslice.compute import Bools, Floats
-from twoslice.learning.design import Design
+from twoslice.compute import Bools, Floats, Ints
+from twoslice.learning.baseline import remove_baseline
+from twoslice.learning.design import Design, factor_lags
+from twoslice.learning.drift import followed
+from twoslice.learning.factors import Potential, smooth_factors
+from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.fitting import Fit
+from twoslice.learning.sums import group_numbers
 
 HELD_OUT = 1 / 3  # of each sequence's steps
 BLOCKS = 20  # of rows, which count as independent
@@ -21,3 +34,100 @@ def is_gain(gains: Floats) -> Bools:
     """Whether they pass the noise. They are in log density, with a first axis of held-out rows."""
     blocks = np.array([each.sum(axis=0) for each in np.array_split(gains, min(BLOCKS, len(gains)))])
     return blocks.sum(axis=0) > ERRORS * np.sqrt(len(blocks)) * blocks.std(axis=0)
+
+
+def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
+    """On the cells that both predict."""
+    rows = np.intersect1d(*(each.design.labelled().rows for each in (fit, other)))
+    is_late = later_steps(raw)[rows]
+    if is_late.sum() < 2 or is_late.all():  # no sequence has both, so whole ones are held out
+        is_late = np.arange(len(rows)) >= (1 - HELD_OUT) * len(rows)
+    scored = set.intersection(
+        *({*np.compress(each.design.responds, each.design.names)} for each in (fit, other))
+    )
+    ours, theirs = (_log_densities(each, raw, rows, is_late, scored) for each in (fit, other))
+    return bool(is_gain(ours - theirs))
+
+
+def _log_densities(fit: Fit, raw: Design, rows: Ints, is_late: Bools, scored: set[str]) -> Floats:
+    """Of each block of the late rows, less a constant."""
+    design, late = replace(fit.design, rows=rows), rows[is_late]
+    conditionals = fit_dag(design.take(~is_late), fit.graph.dag)
+    errors, deviations = _errors(fit, conditionals, raw.only(fit.usable), design, is_late)
+    is_scored = np.isin(design.names, [*scored]) & np.ones((len(late), 1), bool)
+    if design.empty is not None:
+        is_scored &= ~design.empty[late]
+    is_number = is_scored & design.is_numeric
+
+    # Each reading's noise is scaled to the late rows, so that a change of volatility is no gain.
+    loadings, factors = _loadings(conditionals, deviations.mean(axis=0))
+    errors = errors[is_late] / deviations[is_late] * is_number
+    expected = 1 + (factors @ loadings.T).var(axis=0)
+    spreads = np.sqrt((errors**2).sum(axis=0) / is_number.sum(axis=0).clip(1) / expected) + 1e-9
+    errors /= spreads
+    by_row = -(errors**2 / 2 + np.log(deviations[is_late] * spreads) * is_number).sum(axis=1)
+    for variable in np.flatnonzero(is_scored.any(axis=0) & ~design.is_numeric).tolist():
+        summed, parameters, _ = conditionals.family(variable)
+        groups = group_numbers(design.take(is_late), summed.discrete_parents)
+        chances = parameters.probabilities[0, groups, design.values[late, variable].astype(int)]
+        by_row += np.log(chances) * is_scored[:, variable]
+
+    blocks = np.array_split(np.arange(len(late)), min(BLOCKS, len(late)))
+    densities = np.array([by_row[block].sum() for block in blocks])
+    if design.factors:
+        loadings[design.responds & ~is_number.any(axis=0)] = 0
+        densities += _gains_by_factors(design, late, errors, loadings, blocks)
+        densities -= np.log(deviations[0, -len(design.factors) :]).sum() * np.r_[*map(len, blocks)]
+    return densities
+
+
+def _errors(
+    fit: Fit, conditionals: SliceFit, raw: Design, design: Design, is_late: Bools
+) -> tuple[Floats, Floats]:
+    """As `SliceFit.residuals`, knowing no later step and no factor."""
+    early = raw.present[~np.isin(raw.present, design.rows[is_late])]
+    table = pd.DataFrame(remove_baseline(replace(raw, present=early), fit.choices)[0].values)
+    filled = pd.DataFrame(fit.whole.values[:, fit.usable])
+    offsets = (table - filled).groupby(raw.sequences).ffill().fillna(0) * raw.is_numeric
+    values = np.pad(table.fillna(filled + offsets), [(0, 0), (0, len(design.factors))])
+    errors, deviations = conditionals.residuals(replace(design, values=values))
+
+    groups = design.sequences[design.rows] * fit.choices.levels
+    known = pd.DataFrame(errors[~is_late]).groupby(groups[~is_late])
+    means, noise = known.mean(), known.var().mean() * np.mean(1 / known.size())
+    trust = (1 - noise / means.var()).clip(0).fillna(0)  # in a sequence's own mean
+    levels = (trust * (means - means.mean())).reindex(groups).fillna(0) + means.mean()
+    errors -= levels.to_numpy()
+    for lag, rates in fit.drift.items():
+        for rate in np.unique(rates[rates > 0]):
+            alike = np.flatnonzero(rates == rate)
+            errors[:, alike] -= followed(errors[:, alike], design, design.rows, lag, rate)
+    return errors, deviations
+
+
+def _loadings(conditionals: SliceFit, deviations: Floats) -> tuple[Floats, Floats]:
+    """What the lagged factors take from each variable's standard error, and their values."""
+    design, edges = conditionals.design, conditionals.edges
+    columns = np.flatnonzero(design.is_factor)
+    columns = columns[np.argsort(design.lags[columns], kind="stable")]
+    weights = -1.0 * (design.past + np.arange(len(design.names))[:, None] == columns)
+    for place, column in enumerate(columns):
+        weights[edges.targets[edges.sources == column], place] = edges.weights[
+            edges.sources == column
+        ]
+    return weights / deviations[:, None], design.cells(columns).T
+
+
+def _gains_by_factors(
+    design: Design, late: Ints, errors: Floats, loadings: Floats, blocks: list[Ints]
+) -> Floats:
+    """Each block's gain in log density from summing the factors out, given the blocks before it."""
+    steps = np.unique(late[:, None] - (lags := factor_lags(design.past_lags)))
+    count, places, pulls = len(design.factors), steps.searchsorted(late), errors @ loadings
+    totals = [0.0]
+    for end in (block[-1] + 1 for block in blocks):
+        others = np.setdiff1d(np.arange(len(steps)), places[:end])
+        seen = Potential(places[:end], lags, loadings.T @ loadings, pulls[:end])
+        unseen = Potential(others, [0], np.eye(count), np.zeros((len(others), count)))
+        totals.append(smooth_factors([seen, unseen], np.zeros((len(steps), count, 1)))[2])
+    return -np.diff(totals) / 2

@@ -33,7 +33,7 @@ class Knowledge(NamedTuple):
 
         With `by_kind`, a categorical variable has only categorical parents.
         """
-        is_plain = not (design.drivers or design.factors or design.categories)
+        is_plain = not (design.drivers or design.factors or design.categories or design.identities)
         if is_plain and not (self.forbidden or self.required):
             return NO_RULES
         columns: dict[tuple[str, int], list[int]] = defaultdict(list)
@@ -118,6 +118,8 @@ def _ruled_out(design: Design, first: Ints, kinds: Ints) -> Bools:
         node, is_steady = kinds[design.past + variable], name in design.steady
         if not design.responds[variable] or (is_steady and design.past_lags):
             forbidden[node] = design.variables[first] != variable
+        if name in design.identities and design.past_lags:
+            forbidden[node] = forbidden[:, node] = True
         if is_steady or name == design.class_column:  # a steady past says no more than the present
             earlier = kinds[(design.variables == variable) & (design.lags > 0)]
             forbidden[:, earlier] = True

@@ -18,7 +18,7 @@ from twoslice.structure.pef import pef
 from twoslice.structure.pef.base_learners import PACKAGES, check_installed, estimate_with
 from twoslice.structure.rules import Graph, Rules
 from twoslice.structure.scores import Scorer, chance, default_penalty
-from twoslice.structure.search import search
+from twoslice.structure.search import is_crowded, search
 
 METHODS = ("search", "pef", "pc")
 DEFAULT_ALPHA = {"pef": 0.05, "pc": 0.0001}
@@ -41,6 +41,7 @@ class Learner(NamedTuple):
     min_strength: float = 0
     auto: bool = False  # whether `refine` heeds noise that is not Gaussian
     draft: int = 0  # see `search`
+    hasty: bool = False  # whether `search` stops after one round if the graph is `is_crowded`
     regimes: range = range(0)  # the numbers of regimes to try, if the class is hidden
 
     def drafting(self, lags: Sized, parents: int = 0) -> "Learner":
@@ -68,8 +69,9 @@ class Learner(NamedTuple):
 
     def learn(self, scorer: Scorer, past: int, rules: Rules) -> Graph:
         if self.method == "search":
-            dag = search(scorer, past, rules, self.seed, self.threads, self.draft)
-            return Graph(equivalence_class(dag, past, rules.directions(dag)))
+            dag = search(scorer, past, rules, self.seed, self.threads, self.draft, self.hasty)
+            pattern = equivalence_class(dag, past, rules.directions(dag))
+            return Graph(pattern, complete=not (self.hasty and is_crowded(dag, past)))
         correlations = scorer.correlations(self.threads).whole(self.threads)
         run_pc = partial(pc_stable, alpha=self.alpha, max_tests=self.max_tests)
         if self.method == "pc":

@@ -177,7 +177,7 @@ def add_levels(
 
     Returns the regressions of the levels on the constant drivers, and the levels' names.
     """
-    later, first = (_intercepts(each, design.names, levels) for each in (transition, initial))
+    later, first = (intercepts_for(each, design.names, levels) for each in (transition, initial))
     between = _between_sequences(design, later.copy(), learner)
     on_drivers = between.conditionals()
     shortness = np.mean(1 / np.bincount(design.sequences[design.present]).clip(min=1))
@@ -226,7 +226,7 @@ def _between_sequences(whole: Design, values: Floats, learner: Learner) -> Slice
     return fit_dag(design, select_parents(scorer, 0, rules, Pdag(design.size, required)))
 
 
-def _intercepts(conditionals: Conditionals, names: list[str], levels: Floats) -> Floats:
+def intercepts_for(conditionals: Conditionals, names: list[str], levels: Floats) -> Floats:
     """What each regression's intercept must gain in each sequence, to give these levels."""
     columns, result = {name: index for index, name in enumerate(names)}, levels.copy()
     for name, column in columns.items():

@@ -46,7 +46,6 @@ from twoslice.structure.rules import Graph
 from twoslice.structure.scores import MOST_MIXED_PARENTS
 
 LEAST_FIRST_ROWS_PER_CLASS = 20
-LEAST_MEMORIES = 8  # in a sequence's length, at one lag
 STRONG = 0.5  # a correlation that any useful amount of data should show
 
 
@@ -157,7 +156,7 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         classifier.held_out.warn_if_overconfident()
     _warn_of_limits(modelled[1], learner, complete)
     if fit.choices.levels:
-        _warn_of_levels(transition)
+        _warn_of_levels(design)
     diagnosis = Diagnosis()
     if learner.method == "search":
         known = transition if graph is fit.graph else None  # unless `refine` changed the graph
@@ -246,20 +245,7 @@ def _warn_of_limits(transition: SliceFit, learner: Learner, complete: bool) -> N
             warn(f"constant in the class {state!r}, and given a small variance there: {names}")
 
 
-def _warn_of_levels(transition: SliceFit) -> None:
-    """A level cannot be told from a reading's memory unless the sequence is much longer."""
-    design, edges = transition.design, transition.edges
-    memories = np.where(design.variables[edges.sources] == edges.targets, edges.weights, 0)
-    carried = np.bincount(edges.targets, memories, len(design.names))
-    length = len(design.present) / len(design.earliest)
-    is_short = length * (1 - carried.clip(min=0)) < LEAST_MEMORIES * design.depth**0.5
-    names = [*compress(design.names, is_short & design.responds & design.is_numeric)]
-    if names and design.past_lags:
-        warn(
-            f"sequences of about {length:.0f} steps are short for {option('levels', True)}: the "
-            f"weights on the past of {listing(names)} are too low by more than their errors say, "
-            "and weak lagged edges may be false"
-        )
+def _warn_of_levels(design: Design) -> None:
     if names := constant_labels(design):
         warn(
             f"{option('levels', True)} takes up what a label that never changes does to the level "

@@ -85,7 +85,7 @@ NO_RULES = Rules()
 class Graph:
     pattern: Pdag  # with a link wherever the data give no direction
     tests: int = 0  # that PC-Stable made
-    complete: bool = True  # False if the budget of tests cut the search short
+    complete: bool = True  # False if haste, or the budget of tests, cut the search short
     chosen_dag: Pdag | None = None  # if the learner picks one
 
     @cached_property

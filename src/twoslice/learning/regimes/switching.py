@@ -14,12 +14,13 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.compute.draws import generator
 from twoslice.data.categories import UNLABELLED
-from twoslice.learning.baseline import remove_baseline, remove_levels
+from twoslice.learning.baseline import remove_baseline
 from twoslice.learning.class_chain import ages_of, best_path, class_log_likelihoods, smooth_classes
 from twoslice.learning.design import Design, Regimes
 from twoslice.learning.em.loop import Step
 from twoslice.learning.families import ClassEdges, SliceFit, fit_with_class
 from twoslice.learning.learner import Learner
+from twoslice.learning.levels import remove_levels
 from twoslice.learning.options import Choices
 from twoslice.structure.pdag import Pdag
 

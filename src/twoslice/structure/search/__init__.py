@@ -34,6 +34,7 @@ LEAST_MOVES = 2000  # for a run, so that a small graph gets more sweeps
 # turning a long path round can take.
 HOT, COLD = 4.0, 0.15
 PATIENCE = 2  # rounds without a gain
+CROWDED = 5  # parents of an average node
 
 
 def search(
@@ -43,13 +44,22 @@ def search(
     seed: int = 0,
     threads: int = 1,
     draft: int = 0,
+    hasty: bool = False,
 ) -> Pdag:
-    """Unless `draft` is 0, there is one round, and a node gets at most so many parents."""
-    return best_families(scorer, past, rules, seed, threads, draft).dag()
+    """Unless `draft` is 0, there is one round, and a node gets at most so many parents.
+
+    A `hasty` search stops after a round whose graph `is_crowded`.
+    """
+    return best_families(scorer, past, rules, seed, threads, draft, hasty).dag()
+
+
+def is_crowded(dag: Pdag, past: int) -> bool:
+    """As where the model is wrong, and false edges make up for it."""
+    return sum(map(len, dag.parents)) > CROWDED * (dag.size - past)
 
 
 def best_families(
-    scorer: Scorer, past: int, rules: Rules, seed: int, threads: int, draft: int = 0
+    scorer: Scorer, past: int, rules: Rules, seed: int, threads: int, draft: int = 0, hasty: bool = False
 ) -> Families:
     """Rounds of annealing among shortlists, each followed by a scan of all columns."""
     size, rng = scorer.size, generator(seed, "search")
@@ -92,7 +102,7 @@ def best_families(
             if number + 1 >= len(ROUNDS):
                 active = _with_neighbours(graph, unsettled, past)
             bar.update()
-            if draft or idle == PATIENCE or not len(active):
+            if draft or idle == PATIENCE or not len(active) or (hasty and is_crowded(graph.dag(), past)):
                 break
     return graph
 
