@@ -142,7 +142,7 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
     first_graph, initial, why_no_initial = _learn_initial(fit.design, graph, first_learner)
     classifier = None
     if request.class_column is not None and not learner.regimes:
-        classifier = choose_classifier(fit.design, transition, initial, learner)
+        classifier = choose_classifier(fit, raw, initial, transition, learner, taken)
     modelled = (classifier.initial, classifier.transition) if classifier else (initial, transition)
     model, unsearched = assemble(fit, raw, *modelled, learner, taken)
     model = model.with_units(cleaned.scales, cleaned.codes)

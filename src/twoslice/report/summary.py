@@ -231,13 +231,13 @@ def _differences(transition: SliceFit, shares: Floats, regime: int) -> Iterator[
 
 def _held_out(fit: Fit, held_out: HeldOut, states: tuple[str, ...]) -> Iterator[str]:
     counts = np.bincount(held_out.labels)
+    is_sample = fit.choices.factors or fit.choices.levels
+    extent = counted(len(held_out.labels), "row") if is_sample else f"{FOLDS} folds"
     yield (
-        f"Held-out accuracy over {FOLDS} folds: {held_out.accuracy:.1%}. Always answering the "
+        f"Held-out accuracy over {extent}: {held_out.accuracy:.1%}. Always answering the "
         f"commonest class, {states[counts.argmax()]!r}, gives "
         f"{counts.max() / counts.sum():.1%}."
     )
-    if fit.choices.factors or fit.choices.levels:
-        yield "That accuracy is too high, as it takes the hidden factors or levels as known."
     sure, wrong = held_out.sure
     yield (
         f"Held-out probabilities: the decoded class averages {held_out.confidence.mean():.3f}. It "
