@@ -21,12 +21,13 @@ def edge_table(
     later = [_edges(*transition), *(_edges(None, fit) for fit in further)]
     tables = [_edges(*initial).assign(graph="initial"), pd.concat(later).assign(graph="transition")]
     table = pd.concat(tables).astype({"graph": "str"}).assign(agreement=np.nan)
+    table["shape"] = pd.Series("line", table.index, "str").where(table.weight.notna().to_numpy())
     table.insert(0, "graph", table.pop("graph"))
     return _without_plain_chain(table.sort_values(["graph", *EDGE]), transition[1])
 
 
 def with_agreement(edges: pd.DataFrame, design: Design, pairs: pd.DataFrame) -> pd.DataFrame:
-    """From the pairs of `weigh_by_stability`."""
+    """From the pairs of `rank`, with resamples."""
     resampled = _named(design, pairs.source, pairs.target).assign(graph="transition")
     resampled["agreement"] = pairs.agreement.to_numpy()
     found = edges[["graph", *EDGE]].merge(resampled, how="left", indicator=True)
@@ -35,6 +36,11 @@ def with_agreement(edges: pd.DataFrame, design: Design, pairs: pd.DataFrame) -> 
     )
     is_doubtful &= ~found.source.isin([*design.drivers, design.class_column])
     return edges.assign(oriented=edges.oriented & ~is_doubtful, agreement=found.agreement)
+
+
+def only_causes(edges: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
+    terms = candidates.dropna(subset="reason").assign(graph="transition")
+    return edges[edges.merge(terms, how="left").reason.isna()].reset_index(drop=True)
 
 
 def with_doubt(edges: pd.DataFrame, design: Design, labels: tuple[str, ...]) -> pd.DataFrame:
@@ -49,6 +55,7 @@ def candidate_table(
     pairs = pairs.sort_values(["target", "source"])
     tables = [_named(transition.design, pairs.source, pairs.target)]
     tables[0][["score", "stability"]] = pairs[["support", "stability"]].to_numpy(float)
+    tables[0]["reason"] = pd.array(pairs.reason, "str")
     for fit in further:
         design, (sources, targets, _, _, strengths) = fit.design, fit.edges
         score = support_of(strengths, default_score(design.block()), design.lags[sources])

@@ -8,19 +8,20 @@ import pandas as pd
 
 from twoslice.compute import Floats, Ints, parallel_map
 from twoslice.compute.draws import generator
+from twoslice.learning.causes import bookkeeping
 from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit
 from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
 from twoslice.learning.refinement import refine_transition
 from twoslice.structure.pdag import Pdag
-from twoslice.structure.scores import Score, Scorer
+from twoslice.structure.rules import Graph
+from twoslice.structure.scores import Score, Scorer, default_penalty
 from twoslice.structure.search import select_parents
 
 EVERY_PAIR_UP_TO = 200  # variables
 BEST_FOR_EACH = 8  # rejected parents of each variable, where there are more variables
 WITHIN_STEP = 0.5  # an edge at lag 0 needs more assumptions than one that time directs
-MOST_DISCOUNT = 0.75  # of its support, for an edge that undoes as much as it weighs
 LEAST_RESAMPLED = 20  # rows
 SHARE = 0.7  # of the units, drawn without replacement: a repeated row would count twice
 LEAST_SEQUENCES, BLOCKS = 8, 20
@@ -51,7 +52,20 @@ def weigh_pairs(fit: SliceFit, learner: Learner, scorer: Scorer) -> pd.DataFrame
 
     support = support_of(strengths[weakest], scorer.score, design.lags[sources])
     pairs = pd.DataFrame({"source": sources, "target": targets, "support": support})
-    return pairs.assign(stability=np.nan, agreement=np.nan)
+    return pairs.assign(stability=np.nan, agreement=np.nan, reason=np.nan)
+
+
+def rank(
+    pairs: pd.DataFrame, transition: SliceFit, graph: Graph, learner: Learner, resamples: int
+) -> pd.DataFrame:
+    """Revise the pairs of `weigh_pairs`, by any resamples and by which terms are causes."""
+    if resamples:
+        design, most_parents = transition.design, 2 + max(map(len, graph.dag.parents))  # with room
+        resampler = learner.drafting(design.past_lags, most_parents) if learner.auto else learner
+        pairs = _weigh_by_stability(pairs, design, resampler, resamples)
+    else:
+        pairs = _discount_reversed(pairs, graph.pattern)
+    return _with_reasons(pairs, transition, learner) if learner.auto else pairs
 
 
 def support_of(strengths: Floats, score: Score, lags: Ints) -> Floats:
@@ -61,7 +75,7 @@ def support_of(strengths: Floats, score: Score, lags: Ints) -> Floats:
     return np.sqrt(gains) * np.where(lags, 1, WITHIN_STEP)
 
 
-def discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
+def _discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
     """Halve the support of a pair that runs against a direction which the data show."""
     against = np.array(pattern.arcs(), np.int64).reshape(-1, 2) @ [pattern.size, 1]
     is_reversed = (pairs.target * pattern.size + pairs.source).isin(against)
@@ -76,7 +90,7 @@ def usual_resamples(design: Design) -> int:
     return 200 if rows < 2 * design.size else 50 if variables <= 100 else 20
 
 
-def weigh_by_stability(
+def _weigh_by_stability(
     pairs: pd.DataFrame, design: Design, learner: Learner, resamples: int
 ) -> pd.DataFrame:
     """Give the pairs of `weigh_pairs` a `stability` and an `agreement`, and revise `support`.
@@ -113,28 +127,13 @@ def weigh_by_stability(
     return pairs.assign(support=support, stability=stability, agreement=agreement)
 
 
-def cancelled_shares(transition: SliceFit) -> pd.Series:
-    """From 0 to 1 for each lagged edge between two variables, by its two columns.
-
-    A model needs an edge that only undoes the paths through a third variable where an effect is not
-    passed on, as with a moving average. It is seldom a mechanism of its own.
-    """
-    design, fit = transition.design, transition.edges
-    edges = pd.DataFrame({"source": fit.sources, "to": fit.targets, "weight": fit.weights})
-    edges = edges.assign(start=design.variables[fit.sources], lag=design.lags[fit.sources])
-    edges = edges[~design.is_factor[fit.sources] & (edges.start != edges.to)].dropna()
-    paths = edges.merge(edges, left_on="to", right_on="start", suffixes=("", "_on"))
-    ends = [paths.start, paths.to_on, paths.lag + paths.lag_on]
-    through = (paths.weight * paths.weight_on).groupby(ends).sum()
-    lagged = edges[(edges.lag > 0) & (edges.weight != 0)]
-    cancelled = -through.reindex(
-        pd.MultiIndex.from_frame(lagged[["start", "to", "lag"]]), fill_value=0
-    )
-    shares = np.clip(cancelled.to_numpy() / lagged.weight.to_numpy(), 0, 1)
-    return pd.Series(shares, [lagged.source, design.past + lagged.to])
-
-
-def discount_cancelling(pairs: pd.DataFrame, shares: pd.Series) -> pd.DataFrame:
-    """`pairs` is from `weigh_pairs`."""
-    cancelled = shares.reindex(pd.MultiIndex.from_frame(pairs[["source", "target"]]), fill_value=0)
-    return pairs.assign(support=pairs.support * (1 - MOST_DISCOUNT * cancelled.to_numpy()))
+def _with_reasons(pairs: pd.DataFrame, transition: SliceFit, learner: Learner) -> pd.DataFrame:
+    """A term of the model that is no cause gets a `reason`, and less support than any edge."""
+    design, edges, support = transition.design, transition.edges, pairs.support
+    required = [a * design.size + b for a, b in learner.knowledge.rules(design).required]
+    reasons = bookkeeping(transition, default_penalty(len(design.rows), design.size))
+    keys = pairs.source * design.size + pairs.target
+    reason = keys.map(reasons).mask(keys.isin(required))
+    is_edge = keys.isin(edges.sources * design.size + design.past + edges.targets) & reason.isna()
+    lowered = support[is_edge].to_numpy().min(initial=1) * support / (1 + support)
+    return pairs.assign(support=support.mask(reason.notna(), lowered), reason=reason)
