@@ -3,7 +3,7 @@
 import shlex
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -66,6 +66,8 @@ def flag(keyword: str, value: object = None) -> str:
     name = "--" + keyword.removesuffix("_column").replace("_", "-")
     if isinstance(value, bool):
         return name if value else f"--no-{name[2:]}"
+    if isinstance(value, Mapping):
+        value = [f"{key}:{each}" for key, each in value.items()]
     if isinstance(value, tuple):  # one option with several values
         return f"{name} {shlex.join(value)}"
     if not isinstance(value, list):

@@ -181,9 +181,9 @@ def test_a_tenth_of_the_cells_may_be_empty():
 @pytest.mark.parametrize("method", ["search", "pef", "pc"])
 def test_a_mostly_or_wholly_empty_column_loses_no_row(method):
     table = chain_table().assign(d=lambda t: t.d.where(t.index % 5 == 0), e=np.nan)
-    learned, messages = learn(table, method=method)
+    learned, _ = learn(table, method=method)
     assert (learned.transitions, transition_edges(learned)) == (900, {("a", "b", 1), ("b", "c", 0)})
-    assert "36.0% of the cells are empty" in messages
+    assert "36.0% of cells empty" in str(learned)
     assert table.d.isna().sum() == 960
 
 

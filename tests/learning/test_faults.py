@@ -184,28 +184,10 @@ def test_auto_finds_a_link_to_a_change(rng):
     assert links(learn(padded, lags=2, auto=True, stability=0)[0]) == expected
 
 
-def test_an_edge_that_undoes_a_path_ranks_last(rng):
-    """x2 follows x1's own noise, and nothing that x1 has from x0."""
-    noise = rng.standard_normal((2000, 3))
-    values = noise.copy()
-    values[1:, 1:] += noise[:-1, :2]
-    learned, _ = learn(values, auto=True, stability=0)
-    assert links(learned) == {("x0", "x1", 1), ("x1", "x2", 1), ("x0", "x2", 2)}
-    assert learned.candidates.score[2] < learned.candidates.score[1] / 3
-    assert "through a third variable: 1 lagged edge" in learned.summary
-
-
 def test_netsim(public_data):
     names = map(str, [1, 2, 3, 5, 6, 8, 19])
     cases = (read_case("netsim", name, public_data / "netsim") for name in names)
     assert np.mean([trial(case, auto=True, stability=0)["f1"] for case in cases]) >= 0.62
-
-
-def test_finance(public_data):
-    case = read_case("finance", "20_1A", public_data / "finance")
-    found = trial(case, auto=True, lags=2, factors=3, period=0, stability=0)
-    assert found["value"] >= 0.95
-    assert found["f1"] >= 0.5
 
 
 def test_a_trend_from_each_sequences_start_needs_levels_too(rng):

@@ -128,9 +128,7 @@ def test_empty_cells_of_both_kinds_are_filled():
     table = ward()
     columns = ["state", "treatment", "pulse", "oxygen"]
     table[columns] = table[columns].mask(np.random.default_rng(0).random((len(table), 4)) < 0.15)
-    with pytest.warns(ResultWarning, match="cells are empty"):
-        learned = twoslice.learn(table)
-    assert transition_edges(learned) == WARD
+    assert transition_edges(twoslice.learn(table)) == WARD
 
 
 def delayed(rows=3000):

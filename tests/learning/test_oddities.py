@@ -3,7 +3,6 @@ import pytest
 from support.helpers import chain_table, told
 
 from twoslice.data.sequences import read_sequences
-from twoslice.learning.checks.tails import warn_of_oddities
 from twoslice.learning.reading import make_design
 
 TABLE = chain_table(1, 1000)[list("abcd")]
@@ -12,16 +11,13 @@ ROWS = TABLE.index
 
 def messages_for(column):
     with told() as messages:
-        warn_of_oddities(make_design(read_sequences(TABLE.assign(x=column))), 2)
+        make_design(read_sequences(TABLE.assign(x=column)))
     return messages
 
 
 @pytest.mark.parametrize(
     ("column", "expected"),
     [
-        (TABLE.a.mask(ROWS == 7, -9999), "edges of 'x', such as -9999"),
-        (TABLE.a.mask(ROWS == 0, 999).mask(ROWS % 3 == 1), "edges of 'x', such as 999"),
-        (TABLE.a.mask((ROWS > 300) & (ROWS < 600), 0.5), "a quarter of the rows in 'x'"),
         (ROWS + 30 * (ROWS > 100), "'x' counts up, but skips"),
         (ROWS % 200 * 0.1 + 1, "'x' counts up, but skips or starts again"),
     ],

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
-from support.helpers import told
+from support.helpers import told, transition_edges
 
 import twoslice
 from twoslice.data.sequences import read_sequences
@@ -15,6 +15,7 @@ from twoslice.learning.cleaning import clean
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices, Request
 from twoslice.learning.reading import make_design
+from twoslice_experiments.benchmarks.violations import Violation, f1_adjacent, generate_with
 
 STEPS = np.arange(2000)
 SOME = np.array([137, 402, 771, 1033, 1310, 1688, 1902])
@@ -156,11 +157,27 @@ def test_too_many_gaps_for_the_lags_are_refused():
         twoslice.learn(table, auto=True, lags=10)
 
 
+def test_a_stuck_stretch_keeps_its_first_reading_and_the_graph():
+    table = TABLE.assign(b=TABLE.b.mask((STEPS > 900) & (STEPS < 1900), TABLE.b[900]).round(2))
+    learned = twoslice.learn(table, auto=True, stability=0)
+    assert learned.set_aside.time.tolist() == [*range(901, 1900)]
+    assert {*learned.set_aside.reason} == {"stuck"}
+    assert {e for e in transition_edges(learned) if e[0] != e[1]} == {("a", "b", 1), ("b", "c", 0)}
+
+
 def test_units_names_and_order_do_not_matter():
     table = TABLE.assign(a=TABLE.a + 7 * at(SOME), c=TABLE.c.mask(FLAG, -99))
     names = dict(zip("abcd", "zyxw", strict=True))
     other = (table * [1e-60, 3, 1e60, 0.1]).rename(columns=names)
     assert cells(other) == {(t, names[name], reason) for t, name, reason in cells(table)} != set()
+
+
+@pytest.mark.parametrize("size", [5, 50])
+def test_spikes_leave_the_graph(size):
+    values, true = generate_with(Violation(""), 5, 40, 2000)
+    spiked = values + size * values.std(axis=0) * (draw().random(values.shape) < 0.004)
+    learned = twoslice.learn(spiked, auto=True, stability=0)
+    assert f1_adjacent(learned.edges, true) > 98
 
 
 def test_outliers_may_be_kept():

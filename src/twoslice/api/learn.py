@@ -80,7 +80,7 @@ def learn(
     method: str = "search",
     class_column: str | None = None,
     knowledge: pd.DataFrame | PathName | None = None,
-    auto: bool = False,
+    auto: bool | None = None,
     lags: int | Iterable[int] | str | None = None,
     factors: int | str | None = None,
     trend: bool | None = None,
@@ -117,10 +117,10 @@ def learn(
         method: "search", the most accurate; "pef", the first paper's; or "pc", PC-Stable with time.
         class_column: A column of labels, for the model to decode.
         knowledge: A table of `rule` (forbid or require), `source`, `target` and `lag`.
-        auto: Let the data choose whichever of the next five and `stability` are left out, and
-            take directions from noise that is not Gaussian.
-        lags: 3 is lags 1 to 3, and a list is just those; or "auto". 0 is none, and 1 the default.
-        factors: How many hidden common causes there are, or "auto". By default, none.
+        auto: On by default for "search": the data choose whichever of the next seven and
+            `stability` are left out. False fits just what is given, by default the papers' model.
+        lags: 3 is lags 1 to 3, a list is just those, and 0 is none; or "auto".
+        factors: How many hidden common causes there are, or "auto".
         trend: Whether each reading may have a linear trend in time.
         period: The length of a season in steps, or several lengths. 0 is none.
         levels: Whether each sequence has its own level for each reading.
@@ -161,6 +161,7 @@ def learn(
           source target  lag
         0     x0     x1    1
     """
+    auto = method == "search" if auto is None else auto
     keywords = dict(locals())
     learner = choose_learner(method, alpha, fusion_alpha, base_learner, max_tests, seed)
     request = make_request(keywords)

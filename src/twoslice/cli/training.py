@@ -31,20 +31,19 @@ def learn(
         Option(metavar="FILE", help="A CSV of rule (forbid or require), source, target, lag."),
     ] = None,
     auto: Annotated[
-        bool,
+        bool | None,
         Option(
-            "--auto",
-            help="Let the data choose whichever of the next five and --stability are left out, "
-            "and take directions from noise that is not Gaussian.",
+            help="The data choose whichever of the next seven and --stability are left out. "
+            "--no-auto fits just what is given.  [default: auto, for search]",
         ),
-    ] = False,
+    ] = None,
     lags: Annotated[
         str | None,
-        Option(metavar="L", help="3 is lags 1 to 3, 1,2,24 those, 0 none; or auto.  [default: 1]"),
+        Option(metavar="L", help="3 is lags 1 to 3, 1,2,24 those, 0 none; or auto."),
     ] = None,
     factors: Annotated[
         str | None,
-        Option(metavar="K", help="How many hidden common causes there are, or auto.  [default: 0]"),
+        Option(metavar="K", help="How many hidden common causes there are, or auto."),
     ] = None,
     trend: Annotated[
         bool | None, Option(help="Each reading may have a linear trend in time.")
@@ -119,10 +118,10 @@ def learn(
 ) -> None:
     """Learn a network, and write edges.csv, candidates.csv, model.yaml and graph.png in DIR.
 
-    With --factors or --auto, it also writes factors.csv.
+    It also writes factors.csv and set_aside.csv, which may have no rows.
     """
-    factor_files = ["factors.csv"] * (auto or factors is not None) + ["set_aside.csv"] * auto
-    names = ["edges.csv", "candidates.csv", *factor_files, "model.yaml", "graph.png"]
+    tables = ["edges.csv", "candidates.csv", "factors.csv", "set_aside.csv"]
+    names = [*tables, "model.yaml", "graph.png"]
     outputs = OutputFolder(out, names, inputs=[*data, knowledge])
     with computing():
         learned = twoslice.learn(data, **keywords)

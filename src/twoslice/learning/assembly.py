@@ -56,8 +56,8 @@ def assemble(
     for name, (rise, variance) in whole.counters.items():
         noise = variance + REDUNDANT * rise**2  # never 0, as it may be reset one day
         later[name] = ZERO.plus({Parent(name, 1): 1}, rise, noise)
-    if fit.drift:
-        hidden += add_drift(first, later, fit.drift, whole.only(fit.usable), fit.design, taken)
+    if fit.choices.drift:
+        hidden += add_drift(first, later, transition, whole.only(fit.usable), fit.choices, taken)
     has_level = whole.is_numeric & ~whole.is_counter
     if fit.levels is not None and has_level.any():
         numeric, levels = whole.only(has_level), fit.levels[:, has_level]

@@ -1,6 +1,7 @@
-"""Choosing from the data: learn a graph, check it, and keep each remedy that the judge finds better."""
+"""Choosing from the data: learn a graph, check it, and keep each remedy that wins."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 from twoslice.compute import progress_bar
@@ -56,20 +57,27 @@ def fit_best(
             if not is_possible(remedy):
                 settled.remove(keyword)
             elif remedy not in tried and _wins(trial := attempt(remedy), best, raw):
-                best, declined = trial, []
+                best = trial
                 steps.append(remedy)
             else:
                 declined.append(keyword)
             tried.add(remedy)
 
         # A choice may have stood in for those that came after it.
-        for keyword, value in _retreats(steps):
-            trial = attempt(best.residuals.fit.choices._replace(**{keyword: value}))
-            best = best if _wins(best, trial, raw) else trial
+        for keyword in _overtaken(steps):
+            while (value := getattr(best.residuals.fit.choices, keyword)) > 0:
+                trial = attempt(
+                    best.residuals.fit.choices._replace(**{keyword: type(value)(value - 1)})
+                )
+                if _wins(best, trial, raw):
+                    break
+                best = trial
 
         fit = best.residuals.fit
         used = {int(fit.design.lags[source]) for source, _ in fit.graph.dag.arcs()}
-        choices = fit.choices._replace(lags=tuple(sorted({*given.lags} | used & {*fit.choices.lags})))
+        choices = fit.choices._replace(
+            lags=tuple(sorted({*given.lags} | used & {*fit.choices.lags}))
+        )
         if free and (choices != fit.choices or not fit.graph.complete):
             best = attempt(choices, is_final=True)
     for message in best.warnings:
@@ -96,11 +104,8 @@ def _remedy(
     return None
 
 
-def _retreats(steps: list[Choices]) -> Iterator[tuple[str, object]]:
-    """The values that were given up before some other choice changed, the latest first."""
-    later = set[str]()
-    for before, after in zip(steps[-2::-1], steps[:0:-1], strict=True):
-        changes = after.changes_to(before)
-        if later - changes.keys() and not {"lags", "period"} & changes.keys():
-            yield from changes.items()
-        later |= changes.keys()
+def _overtaken(steps: list[Choices]) -> list[str]:
+    """The switches and counts that changed before the last change, the latest first."""
+    *earlier, last = [{}, *(before.changes_to(after) for before, after in pairwise(steps))]
+    keywords = dict.fromkeys(keyword for changes in earlier[::-1] for keyword in changes)
+    return [keyword for keyword in keywords if keyword not in {*last, "lags", "period"}]

@@ -19,8 +19,9 @@ from twoslice.learning.learner import Learner
 from twoslice.learning.levels import Conditionals, intercepts_for
 from twoslice.learning.options import Choices
 from twoslice.model.conditional import ZERO, Parent
+from twoslice.structure.scores import default_penalty
 
-RATES = (0, 0.005, 0.015, 0.04, 0.1, 0.2, 0.4)  # of an exponential average
+RATES = (0.005, 0.015, 0.04, 0.1, 0.2, 0.4)  # of an exponential average
 DRAFT_RATE, MOST_SHARED_RATE = 0.15, 0.3
 LEAST_ROUNDS = 8  # of a season, in an average sequence
 MOST_SEASONAL_STATES = 200  # readings × period. The time of a filter's step grows with its square
@@ -47,24 +48,40 @@ def followed(values: Floats, design: Design, steps: Ints, lag: int, rate: float)
     return averages.droplevel(0).sort_index().to_numpy()
 
 
-def remove_drift(design: Design, choices: Choices, learner: Learner) -> tuple[Design, Drift]:
-    """Every cell must be filled. A reading's rate is the one at which its regression fits best."""
+def follow(errors: Floats, design: Design, lags: list[int], known: Bools) -> tuple[Floats, Drift]:
+    """What is left of the rows' errors by the averages that predict the `known` ones best."""
+    drift, allowance = Drift(), np.exp(-default_penalty(known.sum(), design.size) / known.sum())
+    for lag in lags:
+        best, least = errors, allowance * errors[known].var(axis=0) * _is_moved(design)
+        drift[lag] = np.zeros(len(least))
+        for rate in RATES:
+            left = errors - followed(errors, design, design.rows, lag, rate)
+            wins = (squares := np.mean(left[known] ** 2, axis=0)) < least
+            best, least = np.where(wins, left, best), np.minimum(squares, least)
+            drift[lag][wins] = rate
+        errors = best
+    return errors, drift
+
+
+def remove_drift(design: Design, choices: Choices, learner: Learner) -> Design:
+    """Every cell must be filled."""
     draft = _filtered(design, 1, DRAFT_RATE).labelled()
-    dag, drift = learn_graph(draft, learner.drafting(choices.lags))[1].dag, {}
-
-    def fit_at(lag: int, rate: float) -> SliceFit:
-        return fit_dag(_filtered(design, lag, rate).labelled(), dag, learner.threads)
-
-    for lag in drifting_lags(design, choices):
-        scores = np.array([fit_at(lag, rate).scores for rate in RATES])
-        scores[0] -= learner.penalty(len(design.rows), design.size)
-        rates = np.take(RATES, scores.argmin(axis=0)) * _is_moved(design)
-        rates[np.isin(design.names, [*design.identities])] = 0
+    dag = learn_graph(draft, learner.drafting(choices.lags))[1].dag
+    for lag, rates in _drift(fit_dag(draft, dag), design, choices).items():
         if rates.any():
             # Drift that is left makes false edges, and the cost of too high a rate is made good.
             shared = min(2 * np.quantile(rates[rates > 0], 0.9), MOST_SHARED_RATE)
-            design, drift[lag] = _refilled(fit_at(lag, shared), lag, shared, design), rates
-    return design, drift
+            fit = fit_dag(_filtered(design, lag, shared).labelled(), dag, learner.threads)
+            design = _refilled(fit, lag, shared, design)
+    return design
+
+
+def _drift(fit: SliceFit, unfiltered: Design, choices: Choices) -> Drift:
+    design = fit.design
+    factors = design.values[:, len(unfiltered.names) :]
+    errors, _ = fit.residuals(replace(design, values=np.hstack([unfiltered.values, factors])))
+    errors[:, np.isin(design.names, [*design.identities, *design.factors])] = 0
+    return follow(errors, design, drifting_lags(design, choices), np.ones(len(errors), bool))[1]
 
 
 def _is_moved(design: Design) -> Bools:
@@ -73,8 +90,6 @@ def _is_moved(design: Design) -> Bools:
 
 def _filtered(design: Design, lag: int, rate: float) -> Design:
     """What the labels and the steady drivers do stays, however slowly they change."""
-    if not rate:
-        return design
     steps, values = design.present, design.values.copy()
     steady = design.values[:, design.is_steady & design.is_numeric]
     cells = np.hstack([design.values, design.indicators(), steady])[steps]
@@ -112,24 +127,26 @@ def _refilled(fit: SliceFit, lag: int, rate: float, unfiltered: Design) -> Desig
 def add_drift(
     initial: Conditionals,
     transition: Conditionals,
-    drift: Drift,
+    fit: SliceFit,
     whole: Design,
-    design: Design,
+    choices: Choices,
     taken: set[str],
 ) -> list[str]:
     """In place, the hidden random walks, whose names are returned.
 
-    `whole` has the design's readings with their drift.
+    `whole` has the readings of the transition's `fit`, with their drift.
     """
-    names, hidden = whole.names, list[str]()
+    design, names, hidden = fit.design, whole.names, list[str]()
     removed = (whole.values - design.values[:, : len(names)])[design.present]
     # The end of a random walk has twice the variance of its course, and later tables start there.
     later, first = (
         2 * intercepts_for(each, names, removed).var(axis=0) for each in (transition, initial)
     )
     for variable in np.flatnonzero(_is_moved(whole)):
-        initial[names[variable]] = initial[names[variable]].plus({}, variance=float(first[variable]))
-    for lag, rates in drift.items():
+        initial[names[variable]] = initial[names[variable]].plus(
+            {}, variance=float(first[variable])
+        )
+    for lag, rates in _drift(fit, whole, choices).items():
         count = min(np.count_nonzero(rates), MOST_SEASONAL_STATES // lag if lag > 1 else len(names))
         chosen = np.sort(np.argsort(-rates, kind="stable")[:count]).tolist()
         prefix = "drift" if lag == 1 else f"season_{lag}"

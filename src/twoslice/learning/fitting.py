@@ -13,7 +13,7 @@ from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, held_warnings, listing, option, warn
 from twoslice.learning.baseline import remove_baseline
 from twoslice.learning.design import Design
-from twoslice.learning.drift import Drift, remove_drift
+from twoslice.learning.drift import remove_drift
 from twoslice.learning.drivers import constant_drivers, with_counters
 from twoslice.learning.factors import FactorSample, fit_factors, most_factors, score_without_factors
 from twoslice.learning.graphs import learn_graph, with_class_edges
@@ -49,7 +49,6 @@ class Fit:
     design: Design  # of the usable variables, and the factors
     baseline: Baseline | None
     levels: Floats | None  # (sequences, all the table's variables)
-    drift: Drift  # of the usable variables
     graph: Graph  # before `refine`
     factor_score: float  # as from `fit_factors`, if there are factors
     regimes: RegimeSearch | None = None
@@ -92,7 +91,10 @@ def _fit_given_labels(
     if choices.levels:
         whole, levels = remove_levels(whole, between | ~whole.is_numeric | whole.is_counter)
     # Until the drift and the factors are known, the graph is dense and a whole search slow.
-    is_staged, last = choices.factors or choices.drift, learner._replace(hasty=hasty and not raw.has_labels)
+    is_staged, last = (
+        choices.factors or choices.drift,
+        learner._replace(hasty=hasty and not raw.has_labels),
+    )
     drafting = learner._replace(method="search").drafting(choices.lags)
     first = drafting if is_staged else last
     whole, correlations = prepare(whole, drafting if is_staged or learner.auto else learner)
@@ -117,20 +119,20 @@ def _fit_given_labels(
         identities = {**design.identities, **found}
         design, unfilled = (replace(each, identities=identities) for each in (design, unfilled))
         scorer, graph = learn_graph(design.labelled(), first)
-    score, drift = float("nan"), Drift()
+    score = float("nan")
     if is_staged:
         del scorer
         if choices.drift:
-            design, drift = remove_drift(design, choices, learner)
+            design = remove_drift(design, choices, learner)
         if choices.factors:
             design, score = _with_factors(design, learner, choices.factors, taken)
         scorer, graph = learn_graph(design.labelled(), last)
-    for _ in range(level_redraws(design) if choices.levels and not drift else 0):
+    for _ in range(level_redraws(design) if choices.levels and not choices.drift else 0):
         del scorer
         design = redraw_levels(design, graph.dag, learner.seed)
         was_complete, (scorer, graph) = graph.complete, learn_graph(design.labelled(), last)
         graph = replace(graph, complete=graph.complete and was_complete)
-    fit = Fit(choices, whole, usable, redundant, design, baseline, levels, drift, graph, score)
+    fit = Fit(choices, whole, usable, redundant, design, baseline, levels, graph, score)
     return fit, scorer
 
 

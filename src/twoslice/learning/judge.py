@@ -12,11 +12,12 @@ import pandas as pd
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.learning.baseline import remove_baseline
 from twoslice.learning.design import Design, factor_lags
-from twoslice.learning.drift import followed
+from twoslice.learning.drift import drifting_lags, follow
 from twoslice.learning.factors import Potential, smooth_factors
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.fitting import Fit
 from twoslice.learning.sums import group_numbers
+from twoslice.structure.scores import default_penalty
 
 HELD_OUT = 1 / 3  # of each sequence's steps
 BLOCKS = 20  # of rows, which count as independent
@@ -37,7 +38,7 @@ def is_gain(gains: Floats) -> Bools:
 
 
 def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
-    """On the cells that both predict."""
+    """Whether a fit with a further choice beats the other, on the cells that both predict."""
     rows = np.intersect1d(*(each.design.labelled().rows for each in (fit, other)))
     is_late = later_steps(raw)[rows]
     if is_late.sum() < 2 or is_late.all():  # no sequence has both, so whole ones are held out
@@ -46,7 +47,10 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
         *({*np.compress(each.design.responds, each.design.names)} for each in (fit, other))
     )
     ours, theirs = (_log_densities(each, raw, rows, is_late, scored) for each in (fit, other))
-    return bool(is_gain(ours - theirs))
+    # Edges that only the other needs were picked with the late rows in view, which flatters it.
+    spared = max(len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs()), 0)
+    flattery = spared * default_penalty(len(rows), other.design.size) / 2 * is_late.mean()
+    return bool(is_gain(ours - theirs + flattery / len(ours)))
 
 
 def _log_densities(fit: Fit, raw: Design, rows: Ints, is_late: Bools, scored: set[str]) -> Floats:
@@ -98,10 +102,8 @@ def _errors(
     trust = (1 - noise / means.var()).clip(0).fillna(0)  # in a sequence's own mean
     levels = (trust * (means - means.mean())).reindex(groups).fillna(0) + means.mean()
     errors -= levels.to_numpy()
-    for lag, rates in fit.drift.items():
-        for rate in np.unique(rates[rates > 0]):
-            alike = np.flatnonzero(rates == rate)
-            errors[:, alike] -= followed(errors[:, alike], design, design.rows, lag, rate)
+    if fit.choices.drift:
+        errors, _ = follow(errors, design, drifting_lags(design, fit.choices), ~is_late)
     return errors, deviations
 
 

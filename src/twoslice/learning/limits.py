@@ -34,7 +34,6 @@ def memory_needed(
     rows: int,
     choices: Choices,
     classes: int = 0,
-    auto: bool = False,
     has_labels: bool = False,
 ) -> float:
     """In bytes: the matrices, and the data with its copies for each lag."""
@@ -43,7 +42,7 @@ def memory_needed(
     changed = 0 if choices == Choices() else 2  # copies of the values, as without their baseline
     if has_labels:  # their matrices take no more than those of one class
         classes = max(classes, 1)
-    needs_matrix = method != "search" or classes or choices.factors or auto
+    needs_matrix = method != "search" or classes or choices.factors
     if columns > MOST_IN_MATRIX and not needs_matrix:
         # Among the variables alone there may still be a matrix: for the initial slice, and to
         # find redundant columns.
@@ -64,7 +63,6 @@ def check_size(
     rows: int,
     choices: Choices,
     classes: int = 0,
-    auto: bool = False,
     has_labels: bool = False,
     categorical: Collection[str] = (),
 ) -> None:
@@ -75,10 +73,9 @@ def check_size(
     causes = {
         f"the labels of {listing(categorical)}": categorical,
         option("factors"): choices.factors,
-        "automatic choices": auto,
     }
     cause = next((f", with {name}," for name, is_used in causes.items() if is_used), "")
-    needed = memory_needed(method, variables, rows, choices, classes, auto, has_labels)
+    needed = memory_needed(method, variables, rows, choices, classes, has_labels)
     check_memory(size + cause, needed)
     if variables > (most := min(MAX_VARIABLES[method], MAX_COLUMNS // (len(choices.lags) + 1))):
         raise InputError(f"there are {size}, and the limit of {method} is {most:,} variables")
@@ -87,7 +84,7 @@ def check_size(
 def within_memory(learner: Learner, design: Design) -> Learner:
     """With no more threads than there is memory for a resample on each."""
     size = learner.method, len(design.names), len(design.rows), Choices(design.past_lags)
-    each = memory_needed(*size, len(design.class_states), learner.auto, design.has_labels)
+    each = memory_needed(*size, len(design.class_states), design.has_labels)
     return learner._replace(threads=threads_within_memory(learner.threads, each))
 
 
@@ -118,7 +115,10 @@ def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Reque
                 f"{option('knowledge')} requires an edge at lag {absent[0]}, which the model "
                 f"lacks; use {option('lags', choices.keywords()['lags'])}"
             )
-    return request._replace(choices=choices, free=request.free - objections.keys())
+    barred = {*objections}
+    if design.class_column is not None:  # these would take up what the class does
+        barred |= {"factors", "drift"} | ({"trend"} if design.timeline.unit == "rows" else set())
+    return request._replace(choices=choices, free=request.free - barred)
 
 
 def possible_regimes(design: Design, choices: Choices, learner: Learner) -> range:
@@ -172,7 +172,7 @@ def _check_room(design: Design, choices: Choices, learner: Learner, resamples: i
     regimes = max(learner.regimes, default=0)
     size = learner.method, int(np.sum(~design.is_class)), len(design.values), choices
     classes = regimes or len(design.class_states)
-    check_size(*size, classes, learner.auto, design.has_labels, sorted(design.categories))
+    check_size(*size, classes, design.has_labels, sorted(design.categories))
     design = design.at_lags(choices.lags)
     count = len((design if regimes else design.labelled()).rows)
     least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")
@@ -198,9 +198,8 @@ def objections_to(design: Design) -> dict[str, str]:
         reason = (
             f"is for numbers, and every column is read as labels, as by {option('categorical')}"
         )
-        return objections | {
-            key: f"{option(key)} {reason}" for key in ("factors", "trend", "period", "levels")
-        }
+        keywords = (key for key in Choices._fields if key != "lags")
+        return objections | {key: f"{option(key)} {reason}" for key in keywords}
     labelled = design.without_past().labelled().rows
     if not design.sequences.any():
         objections["levels"] = (

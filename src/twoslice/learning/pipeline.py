@@ -16,8 +16,6 @@ from twoslice.learning.assembly import assemble
 from twoslice.learning.auto import fit_best
 from twoslice.learning.checks import Diagnosis, diagnose
 from twoslice.learning.checks.regimes import warn_of_regimes
-from twoslice.learning.checks.residuals import Residuals
-from twoslice.learning.checks.tails import warn_of_oddities
 from twoslice.learning.classifier import Classifier, choose_classifier
 from twoslice.learning.cleaning import Cleaned, clean
 from twoslice.learning.design import CLASS, Design
@@ -26,11 +24,12 @@ from twoslice.learning.edges import (
     candidate_table,
     edge_table,
     factor_table,
+    only_causes,
     with_agreement,
     with_doubt,
 )
 from twoslice.learning.families import SliceFit, fit_dag
-from twoslice.learning.fitting import Fit, fit_choices
+from twoslice.learning.fitting import Fit
 from twoslice.learning.graphs import learn_graph, with_class_edges
 from twoslice.learning.knowledge_table import read_knowledge
 from twoslice.learning.label_graph import moved_by_labels
@@ -65,8 +64,8 @@ class Outcome(NamedTuple):
     classifier: Classifier | None
     resamples: int
     why_no_initial: str  # empty if an initial graph was learned
-    cancelled: pd.Series  # from `cancelled_shares`
     diagnosis: Diagnosis
+    declined: list[str]  # as from `fit_best`
 
 
 def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -> Outcome:
@@ -78,8 +77,7 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
     with at(source_name(data)):
         rows, variables = sequences.table.frame.shape
         variables -= class_column is not None
-        is_auto = learner.auto or bool(request.free)
-        limits.check_size(learner.method, variables, rows, request.choices, auto=is_auto)
+        limits.check_size(learner.method, variables, rows, request.choices)
         raw = make_design(
             sequences, class_column, has_regimes, request.categorical, request.drivers
         )
@@ -95,7 +93,6 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
         request = limits.fit_request(request, raw, learner.knowledge)
         learner = learner._replace(regimes=limits.possible_regimes(raw, request.choices, learner))
         limits.check_choices(raw, request.choices, learner, request.stability or 0)
-        warn_of_oddities(raw.only(raw.is_numeric), learner.threads)
         # BLAS is limited here and in the job: some limits hold for a thread, some for a process.
         with one_blas_thread():
             return run_job(lambda: learn_network(raw, request, learner, taken))
@@ -111,31 +108,27 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
     raw = cleaned.design
 
     # The transition graph, under the choices that are given or that fit best.
-    if request.free:
-        possible = partial(limits.is_possible, raw, learner, request.stability or 0)
-        fit, scorer = fit_best(raw, request.choices, request.free, learner, taken, possible)
-        limits.check_lag_names(raw, fit.choices)
-    else:
-        fit, scorer = fit_choices(raw, request.choices, learner, taken)
+    possible = partial(limits.is_possible, raw, learner, request.stability or 0)
+    residuals, scorer, settled, declined, was_sound = fit_best(
+        raw, request.choices, request.free, learner, taken, possible
+    )
+    fit = residuals.fit
+    limits.check_lag_names(raw, fit.choices)
     design = fit.design.labelled()
     _warn_if_few(design, learner)
     graph = refine_transition(design, scorer, fit.graph, learner)
-    transition = fit_dag(design, graph.dag, learner.threads)
+    is_same = graph.dag == fit.graph.dag
+    transition = residuals.conditionals if is_same else fit_dag(design, graph.dag, learner.threads)
 
     # The ranking of kept and rejected edges.
     pairs = ranking.weigh_pairs(transition, learner, scorer)
     del scorer  # it may fill much of the memory
-    resamples = ranking.usual_resamples(design) if request.stability is None else request.stability
-    if resamples:
-        resampler = limits.within_memory(learner, design)
-        if learner.auto:
-            most_parents = 2 + max(map(len, graph.dag.parents))  # room to find others than these
-            resampler = resampler.drafting(fit.choices.lags, most_parents)
-        pairs = ranking.weigh_by_stability(pairs, design, resampler, resamples)
-    else:
-        pairs = ranking.discount_reversed(pairs, graph.pattern)
-    cancelled = ranking.cancelled_shares(transition) if learner.auto else pd.Series()
-    pairs = ranking.discount_cancelling(pairs, cancelled) if len(cancelled) else pairs
+    resamples = request.stability
+    if resamples is None:
+        resamples = ranking.usual_resamples(design) * (
+            not was_sound or len(design.rows) < 2 * design.size
+        )
+    pairs = ranking.rank(pairs, transition, graph, limits.within_memory(learner, design), resamples)
 
     # The initial graph, and the model. With a class, the model keeps the edges that decode best.
     first_learner = learner.with_class_children(design, transition.class_children)
@@ -159,16 +152,15 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         _warn_of_levels(design)
     diagnosis = Diagnosis()
     if learner.method == "search":
-        known = transition if graph is fit.graph else None  # unless `refine` changed the graph
-        residuals = Residuals(fit, learner, thorough=False, conditionals=known)
-        diagnosis = diagnose(residuals, limits.objections_to(raw))
+        diagnosis = diagnose(residuals, limits.objections_to(raw), settled)
 
     edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), unsearched)
     edges = with_agreement(edges, design, pairs) if resamples else edges
+    candidates = candidate_table(transition, pairs, unsearched)
     return Outcome(
         model,
-        with_doubt(edges, design, diagnosis.turned),
-        candidate_table(transition, pairs, unsearched),
+        only_causes(with_doubt(edges, design, diagnosis.turned), candidates),
+        candidates,
         factor_table(transition),
         complete,
         cleaned,
@@ -179,8 +171,8 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         classifier,
         resamples,
         why_no_initial,
-        cancelled,
         diagnosis,
+        declined,
     )
 
 

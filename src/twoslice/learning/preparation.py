@@ -32,10 +32,8 @@ def prepare(design: Design, learner: Learner) -> tuple[Design, Measured]:
         names = listing(np.array(design.names, dtype=object)[extreme])
         raise InputError(f"the values of {names} are too large or too small; rescale them")
     design = replace(design, centres=centres, scales=scales)
-    if design.empty is None or not (share := design.empty_share):
+    if design.empty is None or not design.empty_share:
         return design, correlations
-    amount = f"{share:.1%}" if share >= 0.001 else f"{design.empty[:, ~design.is_class].sum():,}"
-    warn(f"{amount} of the cells are empty, and are filled with draws from the fitted model")
     holes = design.empty[design.present].mean(axis=0) * design.is_label
     if sparse := [*compress(design.names, holes > MOSTLY)]:
         warn(

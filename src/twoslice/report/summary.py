@@ -46,17 +46,14 @@ def summarise(outcome: Outcome, options: dict[str, Any], were_chosen: bool) -> s
 
 def _options(options: dict[str, Any], were_chosen: bool) -> Iterator[str]:
     """Flags that repeat the run. Without `auto`, a choice that is the default goes unsaid."""
-    usual = (
-        {"auto": False}
-        if options["auto"]
-        else {"auto": False, "stability": 0, **Choices().keywords()}
-    )
+    usual = {"auto": "method" not in options}
+    usual |= {} if options["auto"] else {"stability": 0, **Choices().keywords()}
     flags = [
         flag(keyword, value)
         for keyword, value in options.items()
         if not is_frame(value) and value != usual.get(keyword)
     ]
-    plain = Choices().keywords() | {"regimes": None}
+    plain = Choices().keywords() | {"regimes": None, "scale": None}
     if were_chosen or any(options.get(key) != value for key, value in plain.items()):
         yield f"{'Chosen' if were_chosen else 'Options'}: {' '.join(flags) or 'the defaults'}"
 
@@ -70,8 +67,11 @@ def _data(outcome: Outcome) -> Iterator[str]:
         f"{counted(len(design.labelled().rows), 'transition')} used, "
         f"{counted(design.gaps, 'gap')}, {design.empty_share:.1%} of cells empty."
     )
-    set_aside = compress(design.names, ~outcome.fit.usable & design.responds)
-    if without_edges := [name for name in set_aside if name not in linked]:
+    if len(reasons := outcome.cleaned.set_aside.reason.value_counts()):
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
+        yield f"Set aside, and listed: {counted(reasons.sum(), 'cell')} ({counts})."
+    unusable = compress(design.names, ~outcome.fit.usable & design.responds)
+    if without_edges := [name for name in unusable if name not in linked]:
         yield f"Left without edges: {listing(without_edges)}."
 
 
@@ -135,16 +135,15 @@ def _assumed(design: Design, edges: pd.DataFrame) -> Iterator[str]:
 
 def _checks(outcome: Outcome) -> Iterator[str]:
     design, diagnosis = outcome.transition.design, outcome.diagnosis
-    if cancelling := int((outcome.cancelled > 0.5).sum()):
-        yield (
-            f"Ranked lower among the candidates, as they mostly undo a path through a third "
-            f"variable: {counted(cancelling, 'lagged edge')}."
-        )
+    if declined := ", ".join(map(option, outcome.declined)):
+        yield f"Tried, and no better on held-out rows: more of {declined}."
+    if terms := outcome.candidates.reason.count():
+        yield f"In the model, but no causes: {counted(terms, 'term')}. The candidates say why."
     readings = np.sum(design.responds & ~design.is_steady & ~design.is_class)
     if 0 < diagnosis.checked < readings:
         yield (
-            f"The model's fit was checked on a sample of {diagnosis.checked} of the {readings:,} "
-            "readings, drawn by the seed."
+            f"The model's fit was checked on {diagnosis.checked} of the {readings:,} readings: "
+            "those whose residuals remember most."
         )
 
 
@@ -231,7 +230,7 @@ def _differences(transition: SliceFit, shares: Floats, regime: int) -> Iterator[
 
 def _held_out(fit: Fit, held_out: HeldOut, states: tuple[str, ...]) -> Iterator[str]:
     counts = np.bincount(held_out.labels)
-    is_sample = fit.choices.factors or fit.choices.levels
+    is_sample = fit.choices.factors or fit.choices.levels or fit.choices.drift
     extent = counted(len(held_out.labels), "row") if is_sample else f"{FOLDS} folds"
     yield (
         f"Held-out accuracy over {extent}: {held_out.accuracy:.1%}. Always answering the "

@@ -1,13 +1,13 @@
 """Whether a fit's assumptions hold, and the choices that would make them hold."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from twoslice.errors import listing, option, options, warn
-from twoslice.learning.checks.baselines import check_levels, check_seasons, check_trend
+from twoslice.learning.checks.baselines import check_drift, check_levels, check_seasons, check_trend
 from twoslice.learning.checks.factors import check_factors, may_choose_factor
 from twoslice.learning.checks.lags import check_lags
 from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals
@@ -23,10 +23,11 @@ FAULTS = {
     "levels": (check_levels, "each sequence has its own level of {}"),
     "trend": (check_trend, "there is a trend in {}"),
     "period": (check_seasons, "there is a season in {}"),
+    "drift": (check_drift, "there is drift in the level of {}"),
     "factors": (check_factors, "a hidden common cause seems to move {}"),
     "lags": (check_lags, "the model's lags miss an earlier influence on {}"),
 }
-BASELINES = ("levels", "trend", "period")
+BASELINES = ("levels", "trend", "period", "drift")
 
 
 class Diagnosis(NamedTuple):
@@ -40,14 +41,17 @@ def find_faults(residuals: Residuals, keywords: Iterable[str]) -> dict[str, Find
     return {key: found for key in keywords if (found := FAULTS[key][0](residuals))}
 
 
-def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
+def diagnose(residuals: Residuals, objections: Mapping[str, str], settled: Set[str]) -> Diagnosis:
     """Warns of each fault. A missing baseline would pass for factors and lags, so it hides them.
 
-    `objections` says, by keyword, why an option would be refused for this table.
+    `objections` says, by keyword, why an option would be refused for this table. The `settled`
+    keywords are not checked.
     """
     if len(residuals.design.rows) < LEAST_ROWS:
         return Diagnosis()
-    findings = find_faults(residuals, BASELINES) or find_faults(residuals, ("factors", "lags"))
+    keywords = [keyword for keyword in FAULTS if keyword not in settled]
+    findings = find_faults(residuals, [each for each in keywords if each in BASELINES])
+    findings = findings or find_faults(residuals, [k for k in keywords if k not in BASELINES])
     learner = residuals.learner
     for keyword, (variables, remedy) in findings.items():
         harm = "missed or false" if keyword == "lags" else "false"
@@ -58,7 +62,7 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str]) -> Diagnosis:
         elif keyword == "factors" and not may_choose_factor(residuals):
             advice += ", which is never chosen for you among so few readings"
         elif not learner.auto:
-            advice += f" or {option('auto', True)}"
+            advice += f", or leave out {option('auto', False)}"
         fault = FAULTS[keyword][1].format(listing(residuals.names(variables)))
         warn(f"{fault}, so edges may be {harm}; {advice}")
 

@@ -4,6 +4,8 @@ A graph that lacks these makes up for them with false edges, and leaves little i
 So the readings themselves are screened, and the suspects tested in regressions of their own.
 """
 
+from itertools import product
+
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 from scipy.optimize import minimize_scalar
@@ -13,6 +15,7 @@ from scipy.special import fdtrc, ndtr
 from twoslice.compute import Floats
 from twoslice.learning.baseline import MOST_HARMONICS, harmonics_of
 from twoslice.learning.checks.residuals import SUSPECTS, Finding, Residuals, robust_z
+from twoslice.learning.drift import drifting_lags, followed
 from twoslice.learning.options import MOST_PERIODS
 from twoslice.model.baseline import waves_at
 
@@ -24,6 +27,8 @@ MOST_STEPS_PER_ROW = 10  # a table that leaves most of its span empty is not sea
 TESTED_HARMONICS = 12  # of each known period, that a test allows for
 NEAR_MISS = 0.01  # of a harmonic's period
 MOST_WANDER = 0.2  # cycles in the span, by which a season that changes may shift its line
+LEAST_DRIFTING = 50  # steps in an average sequence. In fewer, drift passes for a level
+DRIFT_RATES = (0.05,)
 TRIES = 3  # lines, before the search ends
 
 
@@ -46,6 +51,23 @@ def check_levels(residuals: Residuals) -> Finding | None:
         if term.std() > 1e-6 and ndtr(-robust_z(left * term[:, 0])) < residuals.level / 2:
             found.append(residuals.targets[index])
     return Finding(found, choices._replace(levels=True)) if found else None
+
+
+def check_drift(residuals: Residuals) -> Finding | None:
+    """With drift, an average of a reading's past, or of its past seasons, helps to predict it."""
+    design, choices, series = residuals.design, residuals.fit.choices, residuals.series
+    if choices.drift or len(design.present) < LEAST_DRIFTING * len(design.earliest):
+        return None
+    rows, found = np.isin(design.present, design.rows), []
+    errors = residuals.innovations.take(residuals.targets, axis=1)[design.rows]
+    for lag, rate in product(drifting_lags(design, choices), DRIFT_RATES):
+        earlier = followed(series, design, design.present, lag, rate)[rows]
+        for index in _suspects(4 * robust_z(errors * earlier).clip(0) ** 2):
+            variable, term = residuals.targets[index], earlier[:, [index]]
+            left, term, _ = residuals.left_of(variable, term, term[:, :0], True)
+            if term.std() > 1e-6 and ndtr(-robust_z(left * term[:, 0])) < residuals.level / 2:
+                found.append(variable)
+    return Finding([*dict.fromkeys(found)], choices._replace(drift=True)) if found else None
 
 
 def check_trend(residuals: Residuals) -> Finding | None:

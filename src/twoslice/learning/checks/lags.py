@@ -11,7 +11,7 @@ from twoslice.learning.noise import CELLS
 from twoslice.learning.options import MOST_LAGS
 
 # How far back to look: so many steps over the number of variables, within these bounds.
-PLAIN_REACH, THOROUGH_REACH = (600, 6, 30), (3000, 12, 60)
+REACH = 3000, 12, 60
 LEAST_KEPT = 0.5  # the share of the rows that a longer lag must leave
 LEAST_KEPT_WITH_LEVELS = 0.85  # an estimated level correlates the steps of a short sequence
 MOST_NEW = 6  # lags at a time
@@ -56,7 +56,7 @@ def _readings(design: Design) -> slice:
 
 def _lags_to_try(residuals: Residuals) -> list[int]:
     design = residuals.design
-    budget, least, most = THOROUGH_REACH if residuals.thorough else PLAIN_REACH
+    budget, least, most = REACH
     depths = design.preceding[design.rows]
     lags = range(1, int(np.clip(budget // len(design.names), least, most)) + 1)
     new = (lag for lag in lags if lag not in design.past_lags)

@@ -8,14 +8,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from twoslice.compute import Floats, Ints
-from twoslice.compute.draws import generator
-from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.families import fit_dag
 from twoslice.learning.fitting import Fit
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices
 
 FALSE_ALARM = 0.004  # of each check, on data that fit
-ALL_UP_TO, SAMPLED = 200, 64  # readings; plain `learn` checks a sample of a larger table
+ALL_UP_TO, SAMPLED = 200, 64  # readings; of a larger table, the likeliest are checked first
 OWN_LAGS = 3  # that a test allows for, whatever the model has
 SUSPECTS = 8  # readings that a rough screen passes on to a test
 
@@ -26,19 +25,17 @@ class Finding(NamedTuple):
 
 
 class Residuals:
-    def __init__(
-        self, fit: Fit, learner: Learner, thorough: bool, conditionals: SliceFit | None = None
-    ) -> None:
-        """A thorough check has every reading as a target, and looks further back."""
+    def __init__(self, fit: Fit, learner: Learner, thorough: bool) -> None:
+        """A thorough check has every reading as a target."""
         self.fit, self.learner, self.thorough = fit, learner, thorough
         self.design = design = fit.design.labelled()
-        self.conditionals = conditionals or fit_dag(design, fit.graph.dag, learner.threads)
+        self.conditionals = fit_dag(design, fit.graph.dag, learner.threads)
         self.readings = np.flatnonzero(design.responds & design.is_numeric)
         self.targets = self.sample(SAMPLED)
         # Without other labels, nothing could be a further parent of the class.
         chosen = design.responds & ~design.is_numeric & ~design.is_steady & design.has_labels
         self.label_targets = self.sample(SAMPLED, np.flatnonzero(chosen))
-        self.level = FALSE_ALARM / max(len(self.targets), 1)
+        self.level = FALSE_ALARM / max(len(self.readings), 1)
 
     @property
     def span(self) -> float:
@@ -63,11 +60,16 @@ class Residuals:
         return aligned
 
     def sample(self, count: int, variables: Ints | None = None) -> Ints:
-        """Of the numeric readings, by default."""
+        """Of the numeric readings by default: those whose innovations remember most."""
         variables = self.readings if variables is None else variables
         if self.thorough or len(variables) <= ALL_UP_TO:
             return variables
-        return np.sort(generator(self.learner.seed, "checks").permutation(variables)[:count])
+        return np.sort(variables[np.argsort(-self._memories[variables])[:count]])
+
+    @cached_property
+    def _memories(self) -> Floats:
+        left, lags = self.innovations, range(1, OWN_LAGS + 1)
+        return np.square([np.einsum("ij,ij->j", left[lag:], left[:-lag]) for lag in lags]).sum(0)
 
     def names(self, variables: Ints | list[int]) -> list[str]:
         return [self.design.names[variable] for variable in variables]

@@ -59,7 +59,13 @@ def is_crowded(dag: Pdag, past: int) -> bool:
 
 
 def best_families(
-    scorer: Scorer, past: int, rules: Rules, seed: int, threads: int, draft: int = 0, hasty: bool = False
+    scorer: Scorer,
+    past: int,
+    rules: Rules,
+    seed: int,
+    threads: int,
+    draft: int = 0,
+    hasty: bool = False,
 ) -> Families:
     """Rounds of annealing among shortlists, each followed by a scan of all columns."""
     size, rng = scorer.size, generator(seed, "search")
@@ -102,7 +108,12 @@ def best_families(
             if number + 1 >= len(ROUNDS):
                 active = _with_neighbours(graph, unsettled, past)
             bar.update()
-            if draft or idle == PATIENCE or not len(active) or (hasty and is_crowded(graph.dag(), past)):
+            if (
+                draft
+                or idle == PATIENCE
+                or not len(active)
+                or (hasty and is_crowded(graph.dag(), past))
+            ):
                 break
     return graph
 
