@@ -16,7 +16,7 @@ from twoslice.learning.assembly import assemble
 from twoslice.learning.design import CLASS, Design
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.fitting import Fit
-from twoslice.learning.held_out import Folds, HeldOut, Windows
+from twoslice.learning.held_out import Folds, HeldOut, Stretches
 from twoslice.learning.learner import Learner
 from twoslice.model.model import Model
 from twoslice.structure.pdag import Pdag
@@ -34,7 +34,7 @@ class Candidate(NamedTuple):
     hits: Bools  # the held-out rows that it decodes right
     score: float  # the whole model's BIC
     needed: Bools  # the readings that the class changes
-    folds: Folds | Windows  # whose graph gives those their parents
+    folds: Folds | Stretches  # whose graph gives those their parents
 
 
 def choose_classifier(
@@ -55,10 +55,10 @@ def choose_classifier(
     def build(graph: SliceFit, needed: Bools, rows: Design) -> Model:
         return assemble(fit, raw, *slices(graph, needed, rows), learner, taken)[0]
 
-    def folds_of(graph: SliceFit) -> Folds | Windows:
+    def folds_of(graph: SliceFit) -> Folds | Stretches:
         levels = (fit.choices.levels + fit.choices.drift) * design.is_numeric.sum()
         if hidden := design.is_factor.sum() + levels:
-            return Windows(raw, graph, build, hidden, threads)
+            return Stretches(raw, graph, build, hidden, threads)
         return Folds(design, graph, threads)
 
     fullest = folds_of(later)
@@ -91,14 +91,14 @@ def _choose_among(tried: list[Candidate], fullest: HeldOut) -> Candidate:
         by_spell = np.add.reduceat(shortfalls - shortfalls.mean(), spells)
         return shortfalls.sum() <= max(SLACK * len(shortfalls), errors * np.linalg.norm(by_spell))
 
-    if isinstance(best.folds, Windows):  # in these, even poor models come close to the best
+    if isinstance(best.folds, Stretches):  # in these, even poor models come close to the best
         return tried[0] if is_luck(1.0 * best.hits - tried[0].hits, 1) else best
     is_trusted = is_luck(fullest.confidence - (fullest.decoded == fullest.labels), 2)
     close = [each for each in tried if is_luck(1.0 * best.hits - each.hits, 2 if is_trusted else 1)]
     return min(close, key=lambda each: (0 if is_trusted else each.needed.sum(), each.score))
 
 
-def _candidates(folds: Folds | Windows, cut_off: Floats, required: Bools) -> Iterator[Candidate]:
+def _candidates(folds: Folds | Stretches, cut_off: Floats, required: Bools) -> Iterator[Candidate]:
     """The class changes all its children, the strongest half of them, and so on.
 
     `cut_off` is each reading's BIC with all its parents but the class.

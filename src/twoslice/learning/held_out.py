@@ -26,7 +26,7 @@ from twoslice.model.network import compile_model, probability_table
 FOLDS = 5
 # A fold often begins where its class does. So rows around it are decoded too, and not scored.
 MARGIN = 100
-# The steps in all `Windows` are as many as WORK allows, within these bounds.
+# The steps in all `Stretches` are as many as WORK allows, within these bounds.
 LEAST_STEPS, MOST_STEPS, WORK = 200, 4000, 20_000_000
 EFFORT = 0.1  # with many levels, the usual effort is ten times slower, and gains little
 SURE = 0.99
@@ -147,7 +147,7 @@ class Folds:
             yield Fold(near, (held & (self.labels != UNLABELLED))[near], chain, tables)
 
 
-class Windows:
+class Stretches:
     """In place of `Folds` for factors or levels, which were estimated with the labels' help.
 
     The decoder must infer them anew, so it gets an even sample of stretches, each as a sequence.
@@ -173,11 +173,11 @@ class Windows:
 
     def decode(self, readings: Bools) -> HeldOut:
         design, parts = self.whole.design, []
-        for windows in self.folds:
-            rest = design.take(~np.isin(design.rows, np.concatenate(windows)))
+        for stretches in self.folds:
+            rest = design.take(~np.isin(design.rows, np.concatenate(stretches)))
             model = self.build(self.whole, readings, rest if len(rest.rows) else design)
             work = partial(self._decode, model, make_budget(compile_model(model), EFFORT))
-            parts += parallel_map(work, windows, self.threads)
+            parts += parallel_map(work, stretches, self.threads)
         labels, path, confidence = map(np.concatenate, zip(*parts, strict=True))
         return HeldOut(*(each[labels != UNLABELLED] for each in (labels, path, confidence)))
 
