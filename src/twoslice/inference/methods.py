@@ -141,10 +141,9 @@ def _scored(
         return found._replace(log_joint=found.log_evidence)
     path = np.where(shown, found.path, np.nan)
     if decoder.method != "beam" and decoder.belief == "exact":
-        return found._replace(
-            log_joint=log_joint(budget.network, evidence, path, budget.rounding_log)
-        )
-    joint = path_log_joint(budget, evidence, path)
+        joint = log_joint(budget.network, evidence, path, budget.rounding_log)
+    else:
+        joint = path_log_joint(budget, evidence, path)
     if decoder.method != "beam":
         return found._replace(log_joint=joint)
     # log_joint cannot truly exceed log_evidence, but their two passes merge differently.
