@@ -39,6 +39,7 @@ class FamilyFit(NamedTuple):
 class ColumnWeights(NamedTuple):
     """What each column tells of a node, given its other parents. All 0 if it cannot be a parent."""
 
+    explained: Floats  # the deviance that it explains beyond chance
     surprise: Floats  # about its squared z-score
     score_gained: Floats
 

@@ -15,7 +15,7 @@ from twoslice.structure.mixed.counts import Counting, fit_counts
 from twoslice.structure.scores import Score
 
 DEVIANCE, PARAMETERS, SCORE = 0, 1, 2  # the entries of a *fit*
-SURPRISE, SCORE_GAINED = 0, 1  # and those of `weigh_columns`
+EXPLAINED, SURPRISE, SCORE_GAINED = 0, 1, 2  # and those of `weigh_columns`
 
 
 class Fitter(NamedTuple):
@@ -68,7 +68,8 @@ def surprise(without: Floats, added: Floats) -> float:
 def weigh_columns(fitter: Fitter, node: int, parents: Ints, others: Ints) -> Floats:
     """A row for each parent, and then for each other column, given the node's other parents.
 
-    It holds its `surprise`, and the score it gains. Both are 0 for a column that cannot join.
+    It holds the deviance that it explains beyond chance, its `surprise`, and the score it gains.
+    All are 0 for a column that cannot join.
     """
     columns, count = fitter.columns, len(parents)
     groups, places = count_groups(columns, parents), np.empty(len(others), np.int64)
@@ -78,7 +79,7 @@ def weigh_columns(fitter: Fitter, node: int, parents: Ints, others: Ints) -> Flo
             pool[size], places[size] = column, count + place
             size += 1
     fits, less = np.empty((size + 1, 3)), np.empty((1, 3))
-    weights, rest = np.zeros((count + len(others), 2)), np.empty(count, np.int32)
+    weights, rest = np.zeros((count + len(others), 3)), np.empty(count, np.int32)
     for place in range(count):
         rest[place] = parents[place]
     fit_with_each(fitter, node, rest, pool[: size + 1], fits)
@@ -93,9 +94,11 @@ def weigh_columns(fitter: Fitter, node: int, parents: Ints, others: Ints) -> Flo
 
 @inner_kernel
 def _compare(without: Floats, added: Floats, penalty: float, weights: Floats) -> None:
+    by_chance = max(added[PARAMETERS] - without[PARAMETERS] - 1, 0.0)
     weights[SCORE_GAINED] = without[SCORE] - added[SCORE]
     # A parent can also gain by saving parameters, as the groups then share their weights.
     least = max(weights[SCORE_GAINED] + penalty, 0.0)
+    weights[EXPLAINED] = max(without[DEVIANCE] - added[DEVIANCE] - by_chance, least)
     weights[SURPRISE] = max(surprise(without, added), least)
 
 
