@@ -213,7 +213,7 @@ class OnlineDecoder:
         check_model(model)
         self._stream = Stream(model, known_labels)
         budget = make_budget(compile_model(model), choose_effort(effort))
-        self._decoder = StreamDecoder.start(model, budget)
+        self._start = self._decoder = StreamDecoder.start(model, budget)
 
     def step(self, readings: Mapping[str, Any]) -> dict[str, Any]:
         """Take in the next step. An error or Ctrl-C leaves the decoder as it was.
@@ -233,7 +233,9 @@ class OnlineDecoder:
             0
         """
         with at(f"step {self._stream.steps}"):
-            stream, arrival = self._stream.read(readings)
-            decoder, row = self._decoder.step(stream.model, arrival)
+            stream, arrivals = self._stream.read(readings)
+            decoder = self._start if arrivals[1:] else self._decoder
+            for arrival in arrivals:
+                decoder, row = decoder.step(stream.model, arrival)
         self._stream, self._decoder = stream, decoder
         return row

@@ -184,7 +184,7 @@ class OnlineMonitor:
         self._watch, self.limit = calibrate(
             model, budget, normal, layout, false_alarms, known_labels, thread_count(threads), seed
         )
-        self._stream = Stream(model, known_labels, layout)
+        self._start, self._stream = self._watch, Stream(model, known_labels, layout)
         self._label: object = None  # of the sequence, once a step has named it
         self._links = links_within_step(model)  # of the variables not yet warned of
 
@@ -207,14 +207,16 @@ class OnlineMonitor:
             ['sequence', 'time', 'log_likelihood', 'score', 'alarm', 'suspect']
         """
         with at(f"step {self._stream.steps}"):
-            stream, arrival = self._stream.read(readings)
+            stream, arrivals = self._stream.read(readings)
             label = readings.get("sequence", self._label)
             if self._label is not None and label != self._label:
                 raise InputError(
                     f"the sequence changes from {self._label!r} to {label!r}, and a monitor "
                     "follows one; copy it before its first step, for each sequence"
                 )
-            watch, row = watch_step(stream.model, self._watch, arrival, self.limit)
+            watch = self._start if arrivals[1:] else self._watch
+            for arrival in arrivals:
+                watch, row = watch_step(stream.model, watch, arrival, self.limit)
         if row["alarm"] and warn_of_directions(self._links, "the blame on", [row["suspect"]]):
             del self._links[row["suspect"]]
         self._stream, self._watch, self._label = stream, watch, label

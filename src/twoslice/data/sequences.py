@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
@@ -36,6 +37,7 @@ class Sequences:
     clock: Instants = field(default_factory=Instants)  # the times, whatever `layout.even` says
     skipped: Ints = field(default_factory=lambda: np.zeros(0, int))  # steps missing before each row
     columns: set[str] = field(default_factory=set)  # the names of all the source's columns
+    index: int = 0  # the first row's number, if the data are one sequence in a DataFrame
 
     @property
     def instants(self) -> Instants:
@@ -93,7 +95,9 @@ def read_sequences(
     with at(source_name(data)):
         check_columns("ignore", layout.ignore, sorted(columns))
     whole = _concatenate(parts, sources.values(), variables) if len(parts) > 1 else parts[0]
-    return replace(whole, skipped=_find_gaps(parts), columns=columns)
+    first = data.index[0] if isinstance(data, pd.DataFrame) and len(whole.starts) == 2 else 0
+    index = int(first) if isinstance(first, Integral) else 0
+    return replace(whole, skipped=_find_gaps(parts), columns=columns, index=index)
 
 
 def lower_median(intervals: Floats) -> float:

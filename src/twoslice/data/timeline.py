@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -46,10 +47,10 @@ def infer_timeline(sequences: Sequences, instants: Instants | None = None) -> Ti
     return Timeline(unit, origin, round(step) if unit in CALENDAR_UNITS else step)
 
 
-def times_on(timeline: Timeline, sequences: Sequences) -> Floats:
+def times_on(timeline: Timeline, sequences: Sequences, may_count_on: bool = False) -> Floats:
     """Each row's time, in steps. A table with another kind of time or a shorter step is refused."""
     if timeline.unit == "rows":
-        return _row_times(sequences)
+        return _row_times(sequences, may_count_on)
     times = _times(timeline, sequences.instants, sequences.times)
     usual = lower_median(_intervals(times, sequences))
     if abs(usual - 1) > SAME_STEP and timeline != infer_timeline(sequences):
@@ -66,6 +67,11 @@ def time_on(timeline: Timeline, time: object, pattern: str | None) -> float:
     """The same for a single time, as a table's cell would hold it."""
     clock = read_clock(Table(pd.DataFrame({"time": [time]})), ["time"], pattern)
     return float(_times(timeline, clock.instants, clock.labels)[0])
+
+
+def is_row_number(time: Any) -> bool:
+    """Whether it may count on from the first training row."""
+    return isinstance(time, Real) and 0 <= float(time) <= FARTHEST and not time % 1
 
 
 def with_gaps_of(times: Floats, sequences: Sequences) -> Sequences:
@@ -147,17 +153,19 @@ def _written(dates: pd.Series, labels: pd.Series, pattern: str) -> pd.Series:
     return text.astype("int64") if is_numeric(labels.dtype) else text
 
 
-def _row_times(sequences: Sequences) -> Floats:
+def _row_times(sequences: Sequences, may_count_on: bool) -> Floats:
     """A time column is taken only where it counts the rows too, as that of `simulate` does."""
     (kind, values, *_), firsts = sequences.instants, sequences.starts[:-1]
     if kind == "rows":
         steps = np.cumsum(sequences.skipped + 1.0)
         return steps - steps[firsts].repeat(np.diff(sequences.starts))
-    if kind == "numbers" and not values[firsts].any() and not (values % 1).any():
-        return values.astype(float)
+    if kind == "numbers" and not (values % 1).any():
+        counts_on = is_row_number(values[0]) and (_intervals(values, sequences) == 1).all()
+        if (may_count_on and counts_on) or not values[firsts].any():
+            return values.astype(float)
     raise InputError(
         "the model's trends and seasons count each sequence's rows, and this table has times; "
-        f"to count from its first row, use {option('even', True)}"
+        f"to count its rows instead, use {option('even', True)}"
     )
 
 

@@ -13,13 +13,14 @@ import numpy as np
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data, Layout, Table, source_name
-from twoslice.data.timeline import times_on, with_gaps_of
+from twoslice.data.timeline import is_row_number, times_on, with_gaps_of
 from twoslice.data.values import numbers, state_numbers
 from twoslice.errors import InputError, at, listing, nearest, option, warn
 from twoslice.inference.conflicts import first_conflict
 from twoslice.inference.mixture.budget import BeamBudget, excess, first_excess
 from twoslice.inference.posterior import UndecodableError
 from twoslice.model.model import Model
+from twoslice.model.placing import find_starts, is_placed
 
 MAX_CELLS = 200_000_000  # steps × variables, in one sequence
 SMALLER_MODEL = "a model with fewer hidden variables or shorter lags"
@@ -156,8 +157,12 @@ def as_evidence(model: Model, sequences: Sequences, source: str, known_labels: b
             table = table.without([model.class_variable])
         model.empty_codes(readings := read_variables(model, table))
         if model.timeline:
-            times = times_on(model.timeline, sequences)
+            times = times_on(model.timeline, sequences, may_count_on=is_placed(model))
             sequences = with_gaps_of(times, sequences)
+        if is_placed(model) and sequences.instants.kind == "rows":
+            index = sequences.index if is_row_number(sequences.index) else 0
+            starts = find_starts(model, np.split(readings, sequences.starts[1:-1]), index)
+            times += np.repeat(starts, np.diff(sequences.starts))
         steps = _count_steps(sequences, len(model.variables))
     times = times if model.timeline else steps.astype(float)
     model, values = model.admitting(readings), model.encode(readings, times)

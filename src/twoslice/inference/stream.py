@@ -1,8 +1,8 @@
 """A sequence that arrives a step at a time: reading it without pandas, and decoding it."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from twoslice.compute import Bools, Floats, run_brief_job, run_job
 from twoslice.data.cells import matching_names
 from twoslice.data.sequences import missing_steps
 from twoslice.data.table import PLAIN, Layout, Table
-from twoslice.data.timeline import time_on
+from twoslice.data.timeline import is_row_number, time_on
 from twoslice.data.values import without_codes
 from twoslice.errors import InputError, nearest, warn
 from twoslice.inference.conflicts import filter_conflict
@@ -30,6 +30,7 @@ from twoslice.inference.mixture.budget import BeamBudget, excess, has_brief_step
 from twoslice.inference.mixture.lattice import filter_sequence
 from twoslice.inference.posterior import Mixture, UndecodableError, marginal_starts
 from twoslice.model.model import Model
+from twoslice.model.placing import OPENING, find_starts, is_placed
 
 
 class Arrival(NamedTuple):
@@ -57,9 +58,11 @@ class Stream:
     time: float = -1.0  # of the previous step, on the timeline of any trends and seasons
     warned: bool = False
     latest: Floats | None = None  # (1, variables): the last known values
+    # The keys and readings so far, while a sequence with no times may still move on the timeline.
+    opening: Sequence[tuple[dict[str, Any], Floats]] = ()
 
-    def read(self, readings: Mapping[str, Any]) -> tuple["Stream", Arrival]:
-        """The stream after this step, and the step as numbers."""
+    def read(self, readings: Mapping[str, Any]) -> tuple["Stream", list[Arrival]]:
+        """The stream after this step, and the step as numbers: or all, if the start has moved."""
         if not isinstance(readings, Mapping | pd.Series):
             raise InputError("the readings must be a mapping from variables to values")
         model = self.model
@@ -70,6 +73,26 @@ class Stream:
         warned = self._check_names(cells)
         row, (time, skipped) = self._numbers(cells), self._place(cells.get("time"))
         keys = {"sequence": cells.get("sequence", 0), "time": cells.get("time", self.steps)}
+        stream, rows, opening = self, [(keys, row)], self.opening
+        is_new = not self.steps and is_placed(model)
+        if is_new and is_row_number(cells.get("time")) and not self.layout.even:
+            time = float(cells["time"])
+        elif is_new or opening:
+            opening = [*opening, *rows]
+            (start,) = find_starts(model, [np.vstack([each for _, each in opening])])
+            if start + self.steps != time:
+                stream, rows, time = Stream(model, self.known_labels, self.layout), opening, start
+        arrivals = []
+        for number, each in enumerate(rows):
+            stream, arrival = stream._after(*each, float(time + number), skipped)
+            arrivals.append(arrival)
+        opening = opening if len(opening) < OPENING else ()
+        return replace(stream, warned=warned, opening=opening), arrivals
+
+    def _after(
+        self, keys: dict[str, Any], row: Floats, time: float, skipped: int
+    ) -> tuple["Stream", Arrival]:
+        model = self.model
         values = model.encode(row, times := np.array([time]))
         before = np.nan * values if self.latest is None else self.latest
         latest = np.where(np.isnan(model.unwrap(values, before)), before, values)
@@ -79,7 +102,7 @@ class Stream:
             self.layout,
             self.steps + 1,
             time,
-            warned,
+            self.warned,
             latest,
         )
         return after, Arrival(keys, row, values, times, skipped)

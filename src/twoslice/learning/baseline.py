@@ -56,7 +56,8 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     pairs = slopes[int(choices.trend) :].reshape(-1, 2, len(design.names))
     waves = (Wave(period, *map(named, pair)) for period, pair in zip(periods, pairs, strict=True))
     efficiency = design.efficiency * max(1 - len(slopes) / len(design.present), 0)
-    baseline = Baseline(design.timeline, trend, tuple(waves))
+    rows = int(design.times.max()) + 1 if design.timeline.unit == "rows" else 0
+    baseline = Baseline(design.timeline, trend, tuple(waves), rows)
     return replace(design, values=values, efficiency=efficiency), baseline
 
 

@@ -21,7 +21,7 @@ UNITS = ("rows", "numbers", *DATE_UNITS)
 class Timeline(NamedTuple):
     """A row lies (its time - origin) / step steps after the training table's first time."""
 
-    unit: str = "rows"  # one of UNITS. Rows count from each sequence's first row
+    unit: str = "rows"  # one of UNITS. For rows, see model/placing.py
     origin: float = 0  # a date is in Unix seconds
     step: float = 1  # in the unit
 
@@ -40,6 +40,7 @@ class Baseline(NamedTuple):
     timeline: Timeline
     trend: Mapping[str, float]  # the rise in each step
     waves: tuple[Wave, ...]
+    training_rows: int = 0  # in the longest sequence, where the timeline counts rows
 
     def __bool__(self) -> bool:
         return bool(self.trend or self.waves)
@@ -85,7 +86,8 @@ def baseline_entry(baseline: Baseline) -> dict[str, Any]:
         for period, cosine, sine in baseline.waves
     ]
     timeline = {"unit": unit} | ({} if unit == "rows" else rest)
-    entry = {"timeline": timeline, "trend": plain(baseline.trend), "waves": waves}
+    entry: dict[str, Any] = {"timeline": timeline, "trend": plain(baseline.trend), "waves": waves}
+    entry |= {"training_rows": baseline.training_rows}
     return {key: value for key, value in entry.items() if value}
 
 

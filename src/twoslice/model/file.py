@@ -48,6 +48,7 @@ class BaselineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
     timeline: TimelineEntry = TimelineEntry()
     trend: dict[str, float] = {}
     waves: list[WaveEntry] = []
+    training_rows: Annotated[int, Field(ge=0, le=10**12)] = 0
 
 
 class ScaleEntry(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -176,7 +177,9 @@ def _baseline(document: Document) -> Baseline | None:
     with at("timeline"):
         timeline = read_timeline(entry.timeline.unit, entry.timeline.origin, entry.timeline.step)
     waves = tuple(Wave(wave.period, wave.cosine, wave.sine) for wave in entry.waves)
-    return Baseline(timeline, entry.trend, waves) or None
+    if entry.training_rows and timeline.unit != "rows":
+        raise InputError(f"training_rows goes with a timeline of rows, not of {timeline.unit}")
+    return Baseline(timeline, entry.trend, waves, entry.training_rows) or None
 
 
 def _check_declarations(document: Document, variables: list[str]) -> None:
