@@ -106,7 +106,8 @@ def monitor(
         seed: The seed of the simulation that stands in for `normal`.
 
     Returns:
-        A `Monitored`. No row of its `steps` or `residuals` depends on a later one.
+        A `Monitored`. No row of its `steps` or `residuals` depends on a later one, except that
+        a table with no times is placed on a learned trend or season by its first 150 rows.
 
     Example:
         >>> import twoslice
