@@ -59,8 +59,14 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     seeds: 3
     violations: [lags, factors, together] # of the assumptions, each in one long sequence
     steps: 4000 # of that sequence
-    networks: # on which the checks and auto should change nothing
+    networks: # on which the default should find what --no-auto finds
       [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
+    distortions: # what measured columns are like. PCMCI+ runs too, on the first seed alone
+      kinds: [skew, spikes, codes, drift, steps, counts, volatility, tails]
+      variables: 100
+      steps: 2000
+      seeds: 3
+    seconds: 200 # of processor time, for one run on a violation or one of PCMCI+
   scaling:
     network: alarm
     variables: [100, 300, 1000, 3000, 10000]

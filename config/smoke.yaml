@@ -22,7 +22,9 @@ decoding:
 benchmarks:
   # Two smoke runs must agree, and FLOP takes no seed.
   peers: { variables: [30], learners: [search, pc, andrey-boss, andrey-pc], seconds: 60 }
-  robustness: { variables: 30, seeds: 1, violations: [lags], steps: 300, networks: [asia] }
+  robustness:
+    { variables: 30, seeds: 1, violations: [lags], steps: 300, networks: [asia],
+      distortions: { kinds: [spikes], variables: 6, steps: 300, seeds: 1 } }
   scaling: { variables: [50, 100], threads_at: 50, repetitions: 1 }
   wide: { variables: [50], transitions: 200 }
   base_learners: { networks: [asia], variables: 8, seeds: 1 }

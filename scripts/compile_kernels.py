@@ -11,6 +11,7 @@ match snakemake.wildcards.topic:
     case "structure":
         structure.warm_up(check_config(snakemake.config).structure)
     case "search":
+        learners.warm_up(learners.plain)
         learners.warm_up(learners.ours)
     case "decoding":
         decoding.short_trials(decoding.Case("season", season, 3), 1, groups=[2], samples=10)

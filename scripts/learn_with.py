@@ -6,7 +6,7 @@ from twoslice_experiments.config import check_config
 from twoslice_experiments.jobs import log_to, save_trials
 from twoslice_experiments.plugins import load_function
 from twoslice_experiments.provenance import usable_threads
-from twoslice_experiments.structure.learners import ours, run_learner, warm_up
+from twoslice_experiments.structure.learners import plain, run_learner, warm_up
 from twoslice_experiments.structure.trials import instance_for
 
 log_to(snakemake.log[0])
@@ -14,7 +14,7 @@ settings = check_config(snakemake.config).structure
 name, network = snakemake.wildcards.learner, snakemake.wildcards.network
 (threads,) = usable_threads([settings.threads], snakemake.threads)
 learner = (
-    partial(ours, threads=threads) if name == "search" else load_function(settings.learners[name])
+    partial(plain, threads=threads) if name == "search" else load_function(settings.learners[name])
 )
 warm_up(learner)
 runs = pd.DataFrame(

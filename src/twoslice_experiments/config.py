@@ -11,7 +11,7 @@ from twoslice.errors import InputError, check_distinct, nearest
 from twoslice_experiments.benchmarks.adapters import LEARNERS
 from twoslice_experiments.benchmarks.categorical_ours import OURS
 from twoslice_experiments.benchmarks.categorical_peers import PEERS
-from twoslice_experiments.benchmarks.violations import VIOLATIONS
+from twoslice_experiments.benchmarks.violations import DISTORTIONS, VIOLATIONS
 from twoslice_experiments.decoding.trials import PAPER_MODELS
 from twoslice_experiments.plugins import check_case, load_function
 from twoslice_experiments.structure.bases import base_network, stored_networks
@@ -161,6 +161,13 @@ class Peers(_Section):
     seconds: Count
 
 
+class Distortions(_Section):
+    kinds: Grid[Annotated[str, AfterValidator(partial(_check_known, "kind", known=DISTORTIONS))]]
+    variables: Annotated[Count, Field(ge=5)]
+    steps: Annotated[Count, Field(ge=100)]
+    seeds: Count
+
+
 class Robustness(_Section):
     variables: Annotated[Count, Field(ge=20)]
     seeds: Count
@@ -169,6 +176,8 @@ class Robustness(_Section):
     ]
     steps: Annotated[Count, Field(ge=100)]
     networks: Annotated[list[Stored], Field(min_length=1)]
+    distortions: Distortions
+    seconds: Count
 
 
 class Scaling(_Section):

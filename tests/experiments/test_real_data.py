@@ -101,6 +101,15 @@ def test_our_links_are_scored_in_their_direction():
     assert (found["value"], found["f1"], found["links"]) == (1, 1, 2)
 
 
+def test_the_chosen_text_has_drift_scales_and_cells_set_aside():
+    table = planted().runs[0].assign(b=lambda table: np.exp(table.b / 50))
+    table.loc[::50, "c"] = -999
+    case = planted()._replace(runs=[table])
+    chosen = ours.trial(case, drift=True, scale={"*": "linear", "b": "log"}, stability=0)["chosen"]
+    assert chosen == "lags 1, drift, log scale for 1, 12 cells set aside"
+    assert ours.trial(case, auto=False)["chosen"] == ""
+
+
 def test_a_time_out_is_a_result_and_ends_its_setting():
     def slow(_):
         for _ in range(10**9):
@@ -112,8 +121,8 @@ def test_a_time_out_is_a_result_and_ends_its_setting():
 
 def test_a_peer_has_its_best_setting_for_each_measure_and_its_wins_are_named():
     rows = [
-        ("1", "learn --auto", None, 0.7, 0.5, "ok"),
-        ("2", "learn --auto", None, 0.7, 0.5, "ok"),
+        ("1", "learn", None, 0.7, 0.5, "ok"),
+        ("2", "learn", None, 0.7, 0.5, "ok"),
         ("1", "peer", "ranks", 0.8, 0.1, "ok"),
         ("2", "peer", "ranks", 0.4, 0.1, "ok"),
         ("1", "peer", "reports", 0.1, 0.4, "ok"),

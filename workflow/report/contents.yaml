@@ -46,8 +46,9 @@ tables:
   decoding_models: Every model, short sequences
   decoding_softening: What hurts IS on season
   peers_table: Peers
-  robustness_table: Robustness
-  robustness_clean: The checks and auto on clean data
+  robustness_table: Data that break the assumptions
+  robustness_conditions: Harder graphs and samples
+  robustness_clean: The default on the paper's networks
   scaling_table: Scaling with size
   threads_table: Scaling with threads
   parallelism_table: A bound on the gain from many cores
@@ -97,4 +98,4 @@ figures:
     caption: Each learner on the same data and one thread. The table says why any is missing.
   scaling_time_memory:
     title: "Scaling: time and memory"
-    caption: A whole learn on one thread, as the number of variables grows.
+    caption: A whole learn --no-auto on one thread, as the number of variables grows.

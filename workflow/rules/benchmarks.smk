@@ -6,7 +6,12 @@ from twoslice.structure.pef.base_learners import PACKAGES
 BENCHMARKS = SETTINGS.benchmarks
 CASES = {
     "peers": BENCHMARKS.peers.learners,
-    "robustness": [*CONDITIONS, *BENCHMARKS.robustness.violations, "clean"],
+    "robustness": [
+        *CONDITIONS,
+        *BENCHMARKS.robustness.distortions.kinds,
+        *BENCHMARKS.robustness.violations,
+        "clean",
+    ],
     "scaling": sorted(BENCHMARKS.scaling.variables),
     "threads": [name for name in NETWORKS if name not in STRUCTURE.network_files]
     or [BENCHMARKS.scaling.network],

@@ -15,7 +15,7 @@ from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.pef.base_learners import from_causal_learn
 from twoslice.structure.scores import default_penalty
 from twoslice_experiments.structure.instances import transitions
-from twoslice_experiments.structure.learners import LearnFunction, ours
+from twoslice_experiments.structure.learners import LearnFunction, plain
 
 
 def flop(values: Floats, restarts: int) -> pd.DataFrame:
@@ -80,8 +80,32 @@ def pgmpy_hill_climbing(values: Floats) -> pd.DataFrame:
     return _table(values, arcs).drop(columns="oriented")
 
 
+def robust_pcmci_plus(values: Floats) -> pd.DataFrame:
+    """For one sequence, at lags 0 and 1, with tests on each column's normal scores."""
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.robust_parcorr import RobustParCorr
+    from tigramite.pcmci import PCMCI
+
+    # It would rank a column anew for each test. Remembering halves its time, for the same result.
+    test, transform = RobustParCorr(), RobustParCorr().trafo2normal
+    normal_scores = cache(lambda column: transform(np.frombuffer(column)))
+    test.trafo2normal = lambda columns: np.stack(
+        [normal_scores(each.tobytes()) for each in columns]
+    )
+    found = PCMCI(DataFrame(values), test).run_pcmciplus(tau_max=1, pc_alpha=DEFAULT_ALPHA["pc"])
+    marks = found["graph"]
+    # Within a step, each edge has a mark at both ends.
+    rows = [
+        ("transition", f"x{a}", f"x{b}", lag, marks[a, b, lag] == "-->")
+        for a, b, lag in np.argwhere(marks != "").tolist()
+        if marks[a, b, lag] == "-->" or (marks[a, b, lag] != "<--" and (lag or a < b))
+    ]
+    table = pd.DataFrame(rows, columns=["graph", "source", "target", "lag", "oriented"])
+    return table.astype({"source": "str", "target": "str", "oriented": bool})
+
+
 LEARNERS: dict[str, LearnFunction] = {
-    **{method: partial(ours, method=method) for method in ("search", "pef", "pc")},
+    **{method: partial(plain, method=method) for method in ("search", "pef", "pc")},
     "flop": partial(flop, restarts=0),
     "flop-restarts": partial(flop, restarts=20),  # as in its own example
     "andrey-xges": partial(andrey, method="xges"),

@@ -1,72 +1,45 @@
-"""The checks and `auto`: on data that break the assumptions, and on data that do not."""
+"""The default of `learn` beside `--no-auto`, on instances that need nothing chosen."""
 
 import warnings
+from collections.abc import Iterator
 from functools import partial
-from time import process_time
 from typing import Any
-from unittest.mock import patch
 
 import pandas as pd
 
 from twoslice.api.learn import learn
 from twoslice.errors import ResultWarning
-from twoslice.learning.checks import Diagnosis, diagnose
-from twoslice_experiments.benchmarks.isolation import isolated, peak_gib
-from twoslice_experiments.benchmarks.violations import VIOLATIONS, f1_adjacent, generate_with
-from twoslice_experiments.config import Robustness
-from twoslice_experiments.structure.instances import Instance, generate
-from twoslice_experiments.structure.learners import PAPER_SAMPLE, ours, score_edges, warm_up
+from twoslice.structure.equivalence import equivalence_class
+from twoslice.structure.pdag import Pdag
+from twoslice_experiments.benchmarks.violations import Links, f1_adjacent, f1_arrowhead
+from twoslice_experiments.structure.instances import Instance
 from twoslice_experiments.timing import timed
 
-AUTO = partial(ours, auto=True, stability=0)  # what `auto` chooses at the benchmark's full size
+METHODS = {"learn": True, "learn --no-auto": False}  # whether each has `auto`
 
 
-def run_violation(name: str, settings: Robustness) -> pd.DataFrame:
-    """One seed, as each run takes minutes. Plain `learn` is slowest where all goes wrong."""
-    return pd.DataFrame(
-        {"condition": name, "seed": 0, "method": "learn --auto" if auto else "learn"}
-        | isolated(_violated, name, auto, settings.variables, settings.steps)
-        for auto in ([True] if name == "together" else [False, True])
-    )
+def side_by_side(instance: Instance, turn: int = 0) -> Iterator[dict[str, Any]]:
+    """A row for each method. They take turns to go first, so that neither gains by its place."""
+    for method in sorted(METHODS, reverse=bool(turn % 2)):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ResultWarning)
+            work = partial(learn, instance.values, auto=METHODS[method], threads=1)
+            learned, seconds = timed(work)
+        warned = any(issubclass(each.category, ResultWarning) for each in caught)
+        row = {"method": method, "status": "ok", "seconds": seconds, "warned": int(warned)}
+        yield row | score_at_any_lag(learned.edges, instance.transition)
 
 
-def run_clean(settings: Robustness) -> pd.DataFrame:
-    warm_up(AUTO)
-    return pd.DataFrame(
-        {"condition": "clean", "network": network, "seed": seed}
-        | _clean(generate(network, seed, settings.variables, *PAPER_SAMPLE), with_auto=not seed)
-        for network in settings.networks
-        for seed in range(settings.seeds)
-    )
+def score_at_any_lag(edges: pd.DataFrame, true: Pdag) -> dict[str, float]:
+    """As `score_edges`, but that an edge beyond lag 1 is false, and no error."""
+    true_class = equivalence_class(true, true.size // 2)
+    return {
+        "f1_adjacent": f1_adjacent(edges, _links(true)),
+        "f1_arrowhead": f1_arrowhead(edges.assign(oriented=True), _links(true)),
+        "f1_arrowhead_class": f1_arrowhead(edges, _links(true_class)),
+    }
 
 
-def _violated(name: str, auto: bool, *size: int) -> dict[str, Any]:
-    values, true = generate_with(VIOLATIONS[name], 0, *size)
-    AUTO(values[:100, :15])  # loads the kernels
-    start, edges = process_time(), ours(values, auto=auto)
-    seconds = process_time() - start
-    scores = {"f1_adjacent": f1_adjacent(edges, true), "peak_gib": peak_gib()}
-    return {"seconds": seconds, "status": "ok", **scores}
-
-
-def _clean(instance: Instance, with_auto: bool) -> dict[str, Any]:
-    row: dict[str, Any] = {"status": "ok"}
-
-    def timed_checks(*arguments: Any) -> Diagnosis:
-        diagnosis, row["check_seconds"] = timed(partial(diagnose, *arguments))
-        return diagnosis
-
-    with (
-        patch("twoslice.learning.pipeline.diagnose", timed_checks),
-        warnings.catch_warnings(record=True, action="always", category=ResultWarning) as caught,
-    ):
-        learned, row["seconds"] = timed(partial(learn, instance.values, threads=1))
-    row |= {"warned": int(bool(caught)), **score_edges(learned.edges, instance)}
-    if with_auto:
-        edges, row["auto_seconds"] = timed(partial(AUTO, instance.values))
-        size = instance.initial.size
-        true = {(a % size, b % size, int(a < size)) for a, b in instance.transition.arcs()}
-        row["auto_gain"] = f1_adjacent(edges, true) - row["f1_adjacent"]
-        arrows = score_edges(edges[edges.lag <= 1], instance)["f1_arrowhead_class"]
-        row["auto_arrow_gain"] = arrows - row["f1_arrowhead_class"]
-    return row
+def _links(transition: Pdag) -> Links:
+    size = transition.size // 2
+    return {(a % size, b % size, int(a < size)) for a, b in transition.arcs()}

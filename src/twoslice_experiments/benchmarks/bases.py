@@ -12,7 +12,7 @@ from twoslice.structure.pdag import Pdag
 from twoslice.structure.pef.base_learners import estimate_with
 from twoslice_experiments.config import BaseLearners
 from twoslice_experiments.structure.instances import Instance, generate, transitions
-from twoslice_experiments.structure.learners import PAPER_SAMPLE, ours, run_learner, warm_up
+from twoslice_experiments.structure.learners import PAPER_SAMPLE, plain, run_learner, warm_up
 from twoslice_experiments.structure.metrics import compare
 
 # Alone, a base learner faces all columns at once. The slow ones get only this many networks.
@@ -21,7 +21,7 @@ MEASURES = ("f1_adjacent", "f1_arrowhead_class")
 
 
 def run(base_learner: str, settings: BaseLearners) -> pd.DataFrame:
-    learner = partial(ours, method="pef", base_learner=base_learner)
+    learner = partial(plain, method="pef", base_learner=base_learner)
     warm_up(learner)
     rows, alone = [], settings.networks[: NETWORKS_ALONE.get(base_learner)]
     for network in settings.networks:

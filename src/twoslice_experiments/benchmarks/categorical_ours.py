@@ -23,7 +23,8 @@ from twoslice_experiments.structure.mixed import MixedInstance
 
 
 def whole_learn(table: pd.DataFrame, instance: MixedInstance) -> list[Edge]:
-    edges, size = learn(table, threads=1).edges.query("graph == 'transition'"), len(instance.states)
+    edges = learn(table, auto=False, threads=1).edges.query("graph == 'transition'")
+    size = len(instance.states)
     return [
         (int(source[1:]) + size * (1 - lag), int(target[1:]) + size)
         for source, target, lag in zip(edges.source, edges.target, edges.lag, strict=True)

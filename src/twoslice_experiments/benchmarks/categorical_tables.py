@@ -20,12 +20,12 @@ def summary(runs: pd.DataFrame) -> ReportTable:
         f"transitions: means over the networks given and {runs.seed.nunique()} seed(s), in "
         "processor time on one thread. To save time, slow learners get fewer instances. A lead in "
         "F1 Adj and a ratio of seconds are against search on the same instances. search is timed "
-        "from the table of words to the transition graph, and learn also gives the initial graph "
-        "and the model. true-order is our score, with each node choosing among its true "
-        "predecessors from its true parents on. The peers know time and the variables' kinds, and "
-        "their loading is not timed. pyAgrum gets each numeric column in 3 bins of equal counts. A "
-        "time-out shows the limit, which says nothing of accuracy. A network has at least its "
-        "size in variables, and Pigs at least 441.",
+        "from the table of words to the transition graph, and learn --no-auto also gives the "
+        "initial graph and the model. true-order is our score, with each node choosing among its "
+        "true predecessors from its true parents on. The peers know time and the variables' "
+        "kinds, and their loading is not timed. pyAgrum gets each numeric column in 3 bins of "
+        "equal counts. A time-out shows the limit, which says nothing of accuracy. A network has "
+        "at least its size in variables, and Pigs at least 441.",
         groups.mean(numeric_only=True).assign(**extremes).reset_index(),
         kind=("Kind", 0),
         size=("Size", 0),
@@ -66,7 +66,9 @@ def networks(runs: pd.DataFrame) -> ReportTable:
 def _beside_search(runs: pd.DataFrame) -> pd.DataFrame:
     ours = runs[INSTANCE].merge(runs[runs.method == "search"], how="left").set_index(runs.index)
     return runs.assign(
-        lead=runs.f1_adjacent - ours.f1_adjacent, ratio=runs.seconds / ours.seconds
+        method=runs.method.replace("learn", "learn --no-auto"),
+        lead=runs.f1_adjacent - ours.f1_adjacent,
+        ratio=runs.seconds / ours.seconds,
     ).sort_values(["kind", "size"], kind="stable")
 
 

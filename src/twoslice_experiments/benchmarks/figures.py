@@ -27,7 +27,7 @@ def peers(runs: pd.DataFrame) -> Figure:
 def scaling(runs: pd.DataFrame) -> Figure:
     figure = new_figure(9, 3.8)
     times, memory = figure.subplots(1, 2)
-    times.loglog(runs.variables, runs.seconds, "o-", label="A whole learn")
+    times.loglog(runs.variables, runs.seconds, "o-", label="A whole learn --no-auto")
     times.loglog(runs.variables, runs.correlation_seconds, "s--", label="The correlations alone")
     memory.semilogx(runs.variables, runs.peak_gib, "o-")
     times.set(xlabel="Variables", ylabel="Run time on one thread (s)")

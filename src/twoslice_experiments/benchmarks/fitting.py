@@ -1,4 +1,4 @@
-"""What a class, and empty cells, cost `learn`."""
+"""What a class, and empty cells, cost `learn --no-auto`."""
 
 import warnings
 from functools import partial
@@ -14,7 +14,7 @@ from twoslice.compute.draws import generator
 from twoslice.errors import ResultWarning
 from twoslice_experiments.config import Scaling
 from twoslice_experiments.structure.instances import generate
-from twoslice_experiments.structure.learners import PAPER_SAMPLE, ours, run_learner
+from twoslice_experiments.structure.learners import PAPER_SAMPLE, plain, run_learner
 from twoslice_experiments.timing import timed
 
 ROWS, DECODED, STAY = 5000, 1000, 0.95
@@ -44,8 +44,9 @@ def flipping_sensors(sensors: int, rows: int) -> tuple[pd.DataFrame, set[str]]:
 
 def _with_class(sensors: int) -> dict[str, Any]:
     table, flipped = flipping_sensors(sensors, ROWS + DECODED)
-    _, without = timed(partial(learn, table.head(ROWS), ignore="state", threads=1))
-    learned, seconds = timed(partial(learn, table.head(ROWS), class_column="state", threads=1))
+    learn_first_rows = partial(learn, table.head(ROWS), auto=False, threads=1)
+    _, without = timed(partial(learn_first_rows, ignore="state"))
+    learned, seconds = timed(partial(learn_first_rows, class_column="state"))
     decoded, decoding = timed(partial(decode, learned.model, table.tail(DECODED), threads=1))
     found = set(learned.edges.query("graph == 'transition' and source == 'state'").target)
     return {
@@ -62,9 +63,9 @@ def _with_class(sensors: int) -> dict[str, Any]:
 
 def _with_empty_cells(variables: int) -> dict[str, Any]:
     instance = generate("child", 0, variables, *PAPER_SAMPLE)
-    full = run_learner(ours, instance)
+    full = run_learner(plain, instance)
     instance.values[generator(0, "empty").random(instance.values.shape) < EMPTY_SHARE] = np.nan
-    holed = run_learner(ours, instance)
+    holed = run_learner(plain, instance)
     return {
         "variables": variables,
         "seconds": holed["seconds"],

@@ -16,7 +16,7 @@ from twoslice.structure.search import search
 from twoslice_experiments.config import Scaling
 from twoslice_experiments.speedup.schedule import Trace, scheduled
 from twoslice_experiments.structure.instances import generate
-from twoslice_experiments.structure.learners import PAPER_SAMPLE, ours, warm_up_large
+from twoslice_experiments.structure.learners import PAPER_SAMPLE, plain, warm_up_large
 
 
 def run(variables: str, settings: Scaling) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def run(variables: str, settings: Scaling) -> pd.DataFrame:
 
     marked_search = partial(marked, "search", search)
     with patch("twoslice.learning.learner.search", marked_search), trace.in_place_of_threads():
-        marked("learn", ours, values, max(settings.threads))
+        marked("learn", plain, values, max(settings.threads))
     table = pd.DataFrame(stages, columns=["stage", "work", "chain"])
     table = table.groupby("stage", as_index=False).sum()
     return table.assign(

@@ -27,7 +27,8 @@ MOST_FULL = 100  # variables for hmmlearn's full covariances, which then take se
 
 def run(_: str, settings: Unlabelled) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore", category=ResultWarning):
-        learn(simulate(switching_plant(15, 2, 0), 300), ignore="mode", regimes=2)  # loads kernels
+        small = simulate(switching_plant(15, 2, 0), 300)
+        learn(small, auto=False, ignore="mode", regimes=2)  # loads the kernels
         return pd.DataFrame(_trials(settings))
 
 
@@ -73,7 +74,7 @@ def _trial(size: int, regimes: int, rows: int, seed: int) -> dict[str, Any]:
     model = switching_plant(size, regimes, seed)
     table = simulate(model, rows, seed=seed)
     readings, true = table[list(model.observed)], table["mode"]
-    learned, seconds = timed(partial(learn, readings, regimes="auto", threads=THREADS))
+    learned, seconds = timed(partial(learn, readings, auto=False, regimes="auto", threads=THREADS))
     result = {
         "variables": size,
         "regimes": regimes,
@@ -92,7 +93,7 @@ def _trial(size: int, regimes: int, rows: int, seed: int) -> dict[str, Any]:
         "accuracy": share_right(decode(learned.model, readings).steps.regime, true),
         "true_accuracy": decode(model, table).accuracy,
         "hmmlearn_accuracy": max(share_right(states, true) for _, states in starts),
-        "plain_f1_adjacent": _f1_adjacent(learn(readings).edges, model),
+        "plain_f1_adjacent": _f1_adjacent(learn(readings, auto=False).edges, model),
     }
 
 

@@ -13,7 +13,7 @@ from twoslice.compute import Floats, spans
 from twoslice_experiments.benchmarks.isolation import isolated, peak_gib
 from twoslice_experiments.config import Scaling
 from twoslice_experiments.structure.instances import generate, transitions
-from twoslice_experiments.structure.learners import PAPER_SAMPLE, ours, score_edges, warm_up_large
+from twoslice_experiments.structure.learners import PAPER_SAMPLE, plain, score_edges, warm_up_large
 from twoslice_experiments.timing import timed
 
 BLOCK = 2000
@@ -35,7 +35,7 @@ def run(variables: str, settings: Scaling) -> pd.DataFrame:
 def _learn(file: Path) -> dict[str, Any]:
     values = np.load(file)
     warm_up_large(values)
-    edges, seconds = timed(partial(ours, values))
+    edges, seconds = timed(partial(plain, values))
     return {"seconds": seconds, "peak_gib": peak_gib(), "edges": edges}
 
 

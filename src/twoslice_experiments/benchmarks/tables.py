@@ -3,9 +3,8 @@
 import pandas as pd
 
 from twoslice_experiments.benchmarks.categorical_tables import CATEGORICAL_TABLES
+from twoslice_experiments.benchmarks.robustness_tables import ROBUSTNESS_TABLES
 from twoslice_experiments.benchmarks.unlabelled_tables import UNLABELLED_TABLES
-from twoslice_experiments.benchmarks.violations import VIOLATIONS
-from twoslice_experiments.structure.conditions import CONDITIONS
 from twoslice_experiments.tables import ReportTable, plain_table
 
 F1 = {"f1_adjacent": ("F1 Adj", 2), "f1_arrowhead_class": ("F1 Arr, classes", 2)}
@@ -17,11 +16,11 @@ def peers(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         f"Peers on the paper's {runs.network.iloc[0].title()} instance: one seed, timed once on "
         "one thread. Each has our penalty or level, and knowledge of time; FLOP takes none, so "
-        "time orients its result. Our seconds are a whole learn, with both graphs and the model; "
-        "a peer's are its knowledge and the transition graph. FLOP takes no seed either, so its "
-        "F1 can differ by several points between runs. flop has no restarts, flop-restarts has 20, "
-        "and xges-base has no extended search. A time-out shows the limit, which says nothing of "
-        "accuracy, and larger sizes are then not run.",
+        "time orients its result. Our seconds are a whole learn --no-auto, with both graphs and "
+        "the model; a peer's are its knowledge and the transition graph. FLOP takes no seed "
+        "either, so its F1 can differ by several points between runs. flop has no restarts, "
+        "flop-restarts has 20, and xges-base has no extended search. A time-out shows the limit, "
+        "which says nothing of accuracy, and larger sizes are then not run.",
         runs.sort_values("variables", kind="stable"),
         variables=("Variables", 0),
         method=("Method", 0),
@@ -32,63 +31,11 @@ def peers(runs: pd.DataFrame) -> ReportTable:
     )
 
 
-def robustness(runs: pd.DataFrame) -> ReportTable:
-    broken, runs = runs[runs.condition.isin(VIOLATIONS)], runs[runs.condition.isin(CONDITIONS)]
-    runs = runs.assign(shortfall=runs.f1_adjacent_true_order - runs.f1_adjacent)
-    names = runs.condition.map(lambda name: CONDITIONS[name].description)
-    labels = [
-        f"{VIOLATIONS[name].description}: {method}"
-        for name, method in zip(broken.condition, broken.method, strict=True)
-    ]
-    parts = (
-        runs.assign(condition=names),
-        runs.assign(condition="All"),
-        broken.assign(condition=labels),
-    )
-    groups = pd.concat(parts).groupby("condition", sort=False)
-    return plain_table(
-        f"search on random graphs, each hard in one way: means over {runs.seed.nunique()} seeds. "
-        "True order: the same score, with each node choosing among its true predecessors from its "
-        "true parents on. The shortfall is from that, in the worst seed. All is over the rows "
-        "above it. Those below it break the model's assumptions. They have one seed, processor "
-        "time, and the whole process's peak. All are on one thread.",
-        groups.mean(numeric_only=True).assign(shortfall=groups.shortfall.max()).reset_index(),
-        condition=("Condition", 0),
-        **F1,
-        f1_adjacent_true_order=("F1 Adj, true order", 2),
-        shortfall=("Worst shortfall", 2),
-        seconds=("Seconds", 2),
-        peak_gib=("Peak (GiB)", 2),
-    )
-
-
-def clean(runs: pd.DataFrame) -> ReportTable:
-    runs = runs[runs.condition == "clean"]
-    runs = runs.assign(runs=1, share=100 * runs.check_seconds / (runs.seconds - runs.check_seconds))
-    groups = pd.concat([runs, runs.assign(network="All")]).groupby("network", sort=False)
-    counts = groups[["runs", "warned"]].sum()
-    return plain_table(
-        "The paper's instances, which obey the assumptions, on one thread. The checks' time is a "
-        "share of the rest of the same learn. auto has only the first seed, and its gain is over "
-        "plain learn on that seed.",
-        groups.mean(numeric_only=True).assign(**counts).reset_index(),
-        network=("Network", 0),
-        runs=("Runs", 0),
-        warned=("With a warning", 0),
-        share=("Checks (% of time)", 1),
-        f1_adjacent=("F1 Adj", 2),
-        auto_gain=("Gain of auto", 2),
-        auto_arrow_gain=("Its gain in F1 Arr, classes", 2),
-        seconds=("Seconds", 2),
-        auto_seconds=("Seconds, auto", 1),
-    )
-
-
 def scaling(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
-        f"A whole learn on the {runs.network.iloc[0].title()} instance, with 5,000 transitions, on "
-        "one thread. The peak is the whole process's, with the data. Correlations: numpy, in "
-        "blocks.",
+        f"A whole learn --no-auto on the {runs.network.iloc[0].title()} instance, with 5,000 "
+        "transitions, on one thread. The peak is the whole process's, with the data. Correlations: "
+        "numpy, in blocks.",
         runs.assign(ratio=runs.seconds / runs.correlation_seconds),
         variables=("Variables", 0),
         **F1,
@@ -102,9 +49,9 @@ def scaling(runs: pd.DataFrame) -> ReportTable:
 def wide(runs: pd.DataFrame) -> ReportTable:
     first = runs.iloc[0]
     return plain_table(
-        f"A whole learn on the {first.network.title()} instance, with {first.transitions:,} "
-        f"transitions, on {first.threads} threads. The peak is the whole process's, with the data. "
-        "Saving and loading are of the model's file.",
+        f"A whole learn --no-auto on the {first.network.title()} instance, with "
+        f"{first.transitions:,} transitions, on {first.threads} threads. The peak is the whole "
+        "process's, with the data. Saving and loading are of the model's file.",
         runs,
         variables=("Variables", 0),
         **F1,
@@ -119,9 +66,10 @@ def wide(runs: pd.DataFrame) -> ReportTable:
 def parallelism(runs: pd.DataFrame) -> ReportTable:
     first = runs.iloc[0]
     return plain_table(
-        f"A bound, not a measured speed-up. learn on the {first.network.title()} instance at "
-        f"{first.variables:,} variables is cut up as for {first.threads} threads, and its pieces "
-        "are timed one by one. The chain is the longest of pieces that wait for each other.",
+        f"A bound, not a measured speed-up. learn --no-auto on the {first.network.title()} "
+        f"instance at {first.variables:,} variables is cut up as for {first.threads} threads, and "
+        "its pieces are timed one by one. The chain is the longest of pieces that wait for each "
+        "other.",
         runs.assign(bound=runs.work / runs.chain),
         stage=("Of", 0),
         work=("Work (s)", 2),
@@ -138,7 +86,7 @@ def threads(runs: pd.DataFrame) -> ReportTable:
     }
     numbers = pd.DataFrame({"seconds": one, "corrcoef": corrcoef, "ratio": one / corrcoef, **more})
     return plain_table(
-        "A whole learn beside numpy.corrcoef of its transitions: medians of "
+        "A whole learn --no-auto beside numpy.corrcoef of its transitions: medians of "
         f"{runs.repetition.nunique()} turns, with no other job running.",
         numbers.reset_index(),
         network=("Network", 0),
@@ -238,9 +186,9 @@ def shapes(runs: pd.DataFrame) -> ReportTable:
 
 def fitting(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
-        "learn on one thread, beside the same without the class or with every cell. class: 5,000 "
-        "rows in which the class flips the sign of some links and changes no mean, and 1,000 more "
-        "to decode. empty: the Child instance with 10% of cells empty.",
+        "learn --no-auto on one thread, beside the same without the class or with every cell. "
+        "class: 5,000 rows in which the class flips the sign of some links and changes no mean, "
+        "and 1,000 more to decode. empty: the Child instance with 10% of cells empty.",
         runs.assign(ratio=runs.seconds / runs.plain_seconds),
         case=("Case", 0),
         variables=("Variables", 0),
@@ -283,7 +231,7 @@ def monitoring(runs: pd.DataFrame) -> ReportTable:
 TABLES = {
     f"{table.__name__}_table": table
     for table in (
-        *(peers, robustness, scaling, threads, parallelism, wide),
+        *(peers, scaling, threads, parallelism, wide),
         *(bases, beam, shapes, reading, fitting, monitoring),
     )
-} | {"robustness_clean": clean, **UNLABELLED_TABLES, **CATEGORICAL_TABLES}
+} | {**ROBUSTNESS_TABLES, **UNLABELLED_TABLES, **CATEGORICAL_TABLES}

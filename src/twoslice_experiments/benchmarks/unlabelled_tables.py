@@ -9,12 +9,12 @@ def regimes(runs: pd.DataFrame) -> ReportTable:
     groups = runs.assign(right=runs.found == runs.regimes).groupby(["regimes", "variables"])
     extremes = groups.agg(runs=("seed", "size"), right=("right", "sum"), worst=("accuracy", "min"))
     return plain_table(
-        "learn --regimes auto on a simulated plant, on two threads: means over seeds. Regimes last "
-        "100 rows on average and share their means, and each draws its own sign and size for the "
-        "same third of the weights. Rows are right under the best one-to-one naming. hmmlearn is "
-        "told the number of regimes, and has the best of three starts by the true labels. It has "
-        "each row beside the last, with full covariances, up to 100 variables. Above, it has "
-        "diagonal ones, and so sees no dependence.",
+        "learn --no-auto --regimes auto on a simulated plant, on two threads: means over seeds. "
+        "Regimes last 100 rows on average and share their means, and each draws its own sign and "
+        "size for the same third of the weights. Rows are right under the best one-to-one naming. "
+        "hmmlearn is told the number of regimes, and has the best of three starts by the true "
+        "labels. It has each row beside the last, with full covariances, up to 100 variables. "
+        "Above, it has diagonal ones, and so sees no dependence.",
         groups.mean().assign(**extremes).reset_index(),
         regimes=("Regimes", 0),
         variables=("Variables", 0),
@@ -25,7 +25,7 @@ def regimes(runs: pd.DataFrame) -> ReportTable:
         true_accuracy=("By the true model", 4),
         hmmlearn_accuracy=("By hmmlearn", 4),
         f1_adjacent=("F1 Adj", 2),
-        plain_f1_adjacent=("F1 Adj, plain learn", 2),
+        plain_f1_adjacent=("F1 Adj, without regimes", 2),
         seconds=("Seconds", 1),
     )
 

@@ -41,7 +41,7 @@ def _learn(file: Path, threads: int) -> dict[str, Any]:
     warm_up_large(values)
     start = process_time()
     with warnings.catch_warnings(action="ignore", category=ResultWarning):
-        learned, seconds = timed(partial(learn, values, threads=threads))
+        learned, seconds = timed(partial(learn, values, auto=False, threads=threads))
     result = {"seconds": seconds, "processor_seconds": process_time() - start}
     result["peak_gib"] = peak_gib()
     del values

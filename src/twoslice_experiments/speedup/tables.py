@@ -33,7 +33,7 @@ def structure(runs: pd.DataFrame) -> ReportTable:
     ]
     title = (
         "Paper 1 on several threads. PC-Stable and PEF are timed from the data to the transition "
-        "graph, and search as a whole learn."
+        "graph, and search as a whole learn --no-auto."
     )
     return _table(title, numbers, ["Instance", "Method"], names)
 

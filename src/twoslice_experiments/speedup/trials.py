@@ -26,7 +26,7 @@ from twoslice_experiments.decoding.trials import (
 )
 from twoslice_experiments.speedup.schedule import ideal_seconds
 from twoslice_experiments.structure.instances import transitions
-from twoslice_experiments.structure.learners import ours
+from twoslice_experiments.structure.learners import plain
 from twoslice_experiments.structure.trials import PlainPc, instance_for
 from twoslice_experiments.timing import timed
 
@@ -95,7 +95,7 @@ def time_structure(
             correlate(pairs, count), base(), settings.fusion_alpha, past, count
         ),
         "estimation": lambda count: estimate_subgraphs(correlations, clusters, base(), count),
-        "search": partial(ours, values),
+        "search": partial(plain, values),
     }
     entries = [Entry(network, past, name, 1, len(pairs), work) for name, work in methods.items()]
     runs = _in_turns([entries] * settings.speed.repetitions, threads, bounds, STRUCTURE_REPLAYS)

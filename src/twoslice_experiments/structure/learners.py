@@ -36,18 +36,23 @@ def ours(values: Floats, threads: int = 1, **options: Any) -> pd.DataFrame:
         return learn(values, threads=threads, **options).edges
 
 
+def plain(values: Floats, threads: int = 1, **options: Any) -> pd.DataFrame:
+    """The papers' two-slice model, with nothing chosen from the data."""
+    return ours(values, threads, auto=False, **options)
+
+
 def warm_up(learner: LearnFunction) -> None:
     """Compile or load what it needs, so that no timing includes that."""
     learner(warm_up_instance().values)
 
 
 def warm_up_large(values: Floats) -> None:
-    """Ours, with any kernels that only a table of this size needs."""
-    warm_up(ours)
+    """`plain`, with any kernels that only a table of this size needs."""
+    warm_up(plain)
     for limit, columns in LIMITS.items():
         if 2 * values.shape[2] > columns * resolve_name(limit):
             with patch(limit, 0):
-                warm_up(ours)
+                warm_up(plain)
 
 
 def run_learner(learner: LearnFunction, instance: Instance) -> dict[str, Any]:

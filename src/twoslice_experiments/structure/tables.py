@@ -214,8 +214,8 @@ def other_learners(runs: pd.DataFrame) -> ReportTable:
         "Ours, beside Table 2: search, and any learner in the config. Bold is better than pef by "
         "Wilcoxon's test at 99%; F1 Arr between classes is not tested. In F1 Arr, an unoriented "
         "row counts with the direction that it holds. The seconds of search are a whole learn "
-        f"{on_threads(runs)}, with both graphs and the model. Table 2 says where the budget of "
-        "tests cut pef short.",
+        f"--no-auto {on_threads(runs)}, with both graphs and the model. Table 2 says where the "
+        "budget of tests cut pef short.",
         pd.DataFrame(numbers),
         ["Network", "Method", *measures.values()],
         rows,

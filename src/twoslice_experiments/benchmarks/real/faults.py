@@ -32,6 +32,7 @@ class Plant(NamedTuple):
     training: Floats
     normal: Floats  # sets the limit
     runs: list[FaultyRun]
+    start: int = 0  # the time of each run's first row
 
 
 def run(data: str, cases: list[str], folder: Path) -> pd.DataFrame:
@@ -53,7 +54,7 @@ def _skab(numbers: list[str], folder: Path) -> Iterator[Plant]:
         readings = table.drop(columns=["anomaly", "changepoint"]).to_numpy()
         training, test = np.split(readings, [SKAB_TRAINING])
         faulty = table.anomaly.to_numpy()[SKAB_TRAINING:] == 1
-        yield Plant(training, training, [FaultyRun(number, test, faulty)])
+        yield Plant(training, training, [FaultyRun(number, test, faulty)], SKAB_TRAINING)
 
 
 def _results(plant: Plant) -> Iterator[dict[str, Any]]:
@@ -70,10 +71,19 @@ def _results(plant: Plant) -> Iterator[dict[str, Any]]:
 
 
 def _ours(plant: Plant) -> Iterator[tuple[str, str, float, list[Floats]]]:
-    model, runs = learn(plant.training, threads=1).model, [each.readings for each in plant.runs]
-    found = monitor(model, runs, normal=plant.normal, false_alarms=FALSE_ALARMS, threads=1)
+    model = learn(_with_times(plant.training), threads=1).model
+    normal, runs = (
+        _with_times(plant.normal),
+        [_with_times(each.readings, plant.start) for each in plant.runs],
+    )
+    found = monitor(model, runs, normal=normal, false_alarms=FALSE_ALARMS, threads=1)
     ends = np.cumsum(list(map(len, runs)))
     yield "monitor", "defaults", found.limit, np.split(found.steps.score.to_numpy(), ends[:-1])
+
+
+def _with_times(readings: Floats, start: int = 0) -> pd.DataFrame:
+    """They place a trend or a season, if the model has one."""
+    return pd.DataFrame(readings).add_prefix("x").assign(time=start + np.arange(len(readings)))
 
 
 def _peers(plant: Plant) -> Iterator[tuple[str, str, float, list[Floats]]]:

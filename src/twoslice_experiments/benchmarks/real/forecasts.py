@@ -19,6 +19,7 @@ from twoslice_experiments.benchmarks.real.occupancy import SENSORS
 STEPS, MOST_LAG = 10, 10
 ORIGINS, BACKTEST = 300, 500  # in the later stretch; in a backtest
 RENEWAL = 30  # origins between backtests
+HISTORY = 2000  # the most rows before an origin that a forecast is given
 
 
 def run(benchmark: str, folder: Path) -> pd.DataFrame:
@@ -27,13 +28,15 @@ def run(benchmark: str, folder: Path) -> pd.DataFrame:
 
 
 def _split(benchmark: str, folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows to learn and to backtest on, and a later stretch."""
+    """The rows to learn and to backtest on, and a later stretch. Times place a trend or season."""
     if benchmark == "occupancy":
         files = (folder / name for name in ("datatraining.txt", "datatest2.txt"))
-        earlier, later = (pd.read_csv(file)[SENSORS].reset_index(drop=True) for file in files)
-        return earlier, later
-    (flows,) = read_case(benchmark, "danube", folder).runs
-    return flows[: len(flows) * 2 // 3], flows[len(flows) * 2 // 3 :].reset_index(drop=True)
+        tables = (pd.read_csv(file, parse_dates=["date"]) for file in files)
+        earlier, later = (each[SENSORS].set_axis(each.date.dt.round("min")) for each in tables)
+    else:
+        (flows,) = read_case(benchmark, "danube", folder).runs
+        earlier, later = flows[: len(flows) * 2 // 3], flows[len(flows) * 2 // 3 :]
+    return earlier.rename_axis("time"), later.rename_axis("time")
 
 
 def _scores(earlier: pd.DataFrame, later: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -45,17 +48,20 @@ def _scores(earlier: pd.DataFrame, later: pd.DataFrame) -> Iterator[dict[str, An
     peer = VAR(earlier.to_numpy()).fit(MOST_LAG, ic="aic")
     intervals = [peer.forecast_interval(values[:end], STEPS) for end in ends]
 
-    # Nothing is hidden and there is no baseline, so a forecast needs only the last rows.
-    model = learn(earlier, lags=peer.k_ar, threads=1).model
-    mean, lower, upper = _ours(model, [later[end - MOST_LAG : end] for end in ends])
+    default = learn(earlier.reset_index(), threads=1).model
+    # Its intervals are symmetric, so one factor carries a backtest to other origins.
+    plain = learn(earlier.reset_index(), auto=False, lags=peer.k_ar, threads=1).model
+    pasts = [later[:end].tail(HISTORY) for end in ends]
+    mean, lower, upper = _ours(plain, pasts)
     # Each backtest serves the origins up to the next, and has only the rows before all of them.
-    stretches = [_stretch(model, [earlier, later[:end]]) for end in ends[::RENEWAL]]
-    once = (upper - lower) / 2 * _stretch(model, [earlier])
+    stretches = [_stretch(plain, [earlier, later[:end]]) for end in ends[::RENEWAL]]
+    once = (upper - lower) / 2 * _stretch(plain, [earlier])
     renewed = (upper - lower) / 2 * np.repeat(stretches, RENEWAL, axis=0)
     found = {
         "Persistence": [values[ends - 1, None]],
         f"VAR({peer.k_ar}), statsmodels": list(np.stack(intervals, axis=1)),
-        f"forecast, with --lags {peer.k_ar}": [mean, lower, upper],
+        "forecast, after learn": list(_ours(default, pasts)),
+        f"forecast, after learn --no-auto --lags {peer.k_ar}": [mean, lower, upper],
         "The same, with one backtest": [mean, mean - once, mean + once],
         "The same, with the backtest renewed": [mean, mean - renewed, mean + renewed],
     }
@@ -80,6 +86,7 @@ def _stretch(model: Model, pasts: list[pd.DataFrame]) -> Floats:
 
 def _ours(model: Model, pasts: list[pd.DataFrame], backtest: int | None = None) -> Floats:
     """Shape (3, sequences, steps, variables): the means, the lower ends and the upper ends."""
-    steps = forecast(model, pasts, STEPS, backtest=backtest, threads=1).steps
+    tables = [past.reset_index() for past in pasts]
+    steps = forecast(model, tables, STEPS, backtest=backtest, threads=1).steps
     parts = [steps[[f"{part}_{name}" for name in pasts[0]]] for part in ("mean", "lower", "upper")]
     return np.stack(parts).reshape(3, len(pasts), STEPS, -1)

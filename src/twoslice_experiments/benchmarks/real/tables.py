@@ -5,7 +5,7 @@ import pandas as pd
 from twoslice_experiments.benchmarks.real.fault_tables import FAULT_TABLES
 from twoslice_experiments.tables import ReportTable, plain_table
 
-AUTO = "learn --auto"
+DEFAULT = "learn"
 TITLES = {"finance": "Finance", "netsim": "NetSim", "dream4": "DREAM4", "rivers": "Rivers"}
 MEASURES = {"value": "average precision", "f1": "F1"}
 COLUMNS = {
@@ -15,7 +15,7 @@ COLUMNS = {
     "links": ("Links", 0),
     "true_links": ("True links", 0),
     "seconds": ("Seconds", 2),
-    "wins": (f"Beats {AUTO} in", 0),
+    "wins": (f"Beats {DEFAULT} in", 0),
 }
 SCORING = (
     "Ordered pairs count at their best lag, without self-links. Average precision is of the "
@@ -53,7 +53,7 @@ def files(runs: pd.DataFrame) -> ReportTable:
         data=("Benchmark", 0),
         case=("File", 0),
         **COLUMNS,
-        chosen=("Chosen by --auto", 0),
+        chosen=("Chosen by learn", 0),
     )
 
 
@@ -83,9 +83,9 @@ def _best(runs: pd.DataFrame, measure: str) -> pd.DataFrame:
 
 
 def _compared(numbers: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """With the measures in which each row beats `--auto`, at the digits that the table shows."""
+    """With the measures in which each row beats the default, at the digits that the table shows."""
     shown = numbers.set_index(keys)[list(MEASURES)].round(3)
-    ours = shown[(numbers.method == AUTO).to_numpy()].reindex(shown.index)
+    ours = shown[(numbers.method == DEFAULT).to_numpy()].reindex(shown.index)
     ahead = shown.rename(columns=MEASURES) > ours.to_numpy()
     wins = [" and ".join(ahead.columns[row]) or None for row in ahead.to_numpy()]
     return numbers.assign(data=numbers.data.map(TITLES), average_precision=numbers.value, wins=wins)
@@ -144,9 +144,10 @@ def forecasts(runs: pd.DataFrame) -> ReportTable:
         "Forecasts of 1 to 10 steps, from 300 origins in a later stretch: the last third of the "
         "rivers' days (Bayerisches Landesamt für Umwelt), and datatest2.txt of the occupancy "
         "sensors (Candanedo and Feldheim, 2016). Models are fitted once, to the first two thirds "
-        "or to datatraining.txt, with the VAR's order by AIC, up to 10. Errors are mean absolute. "
-        "Coverage and width are of 95% intervals, over all horizons. A backtest has 500 origins: "
-        "one runs on the fitted rows, and a renewed one every 30 origins, on all rows so far.",
+        "or to datatraining.txt. The VAR has its order by AIC, up to 10, and --no-auto the same. "
+        "Errors are mean absolute. Coverage and width are of 95% intervals, over all horizons. A "
+        "backtest has 500 origins: one runs on the fitted rows, and a renewed one every 30 "
+        "origins, on all rows so far.",
         pd.concat(rows for _, rows in by_case),
         data=("Data", 0),
         case=("Variable", 0),
