@@ -14,7 +14,13 @@ from twoslice.learning.noise import FamilyCells
 
 MOST_LEFT = 0.25  # of its weight, as the effect of a term that undoes paths
 LEAST_UNDONE = 1 / 3  # of what all paths carry, for the table to show that this is its way
-REASONS = ["undoes a path", "uncorrelated with the target", "no stronger than the shared noise"]
+OWN_LAGS, ROWS_PER_LAG = 64, 20  # at most, and at least, in a test against a reading's own past
+REASONS = [
+    "undoes a path",
+    "uncorrelated with the target",
+    "no stronger than the shared noise",
+    "stands in for the target's own past",
+]
 
 
 def bookkeeping(transition: SliceFit, penalty: float) -> pd.Series:
@@ -50,7 +56,11 @@ def bookkeeping(transition: SliceFit, penalty: float) -> pd.Series:
     is_idle[direct[is_change]] = is_idle[link[is_change]] = False
     is_idle[is_idle] = _is_uncorrelated(design, terms[is_idle], weights[is_idle], penalty)
     is_faint = (lags == 0) & (abs(weights) < _inflation(transition) ** 0.5 * margins)
-    reasons = np.select([follows & undoes, is_idle, is_faint], REASONS, "")
+    stands_in = np.zeros(len(terms), bool)
+    for target in np.intersect1d(targets[is_own & (lags > 1)], targets[~is_own]):
+        is_term = (targets == target) & ~is_own
+        stands_in[is_term] = _gains_beside_past(design, target, sources[is_term]) < penalty
+    reasons = np.select([follows & undoes, is_idle, is_faint, stands_in], REASONS, "")
     return pd.Series(reasons, terms @ [design.size, 1])[reasons != ""]
 
 
@@ -71,6 +81,15 @@ def _is_uncorrelated(design: Design, terms: Ints, weights: Floats, penalty: floa
     slopes = sums[:, 0, 1] / sums[:, 0, 0]
     is_small = abs(slopes * scales[:, 1] / scales[:, 0]) < abs(weights) / 2
     return is_small & (design.worth * slopes * sums[:, 0, 1] < penalty * sums[:, 1, 1])
+
+
+def _gains_beside_past(design: Design, target: int, sources: Ints) -> Floats:
+    """A reading with a long memory can borrow one, from another that is smooth or follows it."""
+    rows, depth = design.rows[:, None], min(OWN_LAGS, len(design.rows) // ROWS_PER_LAG)
+    past = design.values[rows - np.minimum(np.arange(depth + 1), design.preceding[rows]), target]
+    among = np.corrcoef(past.T, design.cells(sources))
+    precision = np.linalg.inv(among + 1e-12 * np.eye(len(among)))
+    return design.worth * (precision[0] ** 2 / precision[0, 0] / precision.diagonal())[depth + 1 :]
 
 
 def _inflation(transition: SliceFit) -> float:

@@ -103,8 +103,8 @@ def _with_changes(design: Design, scorer: Scorer, dag: Pdag, learner: Learner) -
         families = earlier + [[node, *dag.parents[node]] for node in range(design.past, dag.size)]
         weights, offered = _innovation_weights(correlations, families), []
         for node in (design.past + np.flatnonzero(design.is_numeric & design.responds)).tolist():
-            own = weights.data[slice(*weights.indptr[node : node + 2])]
-            shared = (weights @ (own @ correlations.matrix[families[node]])) ** 2
+            ours = weights.data[slice(*weights.indptr[node : node + 2])]
+            shared = (weights @ (ours @ correlations.matrix[families[node]])) ** 2
             shared = np.bincount(design.variables, shared) * design.is_numeric
             shared[design.variables[families[node]]] = 0
             if shared.max() * correlations.rows > LEAST_GAIN * scorer.score.penalty:

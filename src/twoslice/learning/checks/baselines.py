@@ -238,7 +238,7 @@ def _refine(times: Floats, series: Floats, frequency: float, span: float) -> flo
         return terms @ np.linalg.lstsq(terms.T @ terms, series @ terms, 1e-10)[0]
 
     bounds = frequency * span - 0.6, min(frequency * span + 0.6, span / 2)
-    best = minimize_scalar(lambda x: -series @ fitted(x), bounds=bounds, options={"xatol": 1e-3})
+    best = minimize_scalar(lambda x: -series @ fitted(x), bounds=bounds, options={"xatol": 1e-5})
     # The estimate's error falls with the line's height over the noise.
     noise = max(series @ series + best.fun, 0) / len(ramp)
     # A season that changes adds to the noise just beside its line.
