@@ -88,7 +88,11 @@ def fit_best(
 
 
 def _wins(trial: Trial, other: Trial, raw: Design) -> bool:
-    return is_better(trial.residuals.fit, other.residuals.fit, raw)
+    """A dense graph predicts as well as a factor does, so a factor may also win by being simpler."""
+    fit, rival = trial.residuals.fit, other.residuals.fit
+    loadings = (fit.choices.factors - rival.choices.factors) * len(trial.residuals.readings)
+    spared = len(rival.graph.dag.arcs()) - len(fit.graph.dag.arcs())
+    return 0 < loadings < spared or is_better(fit, rival, raw)
 
 
 def _remedy(
@@ -106,6 +110,6 @@ def _remedy(
 
 def _overtaken(steps: list[Choices]) -> list[str]:
     """The switches and counts that changed before the last change, the latest first."""
-    *earlier, last = [{}, *(before.changes_to(after) for before, after in pairwise(steps))]
-    keywords = dict.fromkeys(keyword for changes in earlier[::-1] for keyword in changes)
-    return [keyword for keyword in keywords if keyword not in {*last, "lags", "period"}]
+    latest, *earlier = [*(after.changes_to(before) for after, before in pairwise(steps[::-1])), ()]
+    keywords = dict.fromkeys(keyword for changes in earlier for keyword in changes)
+    return [keyword for keyword in keywords if keyword not in {*latest, "lags", "period"}]

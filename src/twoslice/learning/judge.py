@@ -39,7 +39,7 @@ def is_gain(gains: Floats) -> Bools:
 
 def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
     """Whether a fit with a further choice beats the other, on the cells that both predict."""
-    rows = np.intersect1d(*(each.design.labelled().rows for each in (fit, other)))
+    rows = np.intersect1d(fit.design.labelled().rows, other.design.labelled().rows)
     is_late = later_steps(raw)[rows]
     if is_late.sum() < 2 or is_late.all():  # no sequence has both, so whole ones are held out
         is_late = np.arange(len(rows)) >= (1 - HELD_OUT) * len(rows)
@@ -76,8 +76,8 @@ def _log_densities(fit: Fit, raw: Design, rows: Ints, is_late: Bools, scored: se
         chances = parameters.probabilities[0, groups, design.values[late, variable].astype(int)]
         by_row += np.log(chances) * is_scored[:, variable]
 
-    blocks = np.array_split(np.arange(len(late)), min(BLOCKS, len(late)))
-    densities = np.array([by_row[block].sum() for block in blocks])
+    blocks: list[Ints] = np.array_split(np.arange(len(late)), min(BLOCKS, len(late)))
+    densities: Floats = np.array([by_row[block].sum() for block in blocks])
     if design.factors:
         loadings[design.responds & ~is_number.any(axis=0)] = 0
         densities += _gains_by_factors(design, late, errors, loadings, blocks)

@@ -85,7 +85,7 @@ def _discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
 def usual_resamples(design: Design) -> int:
     """Many where rows are few and the ranking matters most, and none where each would be slow."""
     rows, variables = len(design.rows), len(design.names)
-    if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 5_000_000:
+    if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 1_000_000:
         return 0
     return 200 if rows < 2 * design.size else 50 if variables <= 100 else 20
 

@@ -46,7 +46,7 @@ def summarise(outcome: Outcome, options: dict[str, Any], were_chosen: bool) -> s
 
 def _options(options: dict[str, Any], were_chosen: bool) -> Iterator[str]:
     """Flags that repeat the run. Without `auto`, a choice that is the default goes unsaid."""
-    usual = {"auto": "method" not in options}
+    usual: dict[str, object] = {"auto": "method" not in options}
     usual |= {} if options["auto"] else {"stability": 0, **Choices().keywords()}
     flags = [
         flag(keyword, value)
