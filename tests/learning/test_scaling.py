@@ -36,7 +36,7 @@ def chosen(table, given=None, **roles):
 
 
 def learn(table, **options):
-    return quietly(twoslice.learn, table, **{"auto": True, "stability": 0, "threads": 1} | options)
+    return quietly(twoslice.learn, table, **{"stability": 0, "threads": 1} | options)
 
 
 def spiked(values):
@@ -80,6 +80,41 @@ def test_a_scale_is_found(case):
 @pytest.mark.parametrize("case", LINEAR)
 def test_linear_data_get_none(case):
     assert chosen(frame(LINEAR[case])) == {}
+
+
+@pytest.mark.parametrize("noise", ["exponential", "uniform"])
+@pytest.mark.parametrize(("weight", "lag"), [(0, 0), (0.3, 0), (0.8, 0), (0.5, 1)])
+def test_odd_noise_alone_earns_no_scale(noise, weight, lag):
+    values = getattr(np.random.default_rng(7), noise)(size=(ROWS, 4))
+    values[:, 1::2] += weight * np.roll(values[:, ::2], lag, axis=0)
+    assert chosen(frame(values)) == {}
+
+
+@pytest.mark.parametrize("lag", [0, 1])
+def test_a_cause_without_memory_takes_the_scale_on_which_it_acts(lag):
+    noise = np.random.default_rng(7).standard_normal((ROWS, 2))
+    effects = noise[::-1] + 0.8 * np.roll(noise, lag, axis=0)
+    shares = frame(expit(np.hstack([noise, effects])))
+    assert chosen(shares) == dict.fromkeys("abcd", "share:0:1")
+    effects = np.exp(noise[::-1]) + 0.8 * np.roll(np.exp(noise), lag, axis=0)
+    assert chosen(frame(np.hstack([np.exp(noise), effects]))) == {}
+
+
+def test_a_lone_lognormal_column_gets_a_logarithm():
+    assert chosen(pd.DataFrame({"a": np.random.default_rng(7).lognormal(size=ROWS)})) == {
+        "a": "log"
+    }
+
+
+def test_a_skew_to_the_left_far_from_0_is_no_share():
+    assert chosen(frame(40 - np.exp(Z / 2))) == {}
+
+
+def test_names_and_order_do_not_matter():
+    table = frame(np.column_stack([np.exp(Z[:, :2]), expit(2 * Z[:, 2]), Z[:, 3] + 5]))
+    names = dict(zip("abcd", "zyxw", strict=True))
+    other = chosen(table.rename(columns=names).iloc[:, ::-1])
+    assert other == {names[name]: kind for name, kind in chosen(table).items()} != {}
 
 
 def test_a_total_and_its_parts_stay_linear():

@@ -154,12 +154,12 @@ def test_a_row_of_codes_is_a_gap():
 def test_too_many_gaps_for_the_lags_are_refused():
     table = TABLE.mask(np.broadcast_to(STEPS[:, None] % 9 == 0, TABLE.shape), -999)
     with pytest.raises(twoslice.InputError, match="set aside"):
-        twoslice.learn(table, auto=True, lags=10)
+        twoslice.learn(table, lags=10)
 
 
 def test_a_stuck_stretch_keeps_its_first_reading_and_the_graph():
     table = TABLE.assign(b=TABLE.b.mask((STEPS > 900) & (STEPS < 1900), TABLE.b[900]).round(2))
-    learned = twoslice.learn(table, auto=True, stability=0)
+    learned = twoslice.learn(table, stability=0)
     assert learned.set_aside.time.tolist() == [*range(901, 1900)]
     assert {*learned.set_aside.reason} == {"stuck"}
     assert {e for e in transition_edges(learned) if e[0] != e[1]} == {("a", "b", 1), ("b", "c", 0)}
@@ -176,12 +176,12 @@ def test_units_names_and_order_do_not_matter():
 def test_spikes_leave_the_graph(size):
     values, true = generate_with(Violation(""), 5, 40, 2000)
     spiked = values + size * values.std(axis=0) * (draw().random(values.shape) < 0.004)
-    learned = twoslice.learn(spiked, auto=True, stability=0)
+    learned = twoslice.learn(spiked, stability=0)
     assert f1_adjacent(learned.edges, true) > 98
 
 
 def test_outliers_may_be_kept():
     table = TABLE.assign(a=TABLE.a + 40 * at(5), c=TABLE.c.mask(FLAG, -99))
     with told():
-        learned = twoslice.learn(table, auto=True, stability=0, keep_outliers=True)
+        learned = twoslice.learn(table, stability=0, keep_outliers=True)
     assert learned.set_aside.empty

@@ -1,121 +1,93 @@
-"""Which columns need a scale: a screen, then each suspect by itself, and then beside the others."""
+"""Which columns need a scale.
 
-from collections import Counter
-from functools import partial
+A screen picks the columns whose steps vary with their level. Each takes the scale that fits it
+best, if that wins on held-out rows. As odd noise alone can earn that much, the scale must then
+also win where the noise may have any shape.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute import Bools, Floats, Ints, spans
 from twoslice.learning.design import Design
-from twoslice.learning.judge import is_gain
-from twoslice.learning.scale_fit import (
-    LEAST_ROWS,
-    MOST_ROWS,
-    OUTSIDE,
-    TOPS,
-    OwnPast,
-    ScaleTrial,
-    held_out,
-    own_past,
-    placed,
-    spread_out,
-)
+from twoslice.learning.judge import HELD_OUT, is_gain
+from twoslice.learning.scale_fit import LEAST_ROWS, OUTSIDE, OwnPast, own_past, spread_out
 from twoslice.model.scales import Scale
 
-GLANCE, SAMPLE = 64, 1000  # rows
-MOST_CELLS = 1_000_000  # that are compared across columns
-SUSPECT = 0.13  # a correlation. A scale that gains enough shows more
-LEAST_GAIN, LEAST_GAIN_BY_ROW = 5, 0.01  # nats
-DOUBT, MOST_HINT = 3, 12  # nats: the worth of one sign of a scale, and of all other columns'
-BENEFIT = 0.5  # of the doubt, so that columns which show nothing do not count against a scale
-HEADROOM = (1, 1.002, 1.01, 1.04, 1.15, 1.5)  # a share's high, over its highest reading
+SAMPLE = 512  # rows
+BLOCK = 256  # columns
+SUSPECT, ERRORS = 0.13, 2  # a correlation, and in standard errors. A scale that gains shows more
+POWERS = (Scale("log"), Scale("power", (0.5,)), Scale("power", (0.25,)))  # the likeliest first
+HEADROOM = (1, 1.01, 1.1)  # a share's high, over its highest reading
 SEAM = 0.05  # of a turn, at each end
 UNEVEN = 30  # the most by which the readings at one end are denser than at the other
-MOST_PARTNERS, PARTNERS = 600, 20  # columns in one regression, and for each that is judged
-
-
-def bounded_columns(design: Design) -> dict[int, Scale]:
-    """Linear scales, for the columns that have a range."""
-    glance = design.values[spread_out(design.present, 4 * GLANCE)]
-    least, most = np.fmin.reduce(glance), np.fmax.reduce(glance)
-    may_touch = least <= 0.2 * (spread := most - least)
-    for top in TOPS:
-        may_touch |= abs(top - most) <= 0.2 * spread
-    is_whole = ~(glance[:GLANCE] % 1 > 0).any(axis=0)
-    suspects = _is_free(design) & (least >= 0) & (may_touch | is_whole)
-    scales = {v: placed(Scale(), design, v) for v in np.flatnonzero(suspects).tolist()}
-    return {variable: scale for variable, scale in scales.items() if scale != Scale()}
+SYMMETRIC = 3  # standard errors of a skewness
+PARTNERS = 30  # the most cells of other columns in a regression
 
 
 def search_scales(design: Design) -> dict[int, Scale]:
     if len(design.rows) < LEAST_ROWS:
         return {}
-    may_rise, may_level, may_wrap = _screen(design) & _is_free(design)
-    scales, evidence, options = {}, {}, {}
-    for variable in np.flatnonzero(may_rise | may_level | may_wrap).tolist():
-        angle = wrapping_angle(design, variable) if may_wrap[variable] else None
-        may_bend = may_rise[variable] or may_level[variable]
-        if not (angle or may_bend) or not (past := own_past(design, variable)):
+    may_bend, may_wrap = _screen(design) & design.is_numeric & ~design.is_steady
+    angles, bends, oddness = {}, {}, np.zeros(len(design.names))
+    for variable in np.flatnonzero(may_bend | may_wrap).tolist():
+        column = design.values[:, variable]
+        scales = _bends(column) if may_bend[variable] else []
+        scales += filter(None, [wrapping_angle(design, variable)] if may_wrap[variable] else [])
+        if not scales or not (past := own_past(design, variable)):
             continue
-        linear = past.fit(Scale())
-        trials = _bends(design, variable, past, may_level[variable]) if may_bend else []
-        best = max([linear, *trials], key=lambda trial: trial.total)
-        # It may wrap only once, and perhaps not in the later rows.
-        if angle and past.fit(angle).total > best.total + LEAST_GAIN:
-            scales[variable] = angle
-        elif _beats(best, linear, past):
-            evidence[variable] = _evidence(linear, best, len(past.groups) > 1)
-            close = [each.scale for each in trials if each.total >= best.total - _least_gain(past)]
-            options[variable] = {(scale.kind, scale.numbers[:1]): scale for scale in close}
-
-    # Where a column's own evidence is weak, it goes with the others.
-    others = sum(np.clip(spread, -DOUBT, DOUBT) + BENEFIT for spread, _ in evidence.values())
-    hint = np.clip(others, -MOST_HINT, 0)
-    options = {v: options[v] for v in options if sum(evidence[v]) + hint > 0}
-    votes = Counter(kind for close in options.values() for kind in close)
-    scales |= {v: close[max(close, key=votes.__getitem__)] for v, close in options.items()}
-    while linear_ones := _better_linear(design, scales):
-        scales = {v: scales[v] for v in scales if v not in linear_ones}
-    return scales
-
-
-def _is_free(design: Design) -> Bools:
-    return design.is_numeric & ~design.is_steady
+        scale = best_scale(past, column, [Scale(), *scales])
+        if scale.kind == "angle":  # it may wrap only once, and perhaps not in the later rows
+            angles[variable] = scale
+        elif scale.bends:
+            is_early = np.arange(len(past.rows)) < (1 - HELD_OUT) * len(past.rows)
+            bent, linear = (past.fit(each, fitted=is_early).densities for each in (scale, Scale()))
+            if is_gain((bent - linear)[~is_early]):
+                bends[variable], oddness[variable] = scale, np.mean(bent - linear)
+    return angles | (_confirmed(design, bends, oddness) if bends else {})
 
 
 def _screen(design: Design) -> Bools:
-    """For each variable: whether its steps grow with it, shrink near its top, or may wrap around.
+    """For each variable: whether its steps vary with its level, and whether it may wrap around.
 
     For a Gaussian series, the difference of two neighbours is independent of their sum.
     """
-    found = np.zeros((3, len(design.names)), bool)
-    glance = design.values[spread_out(design.rows, 4 * GLANCE)]
-    least, most = np.fmin.reduce(design.values), np.fmax.reduce(design.values)
+    rows = spread_out(design.rows, SAMPLE)
+    now, least, most = design.values[rows], *(f.reduce(design.values) for f in (np.fmin, np.fmax))
     seam = SEAM * (most - least)
-    at_ends = ((glance < least + seam) | (glance > most - seam)).mean(axis=0) > OUTSIDE
-    found[2] = at_ends & (np.minimum(abs(least), abs(least + most)) < seam)
-    suspects = np.flatnonzero(((glance < 0).mean(axis=0) < 3 * OUTSIDE) & (most > least))
-    for size, errors in ((4 * GLANCE, 1.3), (SAMPLE, 2.5)):
-        rows = spread_out(design.rows, size)
-        now, before = (design.values[rows - lag].take(suspects, 1).clip(min=0) for lag in (0, 1))
-        steps, sums = _centred(abs(now - before)), _centred(now + before)
-        rise, bulge = _z(steps, sums), -_z(steps, _centred(abs(sums)))
-        signs = np.array([rise, np.fmax(-rise, bulge)]) > max(errors, SUSPECT * len(rows) ** 0.5)
-        found[:2, suspects], suspects = signs, suspects[signs.any(axis=0)]
-    return found
+    at_ends = ((now < least + seam) | (now > most - seam)).mean(axis=0) > OUTSIDE
+    may_bend = (now < 0).mean(axis=0) < 2 * OUTSIDE
+    now, before = (design.values[rows - lag].compress(may_bend, 1).clip(0) for lag in (0, 1))
+    steps, sums = _standardised(abs(now - before)), _standardised(now + before)
+    rise, bulge = ((steps * each).sum(axis=0) for each in (sums, -_standardised(abs(sums))))
+    may_bend[may_bend] = np.fmax(abs(rise), bulge) > max(SUSPECT, ERRORS / len(rows) ** 0.5)
+    return np.array([may_bend, at_ends & (np.minimum(abs(least), abs(least + most)) < seam)])
 
 
-def _centred(cells: Floats) -> Floats:
-    """Along the first axis, with 0 for NaN."""
-    if (known := ~np.isnan(cells)).all():
-        return cells - cells.mean(axis=0)
-    return np.where(known, cells - cells.sum(axis=0, where=known) / known.sum(axis=0), 0)
+def _standardised(cells: Floats) -> Floats:
+    """Columns with a mean of 0 and a length of 1. An empty cell gets the mean."""
+    is_known = ~np.isnan(cells)
+    cells = np.where(is_known, cells - cells.sum(axis=0, where=is_known) / is_known.sum(axis=0), 0)
+    return cells / np.maximum(np.linalg.norm(cells, axis=0), np.finfo(float).tiny)
 
 
-def _z(one: Floats, other: Floats) -> Floats:
-    """The correlation of centred columns, in standard errors."""
-    dot = partial(np.einsum, "i...,i...")
-    return np.nan_to_num(dot(one, other) * np.sqrt(len(one) / dot(one, one) / dot(other, other)))
+def _bends(column: Floats) -> list[Scale]:
+    """The likeliest come first. A share's readings fill both halves of its range."""
+    cells = column[~np.isnan(column)]
+    if np.mean(cells < 0) > OUTSIDE:
+        return []
+    most = float(cells.max())
+    is_share = OUTSIDE < np.mean(cells > most / 2) < 1
+    highs = [10.0 ** np.ceil(np.log10(most)), *(most * each for each in HEADROOM)]
+    return [*POWERS, *(Scale("share", (0.0, high)) for high in highs if is_share)]
+
+
+def best_scale(past: OwnPast, column: Floats, scales: list[Scale]) -> Scale:
+    """The first of these that fits about as well as any."""
+    scales = [scale.placed(column) for scale in scales]
+    fits = np.array([past.fit(scale).densities.mean() for scale in scales])
+    return scales[np.argmax(fits >= fits.max() - past.least_gain)]
 
 
 def wrapping_angle(design: Design, variable: int) -> Scale | None:
@@ -133,94 +105,41 @@ def wrapping_angle(design: Design, variable: int) -> Scale | None:
     if not is_ordinary or gaps.max() > min(4 * SEAM * span, UNEVEN * gaps.min()):
         return None
     usual = (each for each in (2 * np.pi, 24.0, 360.0) if 1 - SEAM < span / each < 1.001)
-    return placed(Scale("angle", (next(usual, float(span + gaps.min() / 3)),)), design, variable)
+    return Scale("angle", (next(usual, float(span + gaps.min() / 3)),)).placed(column)
 
 
-def _bends(design: Design, variable: int, past: OwnPast, may_level: bool) -> list[ScaleTrial]:
-    """The likeliest kinds come first. A share is among them if it beats every power."""
+def _confirmed(design: Design, scales: dict[int, Scale], oddness: Floats) -> dict[int, Scale]:
+    """Those that also gain where the noise may have any shape, and other columns are known.
 
-    def tried(kind: str, *numbers: float) -> ScaleTrial:
-        return past.fit(placed(Scale(kind, numbers), design, variable))
-
-    column = design.values[:, variable]
-    if np.sum(column < 0) > OUTSIDE * np.sum(~np.isnan(column)):
-        return []
-    powers = [tried("log"), tried("power", 0.5), tried("power", 0.25)]
-    power, most = max(powers, key=lambda each: each.total), float(np.nanmax(column))
-    if not (may_level or tried("share", 0, most * HEADROOM[-2]).total > power.total):
-        return powers
-    share = max((tried("share", 0, most * each) for each in HEADROOM), key=lambda each: each.total)
-    if share.total < power.total + LEAST_GAIN:
-        return powers
-    rounded = tried("share", 0, 10 ** np.ceil(np.log10(most)))  # only now may the units matter
-    return [*powers[:2], rounded if rounded.total > share.total - LEAST_GAIN else share, powers[2]]
-
-
-def _beats(trial: ScaleTrial, other: ScaleTrial, past: OwnPast) -> bool:
-    gains = trial.densities - other.densities
-    is_better = gains[~past.later].sum() > 0 and gains.sum() > _least_gain(past)
-    return bool(is_better and is_gain(gains[past.later]))
-
-
-def _least_gain(past: OwnPast) -> float:
-    return max(LEAST_GAIN, LEAST_GAIN_BY_ROW * len(past.later))
-
-
-def _evidence(linear: ScaleTrial, bent: ScaleTrial, has_groups: bool) -> tuple[float, float]:
-    """Two terms of the log odds that the scale is real, and the noise not merely skewed.
-
-    The right scale gives the noise the same spread at every level. It also tends to make it
-    Gaussian, where a wrong one only makes it less odd.
+    A regression's gain counts for its target, and for each regressor by its partial correlation.
+    So the parts of a total stay linear. A logarithm that makes the noise symmetric wins a tie.
     """
-    slopes = _centred(bent.scale.log_slopes(bent.scale.invert(bent.predictions)))
-    trends, oddities = [], []
-    for _, _, residuals, _, believed in (linear, bent):
-        sizes = abs(residuals - np.median(residuals)).argsort().argsort()
-        trends.append(float(_z(_centred(sizes.astype(float)), slopes)))
-        usual = _centred(residuals[believed > 0.5])
-        skew, kurtosis = (np.mean((usual / usual.std()) ** power) for power in (3, 4))
-        oddities.append(len(usual) * (skew**2 / 12 + (kurtosis - 3) ** 2 / 48))  # in nats
-    is_mended = oddities[1] < oddities[0] / 4 + (0 if has_groups else DOUBT)
-    shape = DOUBT if is_mended else -np.inf if has_groups else -2 * DOUBT
-    return (trends[0] ** 2 - trends[1] ** 2) / 2, shape
+    values, gains = design.values.copy(), np.zeros(len(design.names))
+    for variable, scale in scales.items():
+        values[:, variable] = scale.apply(values[:, variable].clip(*scale.knots))
+    for variable, lags, partners in _partners(values, design.rows, oddness):
+        if not scales.keys() & {variable, *partners} or not (past := own_past(design, variable)):
+            continue
+        cells, scale = (past.rows[:, None] - lags, partners), scales.get(variable, Scale())
+        linear = past.fit(Scale(), _standardised(design.values[cells]).T)
+        bent = past.fit(scale, _standardised(values[cells]).T)
+        gain = np.mean(bent.free_densities(bent.is_usual) - linear.free_densities(bent.is_usual))
+        np.add.at(gains, partners, gain * np.fmax(bent.partials, linear.partials)[: len(partners)])
+        skew = np.mean(bent.residuals[bent.is_usual] ** 3) * np.sqrt(len(past.rows) / 6)
+        wins_tie = scale.kind == "log" and abs(skew) < SYMMETRIC
+        gains[variable] += gain + (past.least_gain if wins_tie else -past.least_gain)
+    return {variable: scale for variable, scale in scales.items() if gains[variable] > 0}
 
 
-def _better_linear(design: Design, scales: dict[int, Scale]) -> set[int]:
-    """The columns that the others predict better with no scales, as they do a total or its part."""
-    judged, rows = np.array([v for v in scales if scales[v].bends], int), design.rows
-    if not len(judged):
-        return set()
-    if design.empty is not None:
-        is_full = design.empty[:, design.is_numeric].sum(axis=1) == 0
-        full = rows[is_full[rows] & is_full[rows - 1]]
-        rows = full if len(full) > len(rows) / 3 else rows
-    rows = spread_out(rows, np.clip(MOST_CELLS // len(design.names), MOST_PARTNERS, MOST_ROWS))
-    later, plain = held_out(design, rows), design.values[rows - np.array([[0], [1]])]
-    bent, log_slopes = plain.copy(), np.zeros(plain.shape[1:])
-    for variable in judged:
-        values = scales[variable].apply(plain[..., variable])  # a spike can be very far out
-        bent[..., variable] = values.clip(*np.nanquantile(values, [OUTSIDE / 2, 1 - OUTSIDE / 2]))
-        log_slopes[:, variable] = scales[variable].log_slopes(plain[0, :, variable])
-    gains = _given_others(np.hstack(plain), judged, later)
-    gains -= _given_others(np.hstack(bent), judged, later) + log_slopes[later][:, judged]
-    return {*judged[is_gain(np.nan_to_num(gains).clip(-DOUBT, DOUBT))].tolist()}
+def _partners(values: Floats, rows: Ints, oddness: Floats) -> Iterator[tuple[int, Ints, Ints]]:
+    """Each variable, with the lags and the columns of the cells that are most related to it.
 
-
-def _given_others(cells: Floats, judged: Ints, later: Bools) -> Floats:
-    """The judged columns' log densities in the later rows, each given the most related others."""
-    known = _centred(cells)
-    known -= known[~later].mean(axis=0)
-    deviations = np.maximum(known[~later].std(axis=0), np.finfo(float).tiny)
-    earlier, held = known[~later] / deviations, np.nan_to_num(known[later] / deviations)
-    room, found = min(len(earlier) // 3, MOST_PARTNERS), []
-    at_once = cells.shape[1] if cells.shape[1] <= room else room // PARTNERS + 1
-    for block in (judged[first : first + at_once] for first in range(0, len(judged), at_once)):
-        closeness = abs(earlier[:, block].T @ earlier).max(axis=0)
-        others = np.setdiff1d(np.argsort(-closeness)[:room], block)
-        chosen = earlier[:, columns := np.append(block, others)]
-        matrix = chosen.T @ chosen / len(chosen) + 1e-9 * np.eye(len(columns))
-        precision = np.linalg.solve(matrix, np.eye(len(columns), len(block)))
-        errors = held[:, columns] @ precision / precision.diagonal()
-        variances = np.mean(errors**2, axis=0) + 1e-9
-        found.append(-(errors**2 / variances + np.log(variances)) / 2 - np.log(deviations[block]))
-    return np.hstack(found)
+    Within a step these are of odder columns, as a cause's noise is odder than its effect's.
+    """
+    rows, count = spread_out(rows, 2 * SAMPLE), len(oddness)
+    sample = _standardised(np.hstack([values[rows], values[rows - 1]])).astype(np.float32)
+    for block in spans(0, count, BLOCK):
+        for variable, links in enumerate(abs(sample[:, block].T @ sample), block.start):
+            links[:count][oddness < oddness[variable]] = links[variable::count] = 0
+            size = min(PARTNERS, len(rows) // 20, np.count_nonzero(links))
+            yield variable, *np.divmod(np.argsort(-links)[:size], count)

@@ -15,7 +15,7 @@ from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
 from twoslice.learning.design import Design
 
 SAMPLE = 128  # rows
-BATCH = 32  # columns
+BLOCK, BATCH = 64, 16  # columns that are screened together, and weighed together
 ROUNDS = 3  # a glitch can hide one beside it
 NOTABLE = 3.0  # deviations
 FALSE_ALARM = 1e-3  # that Gaussian noise is looked at closely
@@ -37,7 +37,7 @@ def find_spikes(design: Design, threads: int) -> Bools:
         values = np.hstack([values[:, variables], design.indicators()])
     is_spike, glitches = np.zeros(design.values.shape, bool), list[pd.DataFrame]()
     for _ in range(ROUNDS):
-        parts = [values[:, block] for block in spans(0, values.shape[1], 2 * BATCH)]
+        parts = [values[:, block] for block in spans(0, values.shape[1], BLOCK)]
         jumps = np.hstack(parallel_map(partial(_largest_jumps, design), parts, threads))
         jumps = jumps[: len(variables)] * ~design.is_steady[variables]
         order = np.argsort(-jumps, kind="stable")[: np.count_nonzero(jumps)]
@@ -127,11 +127,11 @@ def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> pd.D
         is_joined = np.roll(design.preceding, -max(offset, 0)) >= abs(offset)
         return np.where(is_joined, np.roll(rows, -offset, axis=-1), np.nan)
 
-    own, skipping = surprises[:, column]
-    sizes = np.minimum(abs(own), abs(skipping))  # so a glitch's echo has none
-    past = [at(own, -lag) for lag in range(1, 1 + OWN_LAGS)]
+    surprise, skipping = surprises[:, column]
+    sizes = np.minimum(abs(surprise), abs(skipping))  # so a glitch's echo has none
+    past = [at(surprise, -lag) for lag in range(1, 1 + OWN_LAGS)]
     near = [at(surprises[0, others], offset) for offset in (-1, 0, 1)]
-    cells = np.vstack([*past, *near, at(skipping, 1), own], dtype=float)
+    cells = np.vstack([*past, *near, at(skipping, 1), surprise], dtype=float)
     cells[-2, at(sizes, 1) > np.maximum(NOTABLE, SLACK * sizes)] = np.nan  # two in a row
     is_known = ~np.isnan(cells)
     cells[~is_known] = 0
@@ -140,11 +140,13 @@ def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> pd.D
     weights = 1 / np.maximum(abs(rows).max(axis=0) / NOTABLE, 1) ** 2
     factor = np.linalg.cholesky(np.cov(rows, aweights=weights) + 1e-4 * np.eye(len(rows)))
 
-    steps = np.flatnonzero((sizes > NOTABLE) & ~_is_seasonal(np.nan_to_num(own)))
-    around = np.nan_to_num(own.take(steps[:, None] + np.arange(-AROUND, AROUND + 1), mode="wrap"))
+    steps = np.flatnonzero((sizes > NOTABLE) & ~_is_seasonal(np.nan_to_num(surprise)))
+    around = np.nan_to_num(
+        surprise.take(steps[:, None] + np.arange(-AROUND, AROUND + 1), mode="wrap")
+    )
     volatility = np.maximum(np.median(abs(around), axis=1), 1)
     if design.class_column is not None:
-        by_class = pd.Series(abs(own)).groupby(design.classes).transform("median").to_numpy()
+        by_class = pd.Series(abs(surprise)).groupby(design.classes).transform("median").to_numpy()
         volatility = np.maximum(volatility, by_class[steps])
     suspects = cells[:, steps] / volatility
     # Each term is what one more predictor adds: the own past, the others, and the next step.
@@ -163,14 +165,19 @@ def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> pd.D
     return pd.DataFrame(found | {"size": np.maximum(abs(suspects[-1]), NOTABLE)})
 
 
-def _is_seasonal(own: Floats) -> Bools:
+def _is_seasonal(surprise: Floats) -> Bools:
     """Whether a like surprise lies one period away, where many peaks have one period."""
-    peaks = np.sign(own) * (abs(own) > NOTABLE)
-    pairs = np.fft.irfft(abs(np.fft.rfft(peaks, 2 * len(own))) ** 2)[2 : len(own) // 2].round()
+    peaks = np.sign(surprise) * (abs(surprise) > NOTABLE)
+    pairs = np.fft.irfft(abs(np.fft.rfft(peaks, 2 * len(surprise))) ** 2)[
+        2 : len(surprise) // 2
+    ].round()
     if pairs.max() < LEAST_PEAKS + abs(peaks).sum() / 8:
-        return np.zeros(len(own), bool)
+        return np.zeros(len(surprise), bool)
     period = 2 + pairs.argmax()
-    return np.maximum(np.roll(own, period) * own, np.roll(own, -period) * own) > own**2 / 3
+    return (
+        np.maximum(np.roll(surprise, period) * surprise, np.roll(surprise, -period) * surprise)
+        > surprise**2 / 3
+    )
 
 
 def _density(errors: Floats, variances: Floats) -> Floats:

@@ -18,6 +18,7 @@ FORMS = {
 }
 EXPONENTS = (0.01, 4)  # in size. Others lose the digits, or overflow
 ANYWHERE = (-math.inf, math.inf)
+REACH = 10  # the factor by which a formula holds beyond the readings, at most
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(61)
 
 
@@ -94,6 +95,38 @@ class Scale(NamedTuple):
         variance = (readings - middle - shift[..., None, None]) ** 2 @ shares @ weights
         return middle[..., 0, 0] + shift, np.sqrt(variance)
 
+    def placed(self, readings: Floats) -> "Scale":
+        """With the knots, the range and the median that these readings give it."""
+        readings, (low, high) = readings[~np.isnan(readings)], domain(self)
+        if self.kind == "angle":
+            return self._placed_angle(
+                readings, -high / 2 if readings.min() < -high / REACH else 0.0
+            )
+        if not self.bends:
+            return self
+        cells = np.sort(readings)
+        if self.kind == "share":
+            margins = np.fmax(
+                [margin(cells - low), margin(high - cells[::-1])], 1e-12 * (high - low)
+            )
+            first, last = sorted([low + float(margins[0]), high - float(margins[1])])
+        else:
+            first, last = margin(cells), REACH * float(cells[-1])
+        median = float(cells[len(cells) // 2])
+        return self._replace(knots=(first, last), range=(low, high), median=median).admitting(cells)
+
+    def _placed_angle(self, angles: Floats, least: float) -> "Scale":
+        """It is cut opposite its mean, unless it often passes there."""
+        (period,) = self.numbers
+        mean = np.angle(np.exp(2j * np.pi * angles / period).sum()) * period / (2 * np.pi)
+        scale = self._replace(range=(least, least + period))
+        steps = np.diff(scale.nearest(angles, mean))
+        turns = bool(np.sum(steps**2) > 2 * np.sum(scale.nearest(steps, 0) ** 2))
+        median = float(scale.confine(angles[0] if turns else mean))
+        return scale._replace(
+            median=median, whole=not (angles % 1).any() and not period % 2, turns=turns
+        )
+
     def admitting(self, readings: Floats) -> "Scale":
         """Without any bound that these readings pass."""
         if self.kind == "angle":
@@ -149,3 +182,14 @@ def domain(scale: Scale) -> tuple[float, float]:
     if scale.kind in ("share", "angle"):
         return (0.0, *scale.numbers)[-2], scale.numbers[-1]
     return (0.0, math.inf) if scale.bends else ANYWHERE
+
+
+def margin(distances: Floats) -> float:
+    """A knot's from a bound, given the readings' in rising order.
+
+    Readings that are at the bound get as many others for company.
+    """
+    inside = distances[distances > 0]
+    if outside := len(distances) - len(inside):
+        return float(inside[min(outside, len(inside) // 2)])
+    return float(inside[0] / min(np.sqrt(inside[-1] / inside[0]), REACH))
