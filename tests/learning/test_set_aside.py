@@ -185,3 +185,14 @@ def test_outliers_may_be_kept():
     with told():
         learned = twoslice.learn(table, stability=0, keep_outliers=True)
     assert learned.set_aside.empty
+
+
+def test_few_cells_of_a_table_with_heavy_tails_are_set_aside(public_data):
+    result = cleaned(table := pd.read_excel(public_data / "fred-md/transformed.xlsx"))
+    assert len(result.set_aside) < table.size / 3000
+    assert {str(scale) for scale in result.scales.values()} <= {"linear", "log"}
+
+
+def test_only_a_rate_of_the_example_table_gets_a_scale():
+    scales = cleaned(DATA["inflation"]).scales
+    assert {name: str(scale) for name, scale in scales.items()} == {"unemployment": "log"}

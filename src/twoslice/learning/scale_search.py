@@ -34,7 +34,8 @@ def search_scales(design: Design) -> dict[int, Scale]:
     for variable in np.flatnonzero(may_bend | may_wrap).tolist():
         column = design.values[:, variable]
         scales = _bends(column) if may_bend[variable] else []
-        scales += filter(None, [wrapping_angle(design, variable)] if may_wrap[variable] else [])
+        if may_wrap[variable] and (angle := wrapping_angle(design, variable)):
+            scales.append(angle)
         if not scales or not (past := own_past(design, variable)):
             continue
         scale = best_scale(past, column, [Scale(), *scales])
@@ -54,8 +55,8 @@ def _screen(design: Design) -> Bools:
     For a Gaussian series, the difference of two neighbours is independent of their sum.
     """
     rows = spread_out(design.rows, SAMPLE)
-    now, least, most = design.values[rows], *(f.reduce(design.values) for f in (np.fmin, np.fmax))
-    seam = SEAM * (most - least)
+    least, most = np.fmin.reduce(design.values), np.fmax.reduce(design.values)
+    now, seam = design.values[rows], SEAM * (most - least)
     at_ends = ((now < least + seam) | (now > most - seam)).mean(axis=0) > OUTSIDE
     may_bend = (now < 0).mean(axis=0) < 2 * OUTSIDE
     now, before = (design.values[rows - lag].compress(may_bend, 1).clip(0) for lag in (0, 1))
@@ -113,12 +114,14 @@ def _confirmed(design: Design, scales: dict[int, Scale], oddness: Floats) -> dic
 
     A regression's gain counts for its target, and for each regressor by its partial correlation.
     So the parts of a total stay linear. A logarithm that makes the noise symmetric wins a tie.
+    `oddness` is what each column's scale gained with Gaussian noise.
     """
     values, gains = design.values.copy(), np.zeros(len(design.names))
     for variable, scale in scales.items():
         values[:, variable] = scale.apply(values[:, variable].clip(*scale.knots))
     for variable, lags, partners in _partners(values, design.rows, oddness):
-        if not scales.keys() & {variable, *partners} or not (past := own_past(design, variable)):
+        is_touched = design.is_numeric[variable] and scales.keys() & {variable, *partners}
+        if not is_touched or not (past := own_past(design, variable)):
             continue
         cells, scale = (past.rows[:, None] - lags, partners), scales.get(variable, Scale())
         linear = past.fit(Scale(), _standardised(design.values[cells]).T)

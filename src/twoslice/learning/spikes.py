@@ -127,11 +127,11 @@ def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> pd.D
         is_joined = np.roll(design.preceding, -max(offset, 0)) >= abs(offset)
         return np.where(is_joined, np.roll(rows, -offset, axis=-1), np.nan)
 
-    surprise, skipping = surprises[:, column]
-    sizes = np.minimum(abs(surprise), abs(skipping))  # so a glitch's echo has none
-    past = [at(surprise, -lag) for lag in range(1, 1 + OWN_LAGS)]
+    errors, skipping = surprises[:, column]
+    sizes = np.minimum(abs(errors), abs(skipping))  # so a glitch's echo has none
+    past = [at(errors, -lag) for lag in range(1, 1 + OWN_LAGS)]
     near = [at(surprises[0, others], offset) for offset in (-1, 0, 1)]
-    cells = np.vstack([*past, *near, at(skipping, 1), surprise], dtype=float)
+    cells = np.vstack([*past, *near, at(skipping, 1), errors], dtype=float)
     cells[-2, at(sizes, 1) > np.maximum(NOTABLE, SLACK * sizes)] = np.nan  # two in a row
     is_known = ~np.isnan(cells)
     cells[~is_known] = 0
@@ -140,13 +140,11 @@ def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> pd.D
     weights = 1 / np.maximum(abs(rows).max(axis=0) / NOTABLE, 1) ** 2
     factor = np.linalg.cholesky(np.cov(rows, aweights=weights) + 1e-4 * np.eye(len(rows)))
 
-    steps = np.flatnonzero((sizes > NOTABLE) & ~_is_seasonal(np.nan_to_num(surprise)))
-    around = np.nan_to_num(
-        surprise.take(steps[:, None] + np.arange(-AROUND, AROUND + 1), mode="wrap")
-    )
-    volatility = np.maximum(np.median(abs(around), axis=1), 1)
+    steps = np.flatnonzero((sizes > NOTABLE) & ~_is_seasonal(np.nan_to_num(errors)))
+    around = errors.take(steps[:, None] + np.arange(-AROUND, AROUND + 1), mode="wrap")
+    volatility = np.maximum(np.median(abs(np.nan_to_num(around)), axis=1), 1)
     if design.class_column is not None:
-        by_class = pd.Series(abs(surprise)).groupby(design.classes).transform("median").to_numpy()
+        by_class = pd.Series(abs(errors)).groupby(design.classes).transform("median").to_numpy()
         volatility = np.maximum(volatility, by_class[steps])
     suspects = cells[:, steps] / volatility
     # Each term is what one more predictor adds: the own past, the others, and the next step.
@@ -165,19 +163,14 @@ def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> pd.D
     return pd.DataFrame(found | {"size": np.maximum(abs(suspects[-1]), NOTABLE)})
 
 
-def _is_seasonal(surprise: Floats) -> Bools:
+def _is_seasonal(errors: Floats) -> Bools:
     """Whether a like surprise lies one period away, where many peaks have one period."""
-    peaks = np.sign(surprise) * (abs(surprise) > NOTABLE)
-    pairs = np.fft.irfft(abs(np.fft.rfft(peaks, 2 * len(surprise))) ** 2)[
-        2 : len(surprise) // 2
-    ].round()
+    peaks = np.sign(errors) * (abs(errors) > NOTABLE)
+    pairs = np.fft.irfft(abs(np.fft.rfft(peaks, 2 * len(peaks))) ** 2)[2 : len(peaks) // 2].round()
     if pairs.max() < LEAST_PEAKS + abs(peaks).sum() / 8:
-        return np.zeros(len(surprise), bool)
-    period = 2 + pairs.argmax()
-    return (
-        np.maximum(np.roll(surprise, period) * surprise, np.roll(surprise, -period) * surprise)
-        > surprise**2 / 3
-    )
+        return np.zeros(len(peaks), bool)
+    before, after = (np.roll(errors, sign * (2 + pairs.argmax())) for sign in (1, -1))
+    return np.maximum(before * errors, after * errors) > errors**2 / 3
 
 
 def _density(errors: Floats, variances: Floats) -> Floats:

@@ -169,13 +169,10 @@ class Model:
 
     def unwrap(self, values: Floats, before: Floats) -> Floats:
         """In place: one sequence's angles that turn go on from its values `before`."""
-        for column, scale in self._turning:
-            values[:, column] = scale.unwrap(values[:, column], before[:, column])
+        for column, scale in self.scales_of(self.variables):
+            if scale.turns:
+                values[:, column] = scale.unwrap(values[:, column], before[:, column])
         return values
-
-    @cached_property
-    def _turning(self) -> list[tuple[int, Scale]]:
-        return [(column, scale) for column, scale in self.scales_of(self.variables) if scale.turns]
 
     def restore(
         self, values: Floats, times: Floats, names: Sequence[str], rounded: bool = False
