@@ -125,9 +125,7 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
     del scorer  # it may fill much of the memory
     resamples = request.stability
     if resamples is None:
-        resamples = ranking.usual_resamples(design) * (
-            not was_sound or len(design.rows) < 2 * design.size
-        )
+        resamples = ranking.usual_resamples(design, was_sound)
     pairs = ranking.rank(pairs, transition, graph, limits.within_memory(learner, design), resamples)
 
     # The initial graph, and the model. With a class, the model keeps the edges that decode best.

@@ -82,12 +82,12 @@ def _discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
     return pairs.assign(support=pairs.support / (1 + is_reversed))
 
 
-def usual_resamples(design: Design) -> int:
-    """Many where rows are few and the ranking matters most, and none where each would be slow."""
+def usual_resamples(design: Design, is_sound: bool) -> int:
+    """Many where rows are few, some where a check failed, and none where each would be slow."""
     rows, variables = len(design.rows), len(design.names)
     if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 1_000_000:
         return 0
-    return 200 if rows < 2 * design.size else 50 if variables <= 100 else 20
+    return 200 if rows < 4 * variables else 0 if is_sound else 50 if variables <= 100 else 20
 
 
 def _weigh_by_stability(
