@@ -1,11 +1,11 @@
 """Choosing from the data: learn a graph, check it, and keep each remedy that wins."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
 from twoslice.compute import progress_bar
-from twoslice.errors import held_warnings, warn
+from twoslice.errors import held_warnings, option, warn
 from twoslice.learning.checks import FAULTS
 from twoslice.learning.checks.factors import may_choose_factor
 from twoslice.learning.checks.residuals import Residuals
@@ -13,7 +13,7 @@ from twoslice.learning.design import Design
 from twoslice.learning.fitting import fit_choices
 from twoslice.learning.judge import is_better
 from twoslice.learning.learner import Learner
-from twoslice.learning.options import Choices
+from twoslice.learning.options import Choices, Request
 from twoslice.structure.scores import Scorer
 
 MOST_FITS = 30
@@ -28,20 +28,21 @@ class Trial(NamedTuple):
 class Chosen(NamedTuple):
     residuals: Residuals
     scorer: Scorer
-    settled: set[str]  # the keywords whose checks need not be made again
+    settled: frozenset[str]  # the keywords whose checks need not be made again
     declined: list[str]  # those whose remedy did no better on held-out rows
+    untried: dict[str, str]  # by keyword, why its remedy was not tried
     was_sound: bool  # whether the given choices passed every check
 
 
 def fit_best(
     raw: Design,
-    given: Choices,
-    free: Collection[str],
+    request: Request,
     learner: Learner,
     taken: set[str],
-    is_possible: Callable[[Choices], bool],
+    why_impossible: Callable[[Choices], str],
 ) -> Chosen:
-    """The fit is what `fit_choices` gives for its choices. `free` names those that may change."""
+    """The fit is what `fit_choices` gives for its choices."""
+    given, free = request.choices, request.free
 
     def attempt(choices: Choices, is_final: bool = False) -> Trial:
         with held_warnings() as messages:
@@ -50,12 +51,16 @@ def fit_best(
         return Trial(Residuals(fit, learner, thorough=choices != given), scorer, messages)
 
     with progress_bar("Choosing the model", unit="fit", enabled=bool(free)) as bar:
-        best, settled, declined = attempt(given, not free), {*free}, list[str]()
+        best, declined, untried = attempt(given, not free), list[str](), dict[str, str]()
         tried, steps = {given}, [given]
-        while len(tried) < MOST_FITS and (found := _remedy(best, settled - {*declined}, free)):
+        while len(tried) < MOST_FITS and (found := _remedy(best, free, {*declined, *untried})):
             keyword, remedy = found
-            if not is_possible(remedy):
-                settled.remove(keyword)
+            if keyword in request.barred:  # the later remedies would only stand in for this one
+                advice = option(keyword, remedy.keywords()[keyword])
+                untried[keyword] = f"try {advice}, which is never chosen for you beside a class"
+                break
+            if reason := why_impossible(remedy):
+                untried[keyword] = f"its remedy was not tried: {reason}"
             elif remedy not in tried and _wins(trial := attempt(remedy), best, raw):
                 best = trial
                 steps.append(remedy)
@@ -82,34 +87,33 @@ def fit_best(
             best = attempt(choices, is_final=True)
     for message in best.warnings:
         warn(message)
-    if not may_choose_factor(best.residuals):
-        settled.discard("factors")
-    return Chosen(best.residuals, best.scorer, settled, declined, len(tried) == 1)
+    settled = free - untried.keys() - (set() if may_choose_factor(best.residuals) else {"factors"})
+    is_sound = len(tried) == 1 and not untried
+    return Chosen(best.residuals, best.scorer, settled, declined, untried, is_sound)
 
 
 def _wins(trial: Trial, other: Trial, raw: Design) -> bool:
-    """A dense graph predicts as well as a factor does, so a factor may also win by being simpler."""
+    """A dense graph predicts as well as a factor, so a factor may also win by being simpler."""
     fit, rival = trial.residuals.fit, other.residuals.fit
     loadings = (fit.choices.factors - rival.choices.factors) * len(trial.residuals.readings)
     spared = len(rival.graph.dag.arcs()) - len(fit.graph.dag.arcs())
     return 0 < loadings < spared or is_better(fit, rival, raw)
 
 
-def _remedy(
-    trial: Trial, keywords: Collection[str], free: Collection[str]
-) -> tuple[str, Choices] | None:
+def _remedy(trial: Trial, free: frozenset[str], done: set[str]) -> tuple[str, Choices] | None:
     """For the first fault that shows, as it can pass for those after it."""
     residuals = trial.residuals
     for keyword, (check, _) in FAULTS.items():
-        if keyword in keywords and (keyword != "factors" or may_choose_factor(residuals)):
+        if keyword in free - done and (keyword != "factors" or may_choose_factor(residuals)):
             found = check(residuals)
-            if found and residuals.fit.choices.changes_to(found.remedy).keys() <= {*free}:
+            if found and residuals.fit.choices.changes_to(found.remedy).keys() <= free:
                 return keyword, found.remedy
     return None
 
 
 def _overtaken(steps: list[Choices]) -> list[str]:
     """The switches and counts that changed before the last change, the latest first."""
-    latest, *earlier = [*(after.changes_to(before) for after, before in pairwise(steps[::-1])), ()]
+    changed = [[*after.changes_to(before)] for after, before in pairwise(steps[::-1])]
+    latest, *earlier = changed or [[]]
     keywords = dict.fromkeys(keyword for changes in earlier for keyword in changes)
     return [keyword for keyword in keywords if keyword not in {*latest, "lags", "period"}]

@@ -46,6 +46,8 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
     scored = set.intersection(
         *({*np.compress(each.design.responds, each.design.names)} for each in (fit, other))
     )
+    is_flag = raw.is_numeric & (pd.DataFrame(raw.values[rows]).nunique() <= 2)  # it has no density
+    scored = scored - {*np.compress(is_flag, raw.names)} or scored
     ours, theirs = (_log_densities(each, raw, rows, is_late, scored) for each in (fit, other))
     # Edges that only the other needs were picked with the late rows in view, which flatters it.
     spared = max(len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs()), 0)

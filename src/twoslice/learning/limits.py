@@ -115,10 +115,8 @@ def fit_request(request: Request, design: Design, knowledge: Knowledge) -> Reque
                 f"{option('knowledge')} requires an edge at lag {absent[0]}, which the model "
                 f"lacks; use {option('lags', choices.keywords()['lags'])}"
             )
-    barred = {*objections}
-    if design.class_column is not None:  # these would take up what the class does
-        barred |= {"factors", "drift"} | ({"trend"} if design.timeline.unit == "rows" else set())
-    return request._replace(choices=choices, free=request.free - barred)
+    barred = request.barred - ({"trend"} if design.timeline.unit != "rows" else set())
+    return request._replace(choices=choices, free=request.free - objections.keys(), barred=barred)
 
 
 def possible_regimes(design: Design, choices: Choices, learner: Learner) -> range:
@@ -158,14 +156,15 @@ def check_lag_names(design: Design, choices: Choices) -> None:
             )
 
 
-def is_possible(design: Design, learner: Learner, resamples: int, choices: Choices) -> bool:
+def why_impossible(design: Design, learner: Learner, resamples: int, choices: Choices) -> str:
+    """The error that these choices would get, or nothing."""
     try:
         _check_room(design, choices, learner, resamples)
         if design.drivers or design.steady:
             remove_baseline(design, choices)
-    except InputError:
-        return False
-    return True
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def _check_room(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:

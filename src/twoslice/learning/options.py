@@ -45,6 +45,7 @@ class Choices(NamedTuple):
 class Request(NamedTuple):
     choices: Choices  # with its default in each free field
     free: frozenset[str]  # the fields that the data choose
+    barred: frozenset[str]  # those of them that `auto` only checks, as they rival a class
     stability: int | None  # None if the table's size sets it
     drivers: list[str]
     categorical: list[str]
@@ -68,9 +69,12 @@ def make_request(keywords: dict[str, Any]) -> Request:
     if (regimes := keywords["regimes"]) is not None and not _is_auto(regimes):
         regimes = _count("regimes", 1, MOST_CLASSES, regimes)
     choices, free = _read_choices(keywords)
+    rivals = {"factors", "drift", "trend"} | ({"lags"} if regimes else set())
+    has_class = regimes or keywords["class_column"] is not None
     request = Request(
         choices,
         free,
+        frozenset(key for key in rivals & free if has_class and keywords[key] is None),
         stability,
         drivers=sorted({*map(str, listed(keywords["driver"]))}),
         categorical=sorted({*map(str, listed(keywords["categorical"]))}),

@@ -57,6 +57,7 @@ class Outcome(NamedTuple):
     factors: pd.DataFrame
     complete: bool
     cleaned: Cleaned
+    extent: tuple[int, int]  # the table's rows and gaps, before any cell was set aside
     raw: Design
     learner: Learner
     fit: Fit
@@ -104,13 +105,13 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
 
     `taken` holds the table's column names, which no hidden variable may get.
     """
-    cleaned = clean(raw, request, learner)
+    cleaned, extent = clean(raw, request, learner), (len(raw.present), raw.gaps)
     raw = cleaned.design
 
     # The transition graph, under the choices that are given or that fit best.
-    possible = partial(limits.is_possible, raw, learner, request.stability or 0)
-    residuals, scorer, settled, declined, was_sound = fit_best(
-        raw, request.choices, request.free, learner, taken, possible
+    why_not = partial(limits.why_impossible, raw, learner, request.stability or 0)
+    residuals, scorer, settled, declined, untried, was_sound = fit_best(
+        raw, request, learner, taken, why_not
     )
     fit = residuals.fit
     limits.check_lag_names(raw, fit.choices)
@@ -150,7 +151,7 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         _warn_of_levels(design)
     diagnosis = Diagnosis()
     if learner.method == "search":
-        diagnosis = diagnose(residuals, limits.objections_to(raw), settled)
+        diagnosis = diagnose(residuals, limits.objections_to(raw) | untried, settled)
 
     edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), unsearched)
     edges = with_agreement(edges, design, pairs) if resamples else edges
@@ -162,6 +163,7 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         factor_table(transition),
         complete,
         cleaned,
+        extent,
         raw,
         learner,
         fit,

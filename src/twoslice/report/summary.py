@@ -60,12 +60,12 @@ def _options(options: dict[str, Any], were_chosen: bool) -> Iterator[str]:
 
 def _data(outcome: Outcome) -> Iterator[str]:
     design, linked = outcome.fit.whole, {*outcome.edges.target.unique()}
-    variables = int(np.sum(~design.is_class))
+    variables, (rows, gaps) = int(np.sum(~design.is_class)), outcome.extent
     yield (
-        f"{counted(variables, 'variable')}, {counted(len(design.present), 'row')} in "
+        f"{counted(variables, 'variable')}, {counted(rows, 'row')} in "
         f"{counted(design.sequences.max() + 1, 'sequence')}, "
         f"{counted(len(design.labelled().rows), 'transition')} used, "
-        f"{counted(design.gaps, 'gap')}, {design.empty_share:.1%} of cells empty."
+        f"{counted(gaps, 'gap')}, {design.empty_share:.1%} of cells empty."
     )
     if len(reasons := outcome.cleaned.set_aside.reason.value_counts()):
         counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())

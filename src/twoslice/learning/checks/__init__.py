@@ -61,7 +61,7 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str], settled: Set[s
             advice = refused[0]
         elif keyword == "factors" and not may_choose_factor(residuals):
             advice += ", which is never chosen for you among so few readings"
-        elif not learner.auto:
+        elif not learner.auto and residuals.design.class_column is None:
             advice += f", or leave out {option('auto', False)}"
         fault = FAULTS[keyword][1].format(listing(residuals.names(variables)))
         warn(f"{fault}, so edges may be {harm}; {advice}")
