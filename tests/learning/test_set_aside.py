@@ -81,6 +81,17 @@ def test_spikes_are_found_before_the_baseline_is_known(background):
     assert cells(TABLE.assign(x=background + 25 * at(SOME))) == {(t, "x", "spike") for t in SOME}
 
 
+def test_spikes_of_any_size_are_found_together():
+    where = draw().random(TABLE.shape) < 0.004
+    found = cleaned(TABLE + where * 10 ** draw(1).uniform(1.3, 9, TABLE.shape)).design.empty
+    np.testing.assert_array_equal(found, where)
+
+
+def test_two_spikes_in_a_row_are_both_found():
+    steps = [*SOME, *SOME + 1]
+    assert {(t, "a", "spike") for t in steps} <= cells(TABLE.assign(a=TABLE.a + 20 * at(steps)))
+
+
 def test_an_event_stays_beside_glitches_of_its_size():
     table = chain(NOISE + 20 * np.outer(at([500, 900]), [1, 0, 0, 0]))
     assert cells(table.assign(a=table.a + 20 * at(SOME))) == {(t, "a", "spike") for t in SOME}

@@ -2,7 +2,7 @@
 
 A cell that surprises, given its reading's last value, is ordinary noise, an event or a glitch.
 Other readings and the next step follow an event, and ignore a glitch. How common each kind is in
-the table, and in the column, is estimated by EM, and settles the cells that nothing could follow.
+the table is estimated by EM, and settles the cells that nothing could follow.
 """
 
 from functools import partial
@@ -16,14 +16,15 @@ from twoslice.learning.design import Design
 
 SAMPLE = 128  # rows
 BLOCK, BATCH = 64, 16  # columns that are screened together, and weighed together
-ROUNDS = 3  # a glitch can hide one beside it
 NOTABLE = 3.0  # deviations
+CAP = 10  # times a column's usual surprise: the most that one adds to its deviation
 FALSE_ALARM = 1e-3  # that Gaussian noise is looked at closely
 NEIGHBOURS, LINKED = 6, 4  # other columns in a regression, and the standard errors of each link
 OWN_LAGS = 3
 AROUND = 7  # steps on either side, which show a spell of greater noise
 SLACK = 0.25  # of the expected response to an event, as the regression is rough
 LONELY = 0.6  # the share of events that no other reading shows in their step
+MEET = 0.02  # the chance that a glitch has another beside it, which looks like an event
 TAIL = 2.5  # the power by which larger events are rarer
 PRIOR_CELLS, PRIOR_LOG_SIZE = 3, 1.5  # of glitches, whose sizes are in units of NOTABLE
 MANY = 20  # sequences, whose first steps may then have a spread of their own
@@ -31,25 +32,26 @@ LEAST_PEAKS = 4  # of a season
 
 
 def find_spikes(design: Design, threads: int) -> Bools:
-    """For each cell."""
-    values, variables = design.values, np.flatnonzero(design.is_numeric)
+    """For each cell. A large glitch can hide one near it, so the rest is searched once more."""
+    if (is_spike := _search(design, design.values, threads)).any():
+        is_spike |= _search(design, np.where(is_spike, np.nan, design.values), threads)
+    return is_spike
+
+
+def _search(design: Design, values: Floats, threads: int) -> Bools:
+    variables = np.flatnonzero(design.is_numeric)
     if design.categories:
         values = np.hstack([values[:, variables], design.indicators()])
-    is_spike, glitches = np.zeros(design.values.shape, bool), list[pd.DataFrame]()
-    for _ in range(ROUNDS):
-        parts = [values[:, block] for block in spans(0, values.shape[1], BLOCK)]
-        jumps = np.hstack(parallel_map(partial(_largest_jumps, design), parts, threads))
-        jumps = jumps[: len(variables)] * ~design.is_steady[variables]
-        order = np.argsort(-jumps, kind="stable")[: np.count_nonzero(jumps)]
-        by_chance = 4 * values.size * ndtr(-jumps[order])  # both tails, and twice to be safe
-        if not (pdtrc(np.arange(len(order)), by_chance) < FALSE_ALARM).any():
-            break
+    parts = [values[:, block] for block in spans(0, values.shape[1], BLOCK)]
+    jumps = np.hstack(parallel_map(partial(_largest_jumps, design), parts, threads))
+    jumps = jumps[: len(variables)] * ~design.is_steady[variables]
+    order = np.argsort(-jumps, kind="stable")[: np.count_nonzero(jumps)]
+    by_chance = 4 * values.size * ndtr(-jumps[order])  # both tails, and twice to be safe
+    is_spike = np.zeros(design.values.shape, bool)
+    if (pdtrc(np.arange(len(order)), by_chance) < FALSE_ALARM).any():
         surprises = np.hstack(parallel_map(partial(_surprises, design), parts, threads))
-        if (found := _glitches(design, surprises, order, glitches)).empty:
-            break
-        glitches, values = [*glitches, found], values.copy()
-        values[found.step, found.column] = np.nan
-        is_spike[found.step, variables[found.column]] = True
+        steps, columns = _glitches(design, surprises, order)
+        is_spike[steps, variables[columns]] = True
     return is_spike
 
 
@@ -76,20 +78,18 @@ def _surprises(design: Design, values: Floats) -> Floats:
     past[:, is_first] = np.nan
     ratios = _quantile(abs(now - before), 0.75) / _quantile(abs(now + before), 0.75)
     memories = np.nan_to_num(2 / (1 + ratios**2) - 1)
-    moves = np.where(now == before, np.nan, abs(now - memories * before))
-    is_known = (moves > 0).sum(axis=1, keepdims=True) >= SAMPLE / 10
     is_move, is_fresh = abs(left - past) > 0, np.isnan(past)
     past[is_fresh] = 0
     left -= memories * past
-    sizes = np.fmin(abs(left), np.where(is_known, 3 * _quantile(moves, 0.9), np.inf))
+    usual = _quantile(abs(left[:, sample]), 0.9)
+    sizes = np.fmin(abs(left), np.where(usual > 0, CAP * usual, np.inf))
     deviations = 1.25 * (np.where(is_move, sizes, 0).sum(axis=1) / is_move.sum(axis=1))[:, None]
     spreads = np.fmax(deviations, _quantile(abs(now), 0.9) / 1.645)
     if is_first.sum() >= MANY:
         spreads = np.fmax(spreads, _quantile(abs(left[:, is_first]), 0.9) / 1.645)
-    left = (left / deviations).clip(-1e6, 1e6).astype(np.float32)
-    result = np.array([left, left + memories.astype(np.float32) * np.roll(left, 1, axis=1)])
-    np.copyto(result, left * (deviations / spreads).astype(np.float32), where=is_fresh)
-    return result
+    left /= np.where(is_fresh, spreads, deviations)
+    skipping = left + np.where(is_fresh, 0, memories * np.roll(left, 1, axis=1))
+    return np.array([left, skipping], np.float32).clip(-1e6, 1e6)
 
 
 def _quantile(values: Floats, level: float) -> Floats:
@@ -98,14 +98,12 @@ def _quantile(values: Floats, level: float) -> Floats:
     return np.take_along_axis(np.sort(values), places.astype(int), axis=1)
 
 
-def _glitches(
-    design: Design, surprises: Floats, order: Ints, earlier: list[pd.DataFrame]
-) -> pd.DataFrame:
-    """Of the columns in this order. Once a batch of them has none, the others are spared."""
+def _glitches(design: Design, surprises: Floats, order: Ints) -> Ints:
+    """Their steps and columns. Once a batch of columns has none, those after it are spared."""
     clipped = np.where(np.isnan(surprises[0]), 0, surprises[0].clip(-NOTABLE, NOTABLE))
     clipped -= clipped.mean(axis=1, keepdims=True)
     clipped /= np.maximum(np.linalg.norm(clipped, axis=1, keepdims=True), 1e-9)
-    steps, known, suspects = clipped.shape[1], sum(map(len, earlier)), [*earlier]
+    steps, suspects = clipped.shape[1], []
     for span in spans(0, len(order), BATCH):
         columns = order[span]
         links = np.max([abs(np.roll(clipped[columns], k, 1) @ clipped.T) for k in (-1, 0, 1)], 0)
@@ -113,15 +111,20 @@ def _glitches(
             link[column] = 0
             count = min(NEIGHBOURS, steps // 50, np.sum(link > LINKED / steps**0.5))
             suspects.append(_weigh(design, surprises, column, np.argsort(-link)[:count]))
-        suspects = [pd.concat(suspects, ignore_index=True)]
-        found = suspects[0][known:][_glitch_chances(suspects[0], steps)[known:] > 0.5]
-        if not found.column.isin(columns).any():
+        *places, sizes, beside, after = np.hstack(suspects)
+        chances = _glitch_chances(sizes, beside, after, steps * len(suspects))
+        found = np.array(places, int)[:, chances > 0.5]
+        if not np.isin(found[1], columns).any():
             break
     return found
 
 
-def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> pd.DataFrame:
-    """A column's surprises, and how much likelier the other cells are if each is a glitch."""
+def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> Floats:
+    """A column's notable cells, as five rows.
+
+    They hold each one's step, column and size, and how much likelier the cells beside it and
+    after it are if it is a glitch.
+    """
 
     def at(rows: Floats, offset: int) -> Floats:
         is_joined = np.roll(design.preceding, -max(offset, 0)) >= abs(offset)
@@ -159,8 +162,8 @@ def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> pd.D
         is_real = share > 0.02 + (20 + len(part)) / len(weights)  # and no mere overfit
         ratios.append(np.where(is_real, ratio, 1))
         left, variance = left - response, variance - explained
-    found = {"step": steps, "column": column, "beside": ratios[1], "after": ratios[2]}
-    return pd.DataFrame(found | {"size": np.maximum(abs(suspects[-1]), NOTABLE)})
+    sizes = np.maximum(abs(suspects[-1]), NOTABLE)
+    return np.array([steps, np.full(len(steps), column), sizes, *ratios[1:]])
 
 
 def _is_seasonal(errors: Floats) -> Bools:
@@ -179,23 +182,18 @@ def _density(errors: Floats, variances: Floats) -> Floats:
     return 0.375 * (1 + errors**2 / variances / 4) ** -2.5 / np.sqrt(variances)
 
 
-def _glitch_chances(suspects: pd.DataFrame, steps: int) -> Floats:
+def _glitch_chances(sizes: Floats, beside: Floats, after: Floats, cells: int) -> Floats:
     """Events thin out with their size, as a heavy tail does. Glitches have a size of their own."""
-    sizes, beside, after = suspects[["size", "beside", "after"]].to_numpy().T
-    columns, logs = pd.factorize(suspects.column)[0], np.log(sizes / NOTABLE)
-    width, is_contradicted = columns.max(initial=0) + 1, beside * after > 1
-    noise = 0.8 * steps * sizes * np.exp(-(sizes**2) / 2)  # cells, for each unit of log size
+    logs, is_contradicted = np.log(sizes / NOTABLE), beside * after > 1
+    as_noise = 0.8 * cells * sizes * np.exp(-(sizes**2) / 2) / (beside * after)
+    as_event = TAIL * np.exp(-TAIL * logs) * (LONELY + (1 - LONELY) / (beside + MEET)) / after
     glitch, event = np.full((2, len(sizes)), 1 / 3)
     for _ in range(50):
         votes = glitch * is_contradicted
         total = votes.sum()
         centre = (votes @ logs + PRIOR_CELLS * PRIOR_LOG_SIZE) / (total + PRIOR_CELLS)
         spread = (votes @ (logs - centre) ** 2 + PRIOR_CELLS) / (total + PRIOR_CELLS)
-        # Each count is half the column's own, without the cell itself, and half the table's.
-        glitch = (np.bincount(columns, votes)[columns] - votes + total / width) / 2
-        event = (np.bincount(columns, event)[columns] - event + (event.sum() + 1) / width) / 2
-        glitch *= _density(logs - centre, spread)
-        shown = beside + NEIGHBOURS * total / width / steps  # two glitches may meet by chance
-        event *= TAIL * np.exp(-TAIL * logs) * (LONELY + (1 - LONELY) / shown) / after
-        glitch, event = np.array([glitch, event]) / (glitch + event + noise / (shown * after))
+        glitch = total * _density(logs - centre, spread)
+        event = (event.sum() - event + 1) * as_event  # so that no cell vouches for itself
+        glitch, event = np.array([glitch, event]) / (glitch + event + as_noise)
     return glitch
