@@ -2,6 +2,7 @@
 
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ import twoslice
 from twoslice.data.sequences import read_sequences
 from twoslice.learning.cleaning import clean
 from twoslice.learning.learner import Learner
-from twoslice.learning.options import Choices, Request
+from twoslice.learning.options import Choices
 from twoslice.learning.reading import make_design
 from twoslice_experiments.benchmarks.violations import Violation, f1_adjacent, generate_with
 
@@ -44,7 +45,7 @@ FLAG = draw(4).random(len(STEPS)) < 0.005
 
 
 def cleaned(table, class_column=None):
-    request = Request(Choices(), frozenset(), 0, [], [], class_column, None, None, None, False)
+    request = SimpleNamespace(choices=Choices(), stability=0, scale=None, keep_outliers=False)
     with told():
         design = make_design(read_sequences(table), class_column)
     return clean(design, request, Learner("search", auto=True))
