@@ -50,6 +50,9 @@ def fit_best(
         bar.update()
         return Trial(Residuals(fit, learner, thorough=choices != given), scorer, messages)
 
+    def wins(trial: Trial, other: Trial) -> bool:
+        return is_better(trial.residuals.fit, other.residuals.fit, raw)
+
     with progress_bar("Choosing the model", unit="fit", enabled=bool(free)) as bar:
         best, declined, untried = attempt(given, not free), list[str](), dict[str, str]()
         tried, steps = {given}, [given]
@@ -61,7 +64,7 @@ def fit_best(
                 break
             if reason := why_impossible(remedy):
                 untried[keyword] = f"its remedy was not tried: {reason}"
-            elif remedy not in tried and _wins(trial := attempt(remedy), best, raw):
+            elif remedy not in tried and wins(trial := attempt(remedy), best):
                 best = trial
                 steps.append(remedy)
             else:
@@ -74,7 +77,7 @@ def fit_best(
                 trial = attempt(
                     best.residuals.fit.choices._replace(**{keyword: type(value)(value - 1)})
                 )
-                if _wins(best, trial, raw):
+                if wins(best, trial):
                     break
                 best = trial
 
@@ -90,14 +93,6 @@ def fit_best(
     settled = free - untried.keys() - (set() if may_choose_factor(best.residuals) else {"factors"})
     is_sound = len(tried) == 1 and not untried
     return Chosen(best.residuals, best.scorer, settled, declined, untried, is_sound)
-
-
-def _wins(trial: Trial, other: Trial, raw: Design) -> bool:
-    """A dense graph predicts as well as a factor, so a factor may also win by being simpler."""
-    fit, rival = trial.residuals.fit, other.residuals.fit
-    loadings = (fit.choices.factors - rival.choices.factors) * len(trial.residuals.readings)
-    spared = len(rival.graph.dag.arcs()) - len(fit.graph.dag.arcs())
-    return 0 < loadings < spared or is_better(fit, rival, raw)
 
 
 def _remedy(trial: Trial, free: frozenset[str], done: set[str]) -> tuple[str, Choices] | None:

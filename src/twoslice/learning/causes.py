@@ -15,6 +15,7 @@ from twoslice.learning.noise import FamilyCells
 MOST_LEFT = 0.25  # of its weight, as the effect of a term that undoes paths
 LEAST_UNDONE = 1 / 3  # of what all paths carry, for the table to show that this is its way
 OWN_LAGS, ROWS_PER_LAG = 64, 20  # at most, and at least, in a test against a reading's own past
+SMOOTH = 0.9  # a reading's weight on its own last value
 REASONS = [
     "undoes a path",
     "uncorrelated with the target",
@@ -57,7 +58,8 @@ def bookkeeping(transition: SliceFit, penalty: float) -> pd.Series:
     is_idle[is_idle] = _is_uncorrelated(design, terms[is_idle], weights[is_idle], penalty)
     is_faint = (lags == 0) & (abs(weights) < _inflation(transition) ** 0.5 * margins)
     stands_in = np.zeros(len(terms), bool)
-    for target in np.intersect1d(targets[is_own & (lags > 1)], targets[~is_own]):
+    remembers = is_own & ((lags > 1) | (weights > SMOOTH)) & np.isin(targets, targets[lags > 1])
+    for target in np.intersect1d(targets[remembers], targets[~is_own]):
         is_term = (targets == target) & ~is_own
         stands_in[is_term] = _gains_beside_past(design, target, sources[is_term]) < penalty
     reasons = np.select([follows & undoes, is_idle, is_faint, stands_in], REASONS, "")

@@ -39,7 +39,8 @@ def drifting_lags(design: Design, choices: Choices) -> list[int]:
 def followed(values: Floats, design: Design, steps: Ints, lag: int, rate: float) -> Floats:
     """For each of the steps, the exponential average of those a multiple of `lag` before it."""
     table, sequences = pd.DataFrame(values, copy=False), design.sequences[steps]
-    is_early = np.arange(len(steps)) - sequences.searchsorted(sequences) < lag / rate
+    reach = np.minimum(lag / rate, np.bincount(sequences)[sequences] / 2)  # of no held-out step
+    is_early = np.arange(len(steps)) - sequences.searchsorted(sequences) < reach
     start = table[is_early].groupby(sequences[is_early]).mean().loc[sequences]
     phases = sequences * lag + np.rint(design.times[steps]).astype(int) % lag
     earlier = table.groupby(phases).shift().to_numpy()

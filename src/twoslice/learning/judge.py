@@ -38,7 +38,22 @@ def is_gain(gains: Floats) -> Bools:
 
 
 def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
-    """Whether a fit with a further choice beats the other, on the cells that both predict."""
+    """Whether a fit with a further choice beats the other.
+
+    A dense graph mimics a factor or a shared drift, and predicts as well. So those may also win by
+    sparing more edges than they add numbers: drift in a draw, and a factor in any case.
+    """
+    spared = len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs())
+    readings = np.sum(fit.design.responds & fit.design.is_numeric)
+    if 0 < readings * (fit.choices.factors - other.choices.factors) < spared:
+        return True
+    gains = _gains(fit, other, raw, max(spared, 0))
+    is_simpler = 0 < readings * (fit.choices.drift - other.choices.drift) < spared
+    return bool(not is_gain(-gains) if is_simpler else is_gain(gains))
+
+
+def _gains(fit: Fit, other: Fit, raw: Design, spared: int) -> Floats:
+    """In log density, for blocks of held-out rows, on the cells that both predict."""
     rows = np.intersect1d(fit.design.labelled().rows, other.design.labelled().rows)
     is_late = later_steps(raw)[rows]
     if is_late.sum() < 2 or is_late.all():  # no sequence has both, so whole ones are held out
@@ -49,10 +64,10 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
     is_flag = raw.is_numeric & (pd.DataFrame(raw.values[rows]).nunique() <= 2)  # it has no density
     scored = scored - {*np.compress(is_flag, raw.names)} or scored
     ours, theirs = (_log_densities(each, raw, rows, is_late, scored) for each in (fit, other))
-    # Edges that only the other needs were picked with the late rows in view, which flatters it.
-    spared = max(len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs()), 0)
-    flattery = spared * default_penalty(len(rows), other.design.size) / 2 * is_late.mean()
-    return bool(is_gain(ours - theirs + flattery / len(ours)))
+    # The spared edges were picked with the late rows in view, which flatters the other. And a
+    # choice must pay for itself, as an edge must.
+    credit = (spared * is_late.mean() - 1) * default_penalty(len(rows), other.design.size) / 2
+    return ours - theirs + credit / len(ours)
 
 
 def _log_densities(fit: Fit, raw: Design, rows: Ints, is_late: Bools, scored: set[str]) -> Floats:

@@ -4,8 +4,6 @@ A graph that lacks these makes up for them with false edges, and leaves little i
 So the readings themselves are screened, and the suspects tested in regressions of their own.
 """
 
-from itertools import product
-
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 from scipy.optimize import minimize_scalar
@@ -28,7 +26,7 @@ TESTED_HARMONICS = 12  # of each known period, that a test allows for
 NEAR_MISS = 0.01  # of a harmonic's period
 MOST_WANDER = 0.2  # cycles in the span, by which a season that changes may shift its line
 LEAST_DRIFTING = 50  # steps in an average sequence. In fewer, drift passes for a level
-DRIFT_RATES = (0.05,)
+DRIFT_RATE = 0.05  # of the exponential average that shows it
 TRIES = 3  # lines, before the search ends
 
 
@@ -60,11 +58,14 @@ def check_drift(residuals: Residuals) -> Finding | None:
         return None
     rows, found = np.isin(design.present, design.rows), []
     errors = residuals.innovations.take(residuals.targets, axis=1)[design.rows]
-    for lag, rate in product(drifting_lags(design, choices), DRIFT_RATES):
-        earlier = followed(series, design, design.present, lag, rate)[rows]
-        for index in _suspects(4 * robust_z(errors * earlier).clip(0) ** 2):
+    for lag in drifting_lags(design, choices):
+        earlier = followed(series, design, design.present, lag, DRIFT_RATE)[rows]
+        earlier *= design.preceding[design.rows, None] >= lag / DRIFT_RATE  # its start saw those
+        # A dense graph can follow a drift that the readings share, and so hide it.
+        screen = robust_z((series[rows] if residuals.is_dense else errors) * earlier)
+        for index in _suspects(4 * screen.clip(0) ** 2):
             variable, term = residuals.targets[index], earlier[:, [index]]
-            left, term, _ = residuals.left_of(variable, term, term[:, :0], True)
+            left, term, _ = residuals.left_of(variable, term, term[:, :0], not residuals.is_dense)
             if term.std() > 1e-6 and ndtr(-robust_z(left * term[:, 0])) < residuals.level / 2:
                 found.append(variable)
     return Finding([*dict.fromkeys(found)], choices._replace(drift=True)) if found else None

@@ -4,15 +4,15 @@ import numpy as np
 from scipy.sparse.linalg import eigsh
 
 from twoslice.compute import Floats
-from twoslice.learning.checks.residuals import ALL_UP_TO, Finding, Residuals
+from twoslice.learning.checks.residuals import ALL_UP_TO, DENSE, Finding, Residuals
 from twoslice.learning.factors import FactorSample, fit_factors, most_factors
 from twoslice.learning.fitting import factor_score
 from twoslice.learning.label_graph import moved_by_labels
 from twoslice.structure.scores import default_penalty
 
-# A factor is worth a fit at so many triangles for each reading past the fourth, or at a component
-# that pays for so many edges. Real noise always shares a little, so further factors need more.
-FIRST_HINTS, FURTHER_HINTS = (0.2, 1), (0.6, 8)
+# A factor is worth a fit at so many `triangles`, or at a component that pays for so many edges.
+# Real noise always shares a little, so further factors need more.
+FIRST_HINTS, FURTHER_HINTS = (DENSE, 1), (3 * DENSE, 8)
 # Among fewer readings, a factor mimics almost any graph, and any noise of measurement.
 SPARE_READINGS = 3  # beyond those that `most_factors` asks for
 OVER_NOISE = 2  # times what the strongest component of pure noise would gain
@@ -37,7 +37,7 @@ def check_factors(residuals: Residuals) -> Finding | None:
         if design.is_wide or moved_by_labels(design, residuals.fit.graph.dag):
             return None
         triangles, edges = FURTHER_HINTS if choices.factors else FIRST_HINTS
-        is_dense = _triangles(residuals) > triangles * max(len(residuals.readings) - 4, 0)
+        is_dense = residuals.triangles > triangles
         if not is_dense and gain < OVER_NOISE * by_noise + edges * penalty:
             return None
         sample, loadings = residuals.targets, _loadings_if_better(residuals, count)
@@ -55,13 +55,6 @@ def may_choose_factor(residuals: Residuals) -> bool:
 def _gain(variance: float, rows: int) -> float:
     """Twice the log-likelihood gained by letting one direction have this variance, and not 1."""
     return rows * (variance - 1 - np.log(variance)) if variance > 1 else 0.0
-
-
-def _triangles(residuals: Residuals) -> float:
-    """Among the edges between numbers within a step."""
-    numbers = residuals.design.past + np.flatnonzero(residuals.design.is_numeric)
-    arcs = residuals.fit.graph.dag.adjacency()[numbers][:, numbers]
-    return float((arcs @ arcs * arcs).sum())
 
 
 def _loadings_if_better(residuals: Residuals, count: int) -> Floats | None:

@@ -12,11 +12,13 @@ from twoslice.learning.families import fit_dag
 from twoslice.learning.fitting import Fit
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices
+from twoslice.structure.search import is_crowded
 
 FALSE_ALARM = 0.004  # of each check, on data that fit
 ALL_UP_TO, SAMPLED = 200, 64  # readings; of a larger table, the likeliest are checked first
 OWN_LAGS = 3  # that a test allows for, whatever the model has
 SUSPECTS = 8  # readings that a rough screen passes on to a test
+DENSE = 0.2  # as `Residuals.triangles` counts them
 
 
 class Finding(NamedTuple):
@@ -70,6 +72,18 @@ class Residuals:
     def _memories(self) -> Floats:
         left, lags = self.innovations, range(1, OWN_LAGS + 1)
         return np.square([np.einsum("ij,ij->j", left[lag:], left[:-lag]) for lag in lags]).sum(0)
+
+    @cached_property
+    def triangles(self) -> float:
+        """Among the edges between numbers within a step, for each reading past the fourth."""
+        numbers = self.design.past + np.flatnonzero(self.design.is_numeric)
+        arcs = self.fit.graph.dag.adjacency()[numbers][:, numbers]
+        return float((arcs @ arcs * arcs).sum()) / max(len(self.readings) - 4, 1)
+
+    @property
+    def is_dense(self) -> bool:
+        """As where the graph mimics something that moves many readings."""
+        return self.triangles > DENSE or is_crowded(self.fit.graph.dag, self.design.past)
 
     def names(self, variables: Ints | list[int]) -> list[str]:
         return [self.design.names[variable] for variable in variables]
