@@ -12,7 +12,7 @@ from twoslice.model.conditional import Parent
 from twoslice_experiments.benchmarks.real.cases import read_case
 from twoslice_experiments.benchmarks.real.ours import trial
 
-FIXED = {"auto": True, "stability": 0, "factors": 0, "trend": False, "period": 0, "levels": False}
+FIXED = {"stability": 0, "factors": 0, "trend": False, "period": 0, "levels": False}
 
 
 def noise(count, rows=2000, seed=0):

@@ -20,7 +20,7 @@ from twoslice_experiments.benchmarks.violations import (
     generate_with,
 )
 
-NOTHING = {"lags": 1, "factors": 0, "trend": False, "period": [], "levels": False}
+NOTHING = {"lags": 1, "factors": 0, "trend": False, "period": [], "levels": False, "drift": False}
 
 
 @pytest.fixture
@@ -44,14 +44,14 @@ def by_chance(learned):
 )
 def test_a_warning_names_the_remedy_and_auto_takes_it(rng, make, remedy, true):
     data, ((keyword, value),) = make(rng), remedy.items()
-    plain, warnings = learn(data)
+    plain, warnings = learn(data, auto=False)
     assert re.search(rf"'x\d'.*; try {keyword}={re.escape(repr(value))}", warnings)
     assert "does not hold" in plain.summary
     assert links(plain) != true
-    mended, warnings = learn(data, **remedy)
+    mended, warnings = learn(data, auto=False, **remedy)
     assert (links(mended), warnings) == (true, "")
     assert "does not hold" not in mended.summary
-    chosen, warnings = learn(data, auto=True, stability=0)
+    chosen, warnings = learn(data, stability=0)
     assert chosen.options == {"auto": True, "stability": 0} | NOTHING | remedy
     assert (links(chosen), warnings) == (true, "")
 
@@ -76,7 +76,7 @@ def test_a_constant_column_is_pointed_to_driver(rng):
 
 
 def test_a_constant_driver_shows_between_sequences_that_have_levels(rng):
-    learned, _ = learn(series.patients(rng, spread=1), driver="age", auto=True, stability=0)
+    learned, _ = learn(series.patients(rng, spread=1), driver="age", stability=0)
     assert learned.options["levels"]
     assert links(learned) == {("age", "x0", 0), ("age", "x1", 0)}
     # It has 40 sequences to go by, and not 2,000 rows.
@@ -94,12 +94,12 @@ UNRELATED = {
 
 @pytest.mark.parametrize("warning", UNRELATED)
 def test_the_number_to_expect_by_chance_holds(rng, warning):
-    results = [learn(UNRELATED[warning](rng)) for _ in range(4)]
+    results = [learn(UNRELATED[warning](rng), auto=False) for _ in range(4)]
     found = np.mean([len(links(learned)) for learned, _ in results])
     expected = np.mean([by_chance(learned) for learned, _ in results])
     assert expected / 2 - 0.5 <= found <= 2 * expected + 0.5
     assert all(warning in warnings for _, warnings in results)
-    assert len(links(learn(UNRELATED[warning](rng), auto=True, stability=0)[0])) <= 1
+    assert len(links(learn(UNRELATED[warning](rng), stability=0)[0])) <= 1
 
 
 @pytest.mark.parametrize(("variables", "sequences", "steps"), [(8, 1, 500), (6, 40, 10)])
@@ -111,28 +111,30 @@ def test_clean_data_seldom_get_a_warning(variables, sequences, steps):
 
 
 def test_auto_finds_nothing_where_there_is_nothing(rng):
-    learned, warnings = learn(unrelated(rng, 6), auto=True)
+    learned, warnings = learn(unrelated(rng, 6))
     assert learned.options == {"auto": True, "stability": 50} | NOTHING
     assert (links(learned), warnings, learned.factors.empty) == (set(), "", True)
 
 
 def test_auto_keeps_its_fit_if_the_memory_allows_no_other(rng, monkeypatch):
     monkeypatch.setattr("twoslice.learning.limits.is_possible", lambda *_: False)
-    assert not links(learn(table(unrelated(rng, 4)), auto=True, stability=0)[0])
+    assert not links(learn(table(unrelated(rng, 4)), stability=0)[0])
 
 
 def test_auto_mends_all_faults_at_once():
     values, true = generate_with(VIOLATIONS["together"], 0, 40, 1500)
-    learned, _ = learn(values, auto=True, stability=0)
-    flags = "--auto --lags 4 --factors 3 --trend --period 24 --no-levels --stability 0"
+    learned, _ = learn(values, stability=0)
+    flags = "--lags 4 --factors 3 --trend --period 24 --no-levels --no-drift --stability 0"
     assert learned.summary.startswith(f"Chosen: {flags}\n")
     assert f1_adjacent(learned.edges, true) > 95
 
 
 def test_a_large_table_is_checked_on_a_sample(rng):
-    learned, warnings = learn(unrelated(rng, 201, 200) + np.arange(200)[:, None] / 100)
+    values = unrelated(rng, 201, 200) + np.arange(200)[:, None] / 100
+    plain, warnings = learn(values, auto=False)
     assert "trend=True" in warnings
-    assert "a sample of 64 of the 201 readings" in learned.summary
+    assert "checked on 64 of the 201 readings" in plain.summary
+    assert learn(values, stability=0)[0].options["trend"]
 
 
 @pytest.mark.parametrize("noise", ["uniform", "exponential"])
@@ -140,22 +142,22 @@ def test_a_large_table_is_checked_on_a_sample(rng):
 def test_noise_that_is_not_gaussian_gives_the_direction(rng, noise, cause, effect):
     values = getattr(rng, noise)(size=(1000, 2))
     values[:, effect] += 0.8 * values[:, cause]
-    assert not learn(values)[0].edges.oriented.any()
-    (edge,) = learn(values, auto=True, stability=5, scale={"*": "linear"})[0].edges.itertuples()
+    assert not learn(values, auto=False)[0].edges.oriented.any()
+    (edge,) = learn(values, stability=5, scale={"*": "linear"})[0].edges.itertuples()
     assert (edge.source, edge.oriented, edge.agreement) == (f"x{cause}", True, 1)
 
 
 def test_a_whole_chain_is_turned_unless_knowledge_forbids(rng):
     values = rng.uniform(size=(2000, 5)) @ np.tril(np.ones((5, 5)))
-    learned, _ = learn(values, auto=True, stability=0)
+    learned, _ = learn(values, stability=0)
     assert links(learned) == {(f"x{n + 1}", f"x{n}", 0) for n in range(4)}
     assert learned.edges.oriented.all()
-    assert ("x0", "x1", 0) in links(learn(values, auto=True, stability=0, driver="x0")[0])
+    assert ("x0", "x1", 0) in links(learn(values, stability=0, driver="x0")[0])
 
 
 def test_gaussian_noise_gives_no_direction(rng):
     values = rng.standard_normal((1000, 5)) @ np.tril(np.ones((5, 5)))
-    assert learn(values, auto=True, stability=0)[0].edges.oriented.tolist() == [False] * 4
+    assert learn(values, stability=0)[0].edges.oriented.tolist() == [False] * 4
 
 
 def test_an_arrow_that_resamples_turn_is_not_oriented():
@@ -180,36 +182,36 @@ def test_auto_finds_a_link_to_a_change(rng):
     data = np.column_stack([walk, other])
     expected = {("x0", "x1", 1), ("x0", "x1", 2)}
     padded = np.hstack([data, unrelated(rng, 4, 1000)])  # too many columns to try every graph
-    assert links(learn(padded, lags=2)[0]) == set()
-    assert links(learn(padded, lags=2, auto=True, stability=0)[0]) == expected
+    assert links(learn(padded, lags=2, auto=False)[0]) == set()
+    assert links(learn(padded, lags=2, stability=0)[0]) == expected
 
 
 def test_netsim(public_data):
     names = map(str, [1, 2, 3, 5, 6, 8, 19])
     cases = (read_case("netsim", name, public_data / "netsim") for name in names)
-    assert np.mean([trial(case, auto=True, stability=0)["f1"] for case in cases]) >= 0.62
+    assert np.mean([trial(case, stability=0)["f1"] for case in cases]) >= 0.62
 
 
 def test_a_trend_from_each_sequences_start_needs_levels_too(rng):
     steps = np.tile(np.arange(40), 30)
     data = table(unrelated(rng, 4, 1200) + np.outer(steps, [0.1, 0.1, 0, 0]), 30)
     data["time"] = steps + rng.integers(3000, size=30).repeat(40)
-    assert "try trend=True, levels=True or" in learn(data)[1]
-    learned, warnings = learn(data, auto=True, stability=0)
+    assert "try trend=True, levels=True, or" in learn(data, auto=False)[1]
+    learned, warnings = learn(data, stability=0)
     assert (links(learned), warnings, learned.options["trend"]) == (set(), "", True)
 
 
 def test_a_factor_with_unequal_loadings_is_noticed():
     def is_noticed(rng):
         data = unrelated(rng, 8) + np.outer(rng.standard_normal(600), 1.5 * rng.standard_normal(8))
-        return "factors=1" in learn(data)[1]
+        return "factors=1" in learn(data, auto=False)[1]
 
     assert sum(is_noticed(np.random.default_rng(seed)) for seed in range(6)) == 6
 
 
 def test_auto_keeps_no_edge_that_one_event_makes(rng):
     tables = ((rng.random((500, 40)) < 0.004) * 1.0 for _ in range(3))
-    assert sum(len(links(learn(each, auto=True, stability=0)[0])) for each in tables) <= 2
+    assert sum(len(links(learn(each, stability=0)[0])) for each in tables) <= 2
 
 
 def test_a_periodic_driver_is_kept_or_named(rng):
@@ -218,7 +220,7 @@ def test_a_periodic_driver_is_kept_or_named(rng):
         unrelated(rng, 2) + np.column_stack([2 * weekend, np.sin(np.arange(600) * 2 * np.pi / 7)])
     )
     data["weekend"] = weekend
-    assert ("weekend", "x0", 0) in links(learn(data, driver="weekend", auto=True, stability=0)[0])
+    assert ("weekend", "x0", 0) in links(learn(data, driver="weekend", stability=0)[0])
     assert re.search("season exactly: 'weekend'.*driver=", learn(data, period=7)[1])
     with pytest.raises(InputError, match=r"driver='weekend' follows time.*period=\[7\]"):
         learn(data, driver="weekend", period=7)

@@ -141,8 +141,8 @@ def delayed(rows=3000):
 
 def test_a_longer_lag_is_warned_of_and_found():
     with pytest.warns(ResultWarning, match="earlier influence on 'echo'.*lags=\\[1, 3\\]"):
-        assert twoslice.learn(delayed()).edges.empty
-    for options in ({"lags": 3}, {"lags": "auto"}, {"auto": True, "stability": 0}):
+        assert twoslice.learn(delayed(), auto=False).edges.empty
+    for options in ({"lags": 3}, {"lags": "auto", "auto": False}, {"stability": 0}):
         assert transition_edges(twoslice.learn(delayed(), **options)) == {("mode", "echo", 3)}
 
 
@@ -270,16 +270,17 @@ def test_stability_and_min_strength(learned):
         assert len(transition_edges(twoslice.learn(ward(), min_strength=least))) == len(WARD) - 1
 
 
-@pytest.mark.parametrize("remedy", [{"trend": True}, {"period": 10}, {"levels": True}])
+@pytest.mark.parametrize("remedy", [{"trend": True}, {"period": [10]}, {"levels": True}])
 def test_a_baseline_is_warned_of_and_removed_from_the_numbers(remedy):
-    table = ward(30, 200)
+    table, none = ward(30, 200), {"trend": False, "period": [], "levels": False}
     shifts = {"trend": table.time / 40, "period": 2 * np.sin(table.time * np.pi / 5)}
     (keyword,) = remedy
     table["oxygen"] += shifts.get(keyword, table.sequence % 5)
     with told() as messages:
-        twoslice.learn(table)
+        twoslice.learn(table, auto=False)
     assert any(f"{keyword}=" in message for message in messages)
-    learned = twoslice.learn(table, **remedy)
+    learned = twoslice.learn(table, stability=0)
+    assert {key: learned.options[key] for key in ("trend", "period", "levels")} == none | remedy
     assert transition_edges(learned) == WARD
     assert len(twoslice.simulate(learned.model, length=5)) == 5
 

@@ -18,7 +18,7 @@ def rng():
 
 
 def learn(data, **options):
-    return series.learn(data, **ALONE | {"auto": True} | options)[0]
+    return series.learn(data, **ALONE | options)[0]
 
 
 def arrows(learned):

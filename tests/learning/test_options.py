@@ -62,7 +62,7 @@ def test_a_simulated_table_is_like_the_data(learned):
 
 
 def test_units_order_and_threads_change_nothing():
-    options = ALL | {"auto": True, "stability": 2}
+    options = ALL | {"stability": 2}
     expected = learn(DATA, threads=1, **options)[0]
     shuffled = learn(DATA.sample(frac=1, random_state=0).iloc[:, ::-1], threads=3, **options)[0]
     pd.testing.assert_frame_equal(shuffled.edges, expected.edges)
@@ -75,7 +75,7 @@ def test_units_order_and_threads_change_nothing():
 def test_the_options_and_their_flags_repeat_a_run(tmp_path):
     data = series.season(np.random.default_rng(0)).rename(columns={"x0": "set point"})
     data.to_csv(file := tmp_path / "data.csv", index=False)
-    first = learn(file, auto=True, stability=3, driver="set point", seed=2)[0]
+    first = learn(file, stability=3, driver="set point", seed=2)[0]
     pd.testing.assert_frame_equal(learn(file, **first.options)[0].edges, first.edges)
     flags = shlex.split(first.summary.splitlines()[0].removeprefix("Chosen: "))
     result = CliRunner().invoke(app, ["learn", str(file), "--out", str(tmp_path), *flags])
@@ -103,7 +103,7 @@ def test_no_lag_crosses_a_gap_or_a_sequence():
     assert set(learn(data, lags="2,5")[0].candidates.lag) == {0, 2, 5}
 
 
-@pytest.mark.parametrize("options", [{}, ALL, {"auto": True, "stability": 2}], ids=str)
+@pytest.mark.parametrize("options", [{"auto": False}, ALL, {"stability": 2}], ids=str)
 def test_without_lags_every_edge_is_within_the_step(options):
     learned, _ = learn(
         DATA.mask(DATA.index.to_numpy()[:, None] % 97 == np.r_[:8, -1, -1]), **options | {"lags": 0}
@@ -126,7 +126,7 @@ def test_knowledge_holds_at_any_lag():
     for lag in (3, "*"):
         assert not links(learn(data, lags=3, knowledge=rules(("forbid", "x0", "*", lag)))[0])
     required = rules(("require", "x1", "x0", 7))
-    assert links(learn(data, lags="auto", knowledge=required)[0]) == {
+    assert links(learn(data, knowledge=required)[0]) == {
         ("x0", "x1", 3),
         ("x1", "x0", 7),
     }
@@ -190,7 +190,7 @@ def test_made_up_names_avoid_the_columns():
         ({"driver": "count", "trend": True}, "driver='count' counts the steps.*trend=True"),
         ({"class_column": "site", "levels": True}, "class_column='site' never.*levels=True"),
         ({"levels": True, "ignore": ["sequence", "time"]}, "levels=True takes two or more"),
-        ({"knowledge": rules(("require", "x0", "x1", 3))}, "knowledge= requires.*lags=\\[1, 3\\]"),
+        ({"knowledge": rules(("require", "x0", "x1", 3)), "lags": 1}, r"requires.*lags=\[1, 3\]"),
         ({"knowledge": rules(("require", "x0", "x1", 1)), "driver": "x1"}, "into driver='x1'"),
     ],
 )

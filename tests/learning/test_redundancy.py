@@ -100,7 +100,7 @@ def tank_edges(level="level"):
 
 
 @pytest.mark.parametrize("name", ["a", "level", "z"])
-@pytest.mark.parametrize("options", [{}, {"lags": 3}, {"auto": True, "stability": 0}])
+@pytest.mark.parametrize("options", [{}, {"lags": 3}, {"auto": False}])
 def test_a_stock_is_the_function_of_its_flows_and_still_steers_them(name, options):
     functions, learned = learn(tank().rename(columns={"level": name}), **options)
     assert (functions, transition_edges(learned)) == ({name}, tank_edges(name))

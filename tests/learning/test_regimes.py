@@ -126,7 +126,7 @@ FORBID = pd.DataFrame([["forbid", "regime", "a", 0]], columns=["rule", "source",
         (lambda table: table.assign(f=1.0, g=2 * table.d), {}),
         (pd.DataFrame, {"lags": 3, "driver": "a"}),
         (pd.DataFrame, {"stability": 3, "min_strength": 0.1, "knowledge": FORBID}),
-        (pd.DataFrame, {"auto": True, "stability": 0}),
+        (pd.DataFrame, {"auto": False}),
     ],
 )
 def test_regimes_combine_with_the_other_options(change, options):

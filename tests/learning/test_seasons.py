@@ -10,7 +10,7 @@ HOURS = np.arange(6000)[:, None]
 
 def periods(season):
     values = season + unrelated(np.random.default_rng(0), 2, len(season))
-    found, _ = learn(pd.DataFrame(values).add_prefix("x"), auto=True, lags=1, stability=0)
+    found, _ = learn(pd.DataFrame(values).add_prefix("x"), lags=1, stability=0)
     return found.options["period"]
 
 

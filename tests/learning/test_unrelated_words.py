@@ -11,7 +11,7 @@ import twoslice
 ROWS = 1200
 OPTIONS = [
     {},
-    {"auto": True},
+    {"auto": False},
     {"lags": 0},
     {"lags": [2]},
     {"factors": 1},
@@ -21,7 +21,7 @@ OPTIONS = [
     {"class_column": "state"},
     {"class_column": "state", "lags": [2]},
     {"class_column": "state", "lags": 0, "factors": 1},
-    {"class_column": "state", "auto": True, "stability": 0},
+    {"class_column": "state", "auto": False},
 ]
 
 
@@ -84,7 +84,7 @@ def test_a_label_that_moves_a_number_with_heavy_tails_keeps_its_edge(share):
 def test_noise_directs_the_numbers_that_no_label_moves():
     table = plant(2).rename(columns={"state": "mode"})
     with told():
-        edges = twoslice.learn(table, auto=True, stability=0).edges.query("lag == 0 and oriented")
+        edges = twoslice.learn(table, stability=0).edges.query("lag == 0 and oriented")
     assert {("d", "c"), ("c", "b"), ("b", "a")} <= set(zip(edges.source, edges.target, strict=True))
 
 

@@ -173,7 +173,7 @@ def test_only_what_needs_a_matrix_is_refused_for_it(monkeypatch):
     assert memory_needed("search", 24_000, 100, Choices()) > 4 * 24_000**2  # the initial slice's
     monkeypatch.setattr("twoslice.compute.memory.free_memory", lambda: 2**30)
     with pytest.raises(twoslice.InputError, match="rows, with automatic choices, need about"):
-        twoslice.learn(np.ones((3, 10, 13_000)), auto=True)
+        twoslice.learn(np.ones((3, 10, 13_000)))
 
 
 @pytest.mark.parametrize("seed", range(5))
