@@ -41,7 +41,10 @@ def test_learn_writes_what_the_call_returns():
     assert run("learn chain.csv --stability 3 --ignore d --out out").exit_code == 0
     expected = twoslice.learn(chain_table(), stability=3, ignore="d")
     pd.testing.assert_frame_equal(pd.read_csv("out/edges.csv"), expected.edges)
-    pd.testing.assert_frame_equal(pd.read_csv("out/candidates.csv"), expected.candidates)
+    candidates = pd.read_csv("out/candidates.csv", dtype=dict(expected.candidates.dtypes))
+    pd.testing.assert_frame_equal(candidates, expected.candidates)
+    for name in ("factors", "set_aside"):
+        assert list(pd.read_csv(f"out/{name}.csv")) == list(getattr(expected, name))
     assert twoslice.load_model("out/model.yaml") == expected.model
 
 

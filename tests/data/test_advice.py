@@ -186,5 +186,5 @@ def test_published_tables_need_at_most_their_first_advice(
 ):
     if advice:
         assert advice_for(str(public_data / name))[0] == advice
-    learned = learn(str(public_data / name), *advice)
+    learned = learn(str(public_data / name), *advice, "--no-auto")
     assert f"{variables} variables, {rows:,} rows in 1 sequence" in learned.stdout

@@ -14,7 +14,7 @@ from twoslice.learning.held_out import assign_folds
 
 def learn(table, **options):
     with told() as messages:
-        return twoslice.learn(table, **options), "\n".join(messages)
+        return twoslice.learn(table, stability=0, **options), "\n".join(messages)
 
 
 def decode(model, table):

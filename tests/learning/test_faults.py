@@ -102,17 +102,20 @@ def test_the_number_to_expect_by_chance_holds(rng, warning):
     assert len(links(learn(UNRELATED[warning](rng), stability=0)[0])) <= 1
 
 
-@pytest.mark.parametrize(("variables", "sequences", "steps"), [(8, 1, 500), (6, 40, 10)])
+@pytest.mark.parametrize(
+    ("variables", "sequences", "steps"), [(8, 1, 500), (6, 40, 10), (6, 40, 50)]
+)
 def test_clean_data_seldom_get_a_warning(variables, sequences, steps):
     runs = (
         generate_with(Violation(""), seed, variables, sequences * steps)[0] for seed in range(20)
     )
-    assert sum(bool(learn(values.reshape(sequences, steps, -1))[1]) for values in runs) <= 1
+    tables = (values.reshape(sequences, steps, -1) for values in runs)
+    assert sum(bool(learn(each, auto=False)[1]) for each in tables) <= 1
 
 
 def test_auto_finds_nothing_where_there_is_nothing(rng):
     learned, warnings = learn(unrelated(rng, 6))
-    assert learned.options == {"auto": True, "stability": 50} | NOTHING
+    assert learned.options == {"auto": True, "stability": 0} | NOTHING
     assert (links(learned), warnings, learned.factors.empty) == (set(), "", True)
 
 
@@ -130,7 +133,8 @@ def test_auto_mends_all_faults_at_once():
 
 
 def test_a_large_table_is_checked_on_a_sample(rng):
-    values = unrelated(rng, 201, 200) + np.arange(200)[:, None] / 100
+    values = unrelated(rng, 201, 200)
+    values[:, 100:103] += np.arange(200)[:, None] / 30
     plain, warnings = learn(values, auto=False)
     assert "trend=True" in warnings
     assert "checked on 64 of the 201 readings" in plain.summary

@@ -211,7 +211,7 @@ def test_a_spent_budget_is_reported():
     ],
 )
 def test_public_files_are_read_as_they_are(learn, public_data, file, variables, transitions):
-    learned, messages = learn(public_data / file)
+    learned, messages = learn(public_data / file, auto=False)
     assert (len(learned.model.variables), learned.transitions) == (variables, transitions)
     assert len(learned.edges) >= 5
     assert np.isfinite(learned.edges[["weight", "strength"]]).all().all()

@@ -243,10 +243,16 @@ STUCK = shifted(SPELLS).assign(c=lambda table: table.c.mask(table.index < 200, 1
 UNRELATED = pd.Series(np.arange(600) // 45 % 2)[::10]
 
 
+def test_a_stuck_sensor_is_set_aside_and_makes_no_regime():
+    learned, _ = learn(STUCK, regimes="auto")
+    assert (learned.options["regimes"], len(learned.set_aside)) == (2, 199)
+    assert share_right(regimes_of(learned, STUCK), SPELLS) > 0.98
+
+
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (STUCK, {}, "value: 'c'"),
+        (STUCK, {"keep_outliers": True}, "value: 'c'"),
         (shifted(SPELLS).assign(k=UNRELATED), {"class_column": "k"}, "follow something else"),
         (shifted(SPELLS).head(19), {"regimes": "auto"}, "no more than 1 regime to be tried"),
         (shifted(0 * SPELLS), {"factors": 1}, "a hidden factor can stand in"),

@@ -24,7 +24,7 @@ def machines(count=1, steps=200, rise=1.0, seed=0):
 
 
 def learned_model(table, **options):
-    return twoslice.learn(table, threads=1, **options).model
+    return twoslice.learn(table, threads=1, stability=0, **options).model
 
 
 @pytest.mark.parametrize("count", [1, 6])

@@ -50,6 +50,7 @@ def test_the_graph_stays_as_it_was(options, seed, change):
     change = change if options.get("lags", 1) else 1  # without lags, all that lasts seems related
     table = plant(seed, options.get("factors", 0))
     table = table if "class_column" in options else table.drop(columns="state")
+    options = {"stability": 0} | options
     with told():
         usual, beside = (
             twoslice.learn(each, **options).edges[["graph", "source", "target", "lag", "oriented"]]
