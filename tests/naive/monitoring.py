@@ -73,3 +73,15 @@ def blame(residuals, values):
         repeats = np.cumprod(filled[::-1] == values[step])[1:].sum()
         found.append(max(sizes[step], shift, repeats))
     return np.array(found)
+
+
+def held_residuals(values, step_variance, start):
+    """Of a hidden walk plus noise of variance 1, by a filter that reads nothing from `start` on."""
+    level, doubt, found = 0.0, 1.0, []
+    for step, value in enumerate(values):
+        doubt += step_variance
+        found.append((value - level) / np.sqrt(1 + doubt))
+        if step < start:
+            doubt /= 1 + doubt
+            level += doubt * (value - level)
+    return found

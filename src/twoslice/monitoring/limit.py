@@ -44,8 +44,9 @@ def calibrate(
     seed: int,
 ) -> tuple[Watch, float]:
     """The watch for a sequence's start, and the limit."""
+    hidden = ~np.isin(model.variables, model.observed or model.variables)
     if normal is None:
-        start = new_watch(budget, np.zeros(len(model.variables)))
+        start = new_watch(budget, np.zeros(len(model.variables)), hidden=hidden)
         scores = _simulated_scores(model, start, false_alarms, known_labels, threads, seed)
         warn(
             "the limit comes from the model's own simulation, and real data exceed it more often; "
@@ -57,7 +58,7 @@ def calibrate(
     evidence = as_evidence(model, sequences, source, known_labels)
     check_table(budget, evidence)
     set_points = _set_points(model, budget.network, evidence.readings)
-    unfrozen = new_watch(budget, np.full(len(model.variables), np.inf), set_points)
+    unfrozen = new_watch(budget, np.full(len(model.variables), np.inf), set_points, hidden)
     watched, repeats = watch_table(unfrozen, evidence, threads)
     limit = _limit(watched.scores, false_alarms)
     if math.isinf(limit):
@@ -73,7 +74,7 @@ def calibrate(
             f"{option('false_alarms', false_alarms)} needs at least {np.ceil(needed):,.0f} normal "
             f"rows, so the limit is only the highest score of {counted(rows, 'row')}"
         )
-    return new_watch(budget, repeats, set_points), limit
+    return new_watch(budget, repeats, set_points, hidden), limit
 
 
 def _set_points(model: Model, network: Network, readings: Floats) -> Bools:

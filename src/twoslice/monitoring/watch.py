@@ -10,6 +10,7 @@ from twoslice.inference.posterior import IMPOSSIBLE, Mixture, UndecodableError, 
 from twoslice.model.network import Network, edges_of, is_noiseless, lenient, parent_offsets
 from twoslice.monitoring.charts import Charts, Norms, chart, new_charts
 from twoslice.monitoring.residuals import Standardised, standardise
+from twoslice.monitoring.walks import Walks, hold, new_walks
 
 SPAN_CELLS = 2**16  # of the steps taken at once, so that their residuals stay in the cache
 
@@ -20,6 +21,7 @@ class Watch(NamedTuple):
     budget: BeamBudget
     norms: Norms
     charts: Charts
+    walks: Walks
     recent: Floats  # the evidence of as many steps as the longest lag, or else of all
     filtered: Mixture | None = None
 
@@ -37,7 +39,12 @@ class Watched(NamedTuple):
         return np.where(self.log_likelihoods > -np.inf, self.blame.max(axis=1), np.inf)
 
 
-def new_watch(budget: BeamBudget, repeats: Floats, unscored: Bools | bool = False) -> Watch:
+def new_watch(
+    budget: BeamBudget,
+    repeats: Floats,
+    unscored: Bools | bool = False,
+    hidden: Bools | bool = False,
+) -> Watch:
     """For a sequence's start. `repeats` is each variable's longest run in normal running."""
     network, size = budget.network, len(budget.network.states)
     # The initial slice, and a parent before it, say little of a record that starts midway.
@@ -46,7 +53,8 @@ def new_watch(budget: BeamBudget, repeats: Floats, unscored: Bools | bool = Fals
     first_step = np.where(unscored, np.iinfo(np.int64).max, first_step)
     repeats = np.where(continuous & ~(is_noiseless(network)[1] | unscored), repeats, np.inf)
     norms = Norms(first_step, continuous, repeats)
-    return Watch(budget, norms, new_charts(size), np.empty((0, size)))
+    walks = new_walks(network, continuous & hidden)
+    return Watch(budget, norms, new_charts(size), walks, np.empty((0, size)))
 
 
 def new_watched(steps: int, size: int) -> Watched:
@@ -62,6 +70,7 @@ def follow(watch: Watch, readings: Floats, values: Floats, watched: Watched) -> 
     step = past = len(watch.recent)
     evidence = np.vstack([watch.recent, values]) if past else values
     charts = Charts(*(part.copy() for part in watch.charts))
+    walks = watch.walks._replace(moves=watch.walks.moves.copy())
     mixture = watch.filtered or before_first_step()
     length = 1 + SPAN_CELLS // evidence.shape[1]
     while step < len(evidence):
@@ -74,9 +83,12 @@ def follow(watch: Watch, readings: Floats, values: Floats, watched: Watched) -> 
         watched.residuals[rows] = found.residuals
         unread = np.isnan(charts.last if step else readings[0])
         _skip_first_readings(budget.network, unread, readings[rows], found.charted)
+        if len(walks.readings):
+            hold(walks, found.charted)
         watched.blame[rows] = chart(watch.norms, charts, step, readings[rows], found.charted)
         step += len(found.residuals)
-    return Watch(budget, watch.norms, charts, evidence[-budget.network.depth :].copy(), mixture)
+    recent = evidence[-budget.network.depth :].copy()
+    return Watch(budget, watch.norms, charts, walks, recent, mixture)
 
 
 def _skip_first_readings(
