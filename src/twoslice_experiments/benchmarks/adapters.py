@@ -86,7 +86,7 @@ def robust_pcmci_plus(values: Floats) -> pd.DataFrame:
     from tigramite.independence_tests.robust_parcorr import RobustParCorr
     from tigramite.pcmci import PCMCI
 
-    # It would rank a column anew for each test. Remembering halves its time, for the same result.
+    # It would rank a column anew for each test. Remembering is quicker, for the same result.
     test, transform = RobustParCorr(), RobustParCorr().trafo2normal
     normal_scores = cache(lambda column: transform(np.frombuffer(column)))
     test.trafo2normal = lambda columns: np.stack(

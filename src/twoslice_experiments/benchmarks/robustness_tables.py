@@ -35,8 +35,9 @@ def broken(runs: pd.DataFrame) -> ReportTable:
         "column's deviations, spikes are of 3 to 30, a drifting level walks by 0.02 to 0.2 a row, "
         "and a step is of 1 to 8. Counts have a median rate of 3 to 100. Heavy tails are "
         "Student's, with 3 to 6 degrees of freedom. In F1 Arr, an edge that is not oriented is "
-        "missed. PCMCI+ is told the true lag, and has the level of our pc. A time-out shows the "
-        "limit, which says nothing of accuracy. The peak is the whole process's.",
+        "missed. PCMCI+ is told the true lag, has the level of our pc, and is spared ranking each "
+        "column anew for each test. A time-out shows the limit, which says nothing of accuracy. "
+        "The peak is the whole process's.",
         groups.mean(numeric_only=True).assign(**extremes).reset_index(),
         condition=("Condition", 0),
         variables=("Variables", 0),

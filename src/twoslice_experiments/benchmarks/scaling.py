@@ -1,4 +1,4 @@
-"""A whole `learn` at one size, on one thread: its time, its peak memory and its accuracy."""
+"""A whole `learn --no-auto` at one size, on one thread: its time, peak memory and accuracy."""
 
 from functools import partial
 from itertools import combinations_with_replacement

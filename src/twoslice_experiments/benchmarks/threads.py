@@ -1,4 +1,4 @@
-"""A whole `learn` on each thread count, beside `numpy.corrcoef` of the same transitions."""
+"""A whole `learn --no-auto` on each thread count, beside `numpy.corrcoef` of its transitions."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""A whole `learn` of a table too wide for a matrix of all pairs, and its model's file."""
+"""A whole `learn --no-auto` of a table too wide for a matrix of all pairs, and its model's file."""
 
 import warnings
 from functools import partial
