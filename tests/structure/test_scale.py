@@ -117,7 +117,8 @@ def test_a_node_may_have_more_parents_than_a_pool_holds():
         {},
         {"lags": 2, "trend": True},
         {"knowledge": RULES, "driver": "x1"},
-        {"stability": 2, "levels": True},
+        {"levels": True},
+        {"stability": 2, "auto": False},  # `auto` resamples by drafts, which may turn an arrow
         {"method": "pc"},
         {"factors": 1},
     ],
@@ -137,7 +138,7 @@ def test_odd_columns_are_named_without_a_matrix(monkeypatch):
     table = pd.DataFrame(np.random.default_rng(0).standard_normal((60, 80))).add_prefix("x")
     table = table.assign(copy=3 - 2 * table.x7, flat=1.0, x9=table.x8 + table.x9 / 100)
     table = table.assign(counter=np.arange(60.0), x20=table.x20.mask(table.index == 5))
-    (_, warned), (_, also_warned) = both_ways(monkeypatch, table)
+    (_, warned), (_, also_warned) = both_ways(monkeypatch, table, stability=0)
     assert also_warned == warned
     assert [text[:35] for text in warned if "linear" in text] == [
         "'x7' is a linear function of 'copy'"
@@ -162,7 +163,7 @@ def test_memory_does_not_grow_with_the_square(monkeypatch):
     rng, peaks = np.random.default_rng(0), []
     for variables in (20, 750, 1500):  # the first loads the kernels
         tracemalloc.start()
-        ours(rng.standard_normal((40, variables)), driver="x1", knowledge=RULES)
+        ours(rng.standard_normal((40, variables)), driver="x1", knowledge=RULES, stability=0)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 2.1 * peaks[1]
@@ -172,8 +173,8 @@ def test_only_what_needs_a_matrix_is_refused_for_it(monkeypatch):
     assert 4 * 2**30 < memory_needed("search", 100_000, 2400, Choices()) < 6 * 2**30
     assert memory_needed("search", 24_000, 100, Choices()) > 4 * 24_000**2  # the initial slice's
     monkeypatch.setattr("twoslice.compute.memory.free_memory", lambda: 2**30)
-    with pytest.raises(twoslice.InputError, match="rows, with automatic choices, need about"):
-        twoslice.learn(np.ones((3, 10, 13_000)))
+    with pytest.raises(twoslice.InputError, match="rows, with factors=, need about"):
+        twoslice.learn(np.ones((3, 10, 13_000)), factors=1)
 
 
 @pytest.mark.parametrize("seed", range(5))
