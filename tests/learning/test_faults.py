@@ -120,8 +120,10 @@ def test_auto_finds_nothing_where_there_is_nothing(rng):
 
 
 def test_auto_keeps_its_fit_if_the_memory_allows_no_other(rng, monkeypatch):
-    monkeypatch.setattr("twoslice.learning.limits.is_possible", lambda *_: False)
-    assert not links(learn(table(unrelated(rng, 4)), stability=0)[0])
+    monkeypatch.setattr("twoslice.learning.limits.why_impossible", lambda *_: "too little memory")
+    learned, warnings = learn(series.trends(rng), stability=0)
+    assert not learned.options["trend"]
+    assert re.search("there is a trend.*not tried: too little memory", warnings)
 
 
 def test_auto_mends_all_faults_at_once():
@@ -130,6 +132,15 @@ def test_auto_mends_all_faults_at_once():
     flags = "--lags 4 --factors 3 --trend --period 24 --no-levels --no-drift --stability 0"
     assert learned.summary.startswith(f"Chosen: {flags}\n")
     assert f1_adjacent(learned.edges, true) > 95
+
+
+@pytest.mark.parametrize("readings", [20, 100])
+def test_a_trend_in_a_few_of_many_readings_is_taken(rng, readings):
+    values = unrelated(rng, readings, 200)
+    values[:, :3] += np.arange(200)[:, None] / 30
+    learned, _ = learn(values, stability=0)
+    assert learned.options["trend"]
+    assert not [link for link in links(learned) if {*link[:2]} <= {"x0", "x1", "x2"}]
 
 
 def test_a_large_table_is_checked_on_a_sample(rng):

@@ -34,7 +34,7 @@ def test_rules_that_agree_hold_in_both_graphs_and_the_model(method, seed, tmp_pa
         *(f"forbid {a} {b} {lag}" for a, b, lag in forbidden),
     )
     with told():  # a forbidden link that is real looks like a hidden cause
-        learned = twoslice.learn(values, method=method, knowledge=known)
+        learned = twoslice.learn(values, method=method, knowledge=known, stability=0)
     for graph, edges in learned.edges.groupby("graph"):
         found = {(edge.source, edge.target, edge.lag): edge.oriented for edge in edges.itertuples()}
         assert not forbidden & set(found)

@@ -328,7 +328,7 @@ def test_the_model_leaves_out_edges_that_mislead_the_class(public_data):
         return table.assign(part=np.where(is_day, "day", "night"))
 
     with told():
-        learned = twoslice.learn(read("datatraining.txt"), class_column="Occupancy")
+        learned = twoslice.learn(read("datatraining.txt"), class_column="Occupancy", stability=0)
         for name in ("datatest.txt", "datatest2.txt"):
             assert twoslice.decode(learned.model, read(name)).accuracy > 0.97
     assert learned.accuracy > 0.97

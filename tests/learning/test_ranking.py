@@ -27,7 +27,7 @@ def test_every_pair_is_ranked_by_its_correlation_given_the_parents():
 
 
 def test_a_large_graph_lists_each_targets_best_and_all_its_edges():
-    learned = twoslice.learn(generate("asia", 0, 208, 200, 4).values)
+    learned = twoslice.learn(generate("asia", 0, 208, 200, 4).values, stability=0)
     assert learned.candidates.target.value_counts().between(8, 60).all()
     edges = learned.edges.query("graph == 'transition'")
     assert len(edges.merge(learned.candidates)) == len(edges)
