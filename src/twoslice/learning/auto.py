@@ -67,6 +67,8 @@ def fit_best(
             elif remedy not in tried and wins(trial := attempt(remedy), best):
                 best = trial
                 steps.append(remedy)
+                if "factors" in declined:  # this fault may have hidden them
+                    declined.remove("factors")
             else:
                 declined.append(keyword)
             tried.add(remedy)

@@ -31,10 +31,10 @@ def later_steps(design: Design) -> Bools:
     return remaining <= HELD_OUT * lengths[design.sequences]
 
 
-def is_gain(gains: Floats) -> Bools:
-    """Whether they pass the noise. They are in log density, with a first axis of held-out rows."""
-    blocks = np.array([each.sum(axis=0) for each in np.array_split(gains, min(BLOCKS, len(gains)))])
-    return blocks.sum(axis=0) > ERRORS * np.sqrt(len(blocks)) * blocks.std(axis=0)
+def is_gain(gains: Floats, cost: float) -> bool:
+    """Whether held-out rows' gains in log density pass the cost, by more than their noise."""
+    blocks = np.array([each.sum() for each in np.array_split(gains, min(BLOCKS, len(gains)))])
+    return bool(blocks.sum() - cost > ERRORS * np.sqrt(len(blocks)) * blocks.std())
 
 
 def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
@@ -47,12 +47,15 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
     readings = np.sum(fit.design.responds & fit.design.is_numeric)
     if 0 < readings * (fit.choices.factors - other.choices.factors) < spared:
         return True
-    gains = _gains(fit, other, raw, max(spared, 0))
+    gains, rows = _gains(fit, other, raw), len(fit.design.rows)
+    # A choice must pay for itself, as an edge must. The edges that it spares were picked with the
+    # late rows in view, which flatters the other fit.
+    cost = (1 - HELD_OUT * max(spared, 0)) * default_penalty(rows, other.design.size) / 2
     is_simpler = 0 < readings * (fit.choices.drift - other.choices.drift) < spared
-    return bool(not is_gain(-gains) if is_simpler else is_gain(gains))
+    return not is_gain(-gains, -cost) if is_simpler else is_gain(gains, cost)
 
 
-def _gains(fit: Fit, other: Fit, raw: Design, spared: int) -> Floats:
+def _gains(fit: Fit, other: Fit, raw: Design) -> Floats:
     """In log density, for blocks of held-out rows, on the cells that both predict."""
     rows = np.intersect1d(fit.design.labelled().rows, other.design.labelled().rows)
     is_late = later_steps(raw)[rows]
@@ -61,13 +64,14 @@ def _gains(fit: Fit, other: Fit, raw: Design, spared: int) -> Floats:
     scored = set.intersection(
         *({*np.compress(each.design.responds, each.design.names)} for each in (fit, other))
     )
+    if fit.choices.trend != other.choices.trend and fit.design.names == other.design.names:
+        # The readings whose parents stay may have no trend, and would only pay for a slope.
+        changed = {*fit.graph.dag.arcs()} ^ {*other.graph.dag.arcs()}
+        scored = scored & {fit.design.names[b - fit.design.past] for _, b in changed} or scored
     is_flag = raw.is_numeric & (pd.DataFrame(raw.values[rows]).nunique() <= 2)  # it has no density
     scored = scored - {*np.compress(is_flag, raw.names)} or scored
     ours, theirs = (_log_densities(each, raw, rows, is_late, scored) for each in (fit, other))
-    # The spared edges were picked with the late rows in view, which flatters the other. And a
-    # choice must pay for itself, as an edge must.
-    credit = (spared * is_late.mean() - 1) * default_penalty(len(rows), other.design.size) / 2
-    return ours - theirs + credit / len(ours)
+    return ours - theirs
 
 
 def _log_densities(fit: Fit, raw: Design, rows: Ints, is_late: Bools, scored: set[str]) -> Floats:
@@ -111,7 +115,7 @@ def _errors(
     filled = pd.DataFrame(fit.whole.values[:, fit.usable])
     offsets = (table - filled).groupby(raw.sequences).ffill().fillna(0) * raw.is_numeric
     values = np.pad(table.fillna(filled + offsets), [(0, 0), (0, len(design.factors))])
-    errors, deviations = conditionals.residuals(replace(design, values=values))
+    errors, deviations = conditionals.residuals(replace(design, values=values.copy(order="C")))
 
     groups = design.sequences[design.rows] * fit.choices.levels
     known = pd.DataFrame(errors[~is_late]).groupby(groups[~is_late])

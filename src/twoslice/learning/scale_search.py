@@ -14,6 +14,7 @@ from twoslice.learning.design import Design
 from twoslice.learning.judge import HELD_OUT, is_gain
 from twoslice.learning.scale_fit import LEAST_ROWS, OUTSIDE, OwnPast, own_past, spread_out
 from twoslice.model.scales import Scale
+from twoslice.structure.scores import default_penalty
 
 SAMPLE = 512  # rows
 BLOCK = 256  # columns
@@ -44,7 +45,7 @@ def search_scales(design: Design) -> dict[int, Scale]:
         elif scale.bends:
             is_early = np.arange(len(past.rows)) < (1 - HELD_OUT) * len(past.rows)
             bent, linear = (past.fit(each, fitted=is_early).densities for each in (scale, Scale()))
-            if is_gain((bent - linear)[~is_early]):
+            if is_gain((bent - linear)[~is_early], default_penalty(len(bent), design.size) / 2):
                 bends[variable], oddness[variable] = scale, np.mean(bent - linear)
     return angles | (_confirmed(design, bends, oddness) if bends else {})
 
@@ -103,6 +104,8 @@ def wrapping_angle(design: Design, variable: int) -> Scale | None:
         return None
     gaps = distinct[[3, -1]] - distinct[[0, -4]]
     is_ordinary = np.median(span - abs(steps[jumps])) ** 2 < 4 * np.mean(steps[~jumps] ** 2)
+    # Independent readings that are spread evenly would do all that too, at a quarter turn a step.
+    is_ordinary &= np.mean(np.minimum(abs(steps), span - abs(steps))) < span / 5
     if not is_ordinary or gaps.max() > min(4 * SEAM * span, UNEVEN * gaps.min()):
         return None
     usual = (each for each in (2 * np.pi, 24.0, 360.0) if 1 - SEAM < span / each < 1.001)

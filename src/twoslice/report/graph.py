@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from twoslice.data.table import Names
-from twoslice.errors import counted
+from twoslice.errors import counted, listing
 from twoslice.model.conditional import Parent
 from twoslice.model.model import Model, visible_variables
 from twoslice.report.diagram import COLOURS, POINTS_PER_INCH, Diagram, keys_of
@@ -80,6 +80,8 @@ def draw(model: Model, edges: pd.DataFrame, factors: pd.DataFrame, variables: Na
 
     parts: dict[str, Diagram | Matrix] = {}
     note = "Numbers are weights, in the table's units."
+    if scaled := [names[place] for place, scale in model.scales_of(names) if scale.bends]:
+        note = f"Numbers are weights, with {listing(scaled, 2)} on a modelled scale."
     if len(names) <= MOST_BOXES and len(links) <= MOST_LINKS:
         shown = part(names, edges)
         parts[note] = Diagram(*shown, chosen)

@@ -143,7 +143,7 @@ def _checks(outcome: Outcome) -> Iterator[str]:
     if 0 < diagnosis.checked < readings:
         yield (
             f"The model's fit was checked on {diagnosis.checked} of the {readings:,} readings: "
-            "those whose residuals remember most."
+            "the likeliest to show a fault."
         )
 
 

@@ -32,7 +32,8 @@ def check_factors(residuals: Residuals) -> Finding | None:
     gain, by_noise = _gain(size, rows), _gain((1 + np.sqrt(len(sample) / rows)) ** 2, rows)
     penalty = default_penalty(rows, design.size)
     loadings: Floats | None = direction[:, 0]
-    if gain < by_noise + len(sample) * penalty:
+    # A search that gave up on a crowded graph is reason enough for a trial.
+    if gain < by_noise + len(sample) * penalty and residuals.fit.graph.complete:
         # A fit to compare needs a matrix, and its factor must not stand in for labels.
         if design.is_wide or moved_by_labels(design, residuals.fit.graph.dag):
             return None

@@ -17,6 +17,7 @@ from twoslice.structure.search import is_crowded
 FALSE_ALARM = 0.004  # of each check, on data that fit
 ALL_UP_TO, SAMPLED = 200, 64  # readings; of a larger table, the likeliest are checked first
 OWN_LAGS = 3  # that a test allows for, whatever the model has
+GLANCE = 500  # rows, for a rough screen
 SUSPECTS = 8  # readings that a rough screen passes on to a test
 DENSE = 0.2  # as `Residuals.triangles` counts them
 
@@ -62,16 +63,21 @@ class Residuals:
         return aligned
 
     def sample(self, count: int, variables: Ints | None = None) -> Ints:
-        """Of the numeric readings by default: those whose innovations remember most."""
+        """Of the numeric readings by default: the likeliest to show a fault."""
         variables = self.readings if variables is None else variables
         if self.thorough or len(variables) <= ALL_UP_TO:
             return variables
-        return np.sort(variables[np.argsort(-self._memories[variables])[:count]])
+        return np.sort(variables[np.argsort(-self._suspicions[variables])[:count]])
 
     @cached_property
-    def _memories(self) -> Floats:
-        left, lags = self.innovations, range(1, OWN_LAGS + 1)
-        return np.square([np.einsum("ij,ij->j", left[lag:], left[:-lag]) for lag in lags]).sum(0)
+    def _suspicions(self) -> Ints:
+        """Ranks, by the innovations' memory or the readings' slope, which false edges hide."""
+        design, left, lags = self.design, self.innovations, range(1, OWN_LAGS + 1)
+        memories = np.square([np.einsum("ij,ij->j", left[n:], left[:-n]) for n in lags]).sum(0)
+        rows = design.rows[:: 1 + len(design.rows) // GLANCE]
+        slopes = abs((design.times[rows] - design.times[rows].mean()) @ design.values[rows])
+        slopes /= design.scales
+        return np.maximum(memories.argsort().argsort(), slopes.argsort().argsort())
 
     @cached_property
     def triangles(self) -> float:
