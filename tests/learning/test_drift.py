@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from support.helpers import sequences_of
 from support.series import learn, links, table, unrelated
 
@@ -88,3 +89,14 @@ def test_a_season_may_change_its_shape(rng):
     learned, _ = learn(data, period=6, drift=True, lags=1, factors=0)
     ahead = twoslice.forecast(learned.model, data, 6).steps.filter(like="mean_x").to_numpy()
     assert abs(ahead - shapes[-1]).mean() < abs(shapes.mean(axis=0) - shapes[-1]).mean() / 2
+
+
+def test_long_lags_with_large_weights_that_cancel_do_not_explode(rng):
+    values = unrelated(rng, 3, 2000)
+    values[:, 1] = lfilter([1], [1, -1.2, 0.8], values[:, 1])
+    values[:, 2] += 3 * values[:, 1]
+    data = table(values + 0.1 * rng.standard_normal(values.shape).cumsum(axis=0))
+    edges = learn(data, drift=True, lags=2, stability=0)[0].edges
+    assert len(edges) < 10
+    memory = edges.query("source == target and source != 'x0' and lag == 2").weight
+    assert memory.min() == pytest.approx(-0.8, abs=0.15)

@@ -205,6 +205,6 @@ def test_few_cells_of_a_table_with_heavy_tails_are_set_aside(public_data):
     assert {str(scale) for scale in result.scales.values()} <= {"linear", "log"}
 
 
-def test_only_a_rate_of_the_example_table_gets_a_scale():
+def test_the_example_table_gets_no_scale():
     scales = cleaned(DATA["inflation"]).scales
-    assert {name: str(scale) for name, scale in scales.items()} == {"unemployment": "log"}
+    assert {name: str(scale) for name, scale in scales.items()} == {}

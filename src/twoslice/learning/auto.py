@@ -67,7 +67,7 @@ def fit_best(
             elif remedy not in tried and wins(trial := attempt(remedy), best):
                 best = trial
                 steps.append(remedy)
-                if "factors" in declined:  # this fault may have hidden them
+                if "factors" in declined and not best.residuals.fit.graph.complete:  # still crowded
                     declined.remove("factors")
             else:
                 declined.append(keyword)

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
+from scipy.sparse.linalg import splu
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import unused_names
@@ -25,7 +26,6 @@ RATES = (0.005, 0.015, 0.04, 0.1, 0.2, 0.4)  # of an exponential average
 DRAFT_RATE, MOST_SHARED_RATE = 0.15, 0.3
 LEAST_ROUNDS = 8  # of a season, in an average sequence
 MOST_SEASONAL_STATES = 200  # readings × period. The time of a filter's step grows with its square
-ECHOES = 30  # edges along which a shock is followed
 
 # By lag, which is 1 for the level and a period for a season: each variable's rate, or 0.
 Drift = dict[int, Floats]
@@ -107,22 +107,28 @@ def _refilled(fit: SliceFit, lag: int, rate: float, unfiltered: Design) -> Desig
 
     The fastest part of the innovations stands in for it: turning every other sign makes that slow.
     """
-    design, edges, steps = fit.design, fit.edges, fit.design.present
+    design, steps = fit.design, fit.design.present
     shocks = np.zeros_like(design.values)
     shocks[design.rows] = fit.residuals(design)[0] * _is_moved(design)
     signs = 1 - 2 * (np.rint(design.times[steps, None]) // lag % 2)
-    shocks = followed(shocks[steps] * signs, design, steps, lag, rate).T.copy()
-    lags, slow = design.lags[edges.sources], shocks
-    ends, shape = (edges.targets, design.variables[edges.sources]), (len(shocks), len(shocks))
-    weights = {
-        each: csr_array((np.nan_to_num(edges.weights) * (lags == each), ends), shape)
-        for each in np.unique(lags)
-    }
-    for _ in range(ECHOES):
-        slow = shocks + sum(np.roll(by_lag @ slow, each, 1) for each, by_lag in weights.items())
+    slow = _responses(fit, followed(shocks[steps] * signs, design, steps, lag, rate))
     values = design.values.copy()
-    values[steps] += slow.T - slow.mean(axis=1)
+    values[steps] += slow - slow.mean(axis=0)
     return replace(unfiltered, values=values, efficiency=design.efficiency * (1 - rate / 2))
+
+
+def _responses(fit: SliceFit, shocks: Floats) -> Floats:
+    """The course of the variables, from rest, if these were their innovations in each step."""
+    design, edges, size = fit.design, fit.edges, shocks.shape[1]
+    places = design.depth * size + design.offsets[edges.sources]  # in a step's window of the past
+    shape = size, (design.depth + 1) * size
+    weights = csr_array((np.nan_to_num(edges.weights), (edges.targets, places)), shape)
+    within = splu((eye_array(size) - weights[:, -size:]).tocsc())
+    values = np.zeros((design.depth + len(shocks), size))
+    for step, shock in enumerate(shocks):
+        window = values[step : step + design.depth + 1]
+        window[-1] = within.solve(shock + weights @ window.ravel())
+    return values[design.depth :]
 
 
 def add_drift(

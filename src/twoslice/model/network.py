@@ -295,3 +295,32 @@ def subnetwork(network: Network, members: Bools) -> tuple[Ints, Network]:
         **arrays,
     )
     return variables, uninformative(part, ~members[variables])
+
+
+def walk_variances(network: Network, hidden: Bools) -> tuple[Ints, Floats, Floats]:
+    """The readings that have random walks, and the variance of those at the start and by step.
+
+    A walk is hidden, follows only its own past with weight 1, and is one reading's parent.
+    The variances are in units of the reading's noise.
+    """
+    size, rows, edges = len(hidden), network.first_row[1], edges_of(network)
+    _, children, parents, lags, positions = (
+        part[(edges.slices == 1) & (edges.positions >= 0)] for part in edges
+    )
+    weights, noisy = network.weights[rows[children], positions], ~is_noiseless(network)[1]
+    periods = np.bincount(children, lags * (children == parents) * (weights == 1), size)
+    is_walk = hidden & noisy & (periods > 0) & (network.continuous_counts[1] == 1)
+    is_walk &= np.bincount(parents, minlength=size) == 2
+    is_driven = is_walk[parents] & (noisy & ~hidden)[children]
+    children, parents, readings = (
+        children[is_driven],
+        parents[is_driven],
+        np.unique(children[is_driven]),
+    )
+    # A season's mean moves by a step of its walk over the period.
+    scales = weights[is_driven] / periods[parents] / network.deviations[rows[children]]
+    first, later = (
+        np.bincount(children, np.square(scales * deviations[parents]), size)[readings]
+        for deviations in network.deviations[network.first_row]
+    )
+    return readings, first, later

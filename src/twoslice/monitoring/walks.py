@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel
-from twoslice.model.network import Network, edges_of, is_noiseless
+from twoslice.model.network import Network, walk_variances
 
 SETTLING = 20  # a sequence's first readings only place the walks
 LEAST_PACE = 0.25  # a move is over once its residuals average less
@@ -28,23 +28,7 @@ class Walks(NamedTuple):
 
 
 def new_walks(network: Network, hidden: Bools) -> Walks:
-    """A walk has its own past as its only parent, with weight 1. It is one reading's parent."""
-    size, rows, edges = len(hidden), network.first_row[1], edges_of(network)
-    _, children, parents, lags, positions = (
-        part[(edges.slices == 1) & (edges.positions >= 0)] for part in edges
-    )
-    weights, noisy = network.weights[rows[children], positions], ~is_noiseless(network)[1]
-    periods = np.bincount(children, lags * (children == parents) * (weights == 1), size)
-    is_walk = hidden & noisy & (periods > 0) & (network.continuous_counts[1] == 1)
-    is_walk &= np.bincount(parents, minlength=size) == 2
-    own = is_walk[parents] & (noisy & ~hidden)[children]
-    children, parents, readings = children[own], parents[own], np.unique(children[own])
-    # A season's mean moves by a step of its walk over the period.
-    scales = weights[own] / periods[parents] / network.deviations[rows[children]]
-    first, later = (
-        np.bincount(children, np.square(scales * deviations[parents]), size)[readings]
-        for deviations in network.deviations[network.first_row]
-    )
+    readings, first, later = walk_variances(network, hidden)
     moves = np.zeros((len(readings), 2, 7))
     moves[..., 0] = first[:, None]
     return Walks(readings, later, moves)
