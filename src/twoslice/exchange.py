@@ -64,7 +64,7 @@ def to_pgmpy(model: Model, steps: int) -> Any:
 
     Example:
         >>> import twoslice
-        >>> model = twoslice.learn("examples/macrodata.csv", auto=False).model
+        >>> model = twoslice.learn("examples/macrodata.csv").model
         >>> twoslice.to_pgmpy(model, steps=3).has_edge("inflation[1]", "inflation[2]")
         True
     """
