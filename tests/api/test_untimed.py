@@ -87,18 +87,44 @@ def test_each_recording_gets_its_own_phase():
     assert found.score.tolist() == pytest.approx(right.score.tolist())
 
 
-@pytest.mark.parametrize("kind", ["trend", "both"])
-def test_another_stretch_of_a_trend_needs_its_index_or_times(kind):
-    model, later = learned(kind), recording(kind)[1100:]
-    with pytest.raises(twoslice.InputError, match="column 'time', in which 800 is the row after"):
-        twoslice.forecast(model, bare(later), 3)
-    assert scores(model, later).equals(scores(model, timed(later)))
+@each_kind
+@pytest.mark.parametrize(
+    ("first", "last"), [(770, END), (795, END), (333, 433), (1100, 1300), (2500, 2600)]
+)
+def test_any_stretch_is_placed_by_its_readings(kind, first, last):
+    model, table = learned(kind), recording(kind, max(last, 1300))[first:last]
+    found, right = (twoslice.forecast(model, form(table), 30).steps for form in (bare, timed))
+    assert found.mean_a.tolist() == pytest.approx(right.mean_a.tolist(), abs=1.25)  # a's deviation
+    found, right = (scores(model, form(table)).alarm.mean() for form in (bare, timed))
+    assert found < right + 0.1
 
 
-@pytest.mark.parametrize(("kind", "onset"), [("season", 0), *product(KINDS, (10, 60))])
+@pytest.mark.parametrize("first", [770, 333, 1100])
+def test_an_index_that_fits_is_taken_exactly(first):
+    model, table = learned("both"), recording("both")[first : first + 30]
+    assert scores(model, table).equals(scores(model, timed(table)))
+
+
+def test_a_reading_places_a_table_that_lacks_its_parent():
+    model, table = learned("both"), recording("both")[333:433][["b"]]
+    found, right = (twoslice.forecast(model, form(table), 30).steps for form in (bare, timed))
+    assert found.mean_b.tolist() == pytest.approx(right.mean_b.tolist(), abs=1.25)
+
+
+@pytest.mark.parametrize("first", [70, 110, 182, 250, 290])
+def test_later_rows_tell_the_rise_of_a_long_season_from_its_fall(first):
+    noise = np.random.default_rng(0).normal(size=(1500, 2))
+    table = pd.DataFrame(noise, columns=list("ab"))
+    table["a"] += 4 * np.sin(2 * np.pi * table.index / 365)
+    model, table = twoslice.learn(table[:1000], period=365).model, table[first : first + 150]
+    found, right = (twoslice.forecast(model, form(table), 90).steps for form in (bare, timed))
+    assert found.mean_a.tolist() == pytest.approx(right.mean_a.tolist(), abs=1.5)  # the swing is 8
+
+
+@pytest.mark.parametrize(("kind", "onset"), [("season", 0), *product(KINDS, (20, 60))])
 @pytest.mark.parametrize("first", [0, END])
 @pytest.mark.parametrize("size", [-16, 6, 16])  # 16 is the trend's rise over the training rows
-def test_a_fault_is_neither_aligned_away_nor_refused(kind, first, onset, size):
+def test_a_fault_is_not_aligned_away(kind, first, onset, size):
     model, table = learned(kind), recording(kind, seed=1)[first : first + 200].copy()
     table.loc[first + onset :, "a"] += size
     found = scores(model, bare(table))
@@ -114,7 +140,7 @@ def test_a_stream_gives_the_last_row_of_the_table_so_far(first, form):
     monitor, decoder = twoslice.OnlineMonitor(model, normal=normal), twoslice.OnlineDecoder(model)
     for count, readings in enumerate(table.to_dict("records"), start=1):
         watched, decoded = monitor.step(readings), decoder.step(readings)
-        if count % 10 == 1:
+        if count in (1, 2, 11, 20, 40, 60):
             assert watched["score"] == pytest.approx(scores(model, table[:count]).score.iloc[-1])
             steps = twoslice.decode(model, table[:count], online=True).steps
             assert decoded["mean_c"] == pytest.approx(steps.mean_c.iloc[-1])

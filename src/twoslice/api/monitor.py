@@ -107,7 +107,7 @@ def monitor(
 
     Returns:
         A `Monitored`. No row of its `steps` or `residuals` depends on a later one, except that
-        a table with no times is placed on a learned trend or season by its first 150 rows.
+        a table with no times is placed on a learned trend or season by its first 160 rows.
 
     Example:
         >>> import twoslice

@@ -30,7 +30,7 @@ from twoslice.inference.mixture.budget import BeamBudget, excess, has_brief_step
 from twoslice.inference.mixture.lattice import filter_sequence
 from twoslice.inference.posterior import Mixture, UndecodableError, marginal_starts
 from twoslice.model.model import Model
-from twoslice.model.placing import OPENING, find_starts, is_placed
+from twoslice.model.placing import FIRST, OPENING, find_starts, is_placed
 
 
 class Arrival(NamedTuple):
@@ -79,9 +79,11 @@ class Stream:
             time = float(cells["time"])
         elif is_new or opening:
             opening = [*opening, *rows]
-            (start,) = find_starts(model, [np.vstack([each for _, each in opening])])
-            if start + self.steps != time:
-                stream, rows, time = Stream(model, self.known_labels, self.layout), opening, start
+            if len(opening) < FIRST or not len(opening) % FIRST:
+                (start,) = find_starts(model, [np.vstack([each for _, each in opening])])
+                if start + self.steps != time:
+                    stream = Stream(model, self.known_labels, self.layout)
+                    rows, time = opening, start
         arrivals = []
         for number, each in enumerate(rows):
             stream, arrival = stream._after(*each, float(time + number), skipped)
