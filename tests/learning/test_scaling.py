@@ -173,6 +173,34 @@ def test_limits_stay_in_range_without_a_curve():
     assert step.lower_d < 0
 
 
+def test_a_rating_keeps_to_its_ends_and_a_count_has_no_top():
+    rng = np.random.default_rng(0)
+    rating = rng.choice([1, 2, 3, 4, 5], ROWS, p=[0.03, 0.02, 0.05, 0.3, 0.6])
+    model = learn(pd.DataFrame({"a": rating, "b": rng.poisson(1, ROWS)})).model
+    assert {*twoslice.simulate(model, 2000).a} == {1, 2, 3, 4, 5}
+    assert model.scales_of(["b"])[0][1].range == (0, np.inf)
+
+
+def test_no_high_is_estimated_from_a_series_that_is_still_rising():
+    shares = expit(STEPS / 200 - 4 + Z / 10)
+    assert {*chosen(frame(100 * shares)).values()} == {"share:0:100"}
+    assert "share" not in str(chosen(frame((9000 * shares).round())))
+
+
+def test_the_option_names_the_exceptions_in_round_numbers(varied):
+    assert varied[1].options["scale"]["*"] == "linear"
+    shares = expit(0.7 * Z + 0.5)
+    assert "share:0:1650" in chosen(frame(1500 * (shares / shares.max(axis=0)))).values()
+
+
+def test_a_count_that_dies_away_keeps_a_mean_and_an_interval():
+    rng, steps = np.random.default_rng(0), np.arange(600)
+    table = pd.DataFrame({"a": rng.poisson(300 * np.exp(-steps / 100))})
+    ahead = quietly(twoslice.forecast, learn(table, trend=True).model, table, 20).steps.iloc[-1]
+    assert ahead.mean_a == pytest.approx(300 * np.exp(-6.2), abs=0.4)
+    assert ahead.upper_a > 1
+
+
 def test_numbers_that_are_left_out_are_estimated():
     table = frame(np.column_stack([(Z[:, 0] + 6) ** -1, 30 + Z[:, 1], 90 + Z[:, 2], Z[:, 3]]))
     given = ["a:power", "b:share", "c:angle", "log:d:linear"]

@@ -139,7 +139,7 @@ def test_the_wide_noise_of_a_rare_class_is_kept():
     assert cleaned(table.assign(k=is_rare), "k").set_aside.empty
 
 
-@pytest.mark.parametrize("code", [-999, 9999, -1, 0])
+@pytest.mark.parametrize("code", [-999, 9999, -1, 65535])
 @pytest.mark.parametrize(
     "where", [at(SOME), SPELLS, draw().random(len(STEPS)) < 1 / 3, STEPS > 1500]
 )
@@ -147,6 +147,46 @@ def test_a_code_is_known_by_its_distance(code, where):
     result = cleaned(TABLE.assign(x=np.where(where, code, (30 + 2 * OTHER).round(1))))
     assert result.codes == {"x": (code,)}
     assert result.set_aside.time.tolist() == STEPS[where].tolist()
+
+
+@pytest.mark.parametrize("value", [0, 100])
+@pytest.mark.parametrize("where", [at(SOME), SPELLS, STEPS // 50 == 9])
+def test_a_value_that_a_reading_could_take_is_set_aside_but_is_no_code(value, where):
+    result = cleaned(TABLE.assign(x=np.where(where, value, 30 + OTHER)))
+    assert result.codes == {}
+    assert result.set_aside.time.tolist() == STEPS[where].tolist()
+    assert {*result.set_aside.reason} == {"dropout"}
+
+
+@pytest.mark.parametrize("where", [STEPS > 1800, (STEPS < 300) & (STEPS != 9)])
+def test_a_level_that_opens_or_closes_a_column_stays(where):
+    found = cells(TABLE.assign(x=np.where(where, 0, 30 + OTHER)))
+    assert {step for step, *_ in found} <= {9}
+
+
+def test_a_pump_that_stopped_before_raises_an_alarm_when_it_stops_again():
+    table = TABLE.assign(x=(50 + OTHER) * ~((STEPS // 5 == 20) | (STEPS >= 550)))
+    with told():
+        model = twoslice.learn(table[:400], stability=0).model
+        steps = twoslice.monitor(model, table[500:600], normal=table[400:500]).steps
+    assert steps.alarm[50:].all()
+
+
+def test_rows_of_zeros_are_gaps_unless_a_column_goes_on():
+    is_dead = np.isin(STEPS // 20, [5, 30, 70])
+    table = (TABLE + np.array([50, 20, 3, 0])).mul(~is_dead, axis=0)
+    assert cells(table) == {(t, name, "dropout") for t in STEPS[is_dead] for name in "abcd"}
+    for going in (1 * ~is_dead, OTHER - 9 * is_dead):
+        assert "dropout" not in {*cleaned(table.assign(x=going)).set_aside.reason}
+
+
+@pytest.mark.parametrize("lag", [1, 2, 5, 8])
+def test_a_sale_price_and_events_stay_if_a_child_follows_them_late(lag):
+    price = np.where(draw().random(len(STEPS)) < 0.02, 2.99, (5 + OTHER / 20).round(2))
+    sales = draw(5).poisson(20 * np.exp((5 - np.roll(price, lag)) / 4))
+    assert cells(pd.DataFrame({"price": price, "sales": sales})) == set()
+    x = NOISE[:, 0] + 12 * at(SOME)
+    assert cells(pd.DataFrame({"x": x, "y": NOISE[:, 1] + np.roll(x, lag) / 2})) == set()
 
 
 def test_codes_are_found_among_many_skewed_columns():

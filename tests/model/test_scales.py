@@ -146,7 +146,8 @@ def test_a_variables_codes_are_empty_cells_in_it_alone():
     steps = quietly(twoslice.decode, model, data).steps
     assert (steps.sd_x > 0).tolist() == [False, True]
     assert "sd_y" not in steps
-    assert twoslice.OnlineDecoder(model).step({"x": -999.9, "y": 0.0})["sd_x"] > 0
+    with pytest.warns(twoslice.ResultWarning, match="'x' are taken as empty.*-999.9"):
+        assert twoslice.OnlineDecoder(model).step({"x": -999.9, "y": 0.0})["sd_x"] > 0
 
 
 @pytest.mark.parametrize(

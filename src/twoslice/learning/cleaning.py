@@ -13,12 +13,12 @@ from twoslice.learning.design import Design
 from twoslice.learning.learner import Learner
 from twoslice.learning.limits import check_choices
 from twoslice.learning.options import Request
-from twoslice.learning.repeats import find_codes, find_stuck
+from twoslice.learning.repeats import codes_among, find_fillers, find_stuck
 from twoslice.learning.scaling import choose_scales, on_scales
 from twoslice.learning.spikes import find_spikes
 
 LEAST_ROWS = 30  # with fewer, nothing shows what is usual
-CODE, STUCK, SPIKE = "missing-value code", "stuck", "spike"
+CODE, DROPOUT, STUCK, SPIKE = "missing-value code", "dropout", "stuck", "spike"
 
 
 class Cleaned(NamedTuple):
@@ -29,7 +29,7 @@ class Cleaned(NamedTuple):
 
 
 def clean(raw: Design, request: Request, learner: Learner) -> Cleaned:
-    cells = dict.fromkeys([CODE, STUCK, SPIKE], np.empty(0, np.int64))  # by their flat positions
+    cells = dict.fromkeys([DROPOUT, STUCK, SPIKE], np.empty(0, np.int64))  # by their flat positions
 
     def without(design: Design, reason: str, find: Callable[[Design], Bools]) -> Design:
         if request.keep_outliers or len(design.rows) < LEAST_ROWS or not design.is_numeric.any():
@@ -37,10 +37,11 @@ def clean(raw: Design, request: Request, learner: Learner) -> Cleaned:
         cells[reason] = np.flatnonzero(find(design))
         return _emptied(design, cells[reason]) if len(cells[reason]) else design
 
-    design = without(without(raw, CODE, find_codes), STUCK, find_stuck)
+    # At one lag, so that the lags which are chosen later repeat the run when they are given.
+    design = without(without(raw.at_lags([1]), DROPOUT, find_fillers), STUCK, find_stuck)
     scales = choose_scales(design, request.scale, learner)
     design = without(on_scales(design, scales), SPIKE, lambda d: find_spikes(d, learner.threads))
-    if len(design.rows) < len(raw.rows):
+    if len((design := design.at_lags(raw.past_lags)).rows) < len(raw.rows):
         with at(f"once cells are set aside, as they are without {option('keep_outliers', True)}"):
             check_choices(design, request.choices, learner, request.stability or 0)
     reasons = pd.concat(pd.Series(key, each, str) for key, each in cells.items()).sort_index()
@@ -48,8 +49,11 @@ def clean(raw: Design, request: Request, learner: Learner) -> Cleaned:
     listed = raw.places.iloc[steps].reset_index(drop=True)
     listed["variable"] = np.take(raw.names, variables)
     listed["value"], listed["reason"] = raw.values[steps, variables], reasons.array
-    coded = listed[listed.reason == CODE].groupby("variable").value
-    codes = {str(name): tuple(sorted({*values})) for name, values in coded}
+    codes = {}
+    for name, dropped in listed[listed.reason == DROPOUT].groupby("variable").value:
+        column = raw.values[:, raw.names.index(str(name))]
+        if found := codes_among(column, np.isin(column, dropped)):
+            codes[str(name)], listed.loc[dropped.index[dropped.isin(found)], "reason"] = found, CODE
     return Cleaned(design, scales, codes, listed)
 
 

@@ -4,36 +4,53 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.learning.design import Design
+from twoslice.learning.spikes import followed_lags
 
 RECURS = 3  # times
 LEAST_VALUES = 6  # a column with fewer is a switch, whose every value is far from the others
 FAR = 2.5  # interquartile ranges from the median
 MOST_NEAR = 3  # values near a code, such as itself and other codes
-FOLLOWED = 6  # standard errors
+ENDS = 0.02  # the share of a column's readings that is its start, or its end
 LEAST_RUN = 8  # steps
 AROUND = 20  # runs on either side, which show a reading's noise
 MOST_TIES = 0.25  # of those steps; with more, rounding hides the noise
 FALSE_ALARM = 1e-3
 
 
-def find_codes(design: Design) -> Bools:
+def find_fillers(design: Design) -> Bools:
     """The cells of values that recur far from all others, and that no other variable follows."""
-    values, rows, is_code = design.values, design.rows, np.zeros(design.values.shape, bool)
+    values, is_filler = design.values, np.zeros(design.values.shape, bool)
     repeats = np.maximum(*((values == end.reduce(values)).sum(0) for end in (np.fmin, np.fmax)))
-    for variable in np.flatnonzero((repeats >= RECURS) & design.is_numeric & ~design.is_steady):
-        is_code[:, variable] = np.isin(values[:, variable], _isolated(values[:, variable]))
-    if len(coded := np.flatnonzero(is_code.any(axis=0))):
-        # A machine that is switched off moves other readings, or a label, as it stops and starts.
-        labels = design.indicators()
-        labels[np.isnan(values[:, ~design.is_numeric]).any(axis=1)] = np.nan
-        others = np.hstack([np.where(is_code, np.nan, values)[:, design.is_numeric], labels])
-        moves = np.nan_to_num(others[rows] - others[rows - 1])
-        signs, edges = np.sign(moves), np.diff(1.0 * is_code[:, coded], axis=0)[rows - 1].T
-        counts, roots = abs(edges).sum(axis=1, keepdims=True), signs * np.sqrt(abs(moves))
-        for each in (edges, np.roll(edges, 1, axis=1)):
-            is_large = (each @ roots) ** 2 > FOLLOWED**2 * counts * abs(moves).mean(axis=0)
-            is_code[:, coded[(is_large & (abs(each @ signs) > counts / 2)).any(axis=1)]] = False
-    return is_code
+    for suspect in np.flatnonzero((repeats >= RECURS) & design.is_numeric & ~design.is_steady):
+        is_filler[:, suspect] = np.isin(values[:, suspect], _isolated(values[:, suspect]))
+    if not is_filler.any():
+        return is_filler
+    # A logger that fails writes one value in every column. A flag that says "off" is no such thing.
+    numbers = values[:, design.is_numeric]
+    is_blank = is_filler.any(axis=1) & (np.fmin.reduce(numbers.T) == np.fmax.reduce(numbers.T))
+    is_blank &= (np.isfinite(numbers).sum(axis=1) > 1) & ~(numbers[~is_blank] == 1).all(0).any()
+    is_filler[is_blank] = design.is_numeric & ~np.isnan(values[is_blank])
+    # A machine that is switched off moves other readings, or a label, as it stops and starts.
+    edges = np.diff(1.0 * is_filler, axis=0, prepend=0)
+    edges[1:][edges[:-1] > 0] = 0  # the end of a single step shows nothing new
+    for variable, is_followed in followed_lags(design, is_filler, edges).items():
+        column, cells = values[:, variable], is_filler[:, variable]
+        codes, seen = codes_among(column, cells), np.cumsum(~cells & ~np.isnan(column))
+        if is_followed[: 2 if codes else None].any():  # later, a season may seem to follow a code
+            cells[:] = False
+        elif 2 * cells[abs(seen - seen[-1] / 2) < (0.5 - ENDS) * seen[-1]].sum() < cells.sum():
+            cells &= is_blank | np.isin(column, codes)  # any other opens or closes it, as a level
+    return is_filler
+
+
+def codes_among(column: Floats, is_filler: Bools) -> tuple[float, ...]:
+    """The fillers that no reading could equal. To take any other for a code would hide a fault."""
+    low, high = (end.reduce(column[~is_filler], initial=0) for end in (np.fmin, np.fmax))
+    return tuple(
+        value
+        for value in np.unique(column[is_filler]).tolist()
+        if f"{value:f}".startswith(("999", "-99")) or not 10 * low <= value <= 100 * max(high, -low)
+    )
 
 
 def _isolated(column: Floats) -> Floats:

@@ -20,7 +20,8 @@ SAMPLE = 512  # rows
 BLOCK = 256  # columns
 SUSPECT, ERRORS = 0.13, 2  # a correlation, and in standard errors. A scale that gains shows more
 POWERS = (Scale("log"), Scale("power", (0.5,)), Scale("power", (0.25,)))  # the likeliest first
-HEADROOM = (1, 1.01, 1.1)  # a share's high, over its highest reading
+HEADROOM = (1.01, 1.1)  # a share's high, over its highest reading
+SETTLED = 0.8  # of the highest reading, which a share reaches in both halves of the time
 SEAM = 0.05  # of a turn, at each end
 UNEVEN = 30  # the most by which the readings at one end are denser than at the other
 SYMMETRIC = 3  # standard errors of a skewness
@@ -34,7 +35,7 @@ def search_scales(design: Design) -> dict[int, Scale]:
     angles, bends, oddness = {}, {}, np.zeros(len(design.names))
     for variable in np.flatnonzero(may_bend | may_wrap).tolist():
         column = design.values[:, variable]
-        scales = _bends(column) if may_bend[variable] else []
+        scales = _bends(column, design.times) if may_bend[variable] else []
         if may_wrap[variable] and (angle := wrapping_angle(design, variable)):
             scales.append(angle)
         if not scales or not (past := own_past(design, variable)):
@@ -47,7 +48,19 @@ def search_scales(design: Design) -> dict[int, Scale]:
             bent, linear = (past.fit(each, fitted=is_early).densities for each in (scale, Scale()))
             if is_gain((bent - linear)[~is_early], default_penalty(len(bent), design.size) / 2):
                 bends[variable], oddness[variable] = scale, np.mean(bent - linear)
-    return angles | (_confirmed(design, bends, oddness) if bends else {})
+    bends = _confirmed(design, bends, oddness) if bends else {}
+    return angles | {v: _for_decay(bends[v], design.values[:, v], design.times) for v in bends}
+
+
+def _for_decay(scale: Scale, column: Floats, times: Floats) -> Scale:
+    """The logarithm if the column dies away: a trend on a root would run on through 0."""
+    column, times = column[is_known := ~np.isnan(column)], times[is_known]
+    if scale.kind != "power" or not np.ptp(times):
+        return scale
+    roots, logs = scale.apply(column), (log := Scale("log").placed(column)).apply(column)
+    with_root, with_log = np.asarray(np.corrcoef([times, roots, logs]))[0, 1:]
+    end = roots.mean() + with_root * roots.std() * (times.max() - times.mean()) / times.std()
+    return log if with_log < with_root < 0 and scale.invert(end) < scale.knots[0] else scale
 
 
 def _screen(design: Design) -> Bools:
@@ -74,14 +87,16 @@ def _standardised(cells: Floats) -> Floats:
     return cells / np.maximum(np.linalg.norm(cells, axis=0), np.finfo(float).tiny)
 
 
-def _bends(column: Floats) -> list[Scale]:
+def _bends(column: Floats, times: Floats) -> list[Scale]:
     """The likeliest come first. A share's readings fill both halves of its range."""
     cells = column[~np.isnan(column)]
     if np.mean(cells < 0) > OUTSIDE:
         return []
     most = float(cells.max())
     is_share = OUTSIDE < np.mean(cells > most / 2) < 1
-    highs = [10.0 ** np.ceil(np.log10(most)), *(most * each for each in HEADROOM)]
+    highs = [10.0 ** np.ceil(np.log10(most)), most, *(float(f"{most * n:.4g}") for n in HEADROOM)]
+    if len({*(times[column > SETTLED * most] > np.median(times))}) < 2:  # it may pass any estimate
+        highs = [high for high in highs[:1] if high in (1, 100) and (cells % 1).any()]
     return [*POWERS, *(Scale("share", (0.0, high)) for high in highs if is_share)]
 
 
@@ -109,7 +124,7 @@ def wrapping_angle(design: Design, variable: int) -> Scale | None:
     if not is_ordinary or gaps.max() > min(4 * SEAM * span, UNEVEN * gaps.min()):
         return None
     usual = (each for each in (2 * np.pi, 24.0, 360.0) if 1 - SEAM < span / each < 1.001)
-    return Scale("angle", (next(usual, float(span + gaps.min() / 3)),)).placed(column)
+    return Scale("angle", (next(usual, float(f"{span + gaps.min() / 3:.5g}")),)).placed(column)
 
 
 def _confirmed(design: Design, scales: dict[int, Scale], oddness: Floats) -> dict[int, Scale]:

@@ -1,6 +1,5 @@
 """The scale on which each column is modelled: as given, or as the data choose."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
@@ -57,8 +56,12 @@ def _ranges(design: Design) -> dict[int, Scale]:
     highs = np.where((most > tops / 2) & is_wall(tops - now), tops, np.inf)
     is_whole = ~(now > np.floor(now)).any(axis=0) & (most < 2**53)
     is_whole[is_whole] = ~(design.values[:, columns[is_whole]] % 1 > 0).any(axis=0)
+    # A rating comes back to its top again and again, as no count's tail does.
+    arrivals = ((now == most) & (before < most))[: len(rows) // 2].sum(axis=0)
+    is_rating = is_whole & (most <= 10) & (arrivals > 2) & ((now == most).sum(0) > 2 + NEAR * known)
+    lows, highs = 1.0 * (is_rating & (least[columns] > 0)), np.where(is_rating, most, highs)
     return {
-        int(columns[n]): Scale(range=(0.0, float(highs[n])), whole=bool(is_whole[n]))
+        int(columns[n]): Scale(range=(float(lows[n]), float(highs[n])), whole=bool(is_whole[n]))
         for n in np.flatnonzero(is_whole | (highs < np.inf) | is_wall(now))
     }
 
@@ -89,8 +92,8 @@ def scale_option(scales: Mapping[str, Scale], design: Design) -> dict[str, str]:
         return {}
     numeric = compress(design.names, design.is_numeric)
     texts = {name: str(scales.get(name, Scale())) for name in numeric}
-    counts = Counter(texts.values())
-    usual = texts.get(EVERY) or max(sorted(counts), key=counts.__getitem__)
+    middle = (every := sorted(texts.values()))[len(texts) // 2]  # as any majority is
+    usual = texts.get(EVERY) or (middle if 2 * every.count(middle) > len(texts) else "linear")
     return {EVERY: usual} | {name: text for name, text in texts.items() if text != usual}
 
 
@@ -137,7 +140,8 @@ def _estimated(scale: Scale, design: Design, variable: int) -> Scale:
     column = design.values[:, variable]
     low, most = min(float(np.nanmin(column)), 0.0), float(np.nanmax(column))
     if scale.kind == "angle":
-        period = next((n for n in (2 * np.pi, 360.0) if most - low < 1.001 * n), most - low)
+        span = float(f"{most - low:.5g}")
+        period = next((n for n in (2 * np.pi, 360.0) if span < 1.001 * n), span)
         return wrapping_angle(design, variable) or Scale("angle", (period,))
     if scale.kind == "share":
         high = most if most > 100 else float(_top(np.array(most)))

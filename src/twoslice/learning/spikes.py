@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, pdtrc
+from scipy.sparse import csr_array
+from scipy.special import ndtr, ndtri, pdtrc
 
 from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
 from twoslice.learning.design import Design
@@ -20,7 +21,8 @@ NOTABLE = 3.0  # deviations
 CAP = 10  # times a column's usual surprise: the most that one adds to its deviation
 FALSE_ALARM = 1e-3  # that Gaussian noise is looked at closely
 NEIGHBOURS, LINKED = 6, 4  # other columns in a regression, and the standard errors of each link
-OWN_LAGS = 3
+FOLLOWED = 4.5  # standard errors, at least
+OWN_LAGS, REACH = 3, 8  # the longest at which a reading follows itself, and another follows it
 AROUND = 7  # steps on either side, which show a spell of greater noise
 SLACK = 0.25  # of the expected response to an event, as the regression is rough
 LONELY = 0.6  # the share of events that no other reading shows in their step
@@ -35,7 +37,30 @@ def find_spikes(design: Design, threads: int) -> Bools:
     """For each cell. A large glitch can hide one near it, so the rest is searched once more."""
     if (is_spike := _search(design, design.values, threads)).any():
         is_spike |= _search(design, np.where(is_spike, np.nan, design.values), threads)
+        # A sale price leaves no trace in later prices, and only all sales together show its effect.
+        pulses = np.sign(np.nan_to_num(np.diff(design.values, axis=0, prepend=np.nan))) * is_spike
+        for variable, is_followed in followed_lags(design, is_spike, pulses).items():
+            is_spike[:, variable] &= ~is_followed.any()
     return is_spike
+
+
+@np.errstate(all="ignore")
+def followed_lags(design: Design, is_odd: Bools, pulses: Floats) -> dict[int, Bools]:
+    """For each variable with odd cells, by lag: whether another follows its `pulses` of 1 or -1."""
+    labels, variables = design.indicators(), np.flatnonzero(is_odd.any(axis=0))
+    labels[np.isnan(design.values[:, ~design.is_numeric]).any(axis=1)] = np.nan
+    values = np.hstack([np.where(is_odd | ~design.is_numeric, np.nan, design.values), labels])
+    surprises = _surprises(design, values)[0].T.clip(-NOTABLE, NOTABLE)
+    signs, sizes = csr_array(pulses[:, variables].T), np.zeros((REACH + 1, len(variables)))
+    for each in map(np.nan_to_num, (surprises, np.diff(values, axis=0, prepend=np.nan))):
+        scores = np.nan_to_num((each - each.mean(0)) / each.std(0)).clip(-FOLLOWED, FOLLOWED)
+        for lag in range(REACH + 1):
+            sums = abs(signs @ np.roll(scores, -lag, axis=0))
+            sums[np.arange(len(variables)), variables] = 0
+            sizes[lag] = np.maximum(sizes[lag], sums.max(axis=1))
+    counts, least = abs(signs).sum(axis=1), -ndtri(FALSE_ALARM / REACH / values.shape[1])
+    is_followed = sizes > np.maximum(max(least, FOLLOWED) * np.sqrt(counts), counts)
+    return dict(zip(variables.tolist(), is_followed.T, strict=True))
 
 
 def _search(design: Design, values: Floats, threads: int) -> Bools:
@@ -106,11 +131,12 @@ def _glitches(design: Design, surprises: Floats, order: Ints) -> Ints:
     steps, suspects = clipped.shape[1], []
     for span in spans(0, len(order), BATCH):
         columns = order[span]
-        links = np.max([abs(np.roll(clipped[columns], k, 1) @ clipped.T) for k in (-1, 0, 1)], 0)
-        for column, link in zip(columns, links, strict=True):
-            link[column] = 0
+        links = [abs(np.roll(clipped[columns], k, 1) @ clipped.T) for k in range(-1, REACH + 1)]
+        for column, by_lag in zip(columns, np.stack(links, axis=1), strict=True):
+            by_lag[:, column] = 0
+            link, lags = by_lag.max(axis=0), 1 + by_lag[2:].argmax(axis=0)
             count = min(NEIGHBOURS, steps // 50, np.sum(link > LINKED / steps**0.5))
-            suspects.append(_weigh(design, surprises, column, np.argsort(-link)[:count]))
+            suspects.append(_weigh(design, surprises, column, np.argsort(-link)[:count], lags))
         *places, sizes, beside, after = np.hstack(suspects)
         chances = _glitch_chances(sizes, beside, after, steps * len(suspects))
         found = np.array(places, int)[:, chances > 0.5]
@@ -119,11 +145,11 @@ def _glitches(design: Design, surprises: Floats, order: Ints) -> Ints:
     return found
 
 
-def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> Floats:
+def _weigh(design: Design, surprises: Floats, column: int, others: Ints, lags: Ints) -> Floats:
     """A column's notable cells, as five rows.
 
     They hold each one's step, column and size, and how much likelier the cells beside it and
-    after it are if it is a glitch.
+    after it are if it is a glitch. Each column would follow this one at its entry of `lags`.
     """
 
     def at(rows: Floats, offset: int) -> Floats:
@@ -133,7 +159,8 @@ def _weigh(design: Design, surprises: Floats, column: int, others: Ints) -> Floa
     errors, skipping = surprises[:, column]
     sizes = np.minimum(abs(errors), abs(skipping))  # so a glitch's echo has none
     past = [at(errors, -lag) for lag in range(1, 1 + OWN_LAGS)]
-    near = [at(surprises[0, others], offset) for offset in (-1, 0, 1)]
+    near = [at(surprises[0, others], offset) for offset in (-1, 0)]
+    near += [at(surprises[0, other], lags[other]) for other in others]
     cells = np.vstack([*past, *near, at(skipping, 1), errors], dtype=float)
     cells[-2, at(sizes, 1) > np.maximum(NOTABLE, SLACK * sizes)] = np.nan  # two in a row
     is_known = ~np.isnan(cells)

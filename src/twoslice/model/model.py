@@ -130,7 +130,10 @@ class Model:
         for name, codes in self._codes.items():
             cells = readings[:, self.variables.index(name)]
             with np.errstate(over="ignore"):
-                cells[np.isin(cells, np.append(codes, np.array(codes, np.float32)))] = np.nan
+                is_code = np.isin(cells, np.append(codes, np.array(codes, np.float32)))
+            if is_code.any():
+                warn(f"cells of {name!r} are taken as empty, by the model's codes {list(codes)}")
+                cells[is_code] = np.nan
 
     def conditional(self, name: str, initial: bool = False) -> Conditional:
         """A variable given its parents, at the first step or at any later one."""
