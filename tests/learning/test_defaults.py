@@ -39,7 +39,9 @@ def test_a_sound_table_gets_one_fit_and_no_resample(monkeypatch):
 
 @pytest.mark.parametrize("method", ["pef", "pc"])
 def test_the_papers_methods_choose_nothing(method):
-    assert not learn(everything(np.random.default_rng(0)), method=method)[0].options["auto"]
+    learned, _ = learn(mixed_faults(), method=method)
+    assert (learned.options["drift"], len(learned.set_aside)) == (False, 0)
+    assert "scale" not in learned.options
 
 
 def test_a_rise_that_has_ended_is_no_trend():
@@ -61,10 +63,13 @@ def test_a_drift_that_all_readings_share_makes_no_edges(count):
 @pytest.mark.parametrize("seed", [11, 12])
 def test_a_smooth_simulation_has_its_one_edge(shape, seed):
     rng, times = np.random.default_rng(seed), np.arange(1500)
-    wave, noise = np.sin(2 * np.pi * times / rng.integers(40, 150)), rng.normal(0, 1e-3, (4, 1500))
+    phase, noise = (
+        times % (period := rng.integers(40, 150)) / period,
+        rng.normal(0, 1e-3, (4, 1500)),
+    )
     shapes = {
-        "sine": wave,
-        "square": wave > 0,
+        "sine": np.sin(2 * np.pi * phase),
+        "square": phase < 0.5,
         "random": lfilter([3], np.poly([0.97] * 2), noise[3]),
     }
     heater = shapes[shape] + noise[0]
@@ -128,3 +133,59 @@ def test_raising_the_federal_funds_rate_raises_that_of_treasury_bills(public_dat
     now, later = effects.query("target == 'TB3MS'").effect  # the data may put either rate first
     assert now >= 0
     assert now + later > 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_large_events_hide_no_lag(seed):
+    rng = np.random.default_rng(seed)
+    values = unrelated(rng, 2, 800, memory=0)
+    values[rng.choice(790, 10), 0] += 12
+    values[5:, 1] += 0.5 * values[:-5, 0]
+    assert links(learn(table(values))[0]) == {("x0", "x1", 5)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_price_leads_another_by_its_change(seed):
+    changes = unrelated(np.random.default_rng(seed), 2, 600, memory=0)
+    changes[1:, 1] += 0.6 * changes[:-1, 0]
+    assert links(learn(table(changes.cumsum(axis=0)))[0]) == {("x0", "x1", 1), ("x0", "x1", 2)}
+
+
+def test_a_running_total_has_just_its_two_terms_whatever_the_lags():
+    cases = np.random.default_rng(0).poisson(4, 600)
+    edges = learn(pd.DataFrame({"cases": cases, "total": cases.cumsum()}), lags=3)[0].edges
+    assert edges.query("target == 'total'").weight.tolist() == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_table_gets_the_trend_that_spares_its_false_edges(seed):
+    values = unrelated(np.random.default_rng(seed), 3, 72) + np.arange(72)[:, None] * [0.3, 0.2, 0]
+    assert links(learn(table(values))[0]) == set()
+
+
+def test_a_cause_that_is_all_season_keeps_its_effect():
+    noise = unrelated(np.random.default_rng(1), 2, 600, memory=0)
+    level = 100 - 2 * (np.arange(600) % 45) + noise[:, 0] / 2
+    tank = pd.DataFrame({"level": level, "pressure": 0.1 * np.roll(level, 1) + noise[:, 1]})
+    assert links(learn(tank)[0]) == {("level", "pressure", 1)}
+
+
+def test_a_remedy_that_fails_leaves_the_fit_before_it():
+    learned, _ = learn(np.sin(np.arange(480) * np.pi / 12)[:, None])
+    assert learned.edges.weight.tolist() == pytest.approx([2 * np.cos(np.pi / 12), -1], abs=1e-4)
+
+
+def test_steep_trends_are_taken_where_the_rows_are_few():
+    values = unrelated(np.random.default_rng(1), 40, 100)
+    values[:, :30] += np.arange(100)[:, None] / 10
+    learned, _ = learn(table(values), stability=0)
+    assert learned.options["trend"]
+    assert len(links(learned)) < 5
+
+
+def test_a_label_that_moves_a_number_does_not_hide_a_factor():
+    rng = np.random.default_rng(1)
+    values, is_on = unrelated(rng, 9) + unrelated(rng, 1, memory=0.7), rng.random(600) < 0.5
+    values[:, 0] += 2 * is_on
+    learned, _ = learn(table(values).assign(valve=np.where(is_on, "on", "off")), stability=0)
+    assert (learned.options["factors"], links(learned)) == (1, {("valve", "x0", 0)})

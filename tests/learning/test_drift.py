@@ -100,3 +100,32 @@ def test_long_lags_with_large_weights_that_cancel_do_not_explode(rng):
     assert len(edges) < 10
     memory = edges.query("source == target and source != 'x0' and lag == 2").weight
     assert memory.min() == pytest.approx(-0.8, abs=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_steady_reading_with_a_long_memory_gets_no_drift_from_the_others(seed):
+    rng = np.random.default_rng(seed)
+    data = wandering(rng, 800).assign(calm=unrelated(rng, 1, 800, memory=0.9)[:, 0])
+    model = learn(data, stability=0)[0].model
+    assert ("drift_x0" in model.variables, "drift_calm" in model.variables) == (True, False)
+
+
+@pytest.mark.parametrize("effect", [0, 4])
+def test_a_slow_label_gets_just_its_true_edge(rng, effect):
+    data, is_on = wandering(rng), np.cumsum(rng.random(1500) < 0.006) % 2
+    data = data.assign(x5=data.x5 + effect * is_on, mode=np.where(is_on, "on", "off"))
+    found = links(learn(data, stability=0)[0])
+    assert {target for source, target, _ in found if source == "mode"} == (
+        {"x5"} if effect else set()
+    )
+
+
+def test_growth_does_not_pile_up_from_one_sequence_to_the_next(rng):
+    runs = [wandering(rng, 60).assign(sequence=number) for number in range(150)]
+    runs = [run.assign(x2=lfilter([1], [1, -1.08], unrelated(rng, 1, 60)[:, 0])) for run in runs]
+    assert ("x0", "x1", 1) in links(learn(pd.concat(runs), drift=True, auto=False)[0])
+
+
+def test_short_sequences_are_refused_it(rng):
+    with pytest.raises(twoslice.InputError, match="50 or more steps"):
+        learn(table(unrelated(rng, 2), 60), drift=True)

@@ -120,10 +120,13 @@ def test_auto_finds_nothing_where_there_is_nothing(rng):
 
 
 def test_auto_keeps_its_fit_if_the_memory_allows_no_other(rng, monkeypatch):
-    monkeypatch.setattr("twoslice.learning.limits.why_impossible", lambda *_: "too little memory")
+    def refuse(*_):
+        raise InputError("there is too little memory")
+
+    monkeypatch.setattr("twoslice.learning.limits.check_remedy", refuse)
     learned, warnings = learn(series.trends(rng), stability=0)
     assert not learned.options["trend"]
-    assert re.search("there is a trend.*not tried: too little memory", warnings)
+    assert re.search("there is a trend.*cannot be taken, as there is too little memory", warnings)
 
 
 def test_auto_mends_all_faults_at_once():

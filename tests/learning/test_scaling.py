@@ -51,7 +51,7 @@ FOUND = {
     "skewed with spikes": ("log", spiked(np.exp(Z))),
     "skewed with holes": ("log", np.where(series(1) > 1.5, np.nan, np.exp(Z))),
     "growing": ("log", np.exp(0.05 * Z + STEPS / 300)),
-    "squares": ("power:0.5", (Z - Z.min(axis=0)) ** 2),
+    "squares": ("power:0.5", (np.vstack([Z, series(1)]) + 3.5) ** 2),
     "shares": ("share:0:1", expit(1.5 * Z)),
     "percentages": ("share:0:100", 100 * expit(Z + 2)),
     "degrees": ("angle:360", 30 * Z % 360),

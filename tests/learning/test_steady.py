@@ -53,7 +53,7 @@ def test_a_counter_may_have_empty_cells_and_rest_in_a_gap():
 
 def test_without_lags_a_counter_is_a_reading_like_any_other():
     table = machines().eval("load = load + hours / 20")
-    edges = twoslice.learn(table, lags=0, threads=1).edges
+    edges = twoslice.learn(table, lags=0, trend=False, threads=1).edges
     assert {"hours", "load"} in map(set, zip(edges.source, edges.target, strict=True))
 
 

@@ -178,7 +178,8 @@ def learn(
         "stability": outcome.resamples,
     }
     options |= {"regimes": len(fitted.class_states)} if regimes is not None else {}
-    if scale_given := scale_option(outcome.cleaned.scales, outcome.raw):
+    scale_given = scale_option(outcome.cleaned.scales, outcome.raw)
+    if scale_given and (scale or {*scale_given.values()} != {"linear"}):
         options["scale"] = scale_given
     options |= given_options(keywords, request, layout)
     return Learned(

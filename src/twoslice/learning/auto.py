@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from twoslice.compute import progress_bar
-from twoslice.errors import held_warnings, option, warn
+from twoslice.errors import InputError, held_warnings, option, warn
 from twoslice.learning.checks import FAULTS
 from twoslice.learning.checks.factors import may_choose_factor
 from twoslice.learning.checks.residuals import Residuals
@@ -39,7 +39,7 @@ def fit_best(
     request: Request,
     learner: Learner,
     taken: set[str],
-    why_impossible: Callable[[Choices], str],
+    check_possible: Callable[[Choices], None],
 ) -> Chosen:
     """The fit is what `fit_choices` gives for its choices."""
     given, free = request.choices, request.free
@@ -48,7 +48,8 @@ def fit_best(
         with held_warnings() as messages:
             fit, scorer = fit_choices(raw, choices, learner, taken, hasty=not is_final)
         bar.update()
-        return Trial(Residuals(fit, learner, thorough=choices != given), scorer, messages)
+        is_thorough = choices != given and not fit.design.is_wide  # it takes a matrix of all pairs
+        return Trial(Residuals(fit, learner, is_thorough), scorer, messages)
 
     def wins(trial: Trial, other: Trial) -> bool:
         return is_better(trial.residuals.fit, other.residuals.fit, raw)
@@ -62,9 +63,13 @@ def fit_best(
                 advice = option(keyword, remedy.keywords()[keyword])
                 untried[keyword] = f"try {advice}, which is never chosen for you beside a class"
                 break
-            if reason := why_impossible(remedy):
-                untried[keyword] = f"its remedy was not tried: {reason}"
-            elif remedy not in tried and wins(trial := attempt(remedy), best):
+            try:
+                check_possible(remedy)
+                trial = None if remedy in tried else attempt(remedy)
+            except InputError as error:
+                untried[keyword] = f"its remedy cannot be taken, as {error}"
+                continue
+            if trial and wins(trial, best):
                 best = trial
                 steps.append(remedy)
                 if "factors" in declined and not best.residuals.fit.graph.complete:  # still crowded
@@ -92,7 +97,8 @@ def fit_best(
             best = attempt(choices, is_final=True)
     for message in best.warnings:
         warn(message)
-    settled = free - untried.keys() - (set() if may_choose_factor(best.residuals) else {"factors"})
+    settled = frozenset(declined) if untried.keys() & request.barred else free - untried.keys()
+    settled -= set() if may_choose_factor(best.residuals) else {"factors"}
     is_sound = len(tried) == 1 and not untried
     return Chosen(best.residuals, best.scorer, settled, declined, untried, is_sound)
 

@@ -15,7 +15,7 @@ from twoslice.learning.noise import FamilyCells
 MOST_LEFT = 0.25  # of its weight, as the effect of a term that undoes paths
 LEAST_UNDONE = 1 / 3  # of what all paths carry, for the table to show that this is its way
 OWN_LAGS, ROWS_PER_LAG = 64, 20  # at most, and at least, in a test against a reading's own past
-SMOOTH = 0.9  # a reading's weight on its own last value
+SMOOTH = 0.85  # a reading's weight on its own last value
 REASONS = [
     "undoes a path",
     "uncorrelated with the target",

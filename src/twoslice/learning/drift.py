@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, eye_array
+from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 from twoslice.compute import Bools, Floats, Ints
@@ -24,11 +25,16 @@ from twoslice.structure.scores import default_penalty
 
 RATES = (0.005, 0.015, 0.04, 0.1, 0.2, 0.4)  # of an exponential average
 DRAFT_RATE, MOST_SHARED_RATE = 0.15, 0.3
+LEAST_STEPS = 50  # in an average sequence. In fewer, drift passes for a level
 LEAST_ROUNDS = 8  # of a season, in an average sequence
 MOST_SEASONAL_STATES = 200  # readings × period. The time of a filter's step grows with its square
 
 # By lag, which is 1 for the level and a period for a season: each variable's rate, or 0.
 Drift = dict[int, Floats]
+
+
+def may_drift(design: Design) -> bool:
+    return len(design.present) >= LEAST_STEPS * len(design.earliest)
 
 
 def drifting_lags(design: Design, choices: Choices) -> list[int]:
@@ -68,13 +74,20 @@ def remove_drift(design: Design, choices: Choices, learner: Learner) -> Design:
     """Every cell must be filled."""
     draft = _filtered(design, 1, DRAFT_RATE).labelled()
     dag = learn_graph(draft, learner.drafting(choices.lags))[1].dag
+    filtered = design
     for lag, rates in _drift(fit_dag(draft, dag), design, choices).items():
         if rates.any():
             # Drift that is left makes false edges, and the cost of too high a rate is made good.
             shared = min(2 * np.quantile(rates[rates > 0], 0.9), MOST_SHARED_RATE)
-            fit = fit_dag(_filtered(design, lag, shared).labelled(), dag, learner.threads)
-            design = _refilled(fit, lag, shared, design)
-    return design
+            fit = fit_dag(_filtered(filtered, lag, shared).labelled(), dag, learner.threads)
+            filtered = _refilled(fit, lag, shared, filtered)
+    # Linked readings need the same filter. A group without drift is better off with none.
+    drifts = np.any([*_drift(fit_dag(design.labelled(), dag), design, choices).values()], axis=0)
+    ends = design.variables[np.array(dag.arcs(), int).reshape(-1, 2).T]
+    links = csr_array((np.ones(ends.shape[1]), ends), (len(drifts), len(drifts)))
+    groups = connected_components(links, directed=False)[1]
+    values = np.where(np.isin(groups, groups[drifts]), filtered.values, design.values)
+    return replace(filtered, values=values)
 
 
 def _drift(fit: SliceFit, unfiltered: Design, choices: Choices) -> Drift:
@@ -96,7 +109,11 @@ def _filtered(design: Design, lag: int, rate: float) -> Design:
     cells = np.hstack([design.values, design.indicators(), steady])[steps]
     slow = followed(cells, design, steps, lag, rate)
     count, quick = len(design.names), cells - slow
-    slopes = np.linalg.lstsq(quick[:, count:], quick[:, :count])[0]
+    terms, slopes = quick[:, count:], np.linalg.lstsq(quick[:, count:], quick[:, :count])[0]
+    # A slope rests on the few rows where a label changes, but would look certain in all the rest.
+    noises = (quick[:, :count] - terms @ slopes).var(axis=0)
+    variances = np.outer(np.linalg.pinv(terms.T @ terms).diagonal(), noises)
+    slopes *= slopes**2 > default_penalty(len(steps), design.size) * variances
     slow = slow[:, :count] - slow[:, count:] @ slopes
     values[steps] -= (slow - slow.mean(axis=0)) * _is_moved(design)
     return replace(design, values=values)
@@ -118,17 +135,18 @@ def _refilled(fit: SliceFit, lag: int, rate: float, unfiltered: Design) -> Desig
 
 
 def _responses(fit: SliceFit, shocks: Floats) -> Floats:
-    """The course of the variables, from rest, if these were their innovations in each step."""
+    """The variables' course under these innovations. Each stretch starts from rest."""
     design, edges, size = fit.design, fit.edges, shocks.shape[1]
     places = design.depth * size + design.offsets[edges.sources]  # in a step's window of the past
     shape = size, (design.depth + 1) * size
     weights = csr_array((np.nan_to_num(edges.weights), (edges.targets, places)), shape)
     within = splu((eye_array(size) - weights[:, -size:]).tocsc())
-    values = np.zeros((design.depth + len(shocks), size))
-    for step, shock in enumerate(shocks):
-        window = values[step : step + design.depth + 1]
-        window[-1] = within.solve(shock + weights @ window.ravel())
-    return values[design.depth :]
+    values, window = np.empty_like(shocks), np.zeros((design.depth + 1, size))
+    for step, is_continued in enumerate(design.preceding[design.present] > 0):
+        window[:-1] = window[1:] * is_continued
+        window[-1] = 0
+        values[step] = window[-1] = within.solve(shocks[step] + weights @ window.ravel())
+    return values
 
 
 def add_drift(

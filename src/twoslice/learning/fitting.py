@@ -24,6 +24,7 @@ from twoslice.learning.levels import level_redraws, redraw_levels, remove_levels
 from twoslice.learning.options import Choices
 from twoslice.learning.preparation import prepare, usable_variables
 from twoslice.learning.redundancy import find_redundant
+from twoslice.learning.refinement import with_changes
 from twoslice.learning.regimes import find_regimes, refit
 from twoslice.learning.regimes.switching import label_agreement, with_regimes
 from twoslice.model.baseline import Baseline
@@ -46,7 +47,7 @@ class Fit:
     whole: Design  # of all the table's variables, less baseline and levels, with every cell filled
     usable: Bools  # which of those the search sees
     redundant: dict[int, Ints]  # those that are linear functions of others, and their sources
-    design: Design  # of the usable variables, and the factors
+    design: Design  # of the usable variables, less any drift, and the factors
     baseline: Baseline | None
     levels: Floats | None  # (sequences, all the table's variables)
     graph: Graph  # before `refine`
@@ -91,10 +92,8 @@ def _fit_given_labels(
     if choices.levels:
         whole, levels = remove_levels(whole, between | ~whole.is_numeric | whole.is_counter)
     # Until the drift and the factors are known, the graph is dense and a whole search slow.
-    is_staged, last = (
-        choices.factors or choices.drift,
-        learner._replace(hasty=hasty and not raw.has_labels),
-    )
+    is_staged = choices.factors or choices.drift
+    last = learner._replace(hasty=hasty and not raw.has_labels)
     drafting = learner._replace(method="search").drafting(choices.lags)
     first = drafting if is_staged else last
     whole, correlations = prepare(whole, drafting if is_staged or learner.auto else learner)
@@ -132,6 +131,8 @@ def _fit_given_labels(
         design = redraw_levels(design, graph.dag, learner.seed)
         was_complete, (scorer, graph) = graph.complete, learn_graph(design.labelled(), last)
         graph = replace(graph, complete=graph.complete and was_complete)
+    if graph.complete:
+        graph = with_changes(design.labelled(), scorer, graph, learner)
     fit = Fit(choices, whole, usable, redundant, design, baseline, levels, graph, score)
     return fit, scorer
 

@@ -65,10 +65,13 @@ def _suspects(raw: Design, dag: Pdag) -> list[list[int]]:
 
 def _identity(raw: Design, family: list[int]) -> tuple[list[int], int] | None:
     """The members that it needs, and the function, if it holds in the rows that have them all."""
-    members: Ints = np.array(family)
+    members: Ints = np.array(family, int)
     cells = pd.DataFrame(raw.cells(members).T, raw.rows).dropna()
-    if len(cells) < len(family) + SPARE_ROWS or members.min() >= raw.past:
+    if len(cells) < len(family) + SPARE_ROWS or members.min(initial=raw.past) >= raw.past:
         return None
+    is_recent = raw.lags[members] < raw.lags[members].max()  # a longer one may be the sum of two
+    if shorter := _identity(raw, members[is_recent].tolist()):
+        return shorter
     terms = ((cells - cells.mean()) / cells.std()).fillna(0).to_numpy()
     weights = np.append(-np.linalg.lstsq(terms[:, :-1], terms[:, -1])[0], 1)
     misfit = np.std(terms @ weights)

@@ -1,4 +1,4 @@
-"""The judge of every choice: whether it gives later, held-out rows a higher density.
+"""The judge of a choice: whether it gives later, held-out rows a higher density.
 
 The graph is that of all rows. Its weights, trends, seasons and levels are fitted again to the
 earlier rows alone.
@@ -21,6 +21,9 @@ from twoslice.structure.scores import default_penalty
 
 HELD_OUT = 1 / 3  # of each sequence's steps
 BLOCKS = 20  # of rows, which count as independent
+NEXT_TO_NOTHING = 0.001  # of a reading's variance
+LEAST_CENTRED = 5  # rows in a block
+MANY = 0.15  # of a graph's edges
 ERRORS = 1.5  # standard errors, by which a gain must pass 0
 
 
@@ -34,28 +37,51 @@ def later_steps(design: Design) -> Bools:
 def is_gain(gains: Floats, cost: float) -> bool:
     """Whether held-out rows' gains in log density pass the cost, by more than their noise."""
     blocks = np.array([each.sum() for each in np.array_split(gains, min(BLOCKS, len(gains)))])
+    blocks = blocks.clip(max=np.quantile(blocks, 0.9))  # or one great gain would count as noise
     return bool(blocks.sum() - cost > ERRORS * np.sqrt(len(blocks)) * blocks.std())
 
 
 def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
     """Whether a fit with a further choice beats the other.
 
-    A dense graph mimics a factor or a shared drift, and predicts as well. So those may also win by
-    sparing more edges than they add numbers: drift in a draw, and a factor in any case.
+    False edges mimic what a model lacks, and can predict as well. So a choice that spares many
+    edges wins a draw, and a factor that spares more edges than it has loadings wins in any case.
     """
-    spared = len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs())
-    readings = np.sum(fit.design.responds & fit.design.is_numeric)
+    spared = (edges := len(other.graph.dag.arcs())) - len(fit.graph.dag.arcs())
+    readings = int(np.sum(fit.design.responds & fit.design.is_numeric))
     if 0 < readings * (fit.choices.factors - other.choices.factors) < spared:
         return True
-    gains, rows = _gains(fit, other, raw), len(fit.design.rows)
+    if cycles := _cyclic_causes(fit, other):  # their edges are lost, not spared
+        spared = 0
     # A choice must pay for itself, as an edge must. The edges that it spares were picked with the
     # late rows in view, which flatters the other fit.
-    cost = (1 - HELD_OUT * max(spared, 0)) * default_penalty(rows, other.design.size) / 2
-    is_simpler = 0 < readings * (fit.choices.drift - other.choices.drift) < spared
-    return not is_gain(-gains, -cost) if is_simpler else is_gain(gains, cost)
+    penalty = default_penalty(len(fit.design.rows), other.design.size)
+    cost, gains = HELD_OUT * (1 - max(spared, 0)) * penalty / 2, _gains(fit, other, raw, cycles)
+    if spared > min(readings, MANY * edges):
+        return not is_gain(-gains, -cost)
+    # Readings that wander off shift their errors, which can drown what a lag gains step by step.
+    return is_gain(gains, cost) or (
+        fit.choices.lags != other.choices.lags
+        and is_gain(_gains(fit, other, raw, cycles, centred=True), cost)
+    )
 
 
-def _gains(fit: Fit, other: Fit, raw: Design) -> Floats:
+def _cyclic_causes(fit: Fit, other: Fit) -> set[str]:
+    """The other's causes of which a further season leaves next to nothing, as of a timer's signal.
+
+    They may be what gives their children that season, so only the rest can speak for it.
+    """
+    if fit.choices.period == other.choices.period:
+        return set()
+    variables, names = other.design.variables, other.design.names
+    causes = {
+        names[variables[a]] for a, b in other.graph.dag.arcs() if variables[a] != variables[b]
+    }
+    left, before = (np.nanvar(each.whole.values, axis=0) for each in (fit, other))
+    return causes & {*np.compress(left < NEXT_TO_NOTHING * before, fit.whole.names)}
+
+
+def _gains(fit: Fit, other: Fit, raw: Design, unscored: set[str], centred: bool = False) -> Floats:
     """In log density, for blocks of held-out rows, on the cells that both predict."""
     rows = np.intersect1d(fit.design.labelled().rows, other.design.labelled().rows)
     is_late = later_steps(raw)[rows]
@@ -64,18 +90,21 @@ def _gains(fit: Fit, other: Fit, raw: Design) -> Floats:
     scored = set.intersection(
         *({*np.compress(each.design.responds, each.design.names)} for each in (fit, other))
     )
-    if fit.choices.trend != other.choices.trend and fit.design.names == other.design.names:
-        # The readings whose parents stay may have no trend, and would only pay for a slope.
+    is_baseline = fit.choices.changes_to(other.choices).keys() & {"trend", "period"}
+    if is_baseline and fit.design.names == other.design.names:
+        # The readings whose parents stay may have no trend or season, and would only pay for one.
         changed = {*fit.graph.dag.arcs()} ^ {*other.graph.dag.arcs()}
         scored = scored & {fit.design.names[b - fit.design.past] for _, b in changed} or scored
     is_flag = raw.is_numeric & (pd.DataFrame(raw.values[rows]).nunique() <= 2)  # it has no density
-    scored = scored - {*np.compress(is_flag, raw.names)} or scored
-    ours, theirs = (_log_densities(each, raw, rows, is_late, scored) for each in (fit, other))
+    scored = (scored - {*np.compress(is_flag, raw.names)} or scored) - unscored
+    ours, theirs = (_log_densities(f, raw, rows, is_late, scored, centred) for f in (fit, other))
     return ours - theirs
 
 
-def _log_densities(fit: Fit, raw: Design, rows: Ints, is_late: Bools, scored: set[str]) -> Floats:
-    """Of each block of the late rows, less a constant."""
+def _log_densities(
+    fit: Fit, raw: Design, rows: Ints, is_late: Bools, scored: set[str], centred: bool
+) -> Floats:
+    """Of each block of the late rows, less a constant. If `centred`, about each block's mean."""
     design, late = replace(fit.design, rows=rows), rows[is_late]
     conditionals = fit_dag(design.take(~is_late), fit.graph.dag)
     errors, deviations = _errors(fit, conditionals, raw.only(fit.usable), design, is_late)
@@ -86,7 +115,10 @@ def _log_densities(fit: Fit, raw: Design, rows: Ints, is_late: Bools, scored: se
 
     # Each reading's noise is scaled to the late rows, so that a change of volatility is no gain.
     loadings, factors = _loadings(conditionals, deviations.mean(axis=0))
+    blocks: list[Ints] = np.array_split(np.arange(len(late)), min(BLOCKS, len(late)))
     errors = errors[is_late] / deviations[is_late] * is_number
+    for block in blocks if centred and len(blocks[-1]) >= LEAST_CENTRED else ():
+        errors[block] -= errors[block].mean(axis=0) * is_number[block]
     expected = 1 + (factors @ loadings.T).var(axis=0)
     spreads = np.sqrt((errors**2).sum(axis=0) / is_number.sum(axis=0).clip(1) / expected) + 1e-9
     errors /= spreads
@@ -97,7 +129,6 @@ def _log_densities(fit: Fit, raw: Design, rows: Ints, is_late: Bools, scored: se
         chances = parameters.probabilities[0, groups, design.values[late, variable].astype(int)]
         by_row += np.log(chances) * is_scored[:, variable]
 
-    blocks: list[Ints] = np.array_split(np.arange(len(late)), min(BLOCKS, len(late)))
     densities: Floats = np.array([by_row[block].sum() for block in blocks])
     if design.factors:
         loadings[design.responds & ~is_number.any(axis=0)] = 0

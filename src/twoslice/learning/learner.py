@@ -39,7 +39,7 @@ class Learner(NamedTuple):
     knowledge: Knowledge = Knowledge()
     threads: int = 1
     min_strength: float = 0
-    auto: bool = False  # whether `refine` heeds noise that is not Gaussian
+    auto: bool = False  # whether scales are chosen, and the graph refined and cleared of non-causes
     draft: int = 0  # see `search`
     hasty: bool = False  # whether `search` stops after one round if the graph is `is_crowded`
     regimes: range = range(0)  # the numbers of regimes to try, if the class is hidden

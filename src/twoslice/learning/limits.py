@@ -9,8 +9,8 @@ import pandas as pd
 from twoslice.compute.memory import check_memory, free_memory, threads_within_memory
 from twoslice.data.categories import FEW_ROWS
 from twoslice.errors import InputError, listing, option
-from twoslice.learning.baseline import remove_baseline
 from twoslice.learning.design import FACTOR_REACH, MOST_IN_MATRIX, Design
+from twoslice.learning.drift import LEAST_STEPS, may_drift
 from twoslice.learning.drivers import rises
 from twoslice.learning.knowledge import Knowledge
 from twoslice.learning.learner import Learner
@@ -39,7 +39,8 @@ def memory_needed(
     """In bytes: the matrices, and the data with its copies for each lag."""
     slices = len(choices.lags) + 1
     columns = slices * variables
-    changed = 0 if choices == Choices() else 2  # copies of the values, as without their baseline
+    # Further copies of the values, as without their baseline, and for the judge.
+    changed = 0 if choices == Choices() else 16 if choices.drift else 10
     if has_labels:  # their matrices take no more than those of one class
         classes = max(classes, 1)
     needs_matrix = method != "search" or classes or choices.factors
@@ -139,10 +140,10 @@ def check_choices(design: Design, choices: Choices, learner: Learner, resamples:
             f"{option('period', choices.period[-1])} passes its limit, the {span:,} steps that "
             "the table spans; a period counts steps, whatever the unit of time"
         )
-    check_lag_names(design, choices)
+    _check_lag_names(design, choices)
 
 
-def check_lag_names(design: Design, choices: Choices) -> None:
+def _check_lag_names(design: Design, choices: Choices) -> None:
     """A model file could not tell a variable named `x[t-2]` from that lag of `x`."""
     names = set(design.names)
     for name in sorted(names):
@@ -156,15 +157,9 @@ def check_lag_names(design: Design, choices: Choices) -> None:
             )
 
 
-def why_impossible(design: Design, learner: Learner, resamples: int, choices: Choices) -> str:
-    """The error that these choices would get, or nothing."""
-    try:
-        _check_room(design, choices, learner, resamples)
-        if design.drivers or design.steady:
-            remove_baseline(design, choices)
-    except InputError as error:
-        return str(error)
-    return ""
+def check_remedy(design: Design, learner: Learner, resamples: int, choices: Choices) -> None:
+    _check_room(design, choices, learner, resamples)
+    _check_lag_names(design, choices)
 
 
 def _check_room(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
@@ -199,6 +194,11 @@ def objections_to(design: Design) -> dict[str, str]:
         )
         keywords = (key for key in Choices._fields if key != "lags")
         return objections | {key: f"{option(key)} {reason}" for key in keywords}
+    if not may_drift(design):
+        objections["drift"] = (
+            f"{option('drift', True)} takes {LEAST_STEPS} or more steps in an average sequence; "
+            f"for shorter ones, use {levels}"
+        )
     labelled = design.without_past().labelled().rows
     if not design.sequences.any():
         objections["levels"] = (

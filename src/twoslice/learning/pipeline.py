@@ -36,7 +36,7 @@ from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import AUTO, Request
 from twoslice.learning.reading import make_design
-from twoslice.learning.refinement import refine, refine_transition
+from twoslice.learning.refinement import refine
 from twoslice.learning.regimes import MOST_CHOSEN, with_hidden_class
 from twoslice.model.model import Model
 from twoslice.structure.independence import critical_correlation, critical_z
@@ -109,15 +109,14 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
     raw = cleaned.design
 
     # The transition graph, under the choices that are given or that fit best.
-    why_not = partial(limits.why_impossible, raw, learner, request.stability or 0)
+    check = partial(limits.check_remedy, raw, learner, request.stability or 0)
     residuals, scorer, settled, declined, untried, was_sound = fit_best(
-        raw, request, learner, taken, why_not
+        raw, request, learner, taken, check
     )
     fit = residuals.fit
-    limits.check_lag_names(raw, fit.choices)
     design = fit.design.labelled()
     _warn_if_few(design, learner)
-    graph = refine_transition(design, scorer, fit.graph, learner)
+    graph = refine(design, fit.graph, learner)
     is_same = graph.dag == fit.graph.dag
     transition = residuals.conditionals if is_same else fit_dag(design, graph.dag, learner.threads)
 

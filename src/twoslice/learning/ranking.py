@@ -13,7 +13,7 @@ from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit
 from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
-from twoslice.learning.refinement import refine_transition
+from twoslice.learning.refinement import refine, with_changes
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import Graph
 from twoslice.structure.scores import Score, Scorer, default_penalty
@@ -108,7 +108,7 @@ def _weigh_by_stability(
         rng = generator(learner.seed, f"resample {index}")
         drawn = design.take(rng.permutation(total)[units] < np.ceil(SHARE * total))
         scorer, graph = learn_graph(drawn, serial := learner._replace(threads=1))
-        graph = refine_transition(drawn, scorer, graph, serial)
+        graph = refine(drawn, with_changes(drawn, scorer, graph, serial), serial)
         links = Pdag(design.size, graph.pattern.links()).adjacency()
         chosen = graph.pattern.adjacency() + (links + links.T) / 2
         # Whether the source predicts the target from earlier steps alone, at each of two penalties.

@@ -23,14 +23,14 @@ PASSES = 3
 LEAST_GAIN = 1.5  # penalties, for a change to be tried. It will cost two
 
 
-def refine_transition(design: Design, scorer: Scorer, graph: Graph, learner: Learner) -> Graph:
-    """As `refine`, but `auto` first looks for readings that follow another's change."""
+def with_changes(design: Design, scorer: Scorer, graph: Graph, learner: Learner) -> Graph:
+    """With `auto`, the transition graph gains the links of readings to another's change."""
     is_numeric = design.is_numeric.any() and not moved_by_labels(design, graph.dag)
     if learner.auto and is_numeric and design.class_column is None and not design.is_wide:
-        dag = _with_changes(design, scorer, graph.dag, learner)
+        dag = _offer_changes(design, scorer, graph.dag, learner)
         if dag != graph.dag:
             graph = replace(graph, pattern=orient(design, learner, dag), chosen_dag=dag)
-    return refine(design, graph, learner)
+    return graph
 
 
 def refine(design: Design, graph: Graph, learner: Learner) -> Graph:
@@ -84,7 +84,7 @@ def _drop_weak(design: Design, dag: Pdag, learner: Learner) -> Pdag:
             dag.remove(source, target)
 
 
-def _with_changes(design: Design, scorer: Scorer, dag: Pdag, learner: Learner) -> Pdag:
+def _offer_changes(design: Design, scorer: Scorer, dag: Pdag, learner: Learner) -> Pdag:
     """A reading may follow another's change, and no single lag of it, so the search misses it.
 
     Their innovations then correlate, and all lags of the one are offered together to the other.

@@ -13,7 +13,7 @@ from scipy.special import fdtrc, ndtr
 from twoslice.compute import Floats
 from twoslice.learning.baseline import MOST_HARMONICS, harmonics_of
 from twoslice.learning.checks.residuals import SUSPECTS, Finding, Residuals, robust_z
-from twoslice.learning.drift import drifting_lags, followed
+from twoslice.learning.drift import drifting_lags, followed, may_drift
 from twoslice.learning.options import MOST_PERIODS
 from twoslice.model.baseline import waves_at
 
@@ -25,7 +25,6 @@ MOST_STEPS_PER_ROW = 10  # a table that leaves most of its span empty is not sea
 TESTED_HARMONICS = 12  # of each known period, that a test allows for
 NEAR_MISS = 0.01  # of a harmonic's period
 MOST_WANDER = 0.2  # cycles in the span, by which a season that changes may shift its line
-LEAST_DRIFTING = 50  # steps in an average sequence. In fewer, drift passes for a level
 DRIFT_RATE = 0.05  # of the exponential average that shows it
 TRIES = 3  # lines, before the search ends
 
@@ -54,7 +53,7 @@ def check_levels(residuals: Residuals) -> Finding | None:
 def check_drift(residuals: Residuals) -> Finding | None:
     """With drift, an average of a reading's past, or of its past seasons, helps to predict it."""
     design, choices, series = residuals.design, residuals.fit.choices, residuals.series
-    if choices.drift or len(design.present) < LEAST_DRIFTING * len(design.earliest):
+    if choices.drift or not may_drift(design):
         return None
     rows, found = np.isin(design.present, design.rows), []
     errors = residuals.innovations.take(residuals.targets, axis=1)[design.rows]
@@ -89,10 +88,10 @@ def _trending(residuals: Residuals) -> list[int]:
     return [
         variable
         for variable in residuals.targets[_suspects(screen)]
-        # Many false parents can hide a trend, and without parents a slow input can pass for one.
+        # With its parents and without, as many false ones can hide a trend.
         if any(
-            _chance_of_terms(residuals, variable, ramp, ramp[:, :0], nearby, with_parents) < level
-            for with_parents, level in ((True, residuals.level), (False, residuals.level**2))
+            _chance_of_terms(residuals, variable, ramp, ramp[:, :0], nearby, each) < residuals.level
+            for each in (True, False)
         )
     ]
 

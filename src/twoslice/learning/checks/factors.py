@@ -32,13 +32,15 @@ def check_factors(residuals: Residuals) -> Finding | None:
     gain, by_noise = _gain(size, rows), _gain((1 + np.sqrt(len(sample) / rows)) ** 2, rows)
     penalty = default_penalty(rows, design.size)
     loadings: Floats | None = direction[:, 0]
-    # A search that gave up on a crowded graph is reason enough for a trial.
-    if gain < by_noise + len(sample) * penalty and residuals.fit.graph.complete:
-        # A fit to compare needs a matrix, and its factor must not stand in for labels.
-        if design.is_wide or moved_by_labels(design, residuals.fit.graph.dag):
+    triangles, edges = FURTHER_HINTS if choices.factors else FIRST_HINTS
+    is_dense = residuals.triangles > triangles
+    # A search that gave up on such a graph is reason enough for a trial.
+    is_clear = is_dense and not residuals.fit.graph.complete
+    if gain < by_noise + len(sample) * penalty and not is_clear:
+        if design.is_wide:  # a fit to compare needs a matrix
             return None
-        triangles, edges = FURTHER_HINTS if choices.factors else FIRST_HINTS
-        is_dense = residuals.triangles > triangles
+        if moved_by_labels(design, residuals.fit.graph.dag):  # its factor would stand in for them
+            return Finding(sample, choices._replace(factors=count)) if is_dense else None
         if not is_dense and gain < OVER_NOISE * by_noise + edges * penalty:
             return None
         sample, loadings = residuals.targets, _loadings_if_better(residuals, count)

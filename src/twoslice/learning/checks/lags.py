@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
+from twoslice.learning.causes import SMOOTH
 from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals, robust_z
 from twoslice.learning.design import Design
 from twoslice.learning.knowledge import ANY, ANY_PAST
@@ -15,6 +16,7 @@ REACH = 3000, 12, 60
 LEAST_KEPT = 0.5  # the share of the rows that a longer lag must leave
 LEAST_KEPT_WITH_LEVELS = 0.85  # an estimated level correlates the steps of a short sequence
 MOST_NEW = 6  # lags at a time
+CLIP = 2.5  # deviations, or a few large events would outweigh all other rows
 SUSPECTS = 3  # sources for each target and lag, by plain correlation
 
 
@@ -44,7 +46,8 @@ def check_lags(residuals: Residuals) -> Finding | None:
     best = scores.max(axis=0)
     if not len(found := np.argsort(-best)[: np.count_nonzero(best > critical)]):
         return None
-    new = list(dict.fromkeys(np.take(lags, scores.argmax(axis=0)[found]).tolist()))
+    shown = np.take(lags, scores.argmax(axis=0)[found]).tolist()
+    new = list(dict.fromkeys(lag + (lag in design.past_lags) for lag in shown))
     new = new[: min(MOST_NEW, MOST_LAGS - len(choices.lags))]
     remedy = choices._replace(lags=tuple(sorted([*choices.lags, *new])))
     return Finding(targets[found], remedy)
@@ -59,9 +62,17 @@ def _lags_to_try(residuals: Residuals) -> list[int]:
     budget, least, most = REACH
     depths = design.preceding[design.rows]
     lags = range(1, int(np.clip(budget // len(design.names), least, most)) + 1)
-    new = (lag for lag in lags if lag not in design.past_lags)
+    # The change of a smooth reading over the model's lag takes one lag more.
+    known = {*design.past_lags}
+    new = (n for n in lags if n not in known or (n + 1 not in known and _smooth(residuals).any()))
     least_kept = LEAST_KEPT_WITH_LEVELS if residuals.fit.choices.levels else LEAST_KEPT
     return [lag for lag in new if np.mean(depths >= lag) >= least_kept]
+
+
+def _smooth(residuals: Residuals) -> Bools:
+    design, edges = residuals.design, residuals.conditionals.edges
+    is_memory = (design.variables[edges.sources] == edges.targets) & (edges.weights > SMOOTH)
+    return np.isin(np.arange(len(design.names)), edges.targets[is_memory])
 
 
 def _allowed(residuals: Residuals, lag: int) -> Bools:
@@ -69,6 +80,8 @@ def _allowed(residuals: Residuals, lag: int) -> Bools:
     names = np.array(residuals.design.names)
     targets, sources = names[residuals.targets], names[_readings(residuals.design)]
     allowed = np.ones((len(targets), len(sources)), bool)
+    if lag in residuals.design.past_lags:
+        allowed &= _smooth(residuals)[_readings(residuals.design)]
     for source, target, ruled_lag in residuals.learner.knowledge.forbidden:
         if ruled_lag in (lag, ANY_PAST):
             rows = (targets == target) | (target == ANY)
@@ -81,7 +94,8 @@ def _strongest(later: Floats, earlier: Floats, allowed: Bools, least: float) -> 
     sums, result = abs(later.T @ earlier) * allowed, np.zeros(later.shape[1])
     suspects: Ints = np.flatnonzero(sums.max(axis=1) > 0.8 * least)
     for sources in np.argsort(-sums[suspects], axis=1)[:, :SUSPECTS].T:
-        scores = abs(robust_z(later.take(suspects, axis=1) * earlier.take(sources, axis=1)))
+        effects, causes = later.take(suspects, axis=1), earlier.take(sources, axis=1)
+        scores = abs(robust_z(effects.clip(-CLIP, CLIP) * causes.clip(-CLIP, CLIP)))
         result[suspects] = np.maximum(result[suspects], scores * allowed[suspects, sources])
     return result
 
@@ -89,7 +103,7 @@ def _strongest(later: Floats, earlier: Floats, allowed: Bools, least: float) -> 
 def _strongest_of_labels(residuals: Residuals, lag: int) -> Floats:
     """For each label, the greatest z-score of a parent at this lag that the search would add."""
     design, targets = residuals.design, residuals.label_targets
-    if not len(result := np.zeros(len(targets))):
+    if not len(result := np.zeros(len(targets))) or lag in design.past_lags:
         return result
     wider = design.only(~design.is_numeric).at_lags([*design.past_lags, lag]).labelled()
     offsets = (~design.is_numeric).cumsum()[design.variables] - 1 - design.lags * len(wider.names)

@@ -108,12 +108,8 @@ def best_families(
             if number + 1 >= len(ROUNDS):
                 active = _with_neighbours(graph, unsettled, past)
             bar.update()
-            if (
-                draft
-                or idle == PATIENCE
-                or not len(active)
-                or (hasty and is_crowded(graph.dag(), past))
-            ):
+            is_settled = idle == PATIENCE or not len(active)
+            if draft or is_settled or (hasty and is_crowded(graph.dag(), past)):
                 break
     return graph
 
