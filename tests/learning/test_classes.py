@@ -124,7 +124,7 @@ def test_the_summary_shows_which_classes_are_confused():
     table = separate_classes(40, 21)
     table.loc[table.k == 33, "x"] -= 10
     table.loc[table.k == 7, "k"] = 6
-    summary = learn(table, class_column="k")[0].summary
+    summary = learn(table, class_column="k", lags=1)[0].summary
     assert "Always answering the commonest class, '6', gives 5.0%" in summary
     lines = summary.partition("confusion table:\n")[2].splitlines()
     rows = {line.split()[0]: line.split()[1:] for line in lines[1:26]}

@@ -197,7 +197,7 @@ def test_a_rare_flag_that_no_regime_changes_is_not_taken_for_a_stuck_sensor():
 def test_a_switch_that_no_regime_changes_keeps_its_small_noise():
     table = shifted(SPELLS).assign(door=np.arange(600) // 110 % 2)
     with_regimes, without = (
-        learn(table, regimes=k)[0].model.conditional("door") for k in (2, None)
+        learn(table, regimes=k, auto=False)[0].model.conditional("door") for k in (2, None)
     )
     assert with_regimes.deviations == pytest.approx(without.deviations, rel=0.01)
 

@@ -11,7 +11,7 @@ from twoslice.learning.checks.factors import may_choose_factor
 from twoslice.learning.checks.residuals import Residuals
 from twoslice.learning.design import Design
 from twoslice.learning.fitting import fit_choices
-from twoslice.learning.judge import is_better
+from twoslice.learning.judge import is_better, spares_loadings
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices, Request
 from twoslice.structure.scores import Scorer
@@ -56,8 +56,10 @@ def fit_best(
 
     with progress_bar("Choosing the model", unit="fit", enabled=bool(free)) as bar:
         best, declined, untried = attempt(given, not free), list[str](), dict[str, str]()
-        tried, steps = {given}, [given]
-        while len(tried) < MOST_FITS and (found := _remedy(best, free, {*declined, *untried})):
+        tried, steps, lags_first = {given}, [given], False
+        while len(tried) < MOST_FITS:
+            if not (found := _remedy(best, free, {*declined, *untried}, lags_first)):
+                break
             keyword, remedy = found
             if keyword in request.barred:  # the later remedies would only stand in for this one
                 advice = option(keyword, remedy.keywords()[keyword])
@@ -70,7 +72,9 @@ def fit_best(
                 untried[keyword] = f"its remedy cannot be taken, as {error}"
                 continue
             if trial and wins(trial, best):
-                best = trial
+                # A factor that spares few edges may stand in for lags, and so would the next.
+                is_simpler = spares_loadings(trial.residuals.fit, best.residuals.fit)
+                best, lags_first = trial, keyword == "factors" and not is_simpler
                 steps.append(remedy)
                 if "factors" in declined and not best.residuals.fit.graph.complete:  # still crowded
                     declined.remove("factors")
@@ -103,12 +107,14 @@ def fit_best(
     return Chosen(best.residuals, best.scorer, settled, declined, untried, is_sound)
 
 
-def _remedy(trial: Trial, free: frozenset[str], done: set[str]) -> tuple[str, Choices] | None:
+def _remedy(
+    trial: Trial, free: frozenset[str], done: set[str], lags_first: bool
+) -> tuple[str, Choices] | None:
     """For the first fault that shows, as it can pass for those after it."""
     residuals = trial.residuals
-    for keyword, (check, _) in FAULTS.items():
+    for keyword in dict.fromkeys(["lags", *FAULTS] if lags_first else FAULTS):
         if keyword in free - done and (keyword != "factors" or may_choose_factor(residuals)):
-            found = check(residuals)
+            found = FAULTS[keyword][0](residuals)
             if found and residuals.fit.choices.changes_to(found.remedy).keys() <= free:
                 return keyword, found.remedy
     return None

@@ -23,7 +23,7 @@ HELD_OUT = 1 / 3  # of each sequence's steps
 BLOCKS = 20  # of rows, which count as independent
 NEXT_TO_NOTHING = 0.001  # of a reading's variance
 LEAST_CENTRED = 5  # rows in a block
-MANY = 0.15  # of a graph's edges
+MANY = 0.25  # of a graph's edges between different variables
 ERRORS = 1.5  # standard errors, by which a gain must pass 0
 
 
@@ -47,23 +47,36 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
     False edges mimic what a model lacks, and can predict as well. So a choice that spares many
     edges wins a draw, and a factor that spares more edges than it has loadings wins in any case.
     """
-    spared = (edges := len(other.graph.dag.arcs())) - len(fit.graph.dag.arcs())
-    readings = int(np.sum(fit.design.responds & fit.design.is_numeric))
-    if 0 < readings * (fit.choices.factors - other.choices.factors) < spared:
+    if spares_loadings(fit, other):
         return True
+    spared = len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs())
+    readings = int(np.sum(fit.design.responds & fit.design.is_numeric))
     if cycles := _cyclic_causes(fit, other):  # their edges are lost, not spared
         spared = 0
     # A choice must pay for itself, as an edge must. The edges that it spares were picked with the
     # late rows in view, which flatters the other fit.
     penalty = default_penalty(len(fit.design.rows), other.design.size)
     cost, gains = HELD_OUT * (1 - max(spared, 0)) * penalty / 2, _gains(fit, other, raw, cycles)
-    if spared > min(readings, MANY * edges):
+    if spared > min(readings, MANY * len(_causes(other))):
         return not is_gain(-gains, -cost)
     # Readings that wander off shift their errors, which can drown what a lag gains step by step.
     return is_gain(gains, cost) or (
         fit.choices.lags != other.choices.lags
         and is_gain(_gains(fit, other, raw, cycles, centred=True), cost)
     )
+
+
+def spares_loadings(fit: Fit, other: Fit) -> bool:
+    """Whether it has further factors, which spare more edges than they have loadings."""
+    readings = int(np.sum(fit.design.responds & fit.design.is_numeric))
+    loadings = readings * (fit.choices.factors - other.choices.factors)
+    return 0 < loadings < len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs())
+
+
+def _causes(fit: Fit) -> list[str]:
+    """The source of each edge between different variables."""
+    variables, names = fit.design.variables, fit.design.names
+    return [names[variables[a]] for a, b in fit.graph.dag.arcs() if variables[a] != variables[b]]
 
 
 def _cyclic_causes(fit: Fit, other: Fit) -> set[str]:
@@ -73,12 +86,8 @@ def _cyclic_causes(fit: Fit, other: Fit) -> set[str]:
     """
     if fit.choices.period == other.choices.period:
         return set()
-    variables, names = other.design.variables, other.design.names
-    causes = {
-        names[variables[a]] for a, b in other.graph.dag.arcs() if variables[a] != variables[b]
-    }
     left, before = (np.nanvar(each.whole.values, axis=0) for each in (fit, other))
-    return causes & {*np.compress(left < NEXT_TO_NOTHING * before, fit.whole.names)}
+    return {*_causes(other)} & {*np.compress(left < NEXT_TO_NOTHING * before, fit.whole.names)}
 
 
 def _gains(fit: Fit, other: Fit, raw: Design, unscored: set[str], centred: bool = False) -> Floats:
