@@ -24,7 +24,7 @@ HELD_FADING, LATER_FADING = 1 / 20, 1 / 3
 class Walks(NamedTuple):
     readings: Ints
     step_variances: Floats  # (readings,): of the sum of each one's walks
-    moves: Floats  # (readings, 2, 7): for both kinds of residual, the state of `_held`
+    moves: Floats  # (readings, 2, 7): for both kinds of residual, the state that `_held` describes
 
 
 def new_walks(network: Network, hidden: Bools) -> Walks:
