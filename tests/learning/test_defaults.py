@@ -16,6 +16,7 @@ from twoslice_experiments.benchmarks.violations import (
     f1_arrowhead,
     generate_with,
 )
+from twoslice_experiments.structure.conditions import generate_under
 
 LEAST_F1 = {"skew": 98, "spikes": 98, "codes": 98, "drift": 95, "steps": 95, "counts": 85}
 
@@ -191,3 +192,8 @@ def test_a_label_that_moves_a_number_does_not_hide_a_factor():
     learned, _ = learn(table(values).assign(valve=np.where(is_on, "on", "off")), stability=0)
     assert learned.options["factors"] == 1
     assert {link[:2] for link in links(learned)} == {("valve", "x0")}
+
+
+def test_a_dense_true_graph_is_not_taken_for_a_factor():
+    values = generate_under("degree6", 0, 100).values
+    assert twoslice.learn(values).edges.equals(twoslice.learn(values, auto=False).edges)

@@ -17,6 +17,7 @@ from twoslice.learning.options import Choices, Request
 from twoslice.structure.scores import Scorer
 
 MOST_FITS = 30
+FIRST_ROUNDS = 2  # of the first search, as a dense true graph looks crowded after one
 
 
 class Trial(NamedTuple):
@@ -44,9 +45,9 @@ def fit_best(
     """The fit is what `fit_choices` gives for its choices."""
     given, free = request.choices, request.free
 
-    def attempt(choices: Choices, is_final: bool = False) -> Trial:
+    def attempt(choices: Choices, hasty: int = 1) -> Trial:
         with held_warnings() as messages:
-            fit, scorer = fit_choices(raw, choices, learner, taken, hasty=not is_final)
+            fit, scorer = fit_choices(raw, choices, learner, taken, hasty)
         bar.update()
         is_thorough = choices != given and not fit.design.is_wide  # it takes a matrix of all pairs
         return Trial(Residuals(fit, learner, is_thorough), scorer, messages)
@@ -55,7 +56,11 @@ def fit_best(
         return is_better(trial.residuals.fit, other.residuals.fit, raw)
 
     with progress_bar("Choosing the model", unit="fit", enabled=bool(free)) as bar:
-        best, declined, untried = attempt(given, not free), list[str](), dict[str, str]()
+        best, declined, untried = (
+            attempt(given, FIRST_ROUNDS if free else 0),
+            list[str](),
+            dict[str, str](),
+        )
         tried, steps, lags_first = {given}, [given], False
         while len(tried) < MOST_FITS:
             if not (found := _remedy(best, free, {*declined, *untried}, lags_first)):
@@ -98,7 +103,7 @@ def fit_best(
             lags=tuple(sorted({*given.lags} | used & {*fit.choices.lags}))
         )
         if free and (choices != fit.choices or not fit.graph.complete):
-            best = attempt(choices, is_final=True)
+            best = attempt(choices, hasty=0)
     for message in best.warnings:
         warn(message)
     settled = frozenset(declined) if untried.keys() & request.barred else free - untried.keys()

@@ -56,7 +56,7 @@ class Fit:
 
 
 def fit_choices(
-    raw: Design, choices: Choices, learner: Learner, taken: set[str], hasty: bool = False
+    raw: Design, choices: Choices, learner: Learner, taken: set[str], hasty: int = 0
 ) -> tuple[Fit, Scorer]:
     """Also returns the graph's scorer. No factor gets a name that is `taken`.
 
@@ -84,7 +84,7 @@ def fit_choices(
 
 
 def _fit_given_labels(
-    raw: Design, choices: Choices, learner: Learner, taken: set[str], hasty: bool = False
+    raw: Design, choices: Choices, learner: Learner, taken: set[str], hasty: int = 0
 ) -> tuple[Fit, Scorer]:
     whole = with_counters(raw.at_lags(choices.lags), choices)
     whole, baseline = remove_baseline(whole, choices)
@@ -93,7 +93,7 @@ def _fit_given_labels(
         whole, levels = remove_levels(whole, between | ~whole.is_numeric | whole.is_counter)
     # Until the drift and the factors are known, the graph is dense and a whole search slow.
     is_staged = choices.factors or choices.drift
-    last = learner._replace(hasty=hasty and not raw.has_labels)
+    last = learner._replace(hasty=0 if raw.has_labels else hasty)
     drafting = learner._replace(method="search").drafting(choices.lags)
     first = drafting if is_staged else last
     whole, correlations = prepare(whole, drafting if is_staged or learner.auto else learner)

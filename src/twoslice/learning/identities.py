@@ -69,9 +69,6 @@ def _identity(raw: Design, family: list[int]) -> tuple[list[int], int] | None:
     cells = pd.DataFrame(raw.cells(members).T, raw.rows).dropna()
     if len(cells) < len(family) + SPARE_ROWS or members.min(initial=raw.past) >= raw.past:
         return None
-    is_recent = raw.lags[members] < raw.lags[members].max()  # a longer one may be the sum of two
-    if shorter := _identity(raw, members[is_recent].tolist()):
-        return shorter
     terms = ((cells - cells.mean()) / cells.std()).fillna(0).to_numpy()
     weights = np.append(-np.linalg.lstsq(terms[:, :-1], terms[:, -1])[0], 1)
     misfit = np.std(terms @ weights)
@@ -95,4 +92,7 @@ def _identity(raw: Design, family: list[int]) -> tuple[list[int], int] | None:
     allowed = np.clip(len(family) * digit**2 / 6, REDUNDANT * steps.var(), SUSPECT * steps.var())
     holds = (misfit / weights[last] * cells[last].std()) ** 2 <= allowed
     is_often = np.count_nonzero(steps) >= SPARE_ROWS  # rare flags may follow each other by chance
-    return (family, family[last]) if holds and is_often and raw.responds[variables[last]] else None
+    if not (holds and is_often and raw.responds[variables[last]]):
+        return None
+    is_recent = raw.lags[members] < raw.lags[members].max()  # a longer one may be the sum of two
+    return _identity(raw, members[is_recent].tolist()) or (family, family[last])

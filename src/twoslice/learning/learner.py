@@ -41,7 +41,7 @@ class Learner(NamedTuple):
     min_strength: float = 0
     auto: bool = False  # whether scales are chosen, and the graph refined and cleared of non-causes
     draft: int = 0  # see `search`
-    hasty: bool = False  # whether `search` stops after one round if the graph is `is_crowded`
+    hasty: int = 0  # see `search`
     regimes: range = range(0)  # the numbers of regimes to try, if the class is hidden
 
     def drafting(self, lags: Sized, parents: int = 0) -> "Learner":

@@ -74,12 +74,15 @@ def innovation_shapes(design: Design, dag: Pdag) -> Floats:
     return np.vstack([each.sum(axis=-1) / each.shape[-1] ** 0.5 for each in terms])
 
 
-def looks_gaussian(design: Design, shapes: Floats) -> bool:
-    """Given `innovation_shapes`, whose sample may have missed a wild value."""
-    ranges = np.fmax.reduce(design.values) - np.fmin.reduce(design.values)
-    is_wild = design.is_numeric & (ranges > WIDEST * design.scales)
+def looks_gaussian(shapes: Floats) -> bool:
     is_shaped = (shapes**2).mean() > 1.25 + 2.5 / len(shapes) ** 0.5
-    return not (is_shaped or abs(shapes[:, 1].mean()) > SHARED_SKEW or is_wild.any())
+    return not (is_shaped or abs(shapes[:, 1].mean()) > SHARED_SKEW)
+
+
+def has_wild_value(design: Design) -> bool:
+    """The sample of `innovation_shapes` may miss it."""
+    ranges = np.fmax.reduce(design.values) - np.fmin.reduce(design.values)
+    return bool((design.is_numeric & (ranges > WIDEST * design.scales)).any())
 
 
 def direct_by_noise(

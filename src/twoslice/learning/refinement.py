@@ -11,7 +11,13 @@ from twoslice.learning.families import fit_dag
 from twoslice.learning.graphs import orient
 from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
-from twoslice.learning.noise import direct_by_noise, drop_fragile, innovation_shapes, looks_gaussian
+from twoslice.learning.noise import (
+    direct_by_noise,
+    drop_fragile,
+    has_wild_value,
+    innovation_shapes,
+    looks_gaussian,
+)
 from twoslice.structure.correlations import Correlations
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Edge, Pdag
@@ -36,7 +42,9 @@ def with_changes(design: Design, scorer: Scorer, graph: Graph, learner: Learner)
 def refine(design: Design, graph: Graph, learner: Learner) -> Graph:
     dag, decided, doubtful = graph.dag, set[Edge](), set[Edge]()
     is_tested = learner.auto and design.is_numeric.any()
-    if is_tested and not looks_gaussian(design, shapes := innovation_shapes(design, dag)):
+    if is_tested and (
+        not looks_gaussian(shapes := innovation_shapes(design, dag)) or has_wild_value(design)
+    ):
         dag, decided, doubtful = _heed_noise(design, dag, shapes, learner)
     elif not learner.min_strength:
         return graph
@@ -61,7 +69,9 @@ def _heed_noise(
     discrete = [arc for arc in dag.arcs() if not is_numeric[arc[0]]]
     numeric = Pdag(dag.size, [arc for arc in dag.arcs() if is_numeric[arc[0]]])
     kept, tested = moved_by_labels(design, dag), design.responds & design.is_numeric
-    numeric, decided, doubtful = direct_by_noise(design, numeric, rules, kept, shapes)
+    decided, doubtful = set[Edge](), set[Edge]()
+    if not looks_gaussian(shapes):
+        numeric, decided, doubtful = direct_by_noise(design, numeric, rules, kept, shapes)
     if design.class_column is not None:  # a weight that the class changes may average 0
         tested &= ~learner.fit(design, Pdag(dag.size, [*numeric.arcs(), *discrete])).is_separate
     targets = [node for node in (design.past + np.flatnonzero(tested)).tolist() if node not in kept]

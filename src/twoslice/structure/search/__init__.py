@@ -44,11 +44,11 @@ def search(
     seed: int = 0,
     threads: int = 1,
     draft: int = 0,
-    hasty: bool = False,
+    hasty: int = 0,
 ) -> Pdag:
     """Unless `draft` is 0, there is one round, and a node gets at most so many parents.
 
-    A `hasty` search stops after a round whose graph `is_crowded`.
+    Unless `hasty` is 0, the search gives up on a graph that `is_crowded` after so many rounds.
     """
     return best_families(scorer, past, rules, seed, threads, draft, hasty).dag()
 
@@ -65,7 +65,7 @@ def best_families(
     seed: int,
     threads: int,
     draft: int = 0,
-    hasty: bool = False,
+    hasty: int = 0,
 ) -> Families:
     """Rounds of annealing among shortlists, each followed by a scan of all columns."""
     size, rng = scorer.size, generator(seed, "search")
@@ -109,7 +109,7 @@ def best_families(
                 active = _with_neighbours(graph, unsettled, past)
             bar.update()
             is_settled = idle == PATIENCE or not len(active)
-            if draft or is_settled or (hasty and is_crowded(graph.dag(), past)):
+            if draft or is_settled or (0 < hasty <= number + 1 and is_crowded(graph.dag(), past)):
                 break
     return graph
 
