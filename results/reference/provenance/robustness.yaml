@@ -1,5 +1,5 @@
 runs:
-- {commit: 44d5956df839eabba548924b0b2dd24a87cd8b9e, finished: '2027-01-02T05:46:59+00:00', processor: AMD
+- {commit: 379359a49ef140dc262adfcff2557b3c79ec6580, finished: '2027-01-02T06:03:49+00:00', processor: AMD
     EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
     0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
