@@ -98,14 +98,8 @@ class Stream:
         values = model.encode(row, times := np.array([time]))
         before = np.nan * values if self.latest is None else self.latest
         latest = np.where(np.isnan(model.unwrap(values, before)), before, values)
-        after = Stream(
-            model.admitting(row),
-            self.known_labels,
-            self.layout,
-            self.steps + 1,
-            time,
-            self.warned,
-            latest,
+        after = replace(
+            self, model=model.admitting(row), steps=self.steps + 1, time=time, latest=latest
         )
         return after, Arrival(keys, row, values, times, skipped)
 

@@ -56,11 +56,8 @@ def fit_best(
         return is_better(trial.residuals.fit, other.residuals.fit, raw)
 
     with progress_bar("Choosing the model", unit="fit", enabled=bool(free)) as bar:
-        best, declined, untried = (
-            attempt(given, FIRST_ROUNDS if free else 0),
-            list[str](),
-            dict[str, str](),
-        )
+        best = attempt(given, FIRST_ROUNDS if free else 0)
+        declined, untried = list[str](), dict[str, str]()
         tried, steps, lags_first = {given}, [given], False
         while len(tried) < MOST_FITS:
             if not (found := _remedy(best, free, {*declined, *untried}, lags_first)):

@@ -126,6 +126,11 @@ class Design:
         return np.array([name in self.counters for name in self.names], bool)
 
     @cached_property
+    def is_varying(self) -> Bools:
+        """Whether it is a number that its own past does not fix, and so may drift or be scaled."""
+        return self.is_numeric & ~self.is_steady
+
+    @cached_property
     def responds(self) -> Bools:
         """Whether other variables may affect it, as it is no driver, factor, function or regime."""
         fixed = {*self.drivers, *self.factors, *self.identities}

@@ -59,7 +59,7 @@ def follow(errors: Floats, design: Design, lags: list[int], known: Bools) -> tup
     """What is left of the rows' errors by the averages that predict the `known` ones best."""
     drift, allowance = Drift(), np.exp(-default_penalty(known.sum(), design.size) / known.sum())
     for lag in lags:
-        best, least = errors, allowance * errors[known].var(axis=0) * _is_moved(design)
+        best, least = errors, allowance * errors[known].var(axis=0) * design.is_varying
         drift[lag] = np.zeros(len(least))
         for rate in RATES:
             left = errors - followed(errors, design, design.rows, lag, rate)
@@ -98,10 +98,6 @@ def _drift(fit: SliceFit, unfiltered: Design, choices: Choices) -> Drift:
     return follow(errors, design, drifting_lags(design, choices), np.ones(len(errors), bool))[1]
 
 
-def _is_moved(design: Design) -> Bools:
-    return design.is_numeric & ~design.is_steady
-
-
 def _filtered(design: Design, lag: int, rate: float) -> Design:
     """What the labels and the steady drivers do stays, however slowly they change."""
     steps, values = design.present, design.values.copy()
@@ -115,7 +111,7 @@ def _filtered(design: Design, lag: int, rate: float) -> Design:
     variances = np.outer(np.linalg.pinv(terms.T @ terms).diagonal(), noises)
     slopes *= slopes**2 > default_penalty(len(steps), design.size) * variances
     slow = slow[:, :count] - slow[:, count:] @ slopes
-    values[steps] -= (slow - slow.mean(axis=0)) * _is_moved(design)
+    values[steps] -= (slow - slow.mean(axis=0)) * design.is_varying
     return replace(design, values=values)
 
 
@@ -126,7 +122,7 @@ def _refilled(fit: SliceFit, lag: int, rate: float, unfiltered: Design) -> Desig
     """
     design, steps = fit.design, fit.design.present
     shocks = np.zeros_like(design.values)
-    shocks[design.rows] = fit.residuals(design)[0] * _is_moved(design)
+    shocks[design.rows] = fit.residuals(design)[0] * design.is_varying
     signs = 1 - 2 * (np.rint(design.times[steps, None]) // lag % 2)
     slow = _responses(fit, followed(shocks[steps] * signs, design, steps, lag, rate))
     values = design.values.copy()
@@ -167,7 +163,7 @@ def add_drift(
     later, first = (
         2 * intercepts_for(each, names, removed).var(axis=0) for each in (transition, initial)
     )
-    for variable in np.flatnonzero(_is_moved(whole)):
+    for variable in np.flatnonzero(whole.is_varying):
         initial[names[variable]] = initial[names[variable]].plus(
             {}, variance=float(first[variable])
         )

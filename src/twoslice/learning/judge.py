@@ -175,9 +175,8 @@ def _loadings(conditionals: SliceFit, deviations: Floats) -> tuple[Floats, Float
     columns = columns[np.argsort(design.lags[columns], kind="stable")]
     weights = -1.0 * (design.past + np.arange(len(design.names))[:, None] == columns)
     for place, column in enumerate(columns):
-        weights[edges.targets[edges.sources == column], place] = edges.weights[
-            edges.sources == column
-        ]
+        is_child = edges.sources == column
+        weights[edges.targets[is_child], place] = edges.weights[is_child]
     return weights / deviations[:, None], design.cells(columns).T
 
 

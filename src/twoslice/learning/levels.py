@@ -63,7 +63,7 @@ def level_redraws(design: Design) -> int:
     is_short = bool(design.past_lags) and len(design.present) < LONG * len(design.earliest)
     if is_short and design.size > MOST_REDRAWN:
         warn("with so many variables and lags, levels leave the lagged weights somewhat too low")
-    has_levels = (design.is_numeric & ~design.is_steady).any()
+    has_levels = design.is_varying.any()
     return REDRAWS if is_short and has_levels and design.size <= MOST_REDRAWN else 0
 
 
@@ -74,7 +74,7 @@ def redraw_levels(design: Design, dag: Pdag, seed: int) -> Design:
     a draw leaves is like the true deviations. EM fits the weights, with a flat prior on the levels
     and any covariance of the first steps (Hsiao, Pesaran and Tahmiscioglu, 2002).
     """
-    moved = np.flatnonzero(design.is_numeric & ~design.is_steady & ~design.is_factor[design.past :])
+    moved = np.flatnonzero(design.is_varying & ~design.is_factor[design.past :])
     sequences, starts, groups, lengths = np.unique(design.sequences[design.rows], True, True, True)
     cells = design.cells(np.arange(design.size)).T / design.scales[design.variables]
     cells[:, ~design.is_numeric[design.variables]], marks = 0, design.indicators()[design.rows]

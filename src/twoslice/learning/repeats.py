@@ -21,7 +21,7 @@ def find_fillers(design: Design) -> Bools:
     """The cells of values that recur far from all others, and that no other variable follows."""
     values, is_filler = design.values, np.zeros(design.values.shape, bool)
     repeats = np.maximum(*((values == end.reduce(values)).sum(0) for end in (np.fmin, np.fmax)))
-    for suspect in np.flatnonzero((repeats >= RECURS) & design.is_numeric & ~design.is_steady):
+    for suspect in np.flatnonzero((repeats >= RECURS) & design.is_varying):
         is_filler[:, suspect] = np.isin(values[:, suspect], _isolated(values[:, suspect]))
     if not is_filler.any():
         return is_filler

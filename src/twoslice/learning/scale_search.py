@@ -31,7 +31,7 @@ PARTNERS = 30  # the most cells of other columns in a regression
 def search_scales(design: Design) -> dict[int, Scale]:
     if len(design.rows) < LEAST_ROWS:
         return {}
-    may_bend, may_wrap = _screen(design) & design.is_numeric & ~design.is_steady
+    may_bend, may_wrap = _screen(design) & design.is_varying
     angles, bends, oddness = {}, {}, np.zeros(len(design.names))
     for variable in np.flatnonzero(may_bend | may_wrap).tolist():
         column = design.values[:, variable]

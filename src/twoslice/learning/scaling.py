@@ -42,7 +42,7 @@ def choose_scales(design: Design, given: Any, learner: Learner) -> dict[str, Sca
 def _ranges(design: Design) -> dict[int, Scale]:
     """Linear scales for the columns of whole numbers, and those that press on 0, 1 or 100."""
     least, most = np.fmin.reduce(design.values), np.fmax.reduce(design.values)
-    columns = np.flatnonzero((least >= 0) & (least < most) & design.is_numeric & ~design.is_steady)
+    columns = np.flatnonzero((least >= 0) & (least < most) & design.is_varying)
     rows, most = spread_out(design.rows, SAMPLE)[:, None], most[columns]
     now, before = design.values[rows, columns], design.values[rows - 1, columns]
     steps, known = np.nan_to_num(now - before), np.sum(now >= 0, axis=0)

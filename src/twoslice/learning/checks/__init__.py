@@ -68,8 +68,9 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str], settled: Set[s
 
     turned = _numeric_causes(residuals)
     _warn_of_few_sequences(residuals)
-    is_gaussian = check_tails(residuals)
-    by_chance = edges_by_chance(residuals) if findings or not (is_gaussian or learner.auto) else 0.0
+    # `auto` has dropped the edges that rest on a few rows.
+    tails_are_safe = learner.auto or check_tails(residuals)
+    by_chance = edges_by_chance(residuals) if findings or not tails_are_safe else 0.0
     labels = int(residuals.design.is_label[residuals.label_targets].sum())
     return Diagnosis(tuple(findings), by_chance, len(residuals.targets) + labels, turned)
 

@@ -23,9 +23,7 @@ def check_tails(residuals: Residuals) -> bool:
     squares = residuals.innovations.take(sample, axis=1) ** 2
     spread = np.maximum(squares.sum(axis=0, dtype=float), 1e-9)
     excess = len(design.rows) * np.einsum("ij,ij->j", squares, squares) / spread**2 - 3
-    # `auto` has dropped the edges that rest on a few rows.
-    count = 0 if residuals.learner.auto else np.count_nonzero(excess > HEAVY)
-    suspects = sample[np.argsort(-excess)[:count]]
+    suspects = sample[np.argsort(-excess)[: np.count_nonzero(excess > HEAVY)]]
     values = design.values.take(suspects, axis=1)[design.rows]
     is_rare = (values != np.median(values, axis=0)).mean(axis=0) <= RARE
     advice = f"{option('auto', True)} drops fragile edges, and {option('min_strength')} weak ones"
