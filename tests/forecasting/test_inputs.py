@@ -87,7 +87,8 @@ def test_each_sequence_has_its_own_times_and_may_have_its_own_plan():
         ("x\n\n8\n\n", "1 blank line"),
         ("# a remark\nahead;x\n2;8,0\n", None),
         ("time,x\n3,\n4,8\n", None),
-        ("time,x\n4,\n5,8\n", "has the time 4, but sets the step at 3"),
+        ("time,x\n4,8\n", None),
+        ("time,x\n5,\n4,8\n", None),
     ],
 )
 def test_a_plans_rows_keep_their_steps(text, warning, tmp_path):

@@ -77,6 +77,7 @@ def forecast(
     plan: pd.DataFrame | PathName | None = None,
     coverage: float = 0.95,
     backtest: int | None = None,
+    backtest_from: object = None,
     known_labels: bool = False,
     sequence: Names = None,
     time: Names = None,
@@ -95,10 +96,11 @@ def forecast(
         model: From `load_model` or `learn`.
         data: A DataFrame, a file's path, an array, or a list of these, with a row for each step.
         steps: How many steps ahead to predict.
-        plan: A table whose row i is step i ahead. A filled cell sets its variable, whatever its
-            parents say, so that only its descendants respond.
+        plan: A table with a row for each step ahead, in order or by its time. A filled cell sets
+            its variable, whatever its parents say, so that only its descendants respond.
         coverage: The probability between `lower_` and `upper_`.
         backtest: From how many earlier origins to forecast too. Their errors correct the intervals.
+        backtest_from: The first time that they predict; by default, that after the training rows.
         known_labels: Whether the class column is evidence. Otherwise it is not used.
         sequence: The column that tells sequences apart; by default `sequence`, if there is one.
         time: The column of times, or a list of their parts; by default `time`, or the dates.
@@ -125,12 +127,14 @@ def forecast(
     check_count("steps", steps)
     check_level("coverage", coverage)
     check_count("backtest", backtest := 0 if backtest is None else backtest, least=0)
+    if backtest_from is not None and not backtest:
+        raise InputError(f"{option('backtest_from')} needs {option('backtest')}, how many origins")
     check_count("seed", seed, least=0)
     threads = thread_count(threads)
     layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     evidence = read_evidence(model, data, layout, bool(known_labels))
     table, errors, samples, settings = forecast_table(
-        evidence, steps, plan, coverage, backtest, threads, seed
+        evidence, steps, plan, coverage, backtest, backtest_from, threads, seed
     )
     return Forecast(table, errors, samples, evidence, coverage, settings)
 

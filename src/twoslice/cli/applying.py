@@ -79,7 +79,7 @@ def forecast(
         Path | None,
         Option(
             metavar="FILE",
-            help="A table whose row i is step i ahead. A filled cell sets that variable.",
+            help="A row for each step ahead, or by time. A filled cell sets that variable.",
         ),
     ] = None,
     coverage: Annotated[
@@ -90,6 +90,10 @@ def forecast(
         Option(
             metavar="N", help="Forecast from N earlier origins, and correct the intervals by them."
         ),
+    ] = None,
+    backtest_from: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Where those start.  [default: after the training rows]"),
     ] = None,
     known_labels: options.KnownLabels = False,
     plot: options.Plotted = None,

@@ -54,6 +54,13 @@ class Instants(NamedTuple):
     zone: Any = None  # values are in UTC, but business days in local time
     calendar: pd.DateOffset | None = None
 
+    def absolute(self, zone: Any) -> Floats:
+        """The values, with any that are in local time taken as of this zone."""
+        if not zone or self.kind == "numbers" or (self.zone and self.kind != "business days"):
+            return self.values
+        local = pd.Series(np.rint(self.values * 1e6).astype(np.int64).astype("M8[us]"))
+        return unix_seconds(local.dt.tz_localize(zone, local.notna().to_numpy(), "shift_forward"))
+
 
 class Clock(NamedTuple):
     """A table's times: as positions to order its rows by, as labels, and as instants."""

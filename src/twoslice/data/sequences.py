@@ -16,6 +16,7 @@ from twoslice.data import ordering
 from twoslice.data.ambiguity import even_advice, refuse_ambiguous_rows
 from twoslice.data.cells import as_text
 from twoslice.data.clock import Instants, read_clock
+from twoslice.data.dates import ISO
 from twoslice.data.keys import Keys, find_keys
 from twoslice.data.table import PLAIN, Data, Layout, Table, read_table, source_name, sources_of
 from twoslice.errors import InputError, at, check_columns, counted, listing, option, warn
@@ -37,6 +38,7 @@ class Sequences:
     clock: Instants = field(default_factory=Instants)  # the times, whatever `layout.even` says
     skipped: Ints = field(default_factory=lambda: np.zeros(0, int))  # steps missing before each row
     columns: set[str] = field(default_factory=set)  # the names of all the source's columns
+    time_columns: tuple[str, ...] = ()
     index: int = 0  # the first row's number, if the data are one sequence in a DataFrame
 
     @property
@@ -48,6 +50,22 @@ class Sequences:
     def starts(self) -> Ints:
         """Sequence i is rows `starts[i]:starts[i + 1]`."""
         return np.append(np.flatnonzero(np.isnan(self.intervals)), len(self.intervals))
+
+    @property
+    def positions(self) -> Floats:
+        """Each row's instant or, with no times, its number in its sequence."""
+        if self.clock.kind != "rows":
+            return self.clock.absolute(self.clock.zone)
+        return np.arange(len(self.intervals)) - self.starts[:-1].repeat(np.diff(self.starts)) + 0.0
+
+    def positions_of(self, table: Table) -> Floats:
+        """Of other times, in the table's columns. A few dates may leave their format in doubt."""
+        pattern, columns = self.clock.pattern, [*table.frame]
+        try:
+            clock = read_clock(table, columns, None if pattern == ISO else pattern)
+        except InputError:
+            clock = read_clock(table, columns)
+        return clock.instants.absolute(self.clock.zone)
 
     def spans(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
@@ -137,7 +155,8 @@ def _order_rows(table: Table, keys: Keys, variables: Collection[str]) -> Sequenc
             f"in {listing(keys.time)}; if a column tells sequences apart, give it as "
             f"{option('sequence')}; {even_advice()}"
         )
-    return Sequences(table, labels, times, intervals, None if even else unit, instants)
+    unit = None if even else unit
+    return Sequences(table, labels, times, intervals, unit, instants, time_columns=(*keys.time,))
 
 
 def _concatenate(
@@ -158,8 +177,8 @@ def _concatenate(
         longest = max(parts, key=lambda part: len(part.labels)).clock
         instants = longest._replace(values=np.concatenate([part.clock.values for part in parts]))
     table = _join_tables([part.table for part in parts], variables)
-    intervals = np.concatenate([part.intervals for part in parts])
-    return Sequences(table, labels, times, intervals, clock=instants)
+    intervals, keys = np.concatenate([part.intervals for part in parts]), parts[0].time_columns
+    return Sequences(table, labels, times, intervals, clock=instants, time_columns=keys)
 
 
 def _join_tables(tables: list[Table], variables: Collection[str]) -> Table:

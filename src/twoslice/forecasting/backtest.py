@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Bools, Floats, Ints
-from twoslice.errors import InputError, counted, listing, option, warn
+from twoslice.compute import Floats, Ints
+from twoslice.data.table import Table
+from twoslice.errors import InputError, at, counted, listing, option, warn
 from twoslice.forecasting.predictor import Prediction
+from twoslice.inference.evidence import Evidence
 from twoslice.model.model import Model
 
 LEAST_MISSES = 3  # horizons are pooled until an interval should miss this many of their readings
@@ -22,18 +24,34 @@ class Misses(NamedTuple):
     error: Floats
     persistence_error: Floats
     coverage: Floats  # 1 if the interval held the reading
+    seasonal_error: Floats
+    squared_error: Floats
     stretch: Floats  # the factor by which it would just have held it; NaN if it has no width
 
 
-def choose_origins(shown: Sequence[Bools], depth: int, steps: int, count: int) -> list[Ints]:
-    """For each sequence, the numbers of steps before its origins. They spread over the table."""
-    possible = [depth + np.flatnonzero(each[depth - 1 : -steps]) for each in shown]
+def choose_origins(
+    evidence: Evidence, depth: int, steps: int, count: int, start: object
+) -> list[Ints]:
+    """For each sequence, the numbers of steps before its origins. They spread evenly."""
+    sequences, doubt = evidence.sequences, None
+    positions, indices = sequences.positions, range(len(evidence.spans))
+    lasts = [evidence.by_step(index, positions)[:-steps].copy() for index in indices]
+    for each in lasts:
+        each[: depth - 1] = np.nan
+    known, since = np.sort(np.concatenate(lasts)), -np.inf
+    if start is not None:
+        with at(option("backtest_from", start)):
+            (first,) = sequences.positions_of(Table(pd.DataFrame({"time": [start]})))
+        since = positions[positions < first].max(initial=since)
+    elif doubt and count and (known >= doubt.until).any():  # if those are too few, the latest
+        since = min(doubt.until, known[~np.isnan(known)][-count:][0])
+    possible = [1 + np.flatnonzero(each >= since) for each in lasts]
     total = sum(map(len, possible))
     if count > total:
         raise InputError(
             f"{option('backtest', count)} is too many: the table has room for "
             f"{counted(total, 'origin')}, as each needs {counted(depth, 'step')} before it and "
-            f"{steps:,} after it in its sequence"
+            f"{steps:,} after it in its sequence" + ("" if start is None else f", from {start} on")
         )
     chosen = np.zeros(total, dtype=bool)
     chosen[total - 1 - np.arange(count) * total // max(count, 1)] = True
@@ -54,9 +72,9 @@ def corrected(
 
 
 def compare(
-    model: Model, prediction: Prediction, actual: Floats, values: Floats, last: Floats
+    model: Model, prediction: Prediction, actual: Floats, values: Floats, past: Floats
 ) -> Misses:
-    """`values` are the `actual` readings, encoded. `last` has the last ones before the origin."""
+    """`values` are the `actual` readings, encoded. `past` has no empty cell after a reading."""
 
     def errors(guesses: Floats) -> Floats:
         differences = actual - guesses
@@ -65,34 +83,35 @@ def compare(
         return abs(differences)
 
     mean, deviation, lower, upper, median, *_ = prediction
-    persistence = errors(last)
+    persistence, seasonal = errors(past[-1]), np.full_like(actual, np.nan)
+    if 0 < (season := model.season) <= len(past):
+        seasonal = errors(np.resize(past[-season:], actual.shape))
     unknown = np.where(np.isnan(persistence), np.nan, 0)  # both are judged on the same cells
     error, off = errors(mean) + unknown, values - median + unknown
     side = np.where(off > 0, upper - median, median - lower)
     rounding = ROUNDING * abs(actual)
-    is_exact = (deviation == 0) & (error <= rounding)
+    error[(deviation == 0) & (error <= rounding)] = 0
     for column, scale in model.scales_of(model.continuous):
         rounding[:, column] *= np.exp(scale.log_slopes(actual[:, column]))
     return Misses(
-        np.where(is_exact, 0, error),
+        error,
         persistence,
         np.where(np.isnan(off), np.nan, abs(off) <= side + rounding),
+        seasonal + unknown,
+        error**2,
         abs(off) / np.where(side > rounding, side, np.nan),
     )
 
 
 def _error_table(misses: Misses, names: Sequence[str]) -> pd.DataFrame:
     """Means over the origins, for the variables that were read."""
-    counts = np.count_nonzero(~np.isnan(misses.error), axis=0)
+    _, steps, count = misses.error.shape
     table = pd.DataFrame(
-        {"variable": np.repeat(names, len(counts))}
-        | {"ahead": np.tile(np.arange(1, len(counts) + 1), len(names))}
-        | {
-            key: (np.nansum(values, axis=0) / np.where(counts, counts, np.nan)).T.ravel()
-            for key, values in zip(Misses._fields[:3], misses, strict=False)
-        }
+        {"variable": np.repeat(names, steps), "ahead": np.tile(np.arange(1, steps + 1), count)}
     )
-    return table[counts.any(axis=0).repeat(len(counts))].reset_index(drop=True)
+    for key, values in zip(Misses._fields[:-1], misses, strict=False):
+        table[key] = np.ma.masked_invalid(values).mean(axis=0).filled(np.nan).T.ravel()
+    return table[~np.isnan(misses.error).all(axis=(0, 1)).repeat(steps)].reset_index(drop=True)
 
 
 def _warn_of_persistence(table: pd.DataFrame) -> None:

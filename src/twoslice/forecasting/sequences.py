@@ -51,6 +51,7 @@ def forecast_table(
     plan: pd.DataFrame | PathName | None,
     coverage: float,
     backtest: int,
+    backtest_from: object,
     threads: int,
     seed: int,
 ) -> tuple[pd.DataFrame, pd.DataFrame, int, Floats]:
@@ -60,8 +61,7 @@ def forecast_table(
     check_horizon(model, steps, count + backtest)
     with at(evidence.source):
         times = future_times(sequences, steps, _timeline_ahead(model, sequences))
-        shown = list(map(evidence.shown, range(count)))
-        origins = choose_origins(shown, budget.network.depth, steps, backtest)
+        origins = choose_origins(evidence, budget.network.depth, steps, backtest, backtest_from)
     settings = read_settings(model, plan, sequences, times)
     evidence.warn_of_gaps()
     model = model.admitting(settings)
@@ -179,7 +179,7 @@ def _forecast_one(
             model,
             actual=readings[ahead],
             values=values[ahead, continuous],
-            last=latest[end - 1],
+            past=latest[:end],
         )
         misses = judge(predicted(end, origin, np.full_like(settings, np.nan)))
         # A plan removes some of the doubt, so its intervals are judged with those cells known.

@@ -1,23 +1,24 @@
 """A user's plan as settings: a value for each variable and step ahead, or NaN if it is not set."""
 
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import as_text
-from twoslice.data.clock import read_clock
-from twoslice.data.dates import ISO
 from twoslice.data.formats import is_frame
 from twoslice.data.ordering import sequence_labels
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Table, read_table
 from twoslice.data.values import numbers
-from twoslice.errors import InputError, at, counted, nearest, option, warn
+from twoslice.errors import InputError, at, check_columns, counted, nearest, option, warn
 from twoslice.files import PathName
 from twoslice.inference.evidence import read_variables
 from twoslice.model.model import Model
+
+ROUNDING = 1e-13  # of a time
 
 
 def read_settings(
@@ -44,19 +45,20 @@ def read_settings(
     with at(table.name):
         keys = _find_keys(model, table, sequences)
         owners = _owners(table, keys["sequence"], labels) if "sequence" in keys else None
-        places = _places(table, keys.get("ahead"), owners)
+        applies = np.ones((len(labels), len(table.frame)), bool)  # to a sequence, by row
+        applies &= True if owners is None else owners == np.arange(len(labels))[:, None]
+        if "time" in keys:
+            places = _places_by_time(table, keys["time"], applies, sequences, times)
+        elif isinstance(plan, pd.DataFrame) and not keys:
+            places = _places_by_index(plan.index, times.iloc[:steps])
+        else:
+            places = _places(table, keys.get("ahead", [""])[0], owners)
         if (length := int(places.max()) + 1) > steps:
             raise InputError(
                 f"the plan is longer than the forecast: it has {length:,} steps, and "
                 f"{option('steps', steps)} asks for {steps:,}; shorten it, or raise that"
             )
         values = read_variables(model, table, "correct it, or empty it to leave the step unset")
-        if "time" in keys:
-            pattern = sequences.clock.pattern
-            rows = places if owners is None else owners * steps + places
-            _warn_of_other_times(
-                table, keys["time"], times.iloc[rows], None if pattern == ISO else pattern
-            )
     if np.isnan(values).all():
         warn(f"{table.name}: every cell is empty, so the plan sets nothing")
     elif (
@@ -68,7 +70,8 @@ def read_settings(
             f"{table.name}: {table.place(0)} is taken as a step that sets nothing; "
             "if it gives the units, delete it"
         )
-    settings[slice(None) if owners is None else owners, places] = values
+    indices, rows = np.nonzero(applies & (places >= 0))
+    settings[indices, np.broadcast_to(places, applies.shape)[indices, rows]] = values[rows]
     return settings
 
 
@@ -87,39 +90,45 @@ def _is_blank(model: Model, table: Table, row: int) -> bool:
     return table.is_blank(row) and not names_state
 
 
-def _find_keys(model: Model, table: Table, sequences: Sequences) -> dict[str, str]:
+def _find_keys(model: Model, table: Table, sequences: Sequences) -> dict[str, list[str]]:
     """The columns that are no variables, by role. A misspelt name would silently set nothing."""
-    roles = {sequences.labels.name: "sequence", sequences.times.name: "time"}
+    roles = {sequences.labels.name: "sequence"} | dict.fromkeys(sequences.time_columns, "time")
     roles |= {role: role for role in ("sequence", "time", "ahead")}
-    keys, others = {}, [name for name in table.frame if name not in model.variables]
+    keys, others = (
+        dict[str, list[str]](),
+        [name for name in table.frame if name not in model.variables],
+    )
     for name in others:
         if role := roles.get(name, roles.get(name.lower())):
-            keys[role] = name
+            keys.setdefault(role, []).append(name)
         elif name not in sequences.columns:
             hint = nearest(name, model.variables)
             raise InputError(f"the column {name!r} is no variable of the model; {hint}")
     if len(others) == table.frame.shape[1]:
         hint = nearest("".join(others[-1:]), model.variables)
         raise InputError(f"the plan names no variable of the model; {hint}")
-    if unused := [name for name in others if name not in keys.values()]:
+    if unused := [name for name in others if not any(name in each for each in keys.values())]:
         warn(f"{table.name}: {unused[0]!r} is no variable of the model, so it sets nothing")
+    if {*keys.get("time", ())} & {*sequences.time_columns}:
+        check_columns("time", sequences.time_columns, others)
+        keys["time"] = [*sequences.time_columns]
     return keys
 
 
-def _owners(table: Table, column: str, labels: pd.Series) -> Ints:
+def _owners(table: Table, columns: list[str], labels: pd.Series) -> Ints:
     """Each row's position among the sequences."""
-    known, named = as_text(labels), as_text(sequence_labels(table, [column]))
+    known, named = as_text(labels), as_text(sequence_labels(table, columns))
     owners = pd.Index(known).get_indexer(named)
     if (owners < 0).any():
         name = named.iloc[row := int(owners.argmin())]
-        raise table.fault(column, row, f"no sequence is {name!r}; {nearest(name, list(known))}")
+        raise table.fault(columns[0], row, f"no sequence is {name!r}; {nearest(name, [*known])}")
     return owners
 
 
-def _places(table: Table, ahead: str | None, owners: Ints | None) -> Ints:
+def _places(table: Table, ahead: str, owners: Ints | None) -> Ints:
     """Each row's step, from 0."""
     groups = pd.Series(np.zeros(len(table.frame)) if owners is None else owners)
-    if ahead is not None:
+    if ahead:
         given = numbers(table, [ahead], "it counts the steps ahead from 1")[:, 0]
         wrong = ~(given >= 1) | (given % 1 > 0) | groups.to_frame().assign(at=given).duplicated()
         if wrong.any():
@@ -139,18 +148,27 @@ def _places(table: Table, ahead: str | None, owners: Ints | None) -> Ints:
     return places
 
 
-def _warn_of_other_times(
-    table: Table, column: str, expected: pd.Series, pattern: str | None
-) -> None:
-    """`pattern` is that of the data's times, which a few dates of a plan may leave in doubt."""
-    try:
-        given = read_clock(table, [column], pattern).instants.values
-    except InputError:
-        given = read_clock(table, [column]).instants.values
-    due = read_clock(Table(expected.to_frame("time")), ["time"], pattern).instants.values
-    if (differs := ~np.isclose(given, due, rtol=1e-13, atol=0)).any():
-        row, times = int(differs.argmax()), as_text(table.frame[column])
-        warn(
-            f"{table.name}: {table.place(row)} has the time {times.iloc[row]}, but "
-            f"sets the step at {expected.iloc[row]}, as row i is step i ahead"
-        )
+def _places_by_index(index: pd.Index, times: pd.Series) -> Ints:
+    """An index may hold the next times, or steps from 1, or from 0. Any other says nothing."""
+    if index.dtype.kind in "iu" and index.is_monotonic_increasing and index.is_unique:
+        for steps in (times, range(1, len(times) + 1), range(len(times))):
+            if (places := pd.Index(steps).get_indexer(index)).min() >= 0:
+                return places
+    return np.arange(len(index))
+
+
+def _places_by_time(
+    table: Table, columns: list[str], applies: Bools, sequences: Sequences, times: pd.Series
+) -> Ints:
+    """Shape (sequences, rows). It is -1 where a row's time is ahead of another sequence only."""
+    given = sequences.positions_of(replace(table, frame=table.frame[columns]))
+    due = sequences.positions_of(Table(times.to_frame("time"))).reshape(len(applies), -1)
+    places = np.array([each.searchsorted(given - ROUNDING * abs(given)) for each in due])
+    found = np.take_along_axis(due, places.clip(max=due.shape[1] - 1), axis=1)
+    places[~(applies & np.isclose(found, given, ROUNDING, 0))] = -1
+    is_repeated = [pd.Index(each).duplicated() & (each >= 0) for each in places]
+    if (wrong := (places < 0).all(axis=0) | np.any(is_repeated, axis=0)).any():
+        ahead = times.iloc[applies[:, (row := int(wrong.argmax()))].argmax() * due.shape[1] :]
+        span = f"{ahead.iloc[0]} to {ahead.iloc[due.shape[1] - 1]}"
+        raise table.fault(columns[0], row, f"must name a new one of the steps ahead, from {span}")
+    return places

@@ -90,6 +90,12 @@ class Model:
         return self._baseline.timeline if self._baseline else None
 
     @property
+    def season(self) -> int:
+        """The steps in its longest season, or 0."""
+        waves = self._baseline.waves if self._baseline else ()
+        return round(max((wave.period for wave in waves), default=0))
+
+    @property
     def date_step(self) -> tuple[str, float] | None:
         """The step of the dates in the model's tables: a unit, and how many of it."""
         return self._step
