@@ -45,7 +45,7 @@ def test_a_plan_is_not_misread(tmp_path):
     (tmp_path / "plan.csv").write_text("x\n4,5\n5,5\n6,0\n")
     with pytest.raises(twoslice.InputError, match=r"fewer names.*decimals with a point"):
         twoslice.forecast(model, data, 3, plan=tmp_path / "plan.csv")
-    with pytest.warns(twoslice.ResultWarning, match="has the time 2025-02-06"):
-        twoslice.forecast(
-            model, data, 3, plan=pd.DataFrame({"x": [1.0]}, pd.to_datetime(["2025-02-06"]))
-        )
+    plan = pd.DataFrame({"x": [7.0]}, pd.to_datetime(["2025-02-06"]))
+    assert twoslice.forecast(model, data, 3, plan=plan).steps.mean_x.tolist() == [0, 0, 7]
+    with pytest.raises(twoslice.InputError, match=r"steps ahead, from 2025-02-04.* to 2025-02-05"):
+        twoslice.forecast(model, data, 2, plan=plan)
