@@ -20,6 +20,7 @@ from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
 from twoslice.learning.levels import Conditionals, intercepts_for
 from twoslice.learning.options import Choices
+from twoslice.learning.walks import fit_walks
 from twoslice.model.conditional import ZERO, Parent
 from twoslice.structure.scores import default_penalty
 
@@ -27,7 +28,6 @@ RATES = (0.005, 0.015, 0.04, 0.1, 0.2, 0.4)  # of an exponential average
 DRAFT_RATE, MOST_SHARED_RATE = 0.15, 0.3
 LEAST_STEPS = 50  # in an average sequence. In fewer, drift passes for a level
 LEAST_ROUNDS = 8  # of a season, in an average sequence
-MOST_SEASONAL_STATES = 200  # readings × period. The time of a filter's step grows with its square
 
 # By lag, which is 1 for the level and a period for a season: each variable's rate, or 0.
 Drift = dict[int, Floats]
@@ -91,11 +91,17 @@ def remove_drift(design: Design, choices: Choices, learner: Learner) -> Design:
 
 
 def _drift(fit: SliceFit, unfiltered: Design, choices: Choices) -> Drift:
+    errors, design = _errors(fit, unfiltered), fit.design
+    return follow(errors, design, drifting_lags(design, choices), np.ones(len(errors), bool))[1]
+
+
+def _errors(fit: SliceFit, unfiltered: Design) -> Floats:
+    """With their drift. They are 0 for a variable that can have none."""
     design = fit.design
     factors = design.values[:, len(unfiltered.names) :]
     errors, _ = fit.residuals(replace(design, values=np.hstack([unfiltered.values, factors])))
-    errors[:, np.isin(design.names, [*design.identities, *design.factors])] = 0
-    return follow(errors, design, drifting_lags(design, choices), np.ones(len(errors), bool))[1]
+    errors[:, np.isin(design.names, [*design.identities, *design.factors]) | ~design.is_varying] = 0
+    return errors
 
 
 def _filtered(design: Design, lag: int, rate: float) -> Design:
@@ -167,17 +173,15 @@ def add_drift(
         initial[names[variable]] = initial[names[variable]].plus(
             {}, variance=float(first[variable])
         )
-    for lag, rates in _drift(fit, whole, choices).items():
-        count = min(np.count_nonzero(rates), MOST_SEASONAL_STATES // lag if lag > 1 else len(names))
-        chosen = np.sort(np.argsort(-rates, kind="stable")[:count]).tolist()
-        prefix = "drift" if lag == 1 else f"season_{lag}"
-        walks = unused_names([f"{prefix}_{names[variable]}" for variable in chosen], taken)
+    parts, variances = fit_walks(_errors(fit, whole), design, drifting_lags(design, choices))
+    for part, steps in zip(parts, variances[1:], strict=True):
+        chosen, (lag, persistence) = np.flatnonzero(steps).tolist(), part
+        walks = unused_names([f"{part.prefix}_{names[variable]}" for variable in chosen], taken)
         for variable, walk in zip(chosen, walks, strict=True):
-            name, rate = names[variable], rates[variable]
-            # With steps of this variance, the Kalman filter is the exponential average.
-            step = float(np.mean(np.square(transition[name].deviations)) * rate**2 / (1 - rate))
-            initial[walk] = ZERO.plus({}, variance=step + float(later[variable]) * (lag == 1))
-            transition[walk] = ZERO.plus({Parent(walk, lag): 1}, variance=step)
+            name, step = names[variable], float(steps[variable])
+            start = step / (1 - persistence**2 or 1) + float(later[variable]) * (part == (1, 1))
+            initial[walk] = ZERO.plus({}, variance=start)
+            transition[walk] = ZERO.plus({Parent(walk, lag): persistence}, variance=step)
             transition[name] = transition[name].plus({Parent(walk, 0): 1})
         hidden += walks
     return hidden
