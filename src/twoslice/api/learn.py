@@ -93,6 +93,7 @@ def learn(
     categorical: str | Iterable[str] = (),
     min_strength: float = 0,
     regimes: int | str | None = None,
+    lasting: int | None = None,
     stability: int | None = None,
     alpha: float | None = None,
     fusion_alpha: float | None = None,
@@ -133,6 +134,8 @@ def learn(
         min_strength: No edge with a smaller partial correlation is kept, unless it is required.
         regimes: How many states a hidden class has, or "auto". With `class_column`, that column is
             the class, its labels are among the states, and rows without one count too.
+        lasting: With `regimes`: look for those that last about so many rows or more, and not for
+            phases within them. `decode` then keeps to that.
         stability: How many resamples rank the candidates and test the directions.
         alpha: The level of PC-Stable's tests: by default 0.05 within "pef", and 0.0001 for "pc".
         fusion_alpha: The level of the tests in the fusion of "pef", by default 0.001.
@@ -168,6 +171,7 @@ def learn(
     learner = learner._replace(
         threads=thread_count(threads), auto=bool(auto), min_strength=float(min_strength)
     )
+    learner = learner._replace(lasting=int(lasting or 0))
     layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
     outcome = learn_from(data, layout, request, learner)
 

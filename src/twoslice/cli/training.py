@@ -86,6 +86,9 @@ def learn(
             "count too, and K includes the labels.",
         ),
     ] = None,
+    lasting: Annotated[
+        int | None, Option(metavar="N", help="With --regimes: each lasts about N rows or more.")
+    ] = None,
     stability: Annotated[
         int | None,
         Option(metavar="N", help="Rank the candidates and test the directions with N resamples."),

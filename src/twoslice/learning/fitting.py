@@ -34,6 +34,7 @@ from twoslice.structure.rules import Graph
 from twoslice.structure.scores import Scorer
 
 REDRAWS = 3  # of empty cells, as the first regimes rest on cells that were drawn without any
+CERTAIN = 1e280  # a count beside which no prior shows, even in the least probability
 
 
 class RegimeSearch(NamedTuple):
@@ -78,6 +79,9 @@ def fit_choices(
             fit, scorer = _fit_given_labels(drawn, choices, learner, taken)
         found = refit(found, fit.design, fit.graph.dag, learner)
     whole, design = (with_regimes(each, found, learner.seed) for each in (fit.whole, fit.design))
+    if learner.lasting and whole.regimes:  # the model's chain is counted from these changes
+        changes = CERTAIN * found.solution.result.chain[:-1]
+        whole = replace(whole, regimes=whole.regimes._replace(changes=changes))
     graph = with_class_edges(design, learner, fit.graph)
     regimes = RegimeSearch(found.scores, label_agreement(found))
     return replace(fit, whole=whole, design=design, graph=graph, regimes=regimes), scorer

@@ -43,6 +43,7 @@ class Learner(NamedTuple):
     draft: int = 0  # see `search`
     hasty: int = 0  # see `search`
     regimes: range = range(0)  # the numbers of regimes to try, if the class is hidden
+    lasting: int = 0  # how many rows a regime should last, if that is given
 
     def drafting(self, lags: Sized, parents: int = 0) -> "Learner":
         """For a rough graph. Where the model is wrong, a whole search is dense and slow."""

@@ -17,6 +17,7 @@ from twoslice.learning.learner import Learner
 from twoslice.learning.options import MOST_LAGS, Choices, Request
 from twoslice.learning.ranking import LEAST_RESAMPLED
 from twoslice.learning.redundancy import SPARE_ROWS
+from twoslice.learning.regimes.lasting import SHORTEST
 from twoslice.model.model import LAGGED, MOST_LAG
 from twoslice.structure.correlations import matrix_bytes
 
@@ -125,7 +126,7 @@ def possible_regimes(design: Design, choices: Choices, learner: Learner) -> rang
     rows, counts = len(design.at_lags(choices.lags).rows), learner.regimes
     size = learner.method, len(design.names), len(design.values), choices
     possible = sum(
-        count * FEW_ROWS <= rows
+        count * max(FEW_ROWS, SHORTEST * learner.lasting) <= rows
         and memory_needed(*size, count, has_labels=design.has_labels) <= free_memory()
         for count in counts
     )
@@ -170,8 +171,10 @@ def _check_room(design: Design, choices: Choices, learner: Learner, resamples: i
     design = design.at_lags(choices.lags)
     count = len((design if regimes else design.labelled()).rows)
     least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")
-    if regimes > 1 and learner.regimes[0] * FEW_ROWS > least:
-        least, user = learner.regimes[0] * FEW_ROWS, option("regimes", learner.regimes[0])
+    each = max(FEW_ROWS, int(SHORTEST * learner.lasting))
+    if regimes > 1 and learner.regimes[0] * each > least:
+        least, user = learner.regimes[0] * each, option("regimes", learner.regimes[0])
+        user += f" with {option('lasting', learner.lasting)}" if learner.lasting else ""
     if count < least:
         rows, last = "pairs of consecutive steps", "second"
         if (longest := design.depth) > 1:

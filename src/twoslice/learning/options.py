@@ -68,6 +68,10 @@ def make_request(keywords: dict[str, Any]) -> Request:
         stability = 0
     if (regimes := keywords["regimes"]) is not None and not _is_auto(regimes):
         regimes = _count("regimes", 1, MOST_CLASSES, regimes)
+    if keywords["lasting"] is not None:
+        check_count("lasting", keywords["lasting"])
+        if regimes is None:
+            raise InputError(f"{option('lasting')} is for regimes; add {option('regimes')}")
     choices, free = _read_choices(keywords)
     rivals = {"factors", "drift", "trend"} | ({"lags"} if regimes else set())
     has_class = regimes or keywords["class_column"] is not None

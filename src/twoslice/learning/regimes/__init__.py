@@ -28,6 +28,7 @@ from twoslice.learning.regimes.starts import (
     describe_levels,
     regrouped,
     starting_graph,
+    window_lengths,
 )
 from twoslice.learning.regimes.switching import Found, RegimeStep, Switching, with_regimes
 from twoslice.structure.pdag import Pdag, renumbered
@@ -64,9 +65,10 @@ def find_regimes(
     """`raw` has the class, with any labels. `plain` and `dag` were fitted without it."""
     learner = learner.drafting(choices.lags)
     rough = starting_graph(plain, dag, learner)
-    descriptions = [*describe(plain, fit_dag(plain, rough, learner.threads))]
+    lengths = window_lengths(learner.lasting)
+    descriptions = [*describe(plain, fit_dag(plain, rough, learner.threads), lengths)]
     if choices.trend or choices.period or choices.levels:
-        descriptions += describe_levels(_as_read(raw, plain))
+        descriptions += describe_levels(_as_read(raw, plain), lengths)
 
     def problem_of(count: int, graph: Pdag) -> Switching:
         names = [f"regime_{n}" if raw.class_states else str(n) for n in range(1, count + 1)]

@@ -70,9 +70,12 @@ def starting_graph(design: Design, dag: Pdag, learner: Learner) -> Pdag:
     return Pdag(dag.size, [*(strongest & {*dag.arcs()}), *_unsteady_edges(fit)])
 
 
-def describe(
-    design: Design, fit: SliceFit, lengths: tuple[int, ...] = LENGTHS
-) -> Iterator[Description]:
+def window_lengths(lasting: int) -> tuple[int, ...]:
+    """Windows must be long enough to average over the phases of a regime that lasts."""
+    return tuple(-(-lasting // parts) for parts in (8, 4, 2, 1)) if lasting else LENGTHS
+
+
+def describe(design: Design, fit: SliceFit, lengths: tuple[int, ...]) -> Iterator[Description]:
     """For each length, in each of the two ways."""
     errors = replace(fit, design=design).innovations().clip(-MOST_SURPRISE, MOST_SURPRISE)
     for length in lengths:
@@ -81,9 +84,9 @@ def describe(
             yield Description(windows, _products(_gradients(design, windows, fit, errors)))
 
 
-def describe_levels(design: Design) -> Iterator[Description]:
+def describe_levels(design: Design, lengths: tuple[int, ...]) -> Iterator[Description]:
     """For values that may have empty cells."""
-    for length in LENGTHS[1:3]:
+    for length in lengths[1:3]:
         windows = _windows_of(design.rows, length)
         yield Description(windows, _products(_levels_and_spreads(design, windows)))
 
@@ -102,6 +105,7 @@ def regrouped(problem: Switching, stalled: RegimeFit) -> Iterator[Floats]:
     best, classes = memberships.argmax(axis=1), np.zeros_like(problem.step_labels)
     classes[fit.design.rows] = best
     design = fit.design.with_classes(classes)
+    lengths = window_lengths(problem.learner.lasting)[2:3]
     sizes = np.bincount(best, minlength=problem.count)
     ordered = np.sort(log_likelihoods, axis=1)
     losses = np.bincount(best, ordered[:, -1] - ordered[:, -2], problem.count)
@@ -112,7 +116,7 @@ def regrouped(problem: Switching, stalled: RegimeFit) -> Iterator[Floats]:
         largest = (each for each in (-sizes).argsort().tolist() if each != merged and sizes[each])
         for split in islice(largest, SPLIT):
             inside = best == split
-            for halves in _clusterings(describe(design.take(inside), fit, LENGTHS[2:3]), 2):
+            for halves in _clusterings(describe(design.take(inside), fit, lengths), 2):
                 start = rest.copy()
                 start[np.ix_(inside, [split, merged])] = halves
                 yield start

@@ -22,6 +22,7 @@ from twoslice.learning.families import ClassEdges, SliceFit, fit_with_class
 from twoslice.learning.learner import Learner
 from twoslice.learning.levels import remove_levels
 from twoslice.learning.options import Choices
+from twoslice.learning.regimes.lasting import lasting_path, least_cost
 from twoslice.structure.pdag import Pdag
 
 TOLERANCE = 0.1  # nats
@@ -103,14 +104,19 @@ class Switching:
 
         by_regime = class_log_likelihoods(fit.network(), design, ~design.is_class, threads)
         allowed = np.where(self.ruled_out, -np.inf, by_regime)
+        if lasting := self.learner.lasting:
+            rows = np.arange(len(rows)) + self.design.sequences[rows]  # a spell outlasts a gap
+            cost = least_cost(by_regime, shares, lasting)
+            path, costly = lasting_path(allowed, rows, lasting, cost)
+            allowed = np.where(np.eye(self.count)[path], allowed, -np.inf)
         memberships, changes, log_likelihood = smooth_classes(allowed, rows, chain)
         return Step(
             point,
             log_likelihood - penalty / 2,
             np.append(memberships, changes),
-            RegimeFit(memberships, by_regime, chain, changes, fit),
+            RegimeFit(memberships, by_regime, costly if lasting else chain, changes, fit),
             TOLERANCE,
-            exact=True,  # but for the weak priors
+            exact=not lasting,  # but for the weak priors
             least=0,
         )
 
