@@ -126,5 +126,8 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     mocap6: true
     tennessee_eastman: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11] # faults
     skab: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] # runs
+    forecasting: [ETTh1, exchange_rate, bikes]
+    statsmodels: [co2, elnino, sunspots] # series to forecast, which come with that package
+    fred_md: true
     resamples: 200
     seconds: 120 # a peer's limit of processor time, for one file at one setting

@@ -39,4 +39,5 @@ benchmarks:
       - { variables: 8, learners: [pyagrum-tabu-bic], networks: [asia], kinds: [mixed] }
   real_data:
     { address: null, finance: [], netsim: [], networks: ["10_1"], rivers: false, resamples: 4,
-      tennessee_eastman: [], skab: [], mocap6: false }
+      tennessee_eastman: [], skab: [], mocap6: false, forecasting: [], statsmodels: [],
+      fred_md: false }

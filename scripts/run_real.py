@@ -6,12 +6,8 @@ from twoslice_experiments.jobs import log_to, save_trials
 log_to(snakemake.log[0])
 data, folder = snakemake.wildcards.data, Path(snakemake.input.folder)
 run = import_module(f"twoslice_experiments.benchmarks.real.{snakemake.wildcards.group}").run
-if snakemake.wildcards.group == "forecasts":
-    runs = run(data, folder)
-elif data in ("occupancy", "mocap6"):
+if snakemake.wildcards.group in ("occupancy", "mocap6"):
     runs = run(folder)
-elif snakemake.wildcards.group == "faults":
-    runs = run(data, snakemake.params.cases, folder)
 else:
     runs = run(data, snakemake.params.cases, folder, **snakemake.params.settings)
 save_trials(runs.assign(data=data), snakemake.output[0])

@@ -263,6 +263,12 @@ class CategoricalTables(_Section):
         return self
 
 
+def _among(kind: str, *known: str) -> AfterValidator:
+    return AfterValidator(
+        lambda names: _distinct([_check_known(kind, each, known) for each in names])
+    )
+
+
 class RealData(_Section):
     folder: str | None
     address: Annotated[str, Field(pattern=r"^https?://")] | None
@@ -273,6 +279,9 @@ class RealData(_Section):
     mocap6: bool
     tennessee_eastman: Annotated[list[Annotated[Count, Field(le=21)]], AfterValidator(_distinct)]
     skab: Annotated[list[Annotated[int, Field(ge=0)]], AfterValidator(_distinct)]
+    forecasting: Annotated[list[str], _among("series", "ETTh1", "exchange_rate", "bikes")]
+    statsmodels: Annotated[list[str], _among("series", "co2", "elnino", "sunspots")]
+    fred_md: bool
     resamples: Count
     seconds: Count
 
@@ -288,6 +297,9 @@ class RealData(_Section):
             "mocap6": ["exercise"] * self.mocap6,
             "tennessee-eastman": [f"{fault:02}" for fault in self.tennessee_eastman],
             "skab": [str(number) for number in self.skab],
+            "forecasting": self.forecasting,
+            "statsmodels": self.statsmodels,
+            "fred-md": ["economy"] * self.fred_md,
         }
         return {benchmark: names for benchmark, names in cases.items() if names}
 

@@ -102,7 +102,8 @@ def test_missing_data_are_refused_with_the_settings_that_leave_them_out(tmp_path
         "lacks the folders finance, .* put `(.+)` in", plan("name: paper", status=1)
     )[1]
     planned = plan(remedy, status=0)
-    assert set(re.findall(r"results/paper/data/([\w-]+)", planned)) == {"dream4", "occupancy"}
+    fetched = set(re.findall(r"results/paper/data/([\w-]+)", planned))
+    assert fetched == {"dream4", "occupancy", "statsmodels"}
     assert "real_skab" not in planned
 
 

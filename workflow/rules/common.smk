@@ -155,7 +155,8 @@ def real_kernels(wildcards):
 
 
 def real_settings(wildcards):
-    return REAL.model_dump(include={"seconds" if wildcards.group == "peers" else "resamples"})
+    keys = {"peers": {"seconds"}, "ours": {"resamples"}}.get(wildcards.group, set())
+    return REAL.model_dump(include=keys)
 
 
 def real_code(wildcards):
@@ -168,14 +169,12 @@ def real_trials():
     if REAL.folder:
         check_data_folder()
     for data in REAL.cases:
-        groups = [data] if data in ("occupancy", "mocap6") else ["ours", "peers"]
-        groups += ["forecasts"] * (data in ("rivers", "occupancy"))
-        groups = ["faults"] if data in ("tennessee-eastman", "skab") else groups
-        yield from expand(rules.run_real.output, data=data, group=groups)
+        yield from expand(rules.run_real.output, data=data, group=REAL_GROUPS[data])
 
 
 def check_data_folder():
-    if not (missing := [data for data in REAL.cases if not Path(REAL.folder, data).is_dir()]):
+    with_files = [data for data, cases in REAL.cases.items() if files(data, cases)]
+    if not (missing := [data for data in with_files if not Path(REAL.folder, data).is_dir()]):
         return
     message = f"{REAL.folder} lacks the folders {', '.join(missing)}, whose files config/sources.csv lists"
     if needed := [data for data in missing if data not in LEAVE_OUT]:

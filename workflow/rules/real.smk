@@ -17,6 +17,23 @@ LEAVE_OUT = {
     "mocap6": "mocap6: false",
     "tennessee-eastman": "tennessee_eastman: []",
     "skab": "skab: []",
+    "forecasting": "forecasting: []",
+    "fred-md": "fred_md: false",
+}
+# Each data set's jobs, as modules of twoslice_experiments.benchmarks.real.
+LINKS = ["ours", "peers"]
+REAL_GROUPS = {
+    "finance": LINKS,
+    "netsim": LINKS,
+    "dream4": LINKS,
+    "rivers": [*LINKS, "forecasts"],
+    "occupancy": ["occupancy", "forecasts"],
+    "mocap6": ["mocap6"],
+    "tennessee-eastman": ["faults"],
+    "skab": ["faults"],
+    "forecasting": ["forecasts"],
+    "statsmodels": ["forecasts"],
+    "fred-md": ["forecasts"],
 }
 
 

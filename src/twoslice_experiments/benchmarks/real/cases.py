@@ -18,6 +18,11 @@ FILES = {
     "mocap6": ["sensor_data_per_tstep.csv", "actions_per_tstep.csv"],
     "tennessee-eastman": ["d00.dat", "d00_te.dat", "d{}_te.dat"],
     "skab": ["{}.csv"],
+    "servers": ["{}_train.pkl", "{}_test.pkl", "{}_test_label.pkl", "{}.txt"],
+    "forecasting": ["{}.csv"],
+    "fred-md": ["transformed.xlsx"],
+    "activities": ["{}.csv"],
+    "statsmodels": [],  # that package holds these series
 }
 
 
@@ -46,6 +51,11 @@ def files(benchmark: str, cases: Iterable[str]) -> list[str]:
 
 def read_case(benchmark: str, name: str, folder: Path) -> LinkedRuns:
     return READERS[benchmark](name, *(folder / file.format(name) for file in FILES[benchmark]))
+
+
+def read_fred_md(folder: Path) -> pd.DataFrame:
+    """The months before and after these lack many series."""
+    return pd.read_excel(folder / "transformed.xlsx", index_col=0).loc["1960":"2019-10"]
 
 
 def _numbered(name: str, series: Path, truth: Path, ends: list[str]) -> LinkedRuns:

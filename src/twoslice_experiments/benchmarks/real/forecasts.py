@@ -1,92 +1,106 @@
-"""Forecasting a later stretch of a series, beside persistence and a vector autoregression."""
+"""Forecasts from every origin in a later stretch of a series, ours and the peers'."""
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from twoslice.api.forecast import forecast
 from twoslice.api.learn import learn
-from twoslice.compute import Floats
+from twoslice.compute import Floats, Ints
 from twoslice.errors import ResultWarning
 from twoslice.model.model import Model
-from twoslice_experiments.benchmarks.real.cases import read_case
-from twoslice_experiments.benchmarks.real.occupancy import SENSORS
+from twoslice_experiments.benchmarks.real.forecasters import (
+    FORECASTERS,
+    SEASONAL,
+    Forecasts,
+    ahead_of,
+)
+from twoslice_experiments.benchmarks.real.ours import describe_choices
+from twoslice_experiments.benchmarks.real.series import ForecastTask, read_task
+from twoslice_experiments.timing import timed
 
-STEPS, MOST_LAG = 10, 10
-ORIGINS, BACKTEST = 300, 500  # in the later stretch; in a backtest
-RENEWAL = 30  # origins between backtests
-HISTORY = 2000  # the most rows before an origin that a forecast is given
+OURS = "forecast"
+HOURLY_COUNTS = "bikes"  # whose limits are also judged by the hour, and by their sign
+# That takes whole forecasts, so fewer origins. These fall on each hour in turn.
+EVERY = 25
+HISTORY = 1344  # rows before each of them: eight weeks
 
 
-def run(benchmark: str, folder: Path) -> pd.DataFrame:
+def run(_: str, names: list[str], folder: Path) -> pd.DataFrame:
+    """A row for each series, method and variable."""
+    tables = []
+    for name in names:
+        task, by_hour = read_task(name, folder), name == HOURLY_COUNTS
+        tables += [each.assign(case=name) for each in (ours(task, by_hour), *peers(task, by_hour))]
+    return pd.concat(tables).rename_axis("variable").reset_index().assign(task="forecasts")
+
+
+def ours(task: ForecastTask, by_hour: bool) -> pd.DataFrame:
+    table, origins = task.table.rename_axis("time").reset_index(), task.origins
+    backtest = {"backtest": len(origins), "backtest_from": table.time[origins[0]]}
     with warnings.catch_warnings(action="ignore", category=ResultWarning):
-        return pd.DataFrame(_scores(*_split(benchmark, folder))).assign(task="forecasts")
+        learned, learning = timed(partial(learn, table[: task.training], threads=1))
+        model = learned.model
+        found, seconds = timed(partial(forecast, model, table, task.steps, threads=1, **backtest))
+        limits = judge_limits(task, *_sampled(model, table, task)) if by_hour else {}
+    means = found.backtest.groupby("variable")[["squared_error", "coverage"]].mean()
+    scores = means.loc[task.targets.columns].assign(**limits)
+    scores["squared_error"] /= task.deviations**2
+    return scores.assign(method=OURS, setting=describe_choices(learned), seconds=learning + seconds)
 
 
-def _split(benchmark: str, folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows to learn and to backtest on, and a later stretch. Times place a trend or season."""
-    if benchmark == "occupancy":
-        files = (folder / name for name in ("datatraining.txt", "datatest2.txt"))
-        tables = (pd.read_csv(file, parse_dates=["date"]) for file in files)
-        earlier, later = (each[SENSORS].set_axis(each.date.dt.round("min")) for each in tables)
-    else:
-        (flows,) = read_case(benchmark, "danube", folder).runs
-        earlier, later = flows[: len(flows) * 2 // 3], flows[len(flows) * 2 // 3 :]
-    return earlier.rename_axis("time"), later.rename_axis("time")
+def _sampled(model: Model, table: pd.DataFrame, task: ForecastTask) -> tuple[Ints, Floats, Floats]:
+    """Some origins, and the standardised limits from them."""
+    origins = task.origins[::EVERY]
+    pasts = [table[:origin].tail(HISTORY) for origin in origins]
+    steps = forecast(model, pasts, task.steps, threads=1).steps
+    ends = [steps[[f"{end}_{name}" for name in task.targets]] for end in ("lower", "upper")]
+    lower, upper = task.standardised(np.reshape(ends, (2, len(origins), task.steps, -1)))
+    return origins, lower, upper
 
 
-def _scores(earlier: pd.DataFrame, later: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """A row for each method and variable. Each forecast has only the rows before its origin."""
-    from statsmodels.tsa.api import VAR
+def peers(task: ForecastTask, by_hour: bool) -> Iterator[pd.DataFrame]:
+    for name, method in FORECASTERS.items():
+        if name == SEASONAL and task.period == 1:
+            continue
+        found, seconds = timed(partial(method, task))
+        scores = score(task, found).assign(method=name, setting=found.setting, seconds=seconds)
+        if by_hour and scores.coverage.notna().all():
+            sampled = task.origins[::EVERY], found.lower[::EVERY], found.upper[::EVERY]
+            scores = scores.assign(**judge_limits(task, *sampled))
+        yield scores
 
-    ends, values = np.linspace(MOST_LAG, len(later) - STEPS, ORIGINS).astype(int), later.to_numpy()
-    actual = np.stack([values[end : end + STEPS] for end in ends])
-    peer = VAR(earlier.to_numpy()).fit(MOST_LAG, ic="aic")
-    intervals = [peer.forecast_interval(values[:end], STEPS) for end in ends]
 
-    default = learn(earlier.reset_index(), threads=1).model
-    # Its intervals are symmetric, so one factor carries a backtest to other origins.
-    plain = learn(earlier.reset_index(), auto=False, lags=peer.k_ar, threads=1).model
-    pasts = [later[:end].tail(HISTORY) for end in ends]
-    mean, lower, upper = _ours(plain, pasts)
-    # Each backtest serves the origins up to the next, and has only the rows before all of them.
-    stretches = [_stretch(plain, [earlier, later[:end]]) for end in ends[::RENEWAL]]
-    once = (upper - lower) / 2 * _stretch(plain, [earlier])
-    renewed = (upper - lower) / 2 * np.repeat(stretches, RENEWAL, axis=0)
-    found = {
-        "Persistence": [values[ends - 1, None]],
-        f"VAR({peer.k_ar}), statsmodels": list(np.stack(intervals, axis=1)),
-        "forecast, after learn": list(_ours(default, pasts)),
-        f"forecast, after learn --no-auto --lags {peer.k_ar}": [mean, lower, upper],
-        "The same, with one backtest": [mean, mean - once, mean + once],
-        "The same, with the backtest renewed": [mean, mean - renewed, mean + renewed],
+def score(task: ForecastTask, found: Forecasts) -> pd.DataFrame:
+    """By variable, with each step ahead weighed alike, as in a backtest."""
+    actual = _actual(task, task.origins)
+    cells = {
+        "squared_error": np.square(found.mean - actual),
+        "coverage": _held(actual, found.lower, found.upper),
     }
-    for method, (mean, *interval) in found.items():
-        errors = abs(mean - actual).mean(axis=0)
-        scores = {"error_first": errors[0], "error_last": errors[-1]}
-        if interval:
-            lower, upper = interval
-            scores["coverage"] = ((lower <= actual) & (actual <= upper)).mean(axis=(0, 1))
-            scores["width"] = (upper - lower).mean(axis=(0, 1))
-        for i, name in enumerate(later):
-            yield {"case": name, "method": method} | {
-                key: by_method[i] for key, by_method in scores.items()
-            }
+    means = {key: np.ma.masked_invalid(each).mean(0).mean(0) for key, each in cells.items()}
+    return pd.DataFrame(means, task.targets.columns)
 
 
-def _stretch(model: Model, pasts: list[pd.DataFrame]) -> Floats:
-    """The factor by which a backtest widens the interval, for each step and variable."""
-    uncorrected, corrected = (_ours(model, pasts, count)[:, -1] for count in (None, BACKTEST))
-    return (corrected[2] - corrected[1]) / (uncorrected[2] - uncorrected[1])
+def judge_limits(
+    task: ForecastTask, origins: Ints, lower: Floats, upper: Floats
+) -> dict[str, Floats]:
+    """By variable: the least coverage of any hour of the day, and the share of limits below 0."""
+    held = _held(_actual(task, origins), lower, upper)
+    hours = ahead_of(task.table.index.hour.to_numpy(), origins, task.steps)
+    by_hour = pd.DataFrame(np.concatenate(held)).groupby(hours.ravel()).mean()
+    negative = lower < task.standardised(np.zeros(lower.shape[-1]))
+    return {"least_hour": by_hour.min().to_numpy(), "negative": negative.mean(axis=(0, 1))}
 
 
-def _ours(model: Model, pasts: list[pd.DataFrame], backtest: int | None = None) -> Floats:
-    """Shape (3, sequences, steps, variables): the means, the lower ends and the upper ends."""
-    tables = [past.reset_index() for past in pasts]
-    steps = forecast(model, tables, STEPS, backtest=backtest, threads=1).steps
-    parts = [steps[[f"{part}_{name}" for name in pasts[0]]] for part in ("mean", "lower", "upper")]
-    return np.stack(parts).reshape(3, len(pasts), STEPS, -1)
+def _actual(task: ForecastTask, origins: Ints) -> Floats:
+    return ahead_of(task.standardised(task.targets.to_numpy()), origins, task.steps)
+
+
+def _held(actual: Floats, lower: Floats, upper: Floats) -> Floats:
+    """NaN without a reading or an interval."""
+    return np.where(np.isnan(actual + lower), np.nan, (lower <= actual) & (actual <= upper))

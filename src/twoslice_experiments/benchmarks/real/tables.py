@@ -3,6 +3,7 @@
 import pandas as pd
 
 from twoslice_experiments.benchmarks.real.fault_tables import FAULT_TABLES
+from twoslice_experiments.benchmarks.real.forecast_table import forecasts
 from twoslice_experiments.tables import ReportTable, plain_table
 
 DEFAULT = "learn"
@@ -135,27 +136,6 @@ def mocap6(runs: pd.DataFrame) -> ReportTable:
         value=("Rows right", 3),
         luckiest=("Its best start by the labels", 3),
         seconds=("Seconds", 1),
-    )
-
-
-def forecasts(runs: pd.DataFrame) -> ReportTable:
-    by_case = runs[_is_forecast(runs)].groupby(["data", "case"], sort=False)
-    return plain_table(
-        "Forecasts of 1 to 10 steps, from 300 origins in a later stretch: the last third of the "
-        "rivers' days (Bayerisches Landesamt für Umwelt), and datatest2.txt of the occupancy "
-        "sensors (Candanedo and Feldheim, 2016). Models are fitted once, to the first two thirds "
-        "or to datatraining.txt. The VAR has its order by AIC, up to 10, and --no-auto the same. "
-        "Errors are mean absolute. Coverage and width are of 95% intervals, over all horizons. A "
-        "backtest has 500 origins: one runs on the fitted rows, and a renewed one every 30 "
-        "origins, on all rows so far.",
-        pd.concat(rows for _, rows in by_case),
-        data=("Data", 0),
-        case=("Variable", 0),
-        method=("Method", 0),
-        error_first=("Error, 1 ahead", 3),
-        error_last=("Error, 10 ahead", 3),
-        coverage=("Coverage", 3),
-        width=("Width", 2),
     )
 
 
