@@ -11,7 +11,7 @@ from twoslice.compute import Floats, one_blas_thread, run_job, thread_count
 from twoslice.data.table import PLAIN, Codes, Data, Names, make_layout
 from twoslice.errors import InputError, check_count, check_level, nearest, option, warn
 from twoslice.files import PathName
-from twoslice.forecasting.effects import in_table_units
+from twoslice.forecasting.effects import with_bands
 from twoslice.forecasting.predictor import mean_responses
 from twoslice.forecasting.sequences import check_horizon, check_stable, forecast_table
 from twoslice.inference.evidence import Evidence, read_evidence
@@ -150,8 +150,9 @@ def effects(model: Model, source: str, steps: int, *, data: Data | None = None) 
             is raised from its last reading, at the next step. By default all are at their medians.
 
     Returns:
-        A row for each continuous variable and step: `target`, `ahead` (0 to `steps`) and `effect`.
-        Where weights depend on discrete variables, it is the mean over their usual states.
+        A row for each continuous variable and step: `target`, `ahead` (0 to `steps`) and `effect`,
+        with `lower` and `upper`, a 95% band for the doubt about a learned model's weights. Where
+        weights depend on discrete variables, the effect is the mean over their usual states.
 
     Example:
         >>> import twoslice
@@ -175,7 +176,7 @@ def effects(model: Model, source: str, steps: int, *, data: Data | None = None) 
     with one_blas_thread():
         responses, samples = run_job(lambda: mean_responses(network, variable, steps + 1))
         evidence = None if data is None else read_evidence(model, data, PLAIN, known_labels=None)
-        responses = run_job(lambda: in_table_units(model, responses, source, evidence))
+        responses, lower, upper = run_job(lambda: with_bands(model, responses, source, evidence))
     check_stable(responses, model.continuous, first=0)
     if samples:
         warn(
@@ -185,4 +186,5 @@ def effects(model: Model, source: str, steps: int, *, data: Data | None = None) 
     warn_of_directions(links_within_step(model), "the response to", [source])
     targets = np.repeat(model.continuous, steps + 1)
     ahead = np.tile(np.arange(steps + 1), len(model.continuous))
-    return pd.DataFrame({"target": targets, "ahead": ahead, "effect": responses.T.ravel()})
+    columns = {"effect": responses.T.ravel(), "lower": lower.T.ravel(), "upper": upper.T.ravel()}
+    return pd.DataFrame({"target": targets, "ahead": ahead, **columns})

@@ -33,7 +33,7 @@ def choose_origins(
     evidence: Evidence, depth: int, steps: int, count: int, start: object
 ) -> list[Ints]:
     """For each sequence, the numbers of steps before its origins. They spread evenly."""
-    sequences, doubt = evidence.sequences, None
+    sequences, doubt = evidence.sequences, evidence.model.doubt
     positions, indices = sequences.positions, range(len(evidence.spans))
     lasts = [evidence.by_step(index, positions)[:-steps].copy() for index in indices]
     for each in lasts:

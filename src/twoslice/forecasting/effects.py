@@ -1,4 +1,4 @@
-"""Responses on scales that bend, where they depend on the starting point."""
+"""The bands of responses, and their sizes on scales that bend, where the starting point matters."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ import pandas as pd
 from twoslice.compute import Floats
 from twoslice.compute.draws import generator
 from twoslice.errors import InputError, listing, option
+from twoslice.forecasting.doubt import draw_weights, path_doubt
 from twoslice.forecasting.origins import choose_spans, origins_after
 from twoslice.forecasting.predictor import Predictor
 from twoslice.inference.evidence import Evidence
@@ -15,15 +16,27 @@ from twoslice.model.model import Model
 from twoslice.model.network import compile_model
 
 SMALL = 1e-4  # a rise, of the span between a scale's knots
+COVERAGE, DRAWS = 0.95, 500
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the caller reports an unstable model
-def in_table_units(model: Model, responses: Floats, source: str, data: Evidence | None) -> Floats:
+def with_bands(model: Model, responses: Floats, source: str, data: Evidence | None) -> Floats:
+    """Shape (3, steps, continuous variables): the effects, and their lower and upper limits."""
+    first = len(model.discrete)
+    path = np.pad(responses, [(1, 0), (first, 0)])  # from rest
+    free = np.ones(path[1:].shape, bool)
+    free[0, model.variables.index(source)] = False
+    drawn = draw_weights(model, DRAWS if model.doubt else 1)
+    limits = responses + path_doubt(drawn, path, free, COVERAGE, is_response=True)[..., first:]
+    return _in_table_units(model, np.array([responses, *limits]), source, data)
+
+
+def _in_table_units(model: Model, responses: Floats, source: str, data: Evidence | None) -> Floats:
     """The difference between the means of two forecasts, whose plans set the source a unit apart.
 
     Where a unit would leave the scale, as for a share of 1, it is the rate of a small rise.
     """
-    names, first, steps = model.continuous, len(model.discrete), len(responses)
+    names, first, steps = model.continuous, len(model.discrete), responses.shape[1]
     if not (scales := {column: each for column, each in model.scales_of(names) if each.bends}):
         return responses
     start, times = np.full((1, len(model.variables)), np.nan), np.zeros(1 + steps)
@@ -48,10 +61,10 @@ def in_table_units(model: Model, responses: Floats, source: str, data: Evidence 
     effects = responses * shock
     for column, scale in scales.items():
         centre = centres[:, column] if data else scale.apply(start[0, first + column])
-        means = centre + np.outer([0, 1], effects[:, column])
-        before, after = scale.moments(np.ones(1), means[..., None], deviations[:, [column]])[0]
-        effects[:, column] = after - before
-    effects[0, shocked] = rise
+        means = centre + np.pad(effects[..., column], [(1, 0), (0, 0)])
+        before, *after = scale.moments(np.ones(1), means[..., None], deviations[:, [column]])[0]
+        effects[..., column] = after - before
+    effects[:, 0, shocked] = rise
     return effects / rise
 
 

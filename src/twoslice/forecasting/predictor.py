@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from twoslice.compute import Bools, Floats
 from twoslice.compute.draws import generator
+from twoslice.forecasting.doubt import DrawnWeights, draw_weights, path_doubt
 from twoslice.forecasting.mixtures import mixtures_ahead, until_largest
 from twoslice.forecasting.origins import Origin, no_past, origins_at
 from twoslice.forecasting.responses import (
@@ -26,6 +27,7 @@ from twoslice.inference.mixture.budget import (
     make_budget,
     step_sizes,
 )
+from twoslice.model.doubt import half_width
 from twoslice.model.model import Model
 from twoslice.model.network import Network, at_rest, edges_of, has_fixed_weights
 from twoslice.model.scales import Components
@@ -37,6 +39,7 @@ SLOW = 5e8
 SPEED_UP = 3  # the least that samples must gain
 FEW_PAIRS = 64  # mixtures of no more keep their exact answer, however long it takes
 TRIAL_SAMPLES = 2000  # for each origin of a backtest; their errors average out
+DRAWS, MIDDLE = 100, 0.8  # of the weights, and the share whose range measures their paths
 SETTLING = 1000  # steps before a shock, for the discrete variables to reach their usual shares
 SETTLING_VALUES = 500_000_000  # sampled in those steps, which takes some seconds
 
@@ -71,6 +74,27 @@ class Predictor:
     trials: int  # from the earlier origins of a backtest
     _noise: dict[bytes, Floats | None] = field(default_factory=dict)
 
+    @cached_property
+    def _drawn(self) -> DrawnWeights:
+        return draw_weights(self.model, DRAWS)
+
+    def with_doubt(self, found: Prediction, origin: Origin, settings: Floats) -> Prediction:
+        """A learned model's intervals, by its held-out errors and the doubt about its numbers."""
+        if not (doubt := self.model.doubt):
+            return found
+        first, free = len(self.model.discrete), np.isnan(settings)
+        path = np.vstack(
+            [origin.recent, origin.unfiltered, np.pad(found.median, [(0, 0), (first, 0)])]
+        )
+        # Half the range of the middle draws: the outer ones may explode, which the data rule out.
+        below, above = path_doubt(self._drawn, path, free, MIDDLE)[..., first:]
+        spread = (above - below) / 2 * half_width(self.coverage) / half_width(MIDDLE)
+        stretch = doubt.stretch(self.model.continuous, len(settings), self.coverage)
+        lower, upper = (
+            np.hypot(stretch * (end - found.median), spread) for end in (found.lower, found.upper)
+        )
+        return found._replace(lower=found.median - lower, upper=found.median + upper)
+
     def predict(
         self,
         origin: Origin,
@@ -83,7 +107,7 @@ class Predictor:
         if (noise := self._linear_noise(np.isnan(settings))) is not None:
             mean, inherited = moments_ahead(network, origin, settings)
             deviation = np.sqrt(noise + inherited)
-            half = -ndtri((1 - self.coverage) / 2) * deviation
+            half = half_width(self.coverage) * deviation
             moments = self.model.restore_moments(mean, deviation, times, self.model.continuous)
             return Prediction(*moments, mean - half, mean + half, mean, np.empty((steps, 0)))
 

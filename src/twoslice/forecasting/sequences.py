@@ -170,7 +170,7 @@ def _forecast_one(
         planned = model.unwrap(model.encode(planned, times), values[:end])
         found = predictor.predict(origin, planned, times, rng, end < len(values))
         check_stable(found.mean + found.sd, model.continuous, first=1)
-        return found
+        return predictor.with_doubt(found, origin, planned)
 
     def misses_from(end: int, origin: Origin) -> Misses:
         ahead = slice(end, end + steps)

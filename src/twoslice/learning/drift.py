@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import splu
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import unused_names
 from twoslice.learning.design import Design
+from twoslice.learning.dynamics import Dynamics
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
@@ -91,11 +91,11 @@ def remove_drift(design: Design, choices: Choices, learner: Learner) -> Design:
 
 
 def _drift(fit: SliceFit, unfiltered: Design, choices: Choices) -> Drift:
-    errors, design = _errors(fit, unfiltered), fit.design
+    errors, design = unfiltered_errors(fit, unfiltered), fit.design
     return follow(errors, design, drifting_lags(design, choices), np.ones(len(errors), bool))[1]
 
 
-def _errors(fit: SliceFit, unfiltered: Design) -> Floats:
+def unfiltered_errors(fit: SliceFit, unfiltered: Design) -> Floats:
     """With their drift. They are 0 for a variable that can have none."""
     design = fit.design
     factors = design.values[:, len(unfiltered.names) :]
@@ -130,25 +130,12 @@ def _refilled(fit: SliceFit, lag: int, rate: float, unfiltered: Design) -> Desig
     shocks = np.zeros_like(design.values)
     shocks[design.rows] = fit.residuals(design)[0] * design.is_varying
     signs = 1 - 2 * (np.rint(design.times[steps, None]) // lag % 2)
-    slow = _responses(fit, followed(shocks[steps] * signs, design, steps, lag, rate))
+    shocks, dynamics = followed(shocks[steps] * signs, design, steps, lag, rate), Dynamics(fit)
+    stretches = np.split(shocks, np.flatnonzero(design.preceding[steps] == 0))
+    slow = np.array([row for stretch in stretches for row in dynamics.respond(stretch)])
     values = design.values.copy()
     values[steps] += slow - slow.mean(axis=0)
     return replace(unfiltered, values=values, efficiency=design.efficiency * (1 - rate / 2))
-
-
-def _responses(fit: SliceFit, shocks: Floats) -> Floats:
-    """The variables' course under these innovations. Each stretch starts from rest."""
-    design, edges, size = fit.design, fit.edges, shocks.shape[1]
-    places = design.depth * size + design.offsets[edges.sources]  # in a step's window of the past
-    shape = size, (design.depth + 1) * size
-    weights = csr_array((np.nan_to_num(edges.weights), (edges.targets, places)), shape)
-    within = splu((eye_array(size) - weights[:, -size:]).tocsc())
-    values, window = np.empty_like(shocks), np.zeros((design.depth + 1, size))
-    for step, is_continued in enumerate(design.preceding[design.present] > 0):
-        window[:-1] = window[1:] * is_continued
-        window[-1] = 0
-        values[step] = window[-1] = within.solve(shocks[step] + weights @ window.ravel())
-    return values
 
 
 def add_drift(
@@ -169,11 +156,13 @@ def add_drift(
     later, first = (
         2 * intercepts_for(each, names, removed).var(axis=0) for each in (transition, initial)
     )
-    for variable in np.flatnonzero(whole.is_varying):
+    for variable in np.flatnonzero(whole.is_varying).tolist():
         initial[names[variable]] = initial[names[variable]].plus(
             {}, variance=float(first[variable])
         )
-    parts, variances = fit_walks(_errors(fit, whole), design, drifting_lags(design, choices))
+    parts, variances = fit_walks(
+        unfiltered_errors(fit, whole), design, drifting_lags(design, choices)
+    )
     for part, steps in zip(parts, variances[1:], strict=True):
         chosen, (lag, persistence) = np.flatnonzero(steps).tolist(), part
         walks = unused_names([f"{part.prefix}_{names[variable]}" for variable in chosen], taken)

@@ -1,5 +1,6 @@
 """The route of `learn`: from a table to two graphs, ranked candidates and a model."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from twoslice.learning.checks.regimes import warn_of_regimes
 from twoslice.learning.classifier import Classifier, choose_classifier
 from twoslice.learning.cleaning import Cleaned, clean
 from twoslice.learning.design import CLASS, Design
+from twoslice.learning.doubt import posterior, stretches
 from twoslice.learning.drivers import constant_labels, with_drivers
 from twoslice.learning.edges import (
     candidate_table,
@@ -34,10 +36,11 @@ from twoslice.learning.graphs import learn_graph, with_class_edges
 from twoslice.learning.knowledge_table import read_knowledge
 from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
-from twoslice.learning.options import AUTO, Request
+from twoslice.learning.options import AUTO, Choices, Request
 from twoslice.learning.reading import make_design
 from twoslice.learning.refinement import refine
 from twoslice.learning.regimes import MOST_CHOSEN, with_hidden_class
+from twoslice.model.doubt import Doubt
 from twoslice.model.model import Model
 from twoslice.structure.independence import critical_correlation, critical_z
 from twoslice.structure.pdag import Pdag, edges_among
@@ -82,6 +85,7 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
         raw = make_design(
             sequences, class_column, has_regimes, request.categorical, request.drivers
         )
+        until = float(sequences.positions.max())
         del sequences  # at 10,000 variables, each copy of the data counts
         limits.check_labels(raw, learner.method)
         raw = with_drivers(raw, request.drivers)
@@ -96,14 +100,17 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
         limits.check_choices(raw, request.choices, learner, request.stability or 0)
         # BLAS is limited here and in the job: some limits hold for a thread, some for a process.
         with one_blas_thread():
-            return run_job(lambda: learn_network(raw, request, learner, taken))
+            return run_job(lambda: learn_network(raw, request, learner, taken, until))
 
 
 @one_blas_thread()
-def learn_network(raw: Design, request: Request, learner: Learner, taken: set[str]) -> Outcome:
+def learn_network(
+    raw: Design, request: Request, learner: Learner, taken: set[str], until: float
+) -> Outcome:
     """Learn both slices, rank the edges, build the model and check it.
 
-    `taken` holds the table's column names, which no hidden variable may get.
+    `taken` holds the table's column names, which no hidden variable may get. `until` is its last
+    time.
     """
     cleaned, extent = clean(raw, request, learner), (len(raw.present), raw.gaps)
     raw = cleaned.design
@@ -128,6 +135,8 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
         resamples = ranking.usual_resamples(design, was_sound)
     pairs = ranking.rank(pairs, transition, graph, limits.within_memory(learner, design), resamples)
 
+    transition, weight_doubts = posterior(fit, transition, learner.auto)
+
     # The initial graph, and the model. With a class, the model keeps the edges that decode best.
     first_learner = learner.with_class_children(design, transition.class_children)
     first_graph, initial, why_no_initial = _learn_initial(fit.design, graph, first_learner)
@@ -151,13 +160,16 @@ def learn_network(raw: Design, request: Request, learner: Learner, taken: set[st
     diagnosis = Diagnosis()
     if learner.method == "search":
         diagnosis = diagnose(residuals, limits.objections_to(raw) | untried, settled)
+    far = not was_sound or bool(diagnosis.faults) or fit.choices != Choices()
+    factors = stretches(fit, transition, cleaned, far)
+    model = replace(model, doubt=Doubt(until, weight_doubts, factors, {**diagnosis.turned}))
 
     edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), unsearched)
     edges = with_agreement(edges, design, pairs) if resamples else edges
     candidates = candidate_table(transition, pairs, unsearched)
     return Outcome(
         model,
-        only_causes(with_doubt(edges, design, diagnosis.turned), candidates),
+        only_causes(with_doubt(edges, design, (*diagnosis.turned,)), candidates),
         candidates,
         factor_table(transition),
         complete,

@@ -75,6 +75,19 @@ class Solved(NamedTuple):
         explained = weights**2 / (weights**2 + variances * freedom[..., None])
         return shares @ weights, errors, np.sqrt(shares @ explained)
 
+    def covariances(self, design: Design) -> tuple[Floats, Floats]:
+        """The parents' means, and the covariance of the mean there and the weights, over groups."""
+        nodes, _, parents, sums, _ = self.summed
+        variables, counts = design.variables[np.column_stack([nodes, parents])], sums[0, :, 0, 0]
+        scales, rows = design.scales[variables], counts.sum()
+        means, scatter = _centred(sums, scales[:, None])
+        scatter = scatter.sum(axis=1) + RIDGE * rows * np.eye(variables.shape[1])
+        centres = counts / rows @ means * scales + design.centres[variables]
+        scatter[:, 0], scatter[..., 0], scatter[:, 0, 0], scales[:, 0] = 0, 0, rows, 1
+        noise = self.parameters.variance @ counts / rows / design.efficiency
+        precision = np.linalg.inv(scatter) / scales[:, None] / scales[..., None]
+        return centres[:, 1:], noise[:, None, None] * precision
+
     def by_state(self, design: Design, parent: int) -> tuple[Floats, Floats]:
         """The first family's weights and deviation, averaged within each state of a parent."""
         parents, counts = self.summed.discrete_parents, self.summed.sums[0, :, 0, 0]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.fft import dct
+from scipy.fft import dct, irfft, next_fast_len, rfft, rfftfreq
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.learning.design import Design
@@ -31,13 +31,11 @@ class Part(NamedTuple):
         return kind if self.persistence == 1 else f"passing_{kind}"
 
 
-class Walks(NamedTuple):
-    parts: list[Part]
-    variances: Floats  # (1 + parts, variables): of the noise, and of each part's steps, or 0
+def fit_walks(errors: Floats, design: Design, lags: list[int]) -> tuple[list[Part], Floats]:
+    """From errors in the design's rows. A part is kept if it pays for itself, as an edge must.
 
-
-def fit_walks(errors: Floats, design: Design, lags: list[int]) -> Walks:
-    """From errors in the design's rows. A part is kept if it pays for itself, as an edge must."""
+    The variances have shape (1 + parts, variables): of the noise, and of each part's steps, or 0.
+    """
     # The days of a week can change together, which takes a seventh of the states.
     days = {lag: lag // WEEK for lag in lags if lag > 2 * WEEK and not lag % WEEK}
     costly = {lag for lag in days if lag * errors.shape[1] > MOST_SEASONAL_STATES}
@@ -70,7 +68,28 @@ def fit_walks(errors: Floats, design: Design, lags: list[int]) -> Walks:
     states = (kept.T * [0, *(lag * (lag > 1) for lag, _ in parts)]).T.ravel()
     order = np.argsort(-gains.ravel() / states.clip(1), kind="stable")
     kept.flat[order[(states[order].cumsum() > MOST_SEASONAL_STATES) & (states[order] > 0)]] = False
-    return Walks(parts, fitted(kept)[0] * errors.any(axis=0))
+    return parts, fitted(kept)[0] * errors.any(axis=0)
+
+
+def whitened(
+    errors: Floats, design: Design, lags: list[int], noise: Floats, steps: int
+) -> tuple[Floats, Floats]:
+    """The innovations that the parts leave, and the errors' response to a usual one, by step.
+
+    Kolmogorov's formula gives the response from the spectrum.
+    """
+    parts, variances = fit_walks(errors, design, lags)
+    variances[0], (series, places) = (
+        np.where(noise, noise, 1) ** 2,
+        _joined(errors, design, max(lags)),
+    )
+    length = 2 * next_fast_len(len(series))
+    spectra = _spectra(parts, 2 * np.pi * rfftfreq(length), len(series)) @ variances
+    cepstrum = irfft(np.log(spectra), axis=0)[: length // 2]
+    deviations, cepstrum[0] = np.exp(cepstrum[0] / 2), 0
+    transfer = np.exp(rfft(cepstrum, length, axis=0))
+    innovations = irfft(rfft(series, length, axis=0) / transfer, axis=0)[places]
+    return innovations, irfft(transfer, axis=0)[:steps] * deviations * (noise > 0)
 
 
 def _spectra(parts: list[Part], frequencies: Floats, steps: int) -> Floats:

@@ -15,6 +15,7 @@ from twoslice.errors import InputError, at, check_distinct, nearest
 from twoslice.files import PathName, reading
 from twoslice.model.baseline import DATE_UNITS, Baseline, Wave, read_timeline
 from twoslice.model.conditional import Conditional, Parent, RowEntry, check_known
+from twoslice.model.doubt import Doubt
 from twoslice.model.model import FORMATS, LAGGED, MOST_LAG, Model, Slice, is_reserved, parents_first
 from twoslice.model.scales import FORMS, Scale, domain, parse_scale
 
@@ -79,6 +80,7 @@ class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     baseline: BaselineEntry | None = None
     initial: dict[str, list[RowEntry]]
     transition: dict[str, list[RowEntry]]
+    doubt: Doubt | None = None
 
 
 def load_model(path: PathName | Mapping[str, Any]) -> Model:
@@ -138,6 +140,7 @@ def _model(document: Document) -> Model:
         baseline,
         tuple(document.missing),
         (document.step.unit, document.step.length) if document.step else None,
+        doubt=document.doubt,
     ).with_units(scales, document.codes)
 
 

@@ -8,7 +8,7 @@ entry for each row, in the steps of `Model.timeline`.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -23,6 +23,7 @@ from twoslice.errors import InputError, listing, option, warn
 from twoslice.files import PathName, write_files
 from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline, baseline_entry
 from twoslice.model.conditional import Conditional, Parameters, Row
+from twoslice.model.doubt import Doubt
 from twoslice.model.scales import Components, Scale
 
 FORMATS = (1, 2, 3)  # each adds to the last, so one reader serves all. The newest is written
@@ -73,6 +74,7 @@ class Model:
     _step: tuple[str, float] | None = None  # of its dates: a unit, and how many of it
     _scales: Mapping[str, Scale] = field(default_factory=dict)
     _codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # `_missing`, by variable
+    doubt: Doubt | None = None  # if it was learned
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -167,7 +169,8 @@ class Model:
             }
             for each in self._slices
         )
-        return replace(self, _slices=(initial, transition))
+        doubt = self.doubt and replace(self.doubt, weights={}, stretches={})  # of the old numbers
+        return replace(self, _slices=(initial, transition), doubt=doubt)
 
     def encode(self, readings: Floats, times: Floats) -> Floats:
         """Readings of shape (rows, variables) as the network's values. NaN stays NaN."""
@@ -267,7 +270,7 @@ class Model:
             document[key] = {
                 name: list(conditionals[name].entries(self.discrete)) for name in self.variables
             }
-        return document
+        return document | ({"doubt": asdict(self.doubt)} if self.doubt else {})
 
     @without_collection()
     def save(self, path: PathName) -> None:

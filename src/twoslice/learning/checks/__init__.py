@@ -34,7 +34,9 @@ class Diagnosis(NamedTuple):
     faults: tuple[str, ...] = ()  # the keywords of the options that would help
     by_chance: float = 0.0  # false edges in shifted data; 0 where the theory's number serves
     checked: int = 0  # readings
-    turned: tuple[str, ...] = ()  # labels whose edges to numbers may be turned round
+    turned: Mapping[
+        str, str
+    ] = {}  # labels whose edges may be turned round, and a number they follow
 
 
 def find_faults(residuals: Residuals, keywords: Iterable[str]) -> dict[str, Finding]:
@@ -75,16 +77,16 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str], settled: Set[s
     return Diagnosis(tuple(findings), by_chance, len(residuals.targets) + labels, turned)
 
 
-def _numeric_causes(residuals: Residuals) -> tuple[str, ...]:
+def _numeric_causes(residuals: Residuals) -> dict[str, str]:
     """Where the model is right, no earlier number, and no driver, helps to predict a label.
 
-    Returns the labels for which one does, and warns of them.
+    Returns the labels for which one does, each with that number, and warns of them.
     """
     design, targets = residuals.design, residuals.label_targets
     numeric, targets = design.is_numeric[design.variables], targets[design.is_label[targets]]
     sources = np.flatnonzero(numeric & ((design.lags > 0) | ~design.responds[design.variables]))
     if not (len(sources) and len(targets)):
-        return ()
+        return {}
     numbers = design.mixed_scorer.numbers(sources)
     squares, found = numbers**2, []
     critical = -ndtri(FALSE_ALARM / (2 * len(sources) * design.state_counts[targets].sum()))
@@ -96,16 +98,16 @@ def _numeric_causes(residuals: Residuals) -> tuple[str, ...]:
         scores = abs(numbers @ left) / np.sqrt(np.maximum(squares @ left**2, 1e-30))
         if scores.max() > critical:
             cause = design.as_parent(sources[scores.max(axis=1).argmax()])
-            found.append((-scores.max(), design.names[target], str(cause)))
+            found.append((-scores.max(), design.names[target], cause))
     if found:
         found.sort()
-        pairs = (f"{name!r} follows {cause!r}" for _, name, cause in found[:MOST_SHOWN])
+        pairs = (f"{name!r} follows {str(cause)!r}" for _, name, cause in found[:MOST_SHOWN])
         warn(
             f"{', '.join(pairs)}, but a categorical variable has only categorical parents, so "
             f"edges from {listing(name for _, name, _ in found)} to numbers may be turned round, "
             "and those into it missed; cut such a number into labels"
         )
-    return tuple(name for _, name, _ in found)
+    return {name: cause.name for _, name, cause in found}
 
 
 def _warn_of_few_sequences(residuals: Residuals) -> None:

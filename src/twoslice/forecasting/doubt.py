@@ -1,0 +1,88 @@
+"""How far the doubt about a learned model's numbers moves its paths, by posterior draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from twoslice.compute import Bools, Floats, Ints, kernel
+from twoslice.compute.draws import generator
+from twoslice.model.doubt import WeightDoubt
+from twoslice.model.model import Model, parents_first
+
+
+class DrawnWeights(NamedTuple):
+    """A term for each continuous variable's mean and each of its parents, parents' terms first."""
+
+    children: Ints
+    parents: Ints  # as variables; -1 for the mean
+    lags: Ints
+    weights: Floats
+    centres: Floats  # NaN stands for the parent's value at the origin
+    shifts: Floats  # (terms, draws)
+
+
+def draw_weights(model: Model, draws: int) -> DrawnWeights:
+    """Each source of doubt takes every quantile once, which leaves less error than free draws."""
+    doubts, rng = model.doubt.weights if model.doubt else {}, generator(0, "doubt")
+    numbers = {name: number for number, name in enumerate(model.variables)}
+    scores, terms, shifts = ndtri((np.arange(draws) + 0.5) / draws), [], []
+    for name in parents_first(numbers, {name: model.conditional(name) for name in numbers}):
+        doubt = doubts.get(name, WeightDoubt([], [], [[0]]))
+        root = np.array([row + [0] * (len(doubt.root) - len(row)) for row in doubt.root])
+        mean, *drawn = root @ rng.permuted(np.tile(scores, (len(root), 1)), axis=1)
+        by_parent = dict(zip(doubt.parents, drawn, strict=True))
+        centres = dict(zip(doubt.parents, doubt.centres, strict=False))
+        terms.append((numbers[name], -1, 0, 0.0, 0.0))
+        shifts.append(mean)
+        for parent, weight in model.conditional(name).mean_weights.items():
+            centre = centres.get(str(parent), np.nan)
+            terms.append((numbers[name], numbers[parent.name], parent.lag, weight, centre))
+            shifts.append(by_parent.get(str(parent), 0 * mean))
+    return DrawnWeights._make(map(np.array, [*zip(*terms, strict=True), shifts]))
+
+
+def path_doubt(
+    drawn: DrawnWeights, path: Floats, free: Bools, coverage: float, is_response: bool = False
+) -> Floats:
+    """Shape (2, steps, variables): the limits of the drawn paths, less the model's.
+
+    `path` has some known steps, and then a row for each of `free`. A response is a difference.
+    """
+    past, size = len(path) - len(free), path.shape[1]
+    cells = path[(past + np.arange(len(free))[:, None] - drawn.lags).clip(0), drawn.parents]
+    if not is_response:
+        cells -= np.where(np.isnan(drawn.centres), cells[0], drawn.centres)
+    cells = np.where(drawn.parents < 0, not is_response, np.nan_to_num(cells))
+    moves = np.zeros((min(drawn.lags.max() + 1, len(free)), size, drawn.shifts.shape[1]))
+    limits, tail = np.empty((2, *free.shape)), int((1 - coverage) / 2 * moves.shape[2])
+    for step in range(len(free)):
+        (present := moves[step % len(moves)])[:] = 0
+        _add_terms(*drawn[:4], drawn.shifts, cells[step], free[step], step, moves)
+        limits[:, step] = np.sort(present)[:, [tail, -1 - tail]].T
+    return limits
+
+
+@kernel
+def _add_terms(
+    children: Ints,
+    parents: Ints,
+    lags: Ints,
+    weights: Floats,
+    shifts: Floats,
+    cells: Floats,
+    free: Bools,
+    step: int,
+    moves: Floats,
+) -> None:
+    for term, child in enumerate(children):
+        if free[child]:
+            total, parent = (
+                moves[step % len(moves), child],
+                moves[(step - lags[term]) % len(moves), parents[term]],
+            )
+            is_moved = parents[term] >= 0 and lags[term] <= step
+            for draw, shift in enumerate(shifts[term]):
+                total[draw] += (
+                    shift * cells[term] + is_moved * (weights[term] + shift) * parent[draw]
+                )

@@ -1,0 +1,115 @@
+"""How a fitted transition runs on by itself, and two corrections that only show far ahead."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+from scipy.sparse.linalg import splu
+from scipy.special import expit
+
+from twoslice.compute import Bools, Floats
+from twoslice.learning.design import Design
+from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.solver import Solved
+
+STEPS, MOST_GROWTH = 25, 2.5  # over so many steps. What is integrated twice doubles
+WILD = 6  # median absolute deviations
+MOST_CROSSINGS = 50  # squared moves over the variance. A random walk has about 10, at any length
+
+
+class Dynamics:
+    """The fit's linear part, with each weight averaged over the rows."""
+
+    def __init__(self, fit: SliceFit) -> None:
+        design, edges, size = fit.design, fit.edges, len(fit.design.names)
+        self.lags = np.unique([0, 1, *design.lags[edges.sources]]).tolist()
+        places = np.searchsorted(self.lags, design.lags[edges.sources]) * size
+        places += design.variables[edges.sources]
+        shape = size, len(self.lags) * size
+        weights = csr_array((np.nan_to_num(edges.weights), (edges.targets, places)), shape)
+        self.within = splu((eye_array(size) - weights[:, :size]).tocsc())
+        self.lagged = weights[:, size:]
+
+    def respond(self, shocks: Iterable[Floats]) -> Iterator[Floats]:
+        """From rest, to each step's innovations. Both have the variables as their first axis."""
+        past = deque[Floats](maxlen=self.lags[-1])
+        for shock in shocks:
+            past.extend([0 * shock] * (self.lags[-1] - len(past)))
+            earlier = np.concatenate([past[-lag] for lag in self.lags[1:]])
+            past.append(self.within.solve(shock + self.lagged @ earlier))
+            yield past[-1]
+
+
+def stabilised(fit: SliceFit) -> SliceFit:
+    """If it explodes only because of a few wild rows, the fit of the others."""
+    if not _explodes(fit):
+        return fit
+    design = fit.design
+    sizes = abs(design.values - np.median(design.values[design.rows], axis=0)) * design.is_numeric
+    usual = np.median(sizes[design.rows], axis=0)
+    is_wild = (sizes / np.where(usual, usual, np.inf)).max(axis=1) > WILD
+    is_calm = is_wild[design.rows[:, None] - np.unique(design.lags)].sum(axis=1) == 0
+    calm = fit_dag(design.take(is_calm), fit.dag) if is_calm.mean() > 0.5 else fit
+    return fit if _explodes(calm) else replace(calm, design=design)
+
+
+@np.errstate(all="ignore")
+def _explodes(fit: SliceFit) -> bool:
+    scales = fit.design.scales
+    shocks = np.outer(np.arange(2 * STEPS) == 0, scales * np.cos(np.arange(len(scales))))
+    sizes = abs(np.array([*Dynamics(fit).respond(shocks)]) / scales)
+    return not sizes.max() <= MOST_GROWTH * sizes[:STEPS].max()
+
+
+def is_integrated(fit: SliceFit) -> Bools:
+    """For each variable: whether it moves as slowly as a random walk over the table would."""
+    design, found = fit.design, []
+    for batch in fit.batches:
+        nodes, _, parents, sums, _ = batch.summed
+        if not parents.size:
+            found.append(np.zeros(len(nodes)))
+            continue
+        sums = sums.sum(axis=1)
+        moves = sums[:, [1], 1] + sums.diagonal(0, 1, 2)[:, 2:] - 2 * sums[:, 1, 2:]
+        variances = (sums[:, 1, 1] - sums[:, 0, 1] ** 2 / sums[:, 0, 0]) / sums[:, 0, 0]
+        is_last = design.offsets[parents] == design.offsets[nodes, None] - len(design.names)
+        found.append((is_last & (moves < MOST_CROSSINGS * variances[:, None])).any(axis=1))
+    return (fit.by_variable(found) > 0) & design.is_varying & ~design.is_factor[design.past :]
+
+
+def toward_unit_root(
+    design: Design, batch: Solved, family: int, covariance: Floats, integrated: Bools
+) -> None:
+    """In place, average a family's fit with that in which only changes act, by their evidence.
+
+    Least squares pulls a wandering reading back to its training mean, and sees any walk drift.
+    `covariance` is of the mean and the weights.
+    """
+    nodes, _, parents, sums, _ = batch.summed
+    variables, own_variable = design.variables[parents[family]], design.variables[nodes[family]]
+    walks = np.unique(variables[integrated[variables]])
+    weights, intercepts = batch.parameters.weights[family], batch.parameters.intercept[family]
+    totals = sums[family, :, 0]
+    shares = totals[:, 0] / totals[:, 0].sum()
+    means = totals[:, 1:] / totals[:, :1].clip(1e-9) + design.centres[[own_variable, *variables]]
+
+    # Over its lags, the weights of each walk would add up to 0, and those of the own past to 1.
+    units = design.scales[walks] / design.scales[own_variable]
+    sums_of = (variables == walks[:, None]) * units[:, None]
+    excess = sums_of @ (shares @ weights) - (walks == own_variable)
+    spread = sums_of @ covariance[1:, 1:] @ sums_of.T
+    gain = np.linalg.solve(spread, sums_of @ covariance[1:, 1:]).T
+    odds = -(excess @ np.linalg.solve(spread, excess) + np.linalg.slogdet(2 * np.pi * spread)[1])
+    chance, change = expit(odds / 2), -gain @ excess
+    drift = shares @ (
+        means[:, 0] - np.vecdot(weights + change, means[:, 1:] * integrated[variables])
+    )
+    is_still = expit((np.log(len(design.rows)) - drift**2 / covariance[0, 0]) / 2)
+
+    weights += chance * change
+    intercepts -= chance * (means[:, 1:] @ change + is_still * drift)
+    covariance[1:, 1:] += chance * (
+        (1 - chance) * np.outer(change, change) - gain @ spread @ gain.T
+    )
