@@ -128,6 +128,8 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
     skab: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] # runs
     forecasting: [ETTh1, exchange_rate, bikes]
     statsmodels: [co2, elnino, sunspots] # series to forecast, which come with that package
-    fred_md: true
+    fred_md: true # forecasts and recessions
+    servers: [omi-1, omi-2, omi-3, omi-4, omi-5, omi-6, machine-1-6, machine-2-1, machine-3-3]
+    activities: ["86_01", "86_02", "86_08", "86_11"] # recordings
     resamples: 200
     seconds: 120 # a peer's limit of processor time, for one file at one setting

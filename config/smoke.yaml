@@ -40,4 +40,4 @@ benchmarks:
   real_data:
     { address: null, finance: [], netsim: [], networks: ["10_1"], rivers: false, resamples: 4,
       tennessee_eastman: [], skab: [], mocap6: false, forecasting: [], statsmodels: [],
-      fred_md: false }
+      fred_md: false, servers: [], activities: [] }

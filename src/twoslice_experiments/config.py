@@ -282,6 +282,10 @@ class RealData(_Section):
     forecasting: Annotated[list[str], _among("series", "ETTh1", "exchange_rate", "bikes")]
     statsmodels: Annotated[list[str], _among("series", "co2", "elnino", "sunspots")]
     fred_md: bool
+    servers: Annotated[list[Name], AfterValidator(_distinct)]
+    activities: Annotated[
+        list[Annotated[str, Field(pattern=r"^\d+_\d+$")]], AfterValidator(_distinct)
+    ]
     resamples: Count
     seconds: Count
 
@@ -300,6 +304,8 @@ class RealData(_Section):
             "forecasting": self.forecasting,
             "statsmodels": self.statsmodels,
             "fred-md": ["economy"] * self.fred_md,
+            "servers": self.servers,
+            "activities": self.activities,
         }
         return {benchmark: names for benchmark, names in cases.items() if names}
 

@@ -30,7 +30,7 @@ def planted(runs=1, steps=600, within=0.0):
 def test_every_file_of_the_paper_config_has_a_source():
     config = check_config(yaml.safe_load((CONFIG / "paper.yaml").read_text()))
     needed = {file for item in config.benchmarks.real_data.cases.items() for file in files(*item)}
-    assert len(needed) == 65
+    assert len(needed) == 105
     assert needed <= set(pd.read_csv(CONFIG / "sources.csv").file)
 
 

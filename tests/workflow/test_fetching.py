@@ -81,6 +81,15 @@ def test_a_folder_is_copied_with_a_warning_of_other_bytes(tmp_path, sources, cap
     assert (tmp_path / "out/unlisted.txt").read_text() == "mine"
 
 
+@pytest.mark.parametrize("file", ["servers/omi-1_test.pkl", "servers/unlisted.pkl"])
+def test_a_pickle_without_its_checksum_is_refused(tmp_path, file):
+    (tmp_path / "servers").mkdir()
+    (tmp_path / file).write_text("altered")
+    with pytest.raises(OSError, match="a pickle can run code"):
+        fetch([file], ROOT / "config/sources.csv", tmp_path / "out", str(tmp_path), None)
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_file_that_the_folder_lacks_is_not_downloaded(tmp_path, sources, address):
     with pytest.raises(FileNotFoundError, match="empty"):
         fetch(GOOD, sources, tmp_path / "out", str(tmp_path / "empty"), address)

@@ -68,9 +68,12 @@ tables:
   real_dream4: DREAM4
   real_occupancy: Office occupancy
   real_mocap6: "Regimes: motion capture"
+  real_recessions: "Regimes: recessions"
+  real_activities: "Regimes: activities"
   real_forecasts: Forecasts of public data
   real_tennessee_eastman: "Faults: Tennessee Eastman"
   real_skab: "Faults: SKAB"
+  real_servers: "Faults: servers"
 
 figures:
   structure_accuracy_time:

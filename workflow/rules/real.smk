@@ -8,6 +8,9 @@ OPTIONAL_DATA = {
     "real_tennessee_eastman": "tennessee-eastman",
     "real_skab": "skab",
     "real_mocap6": "mocap6",
+    "real_servers": "servers",
+    "real_recessions": "fred-md",
+    "real_activities": "activities",
 }
 # The setting that leaves each data set out.
 LEAVE_OUT = {
@@ -19,6 +22,8 @@ LEAVE_OUT = {
     "skab": "skab: []",
     "forecasting": "forecasting: []",
     "fred-md": "fred_md: false",
+    "servers": "servers: []",
+    "activities": "activities: []",
 }
 # Each data set's jobs, as modules of twoslice_experiments.benchmarks.real.
 LINKS = ["ours", "peers"]
@@ -28,12 +33,14 @@ REAL_GROUPS = {
     "dream4": LINKS,
     "rivers": [*LINKS, "forecasts"],
     "occupancy": ["occupancy", "forecasts"],
-    "mocap6": ["mocap6"],
+    "mocap6": ["regimes"],
     "tennessee-eastman": ["faults"],
     "skab": ["faults"],
     "forecasting": ["forecasts"],
     "statsmodels": ["forecasts"],
-    "fred-md": ["forecasts"],
+    "fred-md": ["forecasts", "regimes"],
+    "servers": ["faults"],
+    "activities": ["regimes"],
 }
 
 

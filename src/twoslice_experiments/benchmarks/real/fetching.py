@@ -31,8 +31,10 @@ def fetch(
 
 
 def _read(path: Path, source: Source | None) -> bytes:
-    """Only a warning: the same numbers from another place may have other bytes."""
+    """Mostly a warning: the same numbers from another place may have other bytes."""
     content = path.read_bytes()
+    if path.suffix == ".pkl" and not (source and _matches(content, source)):
+        raise OSError(f"{path}: a pickle can run code, and sources.csv lacks this one's SHA-256")
     if source and not _matches(content, source):
         print(f"Warning: {path} has another SHA-256 than the file behind the published results")
     return content

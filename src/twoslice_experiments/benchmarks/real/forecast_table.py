@@ -23,7 +23,11 @@ SUMMARIES = dict.fromkeys(["squared_error", "coverage", "negative", "seconds"], 
 }
 CAPTION = (
     "Forecasts from every origin of a later stretch, by models that were fitted once, to the "
-    "training rows. forecast has learn's default model. Squared errors are of columns "
+    "training rows. forecast has learn's default model. A peer sees each scored column's own past, "
+    "with an empty cell filled by the last reading, and is told the season. The direct ridge has "
+    "weights for each step ahead; the last fifth of the training rows chooses its setting, and "
+    "gives its intervals. AIC chooses the autoregression's order, up to 12 or two seasons, and "
+    "the trend and season of ETS, whose errors are additive. Squared errors are of columns "
     "standardised on the training rows, as means over the columns and the steps ahead. The ratio "
     "to the autoregression is the median of the columns' ratios. That is the measure for FRED-MD, "
     "where a few columns make up most of the mean. Coverage is of 95% intervals. For bikes, the "

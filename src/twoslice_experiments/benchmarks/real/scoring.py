@@ -4,15 +4,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from twoslice.compute import Floats
+from twoslice.compute import Bools, Floats
 
 Links = NDArray[np.bool_]
 
 
 def average_precision(scores: Floats, true: Floats) -> float:
-    """Tied scores count together."""
     others = ~np.eye(len(true), dtype=bool)
-    ranked = pd.Series(true[others]).groupby(-scores[others]).agg(["sum", "count"])
+    return ranking_precision(scores[others], true[others])
+
+
+def ranking_precision(scores: Floats, true: Floats | Bools) -> float:
+    """The average precision of any ranking. Tied scores count together."""
+    ranked = pd.Series(true).groupby(-scores).agg(["sum", "count"])
     precision = ranked["sum"].cumsum() / ranked["count"].cumsum()
     return np.average(precision, weights=ranked["sum"])
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from twoslice_experiments.benchmarks.real.fault_tables import FAULT_TABLES
+from twoslice_experiments.benchmarks.real.fault_tables import FAULT_TABLES, servers
 from twoslice_experiments.benchmarks.real.forecast_table import forecasts
 from twoslice_experiments.tables import ReportTable, plain_table
 
@@ -124,16 +124,50 @@ def occupancy(runs: pd.DataFrame) -> ReportTable:
 
 
 def mocap6(runs: pd.DataFrame) -> ReportTable:
-    return plain_table(
+    return _regimes(
         "Six recordings of exercise, with 12 joint angles (CMU Graphics Lab) and 12 actions "
-        "(labelled by Fox et al., 2014). No method sees a label. The share of rows right is under "
-        "the best one-to-one naming of the states found. A peer has 12 states and ten starts: the "
-        "one that fits best, and the one with most rows right, which favours it. Seconds are of "
-        "one thread, for all starts.",
+        "(labelled by Fox et al., 2014). The share of rows right is under the best one-to-one "
+        "naming of the states found. A peer has ten starts.",
         runs[runs.data == "mocap6"],
+        "Rows right",
+    )
+
+
+def recessions(runs: pd.DataFrame) -> ReportTable:
+    return _regimes(
+        "Monthly changes in US production, payrolls, income and unemployment from 1960 to 2019 "
+        "(FRED-MD; McCracken and Ng, 2016), against the eight recessions that the National Bureau "
+        "of Economic Research dated, each from the month after its peak through its trough. The "
+        "two states have their better naming. A peer has standardised readings, and ten starts.",
+        runs[(runs.data == "fred-md") & ~_is_forecast(runs)],
+        "Balanced accuracy",
+    )
+
+
+def activities(runs: pd.DataFrame) -> ReportTable:
+    runs = runs[runs.data == "activities"]
+    means = runs.groupby("method", sort=False)[["value", "luckiest", "seconds"]].mean()
+    return _regimes(
+        "Recordings of one activity after another, with four joint angles (CMU Graphics Lab). A "
+        "peer has three starts.",
+        pd.concat([means.reset_index().assign(case="Mean"), runs]),
+        "Adjusted Rand index",
+        case=("Recording", 0),
+    )
+
+
+def _regimes(
+    caption: str, runs: pd.DataFrame, measure: str, **keys: tuple[str, int]
+) -> ReportTable:
+    return plain_table(
+        f"{caption} No method sees a label, and K is the true number of states. A peer has K "
+        "states, and is shown at the start that fits best, and at the best by the labels, which "
+        "favours it. Seconds are of one thread, for all starts.",
+        runs,
+        **keys,
         method=("Method", 0),
         states=("States", 0),
-        value=("Rows right", 3),
+        value=(measure, 3),
         luckiest=("Its best start by the labels", 3),
         seconds=("Seconds", 1),
     )
@@ -145,5 +179,15 @@ def _is_forecast(runs: pd.DataFrame) -> pd.Series:
 
 TABLES = FAULT_TABLES | {
     f"real_{table.__name__}": table
-    for table in (links, files, dream4, occupancy, mocap6, forecasts)
+    for table in (
+        links,
+        files,
+        dream4,
+        occupancy,
+        mocap6,
+        recessions,
+        activities,
+        servers,
+        forecasts,
+    )
 }
