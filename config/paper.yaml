@@ -78,7 +78,10 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
   beam_speed: { samples: 100000, repetitions: 10, steps: 1000000 }
   shapes: { steps: 30000, gap: 3000, repetitions: 7 }
   reading: { rows: 100000, columns: 30, repetitions: 9 }
-  monitoring: { variables: 1000, trials: 200 }
+  monitoring:
+    variables: 1000
+    trials: 200
+    effects: { rows: [150, 1000], simulations: 50 } # for each of five small systems
   unlabelled:
     variables: [30, 500] # with three regimes; the smallest also has a single one
     rows: 5000

@@ -31,7 +31,7 @@ benchmarks:
   beam_speed: { samples: 1000, repetitions: 1, steps: 2000 }
   shapes: { steps: 100, gap: 10, repetitions: 1 }
   reading: { rows: 200, columns: 3, repetitions: 1 }
-  monitoring: { variables: 20, trials: 5 }
+  monitoring: { variables: 20, trials: 5, effects: { rows: [100], simulations: 1 } }
   unlabelled: { variables: [6], rows: 200, seeds: 1, single_seeds: 1, hmm_steps: 300 }
   categorical:
     trials:

@@ -219,9 +219,15 @@ class Reading(_Section):
     repetitions: Count
 
 
+class EffectBands(_Section):
+    rows: Grid[Annotated[Count, Field(ge=30)]]
+    simulations: Count
+
+
 class Monitoring(_Section):
     variables: Count
     trials: Count
+    effects: EffectBands
 
 
 class Unlabelled(_Section):

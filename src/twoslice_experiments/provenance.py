@@ -16,7 +16,16 @@ from twoslice.compute import available_cores
 ROOT = Path(__file__).resolve().parents[2]
 CODE = ("Snakefile", "config", "envs", "scripts", "src", "workflow", "pyproject.toml")
 LIBRARIES = ("snakemake", "numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
-PEERS = ("andrey-core", "causal-learn", "flopsearch", "hmmlearn", "pgmpy", "pyagrum", "tigramite")
+PEERS = (
+    "andrey-core",
+    "causal-learn",
+    "flopsearch",
+    "hmmlearn",
+    "pgmpy",
+    "pyagrum",
+    "statsmodels",
+    "tigramite",
+)
 # The columns that every file of trials has.
 PROVENANCE = [
     *("commit", "finished", "processor", "cores", "logical_processors", "memory_mb"),

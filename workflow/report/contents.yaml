@@ -8,7 +8,7 @@ targets:
   beam_speed: [beam]
   shapes: [shapes]
   reading: [reading]
-  monitoring: [monitoring]
+  monitoring: [monitoring, effects]
   unlabelled: [regimes, em]
   categorical: [categorical]
   real_data: [real]
@@ -58,6 +58,7 @@ tables:
   shapes_table: Decoding awkward shapes of input
   reading_table: Reading a CSV file
   monitoring_table: Blame for a simulated fault
+  effects_table: The bands of effects
   regimes_table: Finding simulated regimes
   em_table: "fit from poor starts"
   em_speed: "fit beside hmmlearn"

@@ -228,10 +228,33 @@ def monitoring(runs: pd.DataFrame) -> ReportTable:
     )
 
 
+def effects(runs: pd.DataFrame) -> ReportTable:
+    groups = runs.groupby(["kind", "rows"], sort=False)
+    everything = runs.assign(kind="All", rows=None).groupby(["kind", "rows"], dropna=False)
+    means = pd.concat(
+        each.mean().assign(count=each.size(), error=each.held.sem()).reset_index()
+        for each in (groups, everything)
+    )
+    return plain_table(
+        "The 95% bands of effects, after learn with no option, on linear systems of four variables "
+        "with random weights. The first variable is raised, and all are followed for 1 to 8 steps. "
+        "Held is the share of the true responses other than 0 that lie in their bands, with its "
+        "standard error over the simulations. The width is of those bands.",
+        means,
+        kind=("System", 0),
+        rows=("Rows", 0),
+        count=("Simulations", 0),
+        held=("Held", 3),
+        error=("Standard error", 3),
+        zeros_held=("Responses of 0 held", 3),
+        width=("Mean width", 3),
+    )
+
+
 TABLES = {
     f"{table.__name__}_table": table
     for table in (
         *(peers, scaling, threads, parallelism, wide),
-        *(bases, beam, shapes, reading, fitting, monitoring),
+        *(bases, beam, shapes, reading, fitting, monitoring, effects),
     )
 } | {**ROBUSTNESS_TABLES, **UNLABELLED_TABLES, **CATEGORICAL_TABLES}
