@@ -18,6 +18,7 @@ from twoslice.model.baseline import Baseline, Wave, waves_at
 MOST_HARMONICS = 100  # of one period
 ROWS_PER_HARMONIC = 100  # with so many, a season may have any shape
 HARMONIC_CHANCE = 0.05  # the risk of keeping a harmonic that no variable has
+WANDERING = 0.1  # the variance of a change, over that of the level: a memory of 0.95
 ROUNDING = 1e-9  # what is left of a column that the baseline explains wholly, by its deviation
 
 
@@ -33,7 +34,7 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
             )
     periods = _harmonics(design, choices)
     terms = _terms(design.times, choices.trend, periods)
-    slopes = slopes_on(design, terms, choices.levels)[: terms.shape[1]]
+    slopes = _slopes(design, terms, choices)
     slopes[:, design.is_steady | ~design.is_numeric | design.is_counter] = 0
     values = design.values - terms @ slopes
     before, after = (pd.DataFrame(each, copy=False) for each in (design.values, values))
@@ -75,7 +76,7 @@ def _harmonics(design: Design, choices: Choices) -> list[float]:
     if steps >= ROWS_PER_HARMONIC * len(periods):
         return periods
     terms = _terms(design.times, choices.trend, periods)
-    slopes = slopes_on(design, terms, choices.levels)[: terms.shape[1]]
+    slopes = _slopes(design, terms, choices)
     left = (design.values - terms @ slopes)[design.present][:, design.is_numeric]
     slopes = slopes[:, design.is_numeric]
     left = np.nan_to_num(within(left, design.sequences[design.present] * choices.levels))
@@ -91,6 +92,22 @@ def _harmonics(design: Design, choices: Choices) -> list[float]:
         for wave, kept in zip(periods, stands_out, strict=True)
         if kept or wave in choices.period
     ]
+
+
+def _slopes(design: Design, terms: Floats, choices: Choices) -> Floats:
+    """A reading that wanders far would leak into its waves, so those are fitted to its changes."""
+    slopes, first = slopes_on(design, terms, choices.levels)[: terms.shape[1]], int(choices.trend)
+    if choices.period:
+        left = pd.DataFrame(design.values - terms @ slopes)
+        wanders = design.is_varying & (left.diff().var() < WANDERING * left.var()).to_numpy()
+        values = np.where(
+            design.is_numeric, np.diff(design.values, axis=0, prepend=0), design.values
+        )
+        changes = replace(design, values=values, present=design.at_lags([1]).rows)
+        waves = np.diff(terms[:, first:], axis=0, prepend=0)
+        if wanders.any():
+            slopes[first:, wanders] = slopes_on(changes, waves, False)[: waves.shape[1], wanders]
+    return slopes
 
 
 def _terms(times: Floats, trend: bool, periods: list[float]) -> Floats:
