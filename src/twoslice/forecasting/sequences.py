@@ -1,6 +1,7 @@
 """The job of `forecast`: each sequence from its end, and from any earlier origins."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from twoslice.forecasting.backtest import Misses, choose_origins, compare, corre
 from twoslice.forecasting.origins import FilteredSpan, Origin, choose_spans, forgets, origins_after
 from twoslice.forecasting.predictor import Prediction, Predictor
 from twoslice.forecasting.samples import affordable_threads
-from twoslice.forecasting.settings import read_settings
+from twoslice.forecasting.settings import check_triggers, read_settings
 from twoslice.inference.evidence import MISFITTING, Evidence
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.mixture.budget import BeamBudget, make_budget
@@ -59,10 +60,13 @@ def forecast_table(
     model, sequences, count = evidence.model, evidence.sequences, len(evidence.spans)
     columns, budget = _name_columns(model), make_budget(compile_model(model))
     check_horizon(model, steps, count + backtest)
+    if model.doubt:
+        evidence = _with_unknown_past(evidence, budget.network.depth)
     with at(evidence.source):
         times = future_times(sequences, steps, _timeline_ahead(model, sequences))
         origins = choose_origins(evidence, budget.network.depth, steps, backtest, backtest_from)
     settings = read_settings(model, plan, sequences, times)
+    check_triggers(model, settings)
     evidence.warn_of_gaps()
     model = model.admitting(settings)
     predictor, task = (
@@ -120,6 +124,13 @@ def check_stable(values: Floats, names: Sequence[str], first: int) -> None:
             f"the model is unstable: {names[variable]!r} overflows {step + first:,} steps ahead; "
             f"lower {option('steps')}"
         )
+
+
+def _with_unknown_past(evidence: Evidence, depth: int) -> Evidence:
+    """A sequence that is shorter than the lags begins with empty steps, which widen its forecast."""
+    lengths = np.array(evidence.lengths)
+    added = np.where(lengths < depth, depth - lengths, 0).repeat(np.diff(evidence.sequences.starts))
+    return replace(evidence, steps=evidence.steps + added) if added.any() else evidence
 
 
 def _timeline_ahead(model: Model, sequences: Sequences) -> Timeline | None:

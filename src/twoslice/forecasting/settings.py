@@ -75,6 +75,21 @@ def read_settings(
     return settings
 
 
+def check_triggers(model: Model, settings: Floats) -> None:
+    """No label has a number as a parent, so it would silently ignore a plan that moves one."""
+    planned = {*np.compress(~np.isnan(settings).all(axis=(0, 1)), model.variables).tolist()}
+    for label, number in model.doubt.triggers.items() if model.doubt and planned else ():
+        causes = [number] * (number in model.continuous and label not in planned)
+        for name in causes:  # it grows as it is read
+            if name in planned:
+                raise InputError(
+                    f"the plan moves {number!r}, which sets off the label {label!r}, and the model "
+                    f"cannot follow that; set {label!r} in the plan too, or cut {number!r} into labels"
+                )
+            parents = model.conditional(name).continuous_parents
+            causes += {parent.name for parent in parents}.difference(causes)
+
+
 def _without_blank_end(model: Model, table: Table) -> Table:
     """Spreadsheets save empty rows below a table."""
     length = len(table.frame)
