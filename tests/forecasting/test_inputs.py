@@ -152,3 +152,34 @@ def test_the_command_writes_the_functions_tables(tmp_path, monkeypatch):
     assert [panel.get_title("left") for panel in found.plot().axes] == ["y", "$x^$"]
     refused = CliRunner().invoke(app, command.replace("40", "400"))
     assert (refused.exit_code, "--backtest 400 is too many" in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("index", "step"), [([0], 1), ([2], 2), ([0, 2], 3), ([1, 3], 3), ([5], 3), ([40, 41], 2)]
+)
+def test_a_plans_index_may_hold_steps_or_row_numbers(index, step):
+    plan = pd.DataFrame({"x": [None] * (len(index) - 1) + [8.0]}, index)
+    table = pd.concat([TABLE[:1], TABLE], ignore_index=True) if 3 in index else TABLE
+    assert forecast(MODEL, table, 3, plan=plan).steps.mean_x[step - 1] == 8
+
+
+def test_a_plan_by_time_serves_sequences_that_end_apart():
+    table = pd.concat(
+        [TABLE.assign(shop="a", time=[0, 1, 2]), TABLE.assign(shop="b", time=[1, 2, 3])]
+    )
+    plan = pd.DataFrame({"time": [4, 3], "x": [8, 20]})
+    assert forecast(MODEL, table, 2, plan=plan, sequence="shop").steps.mean_x.tolist() == [
+        20,
+        8,
+        8,
+        4,
+    ]
+
+
+def test_a_plan_is_placed_by_the_parts_of_its_time_and_in_the_tables_zone():
+    plan = pd.DataFrame({"month": [1], "year": [2025], "x": [8]})
+    table = TABLE.assign(year=2024, month=[9, 10, 11])
+    assert forecast(MODEL, table, 2, plan=plan).steps.mean_x.tolist() == [1.5, 8]
+    table = TABLE.assign(at=pd.date_range("2025-06-01", periods=3, freq="h", tz="Asia/Tokyo"))
+    plan = pd.DataFrame({"at": ["2025-06-01 04:00"], "x": [8]})
+    assert forecast(MODEL, table, 2, plan=plan).steps.mean_x.tolist() == [1.5, 8]

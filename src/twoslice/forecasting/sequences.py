@@ -30,6 +30,7 @@ from twoslice.model.network import compile_model
 MOST_STEPS = 100_000
 MOST_CELLS = 20_000_000  # steps ahead × variables, over all sequences and origins
 WEEKDAYS = 5
+UNKNOWN_PASTS = 4  # times the longest lag, in which the model forgets how a sequence began
 FORGOTTEN = (
     "a gap or empty cells hide too many discrete variables for beam, so the forecast leaves out "
     "what the rows before them say of the hidden variables"
@@ -129,7 +130,7 @@ def check_stable(values: Floats, names: Sequence[str], first: int) -> None:
 def _with_unknown_past(evidence: Evidence, depth: int) -> Evidence:
     """A sequence that is shorter than the lags begins with empty steps, which widen its forecast."""
     lengths = np.array(evidence.lengths)
-    added = np.where(lengths < depth, depth - lengths, 0).repeat(np.diff(evidence.sequences.starts))
+    added = np.where(lengths < depth, UNKNOWN_PASTS * depth, 0).repeat(np.diff(evidence.sequences.starts))
     return replace(evidence, steps=evidence.steps + added) if added.any() else evidence
 
 

@@ -26,6 +26,7 @@ from twoslice.structure.scores import default_penalty
 
 RATES = (0.005, 0.015, 0.04, 0.1, 0.2, 0.4)  # of an exponential average
 DRAFT_RATE, MOST_SHARED_RATE = 0.15, 0.3
+MOST_EXPLAINED = 0.9  # by drift, of the variance of any of a reading's regressions
 LEAST_STEPS = 50  # in an average sequence. In fewer, drift passes for a level
 LEAST_ROUNDS = 8  # of a season, in an average sequence
 
@@ -163,6 +164,10 @@ def add_drift(
     parts, variances = fit_walks(
         unfiltered_errors(fit, whole), design, drifting_lags(design, choices)
     )
+    for variable in np.flatnonzero(variances[1]).tolist():  # the parts were in its noise
+        noises = np.square((reading := transition[names[variable]]).deviations)
+        excess = min(noises.mean() - variances[0, variable], MOST_EXPLAINED * noises.min())
+        transition[names[variable]] = reading.plus({}, variance=-float(excess))
     for part, steps in zip(parts, variances[1:], strict=True):
         chosen, (lag, persistence) = np.flatnonzero(steps).tolist(), part
         walks = unused_names([f"{part.prefix}_{names[variable]}" for variable in chosen], taken)

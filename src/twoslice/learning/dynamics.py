@@ -17,6 +17,7 @@ from twoslice.learning.solver import Solved
 STEPS, MOST_GROWTH = 25, 2.5  # over so many steps. What is integrated twice doubles
 WILD = 6  # median absolute deviations
 MOST_CROSSINGS = 50  # squared moves over the variance. A random walk has about 10, at any length
+WALK_ODDS = 3  # beforehand. A false return to the mean costs a forecast more than a missed one
 
 
 class Dynamics:
@@ -102,7 +103,7 @@ def toward_unit_root(
     spread = sums_of @ covariance[1:, 1:] @ sums_of.T
     gain = np.linalg.solve(spread, sums_of @ covariance[1:, 1:]).T
     odds = -(excess @ np.linalg.solve(spread, excess) + np.linalg.slogdet(2 * np.pi * spread)[1])
-    chance, change = expit(odds / 2), -gain @ excess
+    chance, change = expit(odds / 2 + np.log(WALK_ODDS)), -gain @ excess
     drift = shares @ (
         means[:, 0] - np.vecdot(weights + change, means[:, 1:] * integrated[variables])
     )

@@ -65,6 +65,7 @@ def fit_walks(errors: Floats, design: Design, lags: list[int]) -> tuple[list[Par
         gains[row] = fitted(kept)[1] - deviances
         kept[row] = gains[row] > default_penalty(len(errors), design.size)
         deviances += gains[row] * ~kept[row]
+    kept[1] = kept[1:].any(axis=0)  # a level that moves at all may not come back
     states = (kept.T * [0, *(lag * (lag > 1) for lag, _ in parts)]).T.ravel()
     order = np.argsort(-gains.ravel() / states.clip(1), kind="stable")
     kept.flat[order[(states[order].cumsum() > MOST_SEASONAL_STATES) & (states[order] > 0)]] = False
