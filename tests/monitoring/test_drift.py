@@ -111,8 +111,8 @@ def test_a_held_residual_is_from_the_level_before_the_fault():
     expected = held_residuals(values, 0.1**2 / 0.9, 50)
     for kernel in (hold, hold.interpreted):
         charted = found.residuals.x.to_numpy()[1:, None, None] * np.ones((2, 2))
-        kernel(walks_of(model), charted)
-        np.testing.assert_allclose(charted[:, 0, 1], expected, atol=1e-9)
+        kernel(walks_of(model), True, charted, np.zeros((len(charted), 2), bool))
+        np.testing.assert_allclose(charted[:, 1, 1], expected, atol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,7 @@ def test_an_alarm_ends_with_its_sequence_and_names_the_links_that_it_rests_on():
 
 
 def test_blame_beats_raw_z_scores():
-    found = monitoring.run("shift", Monitoring(variables=60, trials=40)).iloc[0]
+    found = monitoring.run("shift", Monitoring.model_construct(variables=60, trials=40)).iloc[0]
     assert found.blamed >= 0.95
     assert max(found.raw_last, found.raw_mean) < found.blamed
 

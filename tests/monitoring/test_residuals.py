@@ -13,7 +13,9 @@ from twoslice.compute import stop_flag
 from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.mixture.lattice import filter_while_possible
 from twoslice.inference.posterior import before_first_step
+from twoslice.learning.calibration import blame_of
 from twoslice.model.network import compile_model
+from twoslice.model.normal import Normal
 from twoslice.monitoring.charts import chart
 from twoslice.monitoring.residuals import standardise
 from twoslice.monitoring.watch import new_watch
@@ -69,12 +71,17 @@ def test_charts_equal_their_definitions():
     model = plant({"x": normal()})
     found = monitored(model, pd.DataFrame({"time": range(200), "x": values}))
     np.testing.assert_allclose(found.residuals.x[1:], values[1:])
-    np.testing.assert_allclose(found.steps.score, blame(np.append(np.nan, values[1:]), values))
+    np.testing.assert_allclose(found.blame.x, blame(np.append(np.nan, values[1:]), values))
+    whole = np.append(np.nan, values[1:160])
+    at_learning = blame_of(whole[:, None], np.array([True]))[:, 0]
+    np.testing.assert_allclose(at_learning, blame(whole, np.arange(160.0)), atol=1e-7)
 
     def charted(kernel):
-        watch = new_watch(make_budget(compile_model(model)), np.zeros(1))
+        watch = new_watch(model, make_budget(compile_model(model)), Normal(), 4.0, True)
         both = values[:, None, None].repeat(2, axis=1)
-        return kernel(watch.norms, watch.charts, 0, values.reshape(-1, 1), both)
+        return kernel(
+            watch.norms, watch.charts, 0, values.reshape(-1, 1), both, both[:, 0] < -np.inf
+        )[0]
 
     np.testing.assert_array_equal(charted(chart), charted(chart.interpreted))
 

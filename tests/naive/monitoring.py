@@ -71,7 +71,8 @@ def blame(residuals, values):
         shift = np.sqrt(19 * (mean**2 + variance - 1 - np.log(variance)))
         filled = values[: step + 1][~np.isnan(values[: step + 1])]
         repeats = np.cumprod(filled[::-1] == values[step])[1:].sum()
-        found.append(max(sizes[step], shift, repeats))
+        silence = np.cumprod(np.isnan(values[step::-1])).sum()
+        found.append(max(sizes[step], shift, repeats, silence))
     return np.array(found)
 
 

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from twoslice.compute import Bools, thread_count
-from twoslice.data.table import Codes, Data, Names, make_layout
+from twoslice.compute import thread_count
+from twoslice.data.sequences import read_sequences
+from twoslice.data.table import Codes, Data, Names, make_layout, source_name
 from twoslice.errors import InputError, at
-from twoslice.inference.evidence import read_evidence
+from twoslice.inference.evidence import Evidence, as_evidence
 from twoslice.inference.stream import Stream
 from twoslice.model.model import Model, links_within_step, warn_of_directions
-from twoslice.monitoring.alarms import check_table, result_tables, watch_step, watch_table
+from twoslice.monitoring import alarms as watching
 from twoslice.monitoring.limit import calibrate, checked_budget
 from twoslice.report import notebook
 
@@ -25,18 +26,39 @@ class Monitored:
     """What `monitor` returns; see its example. docs/monitoring.md explains the columns.
 
     Attributes:
-        steps: For each row of the data, its `log_likelihood`, `score`, `alarm` and `suspect`.
+        steps: For each row, its `log_likelihood`, `score`, `alarm`, `suspect` and `scored`.
         residuals: For each row, each continuous reading's error in standard deviations.
-        alarms: For each stretch of alarms, its `start`, `end`, `peak` and three suspects.
+        alarms: For each incident, its `start`, `end`, `peak` and three suspects.
+        blame: For each row, each reading's own score.
+        adapted: The `sequence`, `time` and `variable` of each change that was taken as normal.
         limit: The score above which a row is an alarm.
     """
 
+    limit: float
+    _evidence: Evidence
     steps: pd.DataFrame
     residuals: pd.DataFrame
     alarms: pd.DataFrame
-    limit: float
-    _blame: pd.DataFrame  # each reading's own score, row by row with `steps`
-    _follows_gap: Bools
+    blame: pd.DataFrame
+    adapted: pd.DataFrame
+
+    def causes(self, start: object, end: object, sequence: object = None) -> pd.DataFrame:
+        """Rank the readings as causes of what happened between two times.
+
+        Args:
+            start: The first time. With no time column, it is a row's number, from 0.
+            end: The last time, which is included.
+            sequence: Its label. It may be left out if only one sequence has such times.
+
+        Returns:
+            Each `variable` and its `score`, best first.
+
+        Example:
+            >>> import twoslice
+            >>> model = twoslice.load_model("examples/season.yaml")
+            >>> ranking = twoslice.monitor(model, twoslice.simulate(model, 50)).causes(20, 29)
+        """
+        return watching.rank_causes(self._evidence, self.blame, [start, end], sequence)
 
     def plot(self, variables: Names = None, *, sequence: object = None) -> "Figure":
         """Draw one sequence's score, the limit, and who is to blame.
@@ -56,15 +78,14 @@ class Monitored:
         """
         from twoslice.report.monitor import draw  # matplotlib is slow to load
 
-        tables = self.steps, self.residuals, self.alarms, self._blame
-        return draw(*tables, self.limit, self._follows_gap, variables, sequence)
+        tables = self.steps, self.residuals, self.alarms, self.blame.iloc[:, 2:]
+        return draw(*tables, self.limit, self._evidence.sequences.skipped > 0, variables, sequence)
 
     def __repr__(self) -> str:
-        return f"<Monitored: {notebook.describe_alarms(self.steps, self.alarms, self.limit)}>"
+        return f"<Monitored: {notebook.describe_alarms(self)}>"
 
     def _repr_html_(self) -> str:
-        title = notebook.describe_alarms(self.steps, self.alarms, self.limit)
-        return notebook.monitored(title, self.alarms)
+        return notebook.monitored(notebook.describe_alarms(self), self.alarms)
 
 
 def monitor(
@@ -73,6 +94,7 @@ def monitor(
     *,
     normal: Data | None = None,
     false_alarms: float = 0.01,
+    adapt: bool = True,
     known_labels: bool = False,
     sequence: Names = None,
     time: Names = None,
@@ -91,8 +113,9 @@ def monitor(
         model: From `load_model` or `learn`.
         data: A DataFrame, a file's path, an array, or a list of these, with a row for each step.
         normal: Normal data that the model was not fitted to, read as `data` is. They set the
-            limit. Without them the model's own simulation does, and real data exceed it more often.
+            limit, in place of a learned model's own, or of any other model's simulation.
         false_alarms: The share of normal rows that exceed the limit.
+        adapt: Whether a change that has alarmed for long is taken as normal.
         known_labels: Whether the class column is evidence. Otherwise it is not read.
         sequence: The column that tells sequences apart; by default `sequence`, if there is one.
         time: The column of times, or a list of their parts; by default `time`, or the dates.
@@ -119,14 +142,14 @@ def monitor(
     """
     budget, threads = checked_budget(model, false_alarms, known_labels, seed), thread_count(threads)
     layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
-    evidence = read_evidence(model, data, layout, bool(known_labels))
-    check_table(budget, evidence)
-    start, limit = calibrate(
-        model, budget, normal, layout, false_alarms, known_labels, threads, seed
+    sequences = read_sequences(data, layout, model)
+    evidence = as_evidence(model, sequences, source_name(data), bool(known_labels), lenient=True)
+    watching.check_table(budget, evidence)
+    start = calibrate(
+        model, budget, normal, layout, false_alarms, known_labels, adapt, threads, seed
     )
-    watched, _ = watch_table(start, evidence, threads)
-    steps, residuals, alarms, blame = result_tables(evidence, watched, limit)
-    return Monitored(steps, residuals, alarms, limit, blame, evidence.sequences.skipped > 0)
+    watched, limit = watching.watch_table(start, evidence, threads), start.norms.limit
+    return Monitored(limit, evidence, **watching.result_tables(evidence, watched, limit))
 
 
 class OnlineMonitor:
@@ -136,9 +159,10 @@ class OnlineMonitor:
 
     Args:
         model: From `load_model` or `learn`.
-        normal: Normal data that the model was not fitted to. They set the limit. Without them the
-            model's own simulation does, and real data exceed it more often.
+        normal: Normal data that the model was not fitted to. They set the limit, in place of a
+            learned model's own, or of any other model's simulation.
         false_alarms: The share of normal rows that exceed the limit.
+        adapt: Whether a change that has alarmed for long is taken as normal.
         known_labels: Whether a step's class, where it is given, is evidence.
         sequence: The column that tells the sequences of `normal` apart.
         time: Its column of times, or a list of their parts; by default `time`, or the dates.
@@ -168,6 +192,7 @@ class OnlineMonitor:
         *,
         normal: Data | None = None,
         false_alarms: float = 0.01,
+        adapt: bool = True,
         known_labels: bool = False,
         sequence: Names = None,
         time: Names = None,
@@ -181,11 +206,13 @@ class OnlineMonitor:
         seed: int = 0,
     ) -> None:
         budget = checked_budget(model, false_alarms, known_labels, seed)
+        threads = thread_count(threads)
         layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
-        self._watch, self.limit = calibrate(
-            model, budget, normal, layout, false_alarms, known_labels, thread_count(threads), seed
+        self._start = self._watch = calibrate(
+            model, budget, normal, layout, false_alarms, known_labels, adapt, threads, seed
         )
-        self._start, self._stream = self._watch, Stream(model, known_labels, layout)
+        self.limit = self._start.norms.limit
+        self._stream = Stream(model, known_labels, layout, lenient=True)
         self._label: object = None  # of the sequence, once a step has named it
         self._links = links_within_step(model)  # of the variables not yet warned of
 
@@ -205,7 +232,7 @@ class OnlineMonitor:
             >>> import twoslice
             >>> model = twoslice.load_model("examples/season.yaml")
             >>> list(twoslice.OnlineMonitor(model, normal=twoslice.simulate(model, 200)).step({}))
-            ['sequence', 'time', 'log_likelihood', 'score', 'alarm', 'suspect']
+            ['sequence', 'time', 'log_likelihood', 'score', 'alarm', 'suspect', 'scored']
         """
         with at(f"step {self._stream.steps}"):
             stream, arrivals = self._stream.read(readings)
@@ -217,7 +244,7 @@ class OnlineMonitor:
                 )
             watch = self._start if arrivals[1:] else self._watch
             for arrival in arrivals:
-                watch, row = watch_step(stream.model, watch, arrival, self.limit)
+                watch, row = watching.watch_step(stream.model, watch, arrival)
         if row["alarm"] and warn_of_directions(self._links, "the blame on", [row["suspect"]]):
             del self._links[row["suspect"]]
         self._stream, self._watch, self._label = stream, watch, label

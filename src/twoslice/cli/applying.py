@@ -135,27 +135,28 @@ def monitor(
         Option(
             metavar="FILE",
             help="Normal data that the model was not fitted to, which set the limit. "
-            "Repeat for more.  [default: the model's own simulation]",
+            "Repeat for more.  [default: a learned model's own limit, or else a simulation]",
         ),
     ] = None,
     false_alarms: Annotated[
         float, Option(metavar="P", help="The share of normal rows that exceed the limit.")
     ] = 0.01,
+    adapt: Annotated[bool, Option(help="Take a change as normal after a long alarm.")] = True,
     known_labels: options.KnownLabels = False,
     plot: options.Plotted = None,
     plot_sequence: options.PlottedSequence = None,
     *,
     keywords: options.Keywords,
 ) -> None:
-    """Raise alarms and name suspects. Write steps.csv, residuals.csv, alarms.csv and steps.png."""
+    """Raise alarms and name suspects. Write alarms.csv, steps.csv, further tables and steps.png."""
     from twoslice.report.notebook import describe_alarms  # pandas is slow to load
 
-    names = ["steps.csv", "residuals.csv", "alarms.csv", "steps.png"]
+    names = ["steps.csv", "residuals.csv", "alarms.csv", "blame.csv", "adapted.csv", "steps.png"]
     outputs = OutputFolder(out, names, inputs=[model, *data, *(normal or ())])
     with computing():
         monitored = twoslice.monitor(twoslice.load_model(model), data, **keywords)
     outputs.write(monitored, variables=plot, sequence=plot_sequence)
-    print(f"{describe_alarms(monitored.steps, monitored.alarms, monitored.limit)}.")
+    print(f"{describe_alarms(monitored)}.")
     for alarm in monitored.alarms.nlargest(MOST_ALARMS_SHOWN, "peak").itertuples():
         caveat = ", which rests on a link's direction" if isinstance(alarm.rests_on, str) else ""
         print(

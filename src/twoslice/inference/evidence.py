@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
+from twoslice.data.cells import MISSING, meaning, unescaped
 from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data, Layout, Table, source_name
 from twoslice.data.timeline import is_row_number, times_on, with_gaps_of
@@ -19,7 +20,7 @@ from twoslice.errors import InputError, at, listing, nearest, option, warn
 from twoslice.inference.conflicts import first_conflict
 from twoslice.inference.mixture.budget import BeamBudget, excess, first_excess
 from twoslice.inference.posterior import UndecodableError
-from twoslice.model.model import Model
+from twoslice.model.model import NEW_LABEL, Model
 from twoslice.model.placing import find_starts, is_placed
 
 MAX_CELLS = 200_000_000  # steps × variables, in one sequence
@@ -149,13 +150,15 @@ def read_evidence(model: Model, data: Data, layout: Layout, known_labels: bool |
     return as_evidence(model, sequences, source_name(data), known_labels)
 
 
-def as_evidence(model: Model, sequences: Sequences, source: str, known_labels: bool) -> Evidence:
+def as_evidence(
+    model: Model, sequences: Sequences, source: str, known_labels: bool, lenient: bool = False
+) -> Evidence:
     table = sequences.table
     with at(source):
         _check_columns(model, table.frame.columns.tolist(), known_labels)
         if model.class_variable and not known_labels:
             table = table.without([model.class_variable])
-        model.empty_codes(readings := read_variables(model, table))
+        model.empty_codes(readings := read_variables(model, table, lenient=lenient))
         if model.timeline:
             times = times_on(model.timeline, sequences, may_count_on=is_placed(model))
             sequences = with_gaps_of(times, sequences)
@@ -171,13 +174,17 @@ def as_evidence(model: Model, sequences: Sequences, source: str, known_labels: b
     return Evidence(model, source, sequences, known_labels, readings, values, times, steps)
 
 
-def read_variables(model: Model, table: Table, advice: str = "") -> Floats:
+def read_variables(model: Model, table: Table, advice: str = "", lenient: bool = False) -> Floats:
     """Shape (rows, variables), with a discrete value as its state's number, and NaN if empty."""
     columns = set(table.frame.columns)
     values = np.full((len(table.frame), len(model.variables)), np.nan)
     for index, (name, states) in enumerate(model.discrete.items()):
         if name in columns:
-            values[:, index] = state_numbers(table, name, states)
+            known = {*map(meaning, states), *MISSING}
+            labels = table.distinct_cells(name)[1] if lenient else []
+            new = [s for s in labels if not {s.lower(), meaning(s), meaning(unescaped(s))} & known]
+            found = state_numbers(table, name, [*states, *new])
+            values[:, index] = np.where(found >= len(states), NEW_LABEL, found)
     given = {name: index for index, name in enumerate(model.continuous) if name in columns}
     advice = advice or f"correct or empty it, or leave the column out with {option('ignore')}"
     values[:, len(model.discrete) :][:, list(given.values())] = numbers(table, list(given), advice)

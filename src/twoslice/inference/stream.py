@@ -54,6 +54,7 @@ class Stream:
     model: Model
     known_labels: bool
     layout: Layout = PLAIN
+    lenient: bool = False  # whether a label that the model lacks is read, and not refused
     steps: int = 0
     time: float = -1.0  # of the previous step, on the timeline of any trends and seasons
     warned: bool = False
@@ -82,7 +83,7 @@ class Stream:
             if len(opening) < FIRST or not len(opening) % FIRST:
                 (start,) = find_starts(model, [np.vstack([each for _, each in opening])])
                 if start + self.steps != time:
-                    stream = Stream(model, self.known_labels, self.layout)
+                    stream = Stream(model, self.known_labels, self.layout, self.lenient)
                     rows, time = opening, start
         arrivals = []
         for number, each in enumerate(rows):
@@ -155,7 +156,8 @@ class Stream:
         if unparsed:
             frame = pd.DataFrame(unparsed, [self.steps], dtype=object)
             table = Table(frame, unit="step", layout=Layout(missing=missing))
-            row = np.fmin(row, read_variables(model, table, "correct it, or pass None"))
+            parsed = read_variables(model, table, "correct it, or pass None", self.lenient)
+            row = np.fmin(row, parsed)
         readings = row[0, len(model.discrete) :]
         readings[:] = without_codes(readings, missing)
         model.empty_codes(row)

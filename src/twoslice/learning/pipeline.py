@@ -15,6 +15,7 @@ from twoslice.errors import at, listing, option, warn
 from twoslice.learning import limits, ranking
 from twoslice.learning.assembly import assemble
 from twoslice.learning.auto import fit_best
+from twoslice.learning.calibration import with_normal
 from twoslice.learning.checks import Diagnosis, diagnose
 from twoslice.learning.checks.regimes import warn_of_regimes
 from twoslice.learning.classifier import Classifier, choose_classifier
@@ -113,7 +114,7 @@ def learn_network(
     time.
     """
     cleaned, extent = clean(raw, request, learner), (len(raw.present), raw.gaps)
-    raw = cleaned.design
+    readings, raw = raw.values, cleaned.design
 
     # The transition graph, under the choices that are given or that fit best.
     check = partial(limits.check_remedy, raw, learner, request.stability or 0)
@@ -146,6 +147,7 @@ def learn_network(
     modelled = (classifier.initial, classifier.transition) if classifier else (initial, transition)
     model, unsearched = assemble(fit, raw, *modelled, learner, taken)
     model = model.with_units(cleaned.scales, cleaned.codes)
+    model = with_normal(model, fit, modelled[1], readings, cleaned)
 
     # The checks.
     complete = graph.complete and first_graph.complete

@@ -17,6 +17,7 @@ from twoslice.model.baseline import DATE_UNITS, Baseline, Wave, read_timeline
 from twoslice.model.conditional import Conditional, Parent, RowEntry, check_known
 from twoslice.model.doubt import Doubt
 from twoslice.model.model import FORMATS, LAGGED, MOST_LAG, Model, Slice, is_reserved, parents_first
+from twoslice.model.normal import Normal
 from twoslice.model.scales import FORMS, Scale, domain, parse_scale
 
 Name = Annotated[str, Field(min_length=1)]
@@ -81,6 +82,7 @@ class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     initial: dict[str, list[RowEntry]]
     transition: dict[str, list[RowEntry]]
     doubt: Doubt | None = None
+    normal: Normal | None = None
 
 
 def load_model(path: PathName | Mapping[str, Any]) -> Model:
@@ -141,6 +143,7 @@ def _model(document: Document) -> Model:
         tuple(document.missing),
         (document.step.unit, document.step.length) if document.step else None,
         doubt=document.doubt,
+        normal=document.normal,
     ).with_units(scales, document.codes)
 
 
@@ -304,7 +307,7 @@ def _describe(fault: Any) -> str:
         return f"{place}: unknown key; {nearest(path[-1], _keys(path[:-1]))}"
     if fault["type"] == "missing":
         return f"the key {place!r} is missing"
-    if fault["type"] == "model_type":
+    if fault["type"] == "model_type" or (fault["type"], path) == ("dataclass_type", ("normal",)):
         return f"{place}: must have keys, among {', '.join(_keys(path))}"
     if fault["type"] == "dataclass_type":
         return f"{place}: a row has keys such as probabilities, or intercept and variance"
@@ -326,5 +329,5 @@ def _keys(path: tuple[str | int, ...]) -> list[str]:
     if path[:1] == ("scales",):
         return list(ScaleEntry.model_fields)
     if path[:2] not in shapes:
-        return [field.name for field in fields(RowEntry)]
+        return [field.name for field in fields(Normal if path[0] == "normal" else RowEntry)]
     return [field.alias or name for name, field in shapes[path[:2]].model_fields.items()]

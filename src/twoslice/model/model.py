@@ -24,11 +24,13 @@ from twoslice.files import PathName, write_files
 from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline, baseline_entry
 from twoslice.model.conditional import Conditional, Parameters, Row
 from twoslice.model.doubt import Doubt
+from twoslice.model.normal import Normal
 from twoslice.model.scales import Components, Scale
 
 FORMATS = (1, 2, 3)  # each adds to the last, so one reader serves all. The newest is written
 MOST_LAG = 1000
 PREVIOUS = "[t-1]"
+NEW_LABEL = np.inf  # among readings, one that is not a state of the model
 LAGGED = re.compile(r"(?P<name>.+)\[t-(?P<lag>[1-9][0-9]{0,99})\]", re.DOTALL)
 
 Slice = Mapping[str, Conditional]
@@ -75,6 +77,7 @@ class Model:
     _scales: Mapping[str, Scale] = field(default_factory=dict)
     _codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # `_missing`, by variable
     doubt: Doubt | None = None  # if it was learned
+    normal: Normal | None = None  # likewise
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -155,6 +158,12 @@ class Model:
         """The rows of all `conditionals`, as arrays."""
         return Parameters.pack([row for each in self.conditionals() for row in each.rows])
 
+    def checksum(self) -> float:
+        """Of its parameters, scales and baseline, to tell whether they have been changed."""
+        (*others, variances), probe = self.parameters(), np.full((1, len(self.variables)), np.pi)
+        parts = *others, np.log(variances + 1e-300), self.encode(probe, probe[0, :1])
+        return float(sum(np.arcsinh(part).sum() for part in parts))
+
     def with_parameters(self, parameters: Parameters) -> "Model":
         """A copy with the same structure, and these `parameters`."""
         rows = parameters.unpack([row for each in self.conditionals() for row in each.rows])
@@ -173,7 +182,9 @@ class Model:
         return replace(self, _slices=(initial, transition), doubt=doubt)
 
     def encode(self, readings: Floats, times: Floats) -> Floats:
-        """Readings of shape (rows, variables) as the network's values. NaN stays NaN."""
+        """Readings of shape (rows, variables) as the network's values. A new label becomes NaN."""
+        if self.discrete and (is_new := readings == NEW_LABEL).any():
+            readings = np.where(is_new, np.nan, readings)
         values = readings.copy() if self._scales else readings
         for column, scale in self.scales_of(self.variables):
             values[:, column] = scale.apply(readings[:, column])
@@ -270,7 +281,8 @@ class Model:
             document[key] = {
                 name: list(conditionals[name].entries(self.discrete)) for name in self.variables
             }
-        return document | ({"doubt": asdict(self.doubt)} if self.doubt else {})
+        records = {"doubt": self.doubt, "normal": self.normal}
+        return document | {key: asdict(record) for key, record in records.items() if record}
 
     @without_collection()
     def save(self, path: PathName) -> None:

@@ -1,7 +1,6 @@
 """Control charts of each variable's residuals. Its blame is the highest, in standard deviations.
 
-docs/monitoring.md has the formulas, and the reasons for the constants. Each part has its own loop
-over the variables, so that those without a logarithm vectorise.
+docs/monitoring.md has the formulas, and the reasons for the constants.
 """
 
 import math
@@ -10,110 +9,141 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
+from twoslice.inference.blame import MOST_BLAME, ORDINARY, OUTLIER, ROUNDING, WINDOW
+from twoslice.inference.blame import SMOOTHING as SMOOTHING
+from twoslice.model.model import NEW_LABEL
 
-SMOOTHING = 0.1  # the newest residual's weight in the moving averages
-WINDOW = 2 / SMOOTHING - 1  # a plain mean of this many has the same variance
-OUTLIER = 4.0  # a residual beyond this enters them by its logarithm, so a spike is soon forgotten
+# An incident becomes normal after so many rows in alarm, with no longer pause. It is measured in
+# the first half, so whatever is then taken as normal has alarmed for the whole second half.
+INCIDENT, PAUSE, MEASURING = 1000, 200, 0.02
+MOST_WIDENING, NARROWING = 2, 0.998  # of the noise: at once, and by a step in which it is calm
+# The rows of a chart: its averages; the residuals' centre and spread as adopted, and as measured.
+MEAN, SQUARE, CENTRE, SPREAD, NEW_CENTRE, NEW_SPREAD = range(6)
+# Those of the readings' record: the present runs, the last value, and the rows in alarm and since.
+REPEATS, SILENCE, LAST, IN_ALARM, CALM = range(5)
 
 
 class Norms(NamedTuple):
-    """What is usual for each variable."""
+    """What is usual for each variable, and for the score."""
 
     first_step: Ints  # the first at which it is scored
     continuous: Bools
-    repeats: Floats  # the longest run of repeated readings; infinite if no run is too long
+    is_constant: Bools
+    weights: Floats
+    runs: Floats  # (2, variables): the longest of repeats and of silence; infinite if any will do
+    breadth: Floats  # as in `Normal`
+    limit: float  # 0 while it is being found
+    adapts: bool
 
 
 class Charts(NamedTuple):
-    means: Floats  # (2, variables): moving averages of both kinds of residual
-    squares: Floats
-    last: Floats  # (variables,): the latest reading
-    repeats: Floats  # how many times in a row it has been repeated
-    most_repeats: Floats
+    residuals: Floats  # (2, rows, variables): for both kinds
+    record: Floats  # (rows, variables). A silence is NaN until the reading has arrived
 
 
 def new_charts(size: int) -> Charts:
-    nothing = np.full(size, np.nan)
-    return Charts(np.zeros((2, size)), np.ones((2, size)), nothing, np.zeros(size), np.zeros(size))
+    record = np.outer([0, np.nan, np.nan, 0, 0], np.ones(size))
+    return Charts(np.tile([[0.0], [1]], (2, 3, size)), record)
 
 
 @kernel
-def chart(norms: Norms, charts: Charts, first: int, readings: Floats, residuals: Floats) -> Floats:
-    """Update the charts from the step `first` on. Returns the blame, shape (steps, variables)."""
-    blame, size = np.empty(readings.shape), readings.shape[1]
-    tamed, logs = np.empty(size), np.empty(size)
+def chart(
+    norms: Norms, charts: Charts, first: int, readings: Floats, residuals: Floats, adapted: Bools
+) -> tuple[Floats, Floats]:
+    """Update the charts from the step `first` on. Returns the blame, and the scores or else NaN."""
+    (states, record), work = charts, np.empty(readings.shape[1])
+    blame, scores = np.zeros(readings.shape), np.empty(len(readings))
+    kinds = 1 + (np.any(residuals[:, 0] != residuals[:, 1]) or np.any(states[0] != states[1]))
+    is_special = np.any(norms.is_constant | ~norms.continuous) or np.any(states[:, CENTRE])
     for step in range(len(readings)):
-        _frozen(norms, charts, readings[step], blame[step])
-        for kind in range(2):
-            _spikes(norms, first + step, residuals[step, kind], tamed, blame[step])
-            _average(norms.continuous, tamed, charts.means[kind], charts.squares[kind])
-        _shifts(charts.means[0], charts.squares[0], logs, blame[step])
-        if _kinds_differ(charts):
-            _shifts(charts.means[1], charts.squares[1], logs, blame[step])
-    return blame
+        for kind in range(kinds):
+            if is_special:
+                _recast(norms, states[kind], readings[step], residuals[step, kind], work)
+            found = work if is_special else residuals[step, kind]
+            count = _chart(norms, states[kind], first + step, found, work, blame[step])
+        score = _score(norms, record, readings[step], blame[step])
+        scores[step] = score if count or score > norms.limit else np.nan
+        if norms.adapts and score > norms.limit:
+            _adapt(norms, states[:kinds], record, residuals[step], blame[step], adapted[step])
+            is_special |= np.any(adapted[step])
+    states[1] = states[kinds - 1]
+    return blame, scores
 
 
 @inner_kernel
-def _frozen(norms: Norms, charts: Charts, readings: Floats, blame: Floats) -> None:
-    """By how many of its longest usual runs each reading's present run is too long."""
-    for variable, reading in enumerate(readings):
-        blame[variable] = 0
-        if reading == charts.last[variable]:
-            repeats, usual = charts.repeats[variable] + 1, norms.repeats[variable]
-            charts.repeats[variable] = repeats
-            charts.most_repeats[variable] = max(charts.most_repeats[variable], repeats)
-            blame[variable] = (repeats - usual) / (1 + usual) if repeats > usual else 0.0
-        elif not math.isnan(reading):
-            charts.last[variable], charts.repeats[variable] = reading, 0
+def _recast(norms: Norms, state: Floats, readings: Floats, cells: Floats, out: Floats) -> None:
+    """The residuals from the nearer of the old level and any adopted one: a return is no fault."""
+    for v, found in enumerate(cells):  # no deviation can measure a new label, or a moved constant
+        if readings[v] == NEW_LABEL or (norms.is_constant[v] and abs(found) > ROUNDING):
+            cells[v] = (-2 if found < 0 else 2) * norms.limit / norms.weights[v]
+        moved = cells[v] - state[CENTRE, v]
+        out[v] = (moved if abs(moved) < abs(cells[v]) else cells[v]) / state[SPREAD, v]
+        if state[SQUARE, v] < 1 / squared(MOST_WIDENING):
+            state[SPREAD, v] = max(state[SPREAD, v] * NARROWING, 1.0)
 
 
 @inner_kernel
-def _spikes(norms: Norms, step: int, residuals: Floats, tamed: Floats, blame: Floats) -> None:
-    """`tamed` gets each residual as it enters the averages, or NaN if it does not."""
-    for variable in range(len(residuals)):
-        residual = residuals[variable] if step >= norms.first_step[variable] else math.nan
-        blame[variable] = abs(residual) if abs(residual) > blame[variable] else blame[variable]
-        tamed[variable] = residual
-    for variable in range(len(residuals)):
-        if abs(tamed[variable]) > OUTLIER:
-            tamed[variable] = _tamed(tamed[variable])
+def _chart(norms: Norms, state: Floats, step: int, row: Floats, work: Floats, blame: Floats) -> int:
+    """Returns how many residuals there are. Each part has its own loop, so that most vectorise."""
+    means, squares, count = state[MEAN], state[SQUARE], 0
+    for v in range(len(work)):
+        work[v] = residual = row[v] if step >= norms.first_step[v] else math.nan
+        blame[v] = abs(residual) if abs(residual) > blame[v] else blame[v]
+        count += not math.isnan(residual)
+    for v in range(len(work)):
+        if abs(work[v]) > OUTLIER:
+            # With log in place of log1p, the compiler would take it for every cell.
+            work[v] = math.copysign(OUTLIER * (1 + math.log1p(abs(work[v]) / OUTLIER - 1)), work[v])
+    for v, residual in enumerate(work):  # with no residual, the averages fade to what is expected
+        is_known = math.isfinite(residual)
+        means[v] += SMOOTHING * ((residual if norms.continuous[v] & is_known else 0.0) - means[v])
+        squares[v] += SMOOTHING * ((squared(residual) if is_known else 1.0) - squares[v])
+    for v in range(len(work)):  # the logarithm of exactly 1 would take a branch
+        work[v] = math.log(max(squares[v] - squared(means[v]), 0.5))
+    for v in range(len(work)):  # the root of twice the log-likelihood ratio
+        variance = squares[v] - squared(means[v])
+        noise = max(variance - 1 - work[v], 0.0) if variance > 1 else 0.0
+        blame[v] = max(blame[v], math.sqrt(WINDOW * (squared(means[v]) + noise)))
+    return count
 
 
 @inner_kernel
-def _tamed(outlier: float) -> float:
-    # With log in place of log1p, the compiler would take it for every cell, to spare the test.
-    length = OUTLIER * (1 + math.log1p(abs(outlier) / OUTLIER - 1))
-    return math.nan if math.isinf(length) else math.copysign(length, outlier)
+def _score(norms: Norms, record: Floats, readings: Floats, blame: Floats) -> float:
+    """Weigh the blame, and add that for being frozen or silent. Returns the row's score."""
+    highest, breadth, product = 0.0, -norms.breadth[0], 1.0
+    for v, reading in enumerate(readings):
+        blame[v], record[CALM, v] = blame[v] * norms.weights[v], record[CALM, v] + 1
+        kind = SILENCE if math.isnan(reading) else REPEATS
+        goes_on = kind == SILENCE or reading == record[LAST, v]
+        run = record[kind, v] = record[kind, v] + 1 if goes_on else 0.0
+        if run > norms.runs[kind, v]:
+            blame[v] = max(blame[v], (run - norms.runs[kind, v]) / (1 + norms.runs[kind, v]))
+        if kind == REPEATS:
+            record[LAST, v], record[SILENCE, v] = reading, 0
+        highest = max(highest, blame[v])
+        product *= 1 + squared(min(blame[v], MOST_BLAME) / 2)
+        if product > 1e200 or v == len(blame) - 1:  # a logarithm for each would be slow
+            breadth, product = breadth + math.log(product), 1.0
+    return max(highest, (breadth > 0) * (norms.breadth[1] + norms.breadth[2] * breadth))
 
 
 @inner_kernel
-def _average(continuous: Bools, tamed: Floats, means: Floats, squares: Floats) -> None:
-    """With no residual, the averages fade to what is expected."""
-    for variable in range(len(tamed)):
-        residual = tamed[variable]
-        mean = residual if continuous[variable] & (not math.isnan(residual)) else 0.0
-        square = 1.0 if math.isnan(residual) else residual * residual
-        means[variable] += SMOOTHING * (mean - means[variable])
-        squares[variable] += SMOOTHING * (square - squares[variable])
-
-
-@inner_kernel
-def _shifts(means: Floats, squares: Floats, logs: Floats, blame: Floats) -> None:
-    """The root of twice the log-likelihood ratio, for any mean and a variance of at least 1."""
-    # The logarithm of exactly 1 would take a branch that is hard to predict.
-    for variable in range(len(means)):
-        logs[variable] = math.log(max(squares[variable] - squared(means[variable]), 0.5))
-    for variable in range(len(means)):
-        shift = squared(means[variable])
-        variance = squares[variable] - shift
-        noise = max(variance - 1 - logs[variable], 0.0) if variance > 1 else 0.0
-        blame[variable] = max(blame[variable], math.sqrt(WINDOW * (shift + noise)))
-
-
-@inner_kernel
-def _kinds_differ(charts: Charts) -> bool:
-    differing = 0
-    for variable in range(charts.means.shape[1]):
-        differing += charts.means[0, variable] != charts.means[1, variable]
-        differing += charts.squares[0, variable] != charts.squares[1, variable]
-    return differing > 0
+def _adapt(
+    norms: Norms, states: Floats, record: Floats, residuals: Floats, blame: Floats, adapted: Bools
+) -> None:
+    """Count a row in alarm against the readings to blame. A failed sensor never becomes normal."""
+    for v in range(len(blame)):
+        is_live = record[REPEATS, v] <= norms.runs[REPEATS, v] and math.isfinite(residuals[0, v])
+        if blame[v] > ORDINARY and is_live:
+            count = 1 + record[IN_ALARM, v] * (record[CALM, v] <= PAUSE)
+            record[IN_ALARM, v], record[CALM, v] = count % INCIDENT, 0
+            adapted[v] |= count == INCIDENT
+            for kind in range(len(states)):
+                state, rate = states[kind, :, v], max(MEASURING, 1 / count)
+                if count <= INCIDENT / 2:
+                    state[NEW_CENTRE] += rate * (residuals[kind, v] - state[NEW_CENTRE])
+                    spread = 1.25 * abs(residuals[kind, v] - state[NEW_CENTRE])
+                    state[NEW_SPREAD] += rate * (spread - state[NEW_SPREAD])
+                elif count == INCIDENT:
+                    state[CENTRE] = state[NEW_CENTRE]
+                    state[SPREAD] *= min(max(state[NEW_SPREAD] / state[SPREAD], 1.0), MOST_WIDENING)

@@ -1,5 +1,6 @@
 """Following one sequence, all at once or a step at a time."""
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from twoslice.compute import Bools, Floats, stop_flag
 from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.posterior import IMPOSSIBLE, Mixture, UndecodableError, before_first_step
+from twoslice.model.model import Model
 from twoslice.model.network import Network, edges_of, is_noiseless, lenient, parent_offsets
-from twoslice.monitoring.charts import Charts, Norms, chart, new_charts
+from twoslice.model.normal import Normal
+from twoslice.monitoring.charts import LAST, Charts, Norms, chart, new_charts
 from twoslice.monitoring.residuals import Standardised, standardise
 from twoslice.monitoring.walks import Walks, hold, new_walks
 
@@ -32,33 +35,33 @@ class Watched(NamedTuple):
     log_likelihoods: Floats
     residuals: Floats  # (steps, variables)
     blame: Floats  # (steps, variables)
-
-    @property
-    def scores(self) -> Floats:
-        """Readings can be impossible together, though none is alone."""
-        return np.where(self.log_likelihoods > -np.inf, self.blame.max(axis=1), np.inf)
+    scores: Floats  # NaN if nothing is scored
+    adapted: Bools  # (steps, variables): where a change is taken as normal
 
 
 def new_watch(
-    budget: BeamBudget,
-    repeats: Floats,
-    unscored: Bools | bool = False,
-    hidden: Bools | bool = False,
+    model: Model, budget: BeamBudget, normal: Normal, limit: float = 0.0, adapts: bool = False
 ) -> Watch:
-    """For a sequence's start. `repeats` is each variable's longest run in normal running."""
-    network, size = budget.network, len(budget.network.states)
+    """For a sequence's start. With no `limit` it is for finding one, and no run is too long."""
+    network, names = budget.network, model.variables
+    listed = (normal.weights, 1.0), (normal.repeats, 0.0), (normal.silences, 0.0)
+    weights, *runs = (np.array([d.get(v, usual) for v in names], float) for d, usual in listed)
     # The initial slice, and a parent before it, say little of a record that starts midway.
-    edges, first_step, continuous = edges_of(network), np.ones(size, np.int64), network.states == 0
+    edges, continuous = edges_of(network), network.states == 0
+    first_step, is_read = np.where(weights, 1, sys.maxsize), np.isin(names, model.observed or names)
     np.maximum.at(first_step, edges.children, edges.lags)
-    first_step = np.where(unscored, np.iinfo(np.int64).max, first_step)
-    repeats = np.where(continuous & ~(is_noiseless(network)[1] | unscored), repeats, np.inf)
-    norms = Norms(first_step, continuous, repeats)
-    walks = new_walks(network, continuous & hidden)
-    return Watch(budget, norms, new_charts(size), walks, np.empty((0, size)))
+    may_freeze = continuous & ~is_noiseless(network)[1] & (weights > 0)
+    is_watched = np.array([may_freeze, is_read & (np.arange(len(names)) != network.target)])
+    usual = np.where(is_watched & (limit > 0), runs, np.inf)
+    constants, breadth = np.isin(names, normal.constants), np.array(normal.breadth, float)
+    norms = Norms(first_step, continuous, constants, weights, usual, breadth, limit, adapts)
+    walks = new_walks(network, continuous & ~is_read)
+    return Watch(budget, norms, new_charts(len(names)), walks, np.empty((0, len(names))))
 
 
 def new_watched(steps: int, size: int) -> Watched:
-    return Watched(np.empty(steps), np.empty((steps, size)), np.empty((steps, size)))
+    residuals, blame = np.empty((steps, size)), np.empty((steps, size))
+    return Watched(np.empty(steps), residuals, blame, np.empty(steps), np.zeros(blame.shape, bool))
 
 
 def follow(watch: Watch, readings: Floats, values: Floats, watched: Watched) -> Watch:
@@ -66,7 +69,7 @@ def follow(watch: Watch, readings: Floats, values: Floats, watched: Watched) -> 
 
     The filter takes the network's values. The readings show whether a sensor repeats itself.
     """
-    budget = watch.budget.watching_precision()
+    budget, norms = watch.budget.watching_precision(), watch.norms
     step = past = len(watch.recent)
     evidence = np.vstack([watch.recent, values]) if past else values
     charts = Charts(*(part.copy() for part in watch.charts))
@@ -81,14 +84,17 @@ def follow(watch: Watch, readings: Floats, values: Floats, watched: Watched) -> 
         rows = slice(step - past, step - past + len(found.residuals))
         watched.log_likelihoods[rows] = found.log_likelihoods
         watched.residuals[rows] = found.residuals
-        unread = np.isnan(charts.last if step else readings[0])
-        _skip_first_readings(budget.network, unread, readings[rows], found.charted)
+        cells, adapted = readings[rows], watched.adapted[rows]
+        if (unread := np.isnan(charts.record[LAST] if step else readings[0])).any():
+            _skip_first_readings(budget.network, unread, cells, found.charted)
         if len(walks.readings):
-            hold(walks, found.charted)
-        watched.blame[rows] = chart(watch.norms, charts, step, readings[rows], found.charted)
+            hold(walks, norms.adapts, found.charted, adapted)
+        watched.blame[rows], scores = chart(norms, charts, step, cells, found.charted, adapted)
+        # Readings can be impossible together, though none is alone.
+        watched.scores[rows] = np.where(found.log_likelihoods > -np.inf, scores, np.inf)
         step += len(found.residuals)
     recent = evidence[-budget.network.depth :].copy()
-    return Watch(budget, watch.norms, charts, walks, recent, mixture)
+    return Watch(budget, norms, charts, walks, recent, mixture)
 
 
 def _skip_first_readings(

@@ -14,7 +14,6 @@ from matplotlib.ticker import NullFormatter
 from twoslice.compute import Bools, Floats
 from twoslice.data.table import Names
 from twoslice.errors import counted
-from twoslice.monitoring.alarms import total_blame
 from twoslice.report import panels
 from twoslice.report.style import BLUE, INK, RED, SKY, Picture, chosen_variables, labels_of, styled
 
@@ -69,8 +68,8 @@ def draw(
 
 def _most_to_blame(blame: pd.DataFrame, limit: float) -> list[str]:
     """By their blame over the limit, and then by all of it."""
-    values = blame.to_numpy()
-    order = np.lexsort((-total_blame(values), -total_blame(np.maximum(values - limit, 0))))
+    values = blame.to_numpy().clip(max=HIGHEST * limit)
+    order = np.lexsort(-np.square([values, (values - limit).clip(0)]).sum(axis=1))
     return blame.columns[order[:USUAL_SUSPECTS]].tolist()
 
 

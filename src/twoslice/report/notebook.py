@@ -1,10 +1,11 @@
 """Results as HTML, which a notebook shows. Users' names are escaped."""
 
 from html import escape
+from typing import Any
 
 import pandas as pd
 
-from twoslice.errors import counted
+from twoslice.errors import counted, listing
 
 MOST_ROWS, MOST_COLUMNS = 10, 15
 
@@ -38,11 +39,17 @@ def monitored(title: str, alarms: pd.DataFrame) -> str:
     return _page(title, _table("alarms", alarms, "highest peak first, "))
 
 
-def describe_alarms(steps: pd.DataFrame, alarms: pd.DataFrame, limit: float) -> str:
-    return (
-        f"{steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit of {limit:.3g}, "
-        f"in {counted(len(alarms), 'alarm')}"
-    )
+def describe_alarms(found: Any) -> str:
+    """Of what `monitor` returns."""
+    steps, adapted = found.steps, found.adapted
+    text = f"{steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit of "
+    text += f"{found.limit:.3g}, in {counted(len(found.alarms), 'alarm')}"
+    if unscored := (~steps.scored).sum():
+        text += f"; {counted(unscored, 'row')} could not be scored"
+    if len(adapted):
+        names, first = listing(adapted.variable.unique()), adapted.time.iloc[0]
+        text += f"; adapted to {names}, first taken as normal at {first}"
+    return text
 
 
 def _page(title: str, *parts: str) -> str:

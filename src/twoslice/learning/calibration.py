@@ -1,0 +1,95 @@
+"""The limit of `monitor`, from training rows that the weights were not fitted to."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from twoslice.compute import Bools, Floats
+from twoslice.inference.blame import OUTLIER, SMOOTHING, WINDOW, describe_normal, table_checksum
+from twoslice.learning.cleaning import CODE, Cleaned
+from twoslice.learning.design import Design
+from twoslice.learning.drift import drifting_lags, follow
+from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.fitting import Fit
+from twoslice.learning.sums import group_numbers
+from twoslice.model.model import Model
+from twoslice.model.normal import SHARES
+
+BLOCKS = 3  # few, as later rows lie further from the training rows than those do from each other
+BLOCK_CELLS, BLOCK_ROWS = 150_000, (150, 10_000)  # that are scored; the least and the most
+
+
+def with_normal(model: Model, fit: Fit, final: SliceFit, table: Floats, cleaned: Cleaned) -> Model:
+    """`table` has the readings as they were given, and `final` is the model's transition."""
+    design, whole, count, aside = final.design, fit.whole, fit.usable.sum(), cleaned.set_aside
+    readings = table + 0 * cleaned.design.values if len(aside) else table
+    length, unfiltered = np.clip(BLOCK_CELLS // len(whole.names), *BLOCK_ROWS), design.values
+    if fit.choices.drift:
+        unfiltered = np.hstack([whole.values[:, fit.usable], design.values[:, count:]])
+    noise = final.by_variable(b.parameters.variance.min(1) ** 0.5 for b in final.batches)
+    blocks, parts = np.array_split(design.rows, BLOCKS), []
+    for block in blocks:
+        others = np.setdiff1d(design.rows[:: 1 + len(design.rows) // (10 * length)], block)
+        held_out = replace(design, rows=block[:length], values=unfiltered)
+        refitted = fit_dag(replace(design, rows=others), final.dag)
+        parts.append(_residuals(refitted, held_out, noise / 2))
+    found, rows = np.vstack(parts), np.concatenate([block[:length] for block in blocks])
+    if fit.choices.drift:
+        lags = drifting_lags(design, fit.choices)
+        found = follow(found, replace(design, rows=rows), lags, np.ones(len(rows), bool))[0]
+
+    residuals = np.full((len(rows), len(whole.names)), np.nan)
+    residuals[:, fit.usable] = found[:, :count]
+    for name, (rise, _) in whole.counters.items():
+        now, before = readings[[rows, rows - 1], (v := whole.names.index(name))]
+        residuals[:, v] = (now - before - rise) / model.conditional(name).deviations[0]
+    residuals[np.isnan(readings[rows]) | whole.is_class] = np.nan
+    blame = blame_of(residuals, whole.is_numeric)
+    if design.factors:  # `monitor` also charts the readings before it knows the factors' news
+        sources, targets, weights, *_ = final.edges
+        shared = csr_array((weights / noise[targets], (sources, targets)), (design.size,) * 2)
+        shared = shared[design.past + count :, :count].toarray() * noise[count:, None]
+        residuals[:, fit.usable] += found[:, count:] @ shared
+        residuals[:, fit.usable] /= np.sqrt(1 + np.square(shared).sum(axis=0))
+        blame = np.maximum(blame, blame_of(residuals, whole.is_numeric))
+    normal, scores = describe_normal(model, whole.names, readings, blame, is_broad=True)
+
+    # Each quantile gains its standard error, and is at least that of as many Gaussian readings.
+    shares = SHARES[: max(np.sum(SHARES * len(rows) >= 3), 5)]
+    by_block = [np.quantile(each, 1 - shares) for each in np.array_split(scores, BLOCKS)]
+    limits = np.quantile(scores, 1 - shares) + np.std(by_block, axis=0) / np.sqrt(BLOCKS - 1)
+    gaussian = np.sqrt(2 * np.log1p(0.6 * count * (1 + bool(design.factors)) / -np.log1p(-shares)))
+    limits = np.maximum.accumulate(np.maximum(limits, gaussian)).tolist()
+    # `monitor` reads the codes as empty cells.
+    known = table_checksum(table, whole.is_numeric) - aside.value[aside.reason == CODE].abs().sum()
+    normal = replace(normal, limits=limits, table_checksum=float(known), checksum=model.checksum())
+    return replace(model, normal=normal)
+
+
+def _residuals(fit: SliceFit, design: Design, least: Floats) -> Floats:
+    """But for the `least` deviations, a reading that moves in one block would have no noise."""
+    residuals = np.zeros((len(design.names), len(design.rows)))
+    for (nodes, discrete, continuous, *_), (chances, intercepts, weights, noise), _ in fit.batches:
+        groups, variables = group_numbers(design, discrete), design.variables[nodes]
+        if design.is_numeric[variables[0]]:
+            terms = np.einsum("frp,fpr->fr", weights[:, groups], design.cells(continuous))
+            errors = design.cells(nodes) - intercepts[:, groups] - terms
+            residuals[variables] = errors / np.sqrt(noise).clip(least[variables, None])[:, groups]
+        else:
+            surprises = np.sqrt(2 * np.log(chances.max(axis=2, keepdims=True) / chances))
+            residuals[variables] = surprises[0, groups, design.cells(nodes).astype(int)]
+    return residuals.T
+
+
+def blame_of(residuals: Floats, is_numeric: Bools) -> Floats:
+    """As in `monitoring/charts.py`, with no kernel to compile."""
+    sizes = abs(residuals := np.vstack([np.nan * is_numeric, residuals]))
+    tamed = np.minimum(sizes, OUTLIER * (1 + np.log(np.fmax(sizes / OUTLIER, 1))))
+    moments = np.copysign(np.fmax(tamed, 0), residuals) * is_numeric, np.nan_to_num(tamed**2, nan=1)
+    means, squares = (
+        pd.DataFrame(m).ewm(alpha=SMOOTHING, adjust=False).mean().to_numpy() for m in moments
+    )
+    variances = np.maximum(squares - means**2, 1)
+    return np.fmax(sizes, np.sqrt(WINDOW * (means**2 + (variances - 1 - np.log(variances)))))[1:]
