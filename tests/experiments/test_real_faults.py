@@ -48,7 +48,8 @@ def test_each_row_and_each_incident_counts_by_itself():
     assert (found["named"], found["incidents"], found["early_alarms"]) == (0.5, 2, 0)
 
 
-@pytest.mark.parametrize("detector", [faults.distances])
+@pytest.mark.filterwarnings("ignore::twoslice.errors.ResultWarning")
+@pytest.mark.parametrize("detector", [faults.ours, faults.distances])
 def test_a_plain_shift_is_found_and_named(detector):
     found = faults.judge(next(detector(shifted())))
     assert found["missed"] < 0.1
