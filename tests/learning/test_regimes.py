@@ -291,3 +291,45 @@ def test_the_commands_model_goes_through_the_other_functions(found, tmp_path):
     assert twoslice.forecast(model, file, 1).steps.p_regime_1[0] > 0.9
     fitted = twoslice.fit(model, file)
     assert 0 <= fitted.log_evidence - fitted.history.log_evidence[0] < 3
+
+
+def rough(seed, shift=2, volatility=1, freedom=3):
+    """Four readings with memory and Student's noise, which SPELLS shift or stir up."""
+    noise = np.random.default_rng(seed).standard_t(freedom, (600, 4)) / 1.5
+    noise *= np.where(SPELLS, volatility, 1)[:, None]
+    return pd.DataFrame(lfilter([1], [1, -0.4], noise, axis=0) + shift * SPELLS[:, None])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_tails_do_not_take_a_regime(seed):
+    learned, _ = learn(table := rough(seed), regimes=2)
+    assert share_right(regimes_of(learned, table), SPELLS) > 0.93
+
+
+def test_heavy_tails_are_not_counted_as_a_further_regime():
+    learned, _ = learn(rough(0), regimes="auto")
+    assert learned.options["regimes"] == 2
+    assert learn(rough(0), **learned.options)[0].model == learned.model
+
+
+def test_regimes_that_change_only_the_noise_are_found():
+    learned, _ = learn(table := rough(0, shift=0, volatility=2.5, freedom=100), regimes=2)
+    assert share_right(regimes_of(learned, table), SPELLS) > 0.97
+
+
+@pytest.mark.parametrize(("row", "size"), [(0, 40), (100, 12), (350, -1000), (599, 40)])
+@pytest.mark.parametrize("regimes", [2, "auto"])
+def test_one_spike_does_not_take_a_regime(row, size, regimes):
+    table = shifted(SPELLS / 3)
+    table.loc[row, "a"] += size
+    learned, _ = learn(table, regimes=regimes)
+    assert learned.options["regimes"] == 2
+    assert share_right(regimes_of(learned, table), SPELLS) > 0.95
+
+
+def test_a_longer_lag_is_chosen_and_no_regime_stands_in_for_it():
+    a, b, c = np.random.default_rng(0).standard_normal((3, 600))
+    table = pd.DataFrame({"a": a, "b": b + 2 * np.roll(a, 3) + 1.5 * SPELLS, "c": c})
+    learned, messages = learn(table, regimes=2)
+    assert (transition_edges(learned), messages) == ({("a", "b", 3), ("regime", "b", 0)}, "")
+    assert share_right(regimes_of(learned, table), SPELLS) > 0.95

@@ -73,7 +73,7 @@ def make_request(keywords: dict[str, Any]) -> Request:
         if regimes is None:
             raise InputError(f"{option('lasting')} is for regimes; add {option('regimes')}")
     choices, free = _read_choices(keywords)
-    rivals = {"factors", "drift", "trend"} | ({"lags"} if regimes else set())
+    rivals = {"factors", "drift", "trend"} | ({"lags"} if keywords["lasting"] else set())
     has_class = regimes or keywords["class_column"] is not None
     request = Request(
         choices,

@@ -138,7 +138,8 @@ def _glitches(design: Design, surprises: Floats, order: Ints) -> Ints:
             count = min(NEIGHBOURS, steps // 50, np.sum(link > LINKED / steps**0.5))
             suspects.append(_weigh(design, surprises, column, np.argsort(-link)[:count], lags))
         *places, sizes, beside, after = np.hstack(suspects)
-        chances = _glitch_chances(sizes, beside, after, steps * len(suspects))
+        expected = design.regimes is not None  # one that is kept would get a regime of its own
+        chances = _glitch_chances(sizes, beside, after, steps * len(suspects), expected)
         found = np.array(places, int)[:, chances > 0.5]
         if not np.isin(found[1], columns).any():
             break
@@ -209,7 +210,7 @@ def _density(errors: Floats, variances: Floats) -> Floats:
     return 0.375 * (1 + errors**2 / variances / 4) ** -2.5 / np.sqrt(variances)
 
 
-def _glitch_chances(sizes: Floats, beside: Floats, after: Floats, cells: int) -> Floats:
+def _glitch_chances(sizes: Floats, beside: Floats, after: Floats, cells: int, prior: int) -> Floats:
     """Events thin out with their size, as a heavy tail does. Glitches have a size of their own."""
     logs, is_contradicted = np.log(sizes / NOTABLE), beside * after > 1
     as_noise = 0.8 * cells * sizes * np.exp(-(sizes**2) / 2) / (beside * after)
@@ -220,7 +221,7 @@ def _glitch_chances(sizes: Floats, beside: Floats, after: Floats, cells: int) ->
         total = votes.sum()
         centre = (votes @ logs + PRIOR_CELLS * PRIOR_LOG_SIZE) / (total + PRIOR_CELLS)
         spread = (votes @ (logs - centre) ** 2 + PRIOR_CELLS) / (total + PRIOR_CELLS)
-        glitch = total * _density(logs - centre, spread)
+        glitch = (total + prior) * _density(logs - centre, spread)
         event = (event.sum() - event + 1) * as_event  # so that no cell vouches for itself
         glitch, event = np.array([glitch, event]) / (glitch + event + as_noise)
     return glitch

@@ -40,6 +40,7 @@ THOROUGH = 200  # iterations of EM
 ROUNDS = ((2, 4), (4, 1))  # the iterations of each, and how many starts it keeps
 SEARCHES = 2
 SETTLED = 0.01  # the share of rows that may change regime without a further search
+BRIEF, EXTREME = 10, 2  # rows at a time, and deviations from the mean
 
 
 def with_hidden_class(design: Design, regimes: int | str, taken: set[str]) -> tuple[Design, range]:
@@ -79,7 +80,8 @@ def find_regimes(
         return _problem(design, raw.classes, Pdag(design.size, [*arcs, (last, present)]), learner)
 
     # A labelled row's likelihood includes its label's, and so has no like without regimes.
-    scores = {} if raw.class_states else {1: _single(problem_of(1, dag)).solution.score}
+    single = None if raw.class_states else _single(problem_of(1, dag))
+    scores = {1: single.solution.score} if single else {}
     best: Found | None = None
     with progress_bar("Finding regimes", unit="fit") as bar:
         for count in learner.regimes:
@@ -87,10 +89,15 @@ def find_regimes(
             if count > 1:
                 problem = replace(problem_of(count, rough), choices=choices)
                 found = _settle(problem, descriptions, usual.dag)
+                if single and 2 * _robust_gain(found, single) < found.solution.score - scores[1]:
+                    shifts = _plain_regimes(replace(usual, choices=choices), descriptions)
+                    found = shifts if shifts.solution.score > scores[1] else found
             else:
                 found = _single(usual)
             scores[count] = found.solution.score
-            if best and scores[count] > scores[best.problem.count]:
+            if best:
+                scores[count] = min(scores[count], best.solution.score + _robust_gain(found, best))
+            if best and not best.is_plain and scores[count] > scores[best.problem.count]:
                 # A luckier search must not pass for a further regime.
                 helped = _with_best_parts(best, [best.problem.dag, found.problem.dag])
                 scores[best.problem.count] = max(scores[best.problem.count], helped.solution.score)
@@ -105,6 +112,8 @@ def find_regimes(
 
 def refit(found: Found, design: Design, dag: Pdag, learner: Learner) -> Found:
     """On another design with the same rows, or another graph."""
+    if found.is_plain:  # with a graph, EM would go back to the tails
+        return found
     problem = _problem(design, found.problem.step_labels, dag, learner)
     return _converged(problem, found.solution)._replace(scores=found.scores)
 
@@ -142,12 +151,16 @@ def _converged(problem: Switching, start: RegimeStep, escaping: bool = False) ->
     return Found(problem, run_em(problem.step, start.following, THOROUGH, escapes).best)
 
 
-def _settle(problem: Switching, descriptions: list[Description], plain: Pdag) -> Found:
-    """EM and the search take turns, until the regimes stay as they are."""
+def _from_windows(problem: Switching, descriptions: list[Description]) -> Found:
     rows = len(problem.design.rows)
     in_turn = np.eye(problem.count)[np.arange(rows) * problem.count // rows]
-    start = _best_start(problem, [*clustered(problem, descriptions)] or [in_turn])
-    found, kept = _converged(problem, start), plain
+    starts = [*clustered(problem, descriptions)] or [in_turn]
+    return _converged(problem, _best_start(problem, starts))
+
+
+def _settle(problem: Switching, descriptions: list[Description], plain: Pdag) -> Found:
+    """EM and the search take turns, until the regimes stay as they are."""
+    found, kept, rows = _from_windows(problem, descriptions), plain, len(problem.design.rows)
     for search in range(SEARCHES):
         before = found.solution.result.memberships
         searched = learn_graph(_drawn(found), problem.learner)[1].dag
@@ -156,6 +169,29 @@ def _settle(problem: Switching, descriptions: list[Description], plain: Pdag) ->
         if abs(found.solution.result.memberships - before).sum() < 2 * SETTLED * rows:
             break
     return found
+
+
+def _robust_gain(found: Found, fewer: Found) -> float:
+    """Over fewer regimes. A brief one may stand for heavy tails, so those are then cut off."""
+    if found.solution.result.chain.diagonal().min() > 1 - 1 / BRIEF:
+        return found.solution.score - fewer.solution.score
+    ours, theirs = (_winsorised(f.problem).step(f.solution.following) for f in (found, fewer))
+    return ours.score - theirs.score
+
+
+def _plain_regimes(usual: Switching, descriptions: list[Description]) -> Found:
+    """Those of a hidden Markov model with no other edge, but with their score under the graph."""
+    last, present = usual.design.columns_of(usual.design.is_class).tolist()
+    bare = replace(_winsorised(usual), dag=Pdag(usual.design.size, [(last, present)]))
+    plain = _from_windows(bare, descriptions).solution
+    return Found(usual, plain._replace(score=usual.step(plain.following).score), is_plain=True)
+
+
+def _winsorised(problem: Switching) -> Switching:
+    design = problem.design
+    reach = np.where(design.is_numeric, EXTREME * design.scales, np.inf)
+    values = design.values.clip(design.centres - reach, design.centres + reach)
+    return replace(problem, design=replace(design, values=values))
 
 
 def _with_best_parts(found: Found, dags: list[Pdag], escaping: bool = False) -> Found:

@@ -136,6 +136,7 @@ class Found(NamedTuple):
     problem: Switching
     solution: RegimeStep
     scores: Mapping[int, float] = {}  # the penalised log-likelihood of each number of regimes tried
+    is_plain: bool = False  # whether the regimes were found without the graph
 
 
 def with_regimes(design: Design, found: Found, seed: int) -> Design:
