@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from twoslice.compute import Bools, Floats, thread_count
@@ -13,6 +14,7 @@ from twoslice.inference.decoding import accuracy, class_column, decode_table, lo
 from twoslice.inference.evidence import read_evidence
 from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.options import check_applies, choose_decoder, choose_effort
+from twoslice.inference.outliers import without_spikes
 from twoslice.inference.stream import Stream, StreamDecoder
 from twoslice.model.model import Model, check_model
 from twoslice.model.network import compile_model
@@ -214,6 +216,7 @@ class OnlineDecoder:
         self._stream = Stream(model, known_labels)
         budget = make_budget(compile_model(model), choose_effort(effort))
         self._start = self._decoder = StreamDecoder.start(model, budget)
+        self._recent = self._start.recent  # as it has them, but longer, and with any spikes
 
     def step(self, readings: Mapping[str, Any]) -> dict[str, Any]:
         """Take in the next step. An error or Ctrl-C leaves the decoder as it was.
@@ -235,7 +238,13 @@ class OnlineDecoder:
         with at(f"step {self._stream.steps}"):
             stream, arrivals = self._stream.read(readings)
             decoder = self._start if arrivals[1:] else self._decoder
+            recent, network = (
+                self._recent[:0] if arrivals[1:] else self._recent,
+                decoder.budget.network,
+            )
             for arrival in arrivals:
-                decoder, row = decoder.step(stream.model, arrival)
-        self._stream, self._decoder = stream, decoder
+                recent = np.vstack([recent[-2 * network.depth :], arrival.by_step(arrival.values)])
+                values = without_spikes(stream.model, network, recent, None)[-1:]
+                decoder, row = decoder.step(stream.model, arrival._replace(values=values))
+        self._stream, self._decoder, self._recent = stream, decoder, recent
         return row

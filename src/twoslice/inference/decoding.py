@@ -27,7 +27,7 @@ from twoslice.inference.methods import (
 )
 from twoslice.inference.mixture.budget import BeamBudget, is_within_reach
 from twoslice.inference.options import check_length, check_reach, mean_field
-from twoslice.inference.outliers import FAR, Outliers, find_outliers
+from twoslice.inference.outliers import FAR, Outliers, find_outliers, without_spikes
 from twoslice.inference.posterior import (
     MEAN,
     VARIANCE,
@@ -196,13 +196,24 @@ def _decode_alike(
     shown, stack = evidence.shown(batch[0]), [evidence.by_step(index) for index in batch]
     together = decode_batch(budget, np.array(stack)) if len(batch) > 1 else {}
     outcomes = []
+
+    def decode(index: int, values: Floats) -> Posterior:
+        rng = generator(seed, f"decode {evidence.labels[index]}")
+        return decode_sequence(decoder, budget, values, rng, threads, shown)
+
     for place, (index, values) in enumerate(zip(batch, stack, strict=True)):
         span = evidence.spans[index]
         try:
-            if (found := together.get(place)) is None:
-                rng = generator(seed, f"decode {evidence.labels[index]}")
-                found = decode_sequence(decoder, budget, values, rng, threads, shown)
-            outcomes.append(_judged(budget, evidence, index, values, found))
+            found = together.get(place) or decode(index, values)
+            outcome = _judged(budget, evidence, index, values, found)
+            seen = None if decoder.online else found
+            mended = without_spikes(evidence.model, budget.network, values, seen)
+            if mended is not values:  # the scores stay those of the readings as they are
+                found = decode(index, mended)
+                path = np.where(shown, found.path, np.nan)
+                joint = path_log_joint(budget, values, path) if seen else np.nan
+                outcome = outcome._replace(log_joint=joint)
+            outcomes.append(outcome)
             _copy_rows(found, shown, rows, span)
         except UndecodableError as error:
             status = str(error)
@@ -280,6 +291,6 @@ def _warn_of_outliers(evidence: Evidence, outcomes: Sequence[_Outcome]) -> None:
     warn(
         f"at step {time} of sequence {evidence.labels[index]}, "
         f"{evidence.model.variables[furthest.variable]!r} is {furthest.distance:,.3g} standard "
-        f"deviations from anything that the model expects{others}; one such reading can decide "
-        "the answer for the steps around it, so empty its cell if it is a glitch"
+        f"deviations from anything that the model expects{others}; such readings can decide "
+        "the answer for the steps around them, so empty any cell that is a glitch"
     )

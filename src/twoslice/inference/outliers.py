@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel
 from twoslice.inference.posterior import MEAN, VARIANCE, Posterior
-from twoslice.model.densities import cell_at, row_span, term_of
+from twoslice.model.densities import cell_at, recent_sums, row_span, term_of
+from twoslice.model.model import Model
 from twoslice.model.network import Network
 
 FAR = 7.0  # standard deviations; a Gaussian passes it once in 4e11 draws
+SPIKE = 5.0  # and this once in 2e6
 
 
 class Outliers(NamedTuple):
@@ -29,25 +31,47 @@ class _Decoded(NamedTuple):
 
 
 def find_outliers(network: Network, evidence: Floats, posterior: Posterior) -> Outliers | None:
-    """A reading counts if it is FAR from its prediction under every state of its discrete parents.
+    distances = _distances(network, evidence, posterior, FAR)
+    step, variable = divmod(int(distances.argmax()), evidence.shape[1])
+    total = int(np.sum(distances > 0))
+    return Outliers(distances[step, variable], step, variable, total) if total else None
 
-    Those that an outlier has misled, as their parent, do not count.
+
+def without_spikes(model: Model, network: Network, cells: Floats, seen: Posterior | None) -> Floats:
+    """For a learned class: the last reading stands in for an outlier that the next goes back from.
+
+    Online, no posterior has been `seen`, and a step is judged by the `2 * depth` before it.
     """
-    found = _scan(network, evidence.ravel(), posterior.marginals, posterior.starts)
-    return found if found.total else None
+    name = model.class_variable
+    if not (model.doubt and name and (distances := _distances(network, cells, seen, SPIKE)).any()):
+        return cells
+    (before, after), misleads = np.full((2, *cells.shape), np.nan), np.zeros((len(cells), 1), bool)
+    before[1:] = cells[:-1]
+    if seen:
+        after[:-1] = cells[1:]
+        misleads[::-1, 0] = recent_sums(np.sum(distances[::-1] < 0, axis=1), network.depth + 1)
+    # A reading that the class does not change sways it only through children that do not follow.
+    sways = misleads | [(name, 0) in model.conditional(each).parents for each in model.variables]
+    is_spike = (distances > 0) & sways & ~(abs(after - before) > abs(cells - before) / 2)
+    nearest = np.where(np.isnan(before), after, before)
+    return np.where(is_spike & ~np.isnan(nearest), nearest, cells) if is_spike.any() else cells
+
+
+def _distances(network: Network, values: Floats, posterior: Posterior | None, far: float) -> Floats:
+    """Of each reading that is `far` from its prediction under every state of its discrete parents.
+
+    It is negative where such a parent has misled the reading, and 0 in all other cells.
+    """
+    unseen = np.empty((0, 0)), np.zeros(values.shape[1] + 1, np.int64)
+    hidden = (posterior.marginals, posterior.starts) if posterior else unseen
+    distances = np.zeros(values.shape)
+    _scan(network, _Decoded(values.ravel(), *hidden), far, distances.ravel())
+    return distances
 
 
 @kernel
-def _scan(network: Network, cells: Floats, marginals: Floats, starts: Ints) -> Outliers:
-    is_outlier, last_rows = np.zeros(len(cells), np.bool_), network.first_row.copy()
-    return _scan_steps(network, _Decoded(cells, marginals, starts), is_outlier, last_rows)
-
-
-@inner_kernel
-def _scan_steps(
-    network: Network, decoded: _Decoded, is_outlier: Bools, last_rows: Ints
-) -> Outliers:
-    size, furthest, place, total = len(network.states), 0.0, 0, 0
+def _scan(network: Network, decoded: _Decoded, far: float, distances: Floats) -> None:
+    size, last_rows = len(network.states), network.first_row.copy()
     for step in range(len(decoded.cells) // size):
         slice_index, base = min(step, 1), step * size
         for variable in network.order[slice_index]:
@@ -58,7 +82,7 @@ def _scan_steps(
             # States persist, so the row that explained the last reading nearly always serves.
             row = last_rows[slice_index, variable]
             least = _distance(network, row, offsets, base, variable, decoded)
-            if least <= FAR:
+            if least <= far:
                 continue
             rows = row_span(network, slice_index, variable)
             for row in range(rows.start, rows.stop):
@@ -67,13 +91,9 @@ def _scan_steps(
                     least, last_rows[slice_index, variable] = other, row
             is_misled = False
             for offset in offsets:
-                is_misled |= is_outlier[cell_at(base, offset, size)]
-            if least > FAR and not is_misled:
-                is_outlier[base + variable] = True
-                total += 1
-                if least > furthest:
-                    furthest, place = least, base + variable
-    return Outliers(furthest, place // size, place % size, total)
+                is_misled |= distances[cell_at(base, offset, size)] != 0
+            if least > far:
+                distances[base + variable] = -least if is_misled else least
 
 
 @inner_kernel

@@ -134,36 +134,28 @@ def possible_regimes(design: Design, choices: Choices, learner: Learner) -> rang
 
 
 def check_choices(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
-    _check_room(design, choices, learner, resamples)
+    check_remedy(design, learner, resamples, choices)
     span = round(float(np.ptp(design.times[design.present]))) + 1
     if choices.period and choices.period[-1] > span:
         raise InputError(
             f"{option('period', choices.period[-1])} passes its limit, the {span:,} steps that "
             "the table spans; a period counts steps, whatever the unit of time"
         )
-    _check_lag_names(design, choices)
 
 
 def _check_lag_names(design: Design, choices: Choices) -> None:
     """A model file could not tell a variable named `x[t-2]` from that lag of `x`."""
     names = set(design.names)
     for name in sorted(names):
-        if (
-            (match := LAGGED.fullmatch(name))
-            and match["name"] in names
-            and int(match["lag"]) in choices.lags
-        ):
+        match = LAGGED.fullmatch(name)
+        if match and match["name"] in names and int(match["lag"]) in choices.lags:
             raise InputError(
                 f"the name {name!r} could also be a lag of {match['name']!r}; rename it"
             )
 
 
 def check_remedy(design: Design, learner: Learner, resamples: int, choices: Choices) -> None:
-    _check_room(design, choices, learner, resamples)
     _check_lag_names(design, choices)
-
-
-def _check_room(design: Design, choices: Choices, learner: Learner, resamples: int) -> None:
     regimes = max(learner.regimes, default=0)
     size = learner.method, int(np.sum(~design.is_class)), len(design.values), choices
     classes = regimes or len(design.class_states)

@@ -275,3 +275,18 @@ def test_the_command_writes_the_functions_model_and_history(labelled, tmp_path):
     fitted = twoslice.fit(START, files[1], fix=["initial", "x0.variance"])
     assert twoslice.load_model(tmp_path / "out/model.yaml").to_dict() == fitted.model.to_dict()
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out/history.csv"), fitted.history)
+
+
+@pytest.mark.parametrize("is_labelled", [True, False])
+def test_a_state_that_starts_no_sequence_stays_a_possible_start(is_labelled):
+    many = twoslice.simulate(HMM, 100, 40)
+    first = many.groupby("sequence").state.transform("first")
+    alike = many[first == HMM.discrete["state"][0]]
+    with told() as messages:
+        fitted = twoslice.fit(
+            HMM, alike if is_labelled else alike.drop(columns="state"), fix="*.intercept"
+        )
+    least = 1 / 3 / (alike.sequence.nunique() + 1)
+    (start,) = fitted.model.to_dict()["initial"]["state"]
+    assert start["probabilities"] == pytest.approx([1 - 2 * least, least, least])
+    assert not any("fell" in message for message in messages)

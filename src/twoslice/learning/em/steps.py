@@ -18,7 +18,7 @@ from twoslice.inference.mixture.lattice import accumulate_statistics
 from twoslice.inference.posterior import CHILD, ONE, PARENTS, Expectations, new_expectations
 from twoslice.learning.em.fixing import LEAST_PROBABILITY, Coordinates
 from twoslice.model.conditional import Parameters
-from twoslice.model.network import Network, has_children
+from twoslice.model.network import Network, has_children, row_owners
 
 RIDGE = 1e-11  # of a regressor's sum of squares
 RESOLUTION = 1e-10  # the share of a variable's mean square that its sums can still tell from 0
@@ -117,6 +117,7 @@ def maximise(coordinates: Coordinates, parameters: Parameters, sums: Expectation
 
     totals = sums.counts.sum(axis=1, keepdims=True)
     shares = sums.counts / np.maximum(totals, LEAST_COUNT)
+    shares = _with_every_start(coordinates, shares, totals)
     shares = np.maximum(shares, np.minimum(parameters.probabilities, LEAST_PROBABILITY))
     probabilities = np.where(totals > LEAST_COUNT, shares, parameters.probabilities)
     precision = 1 / np.where(variance, variance, 1)
@@ -131,6 +132,16 @@ def maximise(coordinates: Coordinates, parameters: Parameters, sums: Expectation
     return Maximum(
         Parameters(probabilities, intercept, weights, variance), information, least, wanted
     )
+
+
+def _with_every_start(coordinates: Coordinates, shares: Floats, totals: Floats) -> Floats:
+    """A state that starts no sequence keeps an even part of one more start."""
+    (slices, variables), states = row_owners(coordinates.network), coordinates.network.states
+    starts = np.bincount(variables, totals[:, 0] * (slices == 0))
+    even = (slices == 0) / ((starts + 1) * states.clip(min=1))[variables]
+    floors = np.minimum(coordinates.given.probabilities, even[:, None])
+    low, rest = floors * (shares < floors), shares * (shares >= floors)
+    return low + rest * ((1 - low.sum(axis=1)) / rest.sum(axis=1).clip(min=LEAST_COUNT))[:, None]
 
 
 def _residual(coordinates: Coordinates, intercept: Floats, weights: Floats) -> Floats:

@@ -21,15 +21,8 @@ from twoslice.learning.families import fit_dag
 from twoslice.learning.graphs import best_parts, learn_graph
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import AUTO, Choices
-from twoslice.learning.regimes.starts import (
-    Description,
-    clustered,
-    describe,
-    describe_levels,
-    regrouped,
-    starting_graph,
-    window_lengths,
-)
+from twoslice.learning.regimes import starts
+from twoslice.learning.regimes.starts import Description, clustered, describe, regrouped
 from twoslice.learning.regimes.switching import Found, RegimeStep, Switching, with_regimes
 from twoslice.structure.pdag import Pdag, renumbered
 
@@ -65,11 +58,11 @@ def find_regimes(
 ) -> Found:
     """`raw` has the class, with any labels. `plain` and `dag` were fitted without it."""
     learner = learner.drafting(choices.lags)
-    rough = starting_graph(plain, dag, learner)
-    lengths = window_lengths(learner.lasting)
+    rough = starts.starting_graph(plain, dag, learner)
+    lengths = starts.window_lengths(learner.lasting)
     descriptions = [*describe(plain, fit_dag(plain, rough, learner.threads), lengths)]
     if choices.trend or choices.period or choices.levels:
-        descriptions += describe_levels(_as_read(raw, plain), lengths)
+        descriptions += starts.describe_levels(_as_read(raw, plain), lengths)
 
     def problem_of(count: int, graph: Pdag) -> Switching:
         names = [f"regime_{n}" if raw.class_states else str(n) for n in range(1, count + 1)]
@@ -154,8 +147,8 @@ def _converged(problem: Switching, start: RegimeStep, escaping: bool = False) ->
 def _from_windows(problem: Switching, descriptions: list[Description]) -> Found:
     rows = len(problem.design.rows)
     in_turn = np.eye(problem.count)[np.arange(rows) * problem.count // rows]
-    starts = [*clustered(problem, descriptions)] or [in_turn]
-    return _converged(problem, _best_start(problem, starts))
+    start = _best_start(problem, [*clustered(problem, descriptions)] or [in_turn])
+    return _converged(problem, start)
 
 
 def _settle(problem: Switching, descriptions: list[Description], plain: Pdag) -> Found:
@@ -205,9 +198,9 @@ def _drawn(found: Found) -> Design:
     return with_regimes(design, found, seed).labelled()
 
 
-def _best_start(problem: Switching, starts: list[Floats]) -> RegimeStep:
+def _best_start(problem: Switching, memberships: list[Floats]) -> RegimeStep:
     """A race: each round keeps the best few, and runs EM further from them."""
-    learner, points = problem.learner, [*map(problem.point, starts)]
+    learner, points = problem.learner, [*map(problem.point, memberships)]
     step = replace(problem, learner=learner._replace(threads=1)).step
     for iterations, kept in ROUNDS:
         run = partial(run_em, step, most_iterations=iterations)
@@ -219,7 +212,7 @@ def _best_start(problem: Switching, starts: list[Floats]) -> RegimeStep:
 
 def _escapes(problem: Switching, stalled: RegimeStep) -> Iterator[Floats]:
     """Regrouping spare regimes gains up to about a nat for each variable that they change."""
-    if starts := [*regrouped(problem, stalled.result)]:
-        best = _best_start(problem, starts)
+    if memberships := [*regrouped(problem, stalled.result)]:
+        best = _best_start(problem, memberships)
         if best.score > stalled.score + stalled.result.conditionals.class_children.sum():
             yield best.following
