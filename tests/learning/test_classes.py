@@ -164,7 +164,7 @@ def test_a_glitch_is_named_and_a_change_of_class_is_not():
     step = table.index[(table.state == "fine").rolling(21, center=True).min() == 1][0]
     table.loc[step, "vibration"] += 40
     decoded, messages = decode(model, table.assign(sequence="pump", time=table.index + 5000))
-    assert decoded.steps.state[step] == "worn"
+    assert decoded.steps.state[step] == "fine"
     # Its children, the heat and the next vibration, are far out too, but only through it.
     assert f"at step {step + 5000} of sequence pump, 'vibration' is " in messages
     assert "furthest of" not in messages

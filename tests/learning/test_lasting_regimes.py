@@ -99,6 +99,7 @@ def test_one_regime_lasts_for_ever():
         *(({"lasting": bad}, "lasting= must be a whole") for bad in (0, -3, 2.5, "long", True)),
         ({"regimes": None}, "add regimes="),
         ({"lasting": 2000}, "regimes=3 with lasting=2000 takes 3000 or more"),
+        ({"regimes": "auto", "lasting": 10**30}, "and there are 1559"),
     ],
 )
 def test_a_bad_value_is_a_clear_error(options, message):

@@ -164,7 +164,7 @@ def check_remedy(design: Design, learner: Learner, resamples: int, choices: Choi
     count = len((design if regimes else design.labelled()).rows)
     least, user = (LEAST_RESAMPLED, option("stability")) if resamples else (LEAST_ROWS, "it")
     each = max(FEW_ROWS, int(SHORTEST * learner.lasting))
-    if regimes > 1 and learner.regimes[0] * each > least:
+    if (regimes > 1 or learner.lasting) and learner.regimes[0] * each > least:
         least, user = learner.regimes[0] * each, option("regimes", learner.regimes[0])
         user += f" with {option('lasting', learner.lasting)}" if learner.lasting else ""
     if count < least:
