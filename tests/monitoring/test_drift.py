@@ -82,6 +82,46 @@ def test_wandering_as_the_model_says_keeps_the_share_of_false_alarms(gains):
     assert 0.003 < alarms(drifting(*gains), 0 * TIME).mean() < 0.02
 
 
+@pytest.mark.parametrize(("gain", "slope"), [(0.015, 0.003), (0.1, 0.02)])
+def test_a_drift_that_creeps_as_slowly_as_the_walk_moves_alarms_for_500_rows(gain, slope):
+    data = twoslice.simulate(drifting(gain), 3000, RUNS, seed=1)
+    data["x"] += slope * (data.time - 500).clip(0)
+    found = monitored(drifting(gain), data)
+    assert (
+        found.alarms.eval("end - start").groupby(found.alarms.sequence).max() >= 500
+    ).sum() == RUNS
+
+
+def test_a_held_step_says_when_it_became_normal_unless_it_never_may():
+    data = twoslice.simulate(drifting(0.04), 3000, seed=1)
+    data.loc[100:, "x"] += 10
+    found, held = (monitored(drifting(0.04), data, adapt=adapt) for adapt in (True, False))
+    assert found.adapted.variable.tolist() == ["x"]
+    assert 600 <= found.adapted.time[0] <= 650
+    assert held.steps.alarm[100:].all()
+    assert held.adapted.empty
+
+
+def test_a_common_cause_is_no_move_of_a_readings_walk():
+    walks = {key: row for name in "abcd" for key, row in walk(f"slow_{name}", 0.2).items()}
+    readings = {name: normal({f"slow_{name}": 1, "load": 4}) for name in "abcd"}
+    model = plant(walks | {"load": normal()} | readings, hidden=[*walks, "load"])
+    data = twoslice.simulate(model, 700, seed=1)
+    data.loc[100:129, [*"abcd"]] += 40
+    alarm = monitored(model, data).steps.alarm
+    assert alarm[100:130].all()
+    assert alarm[250:].mean() < 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_learned_drift_needs_no_normal_table_to_hold_a_step(seed):
+    data = twoslice.simulate(drifting(0.04), 3000, seed=seed)
+    later = data[2000:].assign(x=data.x + 6 * (data.time >= 2200))
+    found = twoslice.monitor(twoslice.learn(data[:2000], drift=True).model, later)
+    assert found.steps.alarm[205:705].all()
+    assert found.adapted.time[0] >= 2700
+
+
 def test_a_learned_drift_hides_no_step():
     data = twoslice.simulate(drifting(0.1), 2700, seed=2)
     model = twoslice.learn(data[:2000], drift=True).model
@@ -111,7 +151,7 @@ def test_a_held_residual_is_from_the_level_before_the_fault():
     expected = held_residuals(values, 0.1**2 / 0.9, 50)
     for kernel in (hold, hold.interpreted):
         charted = found.residuals.x.to_numpy()[1:, None, None] * np.ones((2, 2))
-        kernel(walks_of(model), True, charted, np.zeros((len(charted), 2), bool))
+        kernel(walks_of(model), 4.0, True, charted, np.zeros((len(charted), 2), bool))
         np.testing.assert_allclose(charted[:, 1, 1], expected, atol=1e-9)
 
 

@@ -19,22 +19,27 @@ def with_fault(fault, gain=1):
     return data.assign(x=gain * data.x + fault)
 
 
-@pytest.mark.parametrize(
-    ("fault", "gain"),
-    [(3 * (TIME >= 500), 1), (-200 * (TIME >= 500), 1), (0, 1 + 1.5 * (TIME >= 500))],
-    ids=["step", "leap", "noise"],
-)
-def test_a_lasting_change_alarms_for_long_and_is_then_taken_as_normal(fault, gain):
-    data = with_fault(fault, gain)
+@pytest.mark.parametrize("fault", [3 * (TIME >= 500), -200 * (TIME >= 500)], ids=["step", "leap"])
+def test_a_lasting_step_alarms_for_long_and_is_then_taken_as_normal(fault):
+    data = with_fault(fault)
     found = monitored(NOISE, data)
     assert found.steps.alarm[520:1450].mean() > 0.95
     assert set(found.adapted.variable) == {"x"}
     assert 1450 < (first := found.adapted.time[0]) < 1600
     assert f"adapted to 'x', first taken as normal at {first}" in repr(found)
-    assert found.steps.alarm[1700:].mean() < 0.08
+    assert found.steps.alarm[1700:].mean() < 0.03
     held = monitored(NOISE, data, adapt=False)
     assert held.steps.alarm[520:].mean() > 0.95
     assert held.adapted.empty
+
+
+def test_more_noise_is_followed_a_little_at_a_time_and_not_for_ever():
+    mild, gross = (monitored(NOISE, with_fault(0, gain)).steps.alarm for gain in (1.6, 5))
+    assert mild[:1000].mean() > 0.4
+    assert mild[4000:].mean() < mild[:1000].mean() / 2
+    assert gross[20:3000].mean() > 0.99
+    passing = with_fault(2.5 * (TIME >= 4500), 1 + 4 * (TIME < 3200))
+    assert monitored(NOISE, passing).steps.alarm[4520:].all()
 
 
 @pytest.mark.parametrize("slope", [0.001, 0.01])

@@ -73,7 +73,7 @@ def test_charts_equal_their_definitions():
     np.testing.assert_allclose(found.residuals.x[1:], values[1:])
     np.testing.assert_allclose(found.blame.x, blame(np.append(np.nan, values[1:]), values))
     whole = np.append(np.nan, values[1:160])
-    at_learning = blame_of(whole[:, None], np.array([True]))[:, 0]
+    at_learning = blame_of(whole[:, None], np.array([True]))[0][:, 0]
     np.testing.assert_allclose(at_learning, blame(whole, np.arange(160.0)), atol=1e-7)
 
     def charted(kernel):

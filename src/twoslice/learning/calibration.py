@@ -18,6 +18,7 @@ from twoslice.model.model import Model
 from twoslice.model.normal import SHARES
 
 BLOCKS = 3  # few, as later rows lie further from the training rows than those do from each other
+FEW_ROWS = 1000
 BLOCK_CELLS, BLOCK_ROWS = 150_000, (150, 10_000)  # that are scored; the least and the most
 
 
@@ -46,25 +47,28 @@ def with_normal(model: Model, fit: Fit, final: SliceFit, table: Floats, cleaned:
         now, before = readings[[rows, rows - 1], (v := whole.names.index(name))]
         residuals[:, v] = (now - before - rise) / model.conditional(name).deviations[0]
     residuals[np.isnan(readings[rows]) | whole.is_class] = np.nan
-    blame = blame_of(residuals, whole.is_numeric)
+    blame, leans = blame_of(residuals, whole.is_numeric)
     if design.factors:  # `monitor` also charts the readings before it knows the factors' news
         sources, targets, weights, *_ = final.edges
         shared = csr_array((weights / noise[targets], (sources, targets)), (design.size,) * 2)
         shared = shared[design.past + count :, :count].toarray() * noise[count:, None]
         residuals[:, fit.usable] += found[:, count:] @ shared
         residuals[:, fit.usable] /= np.sqrt(1 + np.square(shared).sum(axis=0))
-        blame = np.maximum(blame, blame_of(residuals, whole.is_numeric))
+        blame = np.maximum(blame, blame_of(residuals, whole.is_numeric)[0])
     normal, scores = describe_normal(model, whole.names, readings, blame, is_broad=True)
 
     # Each quantile gains its standard error, and is at least that of as many Gaussian readings.
     shares = SHARES[: max(np.sum(SHARES * len(rows) >= 3), 5)]
+    gaussian = np.sqrt(2 * np.log1p(count * (1 + bool(design.factors)) / -np.log1p(-shares)))
     by_block = [np.quantile(each, 1 - shares) for each in np.array_split(scores, BLOCKS)]
     limits = np.quantile(scores, 1 - shares) + np.std(by_block, axis=0) / np.sqrt(BLOCKS - 1)
-    gaussian = np.sqrt(2 * np.log1p(0.6 * count * (1 + bool(design.factors)) / -np.log1p(-shares)))
-    limits = np.maximum.accumulate(np.maximum(limits, gaussian)).tolist()
+    # Errors that lean one way for spells are understated by a short table, which has few spells.
+    excess = np.quantile(np.minimum(leans, scores), 1 - shares) - gaussian
+    limits += excess.clip(0) * min(FEW_ROWS / len(design.rows), 3)
+    limits = np.maximum.accumulate(np.maximum(limits, gaussian))
     # `monitor` reads the codes as empty cells.
     known = table_checksum(table, whole.is_numeric) - aside.value[aside.reason == CODE].abs().sum()
-    normal = replace(normal, limits=limits, table_checksum=float(known), checksum=model.checksum())
+    normal = replace(normal, limits=limits.tolist(), table_checksum=float(known), checksum=model.checksum())
     return replace(model, normal=normal)
 
 
@@ -83,8 +87,8 @@ def _residuals(fit: SliceFit, design: Design, least: Floats) -> Floats:
     return residuals.T
 
 
-def blame_of(residuals: Floats, is_numeric: Bools) -> Floats:
-    """As in `monitoring/charts.py`, with no kernel to compile."""
+def blame_of(residuals: Floats, is_numeric: Bools) -> tuple[Floats, Floats]:
+    """As in `monitoring/charts.py`, with no kernel to compile; and the highest for a shift."""
     sizes = abs(residuals := np.vstack([np.nan * is_numeric, residuals]))
     tamed = np.minimum(sizes, OUTLIER * (1 + np.log(np.fmax(sizes / OUTLIER, 1))))
     moments = np.copysign(np.fmax(tamed, 0), residuals) * is_numeric, np.nan_to_num(tamed**2, nan=1)
@@ -92,4 +96,5 @@ def blame_of(residuals: Floats, is_numeric: Bools) -> Floats:
         pd.DataFrame(m).ewm(alpha=SMOOTHING, adjust=False).mean().to_numpy() for m in moments
     )
     variances = np.maximum(squares - means**2, 1)
-    return np.fmax(sizes, np.sqrt(WINDOW * (means**2 + (variances - 1 - np.log(variances)))))[1:]
+    blame = np.fmax(sizes, np.sqrt(WINDOW * (means**2 + (variances - 1 - np.log(variances)))))
+    return blame[1:], np.sqrt(WINDOW) * abs(means[1:]).max(axis=1)

@@ -16,7 +16,7 @@ from twoslice.model.model import NEW_LABEL
 # An incident becomes normal after so many rows in alarm, with no longer pause. It is measured in
 # the first half, so whatever is then taken as normal has alarmed for the whole second half.
 INCIDENT, PAUSE, MEASURING = 1000, 200, 0.02
-MOST_WIDENING, NARROWING = 2, 0.998  # of the noise: at once, and by a step in which it is calm
+MOST_WIDENING, NARROWING = 1.25, 0.998  # of the noise: at once, and by a step with under half of it
 # The rows of a chart: its averages; the residuals' centre and spread as adopted, and as measured.
 MEAN, SQUARE, CENTRE, SPREAD, NEW_CENTRE, NEW_SPREAD = range(6)
 # Those of the readings' record: the present runs, the last value, and the rows in alarm and since.
@@ -78,7 +78,7 @@ def _recast(norms: Norms, state: Floats, readings: Floats, cells: Floats, out: F
             cells[v] = (-2 if found < 0 else 2) * norms.limit / norms.weights[v]
         moved = cells[v] - state[CENTRE, v]
         out[v] = (moved if abs(moved) < abs(cells[v]) else cells[v]) / state[SPREAD, v]
-        if state[SQUARE, v] < 1 / squared(MOST_WIDENING):
+        if state[SQUARE, v] < 0.25:
             state[SPREAD, v] = max(state[SPREAD, v] * NARROWING, 1.0)
 
 

@@ -17,8 +17,9 @@ from twoslice.monitoring.residuals import LEFT_OUT, PREDICTED
 SETTLING = 20  # a sequence's first readings only place the walks
 LEAST_PACE = 0.25  # a move is over once its residuals average less
 UNUSUAL, USUAL = 6.0, 3.0  # a move's size, in deviations of the walks over the same steps
+OVER_LIMIT = 1.5  # an unusual move is further out too where real data set a higher limit
 HELD_STEPS = 500
-MEMORY, ASTRAY = 1000, 5.0  # of the walks' usual level, in steps; a far way from it, in deviations
+MEMORY = 1000  # of the walks' usual level, in steps
 # As shares of the gain: how fast a move's peak fades, while it is held and after that.
 HELD_FADING, LATER_FADING = 1 / 20, 1 / 3
 
@@ -35,7 +36,7 @@ def new_walks(network: Network, hidden: Bools) -> Walks:
 
 
 @kernel
-def hold(walks: Walks, adapts: bool, charted: Floats, adapted: Bools) -> None:
+def hold(walks: Walks, limit: float, adapts: bool, charted: Floats, adapted: Bools) -> None:
     """In place, add the held moves to the next steps' residuals, and mark any taken as normal.
 
     It is the left-out residual that moves a walk, whatever hidden causes the readings share.
@@ -44,7 +45,9 @@ def hold(walks: Walks, adapts: bool, charted: Floats, adapted: Bools) -> None:
         for index, reading in enumerate(walks.readings):
             move, variance = walks.moves[index], walks.step_variances[index]
             predicted, left_out = charted[step, :, reading]
-            held, adapted[step, reading] = _held(move, variance, adapts, left_out)
+            held, adapted[step, reading] = _held(
+                move, variance, max(UNUSUAL, OVER_LIMIT * limit), adapts, left_out
+            )
             charted[step, LEFT_OUT, reading] = held
             if (held - left_out) * predicted < 0:  # or the walks' return would show in the other
                 rest = max(abs(predicted) - abs(held - left_out), 0.0)
@@ -52,7 +55,9 @@ def hold(walks: Walks, adapts: bool, charted: Floats, adapted: Bools) -> None:
 
 
 @inner_kernel
-def _held(move: Floats, step_variance: float, adapts: bool, residual: float) -> tuple[float, bool]:
+def _held(
+    move: Floats, step_variance: float, unusual: float, adapts: bool, residual: float
+) -> tuple[float, bool]:
     """Update the move by one residual. Returns what is to be charted, and whether it is now normal.
 
     `move` has the variance of the walks' estimate, and the count of residuals; the present move's
@@ -64,7 +69,7 @@ def _held(move: Floats, step_variance: float, adapts: bool, residual: float) -> 
         return residual, False
     doubt, count, size, variance, peak, age, accepted, away = move
     gain, deviation, is_normal = doubt / (1 + doubt), math.sqrt(1 + doubt), False
-    if not age and abs(away) > ASTRAY * math.sqrt(step_variance * MEMORY / 2):
+    if not age and abs(away) > 0.8 * unusual * math.sqrt(step_variance * MEMORY / 2):
         size, variance, age = away, step_variance * MEMORY / 2, 1.0  # it crept there
     away += gain * deviation * residual
     if not age:  # after a recovery, the walks have up to `peak` still to go
@@ -74,7 +79,7 @@ def _held(move: Floats, step_variance: float, adapts: bool, residual: float) -> 
     error, spread = deviation * residual + size, math.sqrt(1 + doubt + variance)
     # A spike moves the walks too, but the next reading is back where they were.
     stays = error * np.sign(size) > USUAL * deviation and abs(away) > abs(size) / 2
-    age += age > 0 or (stays and abs(size) > UNUSUAL * math.sqrt(variance))
+    age += age > 0 or (stays and abs(size) > unusual * math.sqrt(variance))
     size, variance = (
         size + gain * deviation * residual,
         variance + gain * doubt * (age <= HELD_STEPS),

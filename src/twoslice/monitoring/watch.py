@@ -88,7 +88,7 @@ def follow(watch: Watch, readings: Floats, values: Floats, watched: Watched) -> 
         if (unread := np.isnan(charts.record[LAST] if step else readings[0])).any():
             _skip_first_readings(budget.network, unread, cells, found.charted)
         if len(walks.readings):
-            hold(walks, norms.adapts, found.charted, adapted)
+            hold(walks, norms.limit, norms.adapts, found.charted, adapted)
         watched.blame[rows], scores = chart(norms, charts, step, cells, found.charted, adapted)
         # Readings can be impossible together, though none is alone.
         watched.scores[rows] = np.where(found.log_likelihoods > -np.inf, scores, np.inf)
