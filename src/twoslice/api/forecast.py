@@ -132,7 +132,7 @@ def forecast(
     check_count("seed", seed, least=0)
     threads = thread_count(threads)
     layout = make_layout(sequence, time, time_format, long, missing, ignore, even, encoding)
-    evidence = read_evidence(model, data, layout, bool(known_labels))
+    evidence = read_evidence(model.for_forecasts(), data, layout, bool(known_labels))
     table, errors, samples, settings = forecast_table(
         evidence, steps, plan, coverage, backtest, backtest_from, threads, seed
     )
@@ -162,6 +162,7 @@ def effects(model: Model, source: str, steps: int, *, data: Data | None = None) 
         1.0
     """
     check_model(model)
+    model = model.for_forecasts()
     check_count("steps", steps, least=0)
     check_horizon(model, steps, 1)
     if source not in model.variables:

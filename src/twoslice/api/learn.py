@@ -87,6 +87,7 @@ def learn(
     period: float | Iterable[float] | None = None,
     levels: bool | None = None,
     drift: bool | None = None,
+    memory: bool | None = None,
     scale: Mapping[str, str] | Iterable[str] | None = None,
     keep_outliers: bool = False,
     driver: str | Iterable[str] = (),
@@ -126,6 +127,7 @@ def learn(
         period: The length of a season in steps, or several lengths. 0 is none.
         levels: Whether each sequence has its own level for each reading.
         drift: Whether each reading's level and season may wander or step.
+        memory: Whether the model may have faint own lags up to 12; by default, if `lags` is free.
         scale: By column, with "*" for all: "linear", "log", "power:0.5", "share:0:100" or
             "angle:360". Numbers that are left out are estimated.
         keep_outliers: Set no cell aside.
@@ -182,6 +184,7 @@ def learn(
         "stability": outcome.resamples,
     }
     options |= {"regimes": len(fitted.class_states)} if regimes is not None else {}
+    options |= {"memory": True} if outcome.has_memory else {}
     scale_given = scale_option(outcome.cleaned.scales, outcome.raw)
     if scale_given and (scale or {*scale_given.values()} != {"linear"}):
         options["scale"] = scale_given

@@ -7,8 +7,9 @@ from scipy.special import ndtri
 
 from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.compute.draws import generator
+from twoslice.model.conditional import Parent
 from twoslice.model.doubt import WeightDoubt
-from twoslice.model.model import Model, parents_first
+from twoslice.model.model import LAGGED, Model, parents_first
 
 
 class DrawnWeights(NamedTuple):
@@ -35,7 +36,11 @@ def draw_weights(model: Model, draws: int) -> DrawnWeights:
         centres = dict(zip(doubt.parents, doubt.centres, strict=False))
         terms.append((numbers[name], -1, 0, 0.0, 0.0))
         shifts.append(mean)
-        for parent, weight in model.conditional(name).mean_weights.items():
+        lagged = filter(None, map(LAGGED.fullmatch, doubt.parents))
+        absent = {
+            Parent(key["name"], int(key["lag"])): 0.0 for key in lagged if key["name"] in numbers
+        }
+        for parent, weight in (absent | model.conditional(name).mean_weights).items():
             centre = centres.get(str(parent), np.nan)
             terms.append((numbers[name], numbers[parent.name], parent.lag, weight, centre))
             shifts.append(by_parent.get(str(parent), 0 * mean))

@@ -78,7 +78,9 @@ class Predictor:
     def _drawn(self) -> DrawnWeights:
         return draw_weights(self.model, DRAWS)
 
-    def with_doubt(self, found: Prediction, origin: Origin, settings: Floats) -> Prediction:
+    def with_doubt(
+        self, found: Prediction, origin: Origin, settings: Floats, spreads: Floats
+    ) -> Prediction:
         """A learned model's intervals, by its held-out errors and the doubt about its numbers."""
         if not (doubt := self.model.doubt):
             return found
@@ -88,12 +90,14 @@ class Predictor:
         )
         # Half the range of the middle draws: the outer ones may explode, which the data rule out.
         below, above = path_doubt(self._drawn, path, free, MIDDLE)[..., first:]
-        spread = (above - below) / 2 * half_width(self.coverage) / half_width(MIDDLE)
-        stretch = doubt.stretch(self.model.continuous, len(settings), self.coverage)
+        shift = (above - below) / 2 * half_width(self.coverage) / half_width(MIDDLE)
+        stretch = spreads * doubt.stretch(self.model.continuous, len(settings), self.coverage)
         lower, upper = (
-            np.hypot(stretch * (end - found.median), spread) for end in (found.lower, found.upper)
+            np.hypot(stretch * (end - found.median), shift) for end in (found.lower, found.upper)
         )
-        return found._replace(lower=found.median - lower, upper=found.median + upper)
+        return found._replace(
+            sd=spreads * found.sd, lower=found.median - lower, upper=found.median + upper
+        )
 
     def predict(
         self,

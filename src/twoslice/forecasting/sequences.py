@@ -1,7 +1,6 @@
 """The job of `forecast`: each sequence from its end, and from any earlier origins."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from twoslice.errors import InputError, at, check_distinct, option, warn
 from twoslice.files import PathName
 from twoslice.forecasting.backtest import Misses, choose_origins, compare, corrected
 from twoslice.forecasting.origins import FilteredSpan, Origin, choose_spans, forgets, origins_after
+from twoslice.forecasting.past import own_spreads, with_unknown_past, without_glitches
 from twoslice.forecasting.predictor import Prediction, Predictor
 from twoslice.forecasting.samples import affordable_threads
 from twoslice.forecasting.settings import check_triggers, read_settings
@@ -30,7 +30,6 @@ from twoslice.model.network import compile_model
 MOST_STEPS = 100_000
 MOST_CELLS = 20_000_000  # steps ahead × variables, over all sequences and origins
 WEEKDAYS = 5
-UNKNOWN_PASTS = 4  # times the longest lag, in which the model forgets how a sequence began
 FORGOTTEN = (
     "a gap or empty cells hide too many discrete variables for beam, so the forecast leaves out "
     "what the rows before them say of the hidden variables"
@@ -62,7 +61,7 @@ def forecast_table(
     columns, budget = _name_columns(model), make_budget(compile_model(model))
     check_horizon(model, steps, count + backtest)
     if model.doubt:
-        evidence = _with_unknown_past(evidence, budget.network.depth)
+        evidence = with_unknown_past(without_glitches(evidence), budget.network.depth)
     with at(evidence.source):
         times = future_times(sequences, steps, _timeline_ahead(model, sequences))
         origins = choose_origins(evidence, budget.network.depth, steps, backtest, backtest_from)
@@ -127,13 +126,6 @@ def check_stable(values: Floats, names: Sequence[str], first: int) -> None:
         )
 
 
-def _with_unknown_past(evidence: Evidence, depth: int) -> Evidence:
-    """A sequence that is shorter than the lags begins with empty steps, which widen its forecast."""
-    lengths = np.array(evidence.lengths)
-    added = np.where(lengths < depth, UNKNOWN_PASTS * depth, 0).repeat(np.diff(evidence.sequences.starts))
-    return replace(evidence, steps=evidence.steps + added) if added.any() else evidence
-
-
 def _timeline_ahead(model: Model, sequences: Sequences) -> Timeline | None:
     """The model's, if it has trends or seasons, or if too few dates show the table's calendar."""
     if model.timeline:
@@ -174,6 +166,8 @@ def _forecast_one(
     recorded = evidence.by_step(index, evidence.readings)
     readings = recorded[:, continuous]
     latest = pd.DataFrame(readings).ffill().to_numpy() if earlier else readings
+    ends = [span.end for span in spans]
+    spreads = dict(zip(ends, own_spreads(model, values, np.array(ends)), strict=True))
 
     @np.errstate(over="ignore", invalid="ignore")  # an unstable model is reported
     def predicted(end: int, origin: Origin, planned: Floats) -> Prediction:
@@ -182,7 +176,7 @@ def _forecast_one(
         planned = model.unwrap(model.encode(planned, times), values[:end])
         found = predictor.predict(origin, planned, times, rng, end < len(values))
         check_stable(found.mean + found.sd, model.continuous, first=1)
-        return predictor.with_doubt(found, origin, planned)
+        return predictor.with_doubt(found, origin, planned, spreads[end])
 
     def misses_from(end: int, origin: Origin) -> Misses:
         ahead = slice(end, end + steps)

@@ -84,7 +84,7 @@ def check_triggers(model: Model, settings: Floats) -> None:
             if name in planned:
                 raise InputError(
                     f"the plan moves {number!r}, which sets off the label {label!r}, and the model "
-                    f"cannot follow that; set {label!r} in the plan too, or cut {number!r} into labels"
+                    f"cannot follow that; set {label!r} in the plan, or cut {number!r} into labels"
                 )
             parents = model.conditional(name).continuous_parents
             causes += {parent.name for parent in parents}.difference(causes)

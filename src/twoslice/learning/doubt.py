@@ -1,29 +1,26 @@
-"""The doubt about a transition's numbers, and how far its held-out errors pass those it expects."""
+"""The posterior of a transition's numbers, and all else that a model knows of its own errors."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.signal import fftconvolve
 
-from twoslice.compute import Floats
-from twoslice.learning.cleaning import SPIKE, Cleaned
-from twoslice.learning.drift import drifting_lags, unfiltered_errors
+from twoslice.learning.cleaning import Cleaned
 from twoslice.learning.dynamics import Dynamics, is_integrated, stabilised, toward_unit_root
 from twoslice.learning.families import SliceFit
-from twoslice.learning.fitting import Fit
-from twoslice.learning.walks import whitened
-from twoslice.model.doubt import COVERAGES, HORIZONS, WeightDoubt, half_width
-from twoslice.model.scales import Scale
+from twoslice.learning.held_out_errors import HeldOutErrors
+from twoslice.learning.options import Choices
+from twoslice.learning.stretches import measure_moves, measure_stretches
+from twoslice.model.doubt import Doubt, WeightDoubt, half_width, rounded
+from twoslice.structure.scores import default_penalty
 
 TREND = 2  # the factor by which a trend widens the doubt about the mean, at the table's end
-MOST_ORIGINS, MOST_CELLS = 2000, 10_000_000  # the cells are origins × steps × variables
-SHOCKS = 64  # that are followed apart; more share a column
-ERRORS = 2  # standard errors, within which a stretch counts as 1
-DIGITS = 5
+NEAR_MISS = 7.3  # in deviance, short of an edge's penalty. That leaves a link a chance of 2.5%
+
+Weights = dict[str, WeightDoubt]
 
 
-def posterior(
-    fit: Fit, transition: SliceFit, auto: bool
-) -> tuple[SliceFit, dict[str, WeightDoubt]]:
+def posterior(transition: SliceFit, choices: Choices, auto: bool) -> tuple[SliceFit, Weights]:
     """The transition, which `auto` corrects for the long run, and the doubt about its numbers."""
     transition = stabilised(transition) if auto else transition
     design, integrated, doubts = transition.design, is_integrated(transition) & auto, {}
@@ -36,84 +33,48 @@ def posterior(
         centres, covariances = batch.covariances(design)
         for family in np.flatnonzero(integrated[variables]).tolist():
             toward_unit_root(design, batch, family, covariances[family], integrated)
-        covariances[:, 0, 0] *= TREND**2 if fit.choices.trend else 1
-        roots = _rounded(np.linalg.cholesky(covariances * (1 + 1e-6 * np.eye(len(covariances.T)))))
-        centres = centres[:, : 0 if fit.choices.drift or fit.choices.levels else None]
-        for v, *parts, root in zip(
-            variables, names[parents].tolist(), centres.tolist(), roots.tolist(), strict=True
-        ):
-            if design.is_varying[v] and design.names[v] not in design.identities:
-                doubts[design.names[v]] = WeightDoubt(
-                    *parts, [row[:n] for n, row in enumerate(root, 1)]
-                )
+        covariances[:, 0, 0] *= TREND**2 if choices.trend else 1
+        roots = np.linalg.cholesky(covariances * (1 + 1e-6 * np.eye(len(covariances.T))))
+        centres = centres[:, : 0 if choices.drift or choices.levels else None]
+        lists = (each.tolist() for each in (variables, names[parents], centres, rounded(roots)))
+        for variable, sources, means, root in zip(*lists, strict=True):
+            if design.is_varying[variable] and design.names[variable] not in design.identities:
+                triangle = [row[:length] for length, row in enumerate(root, 1)]
+                doubts[design.names[variable]] = WeightDoubt(sources, means, triangle)
     return SliceFit(design, batches), doubts
 
 
-def stretches(
-    fit: Fit, transition: SliceFit, cleaned: Cleaned, far: bool
-) -> dict[str, list[list[float]]]:
-    """As `Doubt` has them; one step ahead unless `far`. A variable whose errors fit is left out.
+def add_near_misses(doubts: Weights, transition: SliceFit, pairs: pd.DataFrame) -> None:
+    """In place, from the pairs of `weigh_pairs`. A lagged link that just failed may still be real.
 
-    A forecast's error is the response to the innovations after its origin, so none need be made.
+    Its weight stays 0, and its band reaches one standard error past its estimate.
     """
-    design, size = transition.design, len(transition.design.names)
-    errors = unfiltered_errors(transition, fit.whole.only(fit.usable))
-    deviations = transition.residuals(design)[1]
-    noise = np.sqrt(np.mean(deviations**2, axis=0)) * design.is_varying
-    errors *= noise / deviations / design.efficiency**0.5
-    follows = pd.Series(design.rows).groupby(design.rows - np.arange(len(errors))).cumcount(False)
-    horizons = [
-        h
-        for h in HORIZONS
-        if h == 1
-        or (
-            far
-            and 4 * h <= len(errors)
-            and 200 * h * size <= MOST_CELLS
-            and (follows >= h).mean() > 0.25
-        )
-    ]
-    steps, kernel = horizons[-1], np.eye(horizons[-1], 1) * noise
-    if fit.choices.drift:
-        errors, kernel = whitened(errors, design, drifting_lags(design, fit.choices), noise, steps)
-    origins = np.flatnonzero(follows >= steps - 1)
-    origins = origins[:: 1 + len(origins) // min(MOST_ORIGINS, MOST_CELLS // (steps * size))]
-    shocks = errors[origins + np.arange(steps)[:, None]].mT
-    if fit.choices.drift:
-        shocks = fftconvolve(shocks, (kernel / np.where(noise, kernel[0], 1))[..., None], axes=0)[
-            :steps
-        ]
-    dynamics, picked = Dynamics(transition), np.subtract(horizons, 1)
-    misses = abs(np.array([*dynamics.respond(shocks)])[picked])
-    apart = (
-        np.eye(min(size, SHOCKS))[np.arange(size) % SHOCKS]
-        * np.sign(np.cos(np.arange(size) ** 2))[:, None]
-    )
-    squares = [np.vecdot(each, each) for each in dynamics.respond(kernel[..., None] * apart)]
-    expected = np.sqrt(np.cumsum(squares, axis=0)[picked]).clip(np.finfo(float).tiny)
-
-    for name, spikes in cleaned.set_aside.query(f"reason == '{SPIKE}'").groupby("variable").value:
-        if name in design.names:
-            variable, count = (
-                design.names.index(name),
-                round(len(spikes) * len(origins) / len(errors)),
-            )
-            values = cleaned.scales.get(name, Scale()).apply(spikes.to_numpy())
-            sizes = np.quantile(abs(values - design.centres[variable]), np.linspace(0, 1, count))
-            misses[:, variable, :count] = sizes
-    levels, widths = np.array(COVERAGES)[:, None, None], half_width(COVERAGES)[:, None, None]
-    logs = np.log((np.quantile(misses, COVERAGES, axis=2) / widths / expected).clip(0.01, 1e6))
-    # Origins within one horizon of each other share their errors.
-    counts = np.minimum(len(origins), 2 * len(errors) / (1 + np.array(horizons)))[:, None]
-    variances = levels * (1 - levels) / counts * np.pi / 2 * np.exp(widths**2) / widths**2
-    logs *= (1 - ERRORS**2 * variances / (logs**2).clip(1e-9)).clip(0)
-    factors = np.exp(logs).T.round(2).tolist()
-    return {
-        design.names[v]: factors[v]
-        for v in np.flatnonzero((abs(logs) > 0.05).any(axis=(0, 1)) & (noise > 0))
-    }
+    design = transition.design
+    penalty = default_penalty(len(design.rows), design.size)
+    gains = pairs.support**2 * penalty
+    near = pairs[gains.between(max(penalty - NEAR_MISS, 1), penalty) & (pairs.source < design.past)]
+    is_walk = is_integrated(transition)[design.variables]  # whose levels correlate by chance
+    near = near[~(is_walk[near.source] & is_walk[near.target])]
+    noise = transition.noise
+    for source, node, gain in zip(near.source, near.target, gains[near.index], strict=True):
+        parent, variable = design.as_parent(source), design.variables[source]
+        doubt = doubts.get(design.names[node - design.past])
+        if doubt and design.is_numeric[variable] and str(parent) not in doubt.parents:
+            error = noise[node - design.past] / design.scales[variable] / len(design.rows) ** 0.5
+            if len(doubt.centres) == len(doubt.parents):
+                doubt.centres.append(float(design.centres[variable]))
+            doubt.parents.append(str(parent))
+            reach = rounded((gain**0.5 + 1) * error / half_width(0.95))
+            doubt.root.append([0.0] * len(doubt.root) + [float(reach)])
 
 
-def _rounded(numbers: Floats) -> Floats:
-    powers = 10.0 ** (DIGITS - np.ceil(np.log10(abs(numbers).clip(1e-300))))
-    return np.round(numbers * powers) / powers
+def measure_errors(
+    doubt: Doubt, transition: SliceFit, held_out: HeldOutErrors, cleaned: Cleaned, far: bool
+) -> Doubt:
+    """With its moves and stretches. A regime or a label may explain why a sequence moves more."""
+    design, scores = held_out.design, held_out.scores * held_out.units
+    moves, sizes = measure_moves(transition.design, design.values)
+    sizes = np.where(bool(design.categories), 1, sizes[design.sequences[design.rows]])
+    held_out = held_out._replace(scores=scores / sizes / design.efficiency**0.5)
+    stretches = measure_stretches(held_out, Dynamics(transition), cleaned, far)
+    return replace(doubt, moves=moves, stretches=stretches)

@@ -92,11 +92,11 @@ def remove_drift(design: Design, choices: Choices, learner: Learner) -> Design:
 
 
 def _drift(fit: SliceFit, unfiltered: Design, choices: Choices) -> Drift:
-    errors, design = unfiltered_errors(fit, unfiltered), fit.design
+    errors, design = _errors(fit, unfiltered), fit.design
     return follow(errors, design, drifting_lags(design, choices), np.ones(len(errors), bool))[1]
 
 
-def unfiltered_errors(fit: SliceFit, unfiltered: Design) -> Floats:
+def _errors(fit: SliceFit, unfiltered: Design) -> Floats:
     """With their drift. They are 0 for a variable that can have none."""
     design = fit.design
     factors = design.values[:, len(unfiltered.names) :]
@@ -161,9 +161,7 @@ def add_drift(
         initial[names[variable]] = initial[names[variable]].plus(
             {}, variance=float(first[variable])
         )
-    parts, variances = fit_walks(
-        unfiltered_errors(fit, whole), design, drifting_lags(design, choices)
-    )
+    parts, variances = fit_walks(_errors(fit, whole), design, drifting_lags(design, choices))
     for variable in np.flatnonzero(variances[1]).tolist():  # the parts were in its noise
         noises = np.square((reading := transition[names[variable]]).deviations)
         excess = min(noises.mean() - variances[0, variable], MOST_EXPLAINED * noises.min())

@@ -86,6 +86,11 @@ class SliceFit:
         return self.by_variable(_score(self.design, batch) for batch in self.batches)
 
     @property
+    def noise(self) -> Floats:
+        """Each variable's deviation, from the mean variance of its regressions."""
+        return self.by_variable(each.parameters.variance.mean(1) ** 0.5 for each in self.batches)
+
+    @property
     def is_separate(self) -> Bools:
         """For each variable: whether its discrete parents change more than its intercept."""
         return self.by_variable(batch.solution.is_separate for batch in self.batches) > 0

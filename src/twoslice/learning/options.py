@@ -54,11 +54,12 @@ class Request(NamedTuple):
     knowledge: pd.DataFrame | PathName | None
     scale: Any  # as the user gave it
     keep_outliers: bool
+    memory: bool | None
 
 
 def make_request(keywords: dict[str, Any]) -> Request:
     """Check the keywords of `learn`, and sort the choices into the given and the `free`."""
-    for key in ("auto", "trend", "levels", "drift", "keep_outliers"):
+    for key in ("auto", "trend", "levels", "drift", "memory", "keep_outliers"):
         if not isinstance(keywords[key], bool | np.bool_ | None):
             raise InputError(f"{key} must be True or False, not {keywords[key]!r}")
     _check_min_strength(keywords["min_strength"])
@@ -87,6 +88,7 @@ def make_request(keywords: dict[str, Any]) -> Request:
         knowledge=keywords["knowledge"],
         scale=keywords["scale"],
         keep_outliers=bool(keywords["keep_outliers"]) or not keywords["auto"],
+        memory=keywords["memory"],
     )
     if keywords["method"] != "search":
         _refuse_options_of_search(keywords, request)

@@ -21,7 +21,7 @@ from twoslice.learning.checks.regimes import warn_of_regimes
 from twoslice.learning.classifier import Classifier, choose_classifier
 from twoslice.learning.cleaning import Cleaned, clean
 from twoslice.learning.design import CLASS, Design
-from twoslice.learning.doubt import posterior, stretches
+from twoslice.learning.doubt import add_near_misses, measure_errors, posterior
 from twoslice.learning.drivers import constant_labels, with_drivers
 from twoslice.learning.edges import (
     candidate_table,
@@ -34,9 +34,11 @@ from twoslice.learning.edges import (
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.fitting import Fit
 from twoslice.learning.graphs import learn_graph, with_class_edges
+from twoslice.learning.held_out_errors import hold_out
 from twoslice.learning.knowledge_table import read_knowledge
 from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
+from twoslice.learning.memory import with_memory
 from twoslice.learning.options import AUTO, Choices, Request
 from twoslice.learning.reading import make_design
 from twoslice.learning.refinement import refine
@@ -49,6 +51,7 @@ from twoslice.structure.rules import Graph
 from twoslice.structure.scores import MOST_MIXED_PARENTS
 
 LEAST_FIRST_ROWS_PER_CLASS = 20
+FEW_CELLS = 20_000  # in so few, faint lags can escape their check
 STRONG = 0.5  # a correlation that any useful amount of data should show
 
 
@@ -71,6 +74,7 @@ class Outcome(NamedTuple):
     why_no_initial: str  # empty if an initial graph was learned
     diagnosis: Diagnosis
     declined: list[str]  # as from `fit_best`
+    has_memory: bool
 
 
 def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -> Outcome:
@@ -131,12 +135,21 @@ def learn_network(
     # The ranking of kept and rejected edges.
     pairs = ranking.weigh_pairs(transition, learner, scorer)
     del scorer  # it may fill much of the memory
-    resamples = request.stability
+    weighed, resamples = pairs, request.stability
     if resamples is None:
         resamples = ranking.usual_resamples(design, was_sound)
     pairs = ranking.rank(pairs, transition, graph, limits.within_memory(learner, design), resamples)
 
-    transition, weight_doubts = posterior(fit, transition, learner.auto)
+    # The numbers that forecasts need.
+    transition, doubts = posterior(transition, fit.choices, learner.auto)
+    may_remember = "lags" in request.free - request.barred and learner.auto
+    may_remember &= not was_sound or design.values.size <= FEW_CELLS
+    wants_memory = may_remember if request.memory is None else request.memory
+    remembering = with_memory(transition, fit.choices, learner) if wants_memory else None
+    fullest, doubts = (
+        posterior(remembering, fit.choices, learner.auto) if remembering else (transition, doubts)
+    )
+    add_near_misses(doubts, transition, weighed)
 
     # The initial graph, and the model. With a class, the model keeps the edges that decode best.
     first_learner = learner.with_class_children(design, transition.class_children)
@@ -144,7 +157,7 @@ def learn_network(
     classifier = None
     if request.class_column is not None and not learner.regimes:
         classifier = choose_classifier(fit, raw, initial, transition, learner, taken)
-    modelled = (classifier.initial, classifier.transition) if classifier else (initial, transition)
+    modelled = (classifier.initial, classifier.transition) if classifier else (initial, fullest)
     model, unsearched = assemble(fit, raw, *modelled, learner, taken)
     model = model.with_units(cleaned.scales, cleaned.codes)
     model = with_normal(model, fit, modelled[1], readings, cleaned)
@@ -162,9 +175,14 @@ def learn_network(
     diagnosis = Diagnosis()
     if learner.method == "search":
         diagnosis = diagnose(residuals, limits.objections_to(raw) | untried, settled)
-    far = not was_sound or bool(diagnosis.faults) or fit.choices != Choices()
-    factors = stretches(fit, transition, cleaned, far)
-    model = replace(model, doubt=Doubt(until, weight_doubts, factors, {**diagnosis.turned}))
+    is_plain = fit.choices == Choices() and not (resamples or diagnosis.faults or remembering)
+    doubt = Doubt(until, doubts, triggers={**diagnosis.turned})
+    doubt = measure_errors(doubt, fullest, hold_out(fit, fullest), cleaned, far=not is_plain)
+    model = replace(model, doubt=doubt)
+    if modelled[1] is not fullest:
+        whole = assemble(fit, raw, initial, fullest, learner, taken)[0]
+        whole = replace(whole.with_units(cleaned.scales, cleaned.codes), doubt=doubt)
+        model = replace(model, doubt=Doubt(until, moves=doubt.moves), forecasting=whole)
 
     edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), unsearched)
     edges = with_agreement(edges, design, pairs) if resamples else edges
@@ -186,6 +204,7 @@ def learn_network(
         why_no_initial,
         diagnosis,
         declined,
+        remembering is not None,
     )
 
 

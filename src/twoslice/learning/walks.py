@@ -17,6 +17,7 @@ from twoslice.structure.scores import default_penalty
 FADING_LEVEL, FADING_SEASON = 0.95, 0.7  # the share that stays, after a step and after a season
 MOST_SEASONAL_STATES = 200  # readings × period. The time of a filter's step grows with its square
 EDGE = 10  # rows, whose mean is a stretch's level at either end
+LONG_GAP = 100  # rows, after which a level is taken as new
 WEEK, ROUNDS = 7, 100
 
 
@@ -72,25 +73,22 @@ def fit_walks(errors: Floats, design: Design, lags: list[int]) -> tuple[list[Par
     return parts, fitted(kept)[0] * errors.any(axis=0)
 
 
-def whitened(
-    errors: Floats, design: Design, lags: list[int], noise: Floats, steps: int
-) -> tuple[Floats, Floats]:
-    """The innovations that the parts leave, and the errors' response to a usual one, by step.
+def whitened(errors: Floats, design: Design, lags: list[int], steps: int) -> tuple[Floats, Floats]:
+    """The innovations that the parts leave, at variance 1, and the errors' response by step.
 
     Kolmogorov's formula gives the response from the spectrum.
     """
-    parts, variances = fit_walks(errors, design, lags)
-    variances[0], (series, places) = (
-        np.where(noise, noise, 1) ** 2,
+    (parts, variances), (series, places) = (
+        fit_walks(errors, design, lags),
         _joined(errors, design, max(lags)),
     )
     length = 2 * next_fast_len(len(series))
     spectra = _spectra(parts, 2 * np.pi * rfftfreq(length), len(series)) @ variances
-    cepstrum = irfft(np.log(spectra), axis=0)[: length // 2]
-    deviations, cepstrum[0] = np.exp(cepstrum[0] / 2), 0
+    cepstrum = irfft(np.log(spectra.clip(1e-200)), axis=0)[: length // 2]
+    cepstrum[0] /= 2
     transfer = np.exp(rfft(cepstrum, length, axis=0))
     innovations = irfft(rfft(series, length, axis=0) / transfer, axis=0)[places]
-    return innovations, irfft(transfer, axis=0)[:steps] * deviations * (noise > 0)
+    return innovations, irfft(transfer, axis=0)[:steps]
 
 
 def _spectra(parts: list[Part], frequencies: Floats, steps: int) -> Floats:
@@ -102,7 +100,8 @@ def _spectra(parts: list[Part], frequencies: Floats, steps: int) -> Floats:
 
 def _joined(errors: Floats, design: Design, period: int) -> tuple[Floats, Ints]:
     """One series in which each row keeps its phase and no sequence begins with a jump; its rows."""
-    table, sequences = pd.DataFrame(errors), design.sequences[design.rows]
+    table, gaps = pd.DataFrame(errors), np.diff(design.rows, prepend=0) > LONG_GAP
+    sequences = design.sequences[design.rows] + gaps.cumsum()
     starts, ends = (
         rows.groupby(sequences[rows.index]).mean()
         for rows in (table.groupby(sequences).head(EDGE), table.groupby(sequences).tail(EDGE))

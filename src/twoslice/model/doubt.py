@@ -10,6 +10,8 @@ from twoslice.compute import Floats
 
 HORIZONS = (1, 4, 16, 64)
 COVERAGES = (0.5, 0.8, 0.95, 0.99)
+ERRORS = 2  # standard errors, within which a ratio counts as 1
+DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Doubt:
     weights: dict[str, WeightDoubt] = field(default_factory=dict)
     # By variable, for `HORIZONS` × `COVERAGES`: held-out errors, over those that the model expects.
     stretches: dict[str, list[list[float]]] = field(default_factory=dict)
+    # By variable: its mean move from step to step, the largest, and the calmest sequence's share.
+    moves: dict[str, list[float]] = field(default_factory=dict)
     triggers: dict[str, str] = field(default_factory=dict)  # by label, a number that it follows
 
     def __post_init__(self) -> None:
@@ -45,6 +49,9 @@ class Doubt:
                     f"{name!r} takes up to 4 rows of 4 stretches, which are not negative"
                 )
 
+        if any(len(each) != 3 or min(each) <= 0 for each in self.moves.values()):
+            raise ValueError("a variable's moves are three positive numbers")
+
     def stretch(self, names: Sequence[str], steps: int, coverage: float) -> Floats:
         """Shape (steps, names). Beyond those that were measured, the nearest holds."""
         factors, ahead = np.ones((steps, len(names))), np.log1p(np.arange(steps))
@@ -58,3 +65,20 @@ class Doubt:
 def half_width(coverage: float | Sequence[float]) -> Floats:
     """Of a Gaussian's interval, in standard deviations."""
     return -ndtri((1 - np.asarray(coverage)) / 2)
+
+
+def relative_moves(totals: Floats, counts: Floats, usual: Floats) -> Floats:
+    """The size of so many moves over the usual, as far as they show a difference."""
+    return shrunk(totals / (counts * usual).clip(1e-30), 2 / np.maximum(counts, 1e-30))
+
+
+def shrunk(ratios: Floats, variances: Floats) -> Floats:
+    """Toward 1. The variances are of their logarithms."""
+    logs = np.log(ratios.clip(0.01, 1e6))
+    return np.exp(logs * (1 - ERRORS**2 * variances / (logs**2).clip(1e-9)).clip(0))
+
+
+def rounded(numbers: Floats) -> Floats:
+    """So that the file stays short."""
+    powers = 10.0 ** (DIGITS - np.floor(np.log10(np.abs(numbers, dtype=float).clip(1e-300))))
+    return np.round(numbers * powers) / powers

@@ -83,6 +83,7 @@ class Document(BaseModel, extra="forbid", allow_inf_nan=False):
     transition: dict[str, list[RowEntry]]
     doubt: Doubt | None = None
     normal: Normal | None = None
+    forecasting: "Document | None" = None
 
 
 def load_model(path: PathName | Mapping[str, Any]) -> Model:
@@ -144,6 +145,7 @@ def _model(document: Document) -> Model:
         (document.step.unit, document.step.length) if document.step else None,
         doubt=document.doubt,
         normal=document.normal,
+        forecasting=document.forecasting and _model(document.forecasting),
     ).with_units(scales, document.codes)
 
 

@@ -78,6 +78,7 @@ class Model:
     _codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # `_missing`, by variable
     doubt: Doubt | None = None  # if it was learned
     normal: Normal | None = None  # likewise
+    forecasting: "Model | None" = None  # with the terms that were left out to decode better
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -108,7 +109,8 @@ class Model:
     def for_tables(self, missing_codes: tuple[str, ...], times: Timeline | None = None) -> "Model":
         """A copy that remembers these codes, and the step of these times if they are dates."""
         step = (times.unit, times.step) if times and times.unit in DATE_UNITS else self._step
-        return replace(self, _missing=missing_codes, _step=step)
+        whole = self.forecasting and self.forecasting.for_tables(missing_codes, times)
+        return replace(self, _missing=missing_codes, _step=step, forecasting=whole)
 
     def with_units(
         self, scales: Mapping[str, Scale], codes: Mapping[str, Iterable[float]]
@@ -164,6 +166,14 @@ class Model:
         parts = *others, np.log(variances + 1e-300), self.encode(probe, probe[0, :1])
         return float(sum(np.arcsinh(part).sum() for part in parts))
 
+    @property
+    def is_as_learned(self) -> bool:
+        return bool(self.normal and np.isclose(self.normal.checksum, self.checksum(), 1e-9, 0))
+
+    def for_forecasts(self) -> "Model":
+        """An edited model is taken at its word."""
+        return self.forecasting if self.forecasting and self.is_as_learned else self
+
     def with_parameters(self, parameters: Parameters) -> "Model":
         """A copy with the same structure, and these `parameters`."""
         rows = parameters.unpack([row for each in self.conditionals() for row in each.rows])
@@ -179,7 +189,7 @@ class Model:
             for each in self._slices
         )
         doubt = self.doubt and replace(self.doubt, weights={}, stretches={})  # of the old numbers
-        return replace(self, _slices=(initial, transition), doubt=doubt)
+        return replace(self, _slices=(initial, transition), doubt=doubt, forecasting=None)
 
     def encode(self, readings: Floats, times: Floats) -> Floats:
         """Readings of shape (rows, variables) as the network's values. A new label becomes NaN."""
@@ -282,7 +292,8 @@ class Model:
                 name: list(conditionals[name].entries(self.discrete)) for name in self.variables
             }
         records = {"doubt": self.doubt, "normal": self.normal}
-        return document | {key: asdict(record) for key, record in records.items() if record}
+        document |= {key: asdict(record) for key, record in records.items() if record}
+        return document | ({"forecasting": self.forecasting.to_dict()} if self.forecasting else {})
 
     @without_collection()
     def save(self, path: PathName) -> None:

@@ -1,0 +1,80 @@
+"""How far a model's errors on held-out rows pass those that it expects, some steps ahead.
+
+A forecast's error is the response to the innovations after its origin, so no forecast is made.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.signal import fftconvolve
+
+from twoslice.compute import Floats
+from twoslice.learning.cleaning import SPIKE, Cleaned
+from twoslice.learning.design import Design
+from twoslice.learning.dynamics import Dynamics
+from twoslice.learning.held_out_errors import HeldOutErrors
+from twoslice.model.doubt import COVERAGES, HORIZONS, half_width, relative_moves, rounded, shrunk
+from twoslice.model.scales import Scale
+
+FEWEST_ORIGINS, MOST_ORIGINS = 200, 2000
+MOST_CELLS = 10_000_000  # origins × steps × variables
+SHOCKS = 64  # that are followed apart; more share a column
+LEAST_STRETCH = 0.05  # a logarithm, under which a variable is left out
+
+
+def measure_moves(design: Design, values: Floats) -> tuple[dict[str, list[float]], Floats]:
+    """As `Doubt.moves`; and by sequence and variable, their size over the usual."""
+    moves, is_row = np.zeros(values.shape, np.float32), np.isin(np.arange(len(values)), design.rows)
+    np.subtract(values[1:], values[:-1], moves[1:], where=is_row[1:, None], casting="same_kind")
+    starts = design.sequences.searchsorted(np.arange(design.sequences.max() + 1))
+    totals, counts = (
+        np.add.reduceat(np.abs(moves, moves), starts),
+        np.add.reduceat(1 * is_row, starts),
+    )
+    usual = np.sqrt((totals.T.astype(float) ** 2) @ (1 / counts.clip(1)) / counts.sum())  # as the noise is pooled
+    sizes = relative_moves(totals, counts[:, None], usual)
+    numbers = rounded(np.column_stack([usual, moves.max(axis=0), sizes.min(axis=0)])).tolist()
+    return {
+        design.names[v]: numbers[v] for v in np.flatnonzero(design.is_varying & (usual > 0))
+    }, sizes
+
+
+def measure_stretches(
+    held_out: HeldOutErrors, dynamics: Dynamics, cleaned: Cleaned, far: bool
+) -> dict[str, list[list[float]]]:
+    """As `Doubt.stretches`, and only one step ahead unless `far`."""
+    design, scores, _, response = held_out
+    count, size = scores.shape
+    later = pd.Series(design.rows).groupby(design.rows - np.arange(count)).cumcount(False)
+    most = min(count / 4, later.quantile(0.75), MOST_CELLS / FEWEST_ORIGINS / size) if far else 1
+    horizons = np.array([each for each in HORIZONS if each <= max(most, 1)])
+    response = response[: (steps := horizons[-1]), :, None]
+    origins = np.flatnonzero(later >= steps - 1)
+    origins = origins[:: 1 + len(origins) // min(MOST_ORIGINS, MOST_CELLS // (steps * size))]
+    shocks = fftconvolve(scores[origins + np.arange(steps)[:, None]].mT, response, axes=0)
+    misses = abs(np.array([*dynamics.respond(shocks[:steps])])[horizons - 1])
+    _add_spikes(misses, design, cleaned)
+
+    variables = np.arange(size)[:, None]
+    apart = (variables % SHOCKS == np.arange(min(size, SHOCKS))) * np.sign(np.cos(variables**2))
+    squares = [np.vecdot(each, each) for each in dynamics.respond(response * apart)]
+    expected = np.sqrt(np.cumsum(squares, axis=0)[horizons - 1]).clip(1e-200)
+    levels, widths = np.array(COVERAGES)[:, None, None], half_width(COVERAGES)[:, None, None]
+    ratios = np.quantile(misses, COVERAGES, axis=2) / widths / expected
+    # Origins within one horizon of each other share their errors.
+    trials = np.minimum(len(origins), 2 * count / (1 + horizons))[:, None]
+    variances = levels * (1 - levels) / trials * np.pi / 2 * np.exp(widths**2) / widths**2
+    ratios = shrunk(ratios, variances)
+    matters = (abs(np.log(ratios)) > LEAST_STRETCH).any(axis=(0, 1)) & design.is_varying
+    return {design.names[v]: ratios.T[v].round(2).tolist() for v in np.flatnonzero(matters)}
+
+
+def _add_spikes(misses: Floats, design: Design, cleaned: Cleaned) -> None:
+    """In place of as large a share of the origins. Spikes were set aside, but will come again."""
+    aside = cleaned.set_aside
+    is_spike = (aside.reason == SPIKE) & aside.variable.isin(design.names)
+    for name, spikes in aside[is_spike].groupby("variable").value:
+        variable, share = design.names.index(str(name)), len(spikes) / len(design.present)
+        values = cleaned.scales.get(str(name), Scale()).apply(spikes.to_numpy())
+        levels = np.linspace(0, 1, round(share * misses.shape[2]))
+        sizes = np.quantile(abs(values - design.centres[variable]), levels)
+        misses[:, variable, : len(levels)] = sizes
