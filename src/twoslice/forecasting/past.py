@@ -60,9 +60,9 @@ def own_spreads(model: Model, values: Floats, ends: Ints) -> Floats:
     usual, _, least = _training_moves(model)
     moves = abs(np.diff(values, axis=0, prepend=np.nan))
     sums = np.array([np.nancumsum(moves, axis=0), np.cumsum(~np.isnan(moves), axis=0)])
-    whole = sums[:, ends - 1]
-    recent = whole - sums[:, (ends - 1 - RECENT).clip(0)]
-    return np.fmax(np.fmax(relative_moves(*whole, usual), relative_moves(*recent, usual)), least)
+    whole, starts = sums[:, ends - 1], sums[:, (ends - 1 - RECENT).clip(0)]
+    sizes = [relative_moves(totals, counts, usual) for totals, counts in (whole, whole - starts)]
+    return np.fmax(np.fmax(*sizes), least)
 
 
 def _training_moves(model: Model) -> Floats:

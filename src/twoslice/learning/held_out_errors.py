@@ -30,14 +30,14 @@ def hold_out(fit: Fit, transition: SliceFit) -> HeldOutErrors:
     if fit.choices.drift:
         values = np.hstack([fit.whole.values[:, fit.usable], values[:, fit.usable.sum() :]])
     length = np.clip(BLOCK_CELLS // len(fit.whole.names), *BLOCK_ROWS)
-    least = transition.by_variable(b.parameters.variance.min(1) ** 0.5 for b in transition.batches) / 2
+    least = (
+        transition.by_variable(b.parameters.variance.min(1) ** 0.5 for b in transition.batches) / 2
+    )
     blocks, parts, units = np.array_split(design.rows, BLOCKS), [], []
     for block in blocks:
         others = np.setdiff1d(design.rows[:: 1 + len(design.rows) // (10 * length)], block)
         refitted = fit_dag(replace(design, rows=others), transition.dag)
-        parts.append(
-            _scores(refitted, replace(design, rows=block[:length], values=values), least)
-        )
+        parts.append(_scores(refitted, replace(design, rows=block[:length], values=values), least))
         units += [refitted.noise.clip(least) / transition.noise.clip(1e-200)] * len(parts[-1])
     scored = replace(design, rows=np.concatenate([each[:length] for each in blocks]), values=values)
     scores, noise = np.vstack(parts), transition.noise * design.is_varying

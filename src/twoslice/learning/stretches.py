@@ -30,7 +30,9 @@ def measure_moves(design: Design, values: Floats) -> tuple[dict[str, list[float]
         np.add.reduceat(np.abs(moves, moves), starts),
         np.add.reduceat(1 * is_row, starts),
     )
-    usual = np.sqrt((totals.T.astype(float) ** 2) @ (1 / counts.clip(1)) / counts.sum())  # as the noise is pooled
+    usual = np.sqrt(
+        (totals.T.astype(float) ** 2) @ (1 / counts.clip(1)) / counts.sum()
+    )  # as the noise is pooled
     sizes = relative_moves(totals, counts[:, None], usual)
     numbers = rounded(np.column_stack([usual, moves.max(axis=0), sizes.min(axis=0)])).tolist()
     return {

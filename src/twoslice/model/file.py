@@ -145,7 +145,7 @@ def _model(document: Document) -> Model:
         (document.step.unit, document.step.length) if document.step else None,
         doubt=document.doubt,
         normal=document.normal,
-        forecasting=document.forecasting and _model(document.forecasting),
+        forecasting=_model(document.forecasting) if document.forecasting else None,
     ).with_units(scales, document.codes)
 
 
