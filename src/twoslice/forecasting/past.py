@@ -13,6 +13,7 @@ from twoslice.model.model import Model
 
 UNKNOWN_PASTS = 4  # times the longest lag, in which the model forgets how a sequence began
 GLITCH = 2  # times the largest move in training
+AROUND = 5  # rows, whose median is where a reading should be
 RECENT = 500  # steps
 
 
@@ -25,26 +26,24 @@ def with_unknown_past(evidence: Evidence, depth: int) -> Evidence:
 
 
 def without_glitches(evidence: Evidence) -> Evidence:
-    """A jump far beyond any in training counts only if another reading or the next bears it out."""
-    model, sequences = evidence.model, evidence.sequences
+    """A jump far beyond any in training counts only once the next readings bear it out."""
+    model, sequences, values = evidence.model, evidence.sequences, evidence.values
     usual, largest, _ = _training_moves(model)
-    jumps = np.diff(evidence.values, axis=0, prepend=np.nan)
-    jumps[sequences.starts[:-1]] = np.nan
-    if not (abs(jumps) > GLITCH * largest).any():
+    jumps = abs(pd.DataFrame(values, copy=False).ffill().diff()).max().to_numpy()
+    if not len(wild := np.flatnonzero(jumps > GLITCH * largest)):
         return evidence
     owners = np.arange(len(evidence.spans)).repeat(np.diff(sequences.starts))
-    sizes = pd.DataFrame(abs(jumps)).groupby(owners).transform("median").to_numpy() / usual
-    jumps /= largest * np.fmax(sizes, 1)
-    is_large, after = abs(jumps) > 1, np.roll(jumps, -1, axis=0)
-    is_alone = (is_large | np.roll(is_large, 1, axis=0)).sum(axis=1, keepdims=True) == 1
-    is_glitch = (abs(jumps) > GLITCH) & is_alone & ~(abs(jumps + after) > abs(jumps) / 2)
-    is_glitch &= ~np.roll(is_glitch, 1, axis=0)  # the way back
+    by_sequence = pd.DataFrame(values[:, wild]).groupby(owners)
+    sizes = by_sequence.diff().abs().groupby(owners).transform("median").to_numpy() / usual[wild]
+    around = by_sequence.rolling(AROUND, 3, center=True).median().to_numpy()
+    is_glitch = np.zeros(values.shape, bool)
+    is_glitch[:, wild] = abs(values[:, wild] - around) > GLITCH * largest[wild] * np.fmax(sizes, 1)
     if is_glitch.any():
         row, variable = np.argwhere(is_glitch)[-1]
         warn(
             f"{evidence.source}: the forecast leaves out {counted(is_glitch.sum(), 'reading')} "
             f"that jumped further than any in training, such as {model.variables[variable]!r} in "
-            f"{sequences.table.place(row)}; a jump counts once the next row bears it out"
+            f"{sequences.table.place(row)}; a jump counts once later rows bear it out"
         )
     return replace(evidence, values=np.where(is_glitch, np.nan, evidence.values))
 

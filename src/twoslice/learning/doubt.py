@@ -34,7 +34,7 @@ def posterior(transition: SliceFit, choices: Choices, auto: bool) -> tuple[Slice
         for family in np.flatnonzero(integrated[variables]).tolist():
             toward_unit_root(design, batch, family, covariances[family], integrated)
         covariances[:, 0, 0] *= TREND**2 if choices.trend else 1
-        roots = np.linalg.cholesky(covariances * (1 + 1e-6 * np.eye(len(covariances.T)))).astype(
+        roots = np.linalg.cholesky(covariances * (1 + 1e-5 * np.eye(len(covariances.T)))).astype(
             float
         )
         centres = centres[:, : 0 if choices.drift or choices.levels else None]

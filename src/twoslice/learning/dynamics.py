@@ -103,7 +103,7 @@ def toward_unit_root(
     spread = sums_of @ covariance[1:, 1:] @ sums_of.T
     gain = np.linalg.solve(spread, sums_of @ covariance[1:, 1:]).T
     odds = -(excess @ np.linalg.solve(spread, excess) + np.linalg.slogdet(2 * np.pi * spread)[1])
-    chance, change = expit(odds / 2 + np.log(WALK_ODDS)), -gain @ excess
+    chance, change = min(expit(odds / 2 + np.log(WALK_ODDS)), 0.9999), -gain @ excess
     drift = shares @ (
         means[:, 0] - np.vecdot(weights + change, means[:, 1:] * integrated[variables])
     )

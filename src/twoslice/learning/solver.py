@@ -81,7 +81,7 @@ class Solved(NamedTuple):
         variables, counts = design.variables[np.column_stack([nodes, parents])], sums[0, :, 0, 0]
         scales, rows = design.scales[variables], counts.sum()
         means, scatter = _centred(sums, scales[:, None])
-        scatter = scatter.sum(axis=1) + RIDGE * rows * np.eye(variables.shape[1])
+        scatter = scatter.sum(axis=1) + LEAST_VARIANCE * rows * np.eye(variables.shape[1])
         centres = counts / rows @ means * scales + design.centres[variables]
         scatter[:, 0], scatter[..., 0], scatter[:, 0, 0], scales[:, 0] = 0, 0, rows, 1
         noise = self.parameters.variance @ counts / rows / design.efficiency
