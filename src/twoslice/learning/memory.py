@@ -5,16 +5,19 @@ prior, whose width the data choose (Litterman, JBES 4, 1986). They are in the mo
 """
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from twoslice.compute import Floats
+from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit, fit_families
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices
 from twoslice.learning.solver import Solved, solve
 
-OWN_LAGS, PARENTS_LAGS = 12, 2
-WIDTHS = np.array([1e-6, 0.03, 0.06, 0.12, 0.25, 0.5])  # of a weight at lag 1. The first is none
-LEAST_GAIN = 6  # in deviance, which one reading in a hundred passes by chance
+OWN_LAGS, PARENTS_LAGS = 12, 4
+WIDTHS = np.array([1e-6, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6])  # of a weight at lag 1. The first is none
+LEAST_GAIN = 2  # in deviance, for one reading
+SPELL = 25  # rows that share a variance
 LEAST_ROWS, LEAST_KEPT = 100, 0.85  # the second is a share of the rows
 LEAST_NOISE = 1e-3  # of a reading's deviation
 
@@ -43,27 +46,43 @@ def with_memory(fit: SliceFit, choices: Choices, learner: Learner) -> SliceFit |
 
     batches, gains = [], np.zeros(len(design.names))
     for batch in fit_families(wider, fuller, learner.threads).batches:
-        nodes, _, sources, sums, _ = batch.summed
+        (nodes, _, sources, *_), sums = batch.summed, _calm_sums(wider, batch)
         is_added = [~np.isin(row, kept[node]) for node, row in zip(nodes, sources, strict=True)]
         units = wider.scales[wider.variables[sources]] / wider.scales[nodes - wider.past, None]
-        precisions = np.pad(wider.lags[sources] * units**2 * is_added, [(0, 0), (2, 0)])
+        precisions = np.pad(wider.lags[sources] ** 1.5 * units**2 * is_added, [(0, 0), (2, 0)])
         ridges = precisions * (fit.noise[nodes - wider.past, None] / WIDTHS[:, None, None]) ** 2
-        deviances = _deviances(batch, ridges)
+        deviances = _deviances(sums, ridges)
         gains[nodes - wider.past] = deviances[0] - deviances.min(axis=0)
         ridge = ridges[deviances.argmin(axis=0), np.arange(len(nodes))] / sums.shape[1]
         shrunk = batch.summed._replace(sums=sums + ridge[:, None, None] * np.eye(ridge.shape[1]))
-        batches.append(solve(wider, shrunk).take(gains[nodes - wider.past] > LEAST_GAIN))
-    cost = len(fuller) + learner.penalty(len(design.rows), design.size)
-    if not (gains.max() > LEAST_GAIN and gains.sum() > cost):
+        solved = solve(wider, shrunk)
+        solved.parameters.variance[:] = batch.parameters.variance  # of wild rows and calm alike
+        batches.append(solved.take(gains[nodes - wider.past] > LEAST_GAIN))
+    cost = LEAST_GAIN * len(fuller) + learner.penalty(len(design.rows), design.size)
+    if gains.sum() <= cost:
         return None
     others = {n: each.tolist() for n, each in kept.items() if gains[n - wider.past] <= LEAST_GAIN}
     batches += fit_families(wider, others, learner.threads).batches
     return SliceFit(wider, [batch for batch in batches if len(batch.summed.nodes)])
 
 
-def _deviances(batch: Solved, ridges: Floats) -> Floats:
+def _calm_sums(design: Design, batch: Solved) -> Floats:
+    """The batch's sums, in which the rows of a wild spell count for less."""
+    nodes, discrete, sources, sums, _ = batch.summed
+    sums = sums.copy()
+    for family, columns in enumerate(() if len(discrete) else np.column_stack([nodes, sources])):
+        cells = design.cells(columns)
+        squares = (cells[0] - batch.predict(design, family)[0]) ** 2
+        weights = 1 / (uniform_filter1d(squares, SPELL) + squares.mean())
+        cells = np.vstack(
+            [np.ones_like(weights), cells - design.centres[design.variables[columns], None]]
+        )
+        sums[family] = cells * weights / weights.mean() @ cells.T
+    return sums
+
+
+def _deviances(sums: Floats, ridges: Floats) -> Floats:
     """Shape (widths, families): -2 log marginal likelihood, but for a constant."""
-    sums = batch.summed.sums
     totals = sums[..., :1] / np.sqrt(sums[..., :1, :1].clip(1))
     scatter = (sums - totals * totals.mT).sum(axis=1) + ridges[..., None] * np.eye(ridges.shape[2])
     whole, among = (np.linalg.slogdet(scatter[..., first:, first:])[1] for first in (1, 2))
