@@ -333,3 +333,12 @@ def test_a_longer_lag_is_chosen_and_no_regime_stands_in_for_it():
     learned, messages = learn(table, regimes=2)
     assert (transition_edges(learned), messages) == ({("a", "b", 3), ("regime", "b", 0)}, "")
     assert share_right(regimes_of(learned, table), SPELLS) > 0.95
+
+
+def test_the_phases_of_an_oscillation_are_a_lag_and_no_regimes():
+    a, b, c = np.random.default_rng(0).standard_normal((3, 1200))
+    a, b = lfilter([1], [1, -1.6, 0.8], a), lfilter([1], [1, -1.7, 0.9], b)
+    table = pd.DataFrame({"a": a, "b": b, "c": c + 1.5 * np.tile(SPELLS, 2)})
+    learned, _ = learn(table, regimes=2)
+    assert learned.options["lags"] == 2
+    assert share_right(regimes_of(learned, table), np.tile(SPELLS, 2)) > 0.93

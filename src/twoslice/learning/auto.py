@@ -63,6 +63,9 @@ def fit_best(
             if not (found := _remedy(best, free, {*declined, *untried}, lags_first)):
                 break
             keyword, remedy = found
+            if keyword in request.barred and learner.regimes and not lags_first:
+                lags_first = True  # the regimes may stand in for a lag, and leave their own effect
+                continue
             if keyword in request.barred:  # the later remedies would only stand in for this one
                 advice = option(keyword, remedy.keywords()[keyword])
                 untried[keyword] = f"try {advice}, which is never chosen for you beside a class"
