@@ -262,3 +262,26 @@ def test_a_calm_spell_makes_no_forecast_surer():
     model = model_of(table(values))
     calm, usual = (twoslice.forecast(model, table(k * values), 1).steps.sd_x0[0] for k in (0.1, 1))
     assert calm == usual
+
+
+def test_a_lasting_regime_may_end_in_a_forecast():
+    rng = np.random.default_rng(0)
+    data = table(unrelated(rng, 3, 1600) + 3 * (np.arange(1600)[:, None] // 200 % 2))
+    steps = twoslice.forecast(model_of(data, regimes=2, lasting=200), data, 300).steps
+    chances = steps.filter(regex="^p_").max(axis=1)
+    assert chances[0] > 0.98
+    assert chances[299] < 0.7
+
+
+def test_a_swing_gets_its_second_lag():
+    values = lfilter([1], [1, -1.35, 0.7], np.random.default_rng(0).normal(size=(250, 1)), axis=0)
+    assert twoslice.learn(table(values), stability=0).edges.lag.tolist() == [1, 2]
+
+
+def test_an_edited_model_with_a_class_is_taken_at_its_word():
+    data = table(
+        unrelated(np.random.default_rng(0), 3, 800) + 3 * (np.arange(800)[:, None] // 200 % 2)
+    )
+    document = model_of(data, regimes=2, lasting=200).to_dict()
+    document["transition"]["x0"] = [{"intercept": 77, "variance": 1}]
+    assert twoslice.forecast(twoslice.load_model(document), data, 1).steps.mean_x0[0] == 77

@@ -68,7 +68,9 @@ def with_normal(model: Model, fit: Fit, final: SliceFit, table: Floats, cleaned:
     limits = np.maximum.accumulate(np.maximum(limits, gaussian))
     # `monitor` reads the codes as empty cells.
     known = table_checksum(table, whole.is_numeric) - aside.value[aside.reason == CODE].abs().sum()
-    normal = replace(normal, limits=limits.tolist(), table_checksum=float(known), checksum=model.checksum())
+    normal = replace(
+        normal, limits=limits.tolist(), table_checksum=float(known), checksum=model.checksum()
+    )
     return replace(model, normal=normal)
 
 

@@ -140,16 +140,7 @@ def learn_network(
         resamples = ranking.usual_resamples(design, was_sound)
     pairs = ranking.rank(pairs, transition, graph, limits.within_memory(learner, design), resamples)
 
-    # The numbers that forecasts need.
     transition, doubts = posterior(transition, fit.choices, learner.auto)
-    may_remember = "lags" in request.free - request.barred and learner.auto
-    may_remember &= not was_sound or design.values.size <= FEW_CELLS
-    wants_memory = may_remember if request.memory is None else request.memory
-    remembering = with_memory(transition, fit.choices, learner) if wants_memory else None
-    fullest, doubts = (
-        posterior(remembering, fit.choices, learner.auto) if remembering else (transition, doubts)
-    )
-    add_near_misses(doubts, transition, weighed)
 
     # The initial graph, and the model. With a class, the model keeps the edges that decode best.
     first_learner = learner.with_class_children(design, transition.class_children)
@@ -157,7 +148,13 @@ def learn_network(
     classifier = None
     if request.class_column is not None and not learner.regimes:
         classifier = choose_classifier(fit, raw, initial, transition, learner, taken)
-    modelled = (classifier.initial, classifier.transition) if classifier else (initial, fullest)
+    fullest = transition
+    if _wants_memory(request, learner, was_sound and design.values.size > FEW_CELLS) and (
+        remembering := with_memory(transition, fit.choices, learner)
+    ):
+        fullest, doubts = posterior(remembering, fit.choices, learner.auto)
+    modelled = (initial, transition if learner.regimes else fullest)
+    modelled = (classifier.initial, classifier.transition) if classifier else modelled
     model, unsearched = assemble(fit, raw, *modelled, learner, taken)
     model = model.with_units(cleaned.scales, cleaned.codes)
     model = with_normal(model, fit, modelled[1], readings, cleaned)
@@ -175,12 +172,18 @@ def learn_network(
     diagnosis = Diagnosis()
     if learner.method == "search":
         diagnosis = diagnose(residuals, limits.objections_to(raw) | untried, settled)
-    is_plain = fit.choices == Choices() and not (resamples or diagnosis.faults or remembering)
+
+    # What forecasts need: the doubt, and all that a class has given up to decode better.
+    add_near_misses(doubts, transition, weighed)
+    far = bool(
+        resamples or diagnosis.faults or fit.choices != Choices() or fullest is not transition
+    )
     doubt = Doubt(until, doubts, triggers={**diagnosis.turned})
-    doubt = measure_errors(doubt, fullest, hold_out(fit, fullest), cleaned, far=not is_plain)
+    doubt = measure_errors(doubt, fullest, hold_out(fit, fullest), cleaned, far)
     model = replace(model, doubt=doubt)
-    if modelled[1] is not fullest:
-        whole = assemble(fit, raw, initial, fullest, learner, taken)[0]
+    if modelled[1] is not fullest or learner.lasting:
+        counted = replace(fit, whole=replace(fit.whole, regimes=fit.design.regimes))
+        whole = assemble(counted, raw, initial, fullest, learner, taken)[0]
         whole = replace(whole.with_units(cleaned.scales, cleaned.codes), doubt=doubt)
         model = replace(model, doubt=Doubt(until, moves=doubt.moves), forecasting=whole)
 
@@ -204,8 +207,13 @@ def learn_network(
         why_no_initial,
         diagnosis,
         declined,
-        remembering is not None,
+        fullest is not transition,
     )
+
+
+def _wants_memory(request: Request, learner: Learner, has_none: bool) -> bool:
+    is_free = learner.auto and "lags" in request.free - request.barred
+    return is_free and not has_none if request.memory is None else request.memory
 
 
 def _learn_initial(design: Design, later: Graph, learner: Learner) -> tuple[Graph, SliceFit, str]:

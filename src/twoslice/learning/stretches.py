@@ -5,7 +5,6 @@ A forecast's error is the response to the innovations after its origin, so no fo
 
 import numpy as np
 import pandas as pd
-from scipy.signal import fftconvolve
 
 from twoslice.compute import Floats
 from twoslice.learning.cleaning import SPIKE, Cleaned
@@ -16,7 +15,7 @@ from twoslice.model.doubt import COVERAGES, HORIZONS, half_width, relative_moves
 from twoslice.model.scales import Scale
 
 FEWEST_ORIGINS, MOST_ORIGINS = 200, 2000
-MOST_CELLS = 10_000_000  # origins × steps × variables
+MOST_CELLS = 2_000_000  # origins × steps × variables
 SHOCKS = 64  # that are followed apart; more share a column
 LEAST_STRETCH = 0.05  # a logarithm, under which a variable is left out
 
@@ -49,16 +48,17 @@ def measure_stretches(
     later = pd.Series(design.rows).groupby(design.rows - np.arange(count)).cumcount(False)
     most = min(count / 4, later.quantile(0.75), MOST_CELLS / FEWEST_ORIGINS / size) if far else 1
     horizons = np.array([each for each in HORIZONS if each <= max(most, 1)])
-    response = response[: (steps := horizons[-1]), :, None]
+    response = response[: (steps := horizons[-1])]
     origins = np.flatnonzero(later >= steps - 1)
     origins = origins[:: 1 + len(origins) // min(MOST_ORIGINS, MOST_CELLS // (steps * size))]
-    shocks = fftconvolve(scores[origins + np.arange(steps)[:, None]].mT, response, axes=0)
-    misses = abs(np.array([*dynamics.respond(shocks[:steps])])[horizons - 1])
+    ahead = scores[origins + np.arange(steps)[:, None]].mT
+    shocks = (np.einsum("sv,svo->vo", response[n::-1], ahead[: n + 1]) for n in range(steps))
+    misses = abs(np.array([*dynamics.respond(shocks)])[horizons - 1])
     _add_spikes(misses, design, cleaned)
 
     variables = np.arange(size)[:, None]
     apart = (variables % SHOCKS == np.arange(min(size, SHOCKS))) * np.sign(np.cos(variables**2))
-    squares = [np.vecdot(each, each) for each in dynamics.respond(response * apart)]
+    squares = [np.vecdot(each, each) for each in dynamics.respond(response[..., None] * apart)]
     expected = np.sqrt(np.cumsum(squares, axis=0)[horizons - 1]).clip(1e-200)
     levels, widths = np.array(COVERAGES)[:, None, None], half_width(COVERAGES)[:, None, None]
     ratios = np.quantile(misses, COVERAGES, axis=2) / widths / expected

@@ -48,9 +48,9 @@ def check_lags(residuals: Residuals) -> Finding | None:
         return None
     shown = np.take(lags, scores.argmax(axis=0)[found]).tolist()
     new = list(dict.fromkeys(lag + (lag in design.past_lags) for lag in shown))
-    # A reading that swings shows best half a swing back, but it is the next lag that explains it.
-    following = min({*range(1, len(design.past_lags) + 2)} - {*design.past_lags})
-    new = list(dict.fromkeys([*new[:MOST_NEW], following]))[: MOST_LAGS - len(choices.lags)]
+    # A reading that swings shows best half a swing back, but it is lag 2 that explains it.
+    new = [lag for lag in dict.fromkeys([*new[:MOST_NEW], 2]) if lag not in choices.lags]
+    new = new[: MOST_LAGS - len(choices.lags)]
     remedy = choices._replace(lags=tuple(sorted([*choices.lags, *new])))
     return Finding(targets[found], remedy)
 
