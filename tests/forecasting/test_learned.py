@@ -285,3 +285,10 @@ def test_an_edited_model_with_a_class_is_taken_at_its_word():
     document = model_of(data, regimes=2, lasting=200).to_dict()
     document["transition"]["x0"] = [{"intercept": 77, "variance": 1}]
     assert twoslice.forecast(twoslice.load_model(document), data, 1).steps.mean_x0[0] == 77
+
+
+def test_growth_goes_on_far_past_the_training_rows():
+    values = 100 * np.exp(
+        0.03 * np.arange(400)[:, None] + 0.05 * unrelated(np.random.default_rng(0), 1, 400)
+    )
+    assert ahead(table(values[:150]), 250).mean_x0[249] == pytest.approx(values[-1, 0], rel=0.3)

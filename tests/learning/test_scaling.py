@@ -168,7 +168,9 @@ def test_limits_stay_in_range_without_a_curve():
     columns = rng.poisson(0.4, ROWS), (90 + 8 * Z[:, 0]).clip(max=100), rng.random(ROWS), Z[:, 3]
     model = learn(table := frame(np.column_stack(columns)), scale="*:linear").model
     step = quietly(twoslice.forecast, model, table, 9).steps.iloc[-1]
-    assert (step.lower_a, step.upper_b, step.lower_c, step.upper_c) == (0, 100, 0, 1)
+    assert (step.lower_a, step.upper_b) == (0, 100)
+    assert 0 <= step.lower_c < 0.04
+    assert 0.96 < step.upper_c <= 1
     assert step.mean_a == pytest.approx(0.4, abs=0.05)
     assert step.lower_d < 0
 

@@ -117,11 +117,11 @@ def forecast(
         )
     if len(ahead.backtest):
         print(
-            f"In the backtest, the model's own {100 * coverage:g}% intervals held "
+            f"In the backtest, the uncorrected {100 * coverage:g}% intervals held "
             f"{ahead.backtest.coverage.mean():.1%} of the readings. Those written are corrected."
         )
-    elif not backtest and loaded.continuous:
-        print("The intervals are the model's own, and often too narrow; --backtest corrects them.")
+    elif not (backtest or loaded.doubt) and loaded.continuous:
+        print("The intervals take the model as exact; --backtest corrects them by its errors.")
     outputs.print_names()
 
 

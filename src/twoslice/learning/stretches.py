@@ -53,7 +53,7 @@ def measure_stretches(
     origins = origins[:: 1 + len(origins) // min(MOST_ORIGINS, MOST_CELLS // (steps * size))]
     ahead = scores[origins + np.arange(steps)[:, None]].mT
     shocks = (np.einsum("sv,svo->vo", response[n::-1], ahead[: n + 1]) for n in range(steps))
-    misses = abs(np.array([*dynamics.respond(shocks)])[horizons - 1])
+    misses = np.abs([each for n, each in enumerate(dynamics.respond(shocks), 1) if n in horizons])
     _add_spikes(misses, design, cleaned)
 
     variables = np.arange(size)[:, None]

@@ -18,7 +18,8 @@ FORMS = {
 }
 EXPONENTS = (0.01, 4)  # in size. Others lose the digits, or overflow
 ANYWHERE = (-math.inf, math.inf)
-REACH = 10  # the factor by which a formula holds beyond the readings, at most
+REACH = 10  # the factor by which a formula holds beyond the readings
+GROWING_HALVES = 8  # of the training table, for which it holds beyond that if the readings grow
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(61)
 
 
@@ -111,7 +112,12 @@ class Scale(NamedTuple):
             )
             first, last = sorted([low + float(margins[0]), high - float(margins[1])])
         else:
-            first, last = margin(cells), REACH * float(cells[-1])
+            early, late = (
+                np.mean(abs(half))
+                for half in (readings[: 1 + len(cells) // 2], readings[len(cells) // 2 :])
+            )
+            growth = np.clip(late / max(early, 1e-300), 1, REACH) ** GROWING_HALVES
+            first, last = margin(cells), float(REACH * growth * cells[-1])
         median = float(cells[len(cells) // 2])
         return self._replace(knots=(first, last), range=(low, high), median=median).admitting(cells)
 
