@@ -24,7 +24,7 @@ from twoslice.monitoring.watch import Watch, Watched, follow, new_watched
 BYTES_PER_CELL = 40  # a reading, its value, residual and blame, and the residual in its table
 SUSPECTS = ("suspect_1", "suspect_2", "suspect_3")
 JOINED = 10  # rows under the limit within one alarm, at most: the memory of the charts
-BEFORE, SPACING = 500, 7  # the rows before an incident that show what was usual; every so many
+BEFORE, WIDE = 500, 100  # rows that show what was usual; variables, past which those are thinned
 
 
 def check_table(budget: BeamBudget, evidence: Evidence) -> None:
@@ -142,7 +142,7 @@ def _causes(blame: Floats, readings: Floats, firsts: Ints, lasts: Ints, starts: 
     for number, first in enumerate(firsts):
         origin = max(starts[np.searchsorted(starts, first, "right") - 1], first - BEFORE)
         counts, centres, squares = np.zeros(size), np.zeros(size), np.zeros(size)
-        for row in range(origin, first, SPACING):
+        for row in range(origin, first, 1 + size // WIDE):
             for v, cell in enumerate(readings[row]):
                 error = cell - centres[v] if math.isfinite(cell) else 0.0
                 counts[v] += math.isfinite(cell)
