@@ -122,7 +122,7 @@ def watch_step(model: Model, before: Watch, arrival: Arrival) -> tuple[Watch, di
 
 def rank_causes(evidence: Evidence, blame: pd.DataFrame, times: Any, label: object) -> pd.DataFrame:
     """As `Monitored.causes`."""
-    sequences, names = evidence.sequences, evidence.model.variables
+    sequences, names, readings = evidence.sequences, evidence.model.variables, evidence.readings
     start, end = (sequences.positions_of(Table(pd.DataFrame({"time": [t]})))[0] for t in times)
     is_chosen = (blame.sequence.astype(str) == str(label)) | (label is None)
     rows = np.flatnonzero(is_chosen & pd.Series(sequences.positions).between(start, end).array)
@@ -130,7 +130,7 @@ def rank_causes(evidence: Evidence, blame: pd.DataFrame, times: Any, label: obje
         cause = "give one as `sequence`" if len(rows) else "there are none"
         raise InputError(f"the rows from {times[0]} to {times[1]} must be of one sequence; {cause}")
     cells = np.array(blame.reindex(columns=names, fill_value=0.0), order="C")
-    (scores,) = _causes(cells, evidence.readings, rows[:1], rows[-1:], sequences.starts)
+    (scores,) = run_job(lambda: _causes(cells, readings, rows[:1], rows[-1:], sequences.starts))
     ranking = pd.DataFrame({"variable": names, "score": scores})[np.isin(names, blame.columns)]
     return ranking.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
@@ -180,7 +180,8 @@ def _alarm_table(evidence: Evidence, steps: pd.DataFrame, blame: Floats) -> pd.D
     begins = np.diff(starts.searchsorted(rows, "right"), prepend=0) > 0
     begins |= np.diff(evidence.steps[rows], prepend=0) > JOINED + 1
     firsts, lasts = rows[begins], rows[np.roll(begins, -1)]
-    totals = np.pad(_causes(blame, evidence.readings, firsts, lasts, starts), [(0, 0), (0, 2)])
+    totals = run_job(lambda: _causes(blame, evidence.readings, firsts, lasts, starts))
+    totals = np.pad(totals, [(0, 0), (0, len(SUSPECTS))])
     ranked = np.argsort(-totals, axis=1, kind="stable")
     table = steps.iloc[firsts, :2].set_axis(["sequence", "start"], axis=1)
     table = table.reset_index(drop=True).assign(end=steps.time.array[lasts])
