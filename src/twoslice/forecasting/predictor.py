@@ -39,7 +39,7 @@ SLOW = 5e8
 SPEED_UP = 3  # the least that samples must gain
 FEW_PAIRS = 64  # mixtures of no more keep their exact answer, however long it takes
 TRIAL_SAMPLES = 2000  # for each origin of a backtest; their errors average out
-DRAWS, MIDDLE = 100, 0.8  # of the weights, and the share whose range measures their paths
+DRAWS, MIDDLE = 45, 0.8  # of the weights, and the share whose range measures their paths
 SETTLING = 1000  # steps before a shock, for the discrete variables to reach their usual shares
 SETTLING_VALUES = 500_000_000  # sampled in those steps, which takes some seconds
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from twoslice.compute.memory import without_collection
 from twoslice.learning.cleaning import Cleaned
 from twoslice.learning.dynamics import Dynamics, is_integrated, stabilised, toward_unit_root
 from twoslice.learning.families import SliceFit
@@ -20,6 +21,7 @@ NEAR_MISS = 7.3  # in deviance, short of an edge's penalty. That leaves a link a
 Weights = dict[str, WeightDoubt]
 
 
+@without_collection()
 def posterior(transition: SliceFit, choices: Choices, auto: bool) -> tuple[SliceFit, Weights]:
     """The transition, which `auto` corrects for the long run, and the doubt about its numbers."""
     transition = stabilised(transition) if auto else transition

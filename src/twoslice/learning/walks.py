@@ -70,7 +70,11 @@ def fit_walks(errors: Floats, design: Design, lags: list[int]) -> tuple[list[Par
     states = (kept.T * [0, *(lag * (lag > 1) for lag, _ in parts)]).T.ravel()
     order = np.argsort(-gains.ravel() / states.clip(1), kind="stable")
     kept.flat[order[(states[order].cumsum() > MOST_SEASONAL_STATES) & (states[order] > 0)]] = False
-    return parts, fitted(kept)[0] * errors.any(axis=0)
+    variances = fitted(kept)[0] * errors.any(axis=0)
+    variances[1] = np.maximum(
+        variances[1], kept[1] * variances[0] / len(series) ** 2
+    )  # still unseen
+    return parts, variances
 
 
 def whitened(errors: Floats, design: Design, lags: list[int], steps: int) -> tuple[Floats, Floats]:
