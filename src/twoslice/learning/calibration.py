@@ -13,20 +13,22 @@ from twoslice.learning.design import Design
 from twoslice.learning.drift import drifting_lags, follow
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.fitting import Fit
+from twoslice.learning.options import Choices
 from twoslice.learning.sums import group_numbers
 from twoslice.model.model import Model
 from twoslice.model.normal import SHARES
 
 BLOCKS = 3  # few, as later rows lie further from the training rows than those do from each other
 FEW_ROWS = 1000
-BLOCK_CELLS, BLOCK_ROWS = 150_000, (150, 10_000)  # that are scored; the least and the most
+BLOCK_CELLS, BLOCK_ROWS = 150_000, (100, 10_000)  # that are scored; the least and the most
 
 
 def with_normal(model: Model, fit: Fit, final: SliceFit, table: Floats, cleaned: Cleaned) -> Model:
     """`table` has the readings as they were given, and `final` is the model's transition."""
     design, whole, count, aside = final.design, fit.whole, fit.usable.sum(), cleaned.set_aside
     readings = table + 0 * cleaned.design.values if len(aside) else table
-    length, unfiltered = np.clip(BLOCK_CELLS // len(whole.names), *BLOCK_ROWS), design.values
+    cells = BLOCK_CELLS // (4 if fit.choices == Choices() else 1)  # a plain model is learned fast
+    length, unfiltered = np.clip(cells // len(whole.names), *BLOCK_ROWS), design.values
     if fit.choices.drift:
         unfiltered = np.hstack([whole.values[:, fit.usable], design.values[:, count:]])
     noise = final.by_variable(b.parameters.variance.min(1) ** 0.5 for b in final.batches)
