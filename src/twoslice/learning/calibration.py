@@ -9,40 +9,21 @@ from scipy.sparse import csr_array
 from twoslice.compute import Bools, Floats
 from twoslice.inference.blame import OUTLIER, SMOOTHING, WINDOW, describe_normal, table_checksum
 from twoslice.learning.cleaning import CODE, Cleaned
-from twoslice.learning.design import Design
-from twoslice.learning.drift import drifting_lags, follow
-from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.fitting import Fit
-from twoslice.learning.options import Choices
-from twoslice.learning.sums import group_numbers
+from twoslice.learning.held_out_errors import BLOCKS, HeldOutErrors
 from twoslice.model.model import Model
 from twoslice.model.normal import SHARES
 
-BLOCKS = 3  # few, as later rows lie further from the training rows than those do from each other
 FEW_ROWS = 1000
-BLOCK_CELLS, BLOCK_ROWS = 150_000, (100, 10_000)  # that are scored; the least and the most
 
 
-def with_normal(model: Model, fit: Fit, final: SliceFit, table: Floats, cleaned: Cleaned) -> Model:
-    """`table` has the readings as they were given, and `final` is the model's transition."""
+def with_normal(
+    model: Model, fit: Fit, held_out: HeldOutErrors, table: Floats, cleaned: Cleaned
+) -> Model:
+    """`table` has the readings as they were given."""
+    final, found, rows = held_out.transition, held_out.scores, held_out.design.rows
     design, whole, count, aside = final.design, fit.whole, fit.usable.sum(), cleaned.set_aside
-    readings = table + 0 * cleaned.design.values if len(aside) else table
-    cells = BLOCK_CELLS // (4 if fit.choices == Choices() else 1)  # a plain model is learned fast
-    length, unfiltered = np.clip(cells // len(whole.names), *BLOCK_ROWS), design.values
-    if fit.choices.drift:
-        unfiltered = np.hstack([whole.values[:, fit.usable], design.values[:, count:]])
-    noise = final.by_variable(b.parameters.variance.min(1) ** 0.5 for b in final.batches)
-    blocks, parts = np.array_split(design.rows, BLOCKS), []
-    for block in blocks:
-        others = np.setdiff1d(design.rows[:: 1 + len(design.rows) // (10 * length)], block)
-        held_out = replace(design, rows=block[:length], values=unfiltered)
-        refitted = fit_dag(replace(design, rows=others), final.dag)
-        parts.append(_residuals(refitted, held_out, noise / 2))
-    found, rows = np.vstack(parts), np.concatenate([block[:length] for block in blocks])
-    if fit.choices.drift:
-        lags = drifting_lags(design, fit.choices)
-        found = follow(found, replace(design, rows=rows), lags, np.ones(len(rows), bool))[0]
-
+    readings, noise = table + 0 * cleaned.design.values if len(aside) else table, final.noise
     residuals = np.full((len(rows), len(whole.names)), np.nan)
     residuals[:, fit.usable] = found[:, :count]
     for name, (rise, _) in whole.counters.items():
@@ -74,21 +55,6 @@ def with_normal(model: Model, fit: Fit, final: SliceFit, table: Floats, cleaned:
         normal, limits=limits.tolist(), table_checksum=float(known), checksum=model.checksum()
     )
     return replace(model, normal=normal)
-
-
-def _residuals(fit: SliceFit, design: Design, least: Floats) -> Floats:
-    """But for the `least` deviations, a reading that moves in one block would have no noise."""
-    residuals = np.zeros((len(design.names), len(design.rows)))
-    for (nodes, discrete, continuous, *_), (chances, intercepts, weights, noise), _ in fit.batches:
-        groups, variables = group_numbers(design, discrete), design.variables[nodes]
-        if design.is_numeric[variables[0]]:
-            terms = np.einsum("frp,fpr->fr", weights[:, groups], design.cells(continuous))
-            errors = design.cells(nodes) - intercepts[:, groups] - terms
-            residuals[variables] = errors / np.sqrt(noise).clip(least[variables, None])[:, groups]
-        else:
-            surprises = np.sqrt(2 * np.log(chances.max(axis=2, keepdims=True) / chances))
-            residuals[variables] = surprises[0, groups, design.cells(nodes).astype(int)]
-    return residuals.T
 
 
 def blame_of(residuals: Floats, is_numeric: Bools) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from twoslice.compute.memory import without_collection
 from twoslice.learning.cleaning import Cleaned
-from twoslice.learning.dynamics import Dynamics, is_integrated, stabilised, toward_unit_root
+from twoslice.learning.dynamics import is_integrated, stabilised, toward_unit_root
 from twoslice.learning.families import SliceFit
 from twoslice.learning.held_out_errors import HeldOutErrors
 from twoslice.learning.options import Choices
@@ -72,13 +72,11 @@ def add_near_misses(doubts: Weights, transition: SliceFit, pairs: pd.DataFrame) 
             doubt.root.append([0.0] * len(doubt.root) + [float(reach)])
 
 
-def measure_errors(
-    doubt: Doubt, transition: SliceFit, held_out: HeldOutErrors, cleaned: Cleaned, far: bool
-) -> Doubt:
+def measure_errors(doubt: Doubt, held_out: HeldOutErrors, cleaned: Cleaned, far: bool) -> Doubt:
     """With its moves and stretches. A regime or a label may explain why a sequence moves more."""
     design, scores = held_out.design, held_out.scores * held_out.units
-    moves, sizes = measure_moves(transition.design, design.values)
+    moves, sizes = measure_moves(held_out.transition.design, design.values)
     sizes = np.where(bool(design.categories), 1, sizes[design.sequences[design.rows]])
     held_out = held_out._replace(scores=scores / sizes / design.efficiency**0.5)
-    stretches = measure_stretches(held_out, Dynamics(transition), cleaned, far)
+    stretches = measure_stretches(held_out, cleaned, far)
     return replace(doubt, moves=moves, stretches=stretches)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -101,6 +101,9 @@ class SliceFit:
         is_class = self.design.is_class
         parents = (self.design.variables[each.summed.discrete_parents] for each in self.batches)
         return (self.by_variable(is_class[each].any() for each in parents) > 0) & ~is_class
+
+    def refit(self, rows: Ints) -> "SliceFit":
+        return fit_dag(replace(self.design, rows=rows), self.dag)
 
     def family(self, variable: int) -> Solved:
         node = self.design.past + variable

@@ -1,43 +1,48 @@
 """The innovations of training rows, by weights that were fitted to the other rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats
+from twoslice.compute import Floats, Ints
 from twoslice.learning.design import Design
 from twoslice.learning.drift import drifting_lags
-from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.families import SliceFit
 from twoslice.learning.fitting import Fit
+from twoslice.learning.options import Choices
 from twoslice.learning.sums import group_numbers
 from twoslice.learning.walks import whitened
 from twoslice.model.doubt import HORIZONS
 
 BLOCKS = 3  # few, as later rows lie further from the training rows than those do from each other
-BLOCK_CELLS, BLOCK_ROWS = 150_000, (150, 10_000)  # that are scored; the least and the most
+BLOCK_CELLS, BLOCK_ROWS = 150_000, (100, 10_000)  # that are scored; the least and the most
 
 
 class HeldOutErrors(NamedTuple):
+    transition: SliceFit  # of all rows
     design: Design  # of the rows that were scored, with any drift in its values
     scores: Floats  # (rows, variables), in the other rows' deviations. A label's is its surprise
     units: Floats  # those deviations, over the model's
     response: Floats  # (steps, variables): of a variable's error to a score of 1, drift included
 
 
-def hold_out(fit: Fit, transition: SliceFit) -> HeldOutErrors:
+def hold_out(fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit]) -> HeldOutErrors:
+    """`refit` fits the transition to some of its rows."""
     design, values = transition.design, transition.design.values
     if fit.choices.drift:
         values = np.hstack([fit.whole.values[:, fit.usable], values[:, fit.usable.sum() :]])
-    length = np.clip(BLOCK_CELLS // len(fit.whole.names), *BLOCK_ROWS)
-    least = (
-        transition.by_variable(b.parameters.variance.min(1) ** 0.5 for b in transition.batches) / 2
+    cells = BLOCK_CELLS // (4 if fit.choices == Choices() else 1)  # a plain model is learned fast
+    length = np.clip(cells // len(fit.whole.names), *BLOCK_ROWS)
+    least = transition.by_variable(
+        b.parameters.variance.min(1) ** 0.5 / 2 for b in transition.batches
     )
     blocks, parts, units = np.array_split(design.rows, BLOCKS), [], []
     for block in blocks:
         others = np.setdiff1d(design.rows[:: 1 + len(design.rows) // (10 * length)], block)
-        refitted = fit_dag(replace(design, rows=others), transition.dag)
-        parts.append(_scores(refitted, replace(design, rows=block[:length], values=values), least))
+        tested = replace((refitted := refit(others)).design, rows=block[:length], values=values)
+        parts.append(_scores(refitted, tested, least))
         units += [refitted.noise.clip(least) / transition.noise.clip(1e-200)] * len(parts[-1])
     scored = replace(design, rows=np.concatenate([each[:length] for each in blocks]), values=values)
     scores, noise = np.vstack(parts), transition.noise * design.is_varying
@@ -46,7 +51,7 @@ def hold_out(fit: Fit, transition: SliceFit) -> HeldOutErrors:
         drifts, lags = design.is_varying, drifting_lags(design, fit.choices)
         scores[:, drifts], by_step = whitened(scores[:, drifts], scored, lags, len(response))
         response[:, drifts] = by_step * noise[drifts]
-    return HeldOutErrors(scored, scores, np.array(units), response)
+    return HeldOutErrors(transition, scored, scores, np.array(units), response)
 
 
 def _scores(fit: SliceFit, design: Design, least: Floats) -> Floats:

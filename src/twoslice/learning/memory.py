@@ -25,7 +25,8 @@ LEAST_NOISE = 1e-3  # of a reading's deviation
 def with_memory(fit: SliceFit, choices: Choices, learner: Learner) -> SliceFit | None:
     """On a design with more lags, or None if the readings together gain too little by them."""
     design = fit.design
-    wider = design.at_lags({*design.past_lags, *range(1, OWN_LAGS + 1)}).labelled()
+    wider = design.at_lags({*design.past_lags, *range(1, OWN_LAGS + 1)})
+    wider = wider.take(np.isin(wider.rows, design.rows))
     is_followed = choices.drift or choices.levels or choices.factors  # by hidden variables
     if is_followed or len(wider.rows) < max(LEAST_ROWS, LEAST_KEPT * len(design.rows)):
         return None

@@ -1,6 +1,5 @@
 """The route of `learn`: from a table to two graphs, ranked candidates and a model."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import NamedTuple
@@ -13,15 +12,13 @@ from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, Layout, source_name
 from twoslice.errors import at, listing, option, warn
 from twoslice.learning import limits, ranking
-from twoslice.learning.assembly import assemble
 from twoslice.learning.auto import fit_best
-from twoslice.learning.calibration import with_normal
 from twoslice.learning.checks import Diagnosis, diagnose
 from twoslice.learning.checks.regimes import warn_of_regimes
 from twoslice.learning.classifier import Classifier, choose_classifier
 from twoslice.learning.cleaning import Cleaned, clean
 from twoslice.learning.design import CLASS, Design
-from twoslice.learning.doubt import add_near_misses, measure_errors, posterior
+from twoslice.learning.doubt import add_near_misses, posterior
 from twoslice.learning.drivers import constant_labels, with_drivers
 from twoslice.learning.edges import (
     candidate_table,
@@ -34,11 +31,10 @@ from twoslice.learning.edges import (
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.fitting import Fit
 from twoslice.learning.graphs import learn_graph, with_class_edges
-from twoslice.learning.held_out_errors import hold_out
 from twoslice.learning.knowledge_table import read_knowledge
 from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
-from twoslice.learning.memory import with_memory
+from twoslice.learning.modelling import Modeller
 from twoslice.learning.options import AUTO, Choices, Request
 from twoslice.learning.reading import make_design
 from twoslice.learning.refinement import refine
@@ -142,22 +138,13 @@ def learn_network(
 
     transition, doubts = posterior(transition, fit.choices, learner.auto)
 
-    # The initial graph, and the model. With a class, the model keeps the edges that decode best.
+    # The initial graph. With a class, the model keeps the edges that decode best.
     first_learner = learner.with_class_children(design, transition.class_children)
     first_graph, initial, why_no_initial = _learn_initial(fit.design, graph, first_learner)
     classifier = None
     if request.class_column is not None and not learner.regimes:
         classifier = choose_classifier(fit, raw, initial, transition, learner, taken)
-    fullest = transition
-    if _wants_memory(request, learner, was_sound and design.values.size > FEW_CELLS) and (
-        remembering := with_memory(transition, fit.choices, learner)
-    ):
-        fullest, doubts = posterior(remembering, fit.choices, learner.auto)
-    modelled = (initial, transition if learner.regimes else fullest)
-    modelled = (classifier.initial, classifier.transition) if classifier else modelled
-    model, unsearched = assemble(fit, raw, *modelled, learner, taken)
-    model = model.with_units(cleaned.scales, cleaned.codes)
-    model = with_normal(model, fit, modelled[1], readings, cleaned)
+    modelled = (classifier.initial, classifier.transition) if classifier else (initial, transition)
 
     # The checks.
     complete = graph.complete and first_graph.complete
@@ -173,19 +160,15 @@ def learn_network(
     if learner.method == "search":
         diagnosis = diagnose(residuals, limits.objections_to(raw) | untried, settled)
 
-    # What forecasts need: the doubt, and all that a class has given up to decode better.
+    # The model, with what it knows of its own errors.
     add_near_misses(doubts, transition, weighed)
-    far = bool(
-        resamples or diagnosis.faults or fit.choices != Choices() or fullest is not transition
-    )
     doubt = Doubt(until, doubts, triggers={**diagnosis.turned})
-    doubt = measure_errors(doubt, fullest, hold_out(fit, fullest), cleaned, far)
-    model = replace(model, doubt=doubt)
-    if modelled[1] is not fullest or learner.lasting:
-        counted = replace(fit, whole=replace(fit.whole, regimes=fit.design.regimes))
-        whole = assemble(counted, raw, initial, fullest, learner, taken)[0]
-        whole = replace(whole.with_units(cleaned.scales, cleaned.codes), doubt=doubt)
-        model = replace(model, doubt=Doubt(until, moves=doubt.moves), forecasting=whole)
+    is_plain = fit.choices == Choices() and not (resamples or diagnosis.faults)
+    remembers = _wants_memory(request, learner, was_sound and design.values.size > FEW_CELLS)
+    modeller = Modeller(fit, cleaned, readings, learner, taken)
+    model, unsearched, has_memory = modeller.build(
+        (initial, transition), modelled, doubt, is_plain, remembers
+    )
 
     edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), unsearched)
     edges = with_agreement(edges, design, pairs) if resamples else edges
@@ -207,7 +190,7 @@ def learn_network(
         why_no_initial,
         diagnosis,
         declined,
-        fullest is not transition,
+        has_memory,
     )
 
 

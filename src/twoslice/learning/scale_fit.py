@@ -91,9 +91,10 @@ class OwnPast(NamedTuple):
         Each round of an adaptive ridge drives those of chance nearer to 0, as they would blur the
         edge of noise that has one.
         """
-        ridge, free = 1e-12 * (1 + gram.diagonal()), slice(-len(self.groups))
+        least, free = 1e-12 * (1 + gram.diagonal()), slice(-len(self.groups))
+        ridge = np.zeros_like(least)
         for _ in range(rounds):
-            slopes = (inverse := np.linalg.inv(gram + np.diag(ridge))) @ products
+            slopes = (inverse := np.linalg.inv(gram + np.diag(ridge + least))) @ products
             ridge[free] = CHANCE / 4 / (slopes[free] ** 2 + 1e-20)
         return slopes, slopes**2 / inverse.diagonal()
 

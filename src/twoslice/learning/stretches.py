@@ -40,10 +40,11 @@ def measure_moves(design: Design, values: Floats) -> tuple[dict[str, list[float]
 
 
 def measure_stretches(
-    held_out: HeldOutErrors, dynamics: Dynamics, cleaned: Cleaned, far: bool
+    held_out: HeldOutErrors, cleaned: Cleaned, far: bool
 ) -> dict[str, list[list[float]]]:
     """As `Doubt.stretches`, and only one step ahead unless `far`."""
-    design, scores, _, response = held_out
+    transition, design, scores, _, response = held_out
+    dynamics = Dynamics(transition)
     count, size = scores.shape
     later = pd.Series(design.rows).groupby(design.rows - np.arange(count)).cumcount(False)
     most = min(count / 4, later.quantile(0.75), MOST_CELLS / FEWEST_ORIGINS / size) if far else 1

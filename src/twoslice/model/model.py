@@ -109,8 +109,7 @@ class Model:
     def for_tables(self, missing_codes: tuple[str, ...], times: Timeline | None = None) -> "Model":
         """A copy that remembers these codes, and the step of these times if they are dates."""
         step = (times.unit, times.step) if times and times.unit in DATE_UNITS else self._step
-        whole = self.forecasting and self.forecasting.for_tables(missing_codes, times)
-        return replace(self, _missing=missing_codes, _step=step, forecasting=whole)
+        return replace(self, _missing=missing_codes, _step=step)
 
     def with_units(
         self, scales: Mapping[str, Scale], codes: Mapping[str, Iterable[float]]
@@ -172,7 +171,9 @@ class Model:
 
     def for_forecasts(self) -> "Model":
         """An edited model is taken at its word."""
-        return self.forecasting if self.forecasting and self.is_as_learned else self
+        if self.forecasting and self.is_as_learned:
+            return replace(self.forecasting, _missing=self._missing, _step=self._step)
+        return self
 
     def with_parameters(self, parameters: Parameters) -> "Model":
         """A copy with the same structure, and these `parameters`."""

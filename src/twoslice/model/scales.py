@@ -116,7 +116,7 @@ class Scale(NamedTuple):
                 np.mean(abs(half))
                 for half in (readings[: 1 + len(cells) // 2], readings[len(cells) // 2 :])
             )
-            growth = np.clip(late / max(early, 1e-300), 1, REACH) ** GROWING_HALVES
+            growth = np.clip(late / early.clip(1e-300), 1, REACH) ** GROWING_HALVES
             first, last = margin(cells), float(REACH * growth * cells[-1])
         median = float(cells[len(cells) // 2])
         return self._replace(knots=(first, last), range=(low, high), median=median).admitting(cells)

@@ -50,7 +50,7 @@ def calibrate(
 ) -> Watch:
     """The watch for a sequence's start, with its limit."""
     normal, evidence = model.normal or Normal(), None
-    is_current = bool(normal.limits) and math.isclose(normal.checksum, model.checksum())
+    is_current = bool(normal.limits) and model.is_as_learned
     if data is not None:
         with at(source := option("normal").rstrip("=")):
             sequences = read_sequences(data, layout, model)

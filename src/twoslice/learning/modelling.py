@@ -1,0 +1,59 @@
+"""From the fitted slices to a model that knows its own errors, for forecasts and for alarms."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from twoslice.compute import Floats, Ints
+from twoslice.learning.assembly import assemble
+from twoslice.learning.calibration import with_normal
+from twoslice.learning.cleaning import Cleaned
+from twoslice.learning.doubt import measure_errors, posterior
+from twoslice.learning.families import SliceFit
+from twoslice.learning.fitting import Fit
+from twoslice.learning.held_out_errors import hold_out
+from twoslice.learning.learner import Learner
+from twoslice.learning.memory import with_memory
+from twoslice.model.doubt import Doubt
+from twoslice.model.model import Model
+
+Slices = tuple[SliceFit, SliceFit]  # the initial and the transition
+
+
+class Modeller(NamedTuple):
+    fit: Fit
+    cleaned: Cleaned
+    readings: Floats  # as the table has them
+    learner: Learner
+    taken: set[str]
+
+    def build(
+        self, graph: Slices, decoding: Slices, doubt: Doubt, is_plain: bool, may_remember: bool
+    ) -> tuple[Model, list[SliceFit], bool]:
+        """As `assemble`, and whether it has a memory.
+
+        A class decodes by slices of its own, and then those of the graph are kept for forecasts.
+        """
+        fit, cleaned, readings, learner, _ = self
+        initial, fullest = graph
+        if memory := may_remember and with_memory(fullest, fit.choices, learner):
+            fullest, weights = posterior(memory, fit.choices, learner.auto)
+            doubt = replace(doubt, weights=doubt.weights | weights)
+
+        def refit(rows: Ints) -> SliceFit:
+            plain = graph[1].refit(rows)
+            return (memory and with_memory(plain, fit.choices, learner)) or plain
+
+        held_out = hold_out(fit, fullest, refit)
+        doubt = measure_errors(doubt, held_out, cleaned, far=bool(memory) or not is_plain)
+        counted = replace(fit, whole=replace(fit.whole, regimes=fit.design.regimes))
+        model, unsearched = self._assemble(counted, (initial, fullest), doubt)
+        if fit.whole.class_column is not None and (decoding[1] is not fullest or learner.lasting):
+            decoder = self._assemble(fit, decoding, Doubt(doubt.until))[0]
+            model = replace(decoder, forecasting=model)
+            held_out = hold_out(fit, decoding[1], decoding[1].refit)
+        return with_normal(model, fit, held_out, readings, cleaned), unsearched, bool(memory)
+
+    def _assemble(self, fit: Fit, slices: Slices, doubt: Doubt) -> tuple[Model, list[SliceFit]]:
+        raw, scales, codes, _ = self.cleaned
+        model, unsearched = assemble(fit, raw, *slices, self.learner, self.taken)
+        return replace(model.with_units(scales, codes), doubt=doubt), unsearched
