@@ -105,6 +105,12 @@ def test_causes_put_the_broken_mechanism_before_its_descendants():
     assert list(found.blame) == ["sequence", "time", *CHAIN.observed]
 
 
+def test_a_reading_that_was_still_is_far_from_where_it_was():
+    data = twoslice.simulate(NOISE, 300).assign(x=0.0)
+    data.loc[250:, ["x", "y"]] += [3.0, 3.5]
+    assert monitored(NOISE, data).causes(250, 270).variable[0] == "x"
+
+
 def test_causes_take_times_as_the_table_writes_them():
     data = twoslice.simulate(NOISE, 60, 2)
     data.loc[70, "x"], data.loc[71, "y"], data.loc[10, "y"] = 9, 30, 9

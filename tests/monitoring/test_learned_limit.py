@@ -64,8 +64,13 @@ def split(make=boiler, seed=0, rows=1000):
 
 @pytest.mark.parametrize("kind", HEALTHY)
 def test_healthy_rows_alarm_at_the_stated_share(kind):
-    runs = [twoslice.monitor(*split(HEALTHY[kind], seed, 2000)) for seed in range(4)]
-    assert 0.001 < np.mean([each.steps.alarm.mean() for each in runs]) <= 0.015
+    runs = [split(HEALTHY[kind], seed, 2000) for seed in range(4)]
+    rare, common = (
+        np.mean([twoslice.monitor(*run, false_alarms=share).steps.alarm.mean() for run in runs])
+        for share in (0.01, 0.2)
+    )
+    assert 0 < rare <= 0.015
+    assert 0.07 < common < 0.25
     assert all(each.adapted.empty for each in runs)
 
 

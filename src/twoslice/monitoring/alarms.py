@@ -151,6 +151,8 @@ def _causes(blame: Floats, readings: Floats, firsts: Ints, lasts: Ints, starts: 
         for row in range(first, lasts[number] + 1):
             for v, cell in enumerate(readings[row]):
                 distance = abs(cell - centres[v]) / math.sqrt(squares[v] / counts[v])
+                if distance == math.inf and not squares[v]:  # as if this row were among the others
+                    distance = math.sqrt(counts[v])
                 distance = distance if counts[v] > 3 and distance < math.inf else 0.0
                 scores[number, v] += min(blame[row, v], MOST_BLAME) * (1 + distance)
     return scores

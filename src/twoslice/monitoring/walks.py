@@ -17,7 +17,6 @@ from twoslice.monitoring.residuals import LEFT_OUT, PREDICTED
 SETTLING = 20  # a sequence's first readings only place the walks
 LEAST_PACE = 0.25  # a move is over once its residuals average less
 UNUSUAL, USUAL = 6.0, 3.0  # a move's size, in deviations of the walks over the same steps
-OVER_LIMIT = 1.5  # an unusual move is further out too where real data set a higher limit
 HELD_STEPS = 500
 MEMORY = 1000  # of the walks' usual level, in steps
 # As shares of the gain: how fast a move's peak fades, while it is held and after that.
@@ -46,7 +45,7 @@ def hold(walks: Walks, limit: float, adapts: bool, charted: Floats, adapted: Boo
             move, variance = walks.moves[index], walks.step_variances[index]
             predicted, left_out = charted[step, :, reading]
             held, adapted[step, reading] = _held(
-                move, variance, max(UNUSUAL, OVER_LIMIT * limit), adapts, left_out
+                move, variance, max(UNUSUAL, limit), adapts, left_out
             )
             charted[step, LEFT_OUT, reading] = held
             if (held - left_out) * predicted < 0:  # or the walks' return would show in the other
