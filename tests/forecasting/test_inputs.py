@@ -160,7 +160,9 @@ def test_the_command_writes_the_functions_tables(tmp_path, monkeypatch):
 def test_a_plans_index_may_hold_steps_or_row_numbers(index, step):
     plan = pd.DataFrame({"x": [None] * (len(index) - 1) + [8.0]}, index)
     table = pd.concat([TABLE[:1], TABLE], ignore_index=True) if 3 in index else TABLE
-    assert forecast(MODEL, table, 3, plan=plan).steps.mean_x[step - 1] == 8
+    with told() as messages:
+        assert forecast(MODEL, table, 3, plan=plan).steps.mean_x[step - 1] == 8
+    assert bool(messages) == (index in ([2], [0, 2], [1, 3]))
 
 
 def test_a_plan_by_time_serves_sequences_that_end_apart():

@@ -292,3 +292,79 @@ def test_growth_goes_on_far_past_the_training_rows():
         0.03 * np.arange(400)[:, None] + 0.05 * unrelated(np.random.default_rng(0), 1, 400)
     )
     assert ahead(table(values[:150]), 250).mean_x0[249] == pytest.approx(values[-1, 0], rel=0.3)
+
+
+def test_a_model_that_is_fitted_again_or_edited_forgets_its_old_errors():
+    data = table(unrelated(np.random.default_rng(0), 1, 500))
+    document = (model := model_of(data)).to_dict()
+    document["transition"]["x0"][0]["variance"] = 100
+    for other in (twoslice.fit(model, 10 * data).model, twoslice.load_model(document)):
+        assert twoslice.forecast(other, 10 * data, 1).steps.sd_x0[0] == pytest.approx(10, rel=0.1)
+
+
+@pytest.mark.parametrize("names", [["event", "sales"], ["weekend_offer", "sales"]])
+def test_a_planned_flag_has_its_effect(names):
+    flag = 1.0 * np.isin(np.arange(700), [100, 329, 450, 690])
+    sales = 200 + 600 * flag + np.random.default_rng(0).normal(0, 12, 700)
+    steps = ahead(
+        pd.DataFrame(np.c_[flag, sales], columns=names), 2, plan=pd.DataFrame({names[0]: [0, 1]})
+    )
+    np.testing.assert_allclose(steps.mean_sales, [200, 800], rtol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("frequency", "period", "rows"), [("MS", 12, 36), ("MS", 12, 60), ("D", 365.25, 1096)]
+)
+def test_the_calendar_shows_a_season_of_few_cycles(frequency, period, rows):
+    times = np.arange(rows)
+    values = 20 * np.sin(2 * np.pi * times / period) + 40 * (times % period == 11) * (period == 12)
+    values += 4 * unrelated(np.random.default_rng(0), 1, rows)[:, 0] + 50 * times / rows
+    data = pd.DataFrame({"x0": values}, pd.date_range("2015-01-01", periods=rows, freq=frequency))
+    assert twoslice.learn(data, stability=0).options["period"] == [pytest.approx(period, rel=0.01)]
+
+
+def test_errors_far_ahead_set_their_own_intervals():
+    """One lag is too few for a smooth reading, so the model expects too little some steps on."""
+    values = lfilter([1], [1, -1.7, 0.75], np.random.default_rng(0).normal(size=(6000, 1)), axis=0)
+    coverage = later_errors(table(values), 4000, 16, 500, auto=False).coverage
+    assert (abs(coverage[[0, 3, 15]] - 0.95) < 0.035).all()
+
+
+def test_a_link_that_just_failed_is_within_the_band():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(40):
+        values = unrelated(rng, 2, 150, memory=0)
+        values[1:, 1] += 0.2 * values[:-1, 0]
+        (band,) = twoslice.effects(model_of(table(values)), "x0", 1).tail(1).itertuples()
+        held += [band.lower <= 0.2 <= band.upper] * (band.effect == 0)
+    assert len(held) > 10
+    assert np.mean(held) > 0.6
+
+
+def test_the_days_of_a_week_drift_together():
+    rng, hours = np.random.default_rng(0), np.arange(168 * 12)
+    days = 0.5 * rng.standard_normal((len(hours) // 24, 24, 2)).cumsum(axis=0).reshape(-1, 2)
+    data = table(days + 3 * (hours[:, None] % 168 < 120) + rng.standard_normal(days.shape))
+    model = model_of(data, period=168, drift=True, auto=False)
+    assert {"season_24_x0", "season_24_x1"} <= {*model.continuous}
+
+
+def test_old_jumps_are_no_spread():
+    values = np.random.default_rng(0).standard_normal((3000, 1)).cumsum(axis=0)
+    model = model_of(table(values[:600]))
+    values[1000:] += 1000
+    assert twoslice.forecast(model, table(values), 1).steps.sd_x0[0] == pytest.approx(1, rel=0.1)
+
+
+@pytest.mark.parametrize("rows", [400, 8])
+def test_a_shop_that_is_closed_on_sundays_stays_closed(rows, tmp_path):
+    days = pd.date_range("2023-01-02", periods=490)
+    days, usual = days[days.day_of_week < 6], np.array([100, 90, 90, 110, 130, 180])
+    sales = usual[days.day_of_week] + np.random.default_rng(0).normal(0, 3, len(days))
+    data = pd.DataFrame({"date": days.strftime("%Y-%m-%d"), "x0": sales}).drop([40, 200])
+    model_of(data[:-9]).save(tmp_path / "model.yaml")
+    steps = twoslice.forecast(
+        twoslice.load_model(tmp_path / "model.yaml"), data[:-9][-rows:], 9
+    ).steps
+    assert steps.time.tolist() == data.date[-9:].tolist()
+    np.testing.assert_allclose(steps.mean_x0, usual[days.day_of_week[-9:]], atol=3)

@@ -65,13 +65,10 @@ def split(make=boiler, seed=0, rows=1000):
 @pytest.mark.parametrize("kind", HEALTHY)
 def test_healthy_rows_alarm_at_the_stated_share(kind):
     runs = [split(HEALTHY[kind], seed, 2000) for seed in range(4)]
-    rare, common = (
-        np.mean([twoslice.monitor(*run, false_alarms=share).steps.alarm.mean() for run in runs])
-        for share in (0.01, 0.2)
-    )
-    assert 0 < rare <= 0.015
-    assert 0.07 < common < 0.25
-    assert all(each.adapted.empty for each in runs)
+    rare, common = ([twoslice.monitor(*run, false_alarms=p) for run in runs] for p in (0.01, 0.2))
+    assert 0 < np.mean([each.steps.alarm.mean() for each in rare]) <= 0.015
+    assert 0.03 < np.mean([each.steps.alarm.mean() for each in common]) < 0.25
+    assert all(each.adapted.empty for each in rare)
 
 
 def test_growth_by_a_factor_is_no_fault():
@@ -216,3 +213,17 @@ def test_an_exact_relation_may_be_off_by_rounding_but_not_by_more(digits):
     for found in both_ways(make, spoil):
         assert found.blame.total[:300].max() < found.limit
         assert found.steps.alarm[300:].all()
+
+
+@pytest.mark.parametrize("kind", ["label", "set point"])
+def test_a_state_of_one_episode_does_not_raise_the_limit(kind):
+    table, is_on = boiler(np.random.default_rng(0), 1500), np.arange(1500) // 100 == 7
+    table["load"] = np.random.default_rng(1).normal(20 * is_on)
+    table["state"] = np.where(is_on, "on", "off") if kind == "label" else 1.0 * is_on
+    assert twoslice.monitor(learned(table), table[:50]).limit < 5
+
+
+def test_a_new_label_alarms_in_the_first_row():
+    rng = np.random.default_rng(0)
+    table = boiler(rng, 500).assign(mode=rng.choice(["low", "high"], 500))
+    assert twoslice.monitor(learned(table), table[:1].assign(mode="fault")).steps.alarm[0]

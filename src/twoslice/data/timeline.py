@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_datetime64_any_dtype, is_timedelta64_dtype
+from pandas.tseries.offsets import CustomBusinessDay
 
 from twoslice.compute import Floats
 from twoslice.data.cells import is_numeric
@@ -18,9 +20,18 @@ from twoslice.data.dates import ISO, QUARTER, formats_of, has_no_day
 from twoslice.data.sequences import GAP, Sequences, lower_median, missing_steps
 from twoslice.data.table import Table
 from twoslice.errors import InputError, option, warn
-from twoslice.model.baseline import CALENDAR_UNITS, DATE_UNITS, SECONDS, Timeline, written_origin
+from twoslice.model.baseline import (
+    CALENDAR_UNITS,
+    DATE_UNITS,
+    SECONDS,
+    WEEKDAYS,
+    WORKING_WEEKS,
+    Timeline,
+    written_origin,
+)
 
-LENGTHS = SECONDS | {"months": 365.2425 * DAY / 12, "business days": DAY * 7 / 5}  # mean seconds
+LENGTHS = SECONDS | {"months": 365.2425 * DAY / 12}  # mean seconds
+LENGTHS |= {unit: DAY * 7 / len(days) for unit, days in WORKING_WEEKS.items()}
 SNAP = 0.05  # a time this near a whole step is on it, as a day is after the clocks change
 SHORTEST_STEP = 0.6  # a table whose usual step is a smaller share of the model's is refused
 SAME_STEP = 0.1  # steps that differ by less than this share count as equal
@@ -30,7 +41,9 @@ LAST_DATE = 253_402_300_799  # the end of the year 9999, in Unix seconds
 
 def infer_timeline(sequences: Sequences, instants: Instants | None = None) -> Timeline:
     """The timeline that starts at the table's first time, and has the table's usual step."""
-    unit, values, *_ = instants or sequences.instants
+    unit, values, _, zone, calendar = instants or sequences.instants
+    if unit == "seconds" and isinstance(calendar, CustomBusinessDay) and not zone:
+        unit = " ".join(compress(WEEKDAYS, calendar.weekmask))
     if unit == "rows":
         return Timeline()
     first = values.min()
@@ -190,7 +203,9 @@ def _times(timeline: Timeline, instants: Instants, labels: pd.Series) -> Floats:
     times = _units_since(timeline.unit, timeline.origin, values) / timeline.step
     if np.isnan(times).any():
         day = labels.iloc[int(np.isnan(times).argmax())]
-        raise InputError(f"{_describe(timeline)}, and {day} is on a weekend; leave out such rows")
+        raise InputError(
+            f"{_describe(timeline)}, and {day} is on a weekend or a day off; leave out such rows"
+        )
     return np.where(abs(times - np.rint(times)) <= SNAP, np.rint(times), times)
 
 
@@ -230,9 +245,9 @@ def _units_since(unit: str, origin: float, seconds: Floats) -> Floats:
         # A plain date names its month. Local midnight can be either side of a month's end in UTC.
         plain = (seconds % DAY == 0) & (origin % DAY == 0)
         return np.where(plain, months, np.rint(elapsed / LENGTHS[unit]))
-    if unit == "business days":
+    if week := " ".join(WORKING_WEEKS.get(unit, ())):
         days = _day(origin) + np.rint(elapsed / DAY).astype("m8[D]")
-        return np.where(np.is_busday(days), np.busday_count(_day(origin), days), np.nan)
+        return np.where(np.is_busday(days, week), np.busday_count(_day(origin), days, week), np.nan)
     return elapsed / SECONDS.get(unit, 1)
 
 
@@ -245,8 +260,8 @@ def _dates_after(unit: str, origin: float, counts: Floats) -> NDArray[Any]:
         ends = (month + (whole + 1).astype("m8[M]")).astype("M8[D]") - np.timedelta64(1, "D")
         same_day = (month + whole.astype("m8[M]")).astype("M8[D]") + (day - month)
         return (ends if day == ends[0] else np.minimum(same_day, ends)) + time
-    if unit == "business days":
-        return np.busday_offset(day, whole, roll="forward") + time
+    if week := " ".join(WORKING_WEEKS.get(unit, ())):
+        return np.busday_offset(day, whole, "forward", week) + time
     return day + time + np.rint(counts * SECONDS[unit] * 1e6).astype("m8[us]")
 
 

@@ -9,7 +9,7 @@ from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.compute.draws import generator
 from twoslice.model.conditional import Parent
 from twoslice.model.doubt import WeightDoubt
-from twoslice.model.model import LAGGED, Model, parents_first
+from twoslice.model.model import LAGGED, MOST_LAG, Model, parents_first
 
 
 class DrawnWeights(NamedTuple):
@@ -38,7 +38,9 @@ def draw_weights(model: Model, draws: int) -> DrawnWeights:
         shifts.append(mean)
         lagged = filter(None, map(LAGGED.fullmatch, doubt.parents))
         absent = {
-            Parent(key["name"], int(key["lag"])): 0.0 for key in lagged if key["name"] in numbers
+            Parent(key["name"], int(key["lag"])): 0.0
+            for key in lagged
+            if key["name"] in numbers and int(key["lag"]) <= MOST_LAG
         }
         for parent, weight in (absent | model.conditional(name).mean_weights).items():
             centre = centres.get(str(parent), np.nan)

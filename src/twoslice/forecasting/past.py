@@ -56,8 +56,12 @@ def own_spreads(model: Model, values: Floats, ends: Ints) -> Floats:
     """
     if model.discrete or not model.doubt:
         return np.ones((len(ends), len(model.continuous)))
-    usual, _, least = _training_moves(model)
+    usual, largest, least = _training_moves(model)
     moves = abs(np.diff(values, axis=0, prepend=np.nan))
+    if (moves > largest).any():  # a few jumps are no spread
+        moves = moves.clip(
+            max=largest * np.fmax(pd.DataFrame(moves).median() / usual, 1).to_numpy()
+        )
     sums = np.array([np.nancumsum(moves, axis=0), np.cumsum(~np.isnan(moves), axis=0)])
     whole, starts = sums[:, ends - 1], sums[:, (ends - 1 - RECENT).clip(0)]
     sizes = [relative_moves(totals, counts, usual) for totals, counts in (whole, whole - starts)]

@@ -13,7 +13,7 @@ from twoslice.data.ordering import sequence_labels
 from twoslice.data.sequences import Sequences
 from twoslice.data.table import Table, read_table
 from twoslice.data.values import numbers
-from twoslice.errors import InputError, at, check_columns, counted, nearest, option, warn
+from twoslice.errors import InputError, at, check_columns, counted, listing, nearest, option, warn
 from twoslice.files import PathName
 from twoslice.inference.evidence import read_variables
 from twoslice.model.model import Model
@@ -165,11 +165,24 @@ def _places(table: Table, ahead: str, owners: Ints | None) -> Ints:
 
 def _places_by_index(index: pd.Index, times: pd.Series) -> Ints:
     """An index may hold the next times, or steps from 1, or from 0. Any other says nothing."""
-    if index.dtype.kind in "iu" and index.is_monotonic_increasing and index.is_unique:
-        for steps in (times, range(1, len(times) + 1), range(len(times))):
-            if (places := pd.Index(steps).get_indexer(index)).min() >= 0:
-                return places
-    return np.arange(len(index))
+    in_order = np.arange(len(index))
+    if index.dtype.kind not in "iu" or not index.is_unique or (index == in_order).all():
+        return in_order
+    by_time = pd.Index(times).get_indexer(index)
+    if by_time.min() >= 0:
+        return by_time
+    if index.is_monotonic_increasing and 0 <= index[0] and index[-1] < len(times) + (index[0] > 0):
+        if ((places := index.to_numpy() - (index[0] > 0)) != in_order).any():
+            steps = listing(places + 1)
+            warn(
+                f"by its index, the plan sets the steps {steps}; to start at step 1, reset the index"
+            )
+        return places
+    if by_time.max() >= 0:
+        raise InputError(
+            f"its index has {index[by_time.argmin()]}, which is none of the steps ahead"
+        )
+    return in_order
 
 
 def _places_by_time(

@@ -73,10 +73,16 @@ def fit_best(
             try:
                 check_possible(remedy)
                 trial = None if remedy in tried else attempt(remedy)
+                has_won = trial is not None and wins(trial, best)
+                may_trend = "trend" in free - request.barred and not remedy.trend
+                if keyword == "period" and may_trend and not has_won:
+                    # A reading that follows its trend by its last value follows a slow season too.
+                    check_possible(remedy := remedy._replace(trend=True))
+                    has_won = wins(trial := attempt(remedy), best)
             except InputError as error:
                 untried[keyword] = f"its remedy cannot be taken, as {error}"
                 continue
-            if trial and wins(trial, best):
+            if trial and has_won:
                 # A factor that spares few edges may stand in for lags, and so would the next.
                 is_simpler = spares_loadings(trial.residuals.fit, best.residuals.fit)
                 best, lags_first = trial, keyword == "factors" and not is_simpler

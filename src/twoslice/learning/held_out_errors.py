@@ -17,6 +17,7 @@ from twoslice.learning.walks import whitened
 from twoslice.model.doubt import HORIZONS
 
 BLOCKS = 3  # few, as later rows lie further from the training rows than those do from each other
+APART, NEW_ROWS = 3, 0.02  # deviations between two fits, and a share of a block
 BLOCK_CELLS, BLOCK_ROWS = 150_000, (100, 10_000)  # that are scored; the least and the most
 
 
@@ -42,8 +43,18 @@ def hold_out(fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit]) 
     for block in blocks:
         others = np.setdiff1d(design.rows[:: 1 + len(design.rows) // (10 * length)], block)
         tested = replace((refitted := refit(others)).design, rows=block[:length], values=values)
-        parts.append(_scores(refitted, tested, least))
-        units += [refitted.noise.clip(least) / transition.noise.clip(1e-200)] * len(parts[-1])
+        unseen = _scores(refitted, tested, least)
+        seen = _scores(transition, replace(design, rows=tested.rows, values=values), least)
+        # The others say nothing of a state or a level that only this block has. The model knows it.
+        unit = refitted.noise.clip(least) / transition.noise.clip(1e-200)
+        is_new = np.mean(abs(unseen - seen / np.where(unit, unit, 1)) > APART, axis=0) > NEW_ROWS
+        labels = np.flatnonzero(~design.is_numeric)
+        is_new |= any(
+            np.isin(values[tested.rows, v], values[others, v], invert=True).mean() > NEW_ROWS
+            for v in labels
+        )
+        parts.append(np.where(is_new, seen, unseen))
+        units += [np.where(is_new, 1, unit)] * len(seen)
     scored = replace(design, rows=np.concatenate([each[:length] for each in blocks]), values=values)
     scores, noise = np.vstack(parts), transition.noise * design.is_varying
     response = np.eye(HORIZONS[-1], 1) * noise

@@ -13,6 +13,7 @@ from twoslice.learning.families import SliceFit, fit_families
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices
 from twoslice.learning.solver import Solved, solve
+from twoslice.model.model import LAGGED
 
 OWN_LAGS, PARENTS_LAGS = 12, 4
 WIDTHS = np.array([1e-6, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6])  # of a weight at lag 1. The first is none
@@ -28,7 +29,9 @@ def with_memory(fit: SliceFit, choices: Choices, learner: Learner) -> SliceFit |
     wider = design.at_lags({*design.past_lags, *range(1, OWN_LAGS + 1)})
     wider = wider.take(np.isin(wider.rows, design.rows))
     is_followed = choices.drift or choices.levels or choices.factors  # by hidden variables
-    if is_followed or len(wider.rows) < max(LEAST_ROWS, LEAST_KEPT * len(design.rows)):
+    if is_followed or any(map(LAGGED.fullmatch, design.names)):  # such a name could clash
+        return None
+    if len(wider.rows) < max(LEAST_ROWS, LEAST_KEPT * len(design.rows)):
         return None
     columns, rules = wider.offsets.searchsorted(design.offsets), learner.knowledge.rules(wider)
     kept = {

@@ -72,11 +72,26 @@ def _heed_noise(
     decided, doubtful = set[Edge](), set[Edge]()
     if not looks_gaussian(shapes):
         numeric, decided, doubtful = direct_by_noise(design, numeric, rules, kept, shapes)
+    _put_flags_first(design, numeric, {*rules.directions(numeric)}, kept)
     if design.class_column is not None:  # a weight that the class changes may average 0
         tested &= ~learner.fit(design, Pdag(dag.size, [*numeric.arcs(), *discrete])).is_separate
     targets = [node for node in (design.past + np.flatnonzero(tested)).tolist() if node not in kept]
     dag = Pdag(dag.size, [*drop_fragile(design, numeric, rules, targets).arcs(), *discrete])
     return dag if design.class_column is None else learner.fit(design, dag).dag, decided, doubtful
+
+
+def _put_flags_first(design: Design, dag: Pdag, fixed: set[Edge], kept: set[int]) -> None:
+    """In place, where both directions fit alike. A line with noise never gives just two values."""
+
+    def is_flag(node: int) -> bool:
+        cells = design.values[design.rows, node - design.past]
+        return bool(((cells == cells.min()) | (cells == cells.max())).all())
+
+    for a, b in dag.arcs():
+        is_free = a >= design.past and (a, b) not in fixed and not kept & {a, b}
+        if is_free and dag.parents[b] - {a} == dag.parents[a] and is_flag(b) and not is_flag(a):
+            dag.remove(a, b)
+            dag.replace_parents(a, {*dag.parents[a], b})
 
 
 def _drop_weak(design: Design, dag: Pdag, learner: Learner) -> Pdag:

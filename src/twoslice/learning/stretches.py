@@ -22,16 +22,14 @@ LEAST_STRETCH = 0.05  # a logarithm, under which a variable is left out
 
 def measure_moves(design: Design, values: Floats) -> tuple[dict[str, list[float]], Floats]:
     """As `Doubt.moves`; and by sequence and variable, their size over the usual."""
-    moves, is_row = np.zeros(values.shape, np.float32), np.isin(np.arange(len(values)), design.rows)
-    np.subtract(values[1:], values[:-1], moves[1:], where=is_row[1:, None], casting="same_kind")
+    moves, is_row = np.zeros(values.shape), np.isin(np.arange(len(values)), design.rows)
+    np.subtract(values[1:], values[:-1], moves[1:], where=is_row[1:, None])
     starts = design.sequences.searchsorted(np.arange(design.sequences.max() + 1))
     totals, counts = (
         np.add.reduceat(np.abs(moves, moves), starts),
         np.add.reduceat(1 * is_row, starts),
     )
-    usual = np.sqrt(
-        (totals.T.astype(float) ** 2) @ (1 / counts.clip(1)) / counts.sum()
-    )  # as the noise is pooled
+    usual = np.sqrt((totals.T**2) @ (1 / counts.clip(1)) / counts.sum())  # as the noise is pooled
     sizes = relative_moves(totals, counts[:, None], usual)
     numbers = rounded(np.column_stack([usual, moves.max(axis=0), sizes.min(axis=0)])).tolist()
     return {

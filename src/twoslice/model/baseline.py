@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,11 @@ from twoslice.errors import InputError
 from twoslice.model.conditional import check_known
 
 SECONDS = {"weeks": 604_800, "days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
-CALENDAR_UNITS = ("months", "business days")  # these differ in length
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+# By unit, the days that it counts. Any but the usual five are named by those, as in "Mon Thu".
+WORKING_WEEKS = {" ".join(days): days for n in range(2, 7) for days in combinations(WEEKDAYS, n)}
+WORKING_WEEKS["business days"] = WEEKDAYS[:5]
+CALENDAR_UNITS = ("months", *WORKING_WEEKS)  # these differ in length
 DATE_UNITS = (*CALENDAR_UNITS, *SECONDS)
 UNITS = ("rows", "numbers", *DATE_UNITS)
 

@@ -69,7 +69,7 @@ def half_width(coverage: float | Sequence[float]) -> Floats:
 
 def relative_moves(totals: Floats, counts: Floats, usual: Floats) -> Floats:
     """The size of so many moves over the usual, as far as they show a difference."""
-    return shrunk(totals / (counts * usual).clip(1e-30), 2 / np.maximum(counts, 1e-30))
+    return shrunk(totals / (counts * usual).clip(1e-200), 2 / np.maximum(counts, 1e-30))
 
 
 def shrunk(ratios: Floats, variances: Floats) -> Floats:

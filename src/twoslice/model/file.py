@@ -328,6 +328,8 @@ def _keys(path: tuple[str | int, ...]) -> list[str]:
         ("baseline", "timeline"): TimelineEntry,
         ("baseline", "waves"): WaveEntry,
     }
+    if path[:1] == ("forecasting",):
+        return _keys(path[1:])
     if path[:1] == ("scales",):
         return list(ScaleEntry.model_fields)
     if path[:2] not in shapes:

@@ -13,6 +13,7 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import yaml
@@ -160,10 +161,11 @@ class Model:
         return Parameters.pack([row for each in self.conditionals() for row in each.rows])
 
     def checksum(self) -> float:
-        """Of its parameters, scales and baseline, to tell whether they have been changed."""
+        """Of its graph, parameters, scales and baseline, to tell whether they have been changed."""
         (*others, variances), probe = self.parameters(), np.full((1, len(self.variables)), np.pi)
         parts = *others, np.log(variances + 1e-300), self.encode(probe, probe[0, :1])
-        return float(sum(np.arcsinh(part).sum() for part in parts))
+        graph = crc32(repr([each.parents for each in self.conditionals()]).encode()) % 1000
+        return graph + float(sum(np.arcsinh(part).sum() for part in parts))
 
     @property
     def is_as_learned(self) -> bool:
@@ -171,9 +173,9 @@ class Model:
 
     def for_forecasts(self) -> "Model":
         """An edited model is taken at its word."""
-        if self.forecasting and self.is_as_learned:
-            return replace(self.forecasting, _missing=self._missing, _step=self._step)
-        return self
+        if (self.normal or self.forecasting) and not self.is_as_learned:
+            return self.with_rows(lambda _, row: row)
+        return replace(self.forecasting or self, _missing=self._missing, _step=self._step)
 
     def with_parameters(self, parameters: Parameters) -> "Model":
         """A copy with the same structure, and these `parameters`."""
@@ -189,7 +191,7 @@ class Model:
             }
             for each in self._slices
         )
-        doubt = self.doubt and replace(self.doubt, weights={}, stretches={})  # of the old numbers
+        doubt = self.doubt and Doubt(self.doubt.until, triggers=self.doubt.triggers)
         return replace(self, _slices=(initial, transition), doubt=doubt, forecasting=None)
 
     def encode(self, readings: Floats, times: Floats) -> Floats:

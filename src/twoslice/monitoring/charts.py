@@ -116,6 +116,8 @@ def _score(norms: Norms, record: Floats, readings: Floats, blame: Floats) -> flo
         kind = SILENCE if math.isnan(reading) else REPEATS
         goes_on = kind == SILENCE or reading == record[LAST, v]
         run = record[kind, v] = record[kind, v] + 1 if goes_on else 0.0
+        if reading == NEW_LABEL:  # even in the first steps, which have no residual
+            blame[v] = max(blame[v], 2 * norms.limit)
         if run > norms.runs[kind, v]:
             blame[v] = max(blame[v], (run - norms.runs[kind, v]) / (1 + norms.runs[kind, v]))
         if kind == REPEATS:

@@ -63,8 +63,8 @@ def calibrate(
     elif evidence:
         normal, limit = _from_table(budget, evidence, false_alarms, threads)
     else:
-        normal = replace(normal, breadth=Normal().breadth)
-        start = new_watch(model, budget, replace(normal, constants=[]))
+        normal = replace(normal, breadth=Normal().breadth, constants=[])
+        start = new_watch(model, budget, normal)
         scores = _simulated_scores(model, start, false_alarms, known_labels, threads, seed)
         limit, cause = _limit(scores, false_alarms), "the model has changed since it was learned; "
         warn(

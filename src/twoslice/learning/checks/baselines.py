@@ -20,7 +20,8 @@ from twoslice.model.baseline import waves_at
 SCREEN = 9.0  # a squared z-score that is worth a test
 NEIGHBOURS = 10  # frequencies on each side, which give the level of the noise
 BAND = 32  # frequencies that share one level of noise in the screen
-LEAST_CYCLES = 2.5
+LEAST_CYCLES, FEW_CYCLES = 2.5, 15
+CALENDAR = {"months": [12], "weeks": [52.1775], "days": [7, 365.25], "hours": [24]}  # in a season
 MOST_STEPS_PER_ROW = 10  # a table that leaves most of its span empty is not searched
 TESTED_HARMONICS = 12  # of each known period, that a test allows for
 NEAR_MISS = 0.01  # of a harmonic's period
@@ -147,8 +148,24 @@ def check_seasons(residuals: Residuals) -> Finding | None:
         waves = waves_at(times, harmonics_of(period)[: max(1, len(times) // 20)])
         waves -= waves.mean(axis=0)
         series = series - waves @ np.linalg.lstsq(waves.T @ waves, waves.T @ series, 1e-10)[0]
+    for period in np.divide(CALENDAR.get(design.timeline.unit, ()), design.timeline.step).tolist():
+        is_known = any(abs(span / period - span / each) < 1 or each > period for each in periods)
+        if period >= 2 and 2 <= span / period + 0.01 < FEW_CYCLES and not is_known:
+            having = [v for v in residuals.targets[:SUSPECTS] if _has_season(residuals, v, period)]
+            found, periods = found + having, periods + [_rounded(period, span, 1e-6)] * bool(having)
     remedy = choices._replace(period=tuple(sorted(periods)))
     return Finding([*dict.fromkeys(found)], remedy) if found else None
+
+
+def _has_season(residuals: Residuals, variable: int, period: float) -> bool:
+    """In a few cycles no line stands out, but the calendar says where to look."""
+    harmonics = harmonics_of(period)[: TESTED_HARMONICS // 2]
+    waves = waves_at(residuals.design.times[residuals.design.rows], harmonics)
+    between, ramp = np.arange(0.5, len(harmonics)) / period, residuals.ramp
+    return any(
+        _chance_of_terms(residuals, variable, terms, ramp, between, False) < residuals.level / 2
+        for terms in (waves[:, :2], waves)
+    )
 
 
 def _next_season(
