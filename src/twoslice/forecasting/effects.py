@@ -6,9 +6,9 @@ import pandas as pd
 from twoslice.compute import Floats
 from twoslice.compute.draws import generator
 from twoslice.errors import InputError, listing, option
-from twoslice.forecasting.doubt import draw_weights, path_doubt
 from twoslice.forecasting.origins import choose_spans, origins_after
 from twoslice.forecasting.predictor import Predictor
+from twoslice.forecasting.weight_draws import draw_weights, path_doubt
 from twoslice.inference.evidence import Evidence
 from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.posterior import UndecodableError

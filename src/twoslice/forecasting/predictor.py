@@ -10,7 +10,6 @@ import numpy as np
 
 from twoslice.compute import Bools, Floats
 from twoslice.compute.draws import generator
-from twoslice.forecasting.doubt import DrawnWeights, draw_weights, path_doubt
 from twoslice.forecasting.mixtures import mixtures_ahead, until_largest
 from twoslice.forecasting.origins import Origin, no_past, origins_at
 from twoslice.forecasting.responses import (
@@ -20,6 +19,7 @@ from twoslice.forecasting.responses import (
     noise_variances,
 )
 from twoslice.forecasting.samples import FEWEST_SAMPLES, SAMPLES, Samples, sample_count
+from twoslice.forecasting.weight_draws import DrawnWeights, draw_weights, path_doubt
 from twoslice.inference.mixture.budget import (
     MAX_NUMBERS,
     BeamBudget,

@@ -171,17 +171,13 @@ def _places_by_index(index: pd.Index, times: pd.Series) -> Ints:
     by_time = pd.Index(times).get_indexer(index)
     if by_time.min() >= 0:
         return by_time
-    if index.is_monotonic_increasing and 0 <= index[0] and index[-1] < len(times) + (index[0] > 0):
+    if index.is_monotonic_increasing and index[0] >= 0 and index[-1] < len(times) + (index[0] > 0):
         if ((places := index.to_numpy() - (index[0] > 0)) != in_order).any():
             steps = listing(places + 1)
-            warn(
-                f"by its index, the plan sets the steps {steps}; to start at step 1, reset the index"
-            )
+            warn(f"by its index, the plan sets the steps {steps}; reset it to start at step 1")
         return places
     if by_time.max() >= 0:
-        raise InputError(
-            f"its index has {index[by_time.argmin()]}, which is none of the steps ahead"
-        )
+        raise InputError(f"its index has {index[by_time.argmin()]}, which is no step ahead")
     return in_order
 
 
@@ -198,5 +194,5 @@ def _places_by_time(
     if (wrong := (places < 0).all(axis=0) | np.any(is_repeated, axis=0)).any():
         ahead = times.iloc[applies[:, (row := int(wrong.argmax()))].argmax() * due.shape[1] :]
         span = f"{ahead.iloc[0]} to {ahead.iloc[due.shape[1] - 1]}"
-        raise table.fault(columns[0], row, f"must name a new one of the steps ahead, from {span}")
+        raise table.fault(columns[0], row, f"must name one of the steps ahead, from {span}, once")
     return places

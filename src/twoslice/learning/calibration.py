@@ -23,7 +23,8 @@ def with_normal(
     """`table` has the readings as they were given."""
     final, found, rows = held_out.transition, held_out.scores, held_out.design.rows
     design, whole, count, aside = final.design, fit.whole, fit.usable.sum(), cleaned.set_aside
-    readings, noise = table + 0 * cleaned.design.values if len(aside) else table, final.noise
+    readings = np.where(np.isnan(cleaned.design.values), np.nan, table) if len(aside) else table
+    noise = final.noise
     residuals = np.full((len(rows), len(whole.names)), np.nan)
     residuals[:, fit.usable] = found[:, :count]
     for name, (rise, _) in whole.counters.items():

@@ -14,13 +14,13 @@ from scipy.sparse.csgraph import connected_components
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import unused_names
 from twoslice.learning.design import Design
+from twoslice.learning.drift_parts import fit_walks
 from twoslice.learning.dynamics import Dynamics
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
 from twoslice.learning.levels import Conditionals, intercepts_for
 from twoslice.learning.options import Choices
-from twoslice.learning.walks import fit_walks
 from twoslice.model.conditional import ZERO, Parent
 from twoslice.structure.scores import default_penalty
 

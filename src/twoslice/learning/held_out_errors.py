@@ -9,11 +9,11 @@ import numpy as np
 from twoslice.compute import Floats, Ints
 from twoslice.learning.design import Design
 from twoslice.learning.drift import drifting_lags
+from twoslice.learning.drift_parts import whitened
 from twoslice.learning.families import SliceFit
 from twoslice.learning.fitting import Fit
 from twoslice.learning.options import Choices
 from twoslice.learning.sums import group_numbers
-from twoslice.learning.walks import whitened
 from twoslice.model.doubt import HORIZONS
 
 BLOCKS = 3  # few, as later rows lie further from the training rows than those do from each other

@@ -20,7 +20,7 @@ from twoslice.learning.sums import group_numbers
 from twoslice.structure.scores import default_penalty
 
 HELD_OUT = 1 / 3  # of each sequence's steps
-FEW_ROWS = 48
+SHORT = 48  # rows
 BLOCKS = 20  # of rows, which count as independent
 NEXT_TO_NOTHING = 0.001  # of a reading's variance
 LEAST_CENTRED = 5  # rows in a block
@@ -48,7 +48,7 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
     False edges mimic what a model lacks, and can predict as well. So a choice that spares many
     edges wins a draw, and a factor that spares more edges than it has loadings wins in any case.
     """
-    is_short = len(raw.present) < FEW_ROWS  # then two thirds cannot show a season, but its test did
+    is_short = len(raw.present) < SHORT  # two thirds cannot show a season that its test did
     if spares_loadings(fit, other) or (is_short and fit.choices.period > other.choices.period):
         return True
     spared = len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs())

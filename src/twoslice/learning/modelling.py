@@ -7,12 +7,12 @@ from twoslice.compute import Floats, Ints
 from twoslice.learning.assembly import assemble
 from twoslice.learning.calibration import with_normal
 from twoslice.learning.cleaning import Cleaned
-from twoslice.learning.doubt import measure_errors, posterior
 from twoslice.learning.families import SliceFit
 from twoslice.learning.fitting import Fit
 from twoslice.learning.held_out_errors import hold_out
 from twoslice.learning.learner import Learner
 from twoslice.learning.memory import with_memory
+from twoslice.learning.posterior import measure_errors, posterior
 from twoslice.model.doubt import Doubt
 from twoslice.model.model import Model
 

@@ -18,7 +18,6 @@ from twoslice.learning.checks.regimes import warn_of_regimes
 from twoslice.learning.classifier import Classifier, choose_classifier
 from twoslice.learning.cleaning import Cleaned, clean
 from twoslice.learning.design import CLASS, Design
-from twoslice.learning.doubt import add_near_misses, posterior
 from twoslice.learning.drivers import constant_labels, with_drivers
 from twoslice.learning.edges import (
     candidate_table,
@@ -36,6 +35,7 @@ from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
 from twoslice.learning.modelling import Modeller
 from twoslice.learning.options import AUTO, Choices, Request
+from twoslice.learning.posterior import add_near_misses, posterior
 from twoslice.learning.reading import make_design
 from twoslice.learning.refinement import refine
 from twoslice.learning.regimes import MOST_CHOSEN, with_hidden_class
@@ -164,7 +164,9 @@ def learn_network(
     add_near_misses(doubts, transition, weighed)
     doubt = Doubt(until, doubts, triggers={**diagnosis.turned})
     is_plain = fit.choices == Choices() and not (resamples or diagnosis.faults)
-    remembers = _wants_memory(request, learner, was_sound and design.values.size > FEW_CELLS)
+    may_hide_lags = not was_sound or design.values.size <= FEW_CELLS
+    if (remembers := request.memory) is None:
+        remembers = learner.auto and "lags" in request.free - request.barred and may_hide_lags
     modeller = Modeller(fit, cleaned, readings, learner, taken)
     model, unsearched, has_memory = modeller.build(
         (initial, transition), modelled, doubt, is_plain, remembers
@@ -192,11 +194,6 @@ def learn_network(
         declined,
         has_memory,
     )
-
-
-def _wants_memory(request: Request, learner: Learner, has_none: bool) -> bool:
-    is_free = learner.auto and "lags" in request.free - request.barred
-    return is_free and not has_none if request.memory is None else request.memory
 
 
 def _learn_initial(design: Design, later: Graph, learner: Learner) -> tuple[Graph, SliceFit, str]:

@@ -25,16 +25,13 @@ def measure_moves(design: Design, values: Floats) -> tuple[dict[str, list[float]
     moves, is_row = np.zeros(values.shape), np.isin(np.arange(len(values)), design.rows)
     np.subtract(values[1:], values[:-1], moves[1:], where=is_row[1:, None])
     starts = design.sequences.searchsorted(np.arange(design.sequences.max() + 1))
-    totals, counts = (
-        np.add.reduceat(np.abs(moves, moves), starts),
-        np.add.reduceat(1 * is_row, starts),
-    )
+    totals = np.add.reduceat(np.abs(moves, moves), starts)
+    counts = np.add.reduceat(1 * is_row, starts)
     usual = np.sqrt((totals.T**2) @ (1 / counts.clip(1)) / counts.sum())  # as the noise is pooled
     sizes = relative_moves(totals, counts[:, None], usual)
     numbers = rounded(np.column_stack([usual, moves.max(axis=0), sizes.min(axis=0)])).tolist()
-    return {
-        design.names[v]: numbers[v] for v in np.flatnonzero(design.is_varying & (usual > 0))
-    }, sizes
+    varying = np.flatnonzero(design.is_varying & (usual > 0))
+    return {design.names[v]: numbers[v] for v in varying}, sizes
 
 
 def measure_stretches(
@@ -55,6 +52,7 @@ def measure_stretches(
     misses = np.abs([each for n, each in enumerate(dynamics.respond(shocks), 1) if n in horizons])
     _add_spikes(misses, design, cleaned)
 
+    # Shocks that share a column have mixed signs, so that their products cancel.
     variables = np.arange(size)[:, None]
     apart = (variables % SHOCKS == np.arange(min(size, SHOCKS))) * np.sign(np.cos(variables**2))
     squares = [np.vecdot(each, each) for each in dynamics.respond(response[..., None] * apart)]
@@ -63,6 +61,7 @@ def measure_stretches(
     ratios = np.quantile(misses, COVERAGES, axis=2) / widths / expected
     # Origins within one horizon of each other share their errors.
     trials = np.minimum(len(origins), 2 * count / (1 + horizons))[:, None]
+    # The variance of the logarithm of a Gaussian quantile.
     variances = levels * (1 - levels) / trials * np.pi / 2 * np.exp(widths**2) / widths**2
     ratios = shrunk(ratios, variances)
     matters = (abs(np.log(ratios)) > LEAST_STRETCH).any(axis=(0, 1)) & design.is_varying

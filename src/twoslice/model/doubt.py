@@ -20,9 +20,11 @@ class WeightDoubt:
 
     parents: list[str]
     centres: list[float]  # the parents' means. There are none where a hidden level takes them up
-    root: list[
-        list[float]
-    ]  # lower triangular, of the covariance: of the mean, and then the weights
+    root: list[list[float]]  # a Cholesky factor: for the mean at the centres, then the weights
+
+    def __post_init__(self) -> None:
+        if [*map(len, self.root)] != [*range(1, len(self.parents) + 2)]:
+            raise ValueError("the root must be a triangle, with a row more than there are parents")
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,9 @@ class Doubt:
     triggers: dict[str, str] = field(default_factory=dict)  # by label, a number that it follows
 
     def __post_init__(self) -> None:
-        for name, (parents, _, root) in ((k, vars(v).values()) for k, v in self.weights.items()):
-            if [*map(len, root)] != [*range(1, len(parents) + 2)]:
-                raise ValueError(
-                    f"the root of {name!r} must be a triangle, with a row more than parents"
-                )
-        for name, rows in self.stretches.items():
-            if len(rows) > len(HORIZONS) or any(
-                len(r) != len(COVERAGES) or min(r) < 0 for r in rows
-            ):
-                raise ValueError(
-                    f"{name!r} takes up to 4 rows of 4 stretches, which are not negative"
-                )
-
+        for rows in self.stretches.values():
+            if len(rows) > 4 or any(len(row) != 4 or min(row) < 0 for row in rows):
+                raise ValueError("a variable takes up to 4 rows of 4 stretches, none negative")
         if any(len(each) != 3 or min(each) <= 0 for each in self.moves.values()):
             raise ValueError("a variable's moves are three positive numbers")
 

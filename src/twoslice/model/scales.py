@@ -112,10 +112,8 @@ class Scale(NamedTuple):
             )
             first, last = sorted([low + float(margins[0]), high - float(margins[1])])
         else:
-            early, late = (
-                np.mean(abs(half))
-                for half in (readings[: 1 + len(cells) // 2], readings[len(cells) // 2 :])
-            )
+            half = len(cells) // 2
+            early, late = abs(readings[: half + 1]).mean(), abs(readings[half:]).mean()
             growth = np.clip(late / early.clip(1e-300), 1, REACH) ** GROWING_HALVES
             first, last = margin(cells), float(REACH * growth * cells[-1])
         median = float(cells[len(cells) // 2])

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
-from twoslice.inference.blame import MOST_BLAME, ORDINARY, OUTLIER, ROUNDING, WINDOW
-from twoslice.inference.blame import SMOOTHING as SMOOTHING
+from twoslice.inference.blame import MOST_BLAME, ORDINARY, OUTLIER, ROUNDING, SMOOTHING, WINDOW
 from twoslice.model.model import NEW_LABEL
 
 # An incident becomes normal after so many rows in alarm, with no longer pause. It is measured in

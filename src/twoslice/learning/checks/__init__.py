@@ -34,9 +34,7 @@ class Diagnosis(NamedTuple):
     faults: tuple[str, ...] = ()  # the keywords of the options that would help
     by_chance: float = 0.0  # false edges in shifted data; 0 where the theory's number serves
     checked: int = 0  # readings
-    turned: Mapping[
-        str, str
-    ] = {}  # labels whose edges may be turned round, and a number they follow
+    turned: Mapping[str, str] = {}  # by label whose edges may be turned, a number that it follows
 
 
 def find_faults(residuals: Residuals, keywords: Iterable[str]) -> dict[str, Finding]:

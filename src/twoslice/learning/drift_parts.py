@@ -82,10 +82,8 @@ def whitened(errors: Floats, design: Design, lags: list[int], steps: int) -> tup
 
     Kolmogorov's formula gives the response from the spectrum.
     """
-    (parts, variances), (series, places) = (
-        fit_walks(errors, design, lags),
-        _joined(errors, design, max(lags)),
-    )
+    parts, variances = fit_walks(errors, design, lags)
+    series, places = _joined(errors, design, max(lags))
     length = 2 * next_fast_len(len(series))
     spectra = _spectra(parts, 2 * np.pi * rfftfreq(length), len(series)) @ variances
     cepstrum = irfft(np.log(spectra.clip(1e-200)), axis=0)[: length // 2]

@@ -36,9 +36,8 @@ def posterior(transition: SliceFit, choices: Choices, auto: bool) -> tuple[Slice
         for family in np.flatnonzero(integrated[variables]).tolist():
             toward_unit_root(design, batch, family, covariances[family], integrated)
         covariances[:, 0, 0] *= TREND**2 if choices.trend else 1
-        roots = np.linalg.cholesky(covariances * (1 + 1e-5 * np.eye(len(covariances.T)))).astype(
-            float
-        )
+        jitter = 1 + 1e-5 * np.eye(len(covariances.T))
+        roots = np.linalg.cholesky(covariances * jitter).astype(float)
         centres = centres[:, : 0 if choices.drift or choices.levels else None]
         lists = (each.tolist() for each in (variables, names[parents], centres, rounded(roots)))
         for variable, sources, means, root in zip(*lists, strict=True):
