@@ -135,7 +135,7 @@ def test_other_parts_stay_variables(columns, time):
 
 def test_a_models_year_and_month_stay_its_variables():
     frame = RIVER.assign(**parts_of(MONTHS, "year", "month"))
-    model = twoslice.learn(frame.assign(time=ROWS)).model
+    model = twoslice.learn(frame.assign(time=ROWS), trend=False, period=0).model
     assert twoslice.forecast(model, frame, 1).steps.time.tolist() == [300]
 
 

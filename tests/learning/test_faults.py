@@ -11,6 +11,7 @@ from support.helpers import chain_table
 from support.series import learn, links, table, unrelated
 
 from twoslice import InputError, decode
+from twoslice.learning.options import Choices
 from twoslice_experiments.benchmarks.real.cases import read_case
 from twoslice_experiments.benchmarks.real.ours import trial
 from twoslice_experiments.benchmarks.violations import (
@@ -120,8 +121,9 @@ def test_auto_finds_nothing_where_there_is_nothing(rng):
 
 
 def test_auto_keeps_its_fit_if_the_memory_allows_no_other(rng, monkeypatch):
-    def refuse(*_):
-        raise InputError("there is too little memory")
+    def refuse(*arguments):
+        if arguments[-1] != Choices():
+            raise InputError("there is too little memory")
 
     monkeypatch.setattr("twoslice.learning.limits.check_remedy", refuse)
     learned, warnings = learn(series.trends(rng), stability=0)

@@ -21,7 +21,7 @@ SCREEN = 9.0  # a squared z-score that is worth a test
 NEIGHBOURS = 10  # frequencies on each side, which give the level of the noise
 BAND = 32  # frequencies that share one level of noise in the screen
 LEAST_CYCLES, FEW_CYCLES = 2.5, 15
-CALENDAR = {"months": [12], "weeks": [52.1775], "days": [7, 365.25], "hours": [24]}  # in a season
+CALENDAR = {"months": [12.0], "weeks": [52.1775], "days": [7, 365.25], "hours": [24.0]}  # a season
 MOST_STEPS_PER_ROW = 10  # a table that leaves most of its span empty is not searched
 TESTED_HARMONICS = 12  # of each known period, that a test allows for
 NEAR_MISS = 0.01  # of a harmonic's period
@@ -148,7 +148,7 @@ def check_seasons(residuals: Residuals) -> Finding | None:
         waves = waves_at(times, harmonics_of(period)[: max(1, len(times) // 20)])
         waves -= waves.mean(axis=0)
         series = series - waves @ np.linalg.lstsq(waves.T @ waves, waves.T @ series, 1e-10)[0]
-    for period in np.divide(CALENDAR.get(design.timeline.unit, ()), design.timeline.step).tolist():
+    for period in (each / design.timeline.step for each in CALENDAR.get(design.timeline.unit, ())):
         is_known = any(abs(span / period - span / each) < 1 or each > period for each in periods)
         if period >= 2 and 2 <= span / period + 0.01 < FEW_CYCLES and not is_known:
             having = [v for v in residuals.targets[:SUSPECTS] if _has_season(residuals, v, period)]

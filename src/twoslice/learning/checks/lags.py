@@ -16,6 +16,7 @@ REACH = 3000, 12, 60
 LEAST_KEPT = 0.5  # the share of the rows that a longer lag must leave
 LEAST_KEPT_WITH_LEVELS = 0.85  # an estimated level correlates the steps of a short sequence
 MOST_NEW = 6  # lags at a time
+SWINGING = 0.5  # the least weight on its own past, in a reading that swings
 CLIP = 2.5  # deviations, or a few large events would outweigh all other rows
 SUSPECTS = 3  # sources for each target and lag, by plain correlation
 
@@ -49,8 +50,10 @@ def check_lags(residuals: Residuals) -> Finding | None:
     shown = np.take(lags, scores.argmax(axis=0)[found]).tolist()
     new = list(dict.fromkeys(lag + (lag in design.past_lags) for lag in shown))
     # A reading that swings shows best half a swing back, but it is lag 2 that explains it.
-    new = [lag for lag in dict.fromkeys([*new[:MOST_NEW], 2]) if lag not in choices.lags]
-    new = new[: MOST_LAGS - len(choices.lags)]
+    may_swing = _smooth(residuals, SWINGING)[targets[found]].any() and 2 not in choices.lags
+    new = list(dict.fromkeys(new[:MOST_NEW] + [2] * int(may_swing)))[
+        : MOST_LAGS - len(choices.lags)
+    ]
     remedy = choices._replace(lags=tuple(sorted([*choices.lags, *new])))
     return Finding(targets[found], remedy)
 
@@ -71,9 +74,9 @@ def _lags_to_try(residuals: Residuals) -> list[int]:
     return [lag for lag in new if np.mean(depths >= lag) >= least_kept]
 
 
-def _smooth(residuals: Residuals) -> Bools:
+def _smooth(residuals: Residuals, least: float = SMOOTH) -> Bools:
     design, edges = residuals.design, residuals.conditionals.edges
-    is_memory = (design.variables[edges.sources] == edges.targets) & (edges.weights > SMOOTH)
+    is_memory = (design.variables[edges.sources] == edges.targets) & (edges.weights > least)
     return np.isin(np.arange(len(design.names)), edges.targets[is_memory])
 
 
