@@ -216,11 +216,15 @@ def test_an_exact_relation_may_be_off_by_rounding_but_not_by_more(digits):
 
 
 @pytest.mark.parametrize("kind", ["label", "set point"])
-def test_a_state_of_one_episode_does_not_raise_the_limit(kind):
+@pytest.mark.parametrize("others", [0, 12])
+def test_a_state_of_one_episode_does_not_raise_the_limit(kind, others):
     table, is_on = boiler(np.random.default_rng(0), 1500), np.arange(1500) // 100 == 7
     table["load"] = np.random.default_rng(1).normal(20 * is_on)
     table["state"] = np.where(is_on, "on", "off") if kind == "label" else 1.0 * is_on
-    assert twoslice.monitor(learned(table), table[:50]).limit < 5
+    table[[*map(str, range(others))]] = np.random.default_rng(2).normal(size=(1500, others))
+    found = twoslice.monitor(learned(table), table[:50].assign(load=table.load[:50] + 5))
+    assert found.limit < 5
+    assert found.steps.alarm[20:].all()
 
 
 def test_a_new_label_alarms_in_the_first_row():

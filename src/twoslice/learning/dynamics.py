@@ -111,6 +111,6 @@ def toward_unit_root(
 
     weights += chance * change
     intercepts -= chance * (means[:, 1:] @ change + is_still * drift)
-    covariance[1:, 1:] += chance * (
-        (1 - chance) * np.outer(change, change) - gain @ spread @ gain.T
-    )
+    # A 95% band must still reach the plain fit while that has a chance of a twentieth.
+    apart = max(chance * (1 - chance), chance**2 * min(1 / 4, 5 * (1 - chance)))
+    covariance[1:, 1:] += apart * np.outer(change, change) - chance * gain @ spread @ gain.T

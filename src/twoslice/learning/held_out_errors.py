@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Bools, Floats, Ints
 from twoslice.learning.design import Design
 from twoslice.learning.drift import drifting_lags
 from twoslice.learning.drift_parts import whitened
@@ -18,6 +18,7 @@ from twoslice.model.doubt import HORIZONS
 
 BLOCKS = 3  # few, as later rows lie further from the training rows than those do from each other
 APART, NEW_ROWS = 3, 0.02  # deviations between two fits, and a share of a block
+FEW_READINGS = 10
 BLOCK_CELLS, BLOCK_ROWS = 150_000, (100, 10_000)  # that are scored; the least and the most
 
 
@@ -45,14 +46,8 @@ def hold_out(fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit]) 
         tested = replace((refitted := refit(others)).design, rows=block[:length], values=values)
         unseen = _scores(refitted, tested, least)
         seen = _scores(transition, replace(design, rows=tested.rows, values=values), least)
-        # The others say nothing of a state or a level that only this block has. The model knows it.
         unit = refitted.noise.clip(least) / transition.noise.clip(1e-200)
-        is_new = np.mean(abs(unseen - seen / np.where(unit, unit, 1)) > APART, axis=0) > NEW_ROWS
-        labels = np.flatnonzero(~design.is_numeric)
-        is_new |= any(
-            np.isin(values[tested.rows, v], values[others, v], invert=True).mean() > NEW_ROWS
-            for v in labels
-        )
+        is_new = _is_new(transition, others, tested.rows, unseen - seen / np.where(unit, unit, 1))
         parts.append(np.where(is_new, seen, unseen))
         units += [np.where(is_new, 1, unit)] * len(seen)
     scored = replace(design, rows=np.concatenate([each[:length] for each in blocks]), values=values)
@@ -63,6 +58,23 @@ def hold_out(fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit]) 
         scores[:, drifts], by_step = whitened(scores[:, drifts], scored, lags, len(response))
         response[:, drifts] = by_step * noise[drifts]
     return HeldOutErrors(transition, scored, scores, np.array(units), response)
+
+
+def _is_new(transition: SliceFit, others: Ints, block: Ints, differences: Floats) -> Bools:
+    """For each variable: whether the block has a state that the model knows, and the others lack.
+
+    Among many readings, one that merely changes its ways gets a lower weight in `monitor` instead.
+    """
+    design, edges = transition.design, transition.edges
+    known, tested = design.values[others], design.values[block]
+    for label in np.flatnonzero(~design.is_numeric):
+        if np.isin(tested[:, label], known[:, label], invert=True).mean() > NEW_ROWS:
+            return np.ones(len(design.names), bool)
+    sources = design.variables[edges.sources]
+    is_switched = (np.ptp(known, axis=0) == 0)[sources] & (sources != edges.targets)
+    may_be_new = np.isin(np.arange(len(design.names)), edges.targets[is_switched])
+    may_be_new |= len(design.names) <= FEW_READINGS
+    return may_be_new & (np.mean(abs(differences) > APART, axis=0) > NEW_ROWS)
 
 
 def _scores(fit: SliceFit, design: Design, least: Floats) -> Floats:
