@@ -1,14 +1,14 @@
 runs:
-- {commit: b22dbd26516aa5b9d931f28f3a2d7c97255c8c6c, finished: '2027-01-02T04:47:25+00:00', processor: AMD
+- {commit: 69d1cdbf0f31e454209117c76e0b7f774661f099, finished: '2027-01-02T09:05:55+00:00', processor: AMD
     EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
     0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
-    3.3.1, tigramite 5.2.10.1'}
-- {commit: 379359a49ef140dc262adfcff2557b3c79ec6580, finished: '2027-01-02T06:03:30+00:00', processor: AMD
+    3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
+- {commit: 61eeac8e4d8528d82f3236d052ae7648fcce389a, finished: '2027-01-02T09:27:29+00:00', processor: AMD
     EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
     0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
-    3.3.1, tigramite 5.2.10.1'}
+    3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
 config:
   benchmarks:
     real_data:
@@ -20,5 +20,10 @@ config:
       mocap6: true
       tennessee_eastman: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]
       skab: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+      forecasting: [ETTh1, exchange_rate, bikes]
+      statsmodels: [co2, elnino, sunspots]
+      fred_md: true
+      servers: [omi-1, omi-2, omi-3, omi-4, omi-5, omi-6, machine-1-6, machine-2-1, machine-3-3]
+      activities: ['86_01', '86_02', '86_08', '86_11']
       resamples: 200
       seconds: 120
