@@ -7,6 +7,7 @@ from itertools import pairwise
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,6 +67,10 @@ class Sequences:
         except InputError:
             clock = read_clock(table, columns)
         return clock.instants.absolute(self.clock.zone)
+
+    def position_of(self, time: object) -> Any:
+        """The same for a single time, as a table's cell would hold it."""
+        return self.positions_of(Table(pd.DataFrame({"time": [time]})))[0]
 
     def spans(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise(self.starts.tolist())]

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints
-from twoslice.data.table import Table
 from twoslice.errors import InputError, at, counted, listing, option, warn
 from twoslice.forecasting.predictor import Prediction
 from twoslice.inference.evidence import Evidence
@@ -33,6 +32,8 @@ def choose_origins(
     evidence: Evidence, depth: int, steps: int, count: int, start: object
 ) -> list[Ints]:
     """For each sequence, the numbers of steps before its origins. They spread evenly."""
+    if not count:
+        return [np.empty(0, np.int64) for _ in evidence.spans]
     sequences, doubt = evidence.sequences, evidence.model.doubt
     positions, indices = sequences.positions, range(len(evidence.spans))
     lasts = [evidence.by_step(index, positions)[:-steps].copy() for index in indices]
@@ -41,9 +42,9 @@ def choose_origins(
     known, since = np.sort(np.concatenate(lasts)), -np.inf
     if start is not None:
         with at(option("backtest_from", start)):
-            (first,) = sequences.positions_of(Table(pd.DataFrame({"time": [start]})))
+            first = sequences.position_of(start)
         since = positions[positions < first].max(initial=since)
-    elif doubt and count and (known >= doubt.until).any():  # if those are too few, the latest
+    elif doubt and (known >= doubt.until).any():  # if those are too few, the latest
         since = min(doubt.until, known[~np.isnan(known)][-count:][0])
     possible = [1 + np.flatnonzero(each >= since) for each in lasts]
     total = sum(map(len, possible))
@@ -54,7 +55,7 @@ def choose_origins(
             f"{steps:,} after it in its sequence" + ("" if start is None else f", from {start} on")
         )
     chosen = np.zeros(total, dtype=bool)
-    chosen[total - 1 - np.arange(count) * total // max(count, 1)] = True
+    chosen[total - 1 - np.arange(count) * total // count] = True
     parts = np.split(chosen, np.cumsum(list(map(len, possible)))[:-1])
     return [ends[part] for ends, part in zip(possible, parts, strict=True)]
 

@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute import Floats, Ints
 from twoslice.data.cells import as_text
 from twoslice.data.formats import is_frame
 from twoslice.data.ordering import sequence_labels
@@ -45,14 +45,18 @@ def read_settings(
     with at(table.name):
         keys = _find_keys(model, table, sequences)
         owners = _owners(table, keys["sequence"], labels) if "sequence" in keys else None
-        applies = np.ones((len(labels), len(table.frame)), bool)  # to a sequence, by row
-        applies &= True if owners is None else owners == np.arange(len(labels))[:, None]
-        if "time" in keys:
-            places = _places_by_time(table, keys["time"], applies, sequences, times)
-        elif isinstance(plan, pd.DataFrame) and not keys:
-            places = _places_by_index(plan.index, times.iloc[:steps])
+        # Each pair of a sequence and a row that applies to it.
+        count = len(table.frame)
+        if owners is None:
+            indices, rows = np.divmod(np.arange(len(labels) * count), count)
         else:
-            places = _places(table, keys.get("ahead", [""])[0], owners)
+            indices, rows = owners, np.arange(count)
+        if "time" in keys:
+            places = _places_by_time(table, keys["time"], indices, rows, sequences, times)
+        elif isinstance(plan, pd.DataFrame) and not keys:
+            places = _places_by_index(plan.index, times.iloc[:steps])[rows]
+        else:
+            places = _places(table, keys.get("ahead", [""])[0], owners)[rows]
         if (length := int(places.max()) + 1) > steps:
             raise InputError(
                 f"the plan is longer than the forecast: it has {length:,} steps, and "
@@ -70,8 +74,8 @@ def read_settings(
             f"{table.name}: {table.place(0)} is taken as a step that sets nothing; "
             "if it gives the units, delete it"
         )
-    indices, rows = np.nonzero(applies & (places >= 0))
-    settings[indices, np.broadcast_to(places, applies.shape)[indices, rows]] = values[rows]
+    is_due = places >= 0
+    settings[indices[is_due], places[is_due]] = values[rows[is_due]]
     return settings
 
 
@@ -109,10 +113,8 @@ def _find_keys(model: Model, table: Table, sequences: Sequences) -> dict[str, li
     """The columns that are no variables, by role. A misspelt name would silently set nothing."""
     roles = {sequences.labels.name: "sequence"} | dict.fromkeys(sequences.time_columns, "time")
     roles |= {role: role for role in ("sequence", "time", "ahead")}
-    keys, others = (
-        dict[str, list[str]](),
-        [name for name in table.frame if name not in model.variables],
-    )
+    keys: dict[str, list[str]] = {}
+    others = [name for name in table.frame if name not in model.variables]
     for name in others:
         if role := roles.get(name, roles.get(name.lower())):
             keys.setdefault(role, []).append(name)
@@ -182,17 +184,27 @@ def _places_by_index(index: pd.Index, times: pd.Series) -> Ints:
 
 
 def _places_by_time(
-    table: Table, columns: list[str], applies: Bools, sequences: Sequences, times: pd.Series
+    table: Table,
+    columns: list[str],
+    indices: Ints,
+    rows: Ints,
+    sequences: Sequences,
+    times: pd.Series,
 ) -> Ints:
-    """Shape (sequences, rows). It is -1 where a row's time is ahead of another sequence only."""
-    given = sequences.positions_of(replace(table, frame=table.frame[columns]))
-    due = sequences.positions_of(Table(times.to_frame("time"))).reshape(len(applies), -1)
-    places = np.array([each.searchsorted(given - ROUNDING * abs(given)) for each in due])
-    found = np.take_along_axis(due, places.clip(max=due.shape[1] - 1), axis=1)
-    places[~(applies & np.isclose(found, given, ROUNDING, 0))] = -1
-    is_repeated = [pd.Index(each).duplicated() & (each >= 0) for each in places]
-    if (wrong := (places < 0).all(axis=0) | np.any(is_repeated, axis=0)).any():
-        ahead = times.iloc[applies[:, (row := int(wrong.argmax()))].argmax() * due.shape[1] :]
-        span = f"{ahead.iloc[0]} to {ahead.iloc[due.shape[1] - 1]}"
+    """For each pair of a sequence and a row; -1 if its time is ahead of another sequence only."""
+    given = sequences.positions_of(replace(table, frame=table.frame[columns]))[rows]
+    steps = len(times) // (len(sequences.starts) - 1)
+    due = sequences.positions_of(Table(times.to_frame("time"))).reshape(-1, steps)
+    places, order = np.empty_like(rows), np.argsort(indices, kind="stable")
+    for pairs in np.split(order, 1 + np.flatnonzero(np.diff(indices[order]))):
+        earliest = given[pairs] - ROUNDING * abs(given[pairs])
+        places[pairs] = due[indices[pairs[0]]].searchsorted(earliest)
+    places[~np.isclose(due[indices, places.clip(max=steps - 1)], given, ROUNDING, 0)] = -1
+    is_repeated = pd.MultiIndex.from_arrays([indices, places]).duplicated() & (places >= 0)
+    wrong = (np.bincount(rows, places >= 0) == 0) | (np.bincount(rows, is_repeated) > 0)
+    if wrong.any():
+        row = int(wrong.argmax())
+        ahead = times.iloc[indices[rows == row][0] * steps :]
+        span = f"{ahead.iloc[0]} to {ahead.iloc[steps - 1]}"
         raise table.fault(columns[0], row, f"must name one of the steps ahead, from {span}, once")
     return places

@@ -97,16 +97,15 @@ def _harmonics(design: Design, choices: Choices) -> list[float]:
 def _slopes(design: Design, terms: Floats, choices: Choices) -> Floats:
     """A reading that wanders far would leak into its waves, so those are fitted to its changes."""
     slopes, first = slopes_on(design, terms, choices.levels)[: terms.shape[1]], int(choices.trend)
-    if choices.period:
-        left = pd.DataFrame(design.values - terms @ slopes)
-        wanders = design.is_varying & (left.diff().var() < WANDERING * left.var()).to_numpy()
-        values = np.where(
-            design.is_numeric, np.diff(design.values, axis=0, prepend=0), design.values
-        )
+    if not choices.period:
+        return slopes
+    left = pd.DataFrame(design.values - terms @ slopes)
+    wanders = design.is_varying & (left.diff().var() < WANDERING * left.var()).to_numpy()
+    if wanders.any():
+        moves, waves = (np.diff(a, axis=0, prepend=0) for a in (design.values, terms[:, first:]))
+        values = np.where(design.is_numeric, moves, design.values)
         changes = replace(design, values=values, present=design.at_lags([1]).rows)
-        waves = np.diff(terms[:, first:], axis=0, prepend=0)
-        if wanders.any():
-            slopes[first:, wanders] = slopes_on(changes, waves, False)[: waves.shape[1], wanders]
+        slopes[first:, wanders] = slopes_on(changes, waves, False)[: waves.shape[1], wanders]
     return slopes
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from twoslice.compute import Bools, Floats, Ints, kernel, parallel_map, run_brief_job, run_job
 from twoslice.compute.memory import check_memory
 from twoslice.data.cells import TEXT
-from twoslice.data.table import Table
 from twoslice.errors import InputError, listing, warn
 from twoslice.inference.blame import MOST_BLAME
 from twoslice.inference.evidence import Evidence
@@ -123,7 +122,7 @@ def watch_step(model: Model, before: Watch, arrival: Arrival) -> tuple[Watch, di
 def rank_causes(evidence: Evidence, blame: pd.DataFrame, times: Any, label: object) -> pd.DataFrame:
     """As `Monitored.causes`."""
     sequences, names, readings = evidence.sequences, evidence.model.variables, evidence.readings
-    start, end = (sequences.positions_of(Table(pd.DataFrame({"time": [t]})))[0] for t in times)
+    start, end = map(sequences.position_of, times)
     is_chosen = (blame.sequence.astype(str) == str(label)) | (label is None)
     rows = np.flatnonzero(is_chosen & pd.Series(sequences.positions).between(start, end).array)
     if blame.sequence.iloc[rows].nunique() != 1:

@@ -12,8 +12,8 @@ from twoslice.compute import Bools, Floats, Ints, inner_kernel, kernel, squared
 from twoslice.inference.blame import MOST_BLAME, ORDINARY, OUTLIER, ROUNDING, SMOOTHING, WINDOW
 from twoslice.model.model import NEW_LABEL
 
-# An incident becomes normal after so many rows in alarm, with no longer pause. It is measured in
-# the first half, so whatever is then taken as normal has alarmed for the whole second half.
+# An incident becomes normal after so many rows in alarm, each within PAUSE rows of the last. Its
+# level is measured in the first half, so what becomes normal has alarmed for all the second.
 INCIDENT, PAUSE, MEASURING = 1000, 200, 0.02
 MOST_WIDENING, NARROWING = 1.25, 0.998  # of the noise: at once, and by a step with under half of it
 # The rows of a chart: its averages; the residuals' centre and spread as adopted, and as measured.

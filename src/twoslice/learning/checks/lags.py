@@ -51,9 +51,8 @@ def check_lags(residuals: Residuals) -> Finding | None:
     new = list(dict.fromkeys(lag + (lag in design.past_lags) for lag in shown))
     # A reading that swings shows best half a swing back, but it is lag 2 that explains it.
     may_swing = _smooth(residuals, SWINGING)[targets[found]].any() and 2 not in choices.lags
-    new = list(dict.fromkeys(new[:MOST_NEW] + [2] * int(may_swing)))[
-        : MOST_LAGS - len(choices.lags)
-    ]
+    new = list(dict.fromkeys(new[:MOST_NEW] + [2] * int(may_swing)))
+    new = new[: MOST_LAGS - len(choices.lags)]
     remedy = choices._replace(lags=tuple(sorted([*choices.lags, *new])))
     return Finding(targets[found], remedy)
 
