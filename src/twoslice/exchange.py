@@ -82,6 +82,11 @@ def to_pgmpy(model: Model, steps: int) -> Any:
             f"pgmpy cannot express the scales of {listing(scaled)}; learn the model with "
             "auto=False, and no scale="
         )
+    if model.curved:
+        raise InputError(
+            f"pgmpy cannot express the curves of {listing(model.curved)}; learn the model with "
+            "curves=False, or auto=False"
+        )
     network = DiscreteBayesianNetwork() if model.discrete else LinearGaussianBayesianNetwork()
     baseline = model.baseline_at(np.arange(steps, dtype=float), model.variables)
     shifts = dict(zip(product(range(steps), model.variables), baseline.flat, strict=True))

@@ -11,12 +11,10 @@ from twoslice.compute import Floats, one_blas_thread, run_job, thread_count
 from twoslice.data.table import PLAIN, Codes, Data, Names, make_layout
 from twoslice.errors import InputError, check_count, check_level, nearest, option, warn
 from twoslice.files import PathName
-from twoslice.forecasting.effects import with_bands
-from twoslice.forecasting.predictor import mean_responses
+from twoslice.forecasting.effects import find_effects
 from twoslice.forecasting.sequences import check_horizon, check_stable, forecast_table
 from twoslice.inference.evidence import Evidence, read_evidence
 from twoslice.model.model import Model, check_model, links_within_step, warn_of_directions
-from twoslice.model.network import compile_model
 from twoslice.report import notebook
 
 if TYPE_CHECKING:
@@ -111,7 +109,7 @@ def forecast(
         even: Whether to take the rows as equally spaced, whatever their times.
         encoding: That of text files; UTF-8 by default.
         threads: All cores by default. It changes no result.
-        seed: That of the samples, where too many discrete variables are hidden for an exact answer.
+        seed: That of the samples, where curves or many discrete variables allow no exact answer.
 
     Returns:
         A `Forecast`.
@@ -146,8 +144,8 @@ def effects(model: Model, source: str, steps: int, *, data: Data | None = None) 
         model: From `load_model` or `learn`.
         source: A continuous variable. After that step it follows its parents again.
         steps: How many steps ahead to follow the response.
-        data: One sequence. With scales, the response depends on where the variables are: the source
-            is raised from its last reading, at the next step. By default all are at their medians.
+        data: One sequence. With scales or curves, the response depends on where the variables are:
+            the source is raised from its last reading, at the next step, or else from its median.
 
     Returns:
         A row for each continuous variable and step: `target`, `ahead` (0 to `steps`) and `effect`,
@@ -173,11 +171,10 @@ def effects(model: Model, source: str, steps: int, *, data: Data | None = None) 
             f"{option('source', source)} is discrete, so it has no unit to be raised by; "
             f"compare forecasts that set it with {option('plan')}"
         )
-    network, variable = compile_model(model), model.variables.index(source)
+    evidence = None if data is None else read_evidence(model, data, PLAIN, known_labels=None)
     with one_blas_thread():
-        responses, samples = run_job(lambda: mean_responses(network, variable, steps + 1))
-        evidence = None if data is None else read_evidence(model, data, PLAIN, known_labels=None)
-        responses, lower, upper = run_job(lambda: with_bands(model, responses, source, evidence))
+        found, samples = run_job(lambda: find_effects(model, source, steps + 1, evidence))
+    responses, lower, upper = found
     check_stable(responses, model.continuous, first=0)
     if samples:
         warn(
@@ -188,4 +185,5 @@ def effects(model: Model, source: str, steps: int, *, data: Data | None = None) 
     targets = np.repeat(model.continuous, steps + 1)
     ahead = np.tile(np.arange(steps + 1), len(model.continuous))
     columns = {"effect": responses.T.ravel(), "lower": lower.T.ravel(), "upper": upper.T.ravel()}
-    return pd.DataFrame({"target": targets, "ahead": ahead, **columns})
+    table = pd.DataFrame({"target": targets, "ahead": ahead, **columns})
+    return table[~table.target.isin(model.inputs)].reset_index(drop=True)

@@ -1,7 +1,7 @@
 """`twoslice.learn`: from a table to two graphs, ranked candidates and a fitted model."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,6 +9,8 @@ import pandas as pd
 from twoslice.compute import thread_count
 from twoslice.data.table import Codes, Data, Names, make_layout
 from twoslice.files import PathName
+from twoslice.learning.curves import Bender
+from twoslice.learning.families import SliceFit
 from twoslice.learning.learner import choose_learner
 from twoslice.learning.options import AUTO, given_options, make_request
 from twoslice.learning.pipeline import learn_from
@@ -50,6 +52,7 @@ class Learned:
     factors: pd.DataFrame
     options: dict[str, Any]
     set_aside: pd.DataFrame
+    _fitted: tuple[SliceFit, Bender] = field(repr=False)
 
     def plot(self, variables: Names = None) -> "Figure":
         """Draw the transition graph, with each link's sign, lag and strength.
@@ -70,6 +73,28 @@ class Learned:
 
         return draw(self.model, self.edges, self.factors, variables)
 
+    def plot_link(self, source: str, target: str, lag: int | None = None) -> "Figure":
+        """Draw one link's shape, over what the target's other parents leave unexplained.
+
+        Args:
+            source: A numeric parent, as in `edges`.
+            target: Its child.
+            lag: By default the strongest at which the link is no line, or else the strongest.
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> import numpy, twoslice
+            >>> values = numpy.random.default_rng(0).normal(size=(500, 2))
+            >>> values[1:, 1] += values[:-1, 0] ** 2
+            >>> twoslice.learn(values).plot_link("x0", "x1").axes[0].get_title("left")
+            'x0[t-1] → x1: a curve'
+        """
+        from twoslice.report.link import draw
+
+        return draw(self.model, self.edges, *self._fitted, source, target, lag)
+
     def _repr_html_(self) -> str:
         return notebook.learned(self.edges, self.summary)
 
@@ -87,6 +112,7 @@ def learn(
     period: float | Iterable[float] | None = None,
     levels: bool | None = None,
     drift: bool | None = None,
+    curves: bool | None = None,
     memory: bool | None = None,
     scale: Mapping[str, str] | Iterable[str] | None = None,
     keep_outliers: bool = False,
@@ -119,7 +145,7 @@ def learn(
         method: "search", the most accurate; "pef", the first paper's; or "pc", PC-Stable with time.
         class_column: A column of labels, for the model to decode.
         knowledge: A table of `rule` (forbid or require), `source`, `target` and `lag`.
-        auto: On by default for "search": the data choose whichever of the next seven and
+        auto: On by default for "search": the data choose whichever of the next eight and
             `stability` are left out. False fits just what is given, by default the papers' model.
         lags: 3 is lags 1 to 3, a list is just those, and 0 is none; or "auto".
         factors: How many hidden common causes there are, or "auto".
@@ -127,6 +153,7 @@ def learn(
         period: The length of a season in steps, or several lengths. 0 is none.
         levels: Whether each sequence has its own level for each reading.
         drift: Whether each reading's level and season may wander or step.
+        curves: Whether a number may act through a curve, or through a product with another.
         memory: Whether the model may have faint own lags up to 12; by default, if `lags` is free.
         scale: By column, with "*" for all: "linear", "log", "power:0.5", "share:0:100" or
             "angle:360". Numbers that are left out are estimated.
@@ -200,4 +227,5 @@ def learn(
         outcome.factors,
         options,
         outcome.cleaned.set_aside,
+        (outcome.transition, outcome.fit.bender),
     )

@@ -45,10 +45,9 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
         raise InputError(f"that would draw {cells:,} values, and the limit is {MAX_CELLS:,}")
     check_memory(f"{cells:,} values", BYTES_PER_VALUE * cells)
     network, times = compile_model(model), time_column(model.timeline or Timeline(), length)
-    values = run_job(
-        lambda: draw_sequences(network, length, sequences, generator(seed, "simulate"))
-    )
-    values = model.restore(values, np.arange(length, dtype=float), model.variables, rounded=True)
+    known, rng = model.blank(steps := np.arange(length, dtype=float)), generator(seed, "simulate")
+    values = run_job(lambda: draw_sequences(network, length, sequences, rng, known))
+    values = model.restore(values, steps, model.variables, rounded=True)
     if not np.isfinite(values).all():
         _, step, variable = np.argwhere(~np.isfinite(values))[0]
         raise InputError(

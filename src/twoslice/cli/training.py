@@ -58,6 +58,9 @@ def learn(
     drift: Annotated[
         bool | None, Option(help="Each reading's level and season may wander or step.")
     ] = None,
+    curves: Annotated[
+        bool | None, Option(help="A number may act through a curve, or a product with another.")
+    ] = None,
     memory: Annotated[
         bool | None, Option(help="The model may have faint own lags, up to 12, that are no edges.")
     ] = None,

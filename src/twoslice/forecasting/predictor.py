@@ -29,7 +29,14 @@ from twoslice.inference.mixture.budget import (
 )
 from twoslice.model.doubt import half_width
 from twoslice.model.model import Model
-from twoslice.model.network import Network, at_rest, edges_of, has_fixed_weights
+from twoslice.model.network import (
+    Network,
+    at_rest,
+    bends_unseen,
+    edges_of,
+    has_fixed_weights,
+    is_linear,
+)
 from twoslice.model.scales import Components
 
 ENTRY, OVERHEAD = 12, 10_000  # the time of a covariance's entry and of a step, in that of an edge
@@ -91,6 +98,8 @@ class Predictor:
         # Half the range of the middle draws: the outer ones may explode, which the data rule out.
         below, above = path_doubt(self._drawn, path, free, MIDDLE)[..., first:]
         shift = (above - below) / 2 * half_width(self.coverage) / half_width(MIDDLE)
+        if self.model.curved:  # the draws follow mean slopes, which may explode where curves do not
+            shift = np.fmin(shift, (found.upper - found.lower) / 2)
         stretch = spreads * doubt.stretch(self.model.continuous, len(settings), self.coverage)
         lower, upper = (
             np.hypot(stretch * (end - found.median), shift) for end in (found.lower, found.upper)
@@ -118,7 +127,11 @@ class Predictor:
         # The two are costed apart, as a backtest must not change how the ends are forecast.
         forecasts, wanted = (self.trials, TRIAL_SAMPLES) if is_trial else (self.ends, SAMPLES)
         count = sample_count(network, wanted)
-        if len(origin.unfiltered) or needs_samples(budget, origin.recent, steps, forecasts, count):
+        if (
+            len(origin.unfiltered)
+            or bends_unseen(network, np.vstack([origin.recent, settings]), len(origin.recent))
+            or needs_samples(budget, origin.recent, steps, forecasts, count)
+        ):
             samples = Samples(network, origin, count, rng)
             drawn = samples.through(settings)
             rows = ((samples.summary(row, self.coverage), samples.components) for row in drawn)
@@ -142,7 +155,7 @@ class Predictor:
         """None unless responses serve. Forecasts whose plans fill the same cells share it."""
         if (key := free.tobytes()) not in self._noise:
             network = self.budget.network
-            serves = not network.states.any() and not _covariance_is_cheaper(self.budget, free)
+            serves = is_linear(network) and not _covariance_is_cheaper(self.budget, free)
             self._noise[key] = noise_variances(network, free) if serves else None
         return self._noise[key]
 
@@ -175,7 +188,7 @@ def needs_samples(
     budget: BeamBudget, recent: Floats, steps: int, forecasts: int, samples: int
 ) -> bool:
     """Whether mixtures are out of reach, or so slow that the samples' error is the lesser evil."""
-    if not budget.network.states.any():
+    if is_linear(budget.network):
         return False
     budget, evidence = until_largest(budget, recent, steps)
     if not is_within_reach(budget, evidence):

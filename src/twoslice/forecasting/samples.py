@@ -13,7 +13,7 @@ from twoslice.compute.draws import new_key
 from twoslice.compute.memory import check_memory, free_memory
 from twoslice.forecasting.origins import Origin, square_root
 from twoslice.model.densities import rows_of_samples
-from twoslice.model.network import Network, lenient
+from twoslice.model.network import Network, is_linear, lenient
 from twoslice.model.sampling import sample_forward
 from twoslice.model.scales import Components
 
@@ -28,7 +28,7 @@ def sample_count(network: Network, wanted: int = SAMPLES) -> int:
 
 def affordable_threads(network: Network, threads: int) -> int:
     """Where forecasts may be sampled, the further threads' samples get half the free memory."""
-    if not network.states.any():
+    if is_linear(network):
         return threads
     return min(threads, 1 + free_memory() // (2 * _bytes(network, sample_count(network))))
 

@@ -101,7 +101,8 @@ def forecast_table(
     labels = sequences.labels.iloc[sequences.starts[:-1]].repeat(steps).reset_index(drop=True)
     keys = {"sequence": labels, "time": times, "ahead": np.tile(np.arange(1, steps + 1), count)}
     numbers = pd.DataFrame(np.vstack(list(map(_side_by_side, predictions))), columns=columns)
-    table = pd.concat([pd.DataFrame(keys), numbers], axis=1)
+    unshown = [f"{part}_{name}" for name in model.inputs for part in Prediction._fields[:4]]
+    table = pd.concat([pd.DataFrame(keys), numbers.drop(columns=unshown)], axis=1)
     return table, errors, max(each.samples for each in predictions), settings
 
 

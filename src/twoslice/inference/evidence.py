@@ -72,6 +72,9 @@ class Evidence:
         if len(rows) == length:
             return rows
         steps = np.full((length, *rows.shape[1:]), np.nan)
+        if by_row is None:
+            start = self.times[span.start] - self.steps[span.start]
+            steps = self.model.blank(start + np.arange(length))
         steps[self.steps[span]] = rows
         return steps
 
@@ -136,7 +139,7 @@ class Evidence:
         """The log density at the mean of the widest noise. A discrete variable's counts as 1."""
         return min(
             -math.log(math.sqrt(2 * math.pi) * deviation) if deviation else 0
-            for name in self.model.variables
+            for name in {*self.model.variables} - {*self.model.inputs}
             for initial in (True, False)
             for deviation in self.model.conditional(name, initial).deviations or [1]
         )

@@ -11,9 +11,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared, unsigned
+from twoslice.compute import (
+    Floats,
+    Ints,
+    inner_kernel,
+    kernel,
+    large_inner_kernel,
+    squared,
+    unsigned,
+)
 from twoslice.inference.posterior import blend_marginal
-from twoslice.model.densities import log_density, mean_of, put, rounding_of, row_of, variable_at
+from twoslice.model.densities import (
+    argument_of,
+    curve_at,
+    curves_of,
+    interpolate,
+    log_density,
+    mean_of,
+    put,
+    rounding_of,
+    row_of,
+    variable_at,
+)
 from twoslice.model.network import Network
 
 NOT_IN_STATE = -1  # tested with >, which tells the compiler that an index is not negative
@@ -23,6 +42,8 @@ NONE_RESERVED: Any = np.int64(0)  # for a plain 0, numba would compile `open_fil
 MOST_CANCELLATION = 1e11
 # A variable of variance 0 is determined if its parents are left with this share of their variance.
 DETERMINED = 1e-13
+_SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
+QUADRATURE = tuple(zip(_SCORES.tolist(), (_WEIGHTS / _WEIGHTS.sum()).tolist(), strict=True))
 PRECISION_LOST = (
     f"a hidden variable's variance is over {MOST_CANCELLATION:.0e} times a reading's, so rounding "
     "may have spoilt the answer; lower the largest variances, such as that of a vague start"
@@ -151,6 +172,11 @@ def predict(
     inherited = top_variance = 0.0
     if needs_filter:
         inherited, top_variance = _inherit(network, kalman, state_size, variable, row)
+        first, end, shift = curves_of(network, slice_index, variable)
+        for curve in range(first, end):
+            size = network.weights[row, curve + shift]
+            gained, added = _inherit_curve(network, kalman, state_size, variable, curve, size)
+            mean, error, inherited = mean + gained, error - gained, inherited + added
     variance = variance_of(deviation, inherited, top_variance)
     if variance:
         return Predicted(mean, variance, error, True, top_variance)
@@ -196,6 +222,52 @@ def _inherit(
             inherited += weight * cross[index]
             top_variance += weight * weight * top_variances[variable_at(offset, size)]
     return inherited, top_variance
+
+
+@large_inner_kernel
+def _inherit_curve(
+    network: Network, kalman: KalmanFilter, state_size: int, variable: int, curve: int, size: float
+) -> tuple[float, float]:
+    """A curve of hidden parents acts as the line that fits it best over their spread, with noise.
+
+    Adds to `cross`, and returns what the mean and the variance gain. This is the one approximation
+    of a curve (statistical linearisation; Gelb, Applied Optimal Estimation, 1974).
+    """
+    a, mean_a, slope_a, spread_a = _linearised(network, kalman, variable, curve, 0)
+    b, mean_b, slope_b, spread_b = _linearised(network, kalman, variable, curve, 1)
+    shared = slope_a * slope_b * kalman.covariance[a, b] if min(a, b) > NOT_IN_STATE else 0.0
+    added = squared(size) * (spread_a * spread_b + squared(shared))
+    for index, slope, spread, factor in (
+        (a, slope_a, spread_a, size * mean_b),
+        (b, slope_b, spread_b, size * mean_a),
+    ):
+        if index > NOT_IN_STATE:
+            added += factor * (2 * slope * kalman.cross[index] + factor * spread)
+            for i in range(state_size):
+                kalman.cross[i] += factor * slope * kalman.covariance[index, i]
+    at_means = curve_at(network, kalman.base, variable, curve, kalman.values)
+    return size * (mean_a * mean_b + shared - at_means), added
+
+
+@inner_kernel
+def _linearised(
+    network: Network, kalman: KalmanFilter, variable: int, curve: int, side: int
+) -> tuple[int, float, float, float]:
+    """One side of a curve: its parent's place in the state, and its mean, slope and variance."""
+    parents, points = network.curve_parents[curve, side], network.curve_points[curve, side]
+    if parents[0] < 0:
+        return NOT_IN_STATE, 1.0, 0.0, 0.0
+    index = kalman.state_index[kalman.base + network.continuous_parents[1, variable, parents[0]]]
+    centre = argument_of(network, kalman.base, variable, parents, kalman.values)
+    middle = interpolate(points, centre)
+    if index == NOT_IN_STATE or not kalman.covariance[index, index] > 0:
+        return NOT_IN_STATE, middle, 0.0, 0.0
+    deviation, mean, slope, square = math.sqrt(kalman.covariance[index, index]), 0.0, 0.0, 0.0
+    for score, weight in QUADRATURE:
+        rise = interpolate(points, centre + score * deviation) - middle
+        mean, slope = mean + weight * rise, slope + weight * rise * score
+        square += weight * rise * rise
+    return index, middle + mean, slope / deviation, square - mean * mean
 
 
 @inner_kernel

@@ -36,7 +36,7 @@ from twoslice.inference.posterior import (
     hidden_variables,
     marginal_starts,
 )
-from twoslice.model.network import NO_CLASS, Network, class_count, is_noiseless
+from twoslice.model.network import NO_CLASS, Network, bends_unseen, class_count, is_noiseless
 
 # Where following every history takes a few milliseconds, there is no reason to merge any.
 QUICK_WORK = 2e6
@@ -98,6 +98,8 @@ def decode_sequence(
 
     if math.isnan(found.log_joint) and not decoder.online and not decoder.path_only:
         found = _scored(found, decoder, budget, evidence, shown)
+    if found.exact and bends_unseen(network, evidence):
+        found = found._replace(exact=False)
     if budget.lost_precision:
         return found._replace(exact=False, warnings=(*found.warnings, PRECISION_LOST))
     return found
@@ -164,6 +166,7 @@ def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
         or is_chain(network, hidden_variables(evidence))
         # Whether such a variable is determined depends on all that the filter has seen.
         or is_noiseless(network).any()
+        or bends_unseen(network, evidence)
     ):
         return 1
     numbers = evidence.size + class_count(network) ** len(evidence)

@@ -25,6 +25,7 @@ from twoslice.model.network import (
     Network,
     class_count,
     class_is_chain,
+    has_curves,
     is_noiseless,
     longest_lags,
 )
@@ -151,6 +152,8 @@ def _has_noiseless_reading(network: Network, evidence: Floats) -> bool:
 def _mean_field_obstacle(network: Network) -> str:
     if is_noiseless(network).any():
         return "a variance of 0"
+    if has_curves(network):
+        return "a curve"
     if network.target != NO_CLASS and longest_lags(network)[network.target] > 1:
         return "the class as a parent at a lag above 1"
     return ""

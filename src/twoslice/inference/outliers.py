@@ -7,7 +7,7 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
 from twoslice.inference.posterior import MEAN, VARIANCE, Posterior
-from twoslice.model.densities import cell_at, recent_sums, row_span, term_of
+from twoslice.model.densities import bend_of, cell_at, recent_sums, row_span, term_of
 from twoslice.model.model import Model
 from twoslice.model.network import Network
 
@@ -108,6 +108,9 @@ def _distance(
     (cells, marginals, starts), size = decoded, len(network.states)
     deviation = network.deviations[row]
     error = cells[base + variable] - network.intercepts[row]
+    error -= bend_of(network, min(base, 1), base, variable, row, cells)
+    if math.isnan(error):  # a curve's parent is hidden
+        return 0.0
     for position in range(len(offsets)):
         cell = cell_at(base, offsets[position], size)
         value = cells[cell]

@@ -40,11 +40,13 @@ class Arrival(NamedTuple):
     readings: Floats  # (1, variables)
     values: Floats
     times: Floats
-    skipped: int  # the steps in the gap before it
+    gap: Floats  # the values of any steps that were skipped before it
 
-    def by_step(self, row: Floats) -> Floats:
-        """Its readings or its values, after NaN for the gap."""
-        return np.vstack([np.full((self.skipped, row.size), np.nan), row]) if self.skipped else row
+    def by_step(self) -> tuple[Floats, Floats]:
+        """Its readings and its values, after those of the gap."""
+        if not len(self.gap):
+            return self.readings, self.values
+        return np.vstack([np.nan * self.gap, self.readings]), np.vstack([self.gap, self.values])
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ class Stream:
         after = replace(
             self, model=model.admitting(row), steps=self.steps + 1, time=time, latest=latest
         )
-        return after, Arrival(keys, row, values, times, skipped)
+        gap = model.blank(time - np.arange(skipped, 0, -1)) if skipped else values[:0]
+        return after, Arrival(keys, row, values, times, gap)
 
     def _check_names(self, cells: Mapping[str, Any]) -> bool:
         """Returns whether absent variables have been warned of, now or earlier."""
@@ -191,8 +194,8 @@ class StreamDecoder(NamedTuple):
     def step(self, model: Model, arrival: Arrival) -> tuple["StreamDecoder", dict[str, Any]]:
         """The decoder after this step, and the step's row of `Decoded.steps`."""
         budget, columns, past = self.budget.watching_precision(), self.columns, len(self.recent)
-        values = np.vstack([self.recent, arrival.by_step(arrival.values)])
-        run = run_brief_job if self.is_brief and not arrival.skipped else run_job
+        values = np.vstack([self.recent, arrival.by_step()[1]])
+        run = run_brief_job if self.is_brief and not len(arrival.gap) else run_job
         if run is run_job:
             check_next_steps(budget, values)
         hidden = self.hidden | np.isnan(values[-1])

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from twoslice.compute import Bools
+from twoslice.learning.curve_terms import add_curves
 from twoslice.learning.design import CLASS, Design
 from twoslice.learning.drift import add_drift
 from twoslice.learning.drivers import final_states, rises
@@ -68,12 +69,14 @@ def assemble(
         further.append(identity := _fit_identity(raw, fit, name, sources))
         noise = REDUNDANT * float(np.diff(whole.values[whole.rows, whole.names.index(name)]).var())
         later[name] = identity.conditionals()[name].plus({}, variance=noise)
+    baseline = add_curves(first, later, transition, fit, taken)
+    hidden += baseline.inputs if baseline else ()
 
     readings = tuple(name for name in whole.names if name != whole.class_column)
     numbers = [name for name in readings if name not in whole.categories]
     discrete = dict(sorted(whole.categories.items()))
     continuous = (*numbers, *fit.design.factors, *hidden)
-    model = Model(whole.class_column, readings, discrete, continuous, (first, later), fit.baseline)
+    model = Model(whole.class_column, readings, discrete, continuous, (first, later), baseline)
     return model, further
 
 

@@ -62,6 +62,12 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     return replace(design, values=values, efficiency=efficiency), baseline
 
 
+def baseline_terms(baseline: Baseline, times: Floats) -> Floats:
+    """Shape (times, terms), in the order of `Baseline.sizes_of`."""
+    waves = waves_at(times, [wave.period for wave in baseline.waves])
+    return np.column_stack([times * bool(baseline.trend), waves])
+
+
 def harmonics_of(period: float) -> list[float]:
     """The periods of the waves that make up a season."""
     return [period / number for number in range(1, min(int(period / 2), MOST_HARMONICS) + 1)]

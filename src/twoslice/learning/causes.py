@@ -30,6 +30,7 @@ def bookkeeping(transition: SliceFit, penalty: float) -> pd.Series:
     # A mean of weights that differ by label or by class says nothing of paths.
     is_plain = ~design.is_factor[edges.sources] & ~transition.is_separate[edges.targets]
     is_plain &= abs(edges.weights) > 0  # an edge from a label has none
+    is_plain &= ~np.isin(design.names, [*design.bends])[edges.targets]
     sources, targets, weights, errors, strengths = FittedEdges._make(a[is_plain] for a in edges)
     starts, lags, margins = design.variables[sources], design.lags[sources], errors * penalty**0.5
     first, last, direct = _paths(starts, targets, lags)

@@ -57,7 +57,7 @@ def choose_classifier(
 
     def folds_of(graph: SliceFit) -> Folds | Stretches:
         levels = (fit.choices.levels + fit.choices.drift) * design.is_numeric.sum()
-        if hidden := design.is_factor.sum() + levels:
+        if (hidden := design.is_factor.sum() + levels) or design.bends:
             return Stretches(raw, graph, build, hidden, threads)
         return Folds(design, graph, threads)
 

@@ -12,7 +12,7 @@ import pandas as pd
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.categories import UNLABELLED
 from twoslice.model.baseline import Timeline
-from twoslice.model.conditional import Parent
+from twoslice.model.curves import Curve, Parent
 from twoslice.structure.correlations import (
     AnyCorrelations,
     Measured,
@@ -34,6 +34,15 @@ class Regimes(NamedTuple):
 
     memberships: Floats  # (steps, states): each state's probability
     changes: Floats  # (states, states): how often each is expected to be followed by each
+
+
+class Bent(NamedTuple):
+    """What a variable's curves add to its lines."""
+
+    curves: tuple[Curve, ...]
+    offsets: Floats  # (2, steps): their sum less its baseline and levels; and less its drift too
+    strengths: Mapping[Parent, float]  # of every numeric parent, by all its terms
+    seasons: Floats  # the sum's baseline, as weights on `baseline_terms`
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +78,8 @@ class Design:
     factors: tuple[str, ...] = ()  # hidden variables, with drawn values
     # The least difference between two values of a reading, where regimes are looked for.
     resolutions: Mapping[str, float] = field(default_factory=dict)
+    bends: Mapping[str, Bent] = field(default_factory=dict)  # in the transition
+    filters: tuple[tuple[int, float], ...] = ()  # the lags and rates that took drift from `values`
     efficiency: float = 1  # what a row is worth, once trends, seasons and levels are estimated
     past_lags: tuple[int, ...] = ()  # of the readings, in rising order
     rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
@@ -211,7 +222,7 @@ class Design:
         """Every step by itself."""
         variables = np.arange(len(self.names))
         return replace(
-            self, past_lags=(), rows=self.present, variables=variables, lags=0 * variables
+            self, past_lags=(), rows=self.present, variables=variables, lags=0 * variables, bends={}
         )
 
     def first_steps(self) -> Self:
@@ -282,6 +293,23 @@ class Design:
     def cells(self, columns: Ints) -> Floats:
         """Shape (columns, rows)."""
         return self.values.take(self.rows * len(self.names) + self.offsets[columns, None])
+
+    def bend(self, variable: int, like: "Design | None" = None) -> Floats:
+        """What its curves add in each row, of this design or of one with other rows or values."""
+        design, bent = like or self, self.bends.get(self.names[variable])
+        return bent.offsets[int(bool(design.filters)), design.rows] if bent else np.zeros(1)
+
+    @cached_property
+    def curved_arcs(self) -> dict[tuple[int, int], str]:
+        """With their shapes: a product, unless the source also has a curve of its own."""
+        columns = {self.as_parent(c): c for c in range(self.size if self.bends else 0)}
+        return {
+            (columns[line.parent], columns[Parent(name, 0)]): "product" if curve[1:] else "curve"
+            for name, bent in self.bends.items()
+            for curve in sorted(bent.curves, key=len, reverse=True)
+            for line in curve
+            if line.parent in columns and name in self.names
+        }
 
     def indicators(self, labels: Bools | bool = True) -> Floats:
         """Shape (steps, any): one for each class that occurs, less one; no label counts as a class.

@@ -83,6 +83,8 @@ def remove_drift(design: Design, choices: Choices, learner: Learner) -> Design:
             fit = fit_dag(_filtered(filtered, lag, shared).labelled(), dag, learner.threads)
             filtered = _refilled(fit, lag, shared, filtered)
     # Linked readings need the same filter. A group without drift is better off with none.
+    if choices.curves:  # the lines do not show all links
+        return filtered
     drifts = np.any([*_drift(fit_dag(design.labelled(), dag), design, choices).values()], axis=0)
     ends = design.variables[np.array(dag.arcs(), int).reshape(-1, 2).T]
     links = csr_array((np.ones(ends.shape[1]), ends), (len(drifts), len(drifts)))
@@ -100,7 +102,8 @@ def _errors(fit: SliceFit, unfiltered: Design) -> Floats:
     """With their drift. They are 0 for a variable that can have none."""
     design = fit.design
     factors = design.values[:, len(unfiltered.names) :]
-    errors, _ = fit.residuals(replace(design, values=np.hstack([unfiltered.values, factors])))
+    values = np.hstack([unfiltered.values, factors])
+    errors, _ = fit.residuals(replace(design, values=values, filters=()))
     errors[:, np.isin(design.names, [*design.identities, *design.factors]) | ~design.is_varying] = 0
     return errors
 
@@ -136,7 +139,8 @@ def _refilled(fit: SliceFit, lag: int, rate: float, unfiltered: Design) -> Desig
     slow = np.array([row for stretch in stretches for row in dynamics.respond(stretch)])
     values = design.values.copy()
     values[steps] += slow - slow.mean(axis=0)
-    return replace(unfiltered, values=values, efficiency=design.efficiency * (1 - rate / 2))
+    efficiency, filters = design.efficiency * (1 - rate / 2), (*design.filters, (lag, rate))
+    return replace(unfiltered, values=values, efficiency=efficiency, filters=filters)
 
 
 def add_drift(

@@ -45,7 +45,7 @@ class Dynamics:
 
 def stabilised(fit: SliceFit) -> SliceFit:
     """If it explodes only because of a few wild rows, the fit of the others."""
-    if not _explodes(fit):
+    if not explodes(fit):
         return fit
     design = fit.design
     sizes = abs(design.values - np.median(design.values[design.rows], axis=0)) * design.is_numeric
@@ -53,11 +53,11 @@ def stabilised(fit: SliceFit) -> SliceFit:
     is_wild = (sizes / np.where(usual, usual, np.inf)).max(axis=1) > WILD
     is_calm = is_wild[design.rows[:, None] - np.unique(design.lags)].sum(axis=1) == 0
     calm = fit_dag(design.take(is_calm), fit.dag) if is_calm.mean() > 0.5 else fit
-    return fit if _explodes(calm) else replace(calm, design=design)
+    return fit if explodes(calm) else replace(calm, design=design)
 
 
 @np.errstate(all="ignore")
-def _explodes(fit: SliceFit) -> bool:
+def explodes(fit: SliceFit) -> bool:
     scales = fit.design.scales
     shocks = np.outer(np.arange(2 * STEPS) == 0, scales * np.cos(np.arange(len(scales))))
     sizes = abs(np.array([*Dynamics(fit).respond(shocks)]) / scales)

@@ -21,7 +21,7 @@ def edge_table(
     later = [_edges(*transition), *(_edges(None, fit) for fit in further)]
     tables = [_edges(*initial).assign(graph="initial"), pd.concat(later).assign(graph="transition")]
     table = pd.concat(tables).astype({"graph": "str"}).assign(agreement=np.nan)
-    table["shape"] = pd.Series("line", table.index, "str").where(table.weight.notna().to_numpy())
+    table["shape"] = table.pop("shape").where(table.weight.notna().to_numpy())
     table.insert(0, "graph", table.pop("graph"))
     return _without_plain_chain(table.sort_values(["graph", *EDGE]), transition[1])
 
@@ -92,6 +92,8 @@ def _edges(pattern: Pdag | None, fit: SliceFit) -> pd.DataFrame:
         oriented = np.array([a in pattern.parents[b] for a, b in arcs], bool)
     table = _named(design, sources, nodes)
     table = table.assign(oriented=oriented, weight=weights, strength=strengths, error=errors)
+    arcs = zip(sources.tolist(), nodes.tolist(), strict=True)
+    table["shape"] = pd.array([design.curved_arcs.get(arc, "line") for arc in arcs], "str")
     return table[~design.is_factor[sources]]
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from twoslice.compute import Bools, Floats, Ints, kernel, parallel_map, spans
 from twoslice.compute.memory import without_collection
 from twoslice.learning.design import CLASS, Design
 from twoslice.learning.solver import Solved, Summed, solve
-from twoslice.learning.sums import count_states, sum_products
+from twoslice.learning.sums import count_states, group_numbers, sum_products
 from twoslice.model.batch import network_of
 from twoslice.model.conditional import Conditional
 from twoslice.model.densities import residual_of, row_of
@@ -70,6 +70,9 @@ class SliceFit:
         sources, targets, *numbers = (
             np.concatenate(each, axis=None) for each in zip(*parts, strict=True)
         )
+        for edge in np.flatnonzero(np.isin(design.names, [*design.bends])[targets]).tolist():
+            by_parent = design.bends[design.names[targets[edge]]].strengths
+            numbers[2][edge] = by_parent.get(design.as_parent(sources[edge]), numbers[2][edge])
         order = np.lexsort((sources, targets))
         return FittedEdges(*(part[order] for part in (sources, targets, *numbers)))
 
@@ -102,9 +105,6 @@ class SliceFit:
         parents = (self.design.variables[each.summed.discrete_parents] for each in self.batches)
         return (self.by_variable(is_class[each].any() for each in parents) > 0) & ~is_class
 
-    def refit(self, rows: Ints) -> "SliceFit":
-        return fit_dag(replace(self.design, rows=rows), self.dag)
-
     def family(self, variable: int) -> Solved:
         node = self.design.past + variable
         batch = next(each for each in self.batches if node in each.summed.nodes)
@@ -128,6 +128,7 @@ class SliceFit:
         for batch in self.batches:
             for place, variable in enumerate(design.variables[batch.summed.nodes].tolist()):
                 means[:, variable], deviations[:, variable] = batch.predict(design, place)
+                means[:, variable] += self.design.bend(variable, design)
         return design.values[design.rows] - means, deviations
 
     def innovations(self, threads: int = 1) -> Floats:
@@ -142,6 +143,11 @@ class SliceFit:
             _fill_innovations(network, design.values, design.rows[span], result)
 
         parallel_map(fill, spans(0, len(design.rows), ROWS_PER_PIECE), threads)
+        for batch in self.batches if design.bends else []:
+            groups = group_numbers(design, batch.summed.discrete_parents)
+            for node, noise in zip(batch.summed.nodes, batch.parameters.variance, strict=True):
+                bend = design.bend(node - design.past) / np.sqrt(noise)[groups]
+                result[design.rows, node - design.past] -= bend
         for batch in self.batches if len(design.rows) else []:  # a regime may have none
             if design.is_label[variable := design.variables[batch.summed.nodes[0]]]:
                 left = design.values[design.rows, variable] - batch.predict(design)[0]

@@ -12,10 +12,12 @@ from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, held_warnings, listing, option, warn
 from twoslice.learning.baseline import remove_baseline
+from twoslice.learning.curves import Bender
 from twoslice.learning.design import Design
 from twoslice.learning.drift import remove_drift
 from twoslice.learning.drivers import constant_drivers, with_counters
 from twoslice.learning.factors import FactorSample, fit_factors, most_factors, score_without_factors
+from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.graphs import learn_graph, with_class_edges
 from twoslice.learning.identities import find_identities
 from twoslice.learning.imputation import redraw
@@ -53,7 +55,12 @@ class Fit:
     levels: Floats | None  # (sequences, all the table's variables)
     graph: Graph  # before `refine`
     factor_score: float  # as from `fit_factors`, if there are factors
+    bender: Bender
     regimes: RegimeSearch | None = None
+
+    def refit(self, design: Design, dag: Pdag) -> SliceFit:
+        """To some of its design's rows, curves and all."""
+        return fit_dag(self.bender.refitted(design, dag), dag)
 
 
 def fit_choices(
@@ -66,7 +73,8 @@ def fit_choices(
     if not learner.regimes:
         return _fit_given_labels(raw, choices, learner, taken, hasty)
     with held_warnings():  # the second fit repeats those that still hold
-        plain = _fit_given_labels(raw.only(~raw.is_class), choices, learner, taken)[0]
+        lines = choices._replace(curves=False)
+        plain = _fit_given_labels(raw.only(~raw.is_class), lines, learner, taken)[0]
     found = find_regimes(raw, plain.design, plain.graph.dag, choices, learner)
     del plain
     seen = found.problem.labels
@@ -137,8 +145,27 @@ def _fit_given_labels(
         graph = replace(graph, complete=graph.complete and was_complete)
     if graph.complete:
         graph = with_changes(design.labelled(), scorer, graph, learner)
-    fit = Fit(choices, whole, usable, redundant, design, baseline, levels, graph, score)
+    bender = Bender(
+        design.labelled(), _readings(raw, whole, baseline, levels), baseline, choices.levels
+    )
+    if choices.curves:
+        bent, curved, graph = bender.search(graph, learner)
+        design, scorer = replace(design, bends=bent.bends), curved or scorer
+    fit = Fit(choices, whole, usable, redundant, design, baseline, levels, graph, score, bender)
     return fit, scorer
+
+
+def _readings(
+    raw: Design, whole: Design, baseline: Baseline | None, levels: Floats | None
+) -> dict[str, Floats]:
+    """On their scales, with every cell filled."""
+    values = raw.values
+    if raw.empty is not None:
+        filled = whole.values + (baseline.at(raw.times, raw.names) if baseline else 0)
+        values = np.where(
+            raw.empty, filled + (0 if levels is None else levels[raw.sequences]), values
+        )
+    return dict(zip(raw.names, values.T, strict=True))
 
 
 def factor_score(fit: Fit, sample: FactorSample) -> float:

@@ -32,7 +32,7 @@ class HeldOutErrors(NamedTuple):
 
 def hold_out(fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit]) -> HeldOutErrors:
     """`refit` fits the transition to some of its rows."""
-    design, values = transition.design, transition.design.values
+    design, values = replace(transition.design, filters=()), transition.design.values
     if fit.choices.drift:
         values = np.hstack([fit.whole.values[:, fit.usable], values[:, fit.usable.sum() :]])
     cells = BLOCK_CELLS // (4 if fit.choices == Choices() else 1)  # a plain model is learned fast
@@ -43,7 +43,8 @@ def hold_out(fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit]) 
     blocks, parts, units = np.array_split(design.rows, BLOCKS), [], []
     for block in blocks:
         others = np.setdiff1d(design.rows[:: 1 + len(design.rows) // (10 * length)], block)
-        tested = replace((refitted := refit(others)).design, rows=block[:length], values=values)
+        refitted = refit(others)
+        tested = replace(refitted.design, rows=block[:length], values=values, filters=())
         unseen = _scores(refitted, tested, least)
         seen = _scores(transition, replace(design, rows=tested.rows, values=values), least)
         unit = refitted.noise.clip(least) / transition.noise.clip(1e-200)
@@ -85,6 +86,8 @@ def _scores(fit: SliceFit, design: Design, least: Floats) -> Floats:
         if design.is_numeric[variables[0]]:
             terms = np.einsum("frp,fpr->fr", weights[:, groups], design.cells(continuous))
             errors = design.cells(nodes) - intercepts[:, groups] - terms
+            for row, variable in zip(errors, variables if fit.design.bends else (), strict=False):
+                row -= fit.design.bend(variable, design)
             residuals[variables] = errors / np.sqrt(noise).clip(least[variables, None])[:, groups]
         else:
             surprises = np.sqrt(2 * np.log(chances.max(axis=2, keepdims=True) / chances))

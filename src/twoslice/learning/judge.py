@@ -1,7 +1,7 @@
 """The judge of a choice: whether it gives later, held-out rows a higher density.
 
-The graph is that of all rows. Its weights, trends, seasons and levels are fitted again to the
-earlier rows alone.
+The graph is that of all rows. Its weights, curves, trends, seasons and levels are fitted again to
+the earlier rows alone.
 """
 
 from dataclasses import replace
@@ -14,7 +14,7 @@ from twoslice.learning.baseline import remove_baseline
 from twoslice.learning.design import Design, factor_lags
 from twoslice.learning.drift import drifting_lags, follow
 from twoslice.learning.factors import Potential, smooth_factors
-from twoslice.learning.families import SliceFit, fit_dag
+from twoslice.learning.families import SliceFit
 from twoslice.learning.fitting import Fit
 from twoslice.learning.sums import group_numbers
 from twoslice.structure.scores import default_penalty
@@ -117,7 +117,7 @@ def _log_densities(
 ) -> Floats:
     """Of each block of the late rows, less a constant. If `centred`, about each block's mean."""
     design, late = replace(fit.design, rows=rows), rows[is_late]
-    conditionals = fit_dag(design.take(~is_late), fit.graph.dag)
+    conditionals = fit.refit(design.take(~is_late), fit.graph.dag)
     errors, deviations = _errors(fit, conditionals, raw.only(fit.usable), design, is_late)
     is_scored = np.isin(design.names, [*scored]) & np.ones((len(late), 1), bool)
     if design.empty is not None:
@@ -157,7 +157,8 @@ def _errors(
     filled = pd.DataFrame(fit.whole.values[:, fit.usable])
     offsets = (table - filled).groupby(raw.sequences).ffill().fillna(0) * raw.is_numeric
     values = np.pad(table.fillna(filled + offsets), [(0, 0), (0, len(design.factors))])
-    errors, deviations = conditionals.residuals(replace(design, values=values.copy(order="C")))
+    unfiltered = replace(design, values=values.copy(order="C"), filters=())
+    errors, deviations = conditionals.residuals(unfiltered)
 
     groups = design.sequences[design.rows] * fit.choices.levels
     known = pd.DataFrame(errors[~is_late]).groupby(groups[~is_late])

@@ -31,10 +31,11 @@ class Knowledge(NamedTuple):
     def rules(self, design: Design, by_kind: bool = True) -> Rules:
         """A rule about a variable or a lag that the design lacks has no effect.
 
-        With `by_kind`, a categorical variable has only categorical parents.
+        With `by_kind`, a categorical variable has only categorical parents. Once a curve is fitted,
+        its edges are required, which settles their direction.
         """
         is_plain = not (design.drivers or design.factors or design.categories or design.identities)
-        if is_plain and not (self.forbidden or self.required):
+        if is_plain and not (self.forbidden or self.required or design.bends):
             return NO_RULES
         columns: dict[tuple[str, int], list[int]] = defaultdict(list)
         for column, (variable, lag) in enumerate(zip(design.variables, design.lags, strict=True)):
@@ -60,7 +61,7 @@ class Knowledge(NamedTuple):
             for arc in product(columns[source, lag], columns[target, 0])
         ]
         rules = Rules((), forbidden, kinds)
-        required = tuple(dict.fromkeys([*asked, *_memories(design, rules)]))
+        required = tuple(dict.fromkeys([*asked, *_memories(design, rules), *design.curved_arcs]))
         _check_room(design, required)
         return rules._replace(required=required)
 

@@ -76,6 +76,7 @@ def _calm_sums(design: Design, batch: Solved) -> Floats:
     sums = sums.copy()
     for family, columns in enumerate(() if len(discrete) else np.column_stack([nodes, sources])):
         cells = design.cells(columns)
+        cells[0] -= design.bend(design.variables[columns[0]])
         squares = (cells[0] - batch.predict(design, family)[0]) ** 2
         weights = 1 / (uniform_filter1d(squares, SPELL) + squares.mean())
         cells = np.vstack(

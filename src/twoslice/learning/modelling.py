@@ -1,6 +1,7 @@
 """From the fitted slices to a model that knows its own errors, for forecasts and for alarms."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from twoslice.compute import Floats, Ints
@@ -39,8 +40,11 @@ class Modeller(NamedTuple):
             fullest, weights = posterior(memory, fit.choices, learner.auto)
             doubt = replace(doubt, weights=doubt.weights | weights)
 
+        def plainly(whole: SliceFit, rows: Ints) -> SliceFit:
+            return fit.refit(replace(whole.design, rows=rows), whole.dag)
+
         def refit(rows: Ints) -> SliceFit:
-            plain = graph[1].refit(rows)
+            plain = plainly(graph[1], rows)
             return (memory and with_memory(plain, fit.choices, learner)) or plain
 
         held_out = hold_out(fit, fullest, refit)
@@ -50,7 +54,7 @@ class Modeller(NamedTuple):
         if fit.whole.class_column is not None and (decoding[1] is not fullest or learner.lasting):
             decoder = self._assemble(fit, decoding, Doubt(doubt.until))[0]
             model = replace(decoder, forecasting=model)
-            held_out = hold_out(fit, decoding[1], decoding[1].refit)
+            held_out = hold_out(fit, decoding[1], partial(plainly, decoding[1]))
         return with_normal(model, fit, held_out, readings, cleaned), unsearched, bool(memory)
 
     def _assemble(self, fit: Fit, slices: Slices, doubt: Doubt) -> tuple[Model, list[SliceFit]]:

@@ -47,7 +47,10 @@ class FamilyCells:
         self._basis = shared_parts(given, given @ given.T)
 
     def batches(self, families: Sequence[Sequence[int]]) -> Iterator[tuple[list[int], Floats]]:
-        """The places of some families of one size, and their cells: (families, columns, rows)."""
+        """The places of some families of one size, and their cells: (families, columns, rows).
+
+        A family's first column is taken less its bends.
+        """
         by_size: dict[int, list[int]] = {}
         for place, family in enumerate(families):
             by_size.setdefault(len(family), []).append(place)
@@ -57,7 +60,12 @@ class FamilyCells:
                 columns, where = np.unique([families[i] for i in places[span]], return_inverse=True)
                 cells = self._cells(columns)
                 cells -= cells @ self._basis.T @ self._basis
-                yield places[span], cells[where.reshape(-1, size)]
+                cells, design = cells[where.reshape(-1, size)], self.design
+                for family, place in zip(cells, places[span] if design.bends else (), strict=False):
+                    variable = design.variables[families[place][0]]
+                    family[0] -= (bend := design.bend(variable) / design.scales[variable])
+                    family[0] += bend @ self._basis.T @ self._basis if bend.size > 1 else 0
+                yield places[span], cells
 
     def _cells(self, columns: Ints) -> Floats:
         design, variables = self.design, self.design.variables[columns, None]

@@ -31,6 +31,7 @@ class Choices(NamedTuple):
     period: tuple[float, ...] = ()
     levels: bool = False
     drift: bool = False
+    curves: bool = False
 
     def changes_to(self, other: "Choices") -> dict[str, Any]:
         return {key: new for key, new in other._asdict().items() if new != getattr(self, key)}
@@ -59,7 +60,7 @@ class Request(NamedTuple):
 
 def make_request(keywords: dict[str, Any]) -> Request:
     """Check the keywords of `learn`, and sort the choices into the given and the `free`."""
-    for key in ("auto", "trend", "levels", "drift", "memory", "keep_outliers"):
+    for key in ("auto", "trend", "levels", "drift", "curves", "memory", "keep_outliers"):
         if not isinstance(keywords[key], bool | np.bool_ | None):
             raise InputError(f"{key} must be True or False, not {keywords[key]!r}")
     _check_min_strength(keywords["min_strength"])
@@ -132,11 +133,13 @@ def _read_choices(keywords: dict[str, Any]) -> tuple[Choices, frozenset[str]]:
         "period": _periods,
         "levels": bool,
         "drift": bool,
+        "curves": bool,
     }
     given = {key for key in readers if keywords[key] is not None}
     free = {key for key in ("lags", "factors") if _is_auto(keywords[key])}
     if keywords["auto"]:
-        free |= readers.keys() - given
+        # Regimes can stand in for a curve, and each trial would have to find them again.
+        free |= readers.keys() - given - ({"curves"} if keywords["regimes"] else set())
     chosen = {key: read(keywords[key]) for key, read in readers.items() if key in given - free}
     return Choices(**chosen), frozenset(free)
 

@@ -134,7 +134,9 @@ def learn_network(
     weighed, resamples = pairs, request.stability
     if resamples is None:
         resamples = ranking.usual_resamples(design, was_sound)
-    pairs = ranking.rank(pairs, transition, graph, limits.within_memory(learner, design), resamples)
+    pairs = ranking.rank(
+        pairs, transition, graph, fit.bender, limits.within_memory(learner, design), resamples
+    )
 
     transition, doubts = posterior(transition, fit.choices, learner.auto)
 

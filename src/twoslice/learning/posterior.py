@@ -16,6 +16,7 @@ from twoslice.model.doubt import Doubt, WeightDoubt, half_width, rounded
 from twoslice.structure.scores import default_penalty
 
 TREND = 2  # the factor by which a trend widens the doubt about the mean, at the table's end
+CURVE = 2.5  # that by which a curve widens the doubt about its slope: the root of its parameters
 NEAR_MISS = 7.3  # in deviance, short of an edge's penalty. That leaves a link a chance of 2.5%
 
 Weights = dict[str, WeightDoubt]
@@ -36,6 +37,14 @@ def posterior(transition: SliceFit, choices: Choices, auto: bool) -> tuple[Slice
         for family in np.flatnonzero(integrated[variables]).tolist():
             toward_unit_root(design, batch, family, covariances[family], integrated)
         covariances[:, 0, 0] *= TREND**2 if choices.trend else 1
+        # A curve's slope is in doubt at each place, and its line carries that.
+        bends = [
+            (a, b) in design.curved_arcs
+            for b, row in zip(batch.summed.nodes.tolist(), parents.tolist(), strict=True)
+            for a in row
+        ]
+        widths = np.pad(np.reshape(bends, parents.shape), [(0, 0), (1, 0)]) * (CURVE - 1) + 1
+        covariances *= widths[:, None] * widths[..., None]
         jitter = 1 + 1e-5 * np.eye(len(covariances.T))
         roots = np.linalg.cholesky(covariances * jitter).astype(float)
         centres = centres[:, : 0 if choices.drift or choices.levels else None]

@@ -3,12 +3,15 @@
 An edge's *support* becomes the `score` of the candidates. It starts as `support_of` its strength.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats, Ints, parallel_map
 from twoslice.compute.draws import generator
 from twoslice.learning.causes import bookkeeping
+from twoslice.learning.curves import Bender
 from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit
 from twoslice.learning.graphs import learn_graph
@@ -56,13 +59,18 @@ def weigh_pairs(fit: SliceFit, learner: Learner, scorer: Scorer) -> pd.DataFrame
 
 
 def rank(
-    pairs: pd.DataFrame, transition: SliceFit, graph: Graph, learner: Learner, resamples: int
+    pairs: pd.DataFrame,
+    transition: SliceFit,
+    graph: Graph,
+    bender: Bender,
+    learner: Learner,
+    resamples: int,
 ) -> pd.DataFrame:
     """Revise the pairs of `weigh_pairs`, by any resamples and by which terms are causes."""
     if resamples:
         design, most_parents = transition.design, 2 + max(map(len, graph.dag.parents))  # with room
         resampler = learner.drafting(design.past_lags, most_parents) if learner.auto else learner
-        pairs = _weigh_by_stability(pairs, design, resampler, resamples)
+        pairs = _weigh_by_stability(pairs, design, bender, resampler, resamples)
     else:
         pairs = _discount_reversed(pairs, graph.pattern)
     return _with_reasons(pairs, transition, learner) if learner.auto else pairs
@@ -87,11 +95,13 @@ def usual_resamples(design: Design, is_sound: bool) -> int:
     rows, variables = len(design.rows), len(design.names)
     if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 1_000_000:
         return 0
+    if design.bends:
+        return 0
     return 200 if rows < 4 * variables else 0 if is_sound else 50 if variables <= 100 else 20
 
 
 def _weigh_by_stability(
-    pairs: pd.DataFrame, design: Design, learner: Learner, resamples: int
+    pairs: pd.DataFrame, design: Design, bender: Bender, learner: Learner, resamples: int
 ) -> pd.DataFrame:
     """Give the pairs of `weigh_pairs` a `stability` and an `agreement`, and revise `support`.
 
@@ -101,14 +111,19 @@ def _weigh_by_stability(
     if units.max() + 1 < LEAST_SEQUENCES:
         units = np.arange(len(units)) * min(BLOCKS, len(units)) // len(units)
     total, ends = units.max() + 1, (pairs.target.to_numpy(), pairs.source.to_numpy())
-    only_lagged = learner.knowledge.rules(design)._replace(required=())
+    lines = replace(design, bends={})
+    only_lagged = learner.knowledge.rules(lines)._replace(required=())
     only_lagged = only_lagged.without_sources(design.lags == 0)
 
     def vote(index: int) -> Floats:
         rng = generator(learner.seed, f"resample {index}")
-        drawn = design.take(rng.permutation(total)[units] < np.ceil(SHARE * total))
+        drawn = lines.take(rng.permutation(total)[units] < np.ceil(SHARE * total))
         scorer, graph = learn_graph(drawn, serial := learner._replace(threads=1))
-        graph = refine(drawn, with_changes(drawn, scorer, graph, serial), serial)
+        graph = with_changes(drawn, scorer, graph, serial)
+        if design.bends:
+            drawn, curved, graph = replace(bender, design=drawn).search(graph, serial)
+            scorer = curved or scorer
+        graph = refine(drawn, graph, serial)
         links = Pdag(design.size, graph.pattern.links()).adjacency()
         chosen = graph.pattern.adjacency() + (links + links.T) / 2
         # Whether the source predicts the target from earlier steps alone, at each of two penalties.

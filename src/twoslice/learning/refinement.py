@@ -70,9 +70,10 @@ def _heed_noise(
     numeric = Pdag(dag.size, [arc for arc in dag.arcs() if is_numeric[arc[0]]])
     kept, tested = moved_by_labels(design, dag), design.responds & design.is_numeric
     decided, doubtful = set[Edge](), set[Edge]()
+    fixed = kept | {node for _, node in design.curved_arcs}
     if not looks_gaussian(shapes):
-        numeric, decided, doubtful = direct_by_noise(design, numeric, rules, kept, shapes)
-    _put_flags_first(design, numeric, {*rules.directions(numeric)}, kept)
+        numeric, decided, doubtful = direct_by_noise(design, numeric, rules, fixed, shapes)
+    _put_flags_first(design, numeric, {*rules.directions(numeric)}, fixed)
     if design.class_column is not None:  # a weight that the class changes may average 0
         tested &= ~learner.fit(design, Pdag(dag.size, [*numeric.arcs(), *discrete])).is_separate
     targets = [node for node in (design.past + np.flatnonzero(tested)).tolist() if node not in kept]

@@ -44,6 +44,13 @@ def sum_products(
     sums have shape (families, groups, 1 + columns, 1 + columns). They are of the products of a
     constant 1 and the columns, each less its centre.
     """
+    values, variables, lags = design.values, design.variables, design.lags
+    if design.bends:  # each variable less its bends is a further column, which stands as the target
+        count, straight = len(design.names), values.copy()
+        for variable in np.flatnonzero(np.isin(design.names, [*design.bends])):
+            straight[design.rows, variable] -= design.bend(variable)
+        values, variables = np.hstack([values, straight]), np.r_[variables, count : 2 * count]
+        lags, batches = np.pad(lags, (0, count)), [b + count * (b == b[:, :1]) for b in batches]
     # A product that several families share is summed once. Place 0 is the constant.
     columns = np.unique(np.concatenate([batch.ravel() for batch in batches]))
     places = [np.zeros((len(batch), 1 + batch.shape[1]), np.int64) for batch in batches]
@@ -57,13 +64,14 @@ def sum_products(
     ]
     distinct = np.unique(np.concatenate([each.ravel() for each in codes]))
     pairs = np.array(np.divmod(distinct, width), np.uint32)
-    offsets, centres = design.offsets[columns], design.centres[design.variables[columns]]
+    offsets = (variables - lags * values.shape[1])[columns]
+    centres = design.centres.take(variables[columns], mode="wrap")
     rows, groups, weights = _grouped_rows(design, discrete_parents)
 
     def add_up(span: slice) -> Floats:
         sums = np.zeros((state_counts(design, discrete_parents).prod(), len(distinct)))
         _add_products(
-            design.values, offsets, centres, pairs, rows[span], groups[span], weights[span], sums
+            values, offsets, centres, pairs, rows[span], groups[span], weights[span], sums
         )
         return sums
 

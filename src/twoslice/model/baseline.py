@@ -1,7 +1,7 @@
 """Trends and seasons: functions of time that add to continuous variables, and their file entry."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import combinations
@@ -46,6 +46,9 @@ class Baseline(NamedTuple):
     trend: Mapping[str, float]  # the rise in each step
     waves: tuple[Wave, ...]
     training_rows: int = 0  # in the longest sequence, where the timeline counts rows
+    inputs: tuple[
+        str, ...
+    ] = ()  # variables that always read 0, so that a curve can know the season
 
     def __bool__(self) -> bool:
         return bool(self.trend or self.waves)
@@ -60,9 +63,21 @@ class Baseline(NamedTuple):
                 values += shape[:, None] * [sizes.get(name, 0.0) for name in names]
         return values
 
+    def with_input(self, name: str, sizes: Iterable[float]) -> "Baseline":
+        """The sizes are as from `sizes_of`."""
+        trend, *parts = (
+            {**known, name: float(size)} if size else known
+            for known, size in zip(self._sizes(), sizes, strict=True)
+        )
+        waves = map(Wave, (wave.period for wave in self.waves), parts[::2], parts[1::2])
+        return self._replace(trend=trend, waves=tuple(waves), inputs=(*self.inputs, name))
+
+    def sizes_of(self, name: str) -> list[float]:
+        return [sizes.get(name, 0) for sizes in self._sizes()]
+
     def swing(self, name: str) -> float:
         """The order of size of a variable's baseline."""
-        return sum(abs(sizes.get(name, 0)) for sizes in self._sizes())
+        return sum(map(abs, self.sizes_of(name)))
 
     def _sizes(self) -> list[Mapping[str, float]]:
         """Of the trend, and then of each column of `waves_at`."""
@@ -92,7 +107,7 @@ def baseline_entry(baseline: Baseline) -> dict[str, Any]:
     ]
     timeline = {"unit": unit} | ({} if unit == "rows" else rest)
     entry: dict[str, Any] = {"timeline": timeline, "trend": plain(baseline.trend), "waves": waves}
-    entry |= {"training_rows": baseline.training_rows}
+    entry |= {"training_rows": baseline.training_rows, "inputs": [*baseline.inputs]}
     return {key: value for key, value in entry.items() if value}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from twoslice.compute import Floats, Ints
 from twoslice.model.conditional import Conditional, Parameters, Parent, make_row
-from twoslice.model.network import Network, parameter_arrays
+from twoslice.model.network import Network, curve_arrays, parameter_arrays
 
 
 class ConditionalBatch(NamedTuple):
@@ -40,7 +40,7 @@ class ConditionalBatch(NamedTuple):
 def network_of(states: Ints, target: int, *slices: Sequence[ConditionalBatch]) -> Network:
     """From both slices, or one that serves as both. A variable in no batch has no parents.
 
-    It is only for evaluating the conditionals, as its `order` is not that of the graph.
+    It is only for evaluating their lines, as its `order` is not that of the graph.
     """
     size, batches = len(states), [(at, batch) for at, each in enumerate(slices) for batch in each]
     most_discrete = max([1, *(len(batch.discrete_parents) for _, batch in batches)])
@@ -76,6 +76,8 @@ def network_of(states: Ints, target: int, *slices: Sequence[ConditionalBatch]) -
         discrete_parents[both],
         continuous_counts[both],
         continuous_parents[both],
+        np.zeros((size, 2), np.int64),
+        *curve_arrays([])[1:],
         first_row[both],
         **parameter_arrays(joined),
         magnitudes=np.zeros(total),

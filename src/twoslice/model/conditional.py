@@ -6,7 +6,7 @@ Kernels get those arrays in `network.py`, and evaluate them in `densities.py`.
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import chain, product
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from twoslice.compute import Floats, Ints
 from twoslice.errors import InputError, at, listing, nearest
+from twoslice.model.curves import Curve, Parent, PolylineEntry, curve_entry, parents_of, read_curve
 
 SUM_TOLERANCE = 1e-6
 
@@ -30,23 +31,17 @@ class RowEntry:
     intercept: float | None = None
     weights: dict[str, float] = field(default_factory=dict)
     variance: float | None = None
-
-
-class Parent(NamedTuple):
-    name: str
-    lag: int
-
-    def __str__(self) -> str:
-        return f"{self.name}[t-{self.lag}]" if self.lag else self.name
+    curves: list[dict[str, PolylineEntry]] = field(default_factory=list)
 
 
 class Gaussian(NamedTuple):
     intercept: float
     weights: tuple[float, ...]  # one for each continuous parent
     variance: float
+    sizes: tuple[float, ...] = ()  # a further weight for each curve
 
     @staticmethod
-    def read(entry: RowEntry, parents: Sequence[Parent]) -> "Gaussian":
+    def read(entry: RowEntry, parents: Sequence[Parent], sizes: Iterable[float]) -> "Gaussian":
         if entry.probabilities is not None:
             raise InputError(
                 "a continuous variable takes intercept and variance, and no probabilities"
@@ -57,11 +52,13 @@ class Gaussian(NamedTuple):
         if entry.variance < 0:
             raise InputError(f"variance: must be at least 0, not {entry.variance}")
         weights = tuple(entry.weights.get(str(parent), 0.0) for parent in parents)
-        return Gaussian(entry.intercept, weights, entry.variance)
+        return Gaussian(entry.intercept, weights, entry.variance, tuple(sizes))
 
-    def entry(self, parents: Sequence[Parent]) -> dict[str, Any]:
+    def entry(self, parents: Sequence[Parent], curves: Sequence[Curve]) -> dict[str, Any]:
         weights = dict(zip(map(str, parents), self.weights, strict=True))
-        return {"intercept": self.intercept, "weights": weights, "variance": self.variance}
+        entry = {"intercept": self.intercept, "weights": weights, "variance": self.variance}
+        sized = zip(curves, self.sizes, strict=True)
+        return entry | {"curves": [curve_entry(curve, size) for curve, size in sized if size]}
 
 
 class Categorical(NamedTuple):
@@ -70,7 +67,7 @@ class Categorical(NamedTuple):
     @staticmethod
     def read(entry: RowEntry, states: Sequence[str]) -> "Categorical":
         probabilities = entry.probabilities
-        if entry.weights:
+        if entry.weights or entry.curves:
             raise InputError("a discrete variable cannot have a continuous parent")
         if probabilities is None or (entry.intercept, entry.variance) != (None, None):
             raise InputError(
@@ -84,7 +81,7 @@ class Categorical(NamedTuple):
             raise InputError(f"the probabilities sum to {total:.8g}, not 1")
         return Categorical(tuple(probabilities))
 
-    def entry(self, parents: Sequence[Parent]) -> dict[str, Any]:
+    def entry(self, parents: Sequence[Parent], curves: Sequence[Curve]) -> dict[str, Any]:
         return {"probabilities": list(self.probabilities)}
 
 
@@ -105,7 +102,7 @@ class Parameters(NamedTuple):
 
     probabilities: NDArray[Any]  # (rows, most states)
     intercept: NDArray[Any]
-    weights: NDArray[Any]  # (rows, most continuous parents)
+    weights: NDArray[Any]  # (rows, most terms): of the lines, and then the curves' sizes
     variance: NDArray[Any]  # 1 for a discrete variable
 
     @staticmethod
@@ -121,7 +118,7 @@ class Parameters(NamedTuple):
                 [row.probabilities if isinstance(row, Categorical) else () for row in rows]
             ),
             np.array([gaussian.intercept for gaussian in gaussians], dtype=float),
-            padded_rows([gaussian.weights for gaussian in gaussians]),
+            padded_rows([gaussian.weights + gaussian.sizes for gaussian in gaussians]),
             np.array([gaussian.variance for gaussian in gaussians], dtype=float),
         )
 
@@ -133,7 +130,8 @@ class Parameters(NamedTuple):
             if isinstance(row, Categorical):
                 yield Categorical(tuple(probabilities[: len(row.probabilities)]))
             else:
-                yield Gaussian(intercept, tuple(weights[: len(row.weights)]), variance)
+                lines, sizes = weights[: len(row.weights)], weights[len(row.weights) :]
+                yield Gaussian(intercept, (*lines,), variance, (*sizes[: len(row.sizes)],))
 
     def predict(self, rows: Ints, parents: Floats) -> tuple[Floats, Floats]:
         """The mean and the deviation at steps that pick these rows. A state counts as its number.
@@ -158,6 +156,7 @@ class Conditional(NamedTuple):
     discrete_parents: tuple[Parent, ...]
     continuous_parents: tuple[Parent, ...]
     rows: tuple[Row, ...]
+    curves: tuple[Curve, ...] = ()  # of its continuous parents, which add to their lines
 
     @property
     def parents(self) -> tuple[Parent, ...]:
@@ -177,16 +176,26 @@ class Conditional(NamedTuple):
         return dict(zip(self.continuous_parents, map(fmean, by_parent), strict=True))
 
     def plus(
-        self, weights: Mapping[Parent, float], intercept: float = 0, variance: float = 0
+        self,
+        weights: Mapping[Parent, float],
+        intercept: float = 0,
+        variance: float = 0,
+        curves: tuple[Curve, ...] = (),
     ) -> "Conditional":
-        """With further continuous parents, and so much more intercept and variance in each row."""
-        added = tuple(map(float, weights.values()))
+        """With further continuous parents and curves, and so much more intercept and variance."""
+        added, sizes = tuple(map(float, weights.values())), (1.0,) * len(curves)
         rows = tuple(
-            Gaussian(row.intercept + intercept, row.weights + added, row.variance + variance)
+            Gaussian(
+                row.intercept + intercept,
+                row.weights + added,
+                row.variance + variance,
+                row.sizes + sizes,
+            )
             for row in self.rows
             if isinstance(row, Gaussian)
         )
-        return Conditional(self.discrete_parents, (*self.continuous_parents, *weights), rows)
+        parents = *self.continuous_parents, *weights
+        return Conditional(self.discrete_parents, parents, rows, self.curves + curves)
 
     def weight_range(self, parent: Parent) -> tuple[float, float]:
         """A continuous parent's lowest and highest weight, over the rows."""
@@ -201,13 +210,13 @@ class Conditional(NamedTuple):
     def regression(self) -> tuple[float, tuple[float, ...], float]:
         """For a continuous variable with no discrete parent: intercept, weights and variance."""
         (row,) = (row for row in self.rows if isinstance(row, Gaussian))
-        return row
+        return row[:3]
 
     def entries(self, discrete: States) -> Iterator[dict[str, Any]]:
         """The rows as a model file has them."""
         for given, row in zip(_givens(self.discrete_parents, discrete), self.rows, strict=True):
-            entry = {"given": given, **row.entry(self.continuous_parents)}
-            yield {key: value for key, value in entry.items() if value != {}}
+            entry = {"given": given, **row.entry(self.continuous_parents, self.curves)}
+            yield {key: value for key, value in entry.items() if value not in ({}, [])}
 
     @staticmethod
     def read(
@@ -219,11 +228,18 @@ class Conditional(NamedTuple):
         given_keys = dict.fromkeys(key for entry in entries for key in entry.given)
         weight_keys = dict.fromkeys(key for entry in entries for key in entry.weights)
         discrete_parents = tuple(map(read_parent, given_keys))
-        continuous_parents = tuple(map(read_parent, weight_keys))
+        with at("curves"):
+            by_row = [[read_curve(each, read_parent) for each in e.curves] for e in entries]
+        curves = tuple(dict.fromkeys(chain(*by_row)))
+        continuous_parents = tuple(
+            dict.fromkeys(chain(map(read_parent, weight_keys), *map(parents_of, curves)))
+        )
         if wrong := [parent for parent in discrete_parents if parent.name not in discrete]:
             raise InputError(f"given takes only discrete parents, not {listing(wrong)}")
         if wrong := [parent for parent in continuous_parents if parent.name in discrete]:
-            raise InputError(f"weights takes only continuous parents, not {listing(wrong)}")
+            raise InputError(
+                f"weights and curves take only continuous parents, not {listing(wrong)}"
+            )
 
         by_states: dict[tuple[str, ...], Row] = {}
         for number, entry in enumerate(entries, start=1):
@@ -234,13 +250,14 @@ class Conditional(NamedTuple):
                 if name in discrete:
                     by_states[states] = Categorical.read(entry, discrete[name])
                 else:
-                    by_states[states] = Gaussian.read(entry, continuous_parents)
+                    sizes = (float(by_row[number - 1].count(curve)) for curve in curves)
+                    by_states[states] = Gaussian.read(entry, continuous_parents, sizes)
         rows = []
         for given in _givens(discrete_parents, discrete):
             if (states := tuple(given.values())) not in by_states:
                 raise InputError(f"the row for {given} is missing")
             rows.append(by_states[states])
-        return Conditional(discrete_parents, continuous_parents, tuple(rows))
+        return Conditional(discrete_parents, continuous_parents, tuple(rows), curves)
 
 
 ZERO = Conditional((), (), (Gaussian(0.0, (), 0.0),))  # a start for `plus`

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twoslice.compute import Floats, Ints, inner_kernel, unsigned
+from twoslice.compute import Floats, Ints, inner_kernel, large_inner_kernel, unsigned
 from twoslice.model.network import Network
 
 AGREEMENT = 1e-9  # a determined reading may be off by this share of the terms that determine it
@@ -82,10 +82,68 @@ def term_of(network: Network, row: int, position: int, parent: float) -> float:
 
 
 @inner_kernel
+def curves_of(network: Network, slice_index: int, variable: int) -> tuple[int, int, int]:
+    """Its first curve, the end of them, and what a curve's number is short of its weight's place."""
+    first, end = network.curve_spans[variable, 0], network.curve_spans[variable, 1]
+    return first, end * slice_index, network.continuous_counts[1, variable] - first
+
+
+@large_inner_kernel
+def interpolate(points: Floats, value: float) -> float:
+    low, high = 0, points.shape[1] - 1
+    if not points[0, low] < value < points[0, high]:
+        return value if math.isnan(value) else points[1, low if value <= points[0, low] else high]
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if value < points[0, middle] else (middle, high)
+    share = (value - points[0, low]) / (points[0, high] - points[0, low])
+    return points[1, low] + share * (points[1, high] - points[1, low])
+
+
+@inner_kernel
+def curve_cell(network: Network, base: int, variable: int, position: int, cells: int) -> int:
+    """Of a parent, among so many cells that wrap around."""
+    cell = cell_at(base, network.continuous_parents[1, variable, position], len(network.states))
+    return cell if cell < cells else cell % cells
+
+
+@inner_kernel
+def argument_of(network: Network, base: int, variable: int, parents: Ints, values: Floats) -> float:
+    """Where one side of a curve is read. `parents` is its entry of `curve_parents`."""
+    value = values[curve_cell(network, base, variable, parents[0], len(values))]
+    if parents[1] >= 0:
+        value -= values[curve_cell(network, base, variable, parents[1], len(values))]
+    return value
+
+
+@inner_kernel
+def curve_at(network: Network, base: int, variable: int, curve: int, values: Floats) -> float:
+    height = 1.0
+    for side, parents in enumerate(network.curve_parents[curve]):
+        if parents[0] >= 0:
+            argument = argument_of(network, base, variable, parents, values)
+            height *= interpolate(network.curve_points[curve, side], argument)
+    return height
+
+
+@inner_kernel
+def bend_of(
+    network: Network, slice_index: int, base: int, variable: int, row: int, values: Floats
+) -> float:
+    """What the curves add to the mean."""
+    (first, end, shift), total = curves_of(network, slice_index, variable), 0.0
+    for curve in range(first, end):
+        total += term_of(
+            network, row, curve + shift, curve_at(network, base, variable, curve, values)
+        )
+    return total
+
+
+@inner_kernel
 def mean_of(
     network: Network, slice_index: int, base: int, variable: int, row: int, values: Floats
 ) -> float:
-    mean = network.intercepts[row]
+    mean = network.intercepts[row] + bend_of(network, slice_index, base, variable, row, values)
     for position in range(network.continuous_counts[slice_index, variable]):
         cell = base + network.continuous_parents[slice_index, variable, position]
         mean += term_of(network, row, position, values[unsigned(cell)])
@@ -106,6 +164,7 @@ def rounding_of(
 ) -> float:
     """The largest residual that is put down to rounding, in a row of variance 0."""
     magnitude = network.magnitudes[row]
+    magnitude += abs(bend_of(network, slice_index, base, variable, row, values))
     for position in range(network.continuous_counts[slice_index, variable]):
         cell = base + network.continuous_parents[slice_index, variable, position]
         magnitude += abs(term_of(network, row, position, values[unsigned(cell)]))
@@ -146,7 +205,7 @@ def add_log_likelihoods(
     """For several steps that pick this row. An empty reading adds nothing to `out`.
 
     From the column `first` on, `family` has the variable's values, and below those each continuous
-    parent's. `means` is scratch.
+    parent's and each curve's. `means` is scratch.
     """
     values = family[0, first : first + len(out)]
     if network.states[variable]:
@@ -208,6 +267,18 @@ def predict_samples(
         look_up(network.weights[rows, position], picks, weights)
         for sample in range(len(picks)):
             means[sample] += weights[sample] * parent[sample]
+    first, end, shift = curves_of(network, slice_index, variable)
+    for curve in range(first, end):
+        look_up(network.weights[rows, curve + shift], picks, weights)
+        for side, positions in enumerate(network.curve_parents[curve]):
+            position, less = positions[0], positions[1]
+            cells = values[curve_cell(network, base, variable, position, len(values))]
+            others = values[curve_cell(network, base, variable, less, len(values))]
+            for sample in range(len(picks) if position >= 0 else 0):
+                argument = cells[sample] - (others[sample] if less >= 0 else 0.0)
+                weights[sample] *= interpolate(network.curve_points[curve, side], argument)
+        for sample in range(len(picks)):
+            means[sample] += weights[sample]
 
 
 @inner_kernel

@@ -15,6 +15,7 @@ from twoslice.errors import InputError, at, check_distinct, nearest
 from twoslice.files import PathName, reading
 from twoslice.model.baseline import DATE_UNITS, Baseline, Wave, read_timeline
 from twoslice.model.conditional import Conditional, Parent, RowEntry, check_known
+from twoslice.model.curves import PolylineEntry
 from twoslice.model.doubt import Doubt
 from twoslice.model.model import FORMATS, LAGGED, MOST_LAG, Model, Slice, is_reserved, parents_first
 from twoslice.model.normal import Normal
@@ -26,6 +27,7 @@ UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # in pydantic'
 OPTIONAL = (
     *("class", "observed", "discrete", "continuous", "missing", "given", "weights"),
     *("baseline", "timeline", "trend", "waves", "cosine", "sine", "scales", "codes"),
+    *("curves", "less", "inputs"),
 )
 
 
@@ -51,6 +53,7 @@ class BaselineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
     trend: dict[str, float] = {}
     waves: list[WaveEntry] = []
     training_rows: Annotated[int, Field(ge=0, le=10**12)] = 0
+    inputs: list[str] = []
 
 
 class ScaleEntry(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -181,13 +184,13 @@ def _baseline(document: Document) -> Baseline | None:
     if (entry := document.baseline) is None:
         return None
     names = [*entry.trend, *(name for wave in entry.waves for name in wave.cosine | wave.sine)]
-    check_known(names, dict.fromkeys(document.continuous), "continuous variable")
+    check_known(names + entry.inputs, dict.fromkeys(document.continuous), "continuous variable")
     with at("timeline"):
         timeline = read_timeline(entry.timeline.unit, entry.timeline.origin, entry.timeline.step)
     waves = tuple(Wave(wave.period, wave.cosine, wave.sine) for wave in entry.waves)
     if entry.training_rows and timeline.unit != "rows":
         raise InputError(f"training_rows goes with a timeline of rows, not of {timeline.unit}")
-    return Baseline(timeline, entry.trend, waves, entry.training_rows) or None
+    return Baseline(timeline, entry.trend, waves, entry.training_rows, (*entry.inputs,)) or None
 
 
 def _check_declarations(document: Document, variables: list[str]) -> None:
@@ -215,6 +218,8 @@ def _slice(document: Document, rows_of: dict[str, list[RowEntry]], most_lag: int
         with at(name):
             entries = rows_of.get(name, [])
             conditionals[name] = Conditional.read(name, entries, document.discrete, read_parent)
+            if conditionals[name].curves and not most_lag:
+                raise InputError("only the transition can have curves")
     try:
         parents_first(variables, conditionals)
     except CycleError as error:
@@ -309,7 +314,8 @@ def _describe(fault: Any) -> str:
         return f"{place}: unknown key; {nearest(path[-1], _keys(path[:-1]))}"
     if fault["type"] == "missing":
         return f"the key {place!r} is missing"
-    if fault["type"] == "model_type" or (fault["type"], path) == ("dataclass_type", ("normal",)):
+    is_record = path == ("normal",) or "curves" in path[3:]
+    if fault["type"] == "model_type" or (fault["type"] == "dataclass_type" and is_record):
         return f"{place}: must have keys, among {', '.join(_keys(path))}"
     if fault["type"] == "dataclass_type":
         return f"{place}: a row has keys such as probabilities, or intercept and variance"
@@ -330,6 +336,8 @@ def _keys(path: tuple[str | int, ...]) -> list[str]:
     }
     if path[:1] == ("forecasting",):
         return _keys(path[1:])
+    if path[3:4] == ("curves",):
+        return [field.name for field in fields(PolylineEntry)]
     if path[:1] == ("scales",):
         return list(ScaleEntry.model_fields)
     if path[:2] not in shapes:

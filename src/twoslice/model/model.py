@@ -24,6 +24,7 @@ from twoslice.errors import InputError, listing, option, warn
 from twoslice.files import PathName, write_files
 from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline, baseline_entry
 from twoslice.model.conditional import Conditional, Parameters, Row
+from twoslice.model.curves import parents_of
 from twoslice.model.doubt import Doubt
 from twoslice.model.normal import Normal
 from twoslice.model.scales import Components, Scale
@@ -97,6 +98,16 @@ class Model:
         return self._baseline.timeline if self._baseline else None
 
     @property
+    def inputs(self) -> tuple[str, ...]:
+        """The variables that only stand for a baseline. No table has them, and no result."""
+        return self._baseline.inputs if self._baseline else ()
+
+    @cached_property
+    def curved(self) -> tuple[str, ...]:
+        """The variables whose means have curves."""
+        return tuple(name for name in self.continuous if self.conditional(name).curves)
+
+    @property
     def season(self) -> int:
         """The steps in its longest season, or 0."""
         waves = self._baseline.waves if self._baseline else ()
@@ -164,7 +175,8 @@ class Model:
         """Of its graph, parameters, scales and baseline, to tell whether they have been changed."""
         (*others, variances), probe = self.parameters(), np.full((1, len(self.variables)), np.pi)
         parts = *others, np.log(variances + 1e-300), self.encode(probe, probe[0, :1])
-        graph = crc32(repr([each.parents for each in self.conditionals()]).encode()) % 1000
+        terms = [each.parents + each.curves for each in self.conditionals()]
+        graph = crc32(repr(terms).encode()) % 1000
         return graph + float(sum(np.arcsinh(part).sum() for part in parts))
 
     @property
@@ -198,10 +210,17 @@ class Model:
         """Readings of shape (rows, variables) as the network's values. A new label becomes NaN."""
         if self.discrete and (is_new := readings == NEW_LABEL).any():
             readings = np.where(is_new, np.nan, readings)
-        values = readings.copy() if self._scales else readings
+        values = readings.copy() if self._scales or self.inputs else readings
+        for name in self.inputs:
+            values[:, self.variables.index(name)] = 0
         for column, scale in self.scales_of(self.variables):
             values[:, column] = scale.apply(readings[:, column])
         return values - self.baseline_at(times, self.variables) if self._baseline else values
+
+    def blank(self, times: Floats) -> Floats:
+        """The values of steps that have no readings."""
+        readings = np.full((len(times), len(self.variables)), np.nan)
+        return self.encode(readings, times) if self.inputs else readings
 
     def unwrap(self, values: Floats, before: Floats) -> Floats:
         """In place: one sequence's angles that turn go on from its values `before`."""
@@ -336,8 +355,12 @@ def links_within_step(model: Model) -> dict[str, list[str]]:
         return any(model.conditional(parent).deviations)
 
     for child in model.variables:
-        for parent, lag in model.conditional(child).parents:
-            if not lag and could_turn(parent, child):
+        conditional = model.conditional(child)
+        settled = {
+            each.name for curve in conditional.curves for each in parents_of(curve) if not each.lag
+        }
+        for parent, lag in conditional.parents:
+            if not lag and parent not in {*settled, *model.inputs} and could_turn(parent, child):
                 for end, other in ((parent, child), (child, parent)):
                     if other in readings:
                         links[end].append(f"{parent} -> {child}")

@@ -7,18 +7,18 @@ the first step, and 1 at all later ones. A conditional has a *row* of parameters
 combination of its discrete parents' states.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.model.conditional import Categorical, Parameters, Parent, padded_rows
+from twoslice.model.conditional import Categorical, Conditional, Parameters, Parent, padded_rows
+from twoslice.model.curves import VAGUE_DEVIATION
 from twoslice.model.model import Model, parents_first
 
 NO_CLASS = -1
-# Where readings must not be impossible, these stand for a variance and a probability of 0.
-VAGUE_DEVIATION, LEAST_LOG_PROBABILITY = 1e100, -700.0
+LEAST_LOG_PROBABILITY = -700.0  # stands for a probability of 0, where no reading may be impossible
 
 
 class Network(NamedTuple):
@@ -34,6 +34,10 @@ class Network(NamedTuple):
     discrete_parents: Ints  # (2, variables, most discrete parents)
     continuous_counts: Ints  # (2, variables)
     continuous_parents: Ints  # (2, variables, most continuous parents)
+    # The transition's curves. In a row, their weights follow those of the continuous parents.
+    curve_spans: Ints  # (variables, 2): each one's first curve, and the end of them
+    curve_parents: Ints  # (curves, 2 sides, 2): positions of the parent and of `less`, or -1
+    curve_points: Floats  # (curves, 2 sides, 2, most points): `at` and `values`; the last repeats
     first_row: Ints  # (2, variables): the first of the variable's rows
     # By row:
     probabilities: Floats  # (rows, most states)
@@ -69,15 +73,15 @@ class LinearTransition(NamedTuple):
 def compile_model(model: Model) -> Network:
     number = {name: index for index, name in enumerate(model.variables)}
     size = len(number)
-    conditionals = model.conditionals()
+    conditionals, parameters = model.conditionals(), model.parameters()
     orders = [
         sorted(parents_first(number, each_slice), key=lambda name: name not in model.discrete)
         for each_slice in model._slices
     ]
 
-    def offsets(families: list[tuple[Parent, ...]]) -> tuple[Ints, Ints]:
+    def offsets(families: list[tuple[Parent, ...]], width: int = 1) -> tuple[Ints, Ints]:
         cells = [tuple(number[name] - lag * size for name, lag in family) for family in families]
-        padded = padded_rows(cells).astype(np.int64)
+        padded = padded_rows([*cells, (0,) * width])[:-1].astype(np.int64)
         return np.reshape(list(map(len, cells)), (2, size)), np.stack(np.split(padded, 2))
 
     parents = {parent for conditional in conditionals for parent in conditional.parents}
@@ -89,11 +93,24 @@ def compile_model(model: Model) -> Network:
         np.array(lagged, np.int64).reshape(-1, 2),
         np.array([[number[name] for name in order] for order in orders]),
         *offsets([conditional.discrete_parents for conditional in conditionals]),
-        *offsets([conditional.continuous_parents for conditional in conditionals]),
+        *offsets([each.continuous_parents for each in conditionals], parameters.weights.shape[1]),
+        *curve_arrays(conditionals[size:]),
         np.cumsum([0] + [len(each.rows) for each in conditionals[:-1]]).reshape(2, size),
-        **parameter_arrays(model.parameters()),
+        **parameter_arrays(parameters),
         magnitudes=np.array(list(_magnitudes(model)), dtype=float),
     )
+
+
+def curve_arrays(conditionals: Sequence[Conditional]) -> tuple[Ints, Ints, Floats]:
+    ends = np.cumsum([0, *(len(each.curves) for each in conditionals)])
+    curves = [(each.continuous_parents, curve) for each in conditionals for curve in each.curves]
+    most = max((len(line.at) for _, curve in curves for line in curve), default=2)
+    positions, points = np.full((len(curves), 2, 2), -1), np.zeros((len(curves), 2, 2, most))
+    for number, (parents, curve) in enumerate(curves):
+        for side, (parent, at, values, less) in enumerate(curve):
+            positions[number, side] = parents.index(parent), parents.index(less) if less else -1
+            points[number, side] = [each + each[-1:] * (most - len(at)) for each in (at, values)]
+    return np.column_stack([ends[:-1], ends[1:]]), positions, points
 
 
 def parameter_arrays(parameters: Parameters) -> dict[str, Any]:
@@ -107,8 +124,13 @@ def parameter_arrays(parameters: Parameters) -> dict[str, Any]:
             "intercepts": parameters.intercept,
             "weights": parameters.weights,
             "deviations": np.sqrt(parameters.variance),
-            "log_peaks": np.where(parameters.variance, log_peaks, 0),
+            "log_peaks": np.where(is_noisy(parameters), log_peaks, 0),
         }
+
+
+def is_noisy(parameters: Parameters) -> Bools:
+    """By row: whether it has a density, being neither determined nor vague."""
+    return (parameters.variance > 0) & (parameters.variance < VAGUE_DEVIATION**2)
 
 
 def _magnitudes(model: Model) -> Iterator[float]:
@@ -116,7 +138,7 @@ def _magnitudes(model: Model) -> Iterator[float]:
     swing = model._baseline.swing if model._baseline else lambda _: 0.0
     for each_slice in model._slices:
         for name in model.variables:
-            _, parents, rows = each_slice[name]
+            _, parents, rows, _ = each_slice[name]
             for row in rows:
                 if isinstance(row, Categorical) or row.variance:
                     yield 0
@@ -184,6 +206,34 @@ def weighted_parents(network: Network) -> Ints:
     return network.continuous_parents[row_owners(network)] % len(network.states)
 
 
+def is_line(network: Network) -> Bools:
+    """Shape (rows, most terms): whether each weight is that of a line, and not of a curve."""
+    counts = network.continuous_counts[row_owners(network)]
+    return np.arange(network.weights.shape[1]) < counts[:, None]
+
+
+def has_curves(network: Network) -> bool:
+    return len(network.curve_points) > 0
+
+
+def is_linear(network: Network) -> bool:
+    """Whether all its variables are jointly Gaussian."""
+    return not (network.states.any() or has_curves(network))
+
+
+def bends_unseen(network: Network, evidence: Floats, first: int = 1) -> bool:
+    """Whether a curve needs a hidden cell, from this step on. The filter then approximates it."""
+    if not has_curves(network):
+        return False
+    counts, size = np.ptp(network.curve_spans, axis=1), len(network.states)
+    curves = np.concatenate([np.arange(*span) for span in network.curve_spans[counts > 0]] or [[]])
+    positions = network.curve_parents[curves.astype(int)].reshape(-1, 4)
+    offsets = network.continuous_parents[1, np.arange(size).repeat(counts)[:, None], positions]
+    backs, variables = np.divmod(np.unique(offsets[positions >= 0]), size)
+    steps = (np.arange(first, len(evidence))[:, None] + backs).clip(0)
+    return bool(np.isnan(evidence[steps, variables]).any())
+
+
 def parameter_sizes(network: Network) -> tuple[int, int, int]:
     """The number of rows, and the most states and weights in any."""
     return len(network.weights), network.probabilities.shape[1], network.weights.shape[1]
@@ -241,6 +291,7 @@ def intervene(network: Network, settings: Floats) -> Network:
     changes = {
         "discrete_counts": ((1, chosen), 0),
         "continuous_counts": ((1, chosen), 0),
+        "curve_spans": (chosen, 0),
         "intercepts": (rows, values),
         "deviations": (rows, 0),
         "probabilities": (rows, certain),
@@ -266,6 +317,7 @@ def uninformative(network: Network, variables: Bools) -> Network:
     rows = variables[row_owners(network)[1]]
     return network._replace(
         continuous_counts=network.continuous_counts * ~variables,
+        curve_spans=network.curve_spans * ~variables[:, None],
         deviations=np.where(rows, np.inf, network.deviations),
         log_peaks=np.where(rows, 0, network.log_peaks),
     )
@@ -291,6 +343,7 @@ def subnetwork(network: Network, members: Bools) -> tuple[Ints, Network]:
         states=network.states[variables],
         lagged=np.column_stack([positions[lagged[:, 0]], lagged[:, 1]]),
         order=positions[network.order[kept[network.order]]].reshape(2, -1),
+        curve_spans=network.curve_spans[variables],
         first_row=np.arange(len(rows)).reshape(2, -1),
         **arrays,
     )

@@ -78,7 +78,7 @@ class _Search:
             errors, variances = np.full(places.shape, intercept), np.full(len(rows), noise)
             doubt = 0.0  # the variance of a level that the errors share
             terms = [((name, 0), -1.0), *model.conditional(name).mean_weights.items()]
-            for (each, lag), size in terms:
+            for (each, lag), size in (term for term in terms if term[0][0] not in model.inputs):
                 column = scaled[(rows - lag).clip(0), model.variables.index(each)]
                 is_read, (mean, spread) = (
                     np.isfinite(column) & (rows >= lag),

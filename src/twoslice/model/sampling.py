@@ -10,12 +10,14 @@ from twoslice.model.densities import fill, log_density, look_up, predict_samples
 from twoslice.model.network import Network
 
 
-def draw_sequences(network: Network, length: int, count: int, rng: np.random.Generator) -> Floats:
-    """Every variable's values, shape (count, length, variables)."""
-    nothing = np.full((length, len(network.states)), np.nan)
-    values = np.empty((nothing.size, count))
-    sample_forward(network, nothing, slice(0, length), new_key(rng), np.arange(count), values)
-    return values.T.reshape(count, *nothing.shape)
+def draw_sequences(
+    network: Network, length: int, count: int, rng: np.random.Generator, known: Floats | None = None
+) -> Floats:
+    """Every variable's values, shape (count, length, variables). `known` is from `Model.blank`."""
+    known = np.full((length, len(network.states)), np.nan) if known is None else known
+    values = np.empty((known.size, count))
+    sample_forward(network, known, slice(0, length), new_key(rng), np.arange(count), values)
+    return values.T.reshape(count, *known.shape)
 
 
 @kernel

@@ -96,7 +96,7 @@ def result_tables(evidence: Evidence, watched: Watched, limit: float) -> dict[st
 
 def watch_step(model: Model, before: Watch, arrival: Arrival) -> tuple[Watch, dict[str, Any]]:
     """The watch after a stream's next step, and the step's row of `Monitored.steps`."""
-    readings, values = arrival.by_step(arrival.readings), arrival.by_step(arrival.values)
+    readings, values = arrival.by_step()
     run = run_brief_job if _is_brief(before, values) else run_job
     if run is run_job:
         check_next_steps(before.budget, np.vstack([before.recent, values]))

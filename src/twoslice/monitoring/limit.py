@@ -132,7 +132,7 @@ def _simulated_scores(
             f"{option('false_alarms', false_alarms)} needs {rows:,.0f} simulated rows, and the "
             f"limit is {most:,}; raise it, or give {option('normal')}"
         )
-    hidden = ~np.isin(model.variables, model.observed or model.variables)
+    hidden = ~np.isin(model.variables, [*(model.observed or model.variables), *model.inputs])
     hidden[np.arange(size) == network.target] = not known_labels
     if too_large := excess(start.budget, np.tile(np.where(hidden, np.nan, 0), (length, 1))):
         raise InputError(f"{too_large}; use {SMALLER_MODEL}")
@@ -140,8 +140,10 @@ def _simulated_scores(
     noise = [max(model.conditional(name).deviations, default=0) for name in model.variables]
     bounds = EXPLODED * np.where(noise, noise, np.inf)
 
+    known = model.blank(np.arange(length, dtype=float))
+
     def scores(number: int) -> Floats:
-        drawn = draw_sequences(network, length, 1, generator(seed, f"limit {number}"))[0]
+        drawn = draw_sequences(network, length, 1, generator(seed, f"limit {number}"), known)[0]
         if not (abs(drawn - drawn[0]) < bounds).all():
             raise InputError(
                 f"the model is unstable, so its simulation gives no limit; give {option('normal')}"

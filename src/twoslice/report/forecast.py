@@ -42,7 +42,8 @@ def draw(
         evidence, index, np.clip(PAST_PER_STEP * horizon, LEAST_PAST, MOST_PAST)
     )
     settings = pd.DataFrame(all_settings[index], ahead.index, model.variables)
-    names = chosen_variables(variables, model.variables) or _most_telling(model, past, settings)
+    known = [name for name in model.variables if name not in model.inputs]
+    names = chosen_variables(variables, known) or _most_telling(model, past[known], settings)
 
     picture, stack = panels.variable_panels(model, past[names])
     for panel, name in zip(stack, names, strict=True):
@@ -81,7 +82,7 @@ def _most_telling(model: Model, past: pd.DataFrame, settings: pd.DataFrame) -> l
         is_class = name == model.class_variable
         return name not in changed, not responds, not is_class, not seen[name], -links[name]
 
-    return sorted(model.variables, key=rank)[:USUAL_PANELS]
+    return sorted(past.columns, key=rank)[:USUAL_PANELS]
 
 
 def _draw_fan(panel: Axes, past: pd.Series, ahead: pd.DataFrame, scale: Scale) -> None:

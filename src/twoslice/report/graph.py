@@ -103,7 +103,7 @@ def described(model: Model, graph: pd.DataFrame, edges: pd.DataFrame) -> pd.Data
     """Some of the graph's edges, with a `text`, and a `sign` that is 0 for none or both."""
     parents = Counter(graph.target[graph.target.isin(edges.target) & graph.weight.notna()])
     spans = [_weights(model, edge, parents[edge.target]) for edge in edges.itertuples()]
-    signs = [int(low > 0) - int(high < 0) for low, high in spans]
+    signs = [int(low > 0) - int(high < 0) for low, high in spans] * (edges["shape"] == "line")
     texts = [_text(*span, edge) for span, edge in zip(spans, edges.itertuples(), strict=True)]
     return edges.assign(sign=np.array(signs, int), text=np.array(texts, object))
 
@@ -124,6 +124,7 @@ def _weights(model: Model, edge: Any, parents: int) -> tuple[float, float]:
 def _text(low: float, high: float, edge: Any) -> str:
     weights = dict.fromkeys(_signed(weight) for weight in (low, high) if not np.isnan(weight))
     size = " to ".join(weights) or f"strength {edge.strength:.2f}"
+    size = edge.shape if edge.shape in ("curve", "product") else size
     return f"{size}, lag {edge.lag}" if edge.lag else size
 
 

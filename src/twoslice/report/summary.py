@@ -99,6 +99,9 @@ def _graphs(outcome: Outcome) -> Iterator[str]:
         f"Transition graph: {counted(len(transition), 'edge')} among the variables, "
         f"{(transition.lag > 0).sum():,} of them across time; expect {expected} by chance alone."
     )
+    bent = transition["shape"].value_counts().drop("line", errors="ignore")
+    if counts := " and ".join(f"{count:,} through a {shape}" for shape, count in bent.items()):
+        yield f"Edges that are no lines: {counts}. Their weights are mean slopes."
     if diagnosis.faults:
         yield (
             "That number does not hold, as the model does not fit: many more edges may be false. "

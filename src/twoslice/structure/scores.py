@@ -31,6 +31,8 @@ class Score(NamedTuple):
     penalty: float
     most_parents: int
     floor: float  # a variance under this is rounding
+    terms: int = 1  # of each column
+    curve_penalty: float = 0.0  # for those beyond its line
 
 
 class Ranking(NamedTuple):
@@ -43,11 +45,12 @@ class Ranking(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scorer(ABC):
-    """Scores the families of one table: a `NumericScorer`, `WideScorer` or `MixedScorer`."""
+    """Scores the families of one table: numeric, wide, curved or mixed."""
 
     size: int  # columns
     score: Score
     proposes_from_all: ClassVar[bool] = True  # or else from the few columns that seem best
+    shortlisted: ClassVar[int] = 64  # the most candidates beside a node's parents
 
     def with_penalty(self, penalty: float) -> Self:
         return replace(self, score=self.score._replace(penalty=penalty))
@@ -97,6 +100,12 @@ class Scorer(ABC):
         with_node = np.arange(len(members))[:, None] | 1 << np.arange(size)
         scores = score.rows * (volumes[with_node] - volumes[:, None]) + score.penalty * counts
         return np.where(wanted, scores, np.inf)
+
+    def fill_blocks(
+        self, among: AnyCorrelations, columns: Ints, counts: Ints, blocks: Floats
+    ) -> None:
+        """As `Correlations.fill_blocks`, for the columns' terms. `among` are its `correlations`."""
+        among.fill_blocks(columns, counts, blocks)
 
     @property
     def rows_read(self) -> int:

@@ -24,7 +24,7 @@ from twoslice.inference.kalman import (
     open_filter,
 )
 from twoslice.inference.posterior import CHILD, ONE, PARENTS, Expectations
-from twoslice.model.densities import add_log_likelihoods, fill
+from twoslice.model.densities import add_log_likelihoods, curve_at, curves_of, fill
 from twoslice.model.network import Network
 
 BLOCK, FOLD = 256, 16
@@ -136,7 +136,12 @@ def _add_family(
         cells[ONE, i] = 0 if math.isnan(cells[CHILD, i]) else 1
     for column in range(CHILD, PARENTS + count):
         offset = variable if column == CHILD else offsets[column - PARENTS]
-        centre = 0 if network.states[variable] else sums.centres[offset % len(network.states)]
+        is_curve = column >= PARENTS + network.continuous_counts[block.slice_index, variable]
+        centre = (
+            0
+            if network.states[variable] or is_curve
+            else sums.centres[offset % len(network.states)]
+        )
         for i in range(len(block.steps)):
             cells[column, i] = cells[column, i] - centre if cells[ONE, i] else 0
     end = 0
@@ -164,7 +169,7 @@ def _add_family(
 def _read_family(
     network: Network, block: _Block, variable: int, family: _Family
 ) -> tuple[int, int]:
-    """Returns how far one class's row lies from the next's, and the continuous parents' count."""
+    """Returns how far one class's row lies from the next's, and how many terms a row has."""
     slice_index, size, stride = block.slice_index, len(network.states), 0
     cells, rows, scratch = family
     fill(rows[: len(block.steps)], 0)
@@ -184,7 +189,15 @@ def _read_family(
     for position in range(count):
         offset = network.continuous_parents[slice_index, variable, position]
         _read_parent(block, offset, cells[PARENTS + position], cells[CHILD])
-    return stride, count
+    first, end, shift = curves_of(network, slice_index, variable)
+    for curve in range(first, end):
+        for i, step in enumerate(block.steps):
+            age = block.ages[step]
+            values = block.evidence[step - age :].reshape(-1)
+            cells[PARENTS + curve + shift, i] = curve_at(
+                network, age * size, variable, curve, values
+            )
+    return stride, count + max(end - first, 0)
 
 
 @inner_kernel

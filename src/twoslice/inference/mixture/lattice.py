@@ -33,7 +33,7 @@ from twoslice.inference.posterior import (
     before_first_step,
     checked_sum,
 )
-from twoslice.model.network import NO_CLASS
+from twoslice.model.network import NO_CLASS, bends_unseen
 
 ROUND = 64  # steps, at least, between two states with which the later ones are compared
 # What a turn of a cycle may still change: a probability, or a mean in standard deviations.
@@ -103,7 +103,8 @@ def accumulate_statistics(
 ) -> tuple[float, bool]:
     """Add the sequence to EM's sums. Returns its log-likelihood, and whether all is exact."""
     out = _new_output(budget, evidence)._replace(for_em=True, sums=sums)
-    return _both_passes(budget, evidence, out)
+    total, exact = _both_passes(budget, evidence, out)
+    return total, exact and not bends_unseen(budget.network, evidence)
 
 
 def gap_boundaries(evidence: Floats, depth: int) -> list[int]:

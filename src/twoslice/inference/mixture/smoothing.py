@@ -20,7 +20,7 @@ from twoslice.inference.mixture.filtering import (
 )
 from twoslice.inference.mixture.merging import Layer
 from twoslice.inference.posterior import CHILD, ONE, PARENTS, Expectations, Mixture, blend
-from twoslice.model.densities import row_of, variable_at
+from twoslice.model.densities import curve_at, curves_of, row_of, variable_at
 from twoslice.model.network import Network
 
 # Beyond these, a branch is too unlike its component for the quadratic approximation to hold.
@@ -278,12 +278,22 @@ def _add_sums(
                 sums.counts[row, int(state)] += mass
             continue
         offsets = network.continuous_parents[slice_index, variable]
+        lines = PARENTS + network.continuous_counts[slice_index, variable]
+        first_curve, end, _ = curves_of(network, slice_index, variable)
+        is_seen = True
+        for curve in range(first_curve, end):
+            means[lines + curve - first_curve] = curve_at(network, base, variable, curve, values)
+            for position in network.curve_parents[curve].reshape(-1):
+                is_seen &= position < 0 or state_index[base + offsets[position]] == NOT_IN_STATE
+        if not is_seen:  # the filter's line for a curve would flatten it
+            continue
         sums.products[row, ONE, ONE] += mass
-        for a in range(CHILD, PARENTS + network.continuous_counts[slice_index, variable]):
+        for a in range(CHILD, lines + max(end - first_curve, 0)):
             offset = variable if a == CHILD else offsets[a - PARENTS]
-            first = state_index[base + offset]
-            value = work.kalman.mean[first] if first > NOT_IN_STATE else values[base + offset]
-            means[a] = value - sums.centres[variable_at(offset, size)]
+            first = state_index[base + offset] if a < lines else NOT_IN_STATE
+            if a < lines:
+                value = work.kalman.mean[first] if first > NOT_IN_STATE else values[base + offset]
+                means[a] = value - sums.centres[variable_at(offset, size)]
             for b in range(a + 1):
                 sums.products[row, a, b] += mass * means[a] * means[b]
             for b in range(CHILD, a + 1 if first > NOT_IN_STATE else CHILD):

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from twoslice.errors import listing, option, options, warn
 from twoslice.learning.checks.baselines import check_drift, check_levels, check_seasons, check_trend
+from twoslice.learning.checks.curves import check_curves
 from twoslice.learning.checks.factors import check_factors, may_choose_factor
 from twoslice.learning.checks.lags import check_lags
 from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals
@@ -26,6 +27,7 @@ FAULTS = {
     "drift": (check_drift, "there is drift in the level of {}"),
     "factors": (check_factors, "a hidden common cause seems to move {}"),
     "lags": (check_lags, "the model's lags miss an earlier influence on {}"),
+    "curves": (check_curves, "a link to {} seems to bend"),
 }
 BASELINES = ("levels", "trend", "period", "drift")
 
@@ -54,7 +56,7 @@ def diagnose(residuals: Residuals, objections: Mapping[str, str], settled: Set[s
     findings = findings or find_faults(residuals, [k for k in keywords if k not in BASELINES])
     learner = residuals.learner
     for keyword, (variables, remedy) in findings.items():
-        harm = "missed or false" if keyword == "lags" else "false"
+        harm = "missed or false" if keyword in ("lags", "curves") else "false"
         changes = residuals.fit.choices.changes_to(remedy)
         advice = "try " + options(**{key: remedy.keywords()[key] for key in changes})
         if refused := [objections[key] for key in changes if key in objections]:

@@ -119,6 +119,7 @@ class Residuals:
         steps = np.hstack([rows - lags, rows - design.lags[sources]])
         columns = np.append(np.repeat(recent, OWN_LAGS + 1), design.variables[sources])
         cells = (design.values[steps, columns] - design.centres[columns]) / design.scales[columns]
+        cells[:, 0] -= design.bend(variable) / design.scales[variable] * with_parents
         if design.is_label[design.variables[sources]].any():
             means, _ = self.conditionals.family(variable).predict(design)
             predicted = (means - design.centres[variable]) / design.scales[variable]

@@ -10,7 +10,7 @@ from twoslice.compute import Floats, Ints
 from twoslice.errors import InputError, listing, nearest, option
 from twoslice.model.conditional import Parameters
 from twoslice.model.model import Model
-from twoslice.model.network import Network, row_owners, weighted_parents
+from twoslice.model.network import Network, is_line, is_noisy, row_owners, weighted_parents
 
 INITIAL, ANY = "initial", "*"
 PARTS = Parameters._fields
@@ -23,7 +23,7 @@ def free_parameters(
 ) -> Parameters:
     """Masks. A zero stays zero, and a variance of 0 leaves EM no way to move its regression."""
     slices, variables = row_owners(network)
-    noisy = (network.states[variables] == 0) & (parameters.variance > 0)
+    noisy = (network.states[variables] == 0) & is_noisy(parameters)
     possible = parameters.probabilities > 0
     free = Parameters(
         possible & (possible.sum(axis=1, keepdims=True) > 1),
@@ -87,9 +87,14 @@ class Coordinates:
         """The variable that each weight multiplies."""
         return weighted_parents(self.network)
 
+    @cached_property
+    def parent_centres(self) -> Floats:
+        """Of what each weight multiplies. A curve is taken as it is."""
+        return self.centres[self.parents] * is_line(self.network)
+
     def shifts(self, weights: Floats) -> Floats:
         """What each intercept gains, when the variables are measured from their centres."""
-        inherited = np.einsum("ij,ij->i", weights, self.centres[self.parents])
+        inherited = np.einsum("ij,ij->i", weights, self.parent_centres)
         return inherited - self.centres[self.variables]
 
     def pick(self, parts: Parameters) -> Floats:

@@ -15,7 +15,7 @@ from twoslice.learning.em.fixing import Coordinates
 from twoslice.learning.em.loop import EmRun, Step, run_em
 from twoslice.learning.em.steps import Passes, maximise
 from twoslice.model.conditional import Parameters
-from twoslice.model.network import Network, reparameterised, row_owners
+from twoslice.model.network import Network, is_line, reparameterised, row_owners
 
 MOST_ITERATIONS = 500
 # Nats a step, within bounds. A gain of the greater is a tenth of a standard error in a parameter.
@@ -124,7 +124,9 @@ def _random_start(
     steps = np.where(np.isnan(steps), rng.normal(coordinates.centres, spreads, steps.shape), steps)
     shrunk = given.weights * rng.random(given.weights.shape)
     weights = np.where(coordinates.free.weights, shrunk, given.weights)
-    inherited = np.einsum("ij,ij->i", weights, steps[places[:, None], coordinates.parents])
+    inherited = np.einsum(
+        "ij,ij->i", weights * is_line(network), steps[places[:, None], coordinates.parents]
+    )
     variance = spreads[variables] ** 2 * rng.uniform(0.1, 1, len(variables))
     draws = rng.exponential(size=given.probabilities.shape) / given.probabilities.shape[1]
     return Parameters(

@@ -154,7 +154,7 @@ def _residual(coordinates: Coordinates, intercept: Floats, weights: Floats) -> F
 def _regress(
     coordinates: Coordinates, parameters: Parameters, products: Floats
 ) -> tuple[Floats, Floats]:
-    free, centres = coordinates.free, coordinates.centres[coordinates.parents]
+    free, centres = coordinates.free, coordinates.parent_centres
     counts, columns = products[:, ONE, ONE], products.shape[1]
     moves = np.column_stack([free.intercept, np.zeros_like(free.intercept), free.weights])
     # Column i is what coefficient i multiplies. Beside a fixed intercept, that is not centred.

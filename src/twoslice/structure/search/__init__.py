@@ -5,6 +5,7 @@ Reinserting one node and reselecting the parents of those that it passes is the 
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import count
 
 import numpy as np
@@ -45,12 +46,14 @@ def search(
     threads: int = 1,
     draft: int = 0,
     hasty: int = 0,
+    start: Iterable[Edge] = (),
 ) -> Pdag:
     """Unless `draft` is 0, there is one round, and a node gets at most so many parents.
 
-    Unless `hasty` is 0, the search gives up on a graph that `is_crowded` after so many rounds.
+    Unless `hasty` is 0, the search gives up on a graph that `is_crowded` after so many rounds. It
+    begins with the arcs of `start`, which come from the past.
     """
-    return best_families(scorer, past, rules, seed, threads, draft, hasty).dag()
+    return best_families(scorer, past, rules, seed, threads, draft, hasty, start).dag()
 
 
 def is_crowded(dag: Pdag, past: int) -> bool:
@@ -66,6 +69,7 @@ def best_families(
     threads: int,
     draft: int = 0,
     hasty: int = 0,
+    start: Iterable[Edge] = (),
 ) -> Families:
     """Rounds of annealing among shortlists, each followed by a scan of all columns."""
     size, rng = scorer.size, generator(seed, "search")
@@ -74,7 +78,7 @@ def best_families(
     scorer = _with_room(scorer, rules)
     if can_list_all(scorer):
         return best_dag(scorer, past, rules)
-    graph = families_of(size, rules.required, scorer.score.most_parents)
+    graph = families_of(size, dict.fromkeys([*rules.required, *start]), scorer.score.most_parents)
     nodes: Ints = np.arange(past, size)
     # Without edges, a node has no descendants, so it proposes its Markov blanket.
     proposed, scanned = scorer.propose(graph, nodes, rules, threads), graph.adjacency()
@@ -91,10 +95,11 @@ def best_families(
             order = places.argsort()
             favoured = blankets + proposed.adjacency()
             lists = make_shortlists(correlations, past, rules, graph, favoured, threads)
+            lists.counts.clip(max=1 + graph.counts + scorer.shortlisted, out=lists.counts)
             temperatures = scorer.score.penalty * np.append(np.geomspace(HOT, COLD, sweeps), 0)
-            start = RoundStart(scorer, correlations, graph, places, nodes, active, temperatures)
+            opening = RoundStart(scorer, correlations, graph, places, nodes, active, temperatures)
             before, unsettled = graph.scores.copy(), np.zeros(size, dtype=bool)
-            for found in anneal(start, lists, [new_key(rng) for _ in range(runs)], threads):
+            for found in anneal(opening, lists, [new_key(rng) for _ in range(runs)], threads):
                 unsettled |= adopt_better(graph, found)
             idle = 0 if (before - graph.scores).sum() > TIE else idle + 1
             if not scorer.proposes_from_all:

@@ -20,6 +20,7 @@ from twoslice.compute import (
     squared,
     unsigned,
 )
+from twoslice.structure.curved.selection import Sweeps, empty_sweeps, select_terms
 from twoslice.structure.families import Families
 from twoslice.structure.mixed.selection import Selection, select_mixed
 from twoslice.structure.scores import Score, Scorer
@@ -56,6 +57,7 @@ class ChoiceCache(NamedTuple):
     allowed: Bools  # (WIDTH,): scratch, as are the rest
     chosen: Ints
     work: Stepwise
+    sweeps: Sweeps
     mixed: Selection | None  # for None, numba leaves out the branch that would use one
 
 
@@ -69,8 +71,8 @@ def nothing_known(size: int) -> Known:
 
 def make_cache(known: Known, lists: Shortlists, scorer: Scorer) -> ChoiceCache:
     scratch = np.zeros(WIDTH, bool), np.empty(WIDTH, np.int32), empty_stepwise(WIDTH, WIDTH)
-    others = np.arange(WIDTH) > 0
-    return ChoiceCache(known, lists, scorer.score, others, *scratch, scorer.selection(WIDTH))
+    others, sweeps, mixed = np.arange(WIDTH) > 0, empty_sweeps(WIDTH), scorer.selection(WIDTH)
+    return ChoiceCache(known, lists, scorer.score, others, *scratch, sweeps, mixed)
 
 
 @inner_kernel
@@ -162,8 +164,15 @@ def _select(
     score, work, width, improving = cache.score, cache.work, cache.lists.counts[node], 0
     allowed, chosen, fixed = cache.allowed[:width], cache.chosen, cache.lists.required[node]
     if mixed is None:
-        start, itself = cache.lists.starts[node], width - width
-        block = cache.lists.blocks[start : start + width * width].reshape(width, width)
+        start, itself, size = cache.lists.starts[node], width - width, width * score.terms
+        block = cache.lists.blocks[start : start + size * size].reshape(size, size)
+        if score.terms > 1:
+            count, value = select_terms(
+                block, cache.sweeps.members[:0], allowed, chosen, count, fixed, score, cache.sweeps
+            )
+            for index in range(1, width):
+                improving |= cache.sweeps.improves[index] << index
+            return count, improving, value
         count, value = select(block, itself, allowed, chosen, count, fixed, score, work)
         enough = work.variance[0] * -math.expm1(-score.penalty / score.rows)
         for index in range(1, width):

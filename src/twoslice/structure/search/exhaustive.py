@@ -14,7 +14,8 @@ MOST_READ = 2**23  # sets × rows, where each set takes a pass over the rows
 
 
 def can_list_all(scorer: Scorer) -> bool:
-    return scorer.size <= MOST_COLUMNS and 2**scorer.size * scorer.rows_read <= MOST_READ
+    is_small = scorer.size <= MOST_COLUMNS and scorer.score.terms == 1
+    return is_small and 2**scorer.size * scorer.rows_read <= MOST_READ
 
 
 def best_dag(scorer: Scorer, past: int, rules: Rules) -> Families:

@@ -62,7 +62,7 @@ def anneal(
     scorer, correlations, graph, places, nodes, active, temperatures = start
     if is_large := len(nodes) > WHOLE_UP_TO:
         nodes = nodes[lists.with_contacts(active)[nodes]]
-    lists = with_blocks(lists.of(nodes), correlations, threads)
+    lists = with_blocks(lists.of(nodes), scorer, correlations, threads)
     rows = np.full(scorer.size, -1, np.int32)
     rows[nodes] = everyone = np.arange(len(nodes))
     contacts, moving = find_contacts(rows[lists.columns], lists.counts), everyone[rows[active]]

@@ -10,6 +10,7 @@ from twoslice.structure.correlations import AnyCorrelations
 from twoslice.structure.families import NODES_PER_PIECE, Families
 from twoslice.structure.pdag import NodeLists, node_lists
 from twoslice.structure.rules import Forbidden, Rules
+from twoslice.structure.scores import Scorer
 from twoslice.structure.stepwise import insert_ranked
 
 WIDTH = 64  # so that a set of a node's candidates is the bits of one integer
@@ -81,13 +82,15 @@ def make_shortlists(
 
 
 @one_blas_thread()
-def with_blocks(lists: Shortlists, correlations: AnyCorrelations, threads: int) -> Shortlists:
-    ends = np.append(0, (lists.counts**2).cumsum())
+def with_blocks(
+    lists: Shortlists, scorer: Scorer, correlations: AnyCorrelations, threads: int
+) -> Shortlists:
+    ends = np.append(0, np.square(lists.counts * scorer.score.terms).cumsum())
     blocks = np.empty(ends[-1])
 
     def fill(span: slice) -> None:
         columns, counts = lists.columns[span], lists.counts[span]
-        correlations.fill_blocks(columns, counts, blocks[ends[span.start] :])
+        scorer.fill_blocks(correlations, columns, counts, blocks[ends[span.start] :])
 
     parallel_map(fill, spans(0, len(lists.counts), NODES_PER_PIECE), threads)
     return lists._replace(starts=ends[:-1], blocks=blocks)

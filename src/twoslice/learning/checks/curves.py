@@ -1,0 +1,90 @@
+"""The check for links that bend, and for parents that act through their product."""
+
+import numpy as np
+from scipy.special import chdtri
+
+from twoslice.compute import Floats, Ints
+from twoslice.learning.checks.residuals import ALL_UP_TO, FALSE_ALARM, SAMPLED, Finding, Residuals
+from twoslice.learning.curves import is_turned_line
+from twoslice.learning.noise import robust_scores
+from twoslice.structure.curved.terms import orthonormal_bends, product_gains, standardised
+
+LEAST_ROWS, SCREENED_ROWS, SCREENED_CELLS = 60, 400, 100_000  # the screen takes the larger
+REACH = 2  # lags beyond the model's, as no other check sees a curve that has no linear part
+SUSPECTS, FACTORS = 10, 32  # targets that are tested, and the columns of each one's products
+NOTABLE = 0.005  # of an innovation's variance: a bend that is worth another search
+DESCENDANT = 3  # the z-score of a correlation with the innovation
+
+
+def check_curves(residuals: Residuals) -> Finding | None:
+    """Where lines suffice, no innovation correlates with a reading's bend, or with a product."""
+    design, choices, dag = residuals.design, residuals.fit.choices, residuals.fit.graph.dag
+    rows, known = design.rows, {0, *choices.lags}
+    if len(rows) < LEAST_ROWS or not len(residuals.readings) or design.is_wide:
+        return None
+    further = [lag for lag in range(1, len(known) + REACH) if lag not in known][:REACH]
+    lags = np.array([*([] if choices.curves else sorted(known)), *further])
+    sources = np.flatnonzero(design.is_numeric & ~design.is_factor[design.past :])
+    readings = [residuals.fit.bender.readings[design.names[source]] for source in sources]
+    tests, found = len(residuals.readings) * len(lags) * len(sources), {}
+    least = chdtri([4, 4, 1], FALSE_ALARM / 3 / tests / np.array([1, 1, FACTORS]))
+    for target, shares, sways in zip(*_screen(residuals, readings, lags), strict=True):
+        node, errors = design.past + target, standardised(residuals.innovations[rows, target])
+        is_parent = np.isin(
+            sources - lags[:, None] * len(design.names), design.offsets[[*dag.parents[node]]]
+        )
+        ranked = np.argsort(-shares)[:2], np.argsort(-sways - is_parent.ravel())[:FACTORS]
+        places, variables = np.divmod(np.concatenate(ranked), len(sources))
+        steps = rows - np.minimum(lags[places, None], design.preceding[rows])
+        cells = standardised(
+            np.array([readings[v][at] for v, at in zip(variables, steps, strict=True)])
+        )
+        cells[(lags[places] == 0) & (abs(cells @ errors) * len(rows) ** 0.5 > DESCENDANT)] = 0
+        bends, products = orthonormal_bends(cells[:2], cells[:2]), product_gains(cells[2:], errors)
+        pair = 2 + np.array(np.unravel_index(products.argmax(), products.shape))
+        terms = standardised(np.vstack([*((bends @ errors)[:, None] @ bends), cells[pair].prod(0)]))
+        gains = robust_scores(np.stack([np.broadcast_to(errors, terms.shape), terms], 1))[:, 0]
+        is_shown = (gains * design.efficiency > least) & ((terms @ errors) ** 2 > NOTABLE)
+        for term in np.flatnonzero(is_shown).tolist():
+            needed = {*lags[places[pair if term == 2 else [term]]].tolist()}
+            source = design.past + sources[variables[term]]
+            if term == 2 or needed != {0} or not is_turned_line(design, dag, source, node):
+                found.setdefault(target, needed - known)
+    if not found:
+        return None
+    # The lags that there are come first, as the user may have fixed them.
+    new = set().union(*found.values()) if all(found.values()) else ()
+    return Finding(
+        [*found], choices._replace(curves=True, lags=tuple(sorted({*choices.lags, *new})))
+    )
+
+
+def _screen(
+    residuals: Residuals, readings: list[Floats], lags: Ints
+) -> tuple[Ints, Floats, Floats]:
+    """The likeliest targets, by the early rows. Each has two rows, by lag and then by reading.
+
+    They hold the share that a bend explains, and the correlation of the sizes, as of a product's.
+    """
+    design, targets = residuals.design, residuals.readings
+    steps = design.present[: max(SCREENED_ROWS, SCREENED_CELLS // len(readings))]
+    left = standardised(residuals.innovations[steps][:, targets].T)
+    if len(targets) > ALL_UP_TO:  # what a bend adds to the noise is far from Gaussian
+        squares = len(steps) * np.square(left)
+        oddness = (
+            np.vecdot(squares, left) ** 2 / len(steps) + (np.square(squares).mean(1) - 3) ** 2 / 4
+        )
+        targets, left = (each[np.argsort(-oddness)[:SAMPLED]] for each in (targets, left))
+    cells = standardised(np.array([each[steps] for each in readings])).astype(np.float32)
+    bends, sizes = orthonormal_bends(cells, cells).reshape(-1, len(steps)), standardised(abs(cells))
+    shares, sways = np.zeros((2, len(targets), len(lags), len(readings)))
+    for place, lag in enumerate(lags.clip(max=len(steps) - 1)):
+        squares = np.square(left[:, lag:] @ bends[:, : len(steps) - lag].T)
+        shares[:, place] = squares.reshape(len(targets), len(readings), -1).sum(axis=2)
+        sways[:, place] = standardised(abs(left))[:, lag:] @ sizes[:, : len(steps) - lag].T
+        if not lag:  # the target itself, and its children
+            is_moved = abs(left @ cells.T) * len(steps) ** 0.5 > DESCENDANT
+            shares[:, place][is_moved] = sways[:, place][is_moved] = 0
+    shares, sways = shares.reshape(len(targets), -1), sways.reshape(len(targets), -1)
+    suspects = np.argsort(-np.maximum(shares, sways**2).max(axis=1))[:SUSPECTS]
+    return targets[suspects], shares[suspects], sways[suspects]

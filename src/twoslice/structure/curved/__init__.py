@@ -1,0 +1,181 @@
+"""Scoring families whose parents may act through curves, and through products in pairs.
+
+As in a wide table, a node chooses within a pool: its parents, and the columns whose terms correlate
+most with its residual. The order is annealed without products, which each scan then adds.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from twoslice.compute import Floats, Ints, one_blas_thread, parallel_map, spans
+from twoslice.structure.correlations import AnyCorrelations, Correlations
+from twoslice.structure.curved.selection import (
+    MOST_PRODUCTS,
+    RIDGE,
+    empty_sweeps,
+    select_in_block,
+)
+from twoslice.structure.curved.terms import (
+    TERMS,
+    Shape,
+    Treatment,
+    orthonormal_bends,
+    product_gains,
+    standardised,
+)
+from twoslice.structure.families import Families, Piece
+from twoslice.structure.scores import MOST_MIXED_PARENTS, Ranking, Scorer, score_for
+
+SCREENED, PARTNERS = 6, 24  # further columns in a pool, and for products
+PROMISING = 0.7  # of its penalty: a product's rough gain, for it to be tried
+NODES, CELLS = 128, 200_000  # that are screened together, and given their terms together
+MOST_IN_MATRIX = 2000  # terms
+
+
+class Regression(NamedTuple):
+    parents: list[int]
+    shapes: list[Shape]
+    score: float
+    residuals: Floats
+
+
+@one_blas_thread()
+def curved_scorer(
+    size: int,
+    cells: Callable[[Ints], tuple[Floats, Floats]],
+    treat: Treatment,
+    rows: int,
+    threads: int,
+) -> "CurvedScorer":
+    """`cells` gives columns as lines and as readings, which count as so many `rows`."""
+    length = cells(np.arange(1))[0].size
+    terms: Floats = np.empty((size, TERMS, length), np.float32)
+    readings: Floats = np.empty((size, length), np.float32)
+
+    def fill(span: slice) -> None:
+        lines, raw = map(standardised, cells(np.arange(span.start, span.stop)))
+        terms[span, 0], terms[span, 1:] = lines, orthonormal_bends(raw, lines, treat)
+        readings[span] = raw
+
+    parallel_map(fill, spans(0, size, 1 + CELLS // length), threads)
+    lines, matrix = terms[:, 0].astype(float), None
+    if size * TERMS <= MOST_IN_MATRIX:
+        matrix = (flat := terms.reshape(-1, length).astype(float)) @ flat.T
+    score = score_for(rows, size, MOST_MIXED_PARENTS, 10 * RIDGE)
+    # Fewer than 1 in 500 lines gain so much by chance.
+    score = score._replace(terms=TERMS, curve_penalty=3 * (TERMS - 1) + math.log(rows))
+    return CurvedScorer(size, score, terms, readings, treat, lines @ lines.T, matrix)
+
+
+@dataclass(frozen=True, eq=False)
+class CurvedScorer(Scorer):
+    terms: Floats  # (columns, TERMS, rows), orthonormal within a column
+    readings: Floats  # (columns, rows), standardised
+    treat: Treatment
+    among_lines: Floats
+    among_terms: Floats | None  # if they are few
+    proposes_from_all, shortlisted = False, 10
+
+    def correlations(self, threads: int) -> Correlations:
+        return Correlations(self.among_lines, self.score.rows)
+
+    def fill_blocks(self, _: AnyCorrelations, columns: Ints, counts: Ints, blocks: Floats) -> None:
+        for listed, count in zip(columns, counts, strict=True):
+            block = self._block(listed[:count]).ravel()
+            blocks[: len(block)], blocks = block, blocks[len(block) :]
+
+    def regress(
+        self,
+        node: int,
+        parents: Sequence[int],
+        fixed: int,
+        others: Sequence[int] = (),
+        partners: Sequence[int] = (),
+    ) -> Regression:
+        """It keeps the first `fixed` parents, may add `others`, and `partners` in a product."""
+        pool, products, extra = [node, *parents, *others], list[Shape](), self.readings[:0]
+        factors = np.array([*dict.fromkeys([*pool[1:], *partners])], np.int64)
+        chosen, count = np.arange(1, len(factors) + 1, dtype=np.int32), len(parents)
+        work, readings = empty_sweeps(len(factors) + 1), self.readings[factors]
+        while True:
+            cells, block = self.terms[pool].reshape(TERMS * len(pool), -1), self._block(pool)
+            if products:
+                across = extra @ (cells := np.vstack([cells, extra], dtype=float)).T
+                block = np.vstack([np.hstack([block, across[:, : len(block)].T]), across])
+            pairs = np.array([sorted(map(pool.index, pair)) for pair in products], np.int64)
+            count, score = select_in_block(
+                block, pairs.reshape(-1, 2), chosen, count, fixed, self.score, work
+            )
+            in_use = work.in_use[: len(block)]
+            slopes = np.where(in_use, work.matrix[: len(block)], 0).astype(cells.dtype)
+            residuals = (cells[0] - slopes @ cells).astype(np.float32)
+            gains = product_gains(readings, residuals) * self.score.rows / len(residuals)
+            for pair in products:
+                gains[np.ix_(*[np.isin(factors, pair)] * 2)] = 0
+            if gains.max(initial=0) < PROMISING * self.score.penalty or len(extra) == MOST_PRODUCTS:
+                break
+            best = [*divmod(int(gains.argmax()), len(factors))]
+            products.append(tuple(factors[best].tolist()))
+            pool += [column for column in products[-1] if column not in pool]
+            product = self.treat(readings[best].prod(axis=0, keepdims=True, dtype=float))
+            extra = np.vstack([extra, standardised(product)])
+        shapes: list[Shape] = [(each,) for at, each in enumerate(pool) if in_use[at * TERMS + 1]]
+        shapes += [pair for at, pair in enumerate(products, TERMS * len(pool)) if in_use[at]]
+        return Regression([pool[at] for at in chosen[:count]], shapes, score, residuals)
+
+    def _block(self, columns: Sequence[int] | Ints) -> Floats:
+        if self.among_terms is None:
+            cells = self.terms[columns].reshape(TERMS * len(columns), -1).astype(float)
+            return cells @ cells.T
+        terms = (np.array(columns)[:, None] * TERMS + np.arange(TERMS)).ravel()
+        return self.among_terms[np.ix_(terms, terms)]
+
+    def _screen(self, piece: Piece) -> tuple[Floats, Floats]:
+        """Roughly, the share of each node's residual that each column explains; and the residuals."""
+        families = [piece.parents(node).tolist() for node in piece.nodes]
+        fits = map(self.regress, piece.nodes, families, map(len, families))
+        residuals = standardised(np.array([fit.residuals for fit in fits]))
+        squares = np.square(self.terms.reshape(-1, residuals.shape[1]) @ residuals.T)
+        squares = squares.reshape(self.size, TERMS, -1)
+        lines, bends = squares[:, 0].T, squares[:, 1:].sum(axis=1).T
+        for row, parents in zip(lines, families, strict=True):  # by what the parents leave of each
+            across = self.among_lines[parents]
+            slopes = np.linalg.inv(across[:, parents] + RIDGE * np.eye(len(parents))) @ across
+            row /= np.maximum(1 - (slopes * across).sum(axis=0), 1e-5)
+        shares = lines + (bends - self.score.curve_penalty / self.score.rows).clip(0)
+        return np.where(piece.further(), shares.clip(max=1), -1), residuals
+
+    def _reselect(self, graph: Families, required: Ints, piece: Piece) -> None:
+        shares, residuals = self._screen(piece)
+        # A factor of a product may show only in the size of the residual.
+        sways = abs(standardised(abs(residuals)) @ abs(self.readings).T)
+        for node, *ranks in zip(piece.nodes, shares, np.where(shares < 0, -1, sways), strict=True):
+            others, partners = map(_best, ranks, (SCREENED, PARTNERS))
+            parents = graph.parents[node, : graph.counts[node]].tolist()
+            found, _, score, _ = self.regress(node, parents, required[node], others, partners)
+            graph.parents[node, : len(found)] = found
+            graph.counts[node], graph.scores[node] = len(found), score
+
+    def _rank(self, ranking: Ranking, piece: Piece) -> None:
+        for node, shares, residuals in zip(piece.nodes, *self._screen(piece), strict=True):
+            if ranking.best.shape[1] == self.size:  # a column may tell only in a product
+                gains = product_gains(self.readings, residuals)
+                gains = (gains + gains.T)[:, piece.parents(node)].max(axis=1, initial=0)
+                shares += (shares >= 0) * (gains - self.score.penalty / 2).clip(0) / len(residuals)
+            best = _best(shares, ranking.best.shape[1])
+            ranking.best[node, : len(best)] = best
+            ranking.strengths[node, : len(best)] = np.sqrt(shares[best])
+
+    @one_blas_thread()
+    def _share_out(self, work: Callable[[slice], None], count: int, threads: int) -> None:
+        parallel_map(work, spans(0, count, NODES), threads)
+
+
+def _best(ranks: Floats, count: int) -> list[int]:
+    """The highest first, and none that is negative."""
+    best = np.argpartition(-ranks, min(count, len(ranks)) - 1)[:count]
+    return [column for column in best[np.argsort(-ranks[best])].tolist() if ranks[column] >= 0]

@@ -1,0 +1,49 @@
+"""The terms that a column has beside its line. The last axis of all cells is the rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from twoslice.compute import Floats
+
+TERMS = 5  # a line and its bends
+KNOTS = np.linspace(0.02, 0.98, TERMS + 1)  # as quantiles
+LEAST_BEND = 1e-6  # of a term's variance, beyond the others
+
+Shape = tuple[int, ...]  # the column of a curve, or the two of a product
+Treatment = Callable[[Floats], Floats]  # it makes of a reading what the reading's line is
+
+
+def standardised(cells: Floats) -> Floats:
+    """With mean 0 and length 1; or 0 for a constant."""
+    cells = cells - cells.mean(axis=-1, keepdims=True)
+    lengths = np.sqrt(np.vecdot(cells, cells))[..., None]
+    return cells / np.where(lengths > 0, lengths, 1)
+
+
+def orthonormal_bends(readings: Floats, lines: Floats, treat: Treatment = np.asarray) -> Floats:
+    """Shape (columns, TERMS - 1, rows): what a natural cubic spline adds to each standardised line."""
+    ordered, length = np.sort(readings), readings.shape[1]
+    low, *inner, high = ordered[:, (KNOTS * (length - 1)).round().astype(int)].T[..., None]
+    width = np.where(high > low, high - low, np.inf)
+    places = ((readings - low) / width).clip(-1, 2)[:, None]  # a wild value gets no term of its own
+    knots = np.stack([low, *inner], axis=1) - low[:, None]
+    # Partly even, so that ties leave the knots apart.
+    knots = 0.75 * knots / width[:, None] + 0.25 * np.arange(TERMS)[:, None] / TERMS
+    past, beyond = (places - knots.astype(places.dtype)).clip(0), (places - 1).clip(0)
+    cubes = (past * past * past - beyond * beyond * beyond) / (1 - knots).astype(places.dtype)
+    bends = treat((cubes[:, :-1] - cubes[:, -1:]).reshape(-1, length))
+    bends = standardised(bends).reshape(len(lines), -1, length)
+    bends -= bends @ lines[..., None] * lines[:, None]
+    sizes, directions = np.linalg.eigh(bends @ bends.mT)
+    # A flag has no bend, and a reading with three values has one.
+    is_spare = np.arange(TERMS - 1, 0, -1) >= np.count_nonzero(np.diff(ordered), axis=1)[:, None]
+    sizes[is_spare | (sizes < LEAST_BEND)] = np.inf
+    return (directions / np.sqrt(sizes[:, None])).mT @ bends
+
+
+def product_gains(readings: Floats, residuals: Floats) -> Floats:
+    """For each pair, a squared z-score that allows for uneven noise. The lower triangle is 0."""
+    weighted = readings * residuals
+    variances = np.square(weighted) @ np.square(readings).T
+    return np.triu(np.square(weighted @ readings.T) / variances.clip(1e-35), 1)
