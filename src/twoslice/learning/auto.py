@@ -7,6 +7,7 @@ from typing import NamedTuple
 from twoslice.compute import progress_bar
 from twoslice.errors import InputError, held_warnings, option, warn
 from twoslice.learning.checks import FAULTS
+from twoslice.learning.checks.curves import check_curves
 from twoslice.learning.checks.factors import may_choose_factor
 from twoslice.learning.checks.residuals import Residuals
 from twoslice.learning.design import Design
@@ -17,6 +18,7 @@ from twoslice.learning.options import Choices, Request
 from twoslice.structure.scores import Scorer
 
 MOST_FITS = 30
+STRONG_BEND = 0.1  # of the variance that the lines leave
 FIRST_ROUNDS = 2  # of the first search, as a dense true graph looks crowded after one
 
 
@@ -85,7 +87,8 @@ def fit_best(
             if trial and has_won:
                 # A factor that spares few edges may stand in for lags, and so would the next.
                 is_simpler = spares_loadings(trial.residuals.fit, best.residuals.fit)
-                best, lags_first = trial, keyword == "factors" and not is_simpler
+                lags_first = keyword == "curves" or (keyword == "factors" and not is_simpler)
+                best = trial
                 steps.append(remedy)
                 if "factors" in declined and not best.residuals.fit.graph.complete:  # still crowded
                     declined.remove("factors")
@@ -126,6 +129,10 @@ def _remedy(
     for keyword in dict.fromkeys(["lags", *FAULTS] if lags_first else FAULTS):
         if keyword in free - done and (keyword != "factors" or may_choose_factor(residuals)):
             found = FAULTS[keyword][0](residuals)
+            if found and keyword in ("factors", "lags") and "curves" in free - done:
+                # Those can mimic strong bends, and would then hide their links.
+                bent = not residuals.fit.choices.curves and check_curves(residuals, STRONG_BEND)
+                keyword, found = ("curves", bent) if bent else (keyword, found)
             if found and residuals.fit.choices.changes_to(found.remedy).keys() <= free:
                 return keyword, found.remedy
     return None

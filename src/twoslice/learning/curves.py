@@ -30,6 +30,7 @@ from twoslice.structure.scores import Scorer
 from twoslice.structure.search import combine, search
 
 LEAST_SHARE = 0.002  # of the variance that is left without it, for a bend to be worth having
+MANY = 100  # curves. With ten times as many rows, refitting them takes long and shows little
 DEPENDENT = 25  # a chi-square of 9 degrees, which independent noise passes once in 300 times
 
 
@@ -140,7 +141,7 @@ class Bender:
 
     def refitted(self, design: Design, dag: Pdag) -> Design:
         """With its curves fitted to its rows alone, which are among those of the bender."""
-        if not design.bends:
+        if not design.bends or (len(design.bends) > MANY and len(design.rows) > 10 * MANY):
             return design
         given, chosen = self._given(dag), np.isin(self.design.rows, design.rows)
         columns, bends = {design.as_parent(column): column for column in range(design.size)}, {}

@@ -53,7 +53,9 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
         return True
     spared = len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs())
     readings = int(np.sum(fit.design.responds & fit.design.is_numeric))
-    if cycles := _cyclic_causes(fit, other):  # their edges are lost, not spared
+    # Those edges are lost, not spared; and a smooth reading's further lags can mimic its curves.
+    cycles, may_mimic = _cyclic_causes(fit, other), fit.choices.lags != other.choices.lags
+    if cycles or (may_mimic and other.design.bends):
         spared = 0
     # A choice must pay for itself, as an edge must. The edges that it spares were picked with the
     # late rows in view, which flatters the other fit.
@@ -69,9 +71,12 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
 
 
 def spares_loadings(fit: Fit, other: Fit) -> bool:
-    """Whether it has further factors, which spare more edges than they have loadings."""
+    """Whether it has further factors, which spare more edges than they have loadings.
+
+    That says nothing beside curves: factors are fitted as if there were none, and absorb them.
+    """
     readings = int(np.sum(fit.design.responds & fit.design.is_numeric))
-    loadings = readings * (fit.choices.factors - other.choices.factors)
+    loadings = readings * (fit.choices.factors - other.choices.factors) * (not other.design.bends)
     return 0 < loadings < len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs())
 
 

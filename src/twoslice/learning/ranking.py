@@ -95,8 +95,8 @@ def usual_resamples(design: Design, is_sound: bool) -> int:
     rows, variables = len(design.rows), len(design.names)
     if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 1_000_000:
         return 0
-    if design.bends:
-        return 0
+    if design.bends:  # each takes ten times as long
+        return 20 if rows * design.size <= 100_000 else 0
     return 200 if rows < 4 * variables else 0 if is_sound else 50 if variables <= 100 else 20
 
 

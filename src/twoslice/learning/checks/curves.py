@@ -16,7 +16,7 @@ NOTABLE = 0.005  # of an innovation's variance: a bend that is worth another sea
 DESCENDANT = 3  # the z-score of a correlation with the innovation
 
 
-def check_curves(residuals: Residuals) -> Finding | None:
+def check_curves(residuals: Residuals, least_share: float = NOTABLE) -> Finding | None:
     """Where lines suffice, no innovation correlates with a reading's bend, or with a product."""
     design, choices, dag = residuals.design, residuals.fit.choices, residuals.fit.graph.dag
     rows, known = design.rows, {0, *choices.lags}
@@ -44,7 +44,7 @@ def check_curves(residuals: Residuals) -> Finding | None:
         pair = 2 + np.array(np.unravel_index(products.argmax(), products.shape))
         terms = standardised(np.vstack([*((bends @ errors)[:, None] @ bends), cells[pair].prod(0)]))
         gains = robust_scores(np.stack([np.broadcast_to(errors, terms.shape), terms], 1))[:, 0]
-        is_shown = (gains * design.efficiency > least) & ((terms @ errors) ** 2 > NOTABLE)
+        is_shown = (gains * design.efficiency > least) & ((terms @ errors) ** 2 > least_share)
         for term in np.flatnonzero(is_shown).tolist():
             needed = {*lags[places[pair if term == 2 else [term]]].tolist()}
             source = design.past + sources[variables[term]]

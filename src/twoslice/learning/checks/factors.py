@@ -39,7 +39,8 @@ def check_factors(residuals: Residuals) -> Finding | None:
     if gain < by_noise + len(sample) * penalty and not is_clear:
         if design.is_wide:  # a fit to compare needs a matrix
             return None
-        if moved_by_labels(design, residuals.fit.graph.dag):  # its factor would stand in for them
+        # Its factor would stand in for those.
+        if design.bends or moved_by_labels(design, residuals.fit.graph.dag):
             return Finding(sample, choices._replace(factors=count)) if is_dense else None
         if not is_dense and gain < OVER_NOISE * by_noise + edges * penalty:
             return None
