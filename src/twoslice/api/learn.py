@@ -9,7 +9,7 @@ import pandas as pd
 from twoslice.compute import thread_count
 from twoslice.data.table import Codes, Data, Names, make_layout
 from twoslice.files import PathName
-from twoslice.learning.curves import Bender
+from twoslice.learning.bends import Bender
 from twoslice.learning.families import SliceFit
 from twoslice.learning.learner import choose_learner
 from twoslice.learning.options import AUTO, given_options, make_request

@@ -1,6 +1,6 @@
 """The design matrix that learning works on: a row for each step, and a column for each lag."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, pairwise
@@ -36,12 +36,19 @@ class Regimes(NamedTuple):
     changes: Floats  # (states, states): how often each is expected to be followed by each
 
 
+class Link(NamedTuple):
+    """Of a numeric parent of a curved variable."""
+
+    strength: float  # the partial correlation that explains as much as all its terms
+    slope: float  # the mean of its bend's
+
+
 class Bent(NamedTuple):
     """What a variable's curves add to its lines."""
 
     curves: tuple[Curve, ...]
     offsets: Floats  # (2, steps): their sum less its baseline and levels; and less its drift too
-    strengths: Mapping[Parent, float]  # of every numeric parent, by all its terms
+    links: Mapping[Parent, Link]
     seasons: Floats  # the sum's baseline, as weights on `baseline_terms`
 
 
@@ -310,6 +317,13 @@ class Design:
             for line in curve
             if line.parent in columns and name in self.names
         }
+
+    def links(self, sources: Ints, targets: Ints) -> Iterator[tuple[int, Link]]:
+        """Those edges from numbers that lead to a curved variable, by their places."""
+        for edge in np.flatnonzero(np.isin(self.names, [*self.bends])[targets]).tolist():
+            links = self.bends[self.names[targets[edge]]].links
+            if link := links.get(self.as_parent(sources[edge])):
+                yield edge, link
 
     def indicators(self, labels: Bools | bool = True) -> Floats:
         """Shape (steps, any): one for each class that occurs, less one; no label counts as a class.

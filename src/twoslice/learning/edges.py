@@ -90,7 +90,9 @@ def _edges(pattern: Pdag | None, fit: SliceFit) -> pd.DataFrame:
     if pattern is not None:
         arcs = zip(sources.tolist(), nodes.tolist(), strict=True)
         oriented = np.array([a in pattern.parents[b] for a, b in arcs], bool)
-    table = _named(design, sources, nodes)
+    table, weights = _named(design, sources, nodes), weights.copy()
+    for edge, link in design.links(sources, targets):
+        weights[edge] += link.slope
     table = table.assign(oriented=oriented, weight=weights, strength=strengths, error=errors)
     arcs = zip(sources.tolist(), nodes.tolist(), strict=True)
     table["shape"] = pd.array([design.curved_arcs.get(arc, "line") for arc in arcs], "str")

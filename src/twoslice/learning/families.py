@@ -70,9 +70,8 @@ class SliceFit:
         sources, targets, *numbers = (
             np.concatenate(each, axis=None) for each in zip(*parts, strict=True)
         )
-        for edge in np.flatnonzero(np.isin(design.names, [*design.bends])[targets]).tolist():
-            by_parent = design.bends[design.names[targets[edge]]].strengths
-            numbers[2][edge] = by_parent.get(design.as_parent(sources[edge]), numbers[2][edge])
+        for edge, link in design.links(sources, targets):
+            numbers[-1][edge] = link.strength
         order = np.lexsort((sources, targets))
         return FittedEdges(*(part[order] for part in (sources, targets, *numbers)))
 

@@ -12,7 +12,8 @@ from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import unused_names
 from twoslice.errors import InputError, held_warnings, listing, option, warn
 from twoslice.learning.baseline import remove_baseline
-from twoslice.learning.curves import Bender
+from twoslice.learning.bends import Bender
+from twoslice.learning.curves import with_curves
 from twoslice.learning.design import Design
 from twoslice.learning.drift import remove_drift
 from twoslice.learning.drivers import constant_drivers, with_counters
@@ -145,12 +146,11 @@ def _fit_given_labels(
         graph = replace(graph, complete=graph.complete and was_complete)
     if graph.complete:
         graph = with_changes(design.labelled(), scorer, graph, learner)
-    bender = Bender(
-        design.labelled(), _readings(raw, whole, baseline, levels), baseline, choices.levels
-    )
+    readings = _readings(raw, whole, baseline, levels)
+    bender = Bender(design.labelled(), readings, baseline, choices.levels, graph.dag)
     if choices.curves:
-        bent, curved, graph = bender.search(graph, learner)
-        design, scorer = replace(design, bends=bent.bends), curved or scorer
+        bent, scorer, graph = with_curves(bender, scorer, graph, learner)
+        design = replace(design, bends=bent.bends)
     fit = Fit(choices, whole, usable, redundant, design, baseline, levels, graph, score, bender)
     return fit, scorer
 

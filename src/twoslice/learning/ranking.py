@@ -10,8 +10,9 @@ import pandas as pd
 
 from twoslice.compute import Floats, Ints, parallel_map
 from twoslice.compute.draws import generator
+from twoslice.learning.bends import Bender
 from twoslice.learning.causes import bookkeeping
-from twoslice.learning.curves import Bender
+from twoslice.learning.curves import with_curves
 from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit
 from twoslice.learning.graphs import learn_graph
@@ -121,8 +122,7 @@ def _weigh_by_stability(
         scorer, graph = learn_graph(drawn, serial := learner._replace(threads=1))
         graph = with_changes(drawn, scorer, graph, serial)
         if design.bends:
-            drawn, curved, graph = replace(bender, design=drawn).search(graph, serial)
-            scorer = curved or scorer
+            drawn, scorer, graph = with_curves(replace(bender, design=drawn), scorer, graph, serial)
         graph = refine(drawn, graph, serial)
         links = Pdag(design.size, graph.pattern.links()).adjacency()
         chosen = graph.pattern.adjacency() + (links + links.T) / 2

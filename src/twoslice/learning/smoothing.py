@@ -4,23 +4,16 @@ The updates of the smoothness are Fellner and Schall's (Wood and Fasiolo, Biomet
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from twoslice.compute import Bools, Floats
+from twoslice.learning.design import Link
 from twoslice.model.curves import Curve, Parent, Polyline
 from twoslice.structure.curved.terms import Shape, Treatment
 
 POINTS, ROUNDS, RIDGE = 21, 4, 1e-9
-
-
-class Smooth(NamedTuple):
-    curves: tuple[Curve, ...]  # the bends
-    total: Floats  # their sum, in every row
-    summary: Floats  # in the fitted rows, and centred: the variable, the lines, and then each bend
-    strengths: Floats  # by parent: the partial correlation that explains as much as all its terms
 
 
 def smooth(
@@ -29,95 +22,99 @@ def smooth(
     shapes: list[Shape],
     treat: Treatment,
     rows: Bools,
-) -> Smooth:
+) -> tuple[tuple[Curve, ...], Floats, dict[Parent, Link], Floats]:
     """`lines` has the variable and then its parents, and `shapes` have places among those parents.
 
-    The fit is to the chosen `rows`.
+    Returns the bends that fit the chosen `rows`, their sum in all rows, and each parent's link.
+    Last come `lines` and then each bend, standardised, in the chosen rows.
     """
     parents, cells = [*readings], [*readings.values()]
     knots = {place: _knots(cells[place][rows]) for shape in shapes for place in shape}
-    centres = {place: cells[place][rows].mean() for place in knots}
-    ramps = {
-        place: Polyline.through(parents[place], at[[0, -1]], at[[0, -1]] - centres[place])
-        for place, at in knots.items()
-    }
     bases = [
-        (ramps[a](cells[a]) * ramps[b[0]](cells[b[0]]))[None] if b else _hats(cells[a], knots[a])
-        for a, *b in shapes
+        _basis(*([each[at] for at in shape] for each in (cells, knots)), rows) for shape in shapes
     ]
-    terms = np.vstack([lines, treat(np.vstack(bases))])
-    terms = terms if rows.all() else terms[:, rows]
+    terms = np.vstack([lines, treat(np.vstack([basis for basis, _ in bases]))]).compress(rows, 1)
     terms -= terms.mean(axis=1, keepdims=True)
     gram = terms @ terms.T
     units = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
-    owners = np.repeat(np.arange(-1, len(shapes)), [len(parents), *map(len, bases)])
+    owners = np.repeat(np.arange(-1, len(shapes)), [len(parents), *(len(b) for b, _ in bases)])
+    members = owners == np.arange(len(shapes))[:, None]
     roughness = [np.zeros((1, 1)) if b else _roughness(knots[a]) for a, *b in shapes]
     penalty = block_diag(np.zeros((len(parents),) * 2), *roughness) / units[1:] / units[1:, None]
-    slopes, inverse, left = _solve(gram / units / units[:, None], penalty, owners, terms.shape[1])
+    slopes, inverse, left = _solve(gram / units / units[:, None], penalty, members, rows.sum())
 
-    strengths = np.empty(len(parents))
-    for place in range(len(parents)):
-        is_its = np.array([*(place in shape for shape in shapes), False])[owners]
-        is_its[place] = True
-        loss = slopes[is_its] @ np.linalg.solve(inverse[np.ix_(is_its, is_its)], slopes[is_its])
-        strengths[place] = np.sqrt(abs(loss) / (abs(loss) + left))
-    by_shape = slopes * units[0] / units[1:] * (owners == np.arange(len(shapes))[:, None])
-    curves, total = list[Curve](), np.zeros(lines.shape[1])
-    for number, (a, *b) in enumerate(shapes):
-        weights, at = by_shape[number, owners == number], knots[a]
+    weights, curves, total = slopes * units[0] / units[1:], list[Curve](), np.zeros(len(rows))
+    mean_slopes = np.zeros(len(parents))
+    for (a, *b), (basis, heights), is_its in zip(shapes, bases, members, strict=True):
+        total += weights[is_its] @ basis
         if b:
-            scaled = Polyline.through(parents[a], at[[0, -1]], weights * ramps[a].values)
-            curves.append((scaled, ramps[b[0]]))
-            total += weights @ bases[number]
-            continue
-        values = np.pad(weights, 1)
-        segments = np.histogram(cells[a][rows], at)[0]
-        values -= np.average(np.diff(values) / np.diff(at), weights=segments) * (at - centres[a])
-        curves.append((bend := Polyline.through(parents[a], at, values),))
-        total += bend(cells[a])
-    summary = np.vstack([terms[: len(lines)], by_shape @ terms[1:]])
-    summary /= summary.std(axis=1, keepdims=True).clip(1e-300)
-    return Smooth(tuple(curves), total, summary, strengths)
+            first, second = (knots[place][[0, -1]] for place in (a, *b))
+            scaled = Polyline.through(parents[a], first, weights[is_its] * heights[0])
+            curves.append((scaled, Polyline.through(parents[b[0]], second, heights[1])))
+        else:
+            curves.append(
+                (Polyline.through(parents[a], knots[a], values := weights[is_its] @ heights),)
+            )
+            counts = np.histogram(cells[a], knots[a])[0]
+            mean_slopes[a] = np.diff(values) / np.diff(knots[a]) @ counts / len(rows)
+    links = {}
+    for place, parent in enumerate(parents):
+        is_its = members[[place in shape for shape in shapes]].any(axis=0)
+        is_its[place] = True
+        loss = abs(
+            slopes[is_its] @ np.linalg.solve(inverse[np.ix_(is_its, is_its)], slopes[is_its])
+        )
+        links[parent] = Link(float(np.sqrt(loss / (loss + left))), float(mean_slopes[place]))
+    summary = np.vstack([terms[: len(lines)], members * weights @ terms[1:]])
+    return (*curves,), total, links, summary / summary.std(axis=1, keepdims=True).clip(1e-300)
 
 
 def _knots(cells: Floats) -> Floats:
     """Between even steps and quantiles, so that the tails have some and ties leave them apart."""
     ordered, levels = np.sort(cells), np.linspace(0, 1, POINTS)
-    quantiles = ordered[(levels * (len(cells) - 1)).round().astype(int)]
-    low, high = ordered[[len(cells) // 200, -1 - len(cells) // 200]]
-    low, high = (low, high) if low < high else (ordered[0], ordered[-1] + (np.ptp(ordered) == 0))
-    return (quantiles + low + levels * (high - low)) / 2 + np.r_[
-        ordered[0] - low, [0] * (POINTS - 2), max(ordered[-1] - high, 0)
-    ] / 2
+    least, low, high, most = ordered[[0, len(cells) // 200, -1 - len(cells) // 200, -1]]
+    low, high = (low, high) if low < high else (least, most if least < most else least + 1)
+    knots = (ordered[(levels * (len(cells) - 1)).astype(int)] + low + levels * (high - low)) / 2
+    return np.r_[least, knots[1:-1], max(most, high)]
 
 
-def _hats(cells: Floats, knots: Floats) -> Floats:
-    """For each inner knot, the polyline that is 1 there and 0 at the others."""
-    places, rows = np.interp(cells, knots, np.arange(POINTS)), np.arange(len(cells))
-    hats, below = np.zeros((POINTS + 1, len(cells))), places.astype(int)
-    hats[below, rows], hats[below + 1, rows] = below + 1 - places, places - below
-    return hats[1 : POINTS - 1]
+def _basis(cells: list[Floats], knots: list[Floats], rows: Bools) -> tuple[Floats, Floats]:
+    """A shape's terms in each row, and their heights at the knots: for a product, of its two ends.
+
+    A curve has a term for each inner knot: the polyline that is 1 there alone, less its line.
+    """
+    ends = np.array([at[[0, -1]] for at in knots])
+    centres = np.mean(cells, axis=1, where=rows, keepdims=True)
+    ramps = np.clip(cells, ends[:, :1], ends[:, 1:]) - centres
+    if len(cells) > 1:
+        return ramps.prod(axis=0, keepdims=True), ends - centres
+    places, every = np.interp(cells[0], knots[0], np.arange(POINTS)), np.arange(len(rows))
+    hats, below = np.zeros((POINTS + 1, len(rows))), places.astype(int)
+    hats[below, every], hats[below + 1, every] = below + 1 - places, places - below
+    hats, line = hats[1 : POINTS - 1], ramps[0] * rows
+    slopes = hats @ line[:, None] / (line @ line or 1)
+    return hats - slopes * ramps, np.eye(POINTS)[1:-1] - slopes * (knots[0] - centres)
 
 
 def _roughness(knots: Floats) -> Floats:
-    """The integral of the squared second derivative, as a form in the inner values."""
+    """The integral of the squared second derivative, as a form in the inner knots' heights."""
     steps = np.diff(knots) / np.ptp(knots)
     turns = np.diff(np.diff(np.eye(POINTS)[1:-1]) / steps) / np.sqrt(steps[1:] + steps[:-1])
     return turns @ turns.T
 
 
 def _solve(
-    gram: Floats, penalty: Floats, owners: Floats, rows: int
+    gram: Floats, penalty: Floats, members: Bools, rows: int
 ) -> tuple[Floats, Floats, float]:
-    """The slopes, their inverse form, and what they leave. A term's owner is its shape, or -1."""
+    """The slopes, their inverse form, and what they leave. `members` marks each shape's terms."""
     among, shared = gram[1:, 1:] + RIDGE * np.eye(len(penalty)), gram[0, 1:]
-    members = 1.0 * (owners == np.arange(owners.max() + 1)[:, None])
-    factors = 1 / (members @ penalty.diagonal()).clip(1e-300)
+    is_smoothed = (sizes := members @ penalty.diagonal()) > 0
+    members, factors = members[is_smoothed], 1 / sizes[is_smoothed]
     for _ in range(ROUNDS):
         scaled = penalty * (factors @ members)
         slopes = (inverse := np.linalg.inv(among + scaled)) @ shared
         left = max(1 - slopes @ (2 * shared - among @ slopes), RIDGE)
         freedom = members @ (1 - np.vecdot(inverse, scaled))
-        roughness = (members @ (slopes * (scaled @ slopes))).clip(1e-300)
-        factors *= (freedom * left / rows / roughness).clip(1e-3, 1e3) ** (factors < 1e200)
+        roughness = (members @ (slopes * (scaled @ slopes))).clip(1e-100)
+        factors *= (freedom * left / rows / roughness).clip(1e-3, 1e3)
     return slopes, inverse, left

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from twoslice.errors import InputError, check_count, listing, option
-from twoslice.learning.curves import Bender
+from twoslice.learning.bends import Bender
 from twoslice.learning.families import SliceFit
 from twoslice.model.curves import Parent
 from twoslice.model.model import Model, visible_variables
@@ -36,9 +36,11 @@ def draw(
         each: bender.readings[each.name][design.rows - each.lag] for each in [parent, *partners]
     }
 
+    weight = edge.weight - (bent.links[parent].slope if bent else 0)  # of the line
+
     def term(at: dict[Parent, np.ndarray]) -> np.ndarray:
         heights = (np.prod([line(at[line.parent]) for line in curve], axis=0) for curve in curves)
-        return sum(heights, edge.weight * at[parent])
+        return sum(heights, weight * at[parent])
 
     variable, usual = design.names.index(edge.target), term(cells).mean()
     partial = fit.residuals(design)[0][:, variable] + term(cells) - usual

@@ -5,14 +5,16 @@ from scipy.special import chdtri
 
 from twoslice.compute import Floats, Ints
 from twoslice.learning.checks.residuals import ALL_UP_TO, FALSE_ALARM, SAMPLED, Finding, Residuals
-from twoslice.learning.curves import is_turned_line
-from twoslice.learning.noise import robust_scores
+from twoslice.learning.design import Design
+from twoslice.learning.noise import residuals_of, robust_scores
 from twoslice.structure.curved.terms import orthonormal_bends, product_gains, standardised
+from twoslice.structure.pdag import Pdag
 
 LEAST_ROWS, SCREENED_ROWS, SCREENED_CELLS = 60, 400, 100_000  # the screen takes the larger
 REACH = 2  # lags beyond the model's, as no other check sees a curve that has no linear part
 SUSPECTS, FACTORS = 10, 32  # targets that are tested, and the columns of each one's products
 NOTABLE = 0.005  # of an innovation's variance: a bend that is worth another search
+DEPENDENT = 30  # a chi-square of 10 degrees, which independent noise passes once in 1,000 times
 DESCENDANT = 3  # the z-score of a correlation with the innovation
 
 
@@ -40,7 +42,7 @@ def check_curves(residuals: Residuals, least_share: float = NOTABLE) -> Finding 
             np.array([readings[v][at] for v, at in zip(variables, steps, strict=True)])
         )
         cells[(lags[places] == 0) & (abs(cells @ errors) * len(rows) ** 0.5 > DESCENDANT)] = 0
-        bends, products = orthonormal_bends(cells[:2], cells[:2]), product_gains(cells[2:], errors)
+        bends, products = orthonormal_bends(cells[:2]), product_gains(cells[2:], errors)
         pair = 2 + np.array(np.unravel_index(products.argmax(), products.shape))
         terms = standardised(np.vstack([*((bends @ errors)[:, None] @ bends), cells[pair].prod(0)]))
         gains = robust_scores(np.stack([np.broadcast_to(errors, terms.shape), terms], 1))[:, 0]
@@ -48,7 +50,7 @@ def check_curves(residuals: Residuals, least_share: float = NOTABLE) -> Finding 
         for term in np.flatnonzero(is_shown).tolist():
             needed = {*lags[places[pair if term == 2 else [term]]].tolist()}
             source = design.past + sources[variables[term]]
-            if term == 2 or needed != {0} or not is_turned_line(design, dag, source, node):
+            if term == 2 or needed != {0} or not _is_turned_line(design, dag, source, node):
                 found.setdefault(target, needed - known)
     if not found:
         return None
@@ -76,7 +78,7 @@ def _screen(
         )
         targets, left = (each[np.argsort(-oddness)[:SAMPLED]] for each in (targets, left))
     cells = standardised(np.array([each[steps] for each in readings])).astype(np.float32)
-    bends, sizes = orthonormal_bends(cells, cells).reshape(-1, len(steps)), standardised(abs(cells))
+    bends, sizes = orthonormal_bends(cells).reshape(-1, len(steps)), standardised(abs(cells))
     shares, sways = np.zeros((2, len(targets), len(lags), len(readings)))
     for place, lag in enumerate(lags.clip(max=len(steps) - 1)):
         squares = np.square(left[:, lag:] @ bends[:, : len(steps) - lag].T)
@@ -88,3 +90,13 @@ def _screen(
     shares, sways = shares.reshape(len(targets), -1), sways.reshape(len(targets), -1)
     suspects = np.argsort(-np.maximum(shares, sways**2).max(axis=1))[:SUSPECTS]
     return targets[suspects], shares[suspects], sways[suspects]
+
+
+def _is_turned_line(design: Design, dag: Pdag, source: int, node: int) -> bool:
+    """Whether a line the other way round leaves independent noise. That makes this way bend."""
+    others = sorted((dag.parents[source] | dag.parents[node]) - {source, node})
+    cells = standardised(design.cells(np.array([source, node, *others])))
+    left, cause = standardised(np.array([residuals_of(cells[at:], 1)[0] for at in (0, 1)]))
+    terms = np.vstack([cause, *orthonormal_bends(cause[None])])
+    shares = np.square(standardised(np.array([left, abs(left)])) @ terms.T)
+    return bool(design.worth * shares.sum() < DEPENDENT)

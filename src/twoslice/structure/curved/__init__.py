@@ -58,7 +58,7 @@ def curved_scorer(
 
     def fill(span: slice) -> None:
         lines, raw = map(standardised, cells(np.arange(span.start, span.stop)))
-        terms[span, 0], terms[span, 1:] = lines, orthonormal_bends(raw, lines, treat)
+        terms[span, 0], terms[span, 1:] = lines, orthonormal_bends(raw, treat, lines)
         readings[span] = raw
 
     parallel_map(fill, spans(0, size, 1 + CELLS // length), threads)

@@ -21,8 +21,13 @@ def standardised(cells: Floats) -> Floats:
     return cells / np.where(lengths > 0, lengths, 1)
 
 
-def orthonormal_bends(readings: Floats, lines: Floats, treat: Treatment = np.asarray) -> Floats:
-    """Shape (columns, TERMS - 1, rows): what a natural cubic spline adds to each standardised line."""
+def orthonormal_bends(
+    readings: Floats, treat: Treatment | None = None, lines: Floats | None = None
+) -> Floats:
+    """Shape (columns, TERMS - 1, rows): what a natural cubic spline adds to a line.
+
+    The readings are standardised, and so are the `lines` that any treatment makes of them.
+    """
     ordered, length = np.sort(readings), readings.shape[1]
     low, *inner, high = ordered[:, (KNOTS * (length - 1)).round().astype(int)].T[..., None]
     width = np.where(high > low, high - low, np.inf)
@@ -32,14 +37,19 @@ def orthonormal_bends(readings: Floats, lines: Floats, treat: Treatment = np.asa
     knots = 0.75 * knots / width[:, None] + 0.25 * np.arange(TERMS)[:, None] / TERMS
     past, beyond = (places - knots.astype(places.dtype)).clip(0), (places - 1).clip(0)
     cubes = (past * past * past - beyond * beyond * beyond) / (1 - knots).astype(places.dtype)
-    bends = treat((cubes[:, :-1] - cubes[:, -1:]).reshape(-1, length))
-    bends = standardised(bends).reshape(len(lines), -1, length)
-    bends -= bends @ lines[..., None] * lines[:, None]
+    bends = _less_line(standardised(cubes[:, :-1] - cubes[:, -1:]), readings)
+    if treat and lines is not None:
+        bends = treat(bends.reshape(-1, length)).reshape(bends.shape)
+        bends = _less_line(bends - bends.mean(axis=2, keepdims=True), lines)
     sizes, directions = np.linalg.eigh(bends @ bends.mT)
     # A flag has no bend, and a reading with three values has one.
     is_spare = np.arange(TERMS - 1, 0, -1) >= np.count_nonzero(np.diff(ordered), axis=1)[:, None]
     sizes[is_spare | (sizes < LEAST_BEND)] = np.inf
     return (directions / np.sqrt(sizes[:, None])).mT @ bends
+
+
+def _less_line(bends: Floats, lines: Floats) -> Floats:
+    return bends - bends @ lines[..., None] * lines[:, None]
 
 
 def product_gains(readings: Floats, residuals: Floats) -> Floats:

@@ -106,7 +106,8 @@ def best_families(
                 # A scan within pools may not find all of a node's parents at once. But it is
                 # costly, so it passes over the nodes whose edges are as at the last.
                 arcs = graph.adjacency()
-                due, scanned = np.intersect1d(nodes, (arcs != scanned).nonzero()), arcs
+                due = np.intersect1d(nodes, (arcs != scanned).nonzero()) if number else nodes
+                scanned = arcs
             if not (idle and scorer.proposes_from_all):
                 proposed = scorer.propose(graph, due, rules, threads)
                 unsettled |= accept(graph, proposed)
