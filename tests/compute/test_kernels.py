@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from numba.core.codegen import JITCodeLibrary
 from support.categorical import categorical_document
+from support.curves import plant, plant_table
 from support.helpers import chain_table, interpret_kernels, model_of, told
 from support.plants import EVERYTHING
 from support.series import common_cause
@@ -94,6 +95,8 @@ JOBS = {
     "factors": with_factor,
     "mixed search, exhaustive": lambda: mixed(2),
     "mixed search, annealed": lambda: mixed(4),
+    "curves": lambda: learned(plant_table(100), curves=True, auto=False, lags=2),
+    "empty parents of curves": lambda: decoded(plant(), 8, holes=[3]),
     "monitor": lambda: monitored(EVERYTHING, 20),
     "monitor a mixture": lambda: monitored(SEASON, 12),
 }

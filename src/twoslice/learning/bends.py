@@ -21,6 +21,7 @@ from twoslice.structure.correlations import shared_parts
 from twoslice.structure.curved.terms import Shape, standardised
 from twoslice.structure.pdag import Pdag
 
+LEAST_KNOWN = 0.2  # of the rows. With fewer, those with drawn cells count too
 MANY = 100  # curved variables. With ten times as many rows, a refit takes long and shows little
 
 
@@ -41,7 +42,7 @@ class Bender:
         return np.array([self.readings.get(name, absent)[rows - lag] for name, lag in parents])
 
     def given(self, cells: Floats) -> Floats:
-        """Less what the factors explain, and the labels that move a number."""
+        """Less what the factors and the class explain, and the labels that move a number."""
         return cells - cells @ self._causes.T @ self._causes if len(self._causes) else cells
 
     def treat(self, cells: Floats) -> Floats:
@@ -51,20 +52,25 @@ class Bender:
         self, node: int, parents: list[int], shapes: list[Shape], chosen: Bools | bool = True
     ) -> tuple[Bent, Floats]:
         """To the chosen rows. Also returns the variable, its lines and each bend, in those."""
-        design, rows = self.design, np.ones(len(self.design.rows), bool) & chosen
-        if design.empty is not None:  # the cells were filled as if all links were lines
-            columns = np.array([node, *(column for shape in shapes for column in shape)])[:, None]
-            is_drawn = design.empty[design.rows - design.lags[columns], design.variables[columns]]
-            known = rows & ~is_drawn.any(axis=0)
-            rows = known if known.sum() > rows.sum() / 4 else rows
+        design, is_drawn = self.design, np.zeros(len(self.design.rows), bool)
+        if design.empty is not None:  # those cells were filled as if all links were lines
+            columns = np.array([node, *parents])[:, None]
+            holes = design.empty[design.rows - design.lags[columns], design.variables[columns]]
+            is_drawn |= holes.any(axis=0) & ((chosen & ~holes.any(axis=0)).mean() > LEAST_KNOWN)
         lines = self.given(design.cells(np.array([node, *parents])))
         named = dict(zip(map(design.as_parent, parents), self.cells(parents), strict=True))
         places = [tuple(map(parents.index, shape)) for shape in shapes]
-        curves, total, links, summary = smooth(lines, named, places, self.treat, rows)
+        rows = ~is_drawn & chosen
+        curves, links, total, treated, left = smooth(lines, named, places, self.treat, rows)
         offsets = np.zeros((2, len(design.values)))
         offsets[0, design.rows] = steady = self._steadied(total[None])
         offsets[1, design.rows] = self._filtered(steady)
+        if is_drawn.any():  # their rows get an ordinary residual, and so leave the fit as it is
+            offsets[:, design.rows[is_drawn]] += left[is_drawn] - np.resize(
+                left[rows], is_drawn.sum()
+            )
         seasons = total @ self._terms[1] if self.baseline else np.empty(0)
+        summary = standardised(np.vstack([lines, treated])[:, rows]) * rows.sum() ** 0.5
         return Bent(curves, offsets, links, seasons), summary
 
     def refitted(self, design: Design, dag: Pdag) -> Design:
@@ -116,7 +122,8 @@ class Bender:
         design = self.design
         cells = [design.cells(np.flatnonzero(design.is_factor))]
         for column in design.columns_of(~design.is_numeric):
-            if design.is_numeric[design.variables[[*self.dag.children[column]]]].any():
+            moves = design.is_numeric[design.variables[[*self.dag.children[column]]]].any()
+            if moves or (column >= design.past and design.is_class[design.variables[column]]):
                 states = np.arange(1.0, design.state_counts[design.variables[column]])
                 cells.append(design.cells(np.array([column])) == states[:, None])
         causes = standardised(np.vstack(cells, dtype=float))

@@ -27,6 +27,7 @@ def with_curves(
     """The bender's design with its bends; or all as it was, if none pays. Labels keep their edges."""
     design, arcs = bender.design, linear.dag.arcs()
     rules, is_numeric = learner.knowledge.rules(design), design.is_numeric[design.variables]
+    given = {*rules.required}
     if design.categories:  # a weight that a label changes may average 0
         is_separate = fit_dag(design, linear.dag).is_separate[design.variables]
         kept = dict.fromkeys([*rules.required, *(arc for arc in arcs if is_separate[arc[1]])])
@@ -37,8 +38,7 @@ def with_curves(
 
     curved = curved_scorer(design.size, cells, bender.treat, design.worth, learner.threads)
     curved = curved.with_penalty(learner.penalty(design.worth, design.size))
-    has_room = [len(each) < curved.score.most_parents / 2 for each in linear.dag.parents]
-    start = [(a, b) for a, b in arcs if a < design.past and is_numeric[a] and has_room[b]]
+    start = [(a, b) for a, b in arcs if a < design.past and is_numeric[a]]
     dag = search(curved, design.past, rules, learner.seed, learner.threads, learner.draft, 0, start)
     _turn_by_noise(curved, design.past, rules, dag)
     nodes = [node for node in range(design.past, design.size) if dag.parents[node]]
@@ -51,10 +51,16 @@ def with_curves(
         return design, scorer, linear
     # Away from any curve the graph of lines stays, as its search had the longer shortlists.
     costs = np.pad(np.where(np.isin(design.names, [*bends]), -design.size, 1.0), (design.past, 0))
-    design, dag = (
-        replace(design, bends=bends),
-        combine([linear.dag, Pdag(dag.size, found)], [0 * costs, costs]),
-    )
+    design = replace(design, bends=bends)
+    dag = combine([linear.dag, Pdag(dag.size, found)], [0 * costs, costs])
+    if kept_for_labels := {*rules.required} - given - {*design.curved_arcs}:
+        fit = fit_dag(design, dag)  # a bend may have been what seemed to differ by label
+        sources, targets, *_, strengths = fit.edges
+        is_idle = ~fit.is_separate[targets] & (strengths**2 * design.worth < curved.score.penalty)
+        for arc in kept_for_labels & {
+            *zip(sources[is_idle], design.past + targets[is_idle], strict=True)
+        }:
+            dag.remove(*arc)
     graph = Graph(orient(design, learner, dag), chosen_dag=dag)
     return design, curved, with_class_edges(design, learner, graph)
 
@@ -109,7 +115,9 @@ def _pruned(
             robust_scores(summary[None])[0, len(parents) :] * bender.design.efficiency / least
         )
         strengths = np.array([link.strength for link in bent.links.values()])
-        by_parent = -rows * np.log1p(-(strengths**2)) / penalty
+        by_parent = (
+            -summary.shape[1] * bender.design.efficiency * np.log1p(-(strengths**2)) / penalty
+        )
         by_parent[[(parent, node) in rules.required for parent in parents]] = np.inf
         if min(by_shape.min(), by_parent.min()) > 1:
             return parents, bent

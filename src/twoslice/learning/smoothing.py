@@ -4,6 +4,7 @@ The updates of the smoothness are Fellner and Schall's (Wood and Fasiolo, Biomet
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -16,25 +17,33 @@ from twoslice.structure.curved.terms import Shape, Treatment
 POINTS, ROUNDS, RIDGE = 21, 4, 1e-9
 
 
+class Smooth(NamedTuple):
+    curves: tuple[Curve, ...]
+    links: dict[Parent, Link]
+    total: Floats  # of the bends
+    treated: Floats  # (bends, rows)
+    residuals: Floats
+
+
 def smooth(
     lines: Floats,
     readings: Mapping[Parent, Floats],
     shapes: list[Shape],
     treat: Treatment,
     rows: Bools,
-) -> tuple[tuple[Curve, ...], Floats, dict[Parent, Link], Floats]:
+) -> Smooth:
     """`lines` has the variable and then its parents, and `shapes` have places among those parents.
 
-    Returns the bends that fit the chosen `rows`, their sum in all rows, and each parent's link.
-    Last come `lines` and then each bend, standardised, in the chosen rows.
+    The fit is to the chosen `rows`, and the results are of all.
     """
     parents, cells = [*readings], [*readings.values()]
     knots = {place: _knots(cells[place][rows]) for shape in shapes for place in shape}
     bases = [
         _basis(*([each[at] for at in shape] for each in (cells, knots)), rows) for shape in shapes
     ]
-    terms = np.vstack([lines, treat(np.vstack([basis for basis, _ in bases]))]).compress(rows, 1)
-    terms -= terms.mean(axis=1, keepdims=True)
+    whole = np.vstack([lines, treat(np.vstack([basis for basis, _ in bases]))])
+    whole -= whole.mean(axis=1, where=rows, keepdims=True)
+    terms = whole if rows.all() else whole[:, rows]
     gram = terms @ terms.T
     units = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     owners = np.repeat(np.arange(-1, len(shapes)), [len(parents), *(len(b) for b, _ in bases)])
@@ -65,8 +74,9 @@ def smooth(
             slopes[is_its] @ np.linalg.solve(inverse[np.ix_(is_its, is_its)], slopes[is_its])
         )
         links[parent] = Link(float(np.sqrt(loss / (loss + left))), float(mean_slopes[place]))
-    summary = np.vstack([terms[: len(lines)], members * weights @ terms[1:]])
-    return (*curves,), total, links, summary / summary.std(axis=1, keepdims=True).clip(1e-300)
+    return Smooth(
+        (*curves,), links, total, members * weights @ whole[1:], whole[0] - weights @ whole[1:]
+    )
 
 
 def _knots(cells: Floats) -> Floats:

@@ -34,7 +34,7 @@ def find_starts(model: Model, sequences: list[Floats], index: int = 0) -> list[i
 class _Search:
     def __init__(self, model: Model) -> None:
         assert model._baseline
-        _, trend, waves, self.end = model._baseline
+        _, trend, waves, self.end, _ = model._baseline
         self.model, self.moments = model, cache(self._moments)
         span = math.ceil(max([self.end, *(wave.period for wave in waves)]))
         self.last, near = REACH * span if trend else span, min(2 * span, NEAR)

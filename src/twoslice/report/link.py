@@ -80,7 +80,7 @@ def _chosen_edge(edges: pd.DataFrame, source: str, target: str, lag: int | None)
     if lag is not None:
         check_count("lag", lag, least=0)
         if lag not in (lags := found.lag.tolist()):
-            raise InputError(f"{option('lag', lag)}: that link has only the lags {listing(lags)}")
+            raise InputError(f"{option('lag', lag)}: that link's lags are {lags}")
         found = found[found.lag == lag]
     if found.weight.isna().any():
         raise InputError(f"{source!r} holds labels, so its link has no shape to draw")

@@ -25,7 +25,7 @@ def check_curves(residuals: Residuals, least_share: float = NOTABLE) -> Finding 
     if len(rows) < LEAST_ROWS or not len(residuals.readings) or design.is_wide:
         return None
     further = [lag for lag in range(1, len(known) + REACH) if lag not in known][:REACH]
-    lags = np.array([*([] if choices.curves else sorted(known)), *further])
+    lags = np.array([*sorted(known), *further])
     sources = np.flatnonzero(design.is_numeric & ~design.is_factor[design.past :])
     readings = [residuals.fit.bender.readings[design.names[source]] for source in sources]
     tests, found = len(residuals.readings) * len(lags) * len(sources), {}
@@ -35,6 +35,7 @@ def check_curves(residuals: Residuals, least_share: float = NOTABLE) -> Finding 
         is_parent = np.isin(
             sources - lags[:, None] * len(design.names), design.offsets[[*dag.parents[node]]]
         )
+        shares[: len(known) * len(sources) * choices.curves] = 0  # the search has seen those
         ranked = np.argsort(-shares)[:2], np.argsort(-sways - is_parent.ravel())[:FACTORS]
         places, variables = np.divmod(np.concatenate(ranked), len(sources))
         steps = rows - np.minimum(lags[places, None], design.preceding[rows])
@@ -50,6 +51,8 @@ def check_curves(residuals: Residuals, least_share: float = NOTABLE) -> Finding 
         for term in np.flatnonzero(is_shown).tolist():
             needed = {*lags[places[pair if term == 2 else [term]]].tolist()}
             source = design.past + sources[variables[term]]
+            if choices.curves and needed <= known:
+                continue
             if term == 2 or needed != {0} or not _is_turned_line(design, dag, source, node):
                 found.setdefault(target, needed - known)
     if not found:

@@ -26,6 +26,7 @@ from twoslice.learning.em.loop import EmRun
 from twoslice.learning.em.runs import FittedParameters, fit_parameters
 from twoslice.learning.preparation import EXTREME
 from twoslice.model.conditional import Parameters
+from twoslice.model.curves import parents_of
 from twoslice.model.model import Model
 from twoslice.model.network import Network, compile_model, reparameterised, row_owners, rows_of
 
@@ -62,6 +63,11 @@ def fit_table(
     _warn_of_variances(model, network, free, best.result)
     hidden = np.any([np.isnan(values).any(axis=0) for values in sequences], axis=0)
     _warn_of_states(model, network, free, best.result, hidden)
+    unread = {*compress(model.variables, np.isnan(evidence.values).all(axis=0))}
+    for name in model.curved:
+        curves = model.conditional(name).curves
+        if lacking := listing(sorted(unread & {a.name for c in curves for a in parents_of(c)})):
+            warn(f"the transition of {name!r} is kept as given, as its curves need {lacking}")
     if model.class_variable:
         budget = make_budget(reparameterised(network, best.result.parameters))
         run_job(partial(_warn_if_misnamed, model, budget, sequences))

@@ -78,7 +78,13 @@ def best_families(
     scorer = _with_room(scorer, rules)
     if can_list_all(scorer):
         return best_dag(scorer, past, rules)
-    graph = families_of(size, dict.fromkeys([*rules.required, *start]), scorer.score.most_parents)
+    arcs, most = dict.fromkeys([*rules.required, *start]), scorer.score.most_parents
+    counts = Counter(target for _, target in arcs)
+    graph = families_of(
+        size,
+        dict.fromkeys([*rules.required, *(arc for arc in arcs if counts[arc[1]] <= most)]),
+        most,
+    )
     nodes: Ints = np.arange(past, size)
     # Without edges, a node has no descendants, so it proposes its Markov blanket.
     proposed, scanned = scorer.propose(graph, nodes, rules, threads), graph.adjacency()
