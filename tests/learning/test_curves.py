@@ -144,7 +144,7 @@ def test_empty_cells_leave_the_links_and_the_noise_as_they_are(table):
 
 
 def test_curves_are_found_beside_labels_and_a_class_decodes_by_them():
-    table, state = noise(2000), np.arange(2000) // 50 % 2
+    table, state = noise(2000, seed=3), np.arange(2000) // 50 % 2
     shift = np.random.default_rng(1).choice(["day", "night"], 2000)
     y = 0.5 * table.y + 2 * table.a**2 + state + 2 * (shift == "day")
     table = table.assign(y=y, shift=shift, state=np.array(["on", "off"])[state])

@@ -26,6 +26,7 @@ MAX_VARIABLES = {"search": 120_000, "pef": 5_000, "pc": 5_000}
 MAX_COLUMNS = 240_000  # variables × (lags + 1)
 MATRICES = {"search": 1.25, "pef": 6, "pc": 3}  # the peak, in correlation matrices
 MIXED_COPIES = 3  # of the design's cells, at the peak of a search with labels
+CURVED_COPIES = 4  # and for the terms of curves
 SEARCH_BYTES = 20_000  # for each variable of a wide table: its shortlist, caches and graphs
 
 
@@ -44,7 +45,7 @@ def memory_needed(
     changed = 0 if choices == Choices() else 16 if choices.drift else 10
     if has_labels:  # their matrices take no more than those of one class
         classes = max(classes, 1)
-    needs_matrix = method != "search" or classes or choices.factors
+    needs_matrix = method != "search" or classes or choices.factors or choices.curves
     if columns > MOST_IN_MATRIX and not needs_matrix:
         # Among the variables alone there may still be a matrix: for the initial slice, and to
         # find redundant columns.
@@ -53,9 +54,9 @@ def memory_needed(
         data = rows * (4 * columns + 8 * (1 + changed) * variables)
         return SEARCH_BYTES * variables + data + max(initial, redundant)
     by_class = (classes + 3) * 8 * columns**2 if classes else 0
-    matrices = MATRICES[method] + (2 if choices.factors else 0)
+    matrices = MATRICES[method] + 2 * bool(choices.factors) + 2 * choices.curves
     band = 3 * choices.factors**2 * (min(max(choices.lags, default=1), FACTOR_REACH) + 1)
-    copies = slices * (MIXED_COPIES if has_labels else 1) + 1 + changed
+    copies = slices * ((MIXED_COPIES if has_labels else 1) + CURVED_COPIES * choices.curves) + 1 + changed
     return matrices * matrix_bytes(columns) + by_class + 8 * rows * (copies * variables + band)
 
 
@@ -75,6 +76,7 @@ def check_size(
     causes = {
         f"the labels of {listing(categorical)}": categorical,
         option("factors"): choices.factors,
+        option("curves", True): choices.curves,
     }
     cause = next((f", with {name}," for name, is_used in causes.items() if is_used), "")
     needed = memory_needed(method, variables, rows, choices, classes, has_labels)
