@@ -18,11 +18,13 @@ include: "workflow/rules/decoding.smk"
 include: "workflow/rules/speedup.smk"
 include: "workflow/rules/benchmarks.smk"
 include: "workflow/rules/real.smk"
+include: "workflow/rules/curves.smk"
 include: "workflow/rules/report.smk"
 
 
-# Nothing is downloaded unless `real_data` is asked for by name.
-BEYOND = [name for name in TARGETS if name != "all" and (name != "real_data" or REAL.folder)]
+# Nothing is downloaded unless a target that needs public data is asked for by name.
+NEED_DATA = ["real_data", "curves"] if "lorenz96" in PUBLIC_CASES else ["real_data"]
+BEYOND = [name for name in TARGETS if name != "all" and (name not in NEED_DATA or REAL.folder)]
 
 
 rule all:

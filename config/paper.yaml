@@ -119,6 +119,19 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
         learners: [search, pgmpy-hill-climbing]
         networks: [child]
         seconds: 90
+  curves:
+    rows: 2000
+    sizes: # one instance for each network, with a seed of its own
+      - { variables: 100, networks: [child, hailfinder, mildew] }
+      - { variables: 1000, networks: [alarm] }
+    linear: [gaussian, skewed] # the noises of data whose links are all lines; also uniform
+    lorenz96: [F_10_T_250, F_10_T_1000, F_40_T_250, F_40_T_1000] # fetched as real_data says
+    systems: # beside PCMCI+, with all three `tests` unless some are named; `seed` is 0 by default
+      - { kind: additive, variables: 5, rows: 400 }
+      - { kind: additive, variables: 10, rows: 500, tests: [parcorr, gpdc] }
+      - { kind: product, variables: 5, rows: 400 }
+      - { kind: variance, variables: 5, rows: 400 }
+    seconds: 240 # a peer's limit of processor time, for one system
   real_data:
     folder: null # holds the files of sources.csv, or TWOSLICE_DATA does; then none is downloaded
     address: https://raw.githubusercontent.com # of repository/commit/path; null forbids downloads

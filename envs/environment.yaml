@@ -23,6 +23,7 @@ dependencies:
   - pip:
       - andrey-core==0.10.0
       - causal-learn==0.1.4.8
+      - dcor==0.7
       - flopsearch==0.3.0
       - hmmlearn==0.3.3
       - pgmpy==1.1.2

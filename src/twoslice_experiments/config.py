@@ -11,6 +11,8 @@ from twoslice.errors import InputError, check_distinct, nearest
 from twoslice_experiments.benchmarks.adapters import LEARNERS
 from twoslice_experiments.benchmarks.categorical_ours import OURS
 from twoslice_experiments.benchmarks.categorical_peers import PEERS
+from twoslice_experiments.benchmarks.mechanisms import NOISES, SMALL_SYSTEMS
+from twoslice_experiments.benchmarks.pcmci import TESTS
 from twoslice_experiments.benchmarks.violations import DISTORTIONS, VIOLATIONS
 from twoslice_experiments.decoding.trials import PAPER_MODELS
 from twoslice_experiments.plugins import check_case, load_function
@@ -275,6 +277,43 @@ def _among(kind: str, *known: str) -> AfterValidator:
     )
 
 
+class CurveSize(_Section):
+    variables: Count
+    networks: Grid[Stored]
+
+
+class SmallSystem(_Section):
+    kind: Annotated[str, AfterValidator(partial(_check_known, "kind", known=SMALL_SYSTEMS))]
+    variables: Annotated[Count, Field(ge=3)]
+    rows: Annotated[Count, Field(ge=50)]
+    seed: Annotated[int, Field(ge=0)] = 0
+    tests: Annotated[list[str], _among("test", *TESTS)] = list(TESTS)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those of `small_system`."""
+        return self.model_dump(exclude={"tests"})
+
+
+class Curves(_Section):
+    rows: Annotated[Count, Field(ge=100)]
+    sizes: Annotated[list[CurveSize], Field(min_length=1)]
+    linear: Annotated[list[str], _among("noise", *NOISES)]
+    lorenz96: Annotated[list[Name], AfterValidator(_distinct)]
+    systems: Annotated[list[SmallSystem], Field(min_length=1)]
+    seconds: Count
+
+    @property
+    def tests(self) -> list[str]:
+        return [test for test in TESTS if any(test in system.tests for system in self.systems)]
+
+    @model_validator(mode="after")
+    def _each_runs_once(self) -> Self:
+        check_distinct("the sizes have", [size.variables for size in self.sizes])
+        check_distinct("the systems have", [str(system.keywords) for system in self.systems])
+        return self
+
+
 class RealData(_Section):
     folder: str | None
     address: Annotated[str, Field(pattern=r"^https?://")] | None
@@ -328,6 +367,7 @@ class Benchmarks(_Section):
     monitoring: Monitoring
     unlabelled: Unlabelled
     categorical: CategoricalTables
+    curves: Curves
     real_data: RealData
 
 

@@ -19,6 +19,7 @@ LIBRARIES = ("snakemake", "numba", "numpy", "scipy", "pandas", "matplotlib", "se
 PEERS = (
     "andrey-core",
     "causal-learn",
+    "dcor",
     "flopsearch",
     "hmmlearn",
     "pgmpy",

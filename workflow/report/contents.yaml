@@ -11,6 +11,7 @@ targets:
   monitoring: [monitoring, effects]
   unlabelled: [regimes, em]
   categorical: [categorical]
+  curves: [curves]
   real_data: [real]
 
 # The tables and figures that are made from the runs of another topic than their own.
@@ -64,6 +65,9 @@ tables:
   em_speed: "fit beside hmmlearn"
   categorical_table: Categorical and mixed tables
   categorical_networks: Categorical and mixed tables, run by run
+  curves_table: Links that bend
+  curves_lorenz96: "Links that bend: Lorenz-96"
+  curves_peers: "Links that bend: beside PCMCI+"
   real_links: Public data with known links
   real_files: Public data, file by file
   real_dream4: DREAM4

@@ -4,6 +4,7 @@ from twoslice_experiments.structure.conditions import CONDITIONS
 from twoslice.structure.pef.base_learners import PACKAGES
 
 BENCHMARKS = SETTINGS.benchmarks
+CURVES = BENCHMARKS.curves
 CASES = {
     "peers": BENCHMARKS.peers.learners,
     "robustness": [
@@ -27,6 +28,7 @@ CASES = {
     "regimes": ["plant"],
     "em": ["all"],
     "categorical": BENCHMARKS.categorical.learners,
+    "curves": ["additive", *CURVES.linear, "small"],
 }
 # The config's section, where it is not named after the topic.
 SECTIONS = {

@@ -62,6 +62,8 @@ def trials_of(topic):
         return list(structure_trials())
     if topic == "real":
         return list(real_trials())
+    if topic == "curves":
+        return list(curve_trials())
     if topic in CASES:
         chosen = rules.run_benchmark_alone if topic in ALONE else rules.run_benchmark
         return expand(chosen.output, topic=topic, case=CASES[topic])
@@ -146,12 +148,13 @@ def benchmark_minutes(wildcards):
 
 
 def real_files(wildcards):
-    return files(wildcards.data, REAL.cases[wildcards.data])
+    return files(wildcards.data, PUBLIC_CASES[wildcards.data])
 
 
 def real_kernels(wildcards):
-    topics = {"peers": [], "ours": ["search"]}.get(wildcards.group, ["search", "beam"])
-    return expand(rules.compile_kernels.output, topic=topics)
+    topics = {"peers": [], "ours": ["search"], "lorenz96": ["search"]}
+    needed = topics.get(wildcards.group, ["search", "beam"])
+    return expand(rules.compile_kernels.output, topic=needed)
 
 
 def real_settings(wildcards):
@@ -184,9 +187,26 @@ def check_data_folder():
     raise WorkflowError(f"{message}; to leave those out, put `{remedy}` in the config")
 
 
+def curve_trials():
+    yield from expand(rules.run_benchmark.output, topic="curves", case=CASES["curves"])
+    yield from expand(rules.run_pcmci.output, test=CURVES.tests)
+    if "lorenz96" not in PUBLIC_CASES:
+        return
+    if REAL.folder and not Path(REAL.folder, "lorenz96").is_dir():
+        raise WorkflowError(
+            f"{REAL.folder} lacks the folder lorenz96, whose files config/sources.csv lists; "
+            "to leave it out, put `benchmarks: {curves: {lorenz96: []}}` in the config"
+        )
+    yield from expand(rules.run_real.output, data="lorenz96", group="lorenz96")
+
+
+def pcmci_systems(wildcards):
+    return [system.keywords for system in CURVES.systems if wildcards.test in system.tests]
+
+
 def is_configured(table):
     """A table of a single benchmark is left out with it."""
-    return table not in OPTIONAL_DATA or OPTIONAL_DATA[table] in REAL.cases
+    return table not in OPTIONAL_DATA or OPTIONAL_DATA[table] in PUBLIC_CASES
 
 
 def results_of(target):

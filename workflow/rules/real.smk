@@ -3,6 +3,10 @@
 from twoslice_experiments.benchmarks.real.cases import files
 
 REAL = BENCHMARKS.real_data
+# Lorenz-96 belongs to the target `curves`, which does without it where no data can be had.
+PUBLIC_CASES = dict(REAL.cases)
+if CURVES.lorenz96 and (REAL.folder or REAL.address):
+    PUBLIC_CASES["lorenz96"] = CURVES.lorenz96
 # By table.
 OPTIONAL_DATA = {
     "real_tennessee_eastman": "tennessee-eastman",
@@ -11,6 +15,7 @@ OPTIONAL_DATA = {
     "real_servers": "servers",
     "real_recessions": "fred-md",
     "real_activities": "activities",
+    "curves_lorenz96": "lorenz96",
 }
 # The setting that leaves each data set out.
 LEAVE_OUT = {
@@ -57,7 +62,7 @@ rule fetch_data:
     log:
         f"{OUT}/logs/fetch_data/{{data}}.log",
     wildcard_constraints:
-        data="|".join(REAL.cases),
+        data="|".join(PUBLIC_CASES),
     conda:
         ENVIRONMENT
     threads: 1
@@ -88,7 +93,7 @@ rule run_real:
         runtime=60,
         real_cores=1,
     params:
-        cases=lambda wildcards: REAL.cases[wildcards.data],
+        cases=lambda wildcards: PUBLIC_CASES[wildcards.data],
         settings=real_settings,
         code=real_code,
     script:

@@ -14,6 +14,7 @@ from twoslice.structure.equivalence import complete_pattern
 from twoslice.structure.pdag import Edge, Pdag
 from twoslice.structure.pef.base_learners import from_causal_learn
 from twoslice.structure.scores import default_penalty
+from twoslice_experiments.benchmarks.pcmci import marked_edges
 from twoslice_experiments.structure.instances import transitions
 from twoslice_experiments.structure.learners import LearnFunction, plain
 
@@ -93,15 +94,7 @@ def robust_pcmci_plus(values: Floats) -> pd.DataFrame:
         [normal_scores(each.tobytes()) for each in columns]
     )
     found = PCMCI(DataFrame(values), test).run_pcmciplus(tau_max=1, pc_alpha=DEFAULT_ALPHA["pc"])
-    marks = found["graph"]
-    # Within a step, each edge has a mark at both ends.
-    rows = [
-        ("transition", f"x{a}", f"x{b}", lag, marks[a, b, lag] == "-->")
-        for a, b, lag in np.argwhere(marks != "").tolist()
-        if marks[a, b, lag] == "-->" or (marks[a, b, lag] != "<--" and (lag or a < b))
-    ]
-    table = pd.DataFrame(rows, columns=["graph", "source", "target", "lag", "oriented"])
-    return table.astype({"source": "str", "target": "str", "oriented": bool})
+    return marked_edges(found["graph"])
 
 
 LEARNERS: dict[str, LearnFunction] = {

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from twoslice_experiments.benchmarks.categorical_tables import CATEGORICAL_TABLES
+from twoslice_experiments.benchmarks.curve_tables import CURVE_TABLES
 from twoslice_experiments.benchmarks.robustness_tables import ROBUSTNESS_TABLES
 from twoslice_experiments.benchmarks.unlabelled_tables import UNLABELLED_TABLES
 from twoslice_experiments.tables import ReportTable, plain_table
@@ -257,4 +258,4 @@ TABLES = {
         *(peers, scaling, threads, parallelism, wide),
         *(bases, beam, shapes, reading, fitting, monitoring, effects),
     )
-} | {**ROBUSTNESS_TABLES, **UNLABELLED_TABLES, **CATEGORICAL_TABLES}
+} | {**ROBUSTNESS_TABLES, **UNLABELLED_TABLES, **CATEGORICAL_TABLES, **CURVE_TABLES}

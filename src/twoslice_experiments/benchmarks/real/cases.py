@@ -22,6 +22,7 @@ FILES = {
     "forecasting": ["{}.csv"],
     "fred-md": ["transformed.xlsx"],
     "activities": ["{}.csv"],
+    "lorenz96": ["{}.npz"],
     "statsmodels": [],  # that package holds these series
 }
 
@@ -90,9 +91,19 @@ def _rivers(name: str, *gauges: Path) -> LinkedRuns:
     return LinkedRuns(name, [pd.DataFrame(flows).reset_index(drop=True)], links)
 
 
+def _lorenz96(name: str, file: Path) -> LinkedRuns:
+    """The series has a row for each variable, and the truth a row for each effect."""
+    with np.load(file) as stored:
+        table, (targets, sources) = pd.DataFrame(stored["X_np"].T), stored["Gref"].nonzero()
+    table = table.add_prefix("x")
+    links = pd.DataFrame({"source": table.columns[sources], "target": table.columns[targets]})
+    return LinkedRuns(name, [table], links)
+
+
 READERS: dict[str, Callable[..., LinkedRuns]] = {
     "finance": _finance,
     "netsim": _netsim,
     "dream4": _dream4,
     "rivers": _rivers,
+    "lorenz96": _lorenz96,
 }

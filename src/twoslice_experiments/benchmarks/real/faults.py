@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.stats import rankdata
 
 from twoslice.api.learn import learn
 from twoslice.api.monitor import Monitored, monitor
 from twoslice.compute import Bools, Floats
 from twoslice.errors import ResultWarning
 from twoslice_experiments.benchmarks.real.plants import PLANTS, FaultyRun, Plant
-from twoslice_experiments.benchmarks.real.scoring import ranking_precision
+from twoslice_experiments.benchmarks.real.scoring import area_under_roc, ranking_precision
 
 FALSE_ALARMS = 0.01
 SMOOTHING = 0.1  # the newest row's weight in an exponential average
@@ -150,9 +149,3 @@ def _detections(
     limit = np.quantile(normal, 1 - FALSE_ALARMS, method="inverted_cdf")
     for each, scores in zip(plant.runs, runs, strict=True):
         yield Detection(method, setting, each, scores, scores > limit)
-
-
-def area_under_roc(scores: Floats, faulty: Bools) -> float:
-    """The chance that a faulty row scores above a normal one, with ties as halves."""
-    count = faulty.sum()
-    return float((rankdata(scores)[faulty].mean() - (count + 1) / 2) / (len(faulty) - count))

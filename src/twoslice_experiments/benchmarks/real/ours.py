@@ -15,7 +15,7 @@ from twoslice_experiments.benchmarks.real.cases import LinkedRuns, read_case
 from twoslice_experiments.benchmarks.real.scoring import score
 from twoslice_experiments.timing import timed
 
-CHOICES = ("lags", "factors", "trend", "period", "levels", "drift", "stability")
+CHOICES = ("lags", "factors", "trend", "period", "levels", "drift", "curves", "stability")
 
 
 def run(benchmark: str, names: Sequence[str], folder: Path, resamples: int) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from twoslice.compute import Bools, Floats
 
@@ -19,6 +20,12 @@ def ranking_precision(scores: Floats, true: Floats | Bools) -> float:
     ranked = pd.Series(true).groupby(-scores).agg(["sum", "count"])
     precision = ranked["sum"].cumsum() / ranked["count"].cumsum()
     return np.average(precision, weights=ranked["sum"])
+
+
+def area_under_roc(scores: Floats, true: Bools) -> float:
+    """The chance that a true case scores above a false one, with ties as halves."""
+    count = true.sum()
+    return float((rankdata(scores)[true].mean() - (count + 1) / 2) / (len(true) - count))
 
 
 def score(scores: Floats, reported: Links, true: Floats) -> dict[str, float]:
