@@ -121,7 +121,7 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
         seconds: 90
   curves:
     rows: 2000
-    sizes: # one instance for each network, with a seed of its own
+    sizes: # one instance for each network, with a seed of its own; [] leaves the table out
       - { variables: 100, networks: [child, hailfinder, mildew] }
       - { variables: 1000, networks: [alarm] }
     linear: [gaussian, skewed] # the noises of data whose links are all lines; also uniform

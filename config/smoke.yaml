@@ -38,8 +38,7 @@ benchmarks:
       - { variables: 8, learners: [search], networks: [asia] }
       - { variables: 8, learners: [pyagrum-tabu-bic], networks: [asia], kinds: [mixed] }
   curves: # GPDC and CMIknn would each compile for longer than all of this takes
-    { rows: 200, sizes: [{ variables: 5, networks: [cancer] }], linear: [], lorenz96: [F_10_T_250],
-      systems: [{ kind: product, variables: 3, rows: 100, tests: [parcorr] }] }
+    { sizes: [], lorenz96: [], systems: [{ kind: additive, variables: 3, rows: 200, tests: [parcorr] }] }
   real_data:
     { address: null, finance: [], netsim: [], networks: ["10_1"], rivers: false, resamples: 4,
       tennessee_eastman: [], skab: [], mocap6: false, forecasting: [], statsmodels: [],

@@ -297,7 +297,7 @@ class SmallSystem(_Section):
 
 class Curves(_Section):
     rows: Annotated[Count, Field(ge=100)]
-    sizes: Annotated[list[CurveSize], Field(min_length=1)]
+    sizes: list[CurveSize]
     linear: Annotated[list[str], _among("noise", *NOISES)]
     lorenz96: Annotated[list[Name], AfterValidator(_distinct)]
     systems: Annotated[list[SmallSystem], Field(min_length=1)]

@@ -22,6 +22,7 @@ from twoslice_experiments.benchmarks.mechanisms import (
 )
 from twoslice_experiments.benchmarks.real import lorenz96
 from twoslice_experiments.benchmarks.real.cases import files, read_case
+from twoslice_experiments.config import Curves
 
 CONFIG = Path(__file__).parents[2] / "config"
 
@@ -93,6 +94,18 @@ def test_a_network_has_the_papers_links_in_equal_shares_of_the_shapes():
     assert {lag for _, _, lag in links} == {0, 1, 2}
     assert true.values.std(axis=0) == pytest.approx(np.ones(100))
     assert set(curves.on_network("skewed", "child", 20, 100, 0).shapes.values()) == {"line"}
+
+
+def test_the_default_finds_the_links_that_lines_miss(monkeypatch):
+    monkeypatch.setattr(curves, "isolated", lambda work, *arguments: work(*arguments))
+    monkeypatch.setattr(curves, "WARM_UP_VARIABLES", 1)
+    size = {"variables": 8, "networks": ["asia"]}
+    settings = yaml.safe_load((CONFIG / "paper.yaml").read_text())["benchmarks"]["curves"]
+    runs = curves.run("additive", Curves(**settings | {"sizes": [size], "rows": 1000}))
+    default, plain = curve_tables.networks(runs).numbers.itertuples()
+    assert default.f1_adjacent > 90 > plain.f1_adjacent
+    assert default.edges_called_curves > 25
+    assert default.lines_called_curves == plain.edges_called_curves == 0
 
 
 def test_the_lagged_table_has_each_row_beside_the_two_before():
@@ -182,6 +195,8 @@ def test_lorenz96_is_read_with_causes_as_sources(tmp_path):
     found = lorenz96.trial(read_case("lorenz96", "planted", tmp_path))
     assert [found[key] for key in ("area", "f1", "links", "true_links")] == [1, 1, 1, 1]
     assert "curves" in found["chosen"]
+    table = curve_tables.lorenz96(pd.DataFrame([found | {"part": "lorenz96"}]))
+    assert table.rows[0][2:6] == ["1.000", "1.000", "1", "1"]
 
 
 def test_every_lorenz96_file_has_a_source():

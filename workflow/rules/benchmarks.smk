@@ -28,7 +28,7 @@ CASES = {
     "regimes": ["plant"],
     "em": ["all"],
     "categorical": BENCHMARKS.categorical.learners,
-    "curves": ["additive", *CURVES.linear, "small"],
+    "curves": ["additive", *CURVES.linear, "small"] if CURVES.sizes else ["small"],
 }
 # The config's section, where it is not named after the topic.
 SECTIONS = {

@@ -206,6 +206,8 @@ def pcmci_systems(wildcards):
 
 def is_configured(table):
     """A table of a single benchmark is left out with it."""
+    if table == "curves_table":
+        return bool(CURVES.sizes)
     return table not in OPTIONAL_DATA or OPTIONAL_DATA[table] in PUBLIC_CASES
 
 
