@@ -210,7 +210,7 @@ def test_a_loop_whose_mean_slopes_would_explode_stays_bounded():
     rng, values = np.random.default_rng(0), np.full((1500, 2), 0.1)
     for step, (x, y) in enumerate(values[:-1]):  # van der Pol's oscillator
         pull = y + 0.2 * (2 * (y - y**3 / 3) - x)
-        values[step + 1] = [x + 0.2 * pull, pull] + rng.normal(0, 0.03, 2)
+        values[step + 1] = rng.normal([x + 0.2 * pull, pull], 0.03)
     model = twoslice.learn(values, stability=0).model
     assert model.curved
     for start in (values, 3 * values):

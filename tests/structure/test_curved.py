@@ -1,6 +1,6 @@
 """The selection among lines, curves and products, against plain regressions."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -75,7 +75,7 @@ def test_a_reading_has_no_more_bends_than_its_values_allow(values, bends):
 def test_a_chain_of_curves_is_directed_whatever_the_order_of_its_columns():
     rng = np.random.default_rng(1)
     cells, order = rng.normal(size=(14, ROWS)), rng.permutation(14).tolist()
-    for cause, effect in zip(order, order[1:], strict=False):
+    for cause, effect in pairwise(order):
         cells[effect] += 1.5 * np.cos(1.3 * cells[cause] + cause)
     found = search(scorer_of(cells), 0, Rules())
-    assert found.arcs() == sorted(zip(order, order[1:], strict=False))
+    assert found.arcs() == sorted(pairwise(order))

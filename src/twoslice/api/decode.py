@@ -243,7 +243,7 @@ class OnlineDecoder:
                 decoder.budget.network,
             )
             for arrival in arrivals:
-                recent = np.vstack([recent[-2 * network.depth :], arrival.by_step(arrival.values)])
+                recent = np.vstack([recent[-2 * network.depth :], arrival.by_step()[1]])
                 values = without_spikes(stream.model, network, recent, None)[-1:]
                 decoder, row = decoder.step(stream.model, arrival._replace(values=values))
         self._stream, self._decoder, self._recent = stream, decoder, recent

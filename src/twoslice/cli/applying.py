@@ -112,7 +112,7 @@ def forecast(
     print(f"Forecast {counted(steps, 'step')} of {sequences}.")
     if ahead.samples:
         print(
-            f"Too many discrete variables are hidden for an exact answer, so it rests on "
+            "Curves, or many hidden discrete variables, allow no exact answer, so it rests on "
             f"{ahead.samples:,} samples from --seed {keywords['seed']}."
         )
     if len(ahead.backtest):

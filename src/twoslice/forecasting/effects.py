@@ -52,18 +52,15 @@ def _bending_scales(model: Model) -> dict[int, Scale]:
 
 
 def _rise(scale: Scale | None, reading: float) -> float:
-    """Where a unit would leave the scale, as for a share of 1, the effect is a small rise's rate."""
+    """A unit, unless that would leave the scale, as for a share of 1."""
     return SMALL * np.ptp(scale.knots) if scale and reading + 1 > scale.knots[1] else 1.0
 
 
 def _along_curves(model: Model, source: str, steps: int, data: Evidence | None) -> Floats:
     """The difference between two forecasts that share their draws, and set the source apart."""
-    names, variable, shocked = (
-        model.continuous,
-        model.variables.index(source),
-        model.continuous.index(source),
-    )
-    times = (data.times[-1] if data else 0.0) + np.arange(1 + steps)
+    names, variable = model.continuous, model.variables.index(source)
+    times, shocked = np.arange(1 + steps, dtype=float), names.index(source)
+    times += data.times[-1] if data else 0
     ahead = _forecaster(model, data.by_step(0) if data else model.blank(times[:1]), times[1:])
 
     def planned(reading: float) -> Prediction:
@@ -90,7 +87,7 @@ def _along_curves(model: Model, source: str, steps: int, data: Evidence | None) 
 
 
 def _in_table_units(model: Model, responses: Floats, source: str, data: Evidence | None) -> Floats:
-    """The difference between the means of two forecasts, whose plans set the source a unit apart."""
+    """The difference of the means of two forecasts, whose plans set the source a unit apart."""
     names, first, steps = model.continuous, len(model.discrete), responses.shape[1]
     if not (scales := _bending_scales(model)):
         return responses

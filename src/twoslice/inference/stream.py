@@ -104,7 +104,7 @@ class Stream:
         after = replace(
             self, model=model.admitting(row), steps=self.steps + 1, time=time, latest=latest
         )
-        gap = model.blank(time - np.arange(skipped, 0, -1)) if skipped else values[:0]
+        gap = model.blank(np.arange(-skipped, 0, dtype=float) + time) if skipped else values[:0]
         return after, Arrival(keys, row, values, times, gap)
 
     def _check_names(self, cells: Mapping[str, Any]) -> bool:

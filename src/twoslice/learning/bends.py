@@ -17,6 +17,7 @@ from twoslice.learning.drift import followed
 from twoslice.learning.levels import within
 from twoslice.learning.smoothing import smooth
 from twoslice.model.baseline import Baseline
+from twoslice.model.curves import Parent
 from twoslice.structure.correlations import shared_parts
 from twoslice.structure.curved.terms import Shape, standardised
 from twoslice.structure.pdag import Pdag
@@ -83,9 +84,10 @@ class Bender:
             np.isin(self.design.rows, design.rows),
         )
         for name, bent in design.bends.items():
-            parents = sorted(a for a in dag.parents[columns[name, 0]] if is_numeric[a])
+            node = columns[Parent(name, 0)]
+            parents = sorted(a for a in dag.parents[node] if is_numeric[a])
             shapes = [tuple(columns[line.parent] for line in curve) for curve in bent.curves]
-            bends[name] = self.fit(columns[name, 0], parents, shapes, chosen)[0]
+            bends[name] = self.fit(node, parents, shapes, chosen)[0]
         return replace(design, bends=bends)
 
     def _steadied(self, cells: Floats) -> Floats:

@@ -57,34 +57,28 @@ def _with_ends(later: Conditionals, transition: SliceFit, fit: Fit) -> dict[str,
     design, edges, ended = transition.design, transition.edges, {}
     if not design.bends:
         return {}
-    ends = design.variables[edges.sources], edges.targets
-    links = csr_array((np.ones(len(edges.targets)), ends), (len(design.names),) * 2)
-    loops = dict(
-        zip(design.names, connected_components(links, connection="strong")[1], strict=True)
-    )
-    is_unstable = explodes(transition)
+    arcs = design.variables[edges.sources], edges.targets
+    links = csr_array((np.ones(len(edges.targets)), arcs), (len(design.names),) * 2)
+    groups = connected_components(links, connection="strong")[1]
+    loops, is_unstable = dict(zip(design.names, groups, strict=True)), explodes(transition)
     for name, bent in design.bends.items():
         bends = {curve[0].parent: curve[0] for curve in bent.curves if len(curve) == 1}
         for parent, weight in later[name].mean_weights.items():
             in_loop = loops.get(parent.name) == loops[name]
-            if (
-                in_loop
-                and is_unstable
-                and np.ptp(cells := fit.bender.readings[parent.name][design.present])
-            ):
-                at = np.array([cells.min(), cells.max()])
-                bend = bends.get(parent) or Polyline.through(parent, at, 0 * at)
-                bends[parent] = _extended(bend, [-weight, -weight])
+            if in_loop and is_unstable and parent.name in fit.bender.readings:
+                ends = np.quantile(fit.bender.readings[parent.name][design.present], [0, 1])
+                bend = bends.get(parent) or Polyline.through(parent, ends, 0 * ends)
+                bends[parent] = _extended(bend, -weight, -weight)
             elif parent in bends and not in_loop:
-                _, at, values, _ = bends[parent]
-                bends[parent] = _extended(bends[parent], (np.diff(values) / np.diff(at))[[0, -1]])
+                slopes = np.diff(bends[parent].values) / np.diff(bends[parent].at)
+                bends[parent] = _extended(bends[parent], slopes[0], slopes[-1])
         ended[name] = [*((bend,) for bend in bends.values()), *(c for c in bent.curves if c[1:])]
     return ended
 
 
-def _extended(bend: Polyline, slopes: list[float]) -> Polyline:
+def _extended(bend: Polyline, below: float, above: float) -> Polyline:
     parent, at, values, _ = bend
     reach = FAR * (at[-1] - at[0])
     at = np.r_[at[0] - reach, at, at[-1] + reach]
-    values = np.r_[values[0] - reach * slopes[0], values, values[-1] + reach * slopes[1]]
+    values = np.r_[values[0] - reach * below, values, values[-1] + reach * above]
     return Polyline.through(parent, at, values)

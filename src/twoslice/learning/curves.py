@@ -24,7 +24,7 @@ LEAST_SHARE = 0.002  # of the variance that is left without it, for a bend to be
 def with_curves(
     bender: Bender, scorer: Scorer, linear: Graph, learner: Learner
 ) -> tuple[Design, Scorer, Graph]:
-    """The bender's design with its bends; or all as it was, if none pays. Labels keep their edges."""
+    """The bender's design with its bends, or all as it was if none pays. Labels' edges stay."""
     design, arcs = bender.design, linear.dag.arcs()
     rules, is_numeric = learner.knowledge.rules(design), design.is_numeric[design.variables]
     given = {*rules.required}
@@ -43,7 +43,7 @@ def with_curves(
     _turn_by_noise(curved, design.past, rules, dag)
     nodes = [node for node in range(design.past, design.size) if dag.parents[node]]
     families = parallel_map(partial(_pruned, bender, curved, rules, dag), nodes, learner.threads)
-    found, bends = [arc for arc in arcs if not is_numeric[arc[0]]], {}
+    found, bends = [arc for arc in arcs if not is_numeric[arc[0]]], dict[str, Bent]()
     for node, (parents, bent) in zip(nodes, families, strict=True):
         found += [(parent, node) for parent in parents]
         bends |= {design.names[node - design.past]: bent} if bent else {}
@@ -72,7 +72,7 @@ def _reselected(scorer: CurvedScorer, rules: Rules, node: int, offered: set[int]
 
 
 def _turn_by_noise(scorer: CurvedScorer, past: int, rules: Rules, dag: Pdag) -> None:
-    """In place. Unless its noise is Gaussian, a link bends when it is regressed the wrong way round.
+    """In place. With skewed noise, a link bends when it is regressed the wrong way round.
 
     The search takes that for a gain. But the wrong way mixes two noises, which makes them more
     Gaussian, so here the score also counts their shapes.
@@ -105,7 +105,7 @@ def _turn_by_noise(scorer: CurvedScorer, past: int, rules: Rules, dag: Pdag) -> 
 def _pruned(
     bender: Bender, scorer: CurvedScorer, rules: Rules, dag: Pdag, node: int
 ) -> tuple[list[int], Bent | None]:
-    """A bend must pass a test that allows for uneven noise, and a parent pay beside the final curves."""
+    """A bend must pass a test that allows for uneven noise, and a parent pay beside the curves."""
     parents, shapes, _, _ = _reselected(scorer, rules, node, dag.parents[node])
     rows, penalty = scorer.score.rows, scorer.score.penalty
     least = max(ROBUST_SHARE * scorer.score.curve_penalty, LEAST_SHARE * rows)

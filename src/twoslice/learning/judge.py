@@ -53,10 +53,9 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
         return True
     spared = len(other.graph.dag.arcs()) - len(fit.graph.dag.arcs())
     readings = int(np.sum(fit.design.responds & fit.design.is_numeric))
-    # Those edges are lost, not spared; and a smooth reading's further lags can mimic its curves.
-    cycles, may_mimic = _cyclic_causes(fit, other), fit.choices.lags != other.choices.lags
-    if cycles or (may_mimic and other.design.bends):
-        spared = 0
+    cycles, changes = _cyclic_causes(fit, other), fit.choices.changes_to(other.choices).keys()
+    if cycles or (other.design.bends and changes & {"lags", "factors"}):  # those can mimic curves
+        spared = 0  # the edges are lost, not spared
     # A choice must pay for itself, as an edge must. The edges that it spares were picked with the
     # late rows in view, which flatters the other fit.
     penalty = default_penalty(len(fit.design.rows), other.design.size)

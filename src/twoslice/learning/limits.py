@@ -56,7 +56,8 @@ def memory_needed(
     by_class = (classes + 3) * 8 * columns**2 if classes else 0
     matrices = MATRICES[method] + 2 * bool(choices.factors) + 2 * choices.curves
     band = 3 * choices.factors**2 * (min(max(choices.lags, default=1), FACTOR_REACH) + 1)
-    copies = slices * ((MIXED_COPIES if has_labels else 1) + CURVED_COPIES * choices.curves) + 1 + changed
+    copies = slices * (MIXED_COPIES if has_labels else 1) + 1 + changed
+    copies += slices * CURVED_COPIES * choices.curves
     return matrices * matrix_bytes(columns) + by_class + 8 * rows * (copies * variables + band)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from twoslice.compute import Floats, Ints, parallel_map
 from twoslice.compute.draws import generator
@@ -56,7 +57,17 @@ def weigh_pairs(fit: SliceFit, learner: Learner, scorer: Scorer) -> pd.DataFrame
 
     support = support_of(strengths[weakest], scorer.score, design.lags[sources])
     pairs = pd.DataFrame({"source": sources, "target": targets, "support": support})
-    return pairs.assign(stability=np.nan, agreement=np.nan, reason=np.nan)
+    pairs = pairs.assign(stability=np.nan, agreement=np.nan, reason=np.nan, predicts=0.0)
+    if design.bends and count == design.size:  # in place of resamples, which would be slow
+        pairs["predicts"] = _predicts(scorer, design, learner)[targets, sources]
+    return pairs
+
+
+def _predicts(scorer: Scorer, design: Design, learner: Learner) -> csr_array:
+    """By target and source: at how many of two penalties it is chosen from earlier steps alone."""
+    rules = learner.knowledge.rules(design)._replace(required=()).without_sources(design.lags == 0)
+    scorers = scorer, scorer.with_penalty(scorer.score.penalty / 2)
+    return sum(select_parents(each, design.past, rules).adjacency() for each in scorers)
 
 
 def rank(
@@ -88,16 +99,14 @@ def _discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
     """Halve the support of a pair that runs against a direction which the data show."""
     against = np.array(pattern.arcs(), np.int64).reshape(-1, 2) @ [pattern.size, 1]
     is_reversed = (pairs.target * pattern.size + pairs.source).isin(against)
-    return pairs.assign(support=pairs.support / (1 + is_reversed))
+    return pairs.assign(support=pairs.support / (1 + is_reversed) + pairs.predicts)
 
 
 def usual_resamples(design: Design, is_sound: bool) -> int:
     """Many where rows are few, some where a check failed, and none where each would be slow."""
     rows, variables = len(design.rows), len(design.names)
-    if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 1_000_000:
+    if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 1_000_000 or design.bends:
         return 0
-    if design.bends:  # each takes ten times as long
-        return 20 if rows * design.size <= 100_000 else 0
     return 200 if rows < 4 * variables else 0 if is_sound else 50 if variables <= 100 else 20
 
 
@@ -113,8 +122,6 @@ def _weigh_by_stability(
         units = np.arange(len(units)) * min(BLOCKS, len(units)) // len(units)
     total, ends = units.max() + 1, (pairs.target.to_numpy(), pairs.source.to_numpy())
     lines = replace(design, bends={})
-    only_lagged = learner.knowledge.rules(lines)._replace(required=())
-    only_lagged = only_lagged.without_sources(design.lags == 0)
 
     def vote(index: int) -> Floats:
         rng = generator(learner.seed, f"resample {index}")
@@ -126,11 +133,7 @@ def _weigh_by_stability(
         graph = refine(drawn, graph, serial)
         links = Pdag(design.size, graph.pattern.links()).adjacency()
         chosen = graph.pattern.adjacency() + (links + links.T) / 2
-        # Whether the source predicts the target from earlier steps alone, at each of two penalties.
-        predicts = sum(
-            select_parents(each, design.past, only_lagged).adjacency()[ends]
-            for each in (scorer, scorer.with_penalty(scorer.score.penalty / 2))
-        )
+        predicts = _predicts(scorer, drawn, learner)[ends]
         return np.array([chosen[ends], chosen[ends[::-1]], predicts], np.float32)
 
     if pairs.empty:

@@ -38,9 +38,7 @@ def smooth(
     """
     parents, cells = [*readings], [*readings.values()]
     knots = {place: _knots(cells[place][rows]) for shape in shapes for place in shape}
-    bases = [
-        _basis(*([each[at] for at in shape] for each in (cells, knots)), rows) for shape in shapes
-    ]
+    bases = [_basis([cells[a] for a in s], [knots[a] for a in s], rows) for s in shapes]
     whole = np.vstack([lines, treat(np.vstack([basis for basis, _ in bases]))])
     whole -= whole.mean(axis=1, where=rows, keepdims=True)
     terms = whole if rows.all() else whole[:, rows]
@@ -123,7 +121,7 @@ def _solve(
     for _ in range(ROUNDS):
         scaled = penalty * (factors @ members)
         slopes = (inverse := np.linalg.inv(among + scaled)) @ shared
-        left = max(1 - slopes @ (2 * shared - among @ slopes), RIDGE)
+        left = max(1 - float(slopes @ (2 * shared - among @ slopes)), RIDGE)
         freedom = members @ (1 - np.vecdot(inverse, scaled))
         roughness = (members @ (slopes * (scaled @ slopes))).clip(1e-100)
         factors *= (freedom * left / rows / roughness).clip(1e-3, 1e3)

@@ -47,7 +47,7 @@ def sum_products(
     values, variables, lags = design.values, design.variables, design.lags
     if design.bends:  # each variable less its bends is a further column, which stands as the target
         count, straight = len(design.names), values.copy()
-        for variable in np.flatnonzero(np.isin(design.names, [*design.bends])):
+        for variable in np.flatnonzero(np.isin(design.names, [*design.bends])).tolist():
             straight[design.rows, variable] -= design.bend(variable)
         values, variables = np.hstack([values, straight]), np.r_[variables, count : 2 * count]
         lags, batches = np.pad(lags, (0, count)), [b + count * (b == b[:, :1]) for b in batches]

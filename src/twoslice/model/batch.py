@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twoslice.compute import Floats, Ints
-from twoslice.model.conditional import Conditional, Parameters, Parent, make_row
+from twoslice.model.conditional import ZERO, Conditional, Parameters, Parent, make_row
 from twoslice.model.network import Network, curve_arrays, parameter_arrays
 
 
@@ -76,9 +76,8 @@ def network_of(states: Ints, target: int, *slices: Sequence[ConditionalBatch]) -
         discrete_parents[both],
         continuous_counts[both],
         continuous_parents[both],
-        np.zeros((size, 2), np.int64),
-        *curve_arrays([])[1:],
-        first_row[both],
+        **curve_arrays([ZERO] * size),
+        first_row=first_row[both],
         **parameter_arrays(joined),
         magnitudes=np.zeros(total),
     )

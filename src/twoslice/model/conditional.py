@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from twoslice.compute import Floats, Ints
 from twoslice.errors import InputError, at, listing, nearest
-from twoslice.model.curves import Curve, Parent, PolylineEntry, curve_entry, parents_of, read_curve
+from twoslice.model.curves import Curve, PolylineEntry, curve_entry, parents_of, read_curve
+from twoslice.model.curves import Parent as Parent
 
 SUM_TOLERANCE = 1e-6
 

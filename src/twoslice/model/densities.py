@@ -83,7 +83,7 @@ def term_of(network: Network, row: int, position: int, parent: float) -> float:
 
 @inner_kernel
 def curves_of(network: Network, slice_index: int, variable: int) -> tuple[int, int, int]:
-    """Its first curve, the end of them, and what a curve's number is short of its weight's place."""
+    """Its first curve, the end of them, and the step from a curve's number to its weight's."""
     first, end = network.curve_spans[variable, 0], network.curve_spans[variable, 1]
     return first, end * slice_index, network.continuous_counts[1, variable] - first
 

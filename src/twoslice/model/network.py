@@ -94,14 +94,14 @@ def compile_model(model: Model) -> Network:
         np.array([[number[name] for name in order] for order in orders]),
         *offsets([conditional.discrete_parents for conditional in conditionals]),
         *offsets([each.continuous_parents for each in conditionals], parameters.weights.shape[1]),
-        *curve_arrays(conditionals[size:]),
-        np.cumsum([0] + [len(each.rows) for each in conditionals[:-1]]).reshape(2, size),
+        **curve_arrays(conditionals[size:]),
+        first_row=np.cumsum([0] + [len(each.rows) for each in conditionals[:-1]]).reshape(2, size),
         **parameter_arrays(parameters),
         magnitudes=np.array(list(_magnitudes(model)), dtype=float),
     )
 
 
-def curve_arrays(conditionals: Sequence[Conditional]) -> tuple[Ints, Ints, Floats]:
+def curve_arrays(conditionals: Sequence[Conditional]) -> dict[str, Any]:
     ends = np.cumsum([0, *(len(each.curves) for each in conditionals)])
     curves = [(each.continuous_parents, curve) for each in conditionals for curve in each.curves]
     most = max((len(line.at) for _, curve in curves for line in curve), default=2)
@@ -110,7 +110,8 @@ def curve_arrays(conditionals: Sequence[Conditional]) -> tuple[Ints, Ints, Float
         for side, (parent, at, values, less) in enumerate(curve):
             positions[number, side] = parents.index(parent), parents.index(less) if less else -1
             points[number, side] = [each + each[-1:] * (most - len(at)) for each in (at, values)]
-    return np.column_stack([ends[:-1], ends[1:]]), positions, points
+    spans = np.column_stack([ends[:-1], ends[1:]])
+    return {"curve_spans": spans, "curve_parents": positions, "curve_points": points}
 
 
 def parameter_arrays(parameters: Parameters) -> dict[str, Any]:
@@ -225,10 +226,10 @@ def bends_unseen(network: Network, evidence: Floats, first: int = 1) -> bool:
     """Whether a curve needs a hidden cell, from this step on. The filter then approximates it."""
     if not has_curves(network):
         return False
-    counts, size = np.ptp(network.curve_spans, axis=1), len(network.states)
-    curves = np.concatenate([np.arange(*span) for span in network.curve_spans[counts > 0]] or [[]])
-    positions = network.curve_parents[curves.astype(int)].reshape(-1, 4)
-    offsets = network.continuous_parents[1, np.arange(size).repeat(counts)[:, None], positions]
+    curves, spans = np.arange(len(network.curve_points))[:, None], network.curve_spans
+    chosen, owners = np.nonzero((spans[:, 0] <= curves) & (curves < spans[:, 1]))
+    positions, size = network.curve_parents[chosen].reshape(-1, 4), len(network.states)
+    offsets = network.continuous_parents[1, owners[:, None], positions]
     backs, variables = np.divmod(np.unique(offsets[positions >= 0]), size)
     steps = (np.arange(first, len(evidence))[:, None] + backs).clip(0)
     return bool(np.isnan(evidence[steps, variables]).any())

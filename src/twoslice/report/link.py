@@ -26,7 +26,8 @@ def draw(
     lag: int | None,
 ) -> Picture:
     labels, design = labels_of(visible_variables(model)), fit.design
-    edge = _chosen_edge(edges, *(chosen_variables(end, labels)[0] for end in (source, target)), lag)
+    source, target = (chosen_variables([end], labels)[0] for end in (source, target))
+    edge = _chosen_edge(edges, source, target, lag)
     parent, bent = Parent(edge.source, edge.lag), design.bends.get(edge.target)
     if edge.target not in design.names or edge.source not in design.names:
         raise InputError(f"{edge.source} -> {edge.target} was not fitted step by step")

@@ -28,7 +28,7 @@ def check_curves(residuals: Residuals, least_share: float = NOTABLE) -> Finding 
     lags = np.array([*sorted(known), *further])
     sources = np.flatnonzero(design.is_numeric & ~design.is_factor[design.past :])
     readings = [residuals.fit.bender.readings[design.names[source]] for source in sources]
-    tests, found = len(residuals.readings) * len(lags) * len(sources), {}
+    tests, found = len(residuals.readings) * len(lags) * len(sources), dict[int, set[int]]()
     least = chdtri([4, 4, 1], FALSE_ALARM / 3 / tests / np.array([1, 1, FACTORS]))
     for target, shares, sways in zip(*_screen(residuals, readings, lags), strict=True):
         node, errors = design.past + target, standardised(residuals.innovations[rows, target])
@@ -79,8 +79,9 @@ def _screen(
         oddness = (
             np.vecdot(squares, left) ** 2 / len(steps) + (np.square(squares).mean(1) - 3) ** 2 / 4
         )
-        targets, left = (each[np.argsort(-oddness)[:SAMPLED]] for each in (targets, left))
-    cells = standardised(np.array([each[steps] for each in readings])).astype(np.float32)
+        oddest = np.argsort(-oddness)[:SAMPLED]
+        targets, left = targets[oddest], left[oddest]
+    cells: Floats = standardised(np.array([each[steps] for each in readings])).astype(np.float32)
     bends, sizes = orthonormal_bends(cells).reshape(-1, len(steps)), standardised(abs(cells))
     shares, sways = np.zeros((2, len(targets), len(lags), len(readings)))
     for place, lag in enumerate(lags.clip(max=len(steps) - 1)):

@@ -63,7 +63,7 @@ def fit_table(
     _warn_of_variances(model, network, free, best.result)
     hidden = np.any([np.isnan(values).any(axis=0) for values in sequences], axis=0)
     _warn_of_states(model, network, free, best.result, hidden)
-    unread = {*compress(model.variables, np.isnan(evidence.values).all(axis=0))}
+    unread = {*np.compress(np.isnan(evidence.values).all(axis=0), model.variables).tolist()}
     for name in model.curved:
         curves = model.conditional(name).curves
         if lacking := listing(sorted(unread & {a.name for c in curves for a in parents_of(c)})):

@@ -135,7 +135,7 @@ class CurvedScorer(Scorer):
         return self.among_terms[np.ix_(terms, terms)]
 
     def _screen(self, piece: Piece) -> tuple[Floats, Floats]:
-        """Roughly, the share of each node's residual that each column explains; and the residuals."""
+        """Roughly, each column's share in explaining each node's residual; and the residuals."""
         families = [piece.parents(node).tolist() for node in piece.nodes]
         fits = map(self.regress, piece.nodes, families, map(len, families))
         residuals = standardised(np.array([fit.residuals for fit in fits]))
