@@ -22,6 +22,7 @@ from twoslice_experiments.benchmarks.violations import (
 )
 
 NOTHING = {"lags": 1, "factors": 0, "trend": False, "period": [], "levels": False, "drift": False}
+NOTHING |= {"curves": False}
 
 
 @pytest.fixture
@@ -134,7 +135,9 @@ def test_auto_keeps_its_fit_if_the_memory_allows_no_other(rng, monkeypatch):
 def test_auto_mends_all_faults_at_once():
     values, true = generate_with(VIOLATIONS["together"], 0, 40, 1500)
     learned, _ = learn(values, stability=0)
-    flags = "--lags 4 --factors 3 --trend --period 24 --no-levels --no-drift --stability 0"
+    flags = (
+        "--lags 4 --factors 3 --trend --period 24 --no-levels --no-drift --no-curves --stability 0"
+    )
     assert learned.summary.startswith(f"Chosen: {flags}\n")
     assert f1_adjacent(learned.edges, true) > 95
 

@@ -64,7 +64,7 @@ def test_a_shared_volatility_turns_no_arrow(rng, kind, memory):
 def test_a_shape_that_comes_from_measuring_turns_no_arrow(rng, kind):
     values, true = tree(rng, rng.standard_normal((ROWS, SIZE)), 0.4)
     values = MEASURES[kind](rng, values)
-    assert arrows(learn(values)) & true >= arrows(learn(values, auto=False)) & true
+    assert arrows(learn(values, curves=False)) & true >= arrows(learn(values, auto=False)) & true
 
 
 @pytest.mark.parametrize("share", [0, 0.2, 0.5])

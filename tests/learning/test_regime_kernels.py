@@ -42,7 +42,7 @@ def test_the_likelihoods_are_sums_of_gaussian_densities(case):
 
     def density(row, variable, label):
         rows = conditionals[fit.design.names[variable]].rows
-        intercept, weights, variance = rows[label % len(rows)]
+        intercept, weights, variance, _ = rows[label % len(rows)]
         (parents,) = fit.family(variable).summed.continuous_parents
         return log_density(row, 5 + variable, parents, weights, intercept, variance)
 

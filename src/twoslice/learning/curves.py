@@ -1,9 +1,12 @@
 """From the graph of lines to that with curves and products, and the bends that are worth having."""
 
+from collections.abc import Set
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import entr
 
 from twoslice.compute import Floats, Ints, parallel_map
 from twoslice.learning.bends import Bender
@@ -11,13 +14,16 @@ from twoslice.learning.design import Bent, Design
 from twoslice.learning.families import fit_dag
 from twoslice.learning.graphs import orient, with_class_edges
 from twoslice.learning.learner import Learner
-from twoslice.learning.noise import PASSES, ROBUST_SHARE, has_detour, noise_shapes, robust_scores
+from twoslice.learning.noise import PASSES, ROBUST_SHARE, has_detour, robust_scores
+from twoslice.learning.refinement import directed
 from twoslice.structure.curved import CurvedScorer, Regression, curved_scorer
+from twoslice.structure.curved.terms import standardised
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.rules import Graph, Rules
 from twoslice.structure.scores import Scorer
 from twoslice.structure.search import combine, search
 
+REACH, BLUR = 12, 4  # of a histogram: in deviations, and in bins
 LEAST_SHARE = 0.002  # of the variance that is left without it, for a bend to be worth having
 
 
@@ -40,7 +46,8 @@ def with_curves(
     curved = curved.with_penalty(learner.penalty(design.worth, design.size))
     start = [(a, b) for a, b in arcs if a < design.past and is_numeric[a]]
     dag = search(curved, design.past, rules, learner.seed, learner.threads, learner.draft, 0, start)
-    _turn_by_noise(curved, design.past, rules, dag)
+    rival = [arc for arc in directed(design, linear, learner).dag.arcs() if is_numeric[arc[0]]]
+    dag = _directed_by_noise(curved, design.past, rules, [dag, Pdag(dag.size, rival)])
     nodes = [node for node in range(design.past, design.size) if dag.parents[node]]
     families = parallel_map(partial(_pruned, bender, curved, rules, dag), nodes, learner.threads)
     found, bends = [arc for arc in arcs if not is_numeric[arc[0]]], dict[str, Bent]()
@@ -65,41 +72,55 @@ def with_curves(
     return design, curved, with_class_edges(design, learner, graph)
 
 
-def _reselected(scorer: CurvedScorer, rules: Rules, node: int, offered: set[int]) -> Regression:
+def _reselected(scorer: CurvedScorer, rules: Rules, node: int, offered: Set[int]) -> Regression:
     required = [a for a, b in rules.required if b == node]
     others = [a for a in sorted(offered - {node, *required}) if not rules.forbids(node, a)]
     return scorer.regress(node, [*required, *others], len(required))
 
 
-def _turn_by_noise(scorer: CurvedScorer, past: int, rules: Rules, dag: Pdag) -> None:
-    """In place. With skewed noise, a link bends when it is regressed the wrong way round.
+def _directed_by_noise(scorer: CurvedScorer, past: int, rules: Rules, dags: list[Pdag]) -> Pdag:
+    """The best parts of these, with any arc turned that gains by it.
 
-    The search takes that for a gain. But the wrong way mixes two noises, which makes them more
-    Gaussian, so here the score also counts their shapes.
+    With skewed noise, a link bends when it is regressed the wrong way round, and the search takes
+    that for a gain. But the wrong way mixes two noises, so here a noise gains by its shape too.
     """
 
-    def judged(node: int, offered: set[int]) -> tuple[set[int], float, float]:
+    @cache
+    def judged(node: int, offered: frozenset[int]) -> tuple[set[int], float, float]:
         parents, _, score, residuals = _reselected(scorer, rules, node, offered)
-        return (
-            {*parents},
-            score,
-            float(np.sum(noise_shapes(residuals * len(residuals) ** 0.5) ** 2)),
-        )
+        shape = _gain_by_shape(residuals)
+        return {*parents}, score - shape, shape
 
+    def family(dag: Pdag, node: int) -> tuple[set[int], float, float]:
+        return judged(node, frozenset(dag.parents[node])) if node >= past else (set(), 0, 0)
+
+    scores = [np.array([family(dag, node)[1] for node in range(dag.size)]) for dag in dags]
+    dag = combine(dags, [scores[0], scores[1] + scorer.score.penalty / 10])
     fixed, unsettled = rules.directions(dag), {*range(past, dag.size)}
     for _ in range(PASSES):
-        arcs = [arc for arc in dag.arcs() if arc[0] >= past and unsettled & {*arc}]
-        before = {node: judged(node, dag.parents[node]) for node in {*np.ravel(arcs).tolist()}}
-        unsettled = set()
+        arcs, unsettled = [(a, b) for a, b in dag.arcs() if a >= past and unsettled & {a, b}], set()
         for a, b in arcs:
-            is_shaped = before[a][2] + before[b][2] > scorer.score.penalty
-            if is_shaped and not ((a, b) in fixed or unsettled & {a, b} or has_detour(dag, a, b)):
-                both = (dag.parents[a] | dag.parents[b]) - {a}
-                after = {a: judged(a, both | {b}), b: judged(b, both)}
-                gain = sum(before[n][1] - before[n][2] - after[n][1] + after[n][2] for n in after)
-                for node, (parents, _, _) in after.items() if gain > scorer.score.penalty else ():
-                    dag.replace_parents(node, parents)
-                    unsettled.add(node)
+            _, before, shapes = zip(family(dag, a), family(dag, b), strict=True)
+            is_free = not ((a, b) in fixed or unsettled & {a, b} or has_detour(dag, a, b))
+            if is_free and any(shapes):
+                both = frozenset(dag.parents[a] | dag.parents[b]) - {a}
+                parents, after, _ = zip(judged(a, both | {b}), judged(b, both), strict=True)
+                if sum(before) - sum(after) > scorer.score.penalty:
+                    dag.replace_parents(b, parents[1])
+                    dag.replace_parents(a, parents[0])
+                    unsettled |= {a, b}
+    return dag
+
+
+def _gain_by_shape(residuals: Floats) -> float:
+    """The deviance that a smoothed histogram gains over a Gaussian, beyond what chance gives."""
+    rows = len(residuals)
+    step = 0.12 / rows ** (1 / 3)
+    scores = (standardised(residuals) * rows**0.5).clip(-REACH, REACH)
+    counts = np.bincount(((scores + REACH) / step).astype(int), minlength=int(2 * REACH / step))
+    entropy = entr(gaussian_filter1d(counts / rows, BLUR)).sum()
+    gain = rows * (np.log(2 * np.pi * np.e * (step**-2 + BLUR**2)) - 2 * entropy)
+    return max(float(gain) - 20 - 0.6 / step, 0)
 
 
 def _pruned(

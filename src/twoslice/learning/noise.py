@@ -78,12 +78,8 @@ def innovation_shapes(design: Design, dag: Pdag) -> Floats:
     nodes = (design.past + np.flatnonzero(design.is_numeric)).tolist()
     families = [[node, *(a for a in sorted(dag.parents[node]) if is_numeric[a])] for node in nodes]
     batches = FamilyCells(design, SCREENED).batches(families)
-    return np.vstack([noise_shapes(residuals_of(cells, 1)[:, 0]) for _, cells in batches])
-
-
-def noise_shapes(residuals: Floats) -> Floats:
-    """Along the last axis, z-scores for tails and skew. Their squares are about a deviance."""
-    return _shape_terms(_standardised(residuals)).sum(axis=-1) / residuals.shape[-1] ** 0.5
+    terms = (_shape_terms(_standardised(_residuals(cells, 1)[:, 0])) for _, cells in batches)
+    return np.vstack([each.sum(axis=-1) / each.shape[-1] ** 0.5 for each in terms])
 
 
 def looks_gaussian(shapes: Floats) -> bool:
@@ -117,7 +113,7 @@ def direct_by_noise(
         # Given both ends' other parents, the two directions fit alike if the noise is Gaussian.
         pairs = [[a, b, *sorted((dag.parents[a] | dag.parents[b]) - {a})] for a, b in arcs]
         for places, cells in family_cells.batches(pairs):
-            found = _direction_z_scores(residuals_of(cells, 2), usual)
+            found = _direction_z_scores(_residuals(cells, 2), usual)
             z_scores.update(zip((arcs[place] for place in places), found.tolist(), strict=True))
         # Independent noises spread the z-scores. A shape from volatility or measuring does not.
         if sum(spread - z**2 for z in z_scores.values()) > 2:
@@ -217,7 +213,7 @@ def _losses(family_cells: FamilyCells, dag: Pdag, turns: list[dict[int, set[int]
     ]
     misfits = np.empty(len(families))
     for places, cells in family_cells.batches(families):
-        misfits[places] = cells.shape[2] * np.log(residuals_of(cells, 1)[:, 0].var(axis=1) + 1e-12)
+        misfits[places] = cells.shape[2] * np.log(_residuals(cells, 1)[:, 0].var(axis=1) + 1e-12)
     return misfits.reshape(-1, 4) @ [1, -1, 1, -1]
 
 
@@ -256,7 +252,7 @@ def _influences(inputs: Floats) -> Floats:
     return np.linalg.inv(among) @ inputs
 
 
-def residuals_of(cells: Floats, outputs: int) -> Floats:
+def _residuals(cells: Floats, outputs: int) -> Floats:
     """What each family's other columns leave of its first so many."""
-    fitted, inputs = cells[..., :outputs, :], cells[..., outputs:, :]
+    fitted, inputs = cells[:, :outputs], cells[:, outputs:]
     return fitted - fitted @ _influences(inputs).mT @ inputs

@@ -57,6 +57,11 @@ def refine(design: Design, graph: Graph, learner: Learner) -> Graph:
     return replace(graph, pattern=pattern, chosen_dag=dag)
 
 
+def directed(design: Design, graph: Graph, learner: Learner) -> Graph:
+    """As the noise directs it, with or without `auto`."""
+    return refine(design, graph, learner._replace(auto=True, min_strength=0))
+
+
 def _heed_noise(
     design: Design, dag: Pdag, shapes: Floats, learner: Learner
 ) -> tuple[Pdag, set[Edge], set[Edge]]:

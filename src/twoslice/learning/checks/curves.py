@@ -1,24 +1,32 @@
 """The check for links that bend, and for parents that act through their product."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import chdtri
 
 from twoslice.compute import Floats, Ints
 from twoslice.learning.checks.residuals import ALL_UP_TO, FALSE_ALARM, SAMPLED, Finding, Residuals
-from twoslice.learning.design import Design
-from twoslice.learning.noise import residuals_of, robust_scores
+from twoslice.learning.noise import robust_scores
+from twoslice.learning.refinement import directed
 from twoslice.structure.curved.terms import orthonormal_bends, product_gains, standardised
-from twoslice.structure.pdag import Pdag
 
 LEAST_ROWS, SCREENED_ROWS, SCREENED_CELLS = 60, 400, 100_000  # the screen takes the larger
 REACH = 2  # lags beyond the model's, as no other check sees a curve that has no linear part
 SUSPECTS, FACTORS = 10, 32  # targets that are tested, and the columns of each one's products
 NOTABLE = 0.005  # of an innovation's variance: a bend that is worth another search
-DEPENDENT = 30  # a chi-square of 10 degrees, which independent noise passes once in 1,000 times
 DESCENDANT = 3  # the z-score of a correlation with the innovation
 
 
 def check_curves(residuals: Residuals, least_share: float = NOTABLE) -> Finding | None:
+    """With skewed noise, a line bends if it is the wrong way round, so those are turned first."""
+    found, fit, learner = _find_bends(residuals, least_share), residuals.fit, residuals.learner
+    if found and (graph := directed(residuals.design, fit.graph, learner)).dag != fit.graph.dag:
+        return _find_bends(Residuals(replace(fit, graph=graph), learner, False), least_share)
+    return found
+
+
+def _find_bends(residuals: Residuals, least_share: float) -> Finding | None:
     """Where lines suffice, no innovation correlates with a reading's bend, or with a product."""
     design, choices, dag = residuals.design, residuals.fit.choices, residuals.fit.graph.dag
     rows, known = design.rows, {0, *choices.lags}
@@ -49,16 +57,13 @@ def check_curves(residuals: Residuals, least_share: float = NOTABLE) -> Finding 
         gains = robust_scores(np.stack([np.broadcast_to(errors, terms.shape), terms], 1))[:, 0]
         is_shown = (gains * design.efficiency > least) & ((terms @ errors) ** 2 > least_share)
         for term in np.flatnonzero(is_shown).tolist():
-            needed = {*lags[places[pair if term == 2 else [term]]].tolist()}
-            source = design.past + sources[variables[term]]
-            if choices.curves and needed <= known:
-                continue
-            if term == 2 or needed != {0} or not _is_turned_line(design, dag, source, node):
-                found.setdefault(target, needed - known)
+            new = {*lags[places[pair if term == 2 else [term]]].tolist()} - known
+            if new or not choices.curves:
+                found.setdefault(target, new)
     if not found:
         return None
     # The lags that there are come first, as the user may have fixed them.
-    new = set().union(*found.values()) if all(found.values()) else ()
+    new = set().union(*found.values()) if all(found.values()) else set()
     return Finding(
         [*found], choices._replace(curves=True, lags=tuple(sorted({*choices.lags, *new})))
     )
@@ -94,13 +99,3 @@ def _screen(
     shares, sways = shares.reshape(len(targets), -1), sways.reshape(len(targets), -1)
     suspects = np.argsort(-np.maximum(shares, sways**2).max(axis=1))[:SUSPECTS]
     return targets[suspects], shares[suspects], sways[suspects]
-
-
-def _is_turned_line(design: Design, dag: Pdag, source: int, node: int) -> bool:
-    """Whether a line the other way round leaves independent noise. That makes this way bend."""
-    others = sorted((dag.parents[source] | dag.parents[node]) - {source, node})
-    cells = standardised(design.cells(np.array([source, node, *others])))
-    left, cause = standardised(np.array([residuals_of(cells[at:], 1)[0] for at in (0, 1)]))
-    terms = np.vstack([cause, *orthonormal_bends(cause[None])])
-    shares = np.square(standardised(np.array([left, abs(left)])) @ terms.T)
-    return bool(design.worth * shares.sum() < DEPENDENT)
