@@ -9,11 +9,11 @@ def log_density(values, names, conditionals, slices, states):
     for step, variable in np.ndindex(values.shape):
         if names[variable] in states:
             continue
-        discrete, continuous, rows = conditionals[slices[step]][names[variable]]
+        discrete, continuous, rows, _ = conditionals[slices[step]][names[variable]]
         row = 0
         for name, lag in discrete:
             row = row * len(states[name]) + int(values[step - lag, names.index(name)])
-        intercept, weights, variance = rows[row]
+        intercept, weights, variance, _ = rows[row]
         parents = [values[step - lag, names.index(name)] for name, lag in continuous]
         total -= (values[step, variable] - intercept - np.dot(weights, parents)) ** 2 / variance / 2
     return total

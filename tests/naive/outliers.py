@@ -22,7 +22,7 @@ def outliers(model, table, steps, far):
         """Its distance, or 0 if it is no outlier."""
         if name not in table or math.isnan(table[name][step]):
             return 0
-        _, inputs, rows = model._slices[min(step, 1)][name]
+        _, inputs, rows, _ = model._slices[min(step, 1)][name]
         least = min(distance(name, step, inputs, row) for row in rows)
         if least <= far or any(outlying(parent, max(step - lag, 0)) for parent, lag in inputs):
             return 0

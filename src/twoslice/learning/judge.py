@@ -59,7 +59,10 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
     # A choice must pay for itself, as an edge must. The edges that it spares were picked with the
     # late rows in view, which flatters the other fit.
     penalty = default_penalty(len(fit.design.rows), other.design.size)
-    cost, gains = HELD_OUT * (1 - max(spared, 0)) * penalty / 2, _gains(fit, other, raw, cycles)
+    added = 1 - max(spared, 0)
+    if "curves" in changes:  # they too were picked so, and any noise with wild rows gives some
+        added, spared = 1 + len(fit.design.curved_arcs), 0
+    cost, gains = HELD_OUT * added * penalty / 2, _gains(fit, other, raw, cycles)
     if spared > min(readings, MANY * len(_causes(other))):
         return not is_gain(-gains, -cost)
     # Readings that wander off shift their errors, which can drown what a lag gains step by step.

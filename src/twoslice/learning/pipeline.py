@@ -165,7 +165,7 @@ def learn_network(
     # The model, with what it knows of its own errors.
     add_near_misses(doubts, transition, weighed)
     doubt = Doubt(until, doubts, triggers={**diagnosis.turned})
-    is_plain = fit.choices == Choices() and not (resamples or diagnosis.faults)
+    is_plain = fit.choices == Choices() and not (resamples or declined or diagnosis.faults)
     may_hide_lags = not was_sound or design.values.size <= FEW_CELLS
     if (remembers := request.memory) is None:
         remembers = learner.auto and "lags" in request.free - request.barred and may_hide_lags

@@ -15,6 +15,7 @@ LEAST_ROWS, SCREENED_ROWS, SCREENED_CELLS = 60, 400, 100_000  # the screen takes
 REACH = 2  # lags beyond the model's, as no other check sees a curve that has no linear part
 SUSPECTS, FACTORS = 10, 32  # targets that are tested, and the columns of each one's products
 NOTABLE = 0.005  # of an innovation's variance: a bend that is worth another search
+MARGIN = 1.25  # as a term that was fitted to the innovation passes its test too often
 DESCENDANT = 3  # the z-score of a correlation with the innovation
 
 
@@ -37,7 +38,7 @@ def _find_bends(residuals: Residuals, least_share: float) -> Finding | None:
     sources = np.flatnonzero(design.is_numeric & ~design.is_factor[design.past :])
     readings = [residuals.fit.bender.readings[design.names[source]] for source in sources]
     tests, found = len(residuals.readings) * len(lags) * len(sources), dict[int, set[int]]()
-    least = chdtri([4, 4, 1], FALSE_ALARM / 3 / tests / np.array([1, 1, FACTORS]))
+    least = MARGIN * chdtri([4, 4, 1], FALSE_ALARM / 3 / tests / np.array([1, 1, FACTORS]))
     for target, shares, sways in zip(*_screen(residuals, readings, lags), strict=True):
         node, errors = design.past + target, standardised(residuals.innovations[rows, target])
         is_parent = np.isin(
@@ -50,7 +51,9 @@ def _find_bends(residuals: Residuals, least_share: float) -> Finding | None:
         cells = standardised(
             np.array([readings[v][at] for v, at in zip(variables, steps, strict=True)])
         )
-        cells[(lags[places] == 0) & (abs(cells @ errors) * len(rows) ** 0.5 > DESCENDANT)] = 0
+        is_moved = abs(cells @ errors) * len(rows) ** 0.5 > DESCENDANT
+        is_moved |= np.isin(design.past + sources[variables], [*dag.children[node]])
+        cells[is_moved & (lags[places] == 0)] = 0
         bends, products = orthonormal_bends(cells[:2]), product_gains(cells[2:], errors)
         pair = 2 + np.array(np.unravel_index(products.argmax(), products.shape))
         terms = standardised(np.vstack([*((bends @ errors)[:, None] @ bends), cells[pair].prod(0)]))
