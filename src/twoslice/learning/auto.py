@@ -16,8 +16,10 @@ from twoslice.learning.judge import is_better, spares_loadings
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import Choices, Request
 from twoslice.structure.scores import Scorer
+from twoslice.structure.search import is_crowded
 
 MOST_FITS = 30
+MOST_CROWDED_CELLS = 100_000
 STRONG_BEND = 0.1  # of the variance that the lines leave
 FIRST_ROUNDS = 2  # of the first search, as a dense true graph looks crowded after one
 
@@ -72,6 +74,10 @@ def fit_best(
                 advice = option(keyword, remedy.keywords()[keyword])
                 untried[keyword] = f"try {advice}, which is never chosen for you beside a class"
                 break
+            if keyword == "curves" and _is_slow_to_bend(best.residuals):
+                advice = option(keyword, True)
+                untried[keyword] = f"try {advice}, which is slow for so large and crowded a graph"
+                continue
             try:
                 check_possible(remedy)
                 trial = None if remedy in tried else attempt(remedy)
@@ -126,16 +132,25 @@ def _remedy(
 ) -> tuple[str, Choices] | None:
     """For the first fault that shows, as it can pass for those after it."""
     residuals = trial.residuals
+    may_bend = "curves" in free - done and not residuals.fit.choices.curves
+    may_bend &= not _is_slow_to_bend(residuals)
     for keyword in dict.fromkeys(["lags", *FAULTS] if lags_first else FAULTS):
         if keyword in free - done and (keyword != "factors" or may_choose_factor(residuals)):
             found = FAULTS[keyword][0](residuals)
-            if found and keyword in ("factors", "lags") and "curves" in free - done:
+            if found and keyword in ("factors", "lags") and may_bend:
                 # Those can mimic strong bends, and would then hide their links.
-                bent = not residuals.fit.choices.curves and check_curves(residuals, STRONG_BEND)
+                bent = check_curves(residuals, STRONG_BEND)
                 keyword, found = ("curves", bent) if bent else (keyword, found)
             if found and residuals.fit.choices.changes_to(found.remedy).keys() <= free:
                 return keyword, found.remedy
     return None
+
+
+def _is_slow_to_bend(residuals: Residuals) -> bool:
+    """Curves cost the square of a variable's parents in each row, which can take many minutes."""
+    design, fit = residuals.design, residuals.fit
+    is_large = design.values.size > MOST_CROWDED_CELLS and not fit.choices.curves
+    return is_large and is_crowded(fit.graph.dag, design.past)
 
 
 def _overtaken(steps: list[Choices]) -> list[str]:

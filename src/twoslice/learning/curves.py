@@ -3,6 +3,7 @@
 from collections.abc import Set
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -27,6 +28,12 @@ REACH, BLUR = 12, 4  # of a histogram: in deviations, and in bins
 LEAST_SHARE = 0.002  # of the variance that is left without it, for a bend to be worth having
 
 
+class _Judged(NamedTuple):
+    parents: set[int]
+    score: float  # less what its noise gains by its shape
+    is_shaped: bool
+
+
 def with_curves(
     bender: Bender, scorer: Scorer, linear: Graph, learner: Learner
 ) -> tuple[Design, Scorer, Graph]:
@@ -45,7 +52,7 @@ def with_curves(
     curved = curved_scorer(design.size, cells, bender.treat, design.worth, learner.threads)
     curved = curved.with_penalty(learner.penalty(design.worth, design.size))
     start = [(a, b) for a, b in arcs if a < design.past and is_numeric[a]]
-    dag = search(curved, design.past, rules, learner.seed, learner.threads, learner.draft, 0, start)
+    dag = search(curved, design.past, rules, learner.seed, learner.threads, learner.draft, 2, start)
     rival = [arc for arc in directed(design, linear, learner).dag.arcs() if is_numeric[arc[0]]]
     dag = _directed_by_noise(curved, design.past, rules, [dag, Pdag(dag.size, rival)])
     nodes = [node for node in range(design.past, design.size) if dag.parents[node]]
@@ -86,28 +93,28 @@ def _directed_by_noise(scorer: CurvedScorer, past: int, rules: Rules, dags: list
     """
 
     @cache
-    def judged(node: int, offered: frozenset[int]) -> tuple[set[int], float, float]:
+    def judged(node: int, offered: frozenset[int]) -> _Judged:
         parents, _, score, residuals = _reselected(scorer, rules, node, offered)
-        shape = _gain_by_shape(residuals)
-        return {*parents}, score - shape, shape
+        return _Judged({*parents}, score - (shape := _gain_by_shape(residuals)), shape > 0)
 
-    def family(dag: Pdag, node: int) -> tuple[set[int], float, float]:
-        return judged(node, frozenset(dag.parents[node])) if node >= past else (set(), 0, 0)
+    def family(dag: Pdag, node: int) -> _Judged:
+        return judged(node, frozenset(dag.parents[node]))
 
-    scores = [np.array([family(dag, node)[1] for node in range(dag.size)]) for dag in dags]
-    dag = combine(dags, [scores[0], scores[1] + scorer.score.penalty / 10])
-    fixed, unsettled = rules.directions(dag), {*range(past, dag.size)}
+    nodes = range(past, scorer.size)
+    first, second = (np.pad([family(dag, n).score for n in nodes], (past, 0)) for dag in dags)
+    dag = combine(dags, [first, second + scorer.score.penalty / 10])
+    fixed, unsettled = rules.directions(dag), {*nodes}
     for _ in range(PASSES):
         arcs, unsettled = [(a, b) for a, b in dag.arcs() if a >= past and unsettled & {a, b}], set()
         for a, b in arcs:
-            _, before, shapes = zip(family(dag, a), family(dag, b), strict=True)
+            cause, effect = family(dag, a), family(dag, b)
             is_free = not ((a, b) in fixed or unsettled & {a, b} or has_detour(dag, a, b))
-            if is_free and any(shapes):
+            if is_free and (cause.is_shaped or effect.is_shaped):
                 both = frozenset(dag.parents[a] | dag.parents[b]) - {a}
-                parents, after, _ = zip(judged(a, both | {b}), judged(b, both), strict=True)
-                if sum(before) - sum(after) > scorer.score.penalty:
-                    dag.replace_parents(b, parents[1])
-                    dag.replace_parents(a, parents[0])
+                last, earlier = judged(a, both | {b}), judged(b, both)
+                if cause.score + effect.score - last.score - earlier.score > scorer.score.penalty:
+                    dag.replace_parents(b, earlier.parents)
+                    dag.replace_parents(a, last.parents)
                     unsettled |= {a, b}
     return dag
 

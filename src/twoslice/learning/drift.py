@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.data.cells import unused_names
 from twoslice.learning.design import Design
 from twoslice.learning.drift_parts import fit_walks
@@ -50,10 +50,23 @@ def followed(values: Floats, design: Design, steps: Ints, lag: int, rate: float)
     is_early = np.arange(len(steps)) - sequences.searchsorted(sequences) < reach
     start = table[is_early].groupby(sequences[is_early]).mean().loc[sequences]
     phases = sequences * lag + np.rint(design.times[steps]).astype(int) % lag
-    earlier = table.groupby(phases).shift().to_numpy()
-    earlier = pd.DataFrame(np.where(np.isnan(earlier), start, earlier), copy=False)
-    averages = earlier.groupby(phases).ewm(alpha=rate, adjust=False).mean()
-    return averages.droplevel(0).sort_index().to_numpy()
+    averages = np.array(start, float, order="C")
+    cells = np.ascontiguousarray(np.where(np.isnan(values), averages, values))
+    _average(
+        cells,
+        pd.Series(range(len(steps))).groupby(phases).shift(fill_value=-1).to_numpy(copy=True),
+        rate,
+        averages,
+    )
+    return averages
+
+
+@kernel
+def _average(cells: Floats, previous: Ints, rate: float, averages: Floats) -> None:
+    """In place, each row that has a `previous` one moves on from that."""
+    for row, before in enumerate(previous):
+        if before >= 0:
+            averages[row] = (1 - rate) * averages[before] + rate * cells[before]
 
 
 def follow(errors: Floats, design: Design, lags: list[int], known: Bools) -> tuple[Floats, Drift]:

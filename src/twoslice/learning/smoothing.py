@@ -125,4 +125,4 @@ def _solve(
         freedom = members @ (1 - np.vecdot(inverse, scaled))
         roughness = (members @ (slopes * (scaled @ slopes))).clip(1e-100)
         factors *= (freedom * left / rows / roughness).clip(1e-3, 1e3)
-    return slopes, inverse, left
+    return slopes, inverse.astype(float), left

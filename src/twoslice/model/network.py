@@ -86,14 +86,18 @@ def compile_model(model: Model) -> Network:
 
     parents = {parent for conditional in conditionals for parent in conditional.parents}
     lagged = sorted((number[name], lag) for name, lag in parents if lag)
+    discrete = offsets([each.discrete_parents for each in conditionals])
+    lines = offsets([each.continuous_parents for each in conditionals], parameters.weights.shape[1])
     return Network(
         NO_CLASS if model.class_variable is None else number[model.class_variable],
         np.array([len(model.discrete.get(name, ())) for name in number]),
         max((lag for _, lag in lagged), default=1),
         np.array(lagged, np.int64).reshape(-1, 2),
         np.array([[number[name] for name in order] for order in orders]),
-        *offsets([conditional.discrete_parents for conditional in conditionals]),
-        *offsets([each.continuous_parents for each in conditionals], parameters.weights.shape[1]),
+        discrete_counts=discrete[0],
+        discrete_parents=discrete[1],
+        continuous_counts=lines[0],
+        continuous_parents=lines[1],
         **curve_arrays(conditionals[size:]),
         first_row=np.cumsum([0] + [len(each.rows) for each in conditionals[:-1]]).reshape(2, size),
         **parameter_arrays(parameters),
