@@ -45,7 +45,7 @@ VARIABLE, STATE, QUANTILES = 8, 3, 40  # for each branch
 SLOW = 5e8
 SPEED_UP = 3  # the least that samples must gain
 FEW_PAIRS = 64  # mixtures of no more keep their exact answer, however long it takes
-TRIAL_SAMPLES = 2000  # for each origin of a backtest; their errors average out
+TRIAL_SAMPLES = 400_000, 400, 2000  # in a backtest, whose errors average out; and for each origin
 DRAWS, MIDDLE = 45, 0.8  # of the weights, and the share whose range measures their paths
 SETTLING = 1000  # steps before a shock, for the discrete variables to reach their usual shares
 SETTLING_VALUES = 500_000_000  # sampled in those steps, which takes some seconds
@@ -121,11 +121,14 @@ class Predictor:
             mean, inherited = moments_ahead(network, origin, settings)
             deviation = np.sqrt(noise + inherited)
             half = half_width(self.coverage) * deviation
-            moments = self.model.restore_moments(mean, deviation, times, self.model.continuous)
+            shifts = self.model.baseline_at(times, names := self.model.continuous)
+            moments = self.model.restore_moments(mean, deviation, shifts, names)
             return Prediction(*moments, mean - half, mean + half, mean, np.empty((steps, 0)))
 
         # The two are costed apart, as a backtest must not change how the ends are forecast.
-        forecasts, wanted = (self.trials, TRIAL_SAMPLES) if is_trial else (self.ends, SAMPLES)
+        total, least, most = TRIAL_SAMPLES
+        forecasts = self.trials if is_trial else self.ends
+        wanted = min(max(total // forecasts, least), most) if is_trial else SAMPLES
         count = sample_count(network, wanted)
         if (
             len(origin.unfiltered)
@@ -145,8 +148,9 @@ class Predictor:
         self, steps: Iterable[tuple[list[Floats], Components]], times: Floats
     ) -> Prediction:
         rows, model = [], self.model
-        for ((mean, sd, *rest), mixture), time in zip(steps, times[:, None], strict=True):
-            mean, sd = model.restore_moments(mean[None], sd[None], time, model.continuous, mixture)
+        shifts = model.baseline_at(times, model.continuous)[:, None]
+        for ((mean, sd, *rest), mixture), shift in zip(steps, shifts, strict=True):
+            mean, sd = model.restore_moments(mean[None], sd[None], shift, model.continuous, mixture)
             rows.append([mean[0], sd[0], *rest])
         mean, sd, lower, upper, median, probabilities = map(np.array, zip(*rows, strict=True))
         return Prediction(mean, sd, lower, upper, median, probabilities)

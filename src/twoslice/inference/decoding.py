@@ -154,7 +154,8 @@ def finish_marginals(
     if continuous := stored[stored >= discrete].tolist():
         means, spreads = (marginals[:, starts[discrete] + part :: 2] for part in (MEAN, VARIANCE))
         names, given = [model.variables[each] for each in continuous], readings[:, continuous]
-        means[:], spreads[:] = model.restore_moments(means, np.sqrt(spreads), times, names)
+        shifts = model.baseline_at(times, names)
+        means[:], spreads[:] = model.restore_moments(means, np.sqrt(spreads), shifts, names)
         read = ~(np.isnan(given) | np.isnan(spreads))
         means[read], spreads[read] = given[read], 0
 

@@ -135,6 +135,9 @@ def _pruned(
 ) -> tuple[list[int], Bent | None]:
     """A bend must pass a test that allows for uneven noise, and a parent pay beside the curves."""
     parents, shapes, _, _ = _reselected(scorer, rules, node, dag.parents[node])
+    if bender.design.filters:  # its level will wander on, and a curve of that would multiply it
+        variables = bender.design.variables
+        shapes = [shape for shape in shapes if variables[node] not in variables[[*shape]]]
     rows, penalty = scorer.score.rows, scorer.score.penalty
     least = max(ROBUST_SHARE * scorer.score.curve_penalty, LEAST_SHARE * rows)
     while shapes:

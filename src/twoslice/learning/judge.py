@@ -64,7 +64,7 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
         added, spared = 1 + len(fit.design.curved_arcs), 0
     cost, gains = HELD_OUT * added * penalty / 2, _gains(fit, other, raw, cycles)
     if spared > min(readings, MANY * len(_causes(other))):
-        return not is_gain(-gains, -cost)
+        return bool(other.design.bends) or not is_gain(-gains, -cost)  # curves mimic even better
     # Readings that wander off shift their errors, which can drown what a lag gains step by step.
     return is_gain(gains, cost) or (
         fit.choices.lags != other.choices.lags

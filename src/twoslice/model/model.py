@@ -247,17 +247,17 @@ class Model:
         self,
         means: Floats,
         deviations: Floats,
-        times: Floats,
+        shifts: Floats,
         names: Sequence[str],
         mixture: Components | None = None,
     ) -> tuple[Floats, Floats]:
         """The readings' means and standard deviations, from those of the network's values.
 
         These are taken as Gaussian, unless there is one row, and that is given as a `mixture`.
+        `shifts` are from `baseline_at`.
         """
-        shifts, spreads = self.baseline_at(times, names), deviations.copy()
         weights, *parts = mixture or (np.ones(1), means[:, None], deviations[:, None])
-        means = means + shifts
+        means, spreads = means + shifts, deviations.copy()
         for column, scale in self.scales_of(names):
             if scale.bends:
                 centres = parts[0][..., column] + shifts[:, [column]]
