@@ -25,7 +25,7 @@ class Magnified(twoslice.Model):
     def restore(self, values, times, names, rounded=False):
         return values * self.factors(names)
 
-    def restore_moments(self, means, deviations, times, names, mixture=None):
+    def restore_moments(self, means, deviations, shifts, names, mixture=None):
         return means * FACTOR, deviations * FACTOR
 
     def log_jacobians(self, readings):

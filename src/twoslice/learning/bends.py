@@ -22,6 +22,7 @@ from twoslice.structure.correlations import shared_parts
 from twoslice.structure.curved.terms import Shape, standardised
 from twoslice.structure.pdag import Pdag
 
+STRONG = 0.25  # the variance of the bends, over that of the noise
 LEAST_KNOWN = 0.2  # of the rows. With fewer, those with drawn cells count too
 MANY = 100  # curved variables. With ten times as many rows, a refit takes long and shows little
 
@@ -72,7 +73,8 @@ class Bender:
             )
         seasons = total @ self._terms[1] if self.baseline else np.empty(0)
         summary = standardised(np.vstack([lines, treated])[:, rows]) * rows.sum() ** 0.5
-        return Bent(curves, offsets, links, seasons), summary
+        is_strong = bool(treated.sum(axis=0)[rows].var() > STRONG * left[rows].var())
+        return Bent(curves, offsets, links, is_strong, seasons), summary
 
     def refitted(self, design: Design, dag: Pdag) -> Design:
         """With its curves fitted to its rows alone, which are among the bender's."""

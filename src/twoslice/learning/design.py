@@ -49,6 +49,7 @@ class Bent(NamedTuple):
     curves: tuple[Curve, ...]
     offsets: Floats  # (2, steps): their sum less its baseline and levels; and less its drift too
     links: Mapping[Parent, Link]
+    is_strong: bool  # whether its lines alone would mislead a test of directions, or a resample
     seasons: Floats  # the sum's baseline, as weights on `baseline_terms`
 
 
@@ -317,6 +318,11 @@ class Design:
             for line in curve
             if line.parent in columns and name in self.names
         }
+
+    @property
+    def strongly_bent(self) -> set[int]:
+        """As nodes."""
+        return {self.past + self.names.index(name) for name, b in self.bends.items() if b.is_strong}
 
     def links(self, sources: Ints, targets: Ints) -> Iterator[tuple[int, Link]]:
         """Those edges from numbers that lead to a curved variable, by their places."""

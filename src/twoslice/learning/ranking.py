@@ -58,7 +58,7 @@ def weigh_pairs(fit: SliceFit, learner: Learner, scorer: Scorer) -> pd.DataFrame
     support = support_of(strengths[weakest], scorer.score, design.lags[sources])
     pairs = pd.DataFrame({"source": sources, "target": targets, "support": support})
     pairs = pairs.assign(stability=np.nan, agreement=np.nan, reason=np.nan, predicts=0.0)
-    if design.bends and count == design.size:  # in place of resamples, which would be slow
+    if design.strongly_bent and count == design.size:  # in place of resamples, which would be slow
         pairs["predicts"] = _predicts(scorer, design, learner)[targets, sources]
     return pairs
 
@@ -105,7 +105,9 @@ def _discount_reversed(pairs: pd.DataFrame, pattern: Pdag) -> pd.DataFrame:
 def usual_resamples(design: Design, is_sound: bool) -> int:
     """Many where rows are few, some where a check failed, and none where each would be slow."""
     rows, variables = len(design.rows), len(design.names)
-    if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 1_000_000 or design.bends:
+    if rows < LEAST_RESAMPLED or variables > 300 or rows * design.size > 1_000_000:
+        return 0
+    if design.strongly_bent:
         return 0
     return 200 if rows < 4 * variables else 0 if is_sound else 50 if variables <= 100 else 20
 
@@ -128,7 +130,7 @@ def _weigh_by_stability(
         drawn = lines.take(rng.permutation(total)[units] < np.ceil(SHARE * total))
         scorer, graph = learn_graph(drawn, serial := learner._replace(threads=1))
         graph = with_changes(drawn, scorer, graph, serial)
-        if design.bends:
+        if design.strongly_bent:
             drawn, scorer, graph = with_curves(replace(bender, design=drawn), scorer, graph, serial)
         graph = refine(drawn, graph, serial)
         links = Pdag(design.size, graph.pattern.links()).adjacency()

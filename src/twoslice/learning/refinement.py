@@ -75,7 +75,7 @@ def _heed_noise(
     numeric = Pdag(dag.size, [arc for arc in dag.arcs() if is_numeric[arc[0]]])
     kept, tested = moved_by_labels(design, dag), design.responds & design.is_numeric
     decided, doubtful = set[Edge](), set[Edge]()
-    fixed = kept | {node for _, node in design.curved_arcs}
+    fixed = kept | design.strongly_bent
     if not looks_gaussian(shapes):
         numeric, decided, doubtful = direct_by_noise(design, numeric, rules, fixed, shapes)
     _put_flags_first(design, numeric, {*rules.directions(numeric)}, fixed)

@@ -37,7 +37,7 @@ def draw(
         each: bender.readings[each.name][design.rows - each.lag] for each in [parent, *partners]
     }
 
-    weight = edge.weight - (bent.links[parent].slope if bent else 0)  # of the line
+    weight = edge.weight - (bent.links[parent].slope if bent and curves else 0)  # of the line
 
     def term(at: dict[Parent, np.ndarray]) -> np.ndarray:
         heights = (np.prod([line(at[line.parent]) for line in curve], axis=0) for curve in curves)
