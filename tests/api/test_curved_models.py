@@ -203,7 +203,7 @@ def test_beyond_the_training_range_a_curve_goes_on_as_a_line_or_flat(learned):
     ahead = twoslice.forecast(learned, TABLE, 4, plan=plan).steps
     gains = np.diff(ahead.mean_yield[1:] - 0.3 * ahead.mean_yield.shift()[1:])
     assert 20 < gains[0] == pytest.approx(gains[1], rel=0.1)
-    assert ahead.mean_level[1] == pytest.approx(2, abs=1)
+    assert abs(ahead.mean_level[1] - 2) < 0.1 * ahead.mean_yield[1]  # the steepest slope is 2
 
 
 def test_a_loop_whose_mean_slopes_would_explode_stays_bounded():
@@ -273,3 +273,51 @@ def test_a_seasonal_curve_holds_in_gaps_in_streams_and_in_simulations(seasonal):
         "temperature",
         "load",
     }
+
+
+def adverts():
+    rng = np.random.default_rng(0)
+    spend = rng.uniform(0, 10, 1000)
+    sales = 140 - 40 * np.exp(-np.roll(spend, 1) / 2) + rng.normal(0, 3, 1000)
+    return pd.DataFrame({"spend": spend, "sales": sales})
+
+
+def test_past_the_bounds_of_a_share_a_curve_stays_flat_and_a_line_is_refused():
+    table, plan = adverts(), pd.DataFrame({"spend": [12.0, 20, 20]})
+    options = {"scale": {"spend": "share:0:10", "sales": "linear"}, "stability": 0}
+    ahead = twoslice.forecast(twoslice.learn(table, **options).model, table, 3, plan=plan).steps
+    assert ahead.mean_sales[1:].to_numpy() == pytest.approx(140, abs=4)
+    with told():
+        straight = twoslice.learn(table, curves=False, **options).model
+    with pytest.raises(InputError, match="'spend' outside its scale, share:0:10"):
+        twoslice.forecast(straight, table, 3, plan=plan)
+
+
+def test_a_product_goes_on_beyond_the_training_range():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 1000))
+    table = pd.DataFrame({"a": a, "b": b, "y": a * b + 0.1 * noise})
+    plan = pd.DataFrame({"a": [8.0], "b": [5.0]})
+    ahead = twoslice.forecast(twoslice.learn(table, stability=0).model, table, 1, plan=plan).steps
+    assert ahead.mean_y[0] == pytest.approx(40, rel=0.05)
+
+
+def test_a_simulation_counts_the_level_that_a_curve_passes_on_once():
+    rng, sequences = np.random.default_rng(0), np.arange(60).repeat(40)
+    x = rng.normal(0, 2, 60)[sequences] + rng.normal(size=2400)
+    table = pd.DataFrame({"sequence": sequences, "x": x, "y": x**2 + rng.normal(size=2400)})
+    model = twoslice.learn(table, scale={"*": "linear"}, stability=0).model
+    drawn = twoslice.simulate(model, 40, 300).query("time > 0 and abs(x) < 4")
+    assert (drawn.y - drawn.x**2).groupby(drawn.sequence).mean().std() < 1
+
+
+def test_empty_parents_of_a_curve_raise_no_alarm(seasonal):
+    table = town(1500, seed=1)
+    table["temperature"] = table.temperature.mask(np.random.default_rng(0).random(1500) < 0.15)
+    assert twoslice.monitor(seasonal, table).steps.alarm.mean() < 0.02
+
+
+def test_only_an_input_can_be_taken_from_a_curves_parent():
+    document = MODEL.to_dict()
+    document["transition"]["level"][0]["curves"][0]["yield"]["less"] = "feed"
+    with pytest.raises(InputError, match="among the inputs"):
+        twoslice.load_model(document)

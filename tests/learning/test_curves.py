@@ -1,12 +1,16 @@
 """Links that bend are found with no option, and lines stay lines."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from support.curves import demand, plant_table, town
+from support.helpers import told
 
 import twoslice
 from twoslice.errors import InputError, ResultWarning
+from twoslice.structure import curved
 
 PLANT = {
     ("feed", "feed", 1): "line",
@@ -56,8 +60,11 @@ def test_a_curves_weight_is_its_mean_slope_and_its_strength_counts_the_bend(lear
     assert edges.strength["feed", "yield", 1] == pytest.approx((0.5 / 0.75) ** 0.5, abs=0.04)
 
 
-def test_the_options_repeat_the_run_on_any_threads(learned, table):
-    again = twoslice.learn(table, **learned.options, threads=1)
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_options_repeat_the_run_on_any_threads(learned, table, threads, monkeypatch):
+    monkeypatch.setattr(curved, "CELLS", 1)  # or one thread would take it all
+    monkeypatch.setattr(curved, "NODES", 1)
+    again = twoslice.learn(table, **learned.options, threads=threads)
     pd.testing.assert_frame_equal(again.edges, learned.edges)
     assert again.model.to_dict() == learned.model.to_dict()
 
@@ -120,6 +127,49 @@ def test_skewed_noise_turns_no_link_beside_curves():
     assert shapes(learn(values)) == expected
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_saturation_points_from_its_cause(seed):
+    table = noise(2000, seed)
+    found = learn(table.assign(y=np.tanh(2 * table.a) + 0.3 * table.y))
+    assert shapes(found) == {("a", "y", 0): "curve"}
+    assert found.edges.oriented.all()
+
+
+def test_a_curve_that_leaves_uneven_noise_settles_no_direction():
+    table = noise()
+    with told():
+        found = learn(table.assign(y=(table.a + 0.4 * table.y).clip(0)))
+    assert len(found.edges)
+    assert not found.edges.query("source == 'y'").oriented.any()
+
+
+def test_a_threshold_is_found_though_the_late_rows_all_lie_past_it():
+    table = noise()
+    level = table.a.cumsum() / 3 + np.linspace(0, 60, 1000)
+    table = pd.DataFrame({"level": level, "spill": 3 * (level - level[400]).clip(0) + table.y})
+    with told():
+        assert shapes(learn(table))["level", "spill", 0] == "curve"
+
+
+def test_a_curve_is_found_beside_thirty_lines():
+    values = np.random.default_rng(0).normal(size=(1500, 32))
+    values[1:, 0] += values[:-1, 2:].sum(axis=1) + 2 * values[:-1, 1] ** 2
+    found = shapes(learn(values, curves=True))
+    assert (len(found), found["x1", "x0", 1]) == (31, "curve")
+
+
+def test_regimes_and_curves_are_not_combined(table):
+    with pytest.raises(InputError, match="cannot be combined"):
+        learn(table, curves=True, regimes=2)
+
+
+def test_a_pickled_result_has_no_training_rows(learned, table):
+    stored = pickle.dumps(learned)
+    assert len(stored) < table.to_numpy().nbytes
+    with pytest.raises(InputError, match="lacks the rows"):
+        pickle.loads(stored).plot_link("feed", "yield")
+
+
 def test_a_few_wild_rows_make_no_curve():
     table = noise().assign(y=lambda t: t.y + t.a)
     table.loc[[200, 700], ["a", "y"]] = [[7, -9], [-8, -12]]
@@ -133,7 +183,9 @@ def test_knowledge_and_a_least_strength_hold_for_curves(table):
     )
     assert ("feed", "yield", 1) not in found
     assert (found["waste", "level", 1], found["yield", "level", 0]) == ("line", "curve")
-    assert learn(table, min_strength=0.65).edges.strength.min() >= 0.65
+    strong = learn(table, min_strength=0.65)
+    assert strong.edges.strength.min() >= 0.65
+    assert shapes(strong)["feed", "yield", 1] == "curve"
 
 
 def test_empty_cells_leave_the_links_and_the_noise_as_they_are(table):

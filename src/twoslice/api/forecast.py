@@ -163,7 +163,7 @@ def effects(model: Model, source: str, steps: int, *, data: Data | None = None) 
     model = model.for_forecasts()
     check_count("steps", steps, least=0)
     check_horizon(model, steps, 1)
-    if source not in model.variables:
+    if source not in model.named:
         hint = nearest(source, model.continuous)
         raise InputError(f"{option('source', source)}: the model has no such variable; {hint}")
     if source in model.discrete:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from twoslice.compute import thread_count
 from twoslice.data.table import Codes, Data, Names, make_layout
+from twoslice.errors import InputError
 from twoslice.files import PathName
 from twoslice.learning.bends import Bender
 from twoslice.learning.families import SliceFit
@@ -52,7 +53,10 @@ class Learned:
     factors: pd.DataFrame
     options: dict[str, Any]
     set_aside: pd.DataFrame
-    _fitted: tuple[SliceFit, Bender] = field(repr=False)
+    _fitted: tuple[SliceFit, Bender] | None = field(repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_fitted": None}  # a pickle must not carry the training table
 
     def plot(self, variables: Names = None) -> "Figure":
         """Draw the transition graph, with each link's sign, lag and strength.
@@ -93,6 +97,8 @@ class Learned:
         """
         from twoslice.report.link import draw
 
+        if self._fitted is None:
+            raise InputError("a copied or pickled result lacks the rows to draw; learn it again")
         return draw(self.model, self.edges, *self._fitted, source, target, lag)
 
     def _repr_html_(self) -> str:

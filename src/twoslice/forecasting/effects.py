@@ -19,6 +19,7 @@ from twoslice.model.network import compile_model
 from twoslice.model.scales import Scale
 
 SMALL = 1e-4  # a rise, of the span between a scale's knots
+LOCAL_SLOPE = 3  # the doubt about a curve's slope at one place, over that about its heights
 COVERAGE, DRAWS = 0.95, 500
 
 
@@ -42,7 +43,7 @@ def _bands(model: Model, responses: Floats, source: str) -> Floats:
     path = np.pad(responses, [(1, 0), (first, 0)])  # from rest
     free = np.ones(path[1:].shape, bool)
     free[0, model.variables.index(source)] = False
-    drawn = draw_weights(model, DRAWS if model.doubt else 1)
+    drawn = draw_weights(model, DRAWS if model.doubt else 1, LOCAL_SLOPE)
     limits = path_doubt(drawn, path, free, COVERAGE, is_response=True)[..., first:]
     return np.pad(limits, [(1, 0), (0, 0), (0, 0)])
 
@@ -76,7 +77,7 @@ def _along_curves(model: Model, source: str, steps: int, data: Evidence | None) 
     )
     rise = _rise(_bending_scales(model).get(shocked), reading)
     before, after = planned(reading), planned(reading + rise)
-    # The draws follow mean slopes, which may explode where curves do not.
+    # The draws follow the lines, which may explode where curves do not.
     moves = after.median - before.median
     widest = np.maximum(abs(moves), after.upper - after.lower) * (abs(moves[0, shocked]) + 1)
     shifts = np.nan_to_num(_bands(model, moves, source)).clip(-widest, widest)

@@ -45,7 +45,8 @@ VARIABLE, STATE, QUANTILES = 8, 3, 40  # for each branch
 SLOW = 5e8
 SPEED_UP = 3  # the least that samples must gain
 FEW_PAIRS = 64  # mixtures of no more keep their exact answer, however long it takes
-TRIAL_SAMPLES = 400_000, 400, 2000  # in a backtest, whose errors average out; and for each origin
+TRIAL_SAMPLES, FEWEST_TRIAL_SAMPLES = 2000, 400  # for each origin of a backtest
+BACKTEST_SAMPLES = 400_000  # for all of them, as their errors average out
 DRAWS, MIDDLE = 45, 0.8  # of the weights, and the share whose range measures their paths
 SETTLING = 1000  # steps before a shock, for the discrete variables to reach their usual shares
 SETTLING_VALUES = 500_000_000  # sampled in those steps, which takes some seconds
@@ -98,7 +99,7 @@ class Predictor:
         # Half the range of the middle draws: the outer ones may explode, which the data rule out.
         below, above = path_doubt(self._drawn, path, free, MIDDLE)[..., first:]
         shift = (above - below) / 2 * half_width(self.coverage) / half_width(MIDDLE)
-        if self.model.curved:  # the draws follow mean slopes, which may explode where curves do not
+        if self.model.curved:  # the draws follow the lines, which may explode where curves do not
             shift = np.fmin(shift, (found.upper - found.lower) / 2)
         stretch = spreads * doubt.stretch(self.model.continuous, len(settings), self.coverage)
         lower, upper = (
@@ -126,13 +127,13 @@ class Predictor:
             return Prediction(*moments, mean - half, mean + half, mean, np.empty((steps, 0)))
 
         # The two are costed apart, as a backtest must not change how the ends are forecast.
-        total, least, most = TRIAL_SAMPLES
-        forecasts = self.trials if is_trial else self.ends
-        wanted = min(max(total // forecasts, least), most) if is_trial else SAMPLES
+        forecasts, wanted = self.trials if is_trial else self.ends, SAMPLES
+        if is_trial:
+            wanted = min(max(BACKTEST_SAMPLES // forecasts, FEWEST_TRIAL_SAMPLES), TRIAL_SAMPLES)
         count = sample_count(network, wanted)
         if (
             len(origin.unfiltered)
-            or bends_unseen(network, np.vstack([origin.recent, settings]), len(origin.recent))
+            or bends_unseen(network, np.vstack([origin.recent, settings]), len(origin.recent)).any()
             or needs_samples(budget, origin.recent, steps, forecasts, count)
         ):
             samples = Samples(network, origin, count, rng)

@@ -74,6 +74,7 @@ def read_settings(
             f"{table.name}: {table.place(0)} is taken as a step that sets nothing; "
             "if it gives the units, delete it"
         )
+    _check_shares(model, values)
     is_due = places >= 0
     settings[indices[is_due], places[is_due]] = values[rows[is_due]]
     return settings
@@ -92,6 +93,21 @@ def check_triggers(model: Model, settings: Floats) -> None:
                 )
             parents = model.conditional(name).continuous_parents
             causes += {parent.name for parent in parents}.difference(causes)
+
+
+def _check_shares(model: Model, values: Floats) -> None:
+    """Past its bounds a share's scale soars, and so would whatever follows it by a line."""
+    for index, scale in model.scales_of(model.variables):
+        name, cells = model.variables[index], values[:, index]
+        if scale.kind != "share" or not np.nansum(abs(cells - cells.clip(*scale.numbers))):
+            continue
+        for child in map(model.conditional, model.continuous):
+            lines = {*child.continuous_parents} - {curve[0].parent for curve in child.curves}
+            if any(parent.name == name and child.mean_weights[parent] for parent in lines):
+                raise InputError(
+                    f"the plan sets {name!r} outside its scale, {scale}; if it can go there, learn "
+                    f"with {option('scale', {name: 'linear'})}"
+                )
 
 
 def _without_blank_end(model: Model, table: Table) -> Table:

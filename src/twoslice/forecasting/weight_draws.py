@@ -23,8 +23,11 @@ class DrawnWeights(NamedTuple):
     shifts: Floats  # (terms, draws)
 
 
-def draw_weights(model: Model, draws: int) -> DrawnWeights:
-    """Each source of doubt takes every quantile once, which leaves less error than free draws."""
+def draw_weights(model: Model, draws: int, by_curves: float = 1) -> DrawnWeights:
+    """Each source of doubt takes every quantile once, which leaves less error than free draws.
+
+    The doubt about a curve's line is widened `by_curves`.
+    """
     doubts, rng = model.doubt.weights if model.doubt else {}, generator(0, "doubt")
     numbers = {name: number for number, name in enumerate(model.variables)}
     scores, terms, shifts = ndtri((np.arange(draws) + 0.5) / draws), [], []
@@ -42,10 +45,13 @@ def draw_weights(model: Model, draws: int) -> DrawnWeights:
             for key in lagged
             if key["name"] in numbers and int(key["lag"]) <= MOST_LAG
         }
+        bent = {curve[0].parent for curve in model.conditional(name).curves if len(curve) == 1}
         for parent, weight in (absent | model.conditional(name).mean_weights).items():
             centre = centres.get(str(parent), np.nan)
             terms.append((numbers[name], numbers[parent.name], parent.lag, weight, centre))
-            shifts.append(by_parent.get(str(parent), 0 * mean))
+            shifts.append(
+                by_parent.get(str(parent), 0 * mean) * (by_curves if parent in bent else 1)
+            )
     return DrawnWeights._make(map(np.array, [*zip(*terms, strict=True), shifts]))
 
 

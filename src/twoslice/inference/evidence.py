@@ -139,7 +139,7 @@ class Evidence:
         """The log density at the mean of the widest noise. A discrete variable's counts as 1."""
         return min(
             -math.log(math.sqrt(2 * math.pi) * deviation) if deviation else 0
-            for name in {*self.model.variables} - {*self.model.inputs}
+            for name in self.model.named
             for initial in (True, False)
             for deviation in self.model.conditional(name, initial).deviations or [1]
         )

@@ -98,7 +98,7 @@ def decode_sequence(
 
     if math.isnan(found.log_joint) and not decoder.online and not decoder.path_only:
         found = _scored(found, decoder, budget, evidence, shown)
-    if found.exact and bends_unseen(network, evidence):
+    if found.exact and bends_unseen(network, evidence).any():
         found = found._replace(exact=False)
     if budget.lost_precision:
         return found._replace(exact=False, warnings=(*found.warnings, PRECISION_LOST))
@@ -166,7 +166,7 @@ def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
         or is_chain(network, hidden_variables(evidence))
         # Whether such a variable is determined depends on all that the filter has seen.
         or is_noiseless(network).any()
-        or bends_unseen(network, evidence)
+        or bends_unseen(network, evidence).any()
     ):
         return 1
     numbers = evidence.size + class_count(network) ** len(evidence)

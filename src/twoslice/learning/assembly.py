@@ -3,6 +3,7 @@
 What was set aside before the search comes back: constants, counters, functions, levels and drift.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -30,11 +31,12 @@ def assemble(
     transition: SliceFit,
     learner: Learner,
     taken: set[str],
+    shares: Collection[str] = (),
 ) -> tuple[Model, list[SliceFit]]:
     """Also returns the fits of the edges that the search did not see.
 
     Those are of the redundant readings and, with levels, of the constant drivers, whose effects
-    show only between sequences.
+    show only between sequences. `shares` are the readings on that scale.
     """
     whole, further, hidden = fit.whole, [], list[str]()
     steps = whole.without_past().labelled()
@@ -62,14 +64,15 @@ def assemble(
     has_level = whole.is_numeric & ~whole.is_counter
     if fit.levels is not None and has_level.any():
         numeric, levels = whole.only(has_level), fit.levels[:, has_level]
-        between, names = add_levels(first, later, numeric, levels, learner, taken)
+        by_curves = transition.design.bends_by(numeric.names, lambda b: b.levels, len(levels))
+        between, names = add_levels(first, later, numeric, levels, by_curves, learner, taken)
         further.append(between)
         hidden += names
     for name, sources in fit.design.identities.items():
         further.append(identity := _fit_identity(raw, fit, name, sources))
         noise = REDUNDANT * float(np.diff(whole.values[whole.rows, whole.names.index(name)]).var())
         later[name] = identity.conditionals()[name].plus({}, variance=noise)
-    baseline = add_curves(first, later, transition, fit, taken)
+    baseline = add_curves(first, later, transition, fit, taken, shares)
     hidden += baseline.inputs if baseline else ()
 
     readings = tuple(name for name in whole.names if name != whole.class_column)

@@ -158,4 +158,6 @@ def _overtaken(steps: list[Choices]) -> list[str]:
     changed = [[*after.changes_to(before)] for after, before in pairwise(steps[::-1])]
     latest, *earlier = changed or [[]]
     keywords = dict.fromkeys(keyword for changes in earlier for keyword in changes)
-    return [keyword for keyword in keywords if keyword not in {*latest, "lags", "period"}]
+    # A trend shows by the parents that it changes, and curves leave it fewer to change.
+    kept = {*latest, "lags", "period", *["trend"] * steps[-1].curves}
+    return [keyword for keyword in keywords if keyword not in kept]

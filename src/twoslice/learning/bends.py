@@ -19,7 +19,7 @@ from twoslice.learning.smoothing import smooth
 from twoslice.model.baseline import Baseline
 from twoslice.model.curves import Parent
 from twoslice.structure.correlations import shared_parts
-from twoslice.structure.curved.terms import Shape, standardised
+from twoslice.structure.curved.terms import Shape, is_uneven, standardised
 from twoslice.structure.pdag import Pdag
 
 STRONG = 0.25  # the variance of the bends, over that of the noise
@@ -64,17 +64,20 @@ class Bender:
         places = [tuple(map(parents.index, shape)) for shape in shapes]
         rows = ~is_drawn & chosen
         curves, links, total, treated, left = smooth(lines, named, places, self.treat, rows)
-        offsets = np.zeros((2, len(design.values)))
-        offsets[0, design.rows] = steady = self._steadied(total[None])
-        offsets[1, design.rows] = self._filtered(steady)
-        if is_drawn.any():  # their rows get an ordinary residual, and so leave the fit as it is
-            offsets[:, design.rows[is_drawn]] += left[is_drawn] - np.resize(
-                left[rows], is_drawn.sum()
-            )
+        sums, slow = np.zeros((2, len(design.values)))
+        sums[design.rows] = steady = self._steadied(total[None])
+        slow[design.rows] = steady - self._filtered(steady)
         seasons = total @ self._terms[1] if self.baseline else np.empty(0)
-        summary = standardised(np.vstack([lines, treated])[:, rows]) * rows.sum() ** 0.5
+        taken = total - steady[0] - (self._terms[0] @ seasons if self.baseline else 0)
+        levels = np.zeros(design.sequences.max() + 1)
+        levels[design.sequences[design.rows]] = taken
+        # A row with a drawn cell gets an ordinary residual, and so leaves the fit as it is.
+        sums[design.rows[is_drawn]] += left[is_drawn] - np.resize(left[rows], is_drawn.sum())
         is_strong = bool(treated.sum(axis=0)[rows].var() > STRONG * left[rows].var())
-        return Bent(curves, offsets, links, is_strong, seasons), summary
+        within = [column for shape in shapes for column in shape if column >= design.past]
+        is_settled = not (within and is_uneven(left[rows], self.cells(within)[:, rows]))
+        summary = standardised(np.vstack([lines, treated])[:, rows]) * rows.sum() ** 0.5
+        return Bent(curves, sums, slow, levels, links, is_strong, is_settled, seasons), summary
 
     def refitted(self, design: Design, dag: Pdag) -> Design:
         """With its curves fitted to its rows alone, which are among the bender's."""

@@ -1,9 +1,12 @@
 """From the fitted bends to the model's curves: their ends, and the seasons that they must know."""
 
+from collections.abc import Collection
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from twoslice.compute import Floats
 from twoslice.data.cells import unused_names
 from twoslice.learning.dynamics import explodes
 from twoslice.learning.families import SliceFit
@@ -13,11 +16,17 @@ from twoslice.model.baseline import Baseline
 from twoslice.model.conditional import ZERO
 from twoslice.model.curves import VAGUE_DEVIATION, Curve, Parent, Polyline
 
-FAR = 100  # times a parent's range: how far the slope at an end is kept
+NEAR = 3  # segments, which give the slope at an end
+FAR = 1e6  # times a parent's range: how far the slope at an end is kept
 
 
 def add_curves(
-    initial: Conditionals, later: Conditionals, transition: SliceFit, fit: Fit, taken: set[str]
+    initial: Conditionals,
+    later: Conditionals,
+    transition: SliceFit,
+    fit: Fit,
+    taken: set[str],
+    shares: Collection[str],
 ) -> Baseline | None:
     """In place. Returns the baseline, with the inputs that are new variables.
 
@@ -40,7 +49,7 @@ def add_curves(
         sizes = baseline.sizes_of(line.parent.name) if baseline else []
         return line._replace(less=input_for("baseline", line.parent, sizes))
 
-    for name, ended in _with_ends(later, transition, fit).items():
+    for name, ended in _with_ends(later, transition, fit, shares).items():
         curves = tuple(tuple(map(shifted, curve)) for curve in ended)
         weights = {line.less: 0.0 for curve in curves for line in curve if line.less}
         season = input_for("curves", Parent(name, 0), [*transition.design.bends[name].seasons])
@@ -48,13 +57,15 @@ def add_curves(
     return baseline
 
 
-def _with_ends(later: Conditionals, transition: SliceFit, fit: Fit) -> dict[str, list[Curve]]:
-    """Beyond the training range, a link goes on with the slope at that end.
+def _with_ends(
+    later: Conditionals, transition: SliceFit, fit: Fit, shares: Collection[str]
+) -> dict[str, list[Curve]]:
+    """Beyond the training range, a link goes on with the slope near that end.
 
-    In a loop, that could explode. There it goes on with its mean slope or, if those would explode
-    too, every link into a curved variable stays flat.
+    In a loop, that could explode. There it goes on as its line or, if the lines would explode too,
+    stays flat. So does one from a share, whose scale soars past its bounds.
     """
-    design, edges, ended = transition.design, transition.edges, {}
+    design, edges, ended = transition.design, transition.edges, dict[str, list[Curve]]()
     if not design.bends:
         return {}
     arcs = design.variables[edges.sources], edges.targets
@@ -63,22 +74,28 @@ def _with_ends(later: Conditionals, transition: SliceFit, fit: Fit) -> dict[str,
     loops, is_unstable = dict(zip(design.names, groups, strict=True)), explodes(transition)
     for name, bent in design.bends.items():
         bends = {curve[0].parent: curve[0] for curve in bent.curves if len(curve) == 1}
+        looped = {parent for parent in bent.links if loops[parent.name] == loops[name]}
         for parent, weight in later[name].mean_weights.items():
-            in_loop = loops.get(parent.name) == loops[name]
-            if in_loop and is_unstable and parent.name in fit.bender.readings:
+            is_flat = (parent in looped and is_unstable) or parent.name in shares
+            if is_flat and parent.name in fit.bender.readings:
                 ends = np.quantile(fit.bender.readings[parent.name][design.present], [0, 1])
                 bend = bends.get(parent) or Polyline.through(parent, ends, 0 * ends)
-                bends[parent] = _extended(bend, -weight, -weight)
-            elif parent in bends and not in_loop:
-                slopes = np.diff(bends[parent].values) / np.diff(bends[parent].at)
-                bends[parent] = _extended(bends[parent], slopes[0], slopes[-1])
-        ended[name] = [*((bend,) for bend in bends.values()), *(c for c in bent.curves if c[1:])]
+                bends[parent] = _extended(bend, np.full(2, -weight))
+            elif parent in bends.keys() - looped:
+                bends[parent] = _extended(bends[parent])
+        ended[name] = [(bend,) for bend in bends.values()]
+        for product in (curve for curve in bent.curves if curve[1:]):
+            is_flat = any(line.parent in looped or line.parent.name in shares for line in product)
+            ended[name].append(product if is_flat else tuple(map(_extended, product)))
     return ended
 
 
-def _extended(bend: Polyline, below: float, above: float) -> Polyline:
-    parent, at, values, _ = bend
-    reach = FAR * (at[-1] - at[0])
-    at = np.r_[at[0] - reach, at, at[-1] + reach]
-    values = np.r_[values[0] - reach * below, values, values[-1] + reach * above]
-    return Polyline.through(parent, at, values)
+def _extended(line: Polyline, slopes: Floats | None = None) -> Polyline:
+    """With a far point at each end. A single segment's slope would be too noisy to go on with."""
+    at, values, inner = np.array(line.at), np.array(line.values), min(NEAR, len(line.at) - 1)
+    if slopes is None:
+        ends = slice(inner + 1), slice(-inner - 1, None)
+        slopes = np.array([np.polyfit(at[end] - at[end][0], values[end], 1)[0] for end in ends])
+    reach = FAR * np.ptp(at) * np.array([-1, 1])
+    (first, last), (low, high) = at[[0, -1]] + reach, values[[0, -1]] + reach * slopes
+    return Polyline.through(line.parent, np.r_[first, at, last], np.r_[low, values, high])

@@ -25,6 +25,7 @@ from twoslice.structure.scores import Scorer
 from twoslice.structure.search import combine, search
 
 REACH, BLUR = 12, 4  # of a histogram: in deviations, and in bins
+SPARE_PARENTS = 4  # beyond the most that any variable has with lines
 LEAST_SHARE = 0.002  # of the variance that is left without it, for a bend to be worth having
 
 
@@ -51,6 +52,8 @@ def with_curves(
 
     curved = curved_scorer(design.size, cells, bender.treat, design.worth, learner.threads)
     curved = curved.with_penalty(learner.penalty(design.worth, design.size))
+    most = max(curved.score.most_parents, SPARE_PARENTS + max(map(len, linear.dag.parents)))
+    curved = curved.with_most_parents(min(most, design.size))
     start = [(a, b) for a, b in arcs if a < design.past and is_numeric[a]]
     dag = search(curved, design.past, rules, learner.seed, learner.threads, learner.draft, 2, start)
     rival = [arc for arc in directed(design, linear, learner).dag.arcs() if is_numeric[arc[0]]]
@@ -122,12 +125,12 @@ def _directed_by_noise(scorer: CurvedScorer, past: int, rules: Rules, dags: list
 def _gain_by_shape(residuals: Floats) -> float:
     """The deviance that a smoothed histogram gains over a Gaussian, beyond what chance gives."""
     rows = len(residuals)
-    step = 0.12 / rows ** (1 / 3)
+    step = 0.12 / rows ** (1 / 3)  # a histogram's best width shrinks so
     scores = (standardised(residuals) * rows**0.5).clip(-REACH, REACH)
     counts = np.bincount(((scores + REACH) / step).astype(int), minlength=int(2 * REACH / step))
     entropy = entr(gaussian_filter1d(counts / rows, BLUR)).sum()
     gain = rows * (np.log(2 * np.pi * np.e * (step**-2 + BLUR**2)) - 2 * entropy)
-    return max(float(gain) - 20 - 0.6 / step, 0)
+    return max(float(gain) - 20 - 0.6 / step, 0)  # Gaussian noise seldom gains that
 
 
 def _pruned(

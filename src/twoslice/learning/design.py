@@ -1,6 +1,6 @@
 """The design matrix that learning works on: a row for each step, and a column for each lag."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, pairwise
@@ -47,9 +47,12 @@ class Bent(NamedTuple):
     """What a variable's curves add to its lines."""
 
     curves: tuple[Curve, ...]
-    offsets: Floats  # (2, steps): their sum less its baseline and levels; and less its drift too
+    total: Floats  # (steps,): their sum, less its baseline and levels
+    slow: Floats  # (steps,): the part of that which is drift
+    levels: Floats  # (sequences,): what was taken out as those
     links: Mapping[Parent, Link]
     is_strong: bool  # whether its lines alone would mislead a test of directions, or a resample
+    is_settled: bool  # whether the noise is even, so that a curve within the step has a direction
     seasons: Floats  # the sum's baseline, as weights on `baseline_terms`
 
 
@@ -305,7 +308,14 @@ class Design:
     def bend(self, variable: int, like: "Design | None" = None) -> Floats:
         """What its curves add in each row, of this design or of one with other rows or values."""
         design, bent = like or self, self.bends.get(self.names[variable])
-        return bent.offsets[int(bool(design.filters)), design.rows] if bent else np.zeros(1)
+        if not bent:
+            return np.zeros(1)
+        return bent.total[design.rows] - (bent.slow[design.rows] if design.filters else 0)
+
+    def bends_by(self, names: list[str], part: Callable[[Bent], Floats], count: int) -> Floats:
+        """Shape (count, names), with 0 for a variable that has no curve."""
+        parts = (part(self.bends[n]) if n in self.bends else np.zeros(count) for n in names)
+        return np.column_stack([*parts])
 
     @cached_property
     def curved_arcs(self) -> dict[tuple[int, int], str]:
@@ -318,6 +328,10 @@ class Design:
             for line in curve
             if line.parent in columns and name in self.names
         }
+
+    @property
+    def unsettled(self) -> list[str]:
+        return [name for name, bent in self.bends.items() if not bent.is_settled]
 
     @property
     def strongly_bent(self) -> set[int]:

@@ -171,9 +171,9 @@ def add_drift(
     design, names, hidden = fit.design, whole.names, list[str]()
     removed = (whole.values - design.values[:, : len(names)])[design.present]
     # The end of a random walk has twice the variance of its course, and later tables start there.
-    later, first = (
-        2 * intercepts_for(each, names, removed).var(axis=0) for each in (transition, initial)
-    )
+    later, first = (intercepts_for(each, names, removed) for each in (transition, initial))
+    later -= design.bends_by(names, lambda bent: bent.slow, len(design.values))[design.present]
+    later, first = 2 * later.var(axis=0), 2 * first.var(axis=0)
     for variable in np.flatnonzero(whole.is_varying).tolist():
         initial[names[variable]] = initial[names[variable]].plus(
             {}, variance=float(first[variable])

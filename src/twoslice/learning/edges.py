@@ -44,8 +44,10 @@ def only_causes(edges: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_doubt(edges: pd.DataFrame, design: Design, labels: tuple[str, ...]) -> pd.DataFrame:
-    """The edges within a step from these labels to numbers are not oriented."""
+    """Within a step, those from these labels to numbers are not oriented, nor unsettled curves."""
     is_doubtful = edges.source.isin(labels) & ~edges.target.isin(design.categories)
+    is_bent = edges["shape"].isin(["curve", "product"]) & ~edges.source.isin(design.drivers)
+    is_doubtful |= is_bent & edges.target.isin(design.unsettled)
     return edges.assign(oriented=edges.oriented & ~(is_doubtful & (edges.lag == 0)))
 
 

@@ -74,8 +74,7 @@ def fit_choices(
     if not learner.regimes:
         return _fit_given_labels(raw, choices, learner, taken, hasty)
     with held_warnings():  # the second fit repeats those that still hold
-        lines = choices._replace(curves=False)
-        plain = _fit_given_labels(raw.only(~raw.is_class), lines, learner, taken)[0]
+        plain = _fit_given_labels(raw.only(~raw.is_class), choices, learner, taken)[0]
     found = find_regimes(raw, plain.design, plain.graph.dag, choices, learner)
     del plain
     seen = found.problem.labels

@@ -65,6 +65,8 @@ def is_better(fit: Fit, other: Fit, raw: Design) -> bool:
     cost, gains = HELD_OUT * added * penalty / 2, _gains(fit, other, raw, cycles)
     if spared > min(readings, MANY * len(_causes(other))):
         return bool(other.design.bends) or not is_gain(-gains, -cost)  # curves mimic even better
+    if "curves" in changes and fit.design.strongly_bent:  # the late rows may all lie past the bend
+        return is_gain(gains, cost) or is_gain(_gains(fit, other, raw, cycles, spread=True), cost)
     # Readings that wander off shift their errors, which can drown what a lag gains step by step.
     return is_gain(gains, cost) or (
         fit.choices.lags != other.choices.lags
@@ -99,12 +101,24 @@ def _cyclic_causes(fit: Fit, other: Fit) -> set[str]:
     return {*_causes(other)} & {*np.compress(left < NEXT_TO_NOTHING * before, fit.whole.names)}
 
 
-def _gains(fit: Fit, other: Fit, raw: Design, unscored: set[str], centred: bool = False) -> Floats:
-    """In log density, for blocks of held-out rows, on the cells that both predict."""
+def _gains(
+    fit: Fit,
+    other: Fit,
+    raw: Design,
+    unscored: set[str],
+    centred: bool = False,
+    spread: bool = False,
+) -> Floats:
+    """In log density, for blocks of held-out rows, on the cells that both predict.
+
+    They are the late ones or, if `spread`, every third block of the table.
+    """
     rows = np.intersect1d(fit.design.labelled().rows, other.design.labelled().rows)
     is_late = later_steps(raw)[rows]
     if is_late.sum() < 2 or is_late.all():  # no sequence has both, so whole ones are held out
         is_late = np.arange(len(rows)) >= (1 - HELD_OUT) * len(rows)
+    if spread:
+        is_late = np.arange(len(rows)) * 3 * BLOCKS // len(rows) % 3 == 1
     scored = set.intersection(
         *({*np.compress(each.design.responds, each.design.names)} for each in (fit, other))
     )

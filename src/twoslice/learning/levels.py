@@ -167,17 +167,20 @@ def add_levels(
     transition: Conditionals,
     design: Design,
     levels: Floats,
+    by_curves: Floats,
     learner: Learner,
     taken: set[str],
 ) -> tuple[SliceFit, list[str]]:
     """In place, each sequence's levels become hidden variables that never change.
 
     A level enters only its own reading's regression, so the decoder's covariance stays diagonal.
-    The design has only numbers, and `levels` has shape (sequences, those).
+    The design has only numbers, and `levels` has shape (sequences, those). So has `by_curves`,
+    the part of each that its curves give it.
 
     Returns the regressions of the levels on the constant drivers, and the levels' names.
     """
     later, first = (intercepts_for(each, design.names, levels) for each in (transition, initial))
+    later -= by_curves
     between = _between_sequences(design, later.copy(), learner)
     on_drivers = between.conditionals()
     shortness = np.mean(1 / np.bincount(design.sequences[design.present]).clip(min=1))

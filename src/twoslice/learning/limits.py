@@ -192,6 +192,11 @@ def objections_to(design: Design) -> dict[str, str]:
         )
         keywords = (key for key in Choices._fields if key != "lags")
         return objections | {key: f"{option(key)} {reason}" for key in keywords}
+    if design.regimes is not None:
+        objections["curves"] = (
+            f"{option('regimes')} cannot be combined with {option('curves', True)}, and regimes "
+            "may stand in for a curve; leave out one of the two"
+        )
     if not may_drift(design):
         objections["drift"] = (
             f"{option('drift', True)} takes {LEAST_STEPS} or more steps in an average sequence; "

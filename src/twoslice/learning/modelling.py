@@ -52,12 +52,13 @@ class Modeller(NamedTuple):
         counted = replace(fit, whole=replace(fit.whole, regimes=fit.design.regimes))
         model, unsearched = self._assemble(counted, (initial, fullest), doubt)
         if fit.whole.class_column is not None and (decoding[1] is not fullest or learner.lasting):
-            decoder = self._assemble(fit, decoding, Doubt(doubt.until))[0]
-            model = replace(decoder, forecasting=model)
+            lesser = Doubt(doubt.until, unsettled=doubt.unsettled)
+            model = replace(self._assemble(fit, decoding, lesser)[0], forecasting=model)
             held_out = hold_out(fit, decoding[1], partial(plainly, decoding[1]))
         return with_normal(model, fit, held_out, readings, cleaned), unsearched, bool(memory)
 
     def _assemble(self, fit: Fit, slices: Slices, doubt: Doubt) -> tuple[Model, list[SliceFit]]:
         raw, scales, codes, _ = self.cleaned
-        model, unsearched = assemble(fit, raw, *slices, self.learner, self.taken)
+        shares = {name for name, scale in scales.items() if scale.kind == "share"}
+        model, unsearched = assemble(fit, raw, *slices, self.learner, self.taken, shares)
         return replace(model.with_units(scales, codes), doubt=doubt), unsearched

@@ -138,8 +138,7 @@ def _read_choices(keywords: dict[str, Any]) -> tuple[Choices, frozenset[str]]:
     given = {key for key in readers if keywords[key] is not None}
     free = {key for key in ("lags", "factors") if _is_auto(keywords[key])}
     if keywords["auto"]:
-        # Regimes can stand in for a curve, and each trial would have to find them again.
-        free |= readers.keys() - given - ({"curves"} if keywords["regimes"] else set())
+        free |= readers.keys() - given
     chosen = {key: read(keywords[key]) for key, read in readers.items() if key in given - free}
     return Choices(**chosen), frozenset(free)
 

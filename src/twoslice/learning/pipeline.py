@@ -164,7 +164,7 @@ def learn_network(
 
     # The model, with what it knows of its own errors.
     add_near_misses(doubts, transition, weighed)
-    doubt = Doubt(until, doubts, triggers={**diagnosis.turned})
+    doubt = Doubt(until, doubts, triggers={**diagnosis.turned}, unsettled=design.unsettled)
     is_plain = fit.choices == Choices() and not (resamples or declined or diagnosis.faults)
     may_hide_lags = not was_sound or design.values.size <= FEW_CELLS
     if (remembers := request.memory) is None:

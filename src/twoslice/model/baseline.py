@@ -51,7 +51,7 @@ class Baseline(NamedTuple):
     ] = ()  # variables that always read 0, so that a curve can know the season
 
     def __bool__(self) -> bool:
-        return bool(self.trend or self.waves)
+        return bool(self.trend or self.waves or self.inputs)
 
     def at(self, times: Floats, names: Sequence[str]) -> Floats:
         """Shape (times, names), from times in steps. It is 0 for a name that has no baseline."""

@@ -85,7 +85,7 @@ def term_of(network: Network, row: int, position: int, parent: float) -> float:
 def curves_of(network: Network, slice_index: int, variable: int) -> tuple[int, int, int]:
     """Its first curve, the end of them, and the step from a curve's number to its weight's."""
     first, end = network.curve_spans[variable, 0], network.curve_spans[variable, 1]
-    return first, end * slice_index, network.continuous_counts[1, variable] - first
+    return first, end if slice_index else first, network.continuous_counts[1, variable] - first
 
 
 @large_inner_kernel

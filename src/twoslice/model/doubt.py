@@ -36,6 +36,7 @@ class Doubt:
     # By variable: its mean move from step to step, the largest, and the calmest sequence's share.
     moves: dict[str, list[float]] = field(default_factory=dict)
     triggers: dict[str, str] = field(default_factory=dict)  # by label, a number that it follows
+    unsettled: list[str] = field(default_factory=list)  # whose curves may point the wrong way
 
     def __post_init__(self) -> None:
         for rows in self.stretches.values():

@@ -220,6 +220,9 @@ def _slice(document: Document, rows_of: dict[str, list[RowEntry]], most_lag: int
             conditionals[name] = Conditional.read(name, entries, document.discrete, read_parent)
             if conditionals[name].curves and not most_lag:
                 raise InputError("only the transition can have curves")
+            less = (line.less for curve in conditionals[name].curves for line in curve)
+            inputs = document.baseline.inputs if document.baseline else []
+            check_known((each.name for each in less if each), inputs, "name among the inputs")
     try:
         parents_first(variables, conditionals)
     except CycleError as error:

@@ -24,7 +24,7 @@ from twoslice.errors import InputError, listing, option, warn
 from twoslice.files import PathName, write_files
 from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline, baseline_entry
 from twoslice.model.conditional import Conditional, Parameters, Row
-from twoslice.model.curves import parents_of
+from twoslice.model.curves import Parent, parents_of
 from twoslice.model.doubt import Doubt
 from twoslice.model.normal import Normal
 from twoslice.model.scales import Components, Scale
@@ -101,6 +101,11 @@ class Model:
     def inputs(self) -> tuple[str, ...]:
         """The variables that only stand for a baseline. No table has them, and no result."""
         return self._baseline.inputs if self._baseline else ()
+
+    @cached_property
+    def named(self) -> tuple[str, ...]:
+        """The variables that users see: all but the inputs."""
+        return tuple(name for name in self.variables if name not in self.inputs)
 
     @cached_property
     def curved(self) -> tuple[str, ...]:
@@ -203,7 +208,7 @@ class Model:
             }
             for each in self._slices
         )
-        doubt = self.doubt and Doubt(self.doubt.until, triggers=self.doubt.triggers)
+        doubt = self.doubt and replace(self.doubt, weights={}, stretches={}, moves={})
         return replace(self, _slices=(initial, transition), doubt=doubt, forecasting=None)
 
     def encode(self, readings: Floats, times: Floats) -> Floats:
@@ -279,7 +284,7 @@ class Model:
         return np.zeros((len(times), len(names)))
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.discrete)} discrete, {len(self.continuous)} continuous"
+        sizes = f"{len(self.discrete)} discrete, {len(self.named) - len(self.discrete)} continuous"
         return f"<Model: {sizes}, class {self.class_variable!r}>"
 
     def to_dict(self) -> dict[str, Any]:
@@ -356,11 +361,11 @@ def links_within_step(model: Model) -> dict[str, list[str]]:
 
     for child in model.variables:
         conditional = model.conditional(child)
-        settled = {
-            each.name for curve in conditional.curves for each in parents_of(curve) if not each.lag
-        }
+        curves = () if model.doubt and child in model.doubt.unsettled else conditional.curves
+        settled = {parent for curve in curves for parent in parents_of(curve)}
         for parent, lag in conditional.parents:
-            if not lag and parent not in {*settled, *model.inputs} and could_turn(parent, child):
+            is_open = Parent(parent, lag) not in settled and parent not in model.inputs
+            if not lag and is_open and could_turn(parent, child):
                 for end, other in ((parent, child), (child, parent)):
                     if other in readings:
                         links[end].append(f"{parent} -> {child}")

@@ -226,17 +226,21 @@ def is_linear(network: Network) -> bool:
     return not (network.states.any() or has_curves(network))
 
 
-def bends_unseen(network: Network, evidence: Floats, first: int = 1) -> bool:
-    """Whether a curve needs a hidden cell, from this step on. The filter then approximates it."""
+def bends_unseen(network: Network, evidence: Floats, first: int = 1) -> Bools:
+    """Shape (steps from `first` on, variables): where a curve needs a hidden cell.
+
+    The filter then approximates it. Without curves, there are no steps.
+    """
     if not has_curves(network):
-        return False
-    curves, spans = np.arange(len(network.curve_points))[:, None], network.curve_spans
-    chosen, owners = np.nonzero((spans[:, 0] <= curves) & (curves < spans[:, 1]))
-    positions, size = network.curve_parents[chosen].reshape(-1, 4), len(network.states)
-    offsets = network.continuous_parents[1, owners[:, None], positions]
-    backs, variables = np.divmod(np.unique(offsets[positions >= 0]), size)
-    steps = (np.arange(first, len(evidence))[:, None] + backs).clip(0)
-    return bool(np.isnan(evidence[steps, variables]).any())
+        return np.zeros((0, 0), bool)
+    size, steps = len(network.states), np.arange(first, len(evidence))
+    unseen = np.zeros((len(steps), size), bool)
+    for variable in np.flatnonzero(np.ptp(network.curve_spans, axis=1)):
+        positions = network.curve_parents[slice(*network.curve_spans[variable])]
+        offsets = network.continuous_parents[1, variable, positions[positions >= 0]]
+        cells = evidence[(steps[:, None] + offsets // size).clip(0), offsets % size]
+        unseen[:, variable] = np.isnan(cells).any(axis=1)
+    return unseen
 
 
 def parameter_sizes(network: Network) -> tuple[int, int, int]:

@@ -9,12 +9,21 @@ from twoslice.compute import Bools, Floats, stop_flag
 from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.posterior import IMPOSSIBLE, Mixture, UndecodableError, before_first_step
 from twoslice.model.model import Model
-from twoslice.model.network import Network, edges_of, is_noiseless, lenient, parent_offsets
+from twoslice.model.network import (
+    Network,
+    bends_unseen,
+    edges_of,
+    has_curves,
+    is_noiseless,
+    lenient,
+    parent_offsets,
+)
 from twoslice.model.normal import Normal
 from twoslice.monitoring.charts import LAST, Charts, Norms, chart, new_charts
 from twoslice.monitoring.residuals import Standardised, standardise
 from twoslice.monitoring.walks import Walks, hold, new_walks
 
+UNSEEN = 0.5  # the weight of a residual whose curve has an empty parent, as its tails are heavy
 SPAN_CELLS = 2**16  # of the steps taken at once, so that their residuals stay in the cache
 
 
@@ -87,6 +96,9 @@ def follow(watch: Watch, readings: Floats, values: Floats, watched: Watched) -> 
         cells, adapted = readings[rows], watched.adapted[rows]
         if (unread := np.isnan(charts.record[LAST] if step else readings[0])).any():
             _skip_first_readings(budget.network, unread, cells, found.charted)
+        if has_curves(budget.network):
+            unseen = bends_unseen(budget.network, evidence[: step + len(cells)], step)
+            found.charted[:] *= np.where(unseen, UNSEEN, 1)[:, None]
         if len(walks.readings):
             hold(walks, norms.limit, norms.adapts, found.charted, adapted)
         watched.blame[rows], scores = chart(norms, charts, step, cells, found.charted, adapted)

@@ -53,7 +53,9 @@ def draw(
     if target:
         path = pd.Index(model.discrete[target]).get_indexer(steps[target])
         readings[target] = readings[target].fillna(given)
-    names = chosen_variables(variables, model.variables) or _most_telling(model, readings, path)
+    names = chosen_variables(variables, model.named) or _most_telling(
+        model, readings[[*model.named]], path
+    )
     names = list(dict.fromkeys([*filter(None, [target]), *names]))
 
     picture, stack = panels.variable_panels(model, readings[names])

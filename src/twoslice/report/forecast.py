@@ -42,8 +42,9 @@ def draw(
         evidence, index, np.clip(PAST_PER_STEP * horizon, LEAST_PAST, MOST_PAST)
     )
     settings = pd.DataFrame(all_settings[index], ahead.index, model.variables)
-    known = [name for name in model.variables if name not in model.inputs]
-    names = chosen_variables(variables, known) or _most_telling(model, past[known], settings)
+    names = chosen_variables(variables, model.named) or _most_telling(
+        model, past[[*model.named]], settings
+    )
 
     picture, stack = panels.variable_panels(model, past[names])
     for panel, name in zip(stack, names, strict=True):

@@ -12,7 +12,7 @@ from twoslice.model.scales import Scale
 from twoslice.report.style import BLUE, GREEN, RED, Picture, chosen_variables, labels_of, styled
 
 MOST_POINTS, BINS = 3000, 20
-LEVELS = {"low": (0.1, BLUE), "middling": (0.5, GREEN), "high": (0.9, RED)}  # of a partner
+LEVELS = 0.1, 0.5, 0.9  # the quantiles of a partner at which a product is drawn
 
 
 @styled
@@ -51,13 +51,16 @@ def draw(
     shown = slice(None, None, 1 + len(partial) // MOST_POINTS)
     panel.scatter(readings[shown], partial[shown], 5, "0.6", alpha=0.4, linewidths=0, label="Rows")
     grid = np.linspace(cells[parent].min(), cells[parent].max(), 200)
-    for name, (level, colour) in LEVELS.items() if partners else [("", (0.5, BLUE))]:
-        at = {each: np.full_like(grid, np.quantile(cells[each], level)) for each in partners}
-        first = {each: np.full_like(grid, np.median(cells[each])) for each in partners[1:]}
-        text = f"With {name} {Parent(labels[partners[0].name], partners[0].lag)}" if name else "Fit"
-        fitted = term(at | first | {parent: grid}) - usual
-        panel.plot(scale.invert(grid), fitted, color=colour, lw=2, label=text)
-    if not partners:
+    usuals = {each: np.full_like(grid, np.median(cells[each])) for each in partners}
+    if partners:
+        partner, its_scale = partners[0], dict(model.scales_of([partners[0].name])).get(0, Scale())
+        levels = np.unique(np.quantile(cells[partner], LEVELS, method="nearest"))
+        for level, colour in zip(levels, (BLUE, RED, GREEN), strict=False):
+            fitted = term(usuals | {partner: 0 * grid + level, parent: grid}) - usual
+            text = f"{its_scale.invert(np.array(level)):.3g}"
+            panel.plot(scale.invert(grid), fitted, color=colour, lw=2, label=text)
+    else:
+        panel.plot(scale.invert(grid), term({parent: grid}) - usual, color=BLUE, lw=2, label="Fit")
         bins = pd.DataFrame({"x": readings, "y": partial}).groupby(
             pd.qcut(readings, BINS, False, duplicates="drop")
         )
@@ -66,7 +69,8 @@ def draw(
     written = Parent(labels[edge.source], edge.lag)
     panel.set(xlabel=str(written), ylabel=f"What it adds to {labels[edge.target]}{units}")
     panel.set_title(f"{written} → {labels[edge.target]}: a {edge['shape']}", loc="left")
-    picture.legend(loc="outside lower center", ncols=4, frameon=False)
+    title = f"The fit, by {Parent(labels[partner.name], partner.lag)}" if partners else None
+    picture.legend(loc="outside lower center", ncols=4, frameon=False, title=title)
     return picture
 
 

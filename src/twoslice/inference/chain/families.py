@@ -197,7 +197,7 @@ def _read_family(
             cells[PARENTS + curve + shift, i] = curve_at(
                 network, age * size, variable, curve, values
             )
-    return stride, count + max(end - first, 0)
+    return stride, count + end - first
 
 
 @inner_kernel

@@ -104,7 +104,7 @@ def accumulate_statistics(
     """Add the sequence to EM's sums. Returns its log-likelihood, and whether all is exact."""
     out = _new_output(budget, evidence)._replace(for_em=True, sums=sums)
     total, exact = _both_passes(budget, evidence, out)
-    return total, exact and not bends_unseen(budget.network, evidence)
+    return total, exact and not bends_unseen(budget.network, evidence).any()
 
 
 def gap_boundaries(evidence: Floats, depth: int) -> list[int]:

@@ -288,7 +288,7 @@ def _add_sums(
         if not is_seen:  # the filter's line for a curve would flatten it
             continue
         sums.products[row, ONE, ONE] += mass
-        for a in range(CHILD, lines + max(end - first_curve, 0)):
+        for a in range(CHILD, lines + end - first_curve):
             offset = variable if a == CHILD else offsets[a - PARENTS]
             first = state_index[base + offset] if a < lines else NOT_IN_STATE
             if a < lines:

@@ -9,7 +9,13 @@ from twoslice.compute import Floats, Ints
 from twoslice.learning.checks.residuals import ALL_UP_TO, FALSE_ALARM, SAMPLED, Finding, Residuals
 from twoslice.learning.noise import robust_scores
 from twoslice.learning.refinement import directed
-from twoslice.structure.curved.terms import orthonormal_bends, product_gains, standardised
+from twoslice.structure.correlations import shared_parts
+from twoslice.structure.curved.terms import (
+    is_uneven,
+    orthonormal_bends,
+    product_gains,
+    standardised,
+)
 
 LEAST_ROWS, SCREENED_ROWS, SCREENED_CELLS = 60, 400, 100_000  # the screen takes the larger
 REACH = 2  # lags beyond the model's, as no other check sees a curve that has no linear part
@@ -56,13 +62,22 @@ def _find_bends(residuals: Residuals, least_share: float) -> Finding | None:
         cells[is_moved & (lags[places] == 0)] = 0
         bends, products = orthonormal_bends(cells[:2]), product_gains(cells[2:], errors)
         pair = 2 + np.array(np.unravel_index(products.argmax(), products.shape))
-        terms = standardised(np.vstack([*((bends @ errors)[:, None] @ bends), cells[pair].prod(0)]))
+        # The target's own past holds much of the bend of a slow reading, and would hide the rest.
+        lines = standardised(design.cells(np.array(sorted(dag.parents[node]), int)))
+        lines = shared_parts(lines, lines @ lines.T) if len(lines) else lines
+        bends -= bends @ lines.T @ lines
+        fitted = [np.linalg.lstsq(each.T, errors, rcond=1e-5)[0] @ each for each in bends]
+        terms = standardised(np.vstack([*fitted, cells[pair].prod(0)]))
         gains = robust_scores(np.stack([np.broadcast_to(errors, terms.shape), terms], 1))[:, 0]
         is_shown = (gains * design.efficiency > least) & ((terms @ errors) ** 2 > least_share)
         for term in np.flatnonzero(is_shown).tolist():
             new = {*lags[places[pair if term == 2 else [term]]].tolist()} - known
             if new or not choices.curves:
                 found.setdefault(target, new)
+        within = [a for a in dag.parents[node] if a - design.past in residuals.readings]
+        for parent in within if least_share == NOTABLE and not choices.curves else ():
+            if _gain_if_turned(residuals, parent - design.past, target) > least[0]:
+                found[target] = set()
     if not found:
         return None
     # The lags that there are come first, as the user may have fixed them.
@@ -70,6 +85,17 @@ def _find_bends(residuals: Residuals, least_share: float) -> Finding | None:
     return Finding(
         [*found], choices._replace(curves=True, lags=tuple(sorted({*choices.lags, *new})))
     )
+
+
+def _gain_if_turned(residuals: Residuals, source: int, target: int) -> float:
+    """A curve can be nearly straight the wrong way round. Its noise is then uneven."""
+    cause, noise = residuals.innovations[residuals.design.rows][:, [source, target]].T.astype(float)
+    reading = standardised(residuals.design.cells(np.array([residuals.design.past + target])))
+    if not is_uneven(noise, cause[None]):
+        return 0
+    cause -= cause @ reading.T @ reading
+    (bends,) = orthonormal_bends(reading)
+    return robust_scores(standardised(np.array([[cause, bends @ cause @ bends]])))[0, 0]
 
 
 def _screen(

@@ -8,6 +8,7 @@ from twoslice.compute import Floats
 
 TERMS = 5  # a line and its bends
 KNOTS = np.linspace(0.02, 0.98, TERMS + 1)  # as quantiles
+UNEVEN = 0.03, 15  # a share of a size's variance, and what chance adds to it times the rows
 LEAST_BEND = 1e-6  # of a term's variance, beyond the others
 
 Shape = tuple[int, ...]  # the column of a curve, or the two of a product
@@ -50,6 +51,13 @@ def orthonormal_bends(
 
 def _less_line(bends: Floats, lines: Floats) -> Floats:
     return bends - bends @ lines[..., None] * lines[:, None]
+
+
+def is_uneven(noise: Floats, readings: Floats) -> bool:
+    """Whether its size clearly depends on one of the readings."""
+    readings, sizes = standardised(readings), standardised(abs(noise))
+    shares = (readings @ sizes) ** 2 + np.square(orthonormal_bends(readings) @ sizes).sum(axis=1)
+    return bool(shares.max() > UNEVEN[0] + UNEVEN[1] / len(noise))
 
 
 def product_gains(readings: Floats, residuals: Floats) -> Floats:
