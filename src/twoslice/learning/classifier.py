@@ -7,6 +7,8 @@ keeps all its parents.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -55,9 +57,11 @@ def choose_classifier(
     def build(graph: SliceFit, needed: Bools, rows: Design) -> Model:
         return assemble(fit, raw, *slices(graph, needed, rows), learner, taken)[0]
 
+    levels = (fit.choices.levels + fit.choices.drift) * design.is_numeric.sum()
+    hidden = design.is_factor.sum() + levels
+
     def folds_of(graph: SliceFit) -> Folds | Stretches:
-        levels = (fit.choices.levels + fit.choices.drift) * design.is_numeric.sum()
-        if (hidden := design.is_factor.sum() + levels) or design.bends:
+        if hidden or design.bends:
             return Stretches(raw, graph, build, hidden, threads)
         return Folds(design, graph, threads)
 
@@ -65,6 +69,13 @@ def choose_classifier(
     held_out = fullest.decode(later.class_children)
     if held_out.accuracy >= 1 - SLACK:
         return Classifier(initial, later, held_out)
+    if design.bends:  # they can stand in for the class, so they must clearly beat the best lines
+        straight = fit_dag(replace(labelled, bends={}), later.dag, threads)
+        plain = replace(fit, design=replace(design, bends={}))
+        lines = choose_classifier(plain, raw, initial, straight, learner, taken)
+        rival = folds_of(lines.transition).decode(lines.transition.class_children)
+        gains = 1.0 * (held_out.decoded == held_out.labels) - (rival.decoded == rival.labels)
+        return lines if _is_luck(held_out, gains, 2) else Classifier(initial, later, held_out)
 
     reduced = [learner.fit(labelled, dag) for dag in _reductions(later, learner)]
     nobody = np.zeros(len(design.names), bool)
@@ -84,18 +95,19 @@ def _choose_among(tried: list[Candidate], fullest: HeldOut) -> Candidate:
     class changes is one more that can mislead: the fewest are taken, within one.
     """
     best = max(tried, key=lambda each: each.hits.sum())
-    # Mistakes come in runs, so the independent trials are the spells of a class, not its rows.
-    spells = np.flatnonzero(np.diff(fullest.labels, prepend=-1))
-
-    def is_luck(shortfalls: Floats, errors: int) -> bool:
-        by_spell = np.add.reduceat(shortfalls - shortfalls.mean(), spells)
-        return shortfalls.sum() <= max(SLACK * len(shortfalls), errors * np.linalg.norm(by_spell))
-
+    is_luck = partial(_is_luck, fullest)
     if isinstance(best.folds, Stretches):  # in these, even poor models come close to the best
         return tried[0] if is_luck(1.0 * best.hits - tried[0].hits, 1) else best
     is_trusted = is_luck(fullest.confidence - (fullest.decoded == fullest.labels), 2)
     close = [each for each in tried if is_luck(1.0 * best.hits - each.hits, 2 if is_trusted else 1)]
     return min(close, key=lambda each: (0 if is_trusted else each.needed.sum(), each.score))
+
+
+def _is_luck(held_out: HeldOut, shortfalls: Floats, errors: int) -> bool:
+    """Mistakes come in runs, so the independent trials are the spells of a class, not its rows."""
+    spells = np.flatnonzero(np.diff(held_out.labels, prepend=-1))
+    by_spell = np.add.reduceat(shortfalls - shortfalls.mean(), spells)
+    return shortfalls.sum() <= max(SLACK * len(shortfalls), errors * np.linalg.norm(by_spell))
 
 
 def _candidates(folds: Folds | Stretches, cut_off: Floats, required: Bools) -> Iterator[Candidate]:
