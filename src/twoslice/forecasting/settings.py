@@ -99,7 +99,8 @@ def _check_shares(model: Model, values: Floats) -> None:
     """Past its bounds a share's scale soars, and so would whatever follows it by a line."""
     for index, scale in model.scales_of(model.variables):
         name, cells = model.variables[index], values[:, index]
-        if scale.kind != "share" or not np.nansum(abs(cells - cells.clip(*scale.numbers))):
+        low, high = scale.numbers if scale.kind == "share" else (-np.inf, np.inf)
+        if not ((cells < low) | (cells > high)).any():
             continue
         for child in map(model.conditional, model.continuous):
             lines = {*child.continuous_parents} - {curve[0].parent for curve in child.curves}
