@@ -81,7 +81,7 @@ class Bender:
 
     def refitted(self, design: Design, dag: Pdag) -> Design:
         """With its curves fitted to its rows alone, which are among the bender's."""
-        if not design.bends or (len(design.bends) > MANY and len(design.rows) > 10 * MANY):
+        if not design.bends or (len(design.bends) > MANY and len(self.design.rows) > 10 * MANY):
             return design
         columns, bends = {design.as_parent(column): column for column in range(design.size)}, {}
         is_numeric, chosen = (
