@@ -21,6 +21,7 @@ LEAST_GAIN = 2  # in deviance, for one reading
 SPELL = 25  # rows that share a variance
 LEAST_ROWS, LEAST_KEPT = 100, 0.85  # the second is a share of the rows
 LEAST_NOISE = 1e-3  # of a reading's deviation
+SINGULAR = -1e9  # stands for the log of 0, which a parent that is constant in these rows gives
 
 
 def with_memory(fit: SliceFit, choices: Choices, learner: Learner) -> SliceFit | None:
@@ -90,6 +91,7 @@ def _deviances(sums: Floats, ridges: Floats) -> Floats:
     """Shape (widths, families): -2 log marginal likelihood, but for a constant."""
     totals = sums[..., :1] / np.sqrt(sums[..., :1, :1].clip(1))
     scatter = (sums - totals * totals.mT).sum(axis=1) + ridges[..., None] * np.eye(ridges.shape[2])
-    whole, among = (np.linalg.slogdet(scatter[..., first:, first:])[1] for first in (1, 2))
+    logs = (np.linalg.slogdet(scatter[..., first:, first:])[1] for first in (1, 2))
+    whole, among = (each.clip(SINGULAR) for each in logs)
     prior = np.log(np.where(ridges, ridges, 1)).sum(axis=2)
     return sums[0, :, 0, 0].sum() * (whole - among) + among - prior
