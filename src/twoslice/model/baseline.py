@@ -46,9 +46,8 @@ class Baseline(NamedTuple):
     trend: Mapping[str, float]  # the rise in each step
     waves: tuple[Wave, ...]
     training_rows: int = 0  # in the longest sequence, where the timeline counts rows
-    inputs: tuple[
-        str, ...
-    ] = ()  # variables that always read 0, so that a curve can know the season
+    # Variables that always read 0, so that a curve can know the season.
+    inputs: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.trend or self.waves or self.inputs)
