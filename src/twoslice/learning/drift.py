@@ -4,10 +4,10 @@ One filter, the same for every reading, takes the slow part out and leaves the w
 were. In the model, the intercept of each reading that drifts is a hidden random walk.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
@@ -45,41 +45,48 @@ def drifting_lags(design: Design, choices: Choices) -> list[int]:
 
 def followed(values: Floats, design: Design, steps: Ints, lag: int, rate: float) -> Floats:
     """For each of the steps, the exponential average of those a multiple of `lag` before it."""
-    table, sequences = pd.DataFrame(values, copy=False), design.sequences[steps]
-    reach = np.minimum(lag / rate, np.bincount(sequences)[sequences] / 2)  # of no held-out step
-    is_early = np.arange(len(steps)) - sequences.searchsorted(sequences) < reach
-    start = table[is_early].groupby(sequences[is_early]).mean().loc[sequences]
-    phases = sequences * lag + np.rint(design.times[steps]).astype(int) % lag
-    averages = np.array(start, float, order="C")
-    cells = np.ascontiguousarray(np.where(np.isnan(values), averages, values))
-    _average(
-        cells,
-        pd.Series(range(len(steps))).groupby(phases).shift(fill_value=-1).to_numpy(copy=True),
-        rate,
-        averages,
-    )
+    ends = np.flatnonzero(np.diff(design.sequences[steps], prepend=-1, append=-1))
+    phases, averages = np.rint(design.times[steps]).astype(np.int64) % lag, np.empty(values.shape)
+    cells, workspace = np.ascontiguousarray(values, float), np.empty((lag + 1, values.shape[1]))
+    _average(cells, ends, phases, rate, workspace, averages)
     return averages
 
 
 @kernel
-def _average(cells: Floats, previous: Ints, rate: float, averages: Floats) -> None:
-    """In place, each row that has a `previous` one moves on from that."""
-    for row, before in enumerate(previous):
-        if before >= 0:
-            averages[row] = (1 - rate) * averages[before] + rate * cells[before]
+def _average(
+    cells: Floats, ends: Ints, phases: Ints, rate: float, latest: Floats, averages: Floats
+) -> None:
+    """`latest` has a row for each phase, and last the mean that stands in for an empty cell."""
+    lag, width = len(latest) - 1, cells.shape[1]
+    for sequence in range(len(ends) - 1):
+        first, end = ends[sequence], ends[sequence + 1]
+        early = math.ceil(min(lag / rate, (end - first) / 2))  # so no step of them is held out
+        for column in range(width):
+            total, count = 0.0, 0
+            for cell in cells[first : first + early, column]:
+                if not math.isnan(cell):
+                    total, count = total + cell, count + 1
+            for phase in range(lag + 1):
+                latest[phase, column] = total / count if count else math.nan
+        for row in range(first, end):
+            average = latest[phases[row]]
+            for column in range(width):
+                cell = cells[row, column]
+                averages[row, column] = average[column]
+                cell = latest[lag, column] if math.isnan(cell) else cell
+                average[column] = (1 - rate) * average[column] + rate * cell
 
 
 def follow(errors: Floats, design: Design, lags: list[int], known: Bools) -> tuple[Floats, Drift]:
     """What is left of the rows' errors by the averages that predict the `known` ones best."""
     drift, allowance = Drift(), np.exp(-default_penalty(known.sum(), design.size) / known.sum())
     for lag in lags:
-        best, least = errors, allowance * errors[known].var(axis=0) * design.is_varying
+        best, least = errors.copy(), allowance * errors[known].var(axis=0) * design.is_varying
         drift[lag] = np.zeros(len(least))
         for rate in RATES:
             left = errors - followed(errors, design, design.rows, lag, rate)
-            wins = (squares := np.mean(left[known] ** 2, axis=0)) < least
-            best, least = np.where(wins, left, best), np.minimum(squares, least)
-            drift[lag][wins] = rate
+            wins = (squares := known @ np.square(left) / known.sum()) < least
+            best[:, wins], least[wins], drift[lag][wins] = left[:, wins], squares[wins], rate
         errors = best
     return errors, drift
 

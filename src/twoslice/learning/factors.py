@@ -26,7 +26,7 @@ from twoslice.structure.scores import default_score
 from twoslice.structure.search import search
 
 ROUNDS = 6  # of search, at most
-ITERATIONS = 30  # of EM in a round, at most
+ITERATIONS = 12  # of EM in a round, at most
 DRAWN_ROWS, MOST_DRAWS = 8000, 50  # to estimate the posterior covariance
 LAGGED_LOADING = 2.0  # its cost, as in the AIC: most are 0, and should only not be rewarded
 RIDGE = 1e-8
@@ -65,41 +65,37 @@ class FactorSample:
         self.correlations = correlations = design.whole_block(threads)
         self.lags = factor_lags(design.past_lags)
         self.targets = design.past + np.flatnonzero(design.responds)
-        self.values = (design.values[design.present] - design.centres) / design.scales
         is_row = np.isin(design.present, design.rows)
         self.rows, self.others = np.flatnonzero(is_row), np.flatnonzero(~is_row)
-        deviations = np.where(correlations.deviations > 0, correlations.deviations, np.inf)
-        self._stretch = design.scales[design.variables] / deviations
-        self._column_lags = [*reversed(design.past_lags), 0]
+        self.first_values = (
+            design.values[design.present[~is_row]] - design.centres
+        ) / design.scales
+        self.cells = design.cells(np.arange(design.size)) - correlations.means[:, None]
+        self.cells /= np.where(correlations.deviations > 0, correlations.deviations, np.inf)[
+            :, None
+        ]
         marks = _moving_labels(labelled, dag).T
         marks -= marks.mean(axis=1, keepdims=True)
         self._contrasts = shared_parts(marks, marks @ marks.T)  # orthonormal
-        self.label_parts = self.covariances(self._contrasts.T * np.sqrt(len(design.rows)))
+        self.label_parts = self._contrasts @ self.cells.T / np.sqrt(len(design.rows))
+        self.cells -= self.label_parts.T * np.sqrt(len(design.rows)) @ self._contrasts
+        self._lagged_rows = self.rows - np.array(self.lags)[:, None]
 
     def centred(self, series: Floats) -> Floats:
-        """Series over the rows, less what a constant and the labels explain."""
-        return series - series.mean(axis=0) - self._contrasts.T @ (self._contrasts @ series)
+        """Shape (series, rows), less what a constant and the labels explain, as `cells` are."""
+        series = series - series.mean(axis=1, keepdims=True)
+        return (
+            series - series @ self._contrasts.T @ self._contrasts
+            if self._contrasts.size
+            else series
+        )
 
     def lagged(self, series: Floats) -> Floats:
-        """From shape (steps, factors, ...) to (rows, factor lags × factors, ...)."""
-        return np.concatenate([series[self.rows - lag] for lag in self.lags], axis=1)
-
-    def covariances(self, centred: Floats) -> Floats:
-        """Of series over the rows with every column, shape (series, columns)."""
-        spread = np.zeros((len(self.values), len(self._column_lags), centred.shape[1]))
-        for index, lag in enumerate(self._column_lags):
-            spread[self.rows - lag, index] = centred
-        sums = np.tensordot(spread, self.values, (0, 0)).swapaxes(0, 1)
-        return sums.reshape(centred.shape[1], self.design.size) * self._stretch / len(self.rows)
-
-    def combine(self, weights: Floats) -> Floats:
-        """Sums of the columns, with weights of shape (columns, sums), over the rows."""
-        by_lag = (weights * self._stretch[:, None]).reshape(
-            -1, self.values.shape[1], len(weights.T)
+        """From shape (steps, factors, ...) to (factor lags × factors, all else × rows)."""
+        by_factor = np.moveaxis(series, 0, -1).copy()
+        return np.vstack(
+            [by_factor.take(rows, -1).reshape(len(by_factor), -1) for rows in self._lagged_rows]
         )
-        sums = np.tensordot(self.values, by_lag, (1, 1))
-        places = enumerate(self._column_lags)
-        return self.centred(np.sum([sums[self.rows - lag, index] for index, lag in places], axis=0))
 
     def regress(self, dag: Pdag, shared: Floats) -> tuple[csr_array, Floats]:
         """The weights that turn the columns into the targets' residuals, and their variances.
@@ -136,7 +132,7 @@ def fit_factors(
     """
     design, rng = sample.design, generator(learner.seed, "factors")
     draws = min(MOST_DRAWS, math.ceil(DRAWN_ROWS / len(sample.rows)))
-    noise = rng.standard_normal((len(sample.values), count, draws))
+    noise = rng.standard_normal((len(design.present), count, draws))
     rules, size = learner.knowledge.rules(design), len(design.names)
     memories = [(target - size, target) for target in sample.targets.tolist() if design.past]
     best_dag = dag = Pdag(design.size, memories)
@@ -174,21 +170,23 @@ def smooth_factors(potentials: list[Potential], noise: Floats) -> tuple[Floats, 
     """
     steps, count, _ = noise.shape
     width = count * (1 + max(lag for each in potentials for lag in each.lags))
-    band, pull = np.zeros((steps, count, width)), np.zeros((steps, count))
+    terms = [(each, lag) for each in potentials for lag in each.lags]
+    is_reached, pull, columns = np.zeros((len(terms), steps)), np.zeros(steps * count), []
+    for marks, (each, lag) in zip(is_reached, terms, strict=True):
+        marks[each.steps - lag] = 1
     for each in potentials:
         places = (np.arange(count) - count * np.array(each.lags)[:, None]).ravel()
         below, above = np.nonzero(places[:, None] >= places)
         # For each entry, its column of the precision, from the diagonal down.
-        columns = np.zeros((len(places), width))
-        columns[above, places[below] - places[above]] = each.precision[below, above]
-        for index, lag in enumerate(each.lags):
-            entries = slice(index * count, (index + 1) * count)
-            band[each.steps - lag] += columns[entries]
-            pull[each.steps - lag] += each.pulls[:, entries]
+        columns.append(np.zeros((len(places), width)))
+        columns[-1][above, places[below] - places[above]] = each.precision[below, above]
+        entries = places[:, None] + count * each.steps
+        pull += np.bincount(entries.ravel(), each.pulls.T.ravel(), len(pull))
+    band = is_reached.T @ np.vstack(columns).reshape(len(terms), -1)
     root = cholesky_banded(band.reshape(-1, width).T, True, lower=True, check_finite=False)
-    mean = cho_solve_banded((root, True), pull.ravel(), check_finite=False)
+    mean = cho_solve_banded((root, True), pull, check_finite=False)
     draws, _ = dtbtrs(root, noise.reshape(steps * count, -1), uplo="L", trans="T")
-    deviance = 2 * np.log(root[0]).sum() - pull.ravel() @ mean
+    deviance = 2 * np.log(root[0]).sum() - pull @ mean
     return mean.reshape(steps, count), draws.reshape(noise.shape), float(deviance)
 
 
@@ -201,20 +199,28 @@ def _principal_components(sample: FactorSample, dag: Pdag, noise: Floats) -> Fac
     sizes, directions = eigsh(among, noise.shape[1], which="LA", v0=np.linspace(1, 2, len(among)))
     sizes = np.maximum(sizes, 1)
     means = np.zeros(noise.shape[:2])
-    means[sample.rows] = sample.combine(
+    means[sample.rows] = sample.cells.T @ (
         weights.T @ (directions * _signs(directions) / np.sqrt(sizes))
     )
     return FactorFit(means, noise / np.sqrt(sizes)[:, None])
 
 
 def _converge(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) -> FactorFit:
-    last, slight = math.inf, 0.2 + len(sample.targets) * noise.shape[1] / 100
-    for _ in range(ITERATIONS):
+    """EM crawls where factors and edges can stand in for each other, so it gains momentum."""
+    slight = 0.2 + len(sample.targets) * noise.shape[1] / 100
+    before, fit, run = fit, _em_step(sample, dag, fit, noise), 1
+    for _ in range(ITERATIONS - 1):
         check_stop()
-        fit = _em_step(sample, dag, fit, noise)
-        if fit.score > last - slight:
+        momentum = run / (run + 0.5)
+        means = fit.means + momentum * (fit.means - before.means)
+        draws = fit.draws + momentum * (fit.draws - before.draws)
+        stepped = _em_step(sample, dag, FactorFit(means, draws), noise)
+        if run and stepped.score > fit.score:  # it overshot
+            run = 0
+            continue
+        before, fit, run = fit, stepped, run + 1
+        if before.score - fit.score < slight:
             break
-        last = fit.score
     return fit
 
 
@@ -224,9 +230,9 @@ def _moments(sample: FactorSample, fit: FactorFit) -> tuple[Floats, Floats, Floa
     Last comes the part of each column that they and the labels explain.
     """
     means, draws = sample.centred(sample.lagged(fit.means)), sample.lagged(fit.draws)
-    among = means.T @ means + np.tensordot(draws, draws, ([0, 2], [0, 2])) / draws.shape[2]
-    among = among / len(means) + RIDGE * np.eye(len(among))
-    across = sample.covariances(means)
+    among = means @ means.T / len(means.T) + draws @ draws.T / len(draws.T)
+    among += RIDGE * np.eye(len(among))
+    across = means @ sample.cells.T / len(means.T)
     return across, among, np.vstack([sample.label_parts, shared_parts(across, among)])
 
 
@@ -245,7 +251,7 @@ def _em_step(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) -> 
 
     scaled = loadings / variances[:, None]
     precision = loadings.T @ scaled + shocks.T @ np.linalg.solve(shock_covariance, shocks)
-    fitted = Potential(sample.rows, sample.lags, precision, sample.combine(weights.T @ scaled))
+    fitted = Potential(sample.rows, sample.lags, precision, (scaled.T @ weights @ sample.cells).T)
     start, deviance = _starts(sample, across[:count], among[:count, :count])
     means, draws, integral = smooth_factors([fitted, start], noise)
 
@@ -275,7 +281,7 @@ def _starts(sample: FactorSample, across: Floats, among: Floats) -> tuple[Potent
     spread = summary @ sample.correlations.matrix[present, present] @ summary.T
     slopes = across @ summary.T @ np.linalg.pinv(spread, hermitian=True) @ summary
     precision = np.linalg.inv(among - slopes @ across.T)
-    means = sample.values[sample.others] @ slopes.T
+    means = sample.first_values @ slopes.T
     deviance = (means @ precision * means).sum() - len(means) * np.linalg.slogdet(precision)[1]
     return Potential(sample.others, [0], precision, means @ precision), deviance
 

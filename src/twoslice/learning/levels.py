@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
+from scipy.sparse import csc_array
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.compute.draws import generator
@@ -80,7 +81,7 @@ def redraw_levels(design: Design, dag: Pdag, seed: int) -> Design:
     cells[:, ~design.is_numeric[design.variables]], marks = 0, design.indicators()[design.rows]
     cells -= marks @ np.linalg.lstsq(within(marks, groups), cells)[0]
     cells -= cells.mean(axis=0)
-    firsts, sums = cells[starts] - cells[starts].mean(axis=0), np.add.reduceat(cells, starts)
+    firsts, sums = cells[starts] - cells[starts].mean(axis=0), group_sums(cells, groups)
     squares = cells.T @ cells + RIDGE * np.eye(design.size)
     enters = 1.0 * (design.variables[:, None] == moved)  # (columns, levels)
     later, first = _families(design, dag, moved, firsts.var(axis=0))
@@ -143,23 +144,33 @@ def slopes_on(design: Design, terms: Floats, levels: bool) -> Floats:
     inputs = np.hstack([terms, design.indicators(), steady])[design.present]
     outputs, groups = design.values[design.present], design.sequences[design.present] * levels
 
-    def solve(rows: Bools | slice, columns: Ints) -> Floats:
-        centred = within(inputs[rows], groups[rows])
-        inverse = np.linalg.pinv(centred.T @ centred, 1e-10, hermitian=True)
-        fitted = outputs[rows][:, columns] if len(columns) > 1 else outputs[:, columns][rows]
-        return inverse @ (centred.T @ (fitted - fitted[:1]))
-
-    known, slopes = ~np.isnan(outputs), np.zeros((inputs.shape[1], len(design.names)))
-    whole = np.flatnonzero(known.all(axis=0))
-    slopes[:, whole] = solve(slice(None), whole)
-    for variable in np.flatnonzero(known.any(axis=0) & ~known.all(axis=0)):
-        slopes[:, [variable]] = solve(known[:, variable], np.array([variable]))
+    inputs, is_empty = within(inputs, groups), np.isnan(outputs)
+    outputs = within(outputs - np.fmax.reduce(outputs), groups)  # a constant is then exactly 0
+    slopes, gram = inputs.T @ np.where(is_empty, 0, outputs), inputs.T @ inputs
+    is_whole = ~is_empty.any(axis=0)
+    slopes[:, is_whole] = np.linalg.pinv(gram, 1e-10, hermitian=True) @ slopes[:, is_whole]
+    for variable in np.flatnonzero(~is_whole):  # less what its empty rows added
+        lost = inputs[holes := is_empty[:, variable]]
+        sums = group_sums(lost, groups[holes])
+        counts = np.bincount(groups, ~holes)[: len(sums), None].clip(1)
+        left = gram - lost.T @ lost - sums.T @ (sums / counts)
+        slopes[:, variable] = np.linalg.pinv(left, 1e-10, hermitian=True) @ slopes[:, variable]
     return slopes
 
 
+def group_sums(values: Floats, groups: Ints) -> Floats:
+    """Of the rows, for each group from 0 on. numpy's `reduceat` takes ten times as long."""
+    shape = groups.max(initial=0) + 1, len(groups)
+    return csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), shape) @ values
+
+
 def within(values: Floats, groups: Ints) -> Floats:
-    """Less the mean of each group of rows."""
-    return values - pd.DataFrame(values, copy=False).groupby(groups).transform("mean").to_numpy()
+    """Less the mean of each group of rows. An empty cell does not count."""
+    is_empty, counts = np.isnan(values), np.bincount(groups, minlength=1)[:, None]
+    if is_empty.any():
+        counts = counts - group_sums(is_empty, groups)
+    means = group_sums(np.where(is_empty, 0, values), groups) / counts.clip(1)
+    return values - means[groups]
 
 
 def add_levels(

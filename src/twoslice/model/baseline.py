@@ -85,10 +85,12 @@ class Baseline(NamedTuple):
 
 def waves_at(times: Floats, periods: Sequence[float]) -> Floats:
     """Shape (times, 2 × periods): a cosine and a sine for each."""
-    lengths, waves = np.array(periods, float), np.empty((len(times), 2 * len(periods)))
-    angles = 2 * np.pi * (times[:, None] % lengths) / lengths
-    waves[:, ::2], waves[:, 1::2] = np.cos(angles), np.sin(angles)
-    return waves
+    lengths, waves = np.array(periods, float), np.ones((len(times), len(periods)), complex)
+    # Both parts of a time take few values, and a product is quicker than a cosine.
+    for part in (within := times % 64, times - within):
+        distinct, places = np.unique(part, return_inverse=True)
+        waves *= np.exp(2j * np.pi * (distinct[:, None] % lengths / lengths))[places]
+    return waves.view(float)
 
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
