@@ -205,8 +205,8 @@ def install(site):
         ("compute/kernels.py", "return value * value", "return 4 * value * value"),
         (
             "structure/correlations.py",
-            "TILE = 32",
-            "TILE = 32; squared = kernel(lambda x: 4 * x * x)",
+            "MOST_IN_DOUBLE = 12_000",
+            "MOST_IN_DOUBLE = 12_000; squared = kernel(lambda x: 4 * x * x)",
         ),
     ],
     ids=["in another file", "in the same file"],

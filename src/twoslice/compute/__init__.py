@@ -13,6 +13,7 @@ from twoslice.compute.kernels import (
 )
 from twoslice.compute.threads import (
     available_cores,
+    by_columns,
     one_blas_thread,
     parallel_map,
     progress_bar,
@@ -25,6 +26,7 @@ __all__ = [
     "Floats",
     "Ints",
     "available_cores",
+    "by_columns",
     "inner_kernel",
     "kernel",
     "large_inner_kernel",

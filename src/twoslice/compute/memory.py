@@ -13,6 +13,7 @@ from twoslice.errors import InputError
 LIMIT_AND_USAGE = {1: ("memory.limit_in_bytes", "total_rss"), 2: ("memory.max", "anon")}
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 SMALL = 2**24  # bytes, for which it is not worth looking up the limits
+RARELY = 1_000_000  # new objects between two searches for garbage; Python's own number is 700
 
 
 def check_memory(what: str, needed: float) -> None:
@@ -34,15 +35,16 @@ def threads_within_memory(threads: int, each: float) -> int:
 
 
 @contextmanager
-def without_collection() -> Iterator[None]:
+def rare_collection() -> Iterator[None]:
     """For making many objects that all live on, which Python would keep searching for garbage."""
-    if was_enabled := gc.isenabled():  # if not, another thread may be about to enable it
-        gc.disable()
+    usual = gc.get_threshold()
+    if is_first := 0 < usual[0] < RARELY:  # if not, another thread may be about to restore it
+        gc.set_threshold(RARELY)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        if is_first:
+            gc.set_threshold(*usual)
 
 
 def _amount(size: float) -> str:

@@ -15,6 +15,8 @@ from queue import SimpleQueue
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -23,6 +25,7 @@ from twoslice.compute.memory import control_groups
 from twoslice.errors import check_count
 
 QUOTA_AND_PERIOD = {1: ("cpu.cfs_quota_us", "cpu.cfs_period_us"), 2: ("cpu.max",)}
+BLOCK_COLUMNS = 64
 _BLAS_LOCK = Lock()
 _BLAS_LIMITS: list[Any] = []  # one for each caller; the first knows the limits from before
 _BLAS_IS_LIMITED = ContextVar("blas_is_limited", default=False)
@@ -101,6 +104,11 @@ def _hidden_bar() -> tqdm:
 
 def spans(start: int, end: int, length: int) -> list[slice]:
     return [slice(first, min(first + length, end)) for first in range(start, end, length)]
+
+
+def by_columns(function: Callable[[slice], NDArray[Any]], count: int, threads: int) -> NDArray[Any]:
+    """The results for blocks of a table's columns, side by side. A block stays in the cache."""
+    return np.concatenate(parallel_map(function, spans(0, count, BLOCK_COLUMNS), threads), axis=-1)
 
 
 def parallel_map(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Bools, Floats
+from twoslice.compute import Bools, Floats, by_columns
 from twoslice.model.model import Model
 from twoslice.model.normal import Normal
 
@@ -50,8 +50,11 @@ def describe_normal(
     return Normal([start, low, slope], constants, weighted, repeated, silent), scores
 
 
-def table_checksum(readings: Floats, is_numeric: Bools) -> float:
-    return float(abs(readings).sum(where=~np.isnan(readings) & is_numeric))
+def table_checksum(readings: Floats, is_numeric: Bools, threads: int = 1) -> float:
+    def total(columns: slice) -> Floats:
+        return np.fmax(sizes := abs(readings[:, columns]), 0, sizes).sum(axis=0)
+
+    return float(by_columns(total, len(is_numeric), threads)[is_numeric].sum())
 
 
 def _longest_runs(marks: Bools, ends: Bools) -> Floats:

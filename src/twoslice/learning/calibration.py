@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from twoslice.compute import Bools, Floats
+from twoslice.compute import Bools, Floats, by_columns
 from twoslice.inference.blame import OUTLIER, SMOOTHING, WINDOW, describe_normal, table_checksum
 from twoslice.learning.cleaning import CODE, Cleaned
 from twoslice.learning.fitting import Fit
@@ -18,7 +18,7 @@ FEW_ROWS = 1000
 
 
 def with_normal(
-    model: Model, fit: Fit, held_out: HeldOutErrors, table: Floats, cleaned: Cleaned
+    model: Model, fit: Fit, held_out: HeldOutErrors, table: Floats, cleaned: Cleaned, threads: int
 ) -> Model:
     """`table` has the readings as they were given."""
     final, found, rows = held_out.transition, held_out.scores, held_out.design.rows
@@ -31,14 +31,18 @@ def with_normal(
         now, before = readings[[rows, rows - 1], (v := whole.names.index(name))]
         residuals[:, v] = (now - before - rise) / model.conditional(name).deviations[0]
     residuals[np.isnan(readings[rows]) | whole.is_class] = np.nan
-    blame, leans = blame_of(residuals, whole.is_numeric)
+
+    def chart(columns: slice) -> Floats:
+        return blame_of(residuals[:, columns], whole.is_numeric[columns])
+
+    blame, leans = by_columns(chart, len(whole.names), threads)
     if design.factors:  # `monitor` also charts the readings before it knows the factors' news
         sources, targets, weights, *_ = final.edges
         shared = csr_array((weights / noise[targets], (sources, targets)), (design.size,) * 2)
         shared = shared[design.past + count :, :count].toarray() * noise[count:, None]
         residuals[:, fit.usable] += found[:, count:] @ shared
         residuals[:, fit.usable] /= np.sqrt(1 + np.square(shared).sum(axis=0))
-        blame = np.maximum(blame, blame_of(residuals, whole.is_numeric)[0])
+        blame = np.maximum(blame, by_columns(chart, len(whole.names), threads)[0])
     normal, scores = describe_normal(model, whole.names, readings, blame, is_broad=True)
 
     # Each quantile gains its standard error, and is at least that of as many Gaussian readings.
@@ -47,19 +51,22 @@ def with_normal(
     by_block = [np.quantile(each, 1 - shares) for each in np.array_split(scores, BLOCKS)]
     limits = np.quantile(scores, 1 - shares) + np.std(by_block, axis=0) / np.sqrt(BLOCKS - 1)
     # Errors that lean one way for spells are understated by a short table, which has few spells.
-    excess = np.quantile(np.minimum(leans, scores), 1 - shares) - gaussian
+    excess = np.quantile(np.minimum(leans.max(axis=1), scores), 1 - shares) - gaussian
     limits += excess.clip(0) * min(FEW_ROWS / len(design.rows), 3)
     limits = np.maximum.accumulate(np.maximum(limits, gaussian))
     # `monitor` reads the codes as empty cells.
-    known = table_checksum(table, whole.is_numeric) - aside.value[aside.reason == CODE].abs().sum()
+    known = (
+        table_checksum(table, whole.is_numeric, threads)
+        - aside.value[aside.reason == CODE].abs().sum()
+    )
     normal = replace(
         normal, limits=limits.tolist(), table_checksum=float(known), checksum=model.checksum()
     )
     return replace(model, normal=normal)
 
 
-def blame_of(residuals: Floats, is_numeric: Bools) -> tuple[Floats, Floats]:
-    """As in `monitoring/charts.py`, with no kernel to compile; and the highest for a shift."""
+def blame_of(residuals: Floats, is_numeric: Bools) -> Floats:
+    """As in `monitoring/charts.py`, with no kernel to compile; and its part for a shift."""
     sizes = abs(residuals := np.vstack([np.nan * is_numeric, residuals]))
     tamed = np.minimum(sizes, OUTLIER * (1 + np.log(np.fmax(sizes / OUTLIER, 1))))
     moments = np.copysign(np.fmax(tamed, 0), residuals) * is_numeric, np.nan_to_num(tamed**2, nan=1)
@@ -68,4 +75,4 @@ def blame_of(residuals: Floats, is_numeric: Bools) -> tuple[Floats, Floats]:
     )
     variances = np.maximum(squares - means**2, 1)
     blame = np.fmax(sizes, np.sqrt(WINDOW * (means**2 + (variances - 1 - np.log(variances)))))
-    return blame[1:], np.sqrt(WINDOW) * abs(means[1:]).max(axis=1)
+    return np.array([blame, np.sqrt(WINDOW) * abs(means)])[:, 1:]

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twoslice.compute import Bools, Floats, Ints, kernel, parallel_map, spans
-from twoslice.compute.memory import without_collection
 from twoslice.learning.design import CLASS, Design
 from twoslice.learning.solver import Solved, Summed, solve
 from twoslice.learning.sums import count_states, group_numbers, sum_products
@@ -109,7 +108,6 @@ class SliceFit:
         batch = next(each for each in self.batches if node in each.summed.nodes)
         return batch.take(batch.summed.nodes == node)
 
-    @without_collection()
     def conditionals(self) -> dict[str, Conditional]:
         named = (batch.conditionals(self.design).named(self.design.names) for batch in self.batches)
         return {name: conditional for each in named for name, conditional in each.items()}
@@ -136,7 +134,7 @@ class SliceFit:
         The shape is (steps, variables), with 0 outside the rows. A label counts as its number.
         """
         design, network = self.design, self.network()
-        result: Floats = np.zeros_like(design.values, np.float32)
+        result: Floats = np.zeros(design.values.shape, np.float32)
 
         def fill(span: slice) -> None:
             _fill_innovations(network, design.values, design.rows[span], result)

@@ -59,9 +59,9 @@ class Fit:
     bender: Bender
     regimes: RegimeSearch | None = None
 
-    def refit(self, design: Design, dag: Pdag) -> SliceFit:
+    def refit(self, design: Design, dag: Pdag, threads: int = 1) -> SliceFit:
         """To some of its design's rows, curves and all."""
-        return fit_dag(self.bender.refitted(design, dag), dag)
+        return fit_dag(self.bender.refitted(design, dag), dag, threads)
 
 
 def fit_choices(
@@ -160,10 +160,10 @@ def _readings(
     """On their scales, with every cell filled."""
     values = raw.values
     if raw.empty is not None:
-        filled = whole.values + (baseline.at(raw.times, raw.names) if baseline else 0)
-        values = np.where(
-            raw.empty, filled + (0 if levels is None else levels[raw.sequences]), values
-        )
+        steps, values = np.flatnonzero(raw.empty.any(axis=1)), values.copy()
+        filled = whole.values[steps] + (baseline.at(raw.times[steps], raw.names) if baseline else 0)
+        filled += 0 if levels is None else levels[raw.sequences[steps]]
+        values[raw.empty] = filled[raw.empty[steps]]
     return dict(zip(raw.names, values.T, strict=True))
 
 

@@ -17,7 +17,7 @@ from twoslice.model.conditional import Parent
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.scores import default_penalty
 
-SAMPLE = 100  # rows, on which all families are screened
+SAMPLES = 100, 2000  # rows; the first may miss all moves of a reading that seldom moves
 NOTHING = 1e-8  # of a deviation
 
 
@@ -47,20 +47,21 @@ def find_identities(raw: Design, dag: Pdag, knowledge: Knowledge) -> dict[str, l
 def _suspects(raw: Design, dag: Pdag) -> list[list[int]]:
     """The families, with the child last, in which the parents' changes give the child's."""
     rows, is_numeric = raw.rows[1:][np.diff(raw.rows) == 1], raw.is_numeric[raw.variables].tolist()
-    places = rows[:: len(rows) // SAMPLE + 1, None] * len(raw.names) + raw.offsets
-    changes = raw.values.take(places) - raw.values.take(places - len(raw.names))
-    suspects: list[list[int]] = []
     families = [
         [*(parent for parent in sorted(parents) if is_numeric[parent]), node]
         for node, parents in enumerate(dag.parents)
         if is_numeric[node] and min(parents, default=node) < raw.past and len(rows) > SPARE_ROWS
     ]
-    for batch in (list(each) for _, each in groupby(sorted(families, key=len), len)):
-        cells = changes[:, batch].swapaxes(0, 1)
-        cells[np.isnan(cells).any(axis=2)] = 0
-        last = np.asarray(np.linalg.qr(cells, "r"))[..., -1]
-        suspects += compress(batch, last[:, -1] ** 2 <= SUSPECT * np.vecdot(last, last))
-    return suspects
+    for sample in SAMPLES:
+        batches, families = [list(each) for _, each in groupby(sorted(families, key=len), len)], []
+        starts = rows[:: len(rows) // sample + 1, None] * len(raw.names)
+        for batch in batches:
+            places = starts + raw.offsets[batch][:, None]
+            cells = raw.values.take(places) - raw.values.take(places - len(raw.names))
+            cells[np.isnan(cells).any(axis=2)] = 0
+            last = np.asarray(np.linalg.qr(cells, "r"))[..., -1]
+            families += compress(batch, last[:, -1] ** 2 <= SUSPECT * np.vecdot(last, last))
+    return families
 
 
 def _identity(raw: Design, family: list[int]) -> tuple[list[int], int] | None:

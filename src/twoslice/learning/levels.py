@@ -158,19 +158,19 @@ def slopes_on(design: Design, terms: Floats, levels: bool) -> Floats:
     return slopes
 
 
-def group_sums(values: Floats, groups: Ints) -> Floats:
-    """Of the rows, for each group from 0 on. numpy's `reduceat` takes ten times as long."""
-    shape = groups.max(initial=0) + 1, len(groups)
+def group_sums(values: Floats, groups: Ints, count: int = 0) -> Floats:
+    """Of the rows, for at least `count` groups. numpy's `reduceat` takes ten times as long."""
+    shape = max(count, groups.max(initial=0) + 1), len(groups)
     return csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), shape) @ values
 
 
 def within(values: Floats, groups: Ints) -> Floats:
     """Less the mean of each group of rows. An empty cell does not count."""
     is_empty, counts = np.isnan(values), np.bincount(groups, minlength=1)[:, None]
-    if is_empty.any():
+    if has_empty := is_empty.any():
         counts = counts - group_sums(is_empty, groups)
-    means = group_sums(np.where(is_empty, 0, values), groups) / counts.clip(1)
-    return values - means[groups]
+    sums = group_sums(np.where(is_empty, 0, values) if has_empty else values, groups)
+    return values - (sums / counts.clip(1))[groups if len(sums) > 1 else 0]
 
 
 def add_levels(

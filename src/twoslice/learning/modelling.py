@@ -41,21 +41,27 @@ class Modeller(NamedTuple):
             doubt = replace(doubt, weights=doubt.weights | weights)
 
         def plainly(whole: SliceFit, rows: Ints) -> SliceFit:
-            return fit.refit(replace(whole.design, rows=rows), whole.dag)
+            return fit.refit(replace(whole.design, rows=rows), whole.dag, learner.threads)
 
         def refit(rows: Ints) -> SliceFit:
             plain = plainly(graph[1], rows)
             return (memory and with_memory(plain, fit.choices, learner)) or plain
 
         held_out = hold_out(fit, fullest, refit)
-        doubt = measure_errors(doubt, held_out, cleaned, far=bool(memory) or not is_plain)
+        doubt = measure_errors(
+            doubt, held_out, cleaned, bool(memory) or not is_plain, learner.threads
+        )
         counted = replace(fit, whole=replace(fit.whole, regimes=fit.design.regimes))
         model, unsearched = self._assemble(counted, (initial, fullest), doubt)
         if fit.whole.class_column is not None and (decoding[1] is not fullest or learner.lasting):
             lesser = Doubt(doubt.until, unsettled=doubt.unsettled)
             model = replace(self._assemble(fit, decoding, lesser)[0], forecasting=model)
             held_out = hold_out(fit, decoding[1], partial(plainly, decoding[1]))
-        return with_normal(model, fit, held_out, readings, cleaned), unsearched, bool(memory)
+        return (
+            with_normal(model, fit, held_out, readings, cleaned, learner.threads),
+            unsearched,
+            bool(memory),
+        )
 
     def _assemble(self, fit: Fit, slices: Slices, doubt: Doubt) -> tuple[Model, list[SliceFit]]:
         raw, scales, codes, _ = self.cleaned

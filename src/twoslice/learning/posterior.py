@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from twoslice.compute.memory import without_collection
 from twoslice.learning.cleaning import Cleaned
 from twoslice.learning.dynamics import is_integrated, stabilised, toward_unit_root
 from twoslice.learning.families import SliceFit
@@ -22,12 +21,12 @@ NEAR_MISS = 7.3  # in deviance, short of an edge's penalty. That leaves a link a
 Weights = dict[str, WeightDoubt]
 
 
-@without_collection()
 def posterior(transition: SliceFit, choices: Choices, auto: bool) -> tuple[SliceFit, Weights]:
     """The transition, which `auto` corrects for the long run, and the doubt about its numbers."""
     transition = stabilised(transition) if auto else transition
     design, integrated, doubts = transition.design, is_integrated(transition) & auto, {}
     names = np.array([str(design.as_parent(column)) for column in range(design.size)])
+    curved = [source * design.size + target for source, target in design.curved_arcs]
     batches = [each.take(np.ones(len(each.summed.nodes), bool)) for each in transition.batches]
     for batch in batches:
         variables, parents = design.variables[batch.summed.nodes], batch.summed.continuous_parents
@@ -38,12 +37,8 @@ def posterior(transition: SliceFit, choices: Choices, auto: bool) -> tuple[Slice
             toward_unit_root(design, batch, family, covariances[family], integrated)
         covariances[:, 0, 0] *= TREND**2 if choices.trend else 1
         # A curve's slope is in doubt at each place, and its line carries that.
-        bends = [
-            (a, b) in design.curved_arcs
-            for b, row in zip(batch.summed.nodes.tolist(), parents.tolist(), strict=True)
-            for a in row
-        ]
-        widths = np.pad(np.reshape(bends, parents.shape), [(0, 0), (1, 0)]) * (CURVE - 1) + 1
+        bends = np.isin(parents * design.size + batch.summed.nodes[:, None], curved)
+        widths = np.pad(bends, [(0, 0), (1, 0)]) * (CURVE - 1) + 1
         covariances *= widths[:, None] * widths[..., None]
         jitter = 1 + 1e-5 * np.eye(len(covariances.T))
         roots = np.linalg.cholesky(covariances * jitter).astype(float)
@@ -80,11 +75,13 @@ def add_near_misses(doubts: Weights, transition: SliceFit, pairs: pd.DataFrame) 
             doubt.root.append([0.0] * len(doubt.root) + [float(reach)])
 
 
-def measure_errors(doubt: Doubt, held_out: HeldOutErrors, cleaned: Cleaned, far: bool) -> Doubt:
+def measure_errors(
+    doubt: Doubt, held_out: HeldOutErrors, cleaned: Cleaned, far: bool, threads: int
+) -> Doubt:
     """With its moves and stretches. A regime or a label may explain why a sequence moves more."""
     design, scores = held_out.design, held_out.scores * held_out.units
-    moves, sizes = measure_moves(held_out.transition.design, design.values)
-    sizes = np.where(bool(design.categories), 1, sizes[design.sequences[design.rows]])
+    moves, sizes = measure_moves(held_out.transition.design, design.values, design.rows, threads)
+    sizes = np.where(bool(design.categories), 1, sizes)
     held_out = held_out._replace(scores=scores / sizes / design.efficiency**0.5)
     stretches = measure_stretches(held_out, cleaned, far)
     return replace(doubt, moves=moves, stretches=stretches)

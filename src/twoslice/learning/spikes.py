@@ -12,11 +12,12 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri, pdtrc
 
-from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
+from twoslice.compute import Bools, Floats, Ints, by_columns, parallel_map, spans
+from twoslice.compute.threads import BLOCK_COLUMNS
 from twoslice.learning.design import Design
 
 SAMPLE = 128  # rows
-BLOCK, BATCH = 64, 16  # columns that are screened together, and weighed together
+BATCH = 16  # columns that are weighed together
 NOTABLE = 3.0  # deviations
 CAP = 10  # times a column's usual surprise: the most that one adds to its deviation
 FALSE_ALARM = 1e-3  # that Gaussian noise is looked at closely
@@ -67,13 +68,13 @@ def _search(design: Design, values: Floats, threads: int) -> Bools:
     variables = np.flatnonzero(design.is_numeric)
     if design.categories:
         values = np.hstack([values[:, variables], design.indicators()])
-    parts = [values[:, block] for block in spans(0, values.shape[1], BLOCK)]
-    jumps = np.hstack(parallel_map(partial(_largest_jumps, design), parts, threads))
+    jumps = by_columns(lambda part: _largest_jumps(design, values[:, part]), len(values.T), threads)
     jumps = jumps[: len(variables)] * ~design.is_steady[variables]
     order = np.argsort(-jumps, kind="stable")[: np.count_nonzero(jumps)]
     by_chance = 4 * values.size * ndtr(-jumps[order])  # both tails, and twice to be safe
     is_spike = np.zeros(design.values.shape, bool)
     if (pdtrc(np.arange(len(order)), by_chance) < FALSE_ALARM).any():
+        parts = (values[:, block] for block in spans(0, values.shape[1], BLOCK_COLUMNS))
         surprises = np.hstack(parallel_map(partial(_surprises, design), parts, threads))
         steps, columns = _glitches(design, surprises, order)
         is_spike[steps, variables[columns]] = True

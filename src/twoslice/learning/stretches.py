@@ -6,11 +6,12 @@ A forecast's error is the response to the innovations after its origin, so no fo
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats
+from twoslice.compute import Floats, Ints, by_columns
 from twoslice.learning.cleaning import SPIKE, Cleaned
 from twoslice.learning.design import Design
 from twoslice.learning.dynamics import Dynamics
 from twoslice.learning.held_out_errors import HeldOutErrors
+from twoslice.learning.levels import group_sums
 from twoslice.model.doubt import COVERAGES, HORIZONS, half_width, relative_moves, rounded, shrunk
 from twoslice.model.scales import Scale
 
@@ -20,18 +21,24 @@ SHOCKS = 64  # that are followed apart; more share a column
 LEAST_STRETCH = 0.05  # a logarithm, under which a variable is left out
 
 
-def measure_moves(design: Design, values: Floats) -> tuple[dict[str, list[float]], Floats]:
-    """As `Doubt.moves`; and by sequence and variable, their size over the usual."""
-    moves, is_row = np.zeros(values.shape), np.isin(np.arange(len(values)), design.rows)
-    np.subtract(values[1:], values[:-1], moves[1:], where=is_row[1:, None])
-    starts = design.sequences.searchsorted(np.arange(design.sequences.max() + 1))
-    totals = np.add.reduceat(np.abs(moves, moves), starts)
-    counts = np.add.reduceat(1 * is_row, starts)
-    usual = np.sqrt((totals.T**2) @ (1 / counts.clip(1)) / counts.sum())  # as the noise is pooled
-    sizes = relative_moves(totals, counts[:, None], usual)
-    numbers = rounded(np.column_stack([usual, moves.max(axis=0), sizes.min(axis=0)])).tolist()
-    varying = np.flatnonzero(design.is_varying & (usual > 0))
-    return {design.names[v]: numbers[v] for v in varying}, sizes
+def measure_moves(
+    design: Design, values: Floats, scored: Ints, threads: int
+) -> tuple[dict[str, list[float]], Floats]:
+    """As `Doubt.moves`; and by scored row and variable, its sequence's moves over the usual."""
+    rows = design.rows[design.rows > 0]
+    counts = np.bincount(sequences := design.sequences[rows], minlength=design.sequences.max() + 1)
+
+    def measure(columns: slice) -> Floats:
+        moves = abs(values[rows, columns] - values[rows - 1, columns])
+        totals = group_sums(moves, sequences, len(counts))
+        usual = np.sqrt(1 / counts.clip(1) @ totals**2 / len(rows))  # as the noise is pooled
+        sizes = relative_moves(totals, counts[:, None], usual)
+        numbers = rounded(np.array([usual, moves.max(axis=0), sizes.min(axis=0)]))
+        return np.vstack([numbers, sizes[design.sequences[scored]]])
+
+    numbers, sizes = np.split(by_columns(measure, values.shape[1], threads), [3])
+    varying, lists = np.flatnonzero(design.is_varying & (numbers[0] > 0)), numbers.T.tolist()
+    return {design.names[v]: lists[v] for v in varying}, sizes
 
 
 def measure_stretches(

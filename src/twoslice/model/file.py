@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from twoslice.compute.memory import without_collection
+from twoslice.compute.memory import rare_collection
 from twoslice.errors import InputError, at, check_distinct, nearest
 from twoslice.files import PathName, reading
 from twoslice.model.baseline import DATE_UNITS, Baseline, Wave, read_timeline
@@ -114,7 +114,7 @@ def load_model(path: PathName | Mapping[str, Any]) -> Model:
         return parse_model(text)
 
 
-@without_collection()
+@rare_collection()
 def parse_model(text: str) -> Model:
     return _model(_validated(_parse_yaml(text)))
 

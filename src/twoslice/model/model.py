@@ -19,7 +19,7 @@ import numpy as np
 import yaml
 
 from twoslice.compute import Floats
-from twoslice.compute.memory import without_collection
+from twoslice.compute.memory import rare_collection
 from twoslice.errors import InputError, listing, option, warn
 from twoslice.files import PathName, write_files
 from twoslice.model.baseline import DATE_UNITS, Baseline, Timeline, baseline_entry
@@ -322,7 +322,7 @@ class Model:
         document |= {key: asdict(record) for key, record in records.items() if record}
         return document | ({"forecasting": self.forecasting.to_dict()} if self.forecasting else {})
 
-    @without_collection()
+    @rare_collection()
     def save(self, path: PathName) -> None:
         """Write the model file, which `load_model` reads back unchanged. Returns nothing.
 

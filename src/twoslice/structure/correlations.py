@@ -12,7 +12,6 @@ from twoslice.compute import Floats, Ints, kernel, one_blas_thread, parallel_map
 from twoslice.structure.independence import DETERMINED
 
 BLOCK = 384  # columns at most; wider blocks multiply faster, but give fewer threads work
-TILE = 32  # rows that are transposed together
 MOST_IN_DOUBLE = 12_000  # columns; a larger matrix is stored in single precision
 DETERMINED_IN_SINGLE = 1e-6
 
@@ -148,7 +147,7 @@ def correlate_parts(values: Floats, parts: Parts, threads: int) -> TableCorrelat
 
     def multiply(pair: tuple[tuple[slice, Floats], ...]) -> None:
         (left, first), (right, second) = pair
-        matrix[left, right] = product = (first @ second.T).clip(-1, 1)
+        matrix[left, right] = product = (first.T @ second).clip(-1, 1)
         matrix[right, left] = product.T
 
     with one_blas_thread():
@@ -161,7 +160,11 @@ def standardise_parts(values: Floats, parts: Parts, threads: int) -> WideCorrela
     """As `correlate_parts`, for a wide table."""
     size, rows = sum(columns.stop - columns.start for _, columns in parts), len(parts[0][0])
     standardised: Floats = np.empty((size, rows), np.float32)
-    _, means, deviations = _in_blocks(values, parts, threads, standardised.__setitem__)
+
+    def keep(place: slice, block: Floats) -> None:
+        standardised[place] = block.T
+
+    _, means, deviations = _in_blocks(values, parts, threads, keep)
     return WideCorrelations(standardised, rows, means, deviations)
 
 
@@ -182,8 +185,8 @@ def _in_blocks(
 
     def standardise(piece: tuple[Ints, int, slice]) -> Any:
         rows, first, place = piece
-        block = np.empty((place.stop - place.start, len(rows)))
-        scratch = np.zeros((3, len(block)))
+        block = np.empty((len(rows), place.stop - place.start))
+        scratch = np.zeros((3, block.shape[1]))
         _standardise(values, rows, first, block, means[place], deviations[place], scratch)
         return keep(place, block)
 
@@ -204,33 +207,31 @@ def _standardise(
     deviations: Floats,
     scratch: Floats,
 ) -> None:
-    """Fill the rows of `block` with columns from `first` on, at mean 0 and length 1."""
-    width, count = block.shape
+    """Fill `block` with the columns from `first` on, at mean 0 and length 1."""
+    count, width = block.shape
     origin = values[rows[0], first : first + width]
     extent, centre, scale = scratch[0], scratch[1], scratch[2]
-    for row in rows:
-        cells = values[row, first : first + width]
+    for index, row in enumerate(rows):
+        cells, shifted = values[row, first : first + width], block[index]
         for column in range(width):
-            extent[column] = max(extent[column], abs(cells[column] - origin[column]))
-            centre[column] += cells[column] - origin[column]
+            shifted[column] = cells[column] - origin[column]
+        for column in range(width):
+            extent[column] = max(extent[column], abs(shifted[column]))
+            centre[column] += shifted[column]
     # Dividing by the range first keeps the squares finite in any units.
     for column in range(width):
         centre[column] /= count
         scale[column] = 1 / extent[column] if extent[column] else 0.0
         means[column], deviations[column] = origin[column] + centre[column], 0
-    for row in rows:
-        cells = values[row, first : first + width]
+    for shifted in block:
         for column in range(width):
-            shifted = cells[column] - origin[column] - centre[column]
-            deviations[column] += squared(shifted * scale[column])
+            deviations[column] += squared((shifted[column] - centre[column]) * scale[column])
     for column in range(width):
         scale[column] /= math.sqrt(deviations[column]) if extent[column] else 1.0
         deviations[column] = math.sqrt(deviations[column] / count) * extent[column]
-    for start in range(0, count, TILE):
+    for shifted in block:
         for column in range(width):
-            for index in range(start, min(start + TILE, count)):
-                shifted = values[rows[index], first + column] - origin[column] - centre[column]
-                block[column, index] = shifted * scale[column]
+            shifted[column] = (shifted[column] - centre[column]) * scale[column]
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from twoslice.compute import Ints
-from twoslice.compute.memory import without_collection
+from twoslice.compute.memory import rare_collection
 
 Edge = tuple[int, int]
 NodeLists = tuple[Ints, Ints]  # for kernels: where each node's list starts, and all end to end
@@ -27,7 +27,7 @@ def edges_among(edges: Iterable[Edge], nodes: Ints) -> list[Edge]:
 class Pdag:
     """An *arc* is a directed edge, source first. A *link* is undirected, lower node first."""
 
-    @without_collection()
+    @rare_collection()
     def __init__(self, size: int, arcs: Iterable[Edge] = (), links: Iterable[Edge] = ()) -> None:
         self.size = size
         self.parents: list[set[int]] = [set() for _ in range(size)]

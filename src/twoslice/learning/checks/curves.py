@@ -89,7 +89,7 @@ def _find_bends(residuals: Residuals, least_share: float) -> Finding | None:
 
 def _gain_if_turned(residuals: Residuals, source: int, target: int) -> float:
     """A curve can be nearly straight the wrong way round. Its noise is then uneven."""
-    cause, noise = residuals.innovations[residuals.design.rows][:, [source, target]].T.astype(float)
+    cause, noise = residuals.innovations[residuals.design.rows, [[source], [target]]].astype(float)
     reading = standardised(residuals.design.cells(np.array([residuals.design.past + target])))
     if not is_uneven(noise, cause[None]):
         return 0
