@@ -7,6 +7,7 @@ most with its residual. The order is annealed without products, which each scan 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ from twoslice.structure.scores import MOST_MIXED_PARENTS, Ranking, Scorer, score
 SCREENED, PARTNERS = 6, 24  # further columns in a pool, and for products
 PROMISING = 0.7  # of its penalty: a product's rough gain, for it to be tried
 NODES, CELLS = 128, 200_000  # that are screened together, and given their terms together
-MOST_IN_MATRIX = 2000  # terms
+MOST_IN_MATRIX, KEPT_PRODUCTS = 2000, 256  # terms
 
 
 class Regression(NamedTuple):
@@ -62,20 +63,30 @@ def curved_scorer(
         readings[span] = raw
 
     parallel_map(fill, spans(0, size, 1 + CELLS // length), threads)
+
+    @lru_cache(KEPT_PRODUCTS)
+    def product(pair: Shape) -> Floats:
+        return standardised(treat(readings[[*pair]].prod(axis=0, keepdims=True, dtype=float)))[0]
+
+    @cache
+    def across(pair: Shape, column: int) -> Floats:
+        return terms[column].astype(float) @ product(pair)
+
     lines, matrix = terms[:, 0].astype(float), None
     if size * TERMS <= MOST_IN_MATRIX:
         matrix = (flat := terms.reshape(-1, length).astype(float)) @ flat.T
     score = score_for(rows, size, MOST_MIXED_PARENTS, 10 * RIDGE)
     # Fewer than 1 in 500 lines gain so much by chance.
     score = score._replace(terms=TERMS, curve_penalty=3 * (TERMS - 1) + math.log(rows))
-    return CurvedScorer(size, score, terms, readings, treat, lines @ lines.T, matrix)
+    return CurvedScorer(size, score, terms, readings, product, across, lines @ lines.T, matrix)
 
 
 @dataclass(frozen=True, eq=False)
 class CurvedScorer(Scorer):
     terms: Floats  # (columns, TERMS, rows), orthonormal within a column
     readings: Floats  # (columns, rows), standardised
-    treat: Treatment
+    product: Callable[[Shape], Floats]  # of two readings, as a term
+    across: Callable[[Shape, int], Floats]  # its correlations with a column's terms
     among_lines: Floats
     among_terms: Floats | None  # if they are few
     proposes_from_all, shortlisted = False, 10
@@ -97,42 +108,53 @@ class CurvedScorer(Scorer):
         partners: Sequence[int] = (),
     ) -> Regression:
         """It keeps the first `fixed` parents, may add `others`, and `partners` in a product."""
-        pool, products, extra = [node, *parents, *others], list[Shape](), self.readings[:0]
+        pool, products = [node, *parents, *others], list[Shape]()
         factors = np.array([*dict.fromkeys([*pool[1:], *partners])], np.int64)
         chosen, count = np.arange(1, len(factors) + 1, dtype=np.int32), len(parents)
         work, readings = empty_sweeps(len(factors) + 1), self.readings[factors]
+        block, is_new = self._block(pool), np.ones((len(factors),) * 2, bool)
         while True:
-            cells, block = self.terms[pool].reshape(TERMS * len(pool), -1), self._block(pool)
-            if products:
-                across = extra @ (cells := np.vstack([cells, extra], dtype=float)).T
-                block = np.vstack([np.hstack([block, across[:, : len(block)].T]), across])
+            whole = self._with_products(block, pool, products) if products else block
             pairs = np.array([sorted(map(pool.index, pair)) for pair in products], np.int64)
             count, score = select_in_block(
-                block, pairs.reshape(-1, 2), chosen, count, fixed, self.score, work
+                whole, pairs.reshape(-1, 2), chosen, count, fixed, self.score, work
             )
-            in_use = work.in_use[: len(block)]
-            slopes = np.where(in_use, work.matrix[: len(block)], 0).astype(cells.dtype)
-            residuals = (cells[0] - slopes @ cells).astype(np.float32)
-            gains = product_gains(readings, residuals) * self.score.rows / len(residuals)
-            for pair in products:
-                gains[np.ix_(*[np.isin(factors, pair)] * 2)] = 0
-            if gains.max(initial=0) < PROMISING * self.score.penalty or len(extra) == MOST_PRODUCTS:
+            in_use, slopes = work.in_use[: len(whole)], work.matrix[: len(whole)].astype(np.float32)
+            places, terms = np.divmod(used := np.flatnonzero(in_use[: len(block)]), TERMS)
+            residuals = (
+                self.terms[node, 0] - slopes[used] @ self.terms[np.take(pool, places), terms]
+            )
+            for at, pair in enumerate(products, len(block)):
+                residuals -= slopes[at] * self.product(pair) if in_use[at] else 0
+            if len(products) == MOST_PRODUCTS:
                 break
-            best = [*divmod(int(gains.argmax()), len(factors))]
-            products.append(tuple(factors[best].tolist()))
-            pool += [column for column in products[-1] if column not in pool]
-            product = self.treat(readings[best].prod(axis=0, keepdims=True, dtype=float))
-            extra = np.vstack([extra, standardised(product)])
+            gains = product_gains(readings, residuals) * is_new * (self.score.rows / len(residuals))
+            if gains.max(initial=0) < PROMISING * self.score.penalty:
+                break
+            is_new[best := divmod(int(gains.argmax()), len(factors))] = False
+            products.append(tuple(sorted(factors[[*best]].tolist())))
+            if further := [column for column in products[-1] if column not in pool]:
+                block = self._block(pool := pool + further)
         shapes: list[Shape] = [(each,) for at, each in enumerate(pool) if in_use[at * TERMS + 1]]
         shapes += [pair for at, pair in enumerate(products, TERMS * len(pool)) if in_use[at]]
         return Regression([pool[at] for at in chosen[:count]], shapes, score, residuals)
+
+    def _with_products(self, block: Floats, pool: list[int], products: list[Shape]) -> Floats:
+        whole, end = np.empty((len(block) + len(products),) * 2), len(block)
+        whole[:end, :end] = block
+        for at, pair in enumerate(products, end):
+            among = [self.product(pair) @ self.product(other) for other in products]
+            whole[at] = whole[:, at] = np.concatenate(
+                [*(self.across(pair, c) for c in pool), among]
+            )
+        return whole
 
     def _block(self, columns: Sequence[int] | Ints) -> Floats:
         if self.among_terms is None:
             cells = self.terms[columns].reshape(TERMS * len(columns), -1).astype(float)
             return cells @ cells.T
         terms = (np.array(columns)[:, None] * TERMS + np.arange(TERMS)).ravel()
-        return self.among_terms[np.ix_(terms, terms)]
+        return self.among_terms.take(terms[:, None] * len(self.among_terms) + terms)
 
     def _screen(self, piece: Piece) -> tuple[Floats, Floats]:
         """Roughly, each column's share in explaining each node's residual; and the residuals."""
