@@ -25,8 +25,9 @@ from twoslice.structure.pdag import Pdag
 from twoslice.structure.scores import default_score
 from twoslice.structure.search import search
 
-ROUNDS = 6  # of search, at most
-ITERATIONS = 12  # of EM in a round, at most
+# Steps of EM at most, before each search and after the last. Beside a graph that still lacks edges,
+# a thorough fit lets the factors take those up for good.
+ITERATIONS = (2, 4, 6, 8, 10, 12, 12, 12)
 DRAWN_ROWS, MOST_DRAWS = 8000, 50  # to estimate the posterior covariance
 LAGGED_LOADING = 2.0  # its cost, as in the AIC: most are 0, and should only not be rewarded
 RIDGE = 1e-8
@@ -140,13 +141,13 @@ def fit_factors(
     best = fit = _principal_components(sample, dag, noise)
     worthwhile = default_score(sample.correlations).penalty * (1 + size / 20)
     with progress_bar("Fitting factors", unit="round") as bar:
-        fit = _converge(sample, dag, fit, noise)
-        for _ in range(ROUNDS):
+        fit = _converge(sample, dag, fit, noise, ITERATIONS[0])
+        for iterations in ITERATIONS[1:]:
             given = sample.correlations.less(_moments(sample, fit)[2])
             dag = search(
                 numeric_scorer(given), design.past, rules, learner.seed, learner.threads, draft
             )
-            fit = _converge(sample, dag, fit, noise)
+            fit = _converge(sample, dag, fit, noise, iterations)
             if (gain := best.score - fit.score) > 0:
                 best, best_dag = fit, dag
             bar.update()
@@ -205,11 +206,13 @@ def _principal_components(sample: FactorSample, dag: Pdag, noise: Floats) -> Fac
     return FactorFit(means, noise / np.sqrt(sizes)[:, None])
 
 
-def _converge(sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats) -> FactorFit:
+def _converge(
+    sample: FactorSample, dag: Pdag, fit: FactorFit, noise: Floats, iterations: int
+) -> FactorFit:
     """EM crawls where factors and edges can stand in for each other, so it gains momentum."""
     slight = 0.2 + len(sample.targets) * noise.shape[1] / 100
     before, fit, run = fit, _em_step(sample, dag, fit, noise), 1
-    for _ in range(ITERATIONS - 1):
+    for _ in range(iterations - 1):
         check_stop()
         momentum = run / (run + 0.5)
         means = fit.means + momentum * (fit.means - before.means)

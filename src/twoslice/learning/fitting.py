@@ -1,8 +1,9 @@
 """From a table's design and the choices to the transition graph."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -58,6 +59,11 @@ class Fit:
     factor_score: float  # as from `fit_factors`, if there are factors
     bender: Bender
     regimes: RegimeSearch | None = None
+
+    @cached_property
+    def judged(self) -> dict[Hashable, tuple[SliceFit, Floats, Floats]]:
+        """What the judge last found, by the rows that it held out. The best fit meets many rivals."""
+        return {}
 
     def refit(self, design: Design, dag: Pdag, threads: int = 1) -> SliceFit:
         """To some of its design's rows, curves and all."""

@@ -127,7 +127,10 @@ def _gains(
         # The readings whose parents stay may have no trend or season, and would only pay for one.
         changed = {*fit.graph.dag.arcs()} ^ {*other.graph.dag.arcs()}
         scored = scored & {fit.design.names[b - fit.design.past] for _, b in changed} or scored
-    is_flag = raw.is_numeric & (pd.DataFrame(raw.values[rows]).nunique() <= 2)  # it has no density
+    cells = raw.values[rows]  # a flag has no density
+    is_flag = raw.is_numeric & ~(
+        (np.fmin.reduce(cells) < cells) & (cells < np.fmax.reduce(cells))
+    ).any(0)
     scored = (scored - {*np.compress(is_flag, raw.names)} or scored) - unscored
     ours, theirs = (_log_densities(f, raw, rows, is_late, scored, centred) for f in (fit, other))
     return ours - theirs
@@ -138,8 +141,11 @@ def _log_densities(
 ) -> Floats:
     """Of each block of the late rows, less a constant. If `centred`, about each block's mean."""
     design, late = replace(fit.design, rows=rows), rows[is_late]
-    conditionals = fit.refit(design.take(~is_late), fit.graph.dag)
-    errors, deviations = _errors(fit, conditionals, raw.only(fit.usable), design, is_late)
+    if (split := (rows.tobytes(), is_late.tobytes())) not in fit.judged:
+        conditionals = fit.refit(design.take(~is_late), fit.graph.dag)
+        fit.judged.clear()
+        fit.judged[split] = conditionals, *_errors(fit, conditionals, raw, design, is_late)
+    conditionals, errors, deviations = fit.judged[split]
     is_scored = np.isin(design.names, [*scored]) & np.ones((len(late), 1), bool)
     if design.empty is not None:
         is_scored &= ~design.empty[late]
@@ -173,6 +179,7 @@ def _errors(
     fit: Fit, conditionals: SliceFit, raw: Design, design: Design, is_late: Bools
 ) -> tuple[Floats, Floats]:
     """As `SliceFit.residuals`, knowing no later step and no factor."""
+    raw = raw.only(fit.usable)
     early = raw.present[~np.isin(raw.present, design.rows[is_late])]
     table = pd.DataFrame(remove_baseline(replace(raw, present=early), fit.choices)[0].values)
     filled = pd.DataFrame(fit.whole.values[:, fit.usable])
