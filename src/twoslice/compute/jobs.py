@@ -62,10 +62,10 @@ ATTEMPT = ContextVar("attempt", default=JobAttempt())  # noqa: B039 (it is never
 _seconds_interpreted = 0.0
 
 
-def run_job(work: Callable[[], Result]) -> Result:
-    """Run `work` as a job. It may run twice, so it must not change its input."""
+def run_job(work: Callable[[], Result], is_small: bool = True) -> Result:
+    """Run `work` as a job. One that `is_small` may run twice, so it must not change its input."""
     with each_warning_once():
-        if not os.environ.get("TWOSLICE_COMPILE") and _is_worth_interpreting(0):
+        if is_small and not os.environ.get("TWOSLICE_COMPILE") and _is_worth_interpreting(0):
             with suppress(Stopped):
                 return _attempt(work, JobAttempt(may_interpret=True))
         return _attempt(work, JobAttempt())

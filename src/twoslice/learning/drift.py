@@ -15,7 +15,7 @@ from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.data.cells import unused_names
 from twoslice.learning.design import Design
 from twoslice.learning.drift_parts import fit_walks
-from twoslice.learning.dynamics import Dynamics
+from twoslice.learning.dynamics import respond
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.graphs import learn_graph
 from twoslice.learning.learner import Learner
@@ -154,9 +154,8 @@ def _refilled(fit: SliceFit, lag: int, rate: float, unfiltered: Design) -> Desig
     shocks = np.zeros_like(design.values)
     shocks[design.rows] = fit.residuals(design)[0] * design.is_varying
     signs = 1 - 2 * (np.rint(design.times[steps, None]) // lag % 2)
-    shocks, dynamics = followed(shocks[steps] * signs, design, steps, lag, rate), Dynamics(fit)
-    stretches = np.split(shocks, np.flatnonzero(design.preceding[steps] == 0))
-    slow = np.array([row for stretch in stretches for row in dynamics.respond(stretch)])
+    shocks = followed(shocks[steps] * signs, design, steps, lag, rate)
+    slow = respond(fit, shocks[..., None], design.preceding[steps])[..., 0]
     values = design.values.copy()
     values[steps] += slow - slow.mean(axis=0)
     efficiency, filters = design.efficiency * (1 - rate / 2), (*design.filters, (lag, rate))

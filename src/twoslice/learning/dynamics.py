@@ -1,18 +1,15 @@
 """How a fitted transition runs on by itself, and two corrections that only show far ahead."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
-from scipy.sparse.linalg import splu
 from scipy.special import expit
 
-from twoslice.compute import Bools, Floats
+from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.solver import Solved
+from twoslice.structure.families import families_of, topological_places
 
 STEPS, MOST_GROWTH = 25, 2.5  # over so many steps. What is integrated twice doubles
 WILD = 6  # median absolute deviations
@@ -20,27 +17,31 @@ MOST_CROSSINGS = 50  # squared moves over the variance. A random walk has about 
 WALK_ODDS = 3  # beforehand. A false return to the mean costs a forecast more than a missed one
 
 
-class Dynamics:
-    """The fit's linear part, with each weight averaged over the rows."""
+def respond(fit: SliceFit, shocks: Floats, preceding: Ints | None = None) -> Floats:
+    """What the fit's linear part makes of innovations, with each weight averaged over the rows.
 
-    def __init__(self, fit: SliceFit) -> None:
-        design, edges, size = fit.design, fit.edges, len(fit.design.names)
-        self.lags = np.unique([0, 1, *design.lags[edges.sources]]).tolist()
-        places = np.searchsorted(self.lags, design.lags[edges.sources]) * size
-        places += design.variables[edges.sources]
-        shape = size, len(self.lags) * size
-        weights = csr_array((np.nan_to_num(edges.weights), (edges.targets, places)), shape)
-        self.within = splu((eye_array(size) - weights[:, :size]).tocsc())
-        self.lagged = weights[:, size:]
+    Both have shape (steps, variables, cases). It starts from rest wherever no step is `preceding`.
+    """
+    design, edges = fit.design, fit.edges
+    sources, lags = design.variables[edges.sources], design.lags[edges.sources]
+    within, size = np.column_stack([sources, edges.targets])[lags == 0], len(design.names)
+    graph = families_of(size, within.tolist(), np.bincount(within[:, 1]).max(initial=1))
+    places = topological_places(graph, np.arange(size))
+    order = np.argsort(places[edges.targets], kind="stable")  # causes before their effects
+    values, arcs = np.array(shocks, order="C"), np.column_stack([sources, edges.targets, lags])
+    preceding = np.arange(len(values)) if preceding is None else preceding
+    _pass_on(values, arcs[order], np.nan_to_num(edges.weights)[order], preceding)
+    return values
 
-    def respond(self, shocks: Iterable[Floats]) -> Iterator[Floats]:
-        """From rest, to each step's innovations. Both have the variables as their first axis."""
-        past = deque[Floats](maxlen=self.lags[-1])
-        for shock in shocks:
-            past.extend([0 * shock] * (self.lags[-1] - len(past)))
-            earlier = np.concatenate([past[-lag] for lag in self.lags[1:]])
-            past.append(self.within.solve(shock + self.lagged @ earlier))
-            yield past[-1]
+
+@kernel
+def _pass_on(values: Floats, arcs: Ints, weights: Floats, preceding: Ints) -> None:
+    for step in range(len(values)):
+        for arc in range(len(arcs)):
+            source, target, lag = arcs[arc, 0], arcs[arc, 1], arcs[arc, 2]
+            if lag <= preceding[step]:
+                effects = values[step, target]
+                effects += weights[arc] * values[step - lag, source]
 
 
 def stabilised(fit: SliceFit) -> SliceFit:
@@ -60,7 +61,7 @@ def stabilised(fit: SliceFit) -> SliceFit:
 def explodes(fit: SliceFit) -> bool:
     scales = fit.design.scales
     shocks = np.outer(np.arange(2 * STEPS) == 0, scales * np.cos(np.arange(len(scales))))
-    sizes = abs(np.array([*Dynamics(fit).respond(shocks)]) / scales)
+    sizes = abs(respond(fit, shocks[..., None])[..., 0] / scales)
     return not sizes.max() <= MOST_GROWTH * sizes[:STEPS].max()
 
 

@@ -62,7 +62,7 @@ class Fit:
 
     @cached_property
     def judged(self) -> dict[Hashable, tuple[SliceFit, Floats, Floats]]:
-        """What the judge last found, by the rows that it held out. The best fit meets many rivals."""
+        """What the judge last found, by the rows held out. The best fit meets many rivals."""
         return {}
 
     def refit(self, design: Design, dag: Pdag, threads: int = 1) -> SliceFit:

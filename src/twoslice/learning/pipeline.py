@@ -48,7 +48,7 @@ from twoslice.structure.rules import Graph
 from twoslice.structure.scores import MOST_MIXED_PARENTS
 
 LEAST_FIRST_ROWS_PER_CLASS = 20
-FEW_CELLS = 20_000  # in so few, faint lags can escape their check
+FEW_CELLS = 20_000  # in so few, faint lags can escape their check, and compiling may not pay
 STRONG = 0.5  # a correlation that any useful amount of data should show
 
 
@@ -100,9 +100,10 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
         request = limits.fit_request(request, raw, learner.knowledge)
         learner = learner._replace(regimes=limits.possible_regimes(raw, request.choices, learner))
         limits.check_choices(raw, request.choices, learner, request.stability or 0)
+        work = partial(learn_network, raw, request, learner, taken, until)
         # BLAS is limited here and in the job: some limits hold for a thread, some for a process.
         with one_blas_thread():
-            return run_job(lambda: learn_network(raw, request, learner, taken, until))
+            return run_job(work, is_small=raw.values.size <= FEW_CELLS)
 
 
 @one_blas_thread()

@@ -9,7 +9,7 @@ import pandas as pd
 from twoslice.compute import Floats, Ints, by_columns
 from twoslice.learning.cleaning import SPIKE, Cleaned
 from twoslice.learning.design import Design
-from twoslice.learning.dynamics import Dynamics
+from twoslice.learning.dynamics import respond
 from twoslice.learning.held_out_errors import HeldOutErrors
 from twoslice.learning.levels import group_sums
 from twoslice.model.doubt import COVERAGES, HORIZONS, half_width, relative_moves, rounded, shrunk
@@ -46,7 +46,6 @@ def measure_stretches(
 ) -> dict[str, list[list[float]]]:
     """As `Doubt.stretches`, and only one step ahead unless `far`."""
     transition, design, scores, _, response = held_out
-    dynamics = Dynamics(transition)
     count, size = scores.shape
     later = pd.Series(design.rows).groupby(design.rows - np.arange(count)).cumcount(False)
     most = min(count / 4, later.quantile(0.75), MOST_CELLS / FEWEST_ORIGINS / size) if far else 1
@@ -55,14 +54,14 @@ def measure_stretches(
     origins = np.flatnonzero(later >= steps - 1)
     origins = origins[:: 1 + len(origins) // min(MOST_ORIGINS, MOST_CELLS // (steps * size))]
     ahead = scores[origins + np.arange(steps)[:, None]].mT
-    shocks = (np.einsum("sv,svo->vo", response[n::-1], ahead[: n + 1]) for n in range(steps))
-    misses = np.abs([each for n, each in enumerate(dynamics.respond(shocks), 1) if n in horizons])
+    shocks = [np.einsum("sv,svo->vo", response[n::-1], ahead[: n + 1]) for n in range(steps)]
+    misses = abs(respond(transition, np.array(shocks))[horizons - 1])
     _add_spikes(misses, design, cleaned)
 
     # Shocks that share a column have mixed signs, so that their products cancel.
     variables = np.arange(size)[:, None]
     apart = (variables % SHOCKS == np.arange(min(size, SHOCKS))) * np.sign(np.cos(variables**2))
-    squares = [np.vecdot(each, each) for each in dynamics.respond(response[..., None] * apart)]
+    squares = np.square(respond(transition, response[..., None] * apart)).sum(axis=2)
     expected = np.sqrt(np.cumsum(squares, axis=0)[horizons - 1]).clip(1e-200)
     levels, widths = np.array(COVERAGES)[:, None, None], half_width(COVERAGES)[:, None, None]
     ratios = np.quantile(misses, COVERAGES, axis=2) / widths / expected
