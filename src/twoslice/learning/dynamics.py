@@ -20,7 +20,8 @@ WALK_ODDS = 3  # beforehand. A false return to the mean costs a forecast more th
 def respond(fit: SliceFit, shocks: Floats, preceding: Ints | None = None) -> Floats:
     """What the fit's linear part makes of innovations, with each weight averaged over the rows.
 
-    Both have shape (steps, variables, cases). It starts from rest wherever no step is `preceding`.
+    Both have shape (steps, variables, cases), and the shocks may be overwritten. It starts from
+    rest wherever no step is `preceding`.
     """
     design, edges = fit.design, fit.edges
     sources, lags = design.variables[edges.sources], design.lags[edges.sources]
@@ -28,7 +29,7 @@ def respond(fit: SliceFit, shocks: Floats, preceding: Ints | None = None) -> Flo
     graph = families_of(size, within.tolist(), np.bincount(within[:, 1]).max(initial=1))
     places = topological_places(graph, np.arange(size))
     order = np.argsort(places[edges.targets], kind="stable")  # causes before their effects
-    values, arcs = np.array(shocks, order="C"), np.column_stack([sources, edges.targets, lags])
+    values, arcs = np.ascontiguousarray(shocks), np.column_stack([sources, edges.targets, lags])
     preceding = np.arange(len(values)) if preceding is None else preceding
     _pass_on(values, arcs[order], np.nan_to_num(edges.weights)[order], preceding)
     return values

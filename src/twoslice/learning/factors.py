@@ -25,9 +25,9 @@ from twoslice.structure.pdag import Pdag
 from twoslice.structure.scores import default_score
 from twoslice.structure.search import search
 
-# Steps of EM at most, before each search and after the last. Beside a graph that still lacks edges,
-# a thorough fit lets the factors take those up for good.
-ITERATIONS = (2, 4, 6, 8, 10, 12, 12, 12)
+# For each of two starts: steps of EM at most, before each search and after the last. After a light
+# start, edges may keep what is a factor's; after a thorough one, factors may keep what is an edge's.
+SCHEDULES = (2, 4, 6, 8, 10, 12, 12, 12), (14, 12, 12, 12, 12, 12, 12)
 DRAWN_ROWS, MOST_DRAWS = 8000, 50  # to estimate the posterior covariance
 LAGGED_LOADING = 2.0  # its cost, as in the AIC: most are 0, and should only not be rewarded
 RIDGE = 1e-8
@@ -136,22 +136,23 @@ def fit_factors(
     noise = rng.standard_normal((len(design.present), count, draws))
     rules, size = learner.knowledge.rules(design), len(design.names)
     memories = [(target - size, target) for target in sample.targets.tolist() if design.past]
-    best_dag = dag = Pdag(design.size, memories)
+    best_dag = first_dag = Pdag(design.size, memories)
     draft = learner.drafting(design.past_lags).draft
-    best = fit = _principal_components(sample, dag, noise)
+    best = start = _principal_components(sample, first_dag, noise)
     worthwhile = default_score(sample.correlations).penalty * (1 + size / 20)
     with progress_bar("Fitting factors", unit="round") as bar:
-        fit = _converge(sample, dag, fit, noise, ITERATIONS[0])
-        for iterations in ITERATIONS[1:]:
-            given = sample.correlations.less(_moments(sample, fit)[2])
-            dag = search(
-                numeric_scorer(given), design.past, rules, learner.seed, learner.threads, draft
-            )
-            fit = _converge(sample, dag, fit, noise, iterations)
-            if (gain := best.score - fit.score) > 0:
-                best, best_dag = fit, dag
-            bar.update()
-            if gain < worthwhile or best.score < enough:
+        for first, *later in SCHEDULES:
+            fit = _converge(sample, first_dag, start, noise, first)
+            for iterations in later:
+                scorer = numeric_scorer(sample.correlations.less(_moments(sample, fit)[2]))
+                dag = search(scorer, design.past, rules, learner.seed, learner.threads, draft)
+                fit = _converge(sample, dag, fit, noise, iterations)
+                if (gain := best.score - fit.score) > 0:
+                    best, best_dag = fit, dag
+                bar.update()
+                if gain < worthwhile or best.score < enough:
+                    break
+            if best.score < enough:
                 break
     values = np.zeros((len(design.values), count))
     values[design.present] = _standard_form(sample, best_dag, best)

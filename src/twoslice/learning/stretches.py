@@ -53,13 +53,14 @@ def measure_stretches(
     response = response[: (steps := horizons[-1])]
     origins = np.flatnonzero(later >= steps - 1)
     origins = origins[:: 1 + len(origins) // min(MOST_ORIGINS, MOST_CELLS // (steps * size))]
-    ahead = scores[origins + np.arange(steps)[:, None]].mT
-    shocks = [np.einsum("sv,svo->vo", response[n::-1], ahead[: n + 1]) for n in range(steps)]
-    misses = abs(respond(transition, np.array(shocks))[horizons - 1])
+    variables = np.arange(size)[:, None]
+    shocks = scores[origins + np.arange(steps)[:, None, None], variables]
+    for step in reversed(range(steps)):
+        shocks[step] = np.einsum("sv,svo->vo", response[step::-1], shocks[: step + 1])
+    misses = abs(respond(transition, shocks)[horizons - 1])
     _add_spikes(misses, design, cleaned)
 
     # Shocks that share a column have mixed signs, so that their products cancel.
-    variables = np.arange(size)[:, None]
     apart = (variables % SHOCKS == np.arange(min(size, SHOCKS))) * np.sign(np.cos(variables**2))
     squares = np.square(respond(transition, response[..., None] * apart)).sum(axis=2)
     expected = np.sqrt(np.cumsum(squares, axis=0)[horizons - 1]).clip(1e-200)
