@@ -108,7 +108,17 @@ def spans(start: int, end: int, length: int) -> list[slice]:
 
 def by_columns(function: Callable[[slice], NDArray[Any]], count: int, threads: int) -> NDArray[Any]:
     """The results for blocks of a table's columns, side by side. A block stays in the cache."""
-    return np.concatenate(parallel_map(function, spans(0, count, BLOCK_COLUMNS), threads), axis=-1)
+    first = function(slice(0, min(count, BLOCK_COLUMNS)))
+    if count <= BLOCK_COLUMNS:
+        return first
+    result = np.empty((*first.shape[:-1], count), first.dtype)
+    result[..., :BLOCK_COLUMNS] = first
+
+    def fill(part: slice) -> None:
+        result[..., part] = function(part)
+
+    parallel_map(fill, spans(BLOCK_COLUMNS, count, BLOCK_COLUMNS), threads)
+    return result
 
 
 def parallel_map(

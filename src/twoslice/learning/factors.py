@@ -26,7 +26,7 @@ from twoslice.structure.scores import default_score
 from twoslice.structure.search import search
 
 # For each of two starts: steps of EM at most, before each search and after the last. After a light
-# start, edges may keep what is a factor's; after a thorough one, factors may keep what is an edge's.
+# start, edges may keep what is a factor's. After a thorough one, a factor may keep an edge's.
 SCHEDULES = (2, 4, 6, 8, 10, 12, 12, 12), (14, 12, 12, 12, 12, 12, 12)
 DRAWN_ROWS, MOST_DRAWS = 8000, 50  # to estimate the posterior covariance
 LAGGED_LOADING = 2.0  # its cost, as in the AIC: most are 0, and should only not be rewarded

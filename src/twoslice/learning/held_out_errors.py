@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Bools, Floats, Ints
+from twoslice.compute import Bools, Floats, Ints, parallel_map
 from twoslice.learning.design import Design
 from twoslice.learning.drift import drifting_lags
 from twoslice.learning.drift_parts import whitened
@@ -30,7 +30,9 @@ class HeldOutErrors(NamedTuple):
     response: Floats  # (steps, variables): of a variable's error to a score of 1, drift included
 
 
-def hold_out(fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit]) -> HeldOutErrors:
+def hold_out(
+    fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit], threads: int
+) -> HeldOutErrors:
     """`refit` fits the transition to some of its rows."""
     design, values = replace(transition.design, filters=()), transition.design.values
     if fit.choices.drift:
@@ -40,8 +42,8 @@ def hold_out(fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit]) 
     least = transition.by_variable(
         b.parameters.variance.min(1) ** 0.5 / 2 for b in transition.batches
     )
-    blocks, parts, units = np.array_split(design.rows, BLOCKS), [], []
-    for block in blocks:
+
+    def score(block: Ints) -> Floats:
         others = np.setdiff1d(design.rows[:: 1 + len(design.rows) // (10 * length)], block)
         refitted = refit(others)
         tested = replace(refitted.design, rows=block[:length], values=values, filters=())
@@ -49,16 +51,20 @@ def hold_out(fit: Fit, transition: SliceFit, refit: Callable[[Ints], SliceFit]) 
         seen = _scores(transition, replace(design, rows=tested.rows, values=values), least)
         unit = refitted.noise.clip(least) / transition.noise.clip(1e-200)
         is_new = _is_new(transition, others, tested.rows, unseen - seen / np.where(unit, unit, 1))
-        parts.append(np.where(is_new, seen, unseen))
-        units += [np.where(is_new, 1, unit)] * len(seen)
+        return np.array(
+            np.broadcast_arrays(np.where(is_new, seen, unseen), np.where(is_new, 1, unit))
+        )
+
+    blocks = np.array_split(design.rows, BLOCKS)
+    scores, units = np.hstack(parallel_map(score, blocks, threads))
     scored = replace(design, rows=np.concatenate([each[:length] for each in blocks]), values=values)
-    scores, noise = np.vstack(parts), transition.noise * design.is_varying
+    noise = transition.noise * design.is_varying
     response = np.eye(HORIZONS[-1], 1) * noise
     if fit.choices.drift:
         drifts, lags = design.is_varying, drifting_lags(design, fit.choices)
         scores[:, drifts], by_step = whitened(scores[:, drifts], scored, lags, len(response))
         response[:, drifts] = by_step * noise[drifts]
-    return HeldOutErrors(transition, scored, scores, np.array(units), response)
+    return HeldOutErrors(transition, scored, scores, units, response)
 
 
 def _is_new(transition: SliceFit, others: Ints, block: Ints, differences: Floats) -> Bools:

@@ -47,7 +47,7 @@ class Modeller(NamedTuple):
             plain = plainly(graph[1], rows)
             return (memory and with_memory(plain, fit.choices, learner)) or plain
 
-        held_out = hold_out(fit, fullest, refit)
+        held_out = hold_out(fit, fullest, refit, learner.threads)
         doubt = measure_errors(
             doubt, held_out, cleaned, bool(memory) or not is_plain, learner.threads
         )
@@ -56,7 +56,7 @@ class Modeller(NamedTuple):
         if fit.whole.class_column is not None and (decoding[1] is not fullest or learner.lasting):
             lesser = Doubt(doubt.until, unsettled=doubt.unsettled)
             model = replace(self._assemble(fit, decoding, lesser)[0], forecasting=model)
-            held_out = hold_out(fit, decoding[1], partial(plainly, decoding[1]))
+            held_out = hold_out(fit, decoding[1], partial(plainly, decoding[1]), learner.threads)
         return (
             with_normal(model, fit, held_out, readings, cleaned, learner.threads),
             unsearched,

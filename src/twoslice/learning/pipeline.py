@@ -85,7 +85,12 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
         variables -= class_column is not None
         limits.check_size(learner.method, variables, rows, request.choices)
         raw = make_design(
-            sequences, class_column, has_regimes, request.categorical, request.drivers
+            sequences,
+            class_column,
+            has_regimes,
+            request.categorical,
+            request.drivers,
+            learner.threads,
         )
         until = float(sequences.positions.max())
         del sequences  # at 10,000 variables, each copy of the data counts

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from twoslice.compute import Floats
+from twoslice.compute import Floats, by_columns
 from twoslice.data.categories import UNLABELLED, read_categories, read_class
 from twoslice.data.cells import as_text, is_numeric
 from twoslice.data.dates import is_date
@@ -23,6 +23,7 @@ def make_design(
     has_regimes: bool = False,
     categorical: Collection[str] = (),
     drivers: Collection[str] = (),
+    threads: int = 1,
 ) -> Design:
     """The design of the transitions: each step beside the one before it."""
     table = sequences.table
@@ -31,8 +32,8 @@ def make_design(
         raise InputError(
             f"{option('class_column', class_column)} is the sequence, the time, or ignored"
         )
-    names, values, categories = _read_values(sequences, class_column, categorical, drivers)
-    empty = np.isnan(values)
+    names, values, categories = _read_values(sequences, class_column, categorical, drivers, threads)
+    empty = by_columns(lambda part: np.isnan(values[:, part]), len(names), threads)
     blank = np.asarray(empty.all(axis=1))
     empty[blank] = False
 
@@ -74,6 +75,7 @@ def _read_values(
     class_column: str | None,
     categorical: Collection[str],
     drivers: Collection[str],
+    threads: int,
 ) -> tuple[list[str], Floats, dict[str, tuple[str, ...]]]:
     """The `names`, `values` and `categories` of a design, without the class."""
     table = sequences.table
@@ -99,7 +101,9 @@ def _read_values(
     # Sorting the array makes one copy of the data, where sorting the table would make two.
     names = sorted(columns := [*numeric, *categories])
     states = {name: tuple(labels.categories) for name, labels in categories.items()}
-    return names, values.take(pd.Index(columns).get_indexer(names), 1), states
+    order = pd.Index(columns).get_indexer(names)
+    values = by_columns(lambda part: values[:, order[part]], len(order), threads)
+    return names, np.ascontiguousarray(values), states
 
 
 def _advice() -> str:

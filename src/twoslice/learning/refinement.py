@@ -1,16 +1,18 @@
 """What `auto` and `min_strength` do to a graph after the search."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from twoslice.compute import Floats
+from twoslice.compute import Floats, by_columns
 from twoslice.learning.design import Design
 from twoslice.learning.families import fit_dag
 from twoslice.learning.graphs import orient
 from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
+from twoslice.learning.levels import group_sums
 from twoslice.learning.noise import (
     direct_by_noise,
     drop_fragile,
@@ -128,23 +130,36 @@ def _offer_changes(design: Design, scorer: Scorer, dag: Pdag, learner: Learner) 
         )
         rules = rules.without_sources(is_label)._replace(required=tuple(required))
     correlations = scorer.correlations(learner.threads).whole(learner.threads)
-    lagged = [np.flatnonzero(design.variables == v).tolist() for v in range(len(design.names))]
+    lagged: list[list[int]] = [[] for _ in design.names]
+    for column, variable in enumerate(design.variables.tolist()):
+        lagged[variable].append(column)
     earlier = [[c, *(e for e in lagged[design.variables[c]] if e < c)] for c in range(design.past)]
     for _ in range(PASSES):
         families = earlier + [[node, *dag.parents[node]] for node in range(design.past, dag.size)]
-        weights, offered = _innovation_weights(correlations, families), []
-        for node in (design.past + np.flatnonzero(design.is_numeric & design.responds)).tolist():
-            ours = weights.data[slice(*weights.indptr[node : node + 2])]
-            shared = (weights @ (ours @ correlations.matrix[families[node]])) ** 2
-            shared = np.bincount(design.variables, shared) * design.is_numeric
-            shared[design.variables[families[node]]] = 0
-            if shared.max() * correlations.rows > LEAST_GAIN * scorer.score.penalty:
-                offered += [(column, node) for column in lagged[shared.argmax()]]
+        weights = _innovation_weights(correlations, families)
+        sharing = partial(_most_shared, design, correlations, weights)
+        shares, sources = by_columns(sharing, len(design.names), learner.threads)
+        is_offered = shares * correlations.rows > LEAST_GAIN * scorer.score.penalty
+        offered = [
+            (column, design.past + target)
+            for target in np.flatnonzero(is_offered & design.is_numeric & design.responds).tolist()
+            for column in lagged[int(sources[target])]
+        ]
         better = try_parents(scorer, design.past, rules, dag, offered) if offered else dag
         if better == dag:
             break
         dag = better
     return dag
+
+
+def _most_shared(design: Design, among: Correlations, weights: csr_array, targets: slice) -> Floats:
+    """For each: the most that its innovation shares with those of a stranger, and that variable."""
+    ours = weights[design.past + targets.start : design.past + targets.stop]
+    columns, places = np.unique(ours.indices, return_inverse=True)
+    across = csr_array((ours.data, places, ours.indptr)) @ among.matrix[columns]
+    shared = group_sums((weights @ across.T) ** 2, design.variables) * design.is_numeric[:, None]
+    shared[design.variables[ours.indices], np.arange(len(across)).repeat(np.diff(ours.indptr))] = 0
+    return np.array([shared.max(axis=0), shared.argmax(axis=0)])
 
 
 def _innovation_weights(correlations: Correlations, families: list[list[int]]) -> csr_array:

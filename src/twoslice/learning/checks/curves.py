@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Floats, Ints, by_columns
 from twoslice.learning.checks.residuals import ALL_UP_TO, FALSE_ALARM, SAMPLED, Finding, Residuals
 from twoslice.learning.noise import robust_scores
 from twoslice.learning.refinement import directed
@@ -107,7 +107,7 @@ def _screen(
     """
     design, targets = residuals.design, residuals.readings
     steps = design.present[: max(SCREENED_ROWS, SCREENED_CELLS // len(readings))]
-    left = standardised(residuals.innovations[steps][:, targets].T)
+    left = standardised(residuals.innovations[steps].take(targets, axis=1).T)
     if len(targets) > ALL_UP_TO:  # what a bend adds to the noise is far from Gaussian
         squares = len(steps) * np.square(left)
         oddness = (
@@ -115,16 +115,21 @@ def _screen(
         )
         oddest = np.argsort(-oddness)[:SAMPLED]
         targets, left = targets[oddest], left[oddest]
-    cells: Floats = standardised(np.array([each[steps] for each in readings])).astype(np.float32)
-    bends, sizes = orthonormal_bends(cells).reshape(-1, len(steps)), standardised(abs(cells))
-    shares, sways = np.zeros((2, len(targets), len(lags), len(readings)))
-    for place, lag in enumerate(lags.clip(max=len(steps) - 1)):
-        squares = np.square(left[:, lag:] @ bends[:, : len(steps) - lag].T)
-        shares[:, place] = squares.reshape(len(targets), len(readings), -1).sum(axis=2)
-        sways[:, place] = standardised(abs(left))[:, lag:] @ sizes[:, : len(steps) - lag].T
-        if not lag:  # the target itself, and its children
-            is_moved = abs(left @ cells.T) * len(steps) ** 0.5 > DESCENDANT
-            shares[:, place][is_moved] = sways[:, place][is_moved] = 0
-    shares, sways = shares.reshape(len(targets), -1), sways.reshape(len(targets), -1)
+    left_sizes = standardised(abs(left))
+
+    def screen(part: slice) -> Floats:
+        cells = standardised(np.array([each[steps] for each in readings[part]])).astype(np.float32)
+        bends, sizes = orthonormal_bends(cells).reshape(-1, len(steps)), standardised(abs(cells))
+        shares, sways = both = np.zeros((2, len(targets), len(lags), len(cells)))
+        for place, lag in enumerate(lags.clip(max=len(steps) - 1)):
+            squares = np.square(left[:, lag:] @ bends[:, : len(steps) - lag].T)
+            shares[:, place] = squares.reshape(len(targets), len(cells), -1).sum(axis=2)
+            sways[:, place] = left_sizes[:, lag:] @ sizes[:, : len(steps) - lag].T
+        # At lag 0: the target itself, and its children.
+        both[:, :, 0] *= abs(left @ cells.T) * len(steps) ** 0.5 <= DESCENDANT
+        return both
+
+    both = by_columns(screen, len(readings), residuals.learner.threads)
+    shares, sways = both.reshape(2, len(targets), -1)
     suspects = np.argsort(-np.maximum(shares, sways**2).max(axis=1))[:SUSPECTS]
     return targets[suspects], shares[suspects], sways[suspects]

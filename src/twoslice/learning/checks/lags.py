@@ -3,12 +3,11 @@
 import numpy as np
 from scipy.special import ndtri
 
-from twoslice.compute import Bools, Floats, Ints, parallel_map, spans
+from twoslice.compute import Bools, Floats, Ints, by_columns, parallel_map
 from twoslice.learning.causes import SMOOTH
 from twoslice.learning.checks.residuals import FALSE_ALARM, Finding, Residuals, robust_z
 from twoslice.learning.design import Design
 from twoslice.learning.knowledge import ANY, ANY_PAST
-from twoslice.learning.noise import CELLS
 from twoslice.learning.options import MOST_LAGS
 
 # How far back to look: so many steps over the number of variables, within these bounds.
@@ -27,14 +26,16 @@ def check_lags(residuals: Residuals) -> Finding | None:
     targets = np.append(residuals.targets, residuals.label_targets)
     if not (lags := _lags_to_try(residuals)) or not len(targets):
         return None
-    earlier = residuals.innovations
-    # A step that is no row has no innovation, and its values stand in.
-    others = np.setdiff1d(design.present, design.rows)
-    later = earlier.take(residuals.targets, axis=1)
-    earlier = earlier.copy() if len(others) else earlier
-    for span in spans(0, len(others), 1 + CELLS // len(design.names)):
-        earlier[others[span]] = (design.values[others[span]] - design.centres) / design.scales
-    earlier = earlier[:, _readings(design)]
+    innovations, others = residuals.innovations, np.setdiff1d(design.present, design.rows)
+
+    def sources(part: slice) -> Floats:
+        """A step that is no row has no innovation, and its values stand in."""
+        cells = innovations[:, part].copy()
+        cells[others] = (design.values[others, part] - design.centres[part]) / design.scales[part]
+        return cells
+
+    later, threads = innovations.take(residuals.targets, axis=1), residuals.learner.threads
+    earlier = by_columns(sources, len(design.names), threads)[:, _readings(design)]
     critical = -ndtri(FALSE_ALARM / (2 * len(targets) * earlier.shape[1] * len(lags)))
 
     def strongest(lag: int) -> Floats:
@@ -43,7 +44,7 @@ def check_lags(residuals: Residuals) -> Finding | None:
         numeric = _strongest(paired, earlier[:-lag], _allowed(residuals, lag), least)
         return np.append(numeric, _strongest_of_labels(residuals, lag))
 
-    scores = np.array(parallel_map(strongest, lags, residuals.learner.threads))
+    scores = np.array(parallel_map(strongest, lags, threads))
     best = scores.max(axis=0)
     if not len(found := np.argsort(-best)[: np.count_nonzero(best > critical)]):
         return None

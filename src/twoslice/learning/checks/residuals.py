@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints
+from twoslice.compute import Floats, Ints, by_columns
 from twoslice.learning.families import fit_dag
 from twoslice.learning.fitting import Fit
 from twoslice.learning.learner import Learner
@@ -73,7 +73,11 @@ class Residuals:
     def _suspicions(self) -> Ints:
         """Ranks, by the innovations' memory or the readings' slope, which false edges hide."""
         design, left, lags = self.design, self.innovations, range(1, OWN_LAGS + 1)
-        memories = np.square([np.einsum("ij,ij->j", left[n:], left[:-n]) for n in lags]).sum(0)
+
+        def memory(part: slice) -> Floats:
+            return np.array([np.einsum("ij,ij->j", left[n:, part], left[:-n, part]) for n in lags])
+
+        memories = np.square(by_columns(memory, len(design.names), self.learner.threads)).sum(0)
         rows = design.rows[:: 1 + len(design.rows) // GLANCE]
         slopes = abs((design.times[rows] - design.times[rows].mean()) @ design.values[rows])
         slopes /= design.scales
