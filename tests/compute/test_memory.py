@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -65,3 +66,10 @@ def test_under_ulimit_the_command_gives_one_message(tmp_path, kibibytes, message
     done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("threshold", [0, 700])
+def test_learn_leaves_the_garbage_collector_as_it_was(threshold):
+    gc.set_threshold(threshold)
+    twoslice.learn(np.random.default_rng(0).standard_normal((100, 2)))
+    assert (gc.isenabled(), gc.get_threshold()[0]) == (True, threshold)

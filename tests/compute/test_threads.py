@@ -3,6 +3,7 @@ import os
 import threading
 from contextlib import nullcontext
 
+import numpy as np
 import psutil
 import pytest
 import scipy.linalg  # noqa: F401 (it loads the second BLAS)
@@ -11,7 +12,7 @@ from support.helpers import chain_table
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import twoslice
-from twoslice.compute import one_blas_thread, parallel_map, thread_count
+from twoslice.compute import by_columns, one_blas_thread, parallel_map, thread_count
 from twoslice.compute.jobs import _Pool
 from twoslice_experiments.provenance import real_cores
 
@@ -150,3 +151,10 @@ def test_a_forked_child_starts_helpers_of_its_own(monkeypatch):
     child.start()
     child.join(20)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("count", [0, 1, 64, 65, 200])
+def test_blocks_of_columns_give_the_whole_tables_result(count):
+    values = np.random.default_rng(0).standard_normal((3, count))
+    found = by_columns(lambda part: values[:, part].cumsum(axis=0), count, threads=2)
+    np.testing.assert_array_equal(found, values.cumsum(axis=0))

@@ -27,11 +27,13 @@ def test_the_averages_are_those_of_a_loop(rng, lag):
     values, rate = rng.standard_normal((120, 2)), 0.25
     design = make_design(sequences_of(table(values, 2)))
     expected = np.empty_like(values)
+    values[[2, 80], 1] = np.nan  # the early mean stands in
     for first in (0, 60):
-        averages = [values[first : first + int(lag / rate)].mean(axis=0)] * lag
+        early = np.nanmean(values[first : first + int(lag / rate)], axis=0)
+        averages, cells = [early] * lag, np.where(np.isnan(values), early, values)
         for step in range(60):
             expected[first + step] = average = averages[step % lag]
-            averages[step % lag] = average + rate * (values[first + step] - average)
+            averages[step % lag] = average + rate * (cells[first + step] - average)
     assert followed(values, design, design.present, lag, rate) == pytest.approx(expected)
 
 

@@ -1,6 +1,7 @@
 """The new estimates, against plain twins and statsmodels."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from naive.factors import dense_posterior
 from support import series
@@ -8,13 +9,17 @@ from support.series import learn, unrelated
 
 import twoslice
 from twoslice.data.sequences import read_sequences
+from twoslice.learning.dynamics import respond
 from twoslice.learning.factors import Potential, smooth_factors
 from twoslice.learning.families import fit_dag
 from twoslice.learning.fitting import fit_choices
 from twoslice.learning.learner import Learner
+from twoslice.learning.levels import slopes_on
 from twoslice.learning.noise import robust_scores
 from twoslice.learning.options import Choices
 from twoslice.learning.reading import make_design
+from twoslice.model.baseline import waves_at
+from twoslice.structure.pdag import Pdag
 
 
 @pytest.fixture
@@ -51,6 +56,42 @@ def test_innovations_weights_and_errors_are_those_of_least_squares(ols):
     )
     standardised = np.append(np.zeros(3), expected.resid / np.sqrt(expected.scale))
     np.testing.assert_allclose(found.innovations()[:, 1], standardised, atol=1e-6)
+
+
+def test_the_response_to_shocks_solves_the_fitted_equations():
+    rng = np.random.default_rng(0)
+    design = make_design(read_sequences(rng.standard_normal((50, 3)).cumsum(0))).at_lags([1, 3])
+    # x2 -> x1 -> x0 within the step, against the order of their numbers.
+    fit = fit_dag(design, Pdag(9, [(8, 7), (7, 6), (3, 8), (0, 7), (4, 7)]))
+    weights = np.zeros((4, 3, 3))
+    for source, target, weight in zip(*fit.edges[:3], strict=True):
+        weights[design.lags[source], target, design.variables[source]] = weight
+    shocks, preceding = rng.standard_normal((12, 3, 2)), np.r_[:7, :5]
+    values = respond(fit, shocks.copy(), preceding)
+    for step, depth in enumerate(preceding):
+        effects = sum(weights[lag] @ values[step - lag] for lag in range(min(depth, 3) + 1))
+        np.testing.assert_allclose(values[step], shocks[step] + effects)
+
+
+@pytest.mark.parametrize("levels", [False, True])
+def test_slopes_beside_empty_cells_are_those_of_the_known_rows(levels):
+    rng = np.random.default_rng(0)
+    values, terms = rng.standard_normal((3, 40, 4)), rng.standard_normal((120, 2))
+    values[..., 1:][rng.random((3, 40, 3)) < [0.05, 0.5, 0.85]] = values[1, :, 2] = np.nan
+    design = make_design(read_sequences(values))
+    inputs = np.hstack([terms, pd.get_dummies(design.sequences * levels)])
+    for column, found in zip(design.values.T, slopes_on(design, terms, levels).T, strict=True):
+        is_known = ~np.isnan(column)
+        np.testing.assert_allclose(
+            found, np.linalg.lstsq(inputs[is_known], column[is_known])[0][:2]
+        )
+
+
+def test_waves_are_cosines_and_sines_at_any_times():
+    times, periods = np.r_[-70.25, -1, 0:200, 1e6 + 0.5], [24, 365.25, 2]
+    angles = 2 * np.pi * times[:, None] / periods
+    expected = np.stack([np.cos(angles), np.sin(angles)], axis=2).reshape(len(times), -1)
+    np.testing.assert_allclose(waves_at(times, periods), expected, atol=1e-9)
 
 
 def test_robust_scores_are_hc3(ols):

@@ -166,7 +166,7 @@ def group_sums(values: Floats, groups: Ints, count: int = 0) -> Floats:
 
 def within(values: Floats, groups: Ints) -> Floats:
     """Less the mean of each group of rows. An empty cell does not count."""
-    is_empty, counts = np.isnan(values), np.bincount(groups, minlength=1)[:, None]
+    is_empty, counts = np.isnan(values), 1.0 * np.bincount(groups, minlength=1)[:, None]
     if has_empty := is_empty.any():
         counts = counts - group_sums(is_empty, groups)
     sums = group_sums(np.where(is_empty, 0, values) if has_empty else values, groups)

@@ -32,7 +32,7 @@ def measure_moves(
         moves = abs(values[rows, columns] - values[rows - 1, columns])
         totals = group_sums(moves, sequences, len(counts))
         usual = np.sqrt(1 / counts.clip(1) @ totals**2 / len(rows))  # as the noise is pooled
-        sizes = relative_moves(totals, counts[:, None], usual)
+        sizes = relative_moves(totals, counts[:, None].astype(float), usual)
         numbers = rounded(np.array([usual, moves.max(axis=0), sizes.min(axis=0)]))
         return np.vstack([numbers, sizes[design.sequences[scored]]])
 

@@ -118,7 +118,8 @@ def _screen(
     left_sizes = standardised(abs(left))
 
     def screen(part: slice) -> Floats:
-        cells = standardised(np.array([each[steps] for each in readings[part]])).astype(np.float32)
+        cells = standardised(np.array([each[steps] for each in readings[part]]))
+        cells = cells.astype(np.float32)
         bends, sizes = orthonormal_bends(cells).reshape(-1, len(steps)), standardised(abs(cells))
         shares, sways = both = np.zeros((2, len(targets), len(lags), len(cells)))
         for place, lag in enumerate(lags.clip(max=len(steps) - 1)):
