@@ -19,12 +19,16 @@ include: "workflow/rules/speedup.smk"
 include: "workflow/rules/benchmarks.smk"
 include: "workflow/rules/real.smk"
 include: "workflow/rules/curves.smk"
+include: "workflow/rules/speed.smk"
 include: "workflow/rules/report.smk"
 
 
 # Nothing is downloaded unless a target that needs public data is asked for by name.
 NEED_DATA = ["real_data", "curves"] if "lorenz96" in PUBLIC_CASES else ["real_data"]
-BEYOND = [name for name in TARGETS if name != "all" and (name not in NEED_DATA or REAL.folder)]
+NEED_DATA += ["speed"] * bool(TIMED_DATA)
+# `speed` has all of `beam_speed` and `shapes`.
+LEFT_OUT = ["all", "beam_speed", "shapes", *([] if REAL.folder else NEED_DATA)]
+BEYOND = [name for name in TARGETS if name not in LEFT_OUT]
 
 
 rule all:

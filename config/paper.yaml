@@ -57,6 +57,8 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
   robustness:
     variables: 1000
     seeds: 3
+    conditions: # harder graphs and samples
+      [plain, degree3, degree4, degree5, degree6, hubs, weak, ownpast, skewed, rescaled, few, long]
     violations: [lags, factors, together] # of the assumptions, each in one long sequence
     steps: 4000 # of that sequence
     networks: # on which the default should find what --no-auto finds
@@ -70,14 +72,31 @@ benchmarks: # each is a target of its own, and `benchmarks` is all of them
   scaling:
     network: alarm
     variables: [100, 300, 1000, 3000, 10000]
-    threads_at: 1000 # variables; every network is timed at this size
-    threads: [1, 2, 4, 8, 16, 32, 64, 96] # as far as the machine has them
-    repetitions: 7
+    threads_at: 1000 # variables, with a class, with empty cells, and in speed.networks
+    repetitions: 3 # of speed.networks
+    threads: [1, 2, 4, 8, 16, 32, 64, 96] # at the most variables, as far as the machine has them
   wide: { network: alarm, variables: [30000, 100000], transitions: 2000, threads: 2 }
   base_learners: { networks: [asia, child], variables: 40, seeds: 2 }
-  beam_speed: { samples: 100000, repetitions: 10, steps: 1000000 }
-  shapes: { steps: 30000, gap: 3000, repetitions: 7 }
-  reading: { rows: 100000, columns: 30, repetitions: 9 }
+  speed: # with beam_speed, shapes, unlabelled.hmm_steps and the last three keys of scaling
+    networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
+    words: { networks: [alarm, child, hailfinder], variables: 100 }
+    public: true # learn from each table of real_data and curves.lorenz96, and run the jobs on them
+    panel: [480, 40, 20] # runs, steps and variables
+    small: [300, 5] # the rows and variables of a job's inputs
+    large: [5000, 100]
+    costly: [2000, 30] # in place of large, for the jobs that do more for each cell
+    repetitions: 3
+    jobs: # of benchmarks/speed/jobs.py
+      [learn, learn-words, learn-class, learn-regimes, learn-curves, learn-empty, fit, decode,
+       decode-class, decode-empty, decode-season, decode-online, forecast, forecast-class,
+       forecast-runs, forecast-backtest, forecast-curves, monitor, monitor-empty, monitor-online,
+       simulate, save, load, read, read-dates, forecasting.ETTh1.learn, forecasting.ETTh1.forecast,
+       occupancy.office.decode, tennessee-eastman.01.monitor]
+    first_calls:
+      [forecasting.ETTh1.learn, learn-words, learn-class, learn-regimes, learn-curves, learn-empty,
+       fit, decode-season, decode-online, forecast-class, forecast-curves, monitor-empty, simulate]
+  beam_speed: { samples: 100000, repetitions: 5, steps: 1000000 }
+  shapes: { steps: 30000, gap: 3000, repetitions: 3 }
   monitoring:
     variables: 1000
     trials: 200

@@ -16,5 +16,4 @@ decoding:
   speed: { repetitions: 2 }
 
 benchmarks:
-  scaling: { repetitions: 3 }
   base_learners: { networks: [asia], variables: 12, seeds: 1 }

@@ -23,14 +23,16 @@ benchmarks:
   # Two smoke runs must agree, and FLOP takes no seed.
   peers: { variables: [30], learners: [search, pc, andrey-boss, andrey-pc], seconds: 60 }
   robustness:
-    { variables: 30, seeds: 1, violations: [lags], steps: 300, networks: [asia],
+    { variables: 30, seeds: 1, conditions: [few], violations: [lags], steps: 300, networks: [asia],
       distortions: { kinds: [spikes], variables: 6, steps: 300, seeds: 1 } }
   scaling: { variables: [50, 100], threads_at: 50, repetitions: 1 }
   wide: { variables: [50], transitions: 200 }
   base_learners: { networks: [asia], variables: 8, seeds: 1 }
   beam_speed: { samples: 1000, repetitions: 1, steps: 2000 }
   shapes: { steps: 100, gap: 10, repetitions: 1 }
-  reading: { rows: 200, columns: 3, repetitions: 1 }
+  speed: # a first call this small is interpreted, and compiles nothing
+    { networks: [asia], words: { networks: [asia], variables: 8 }, public: false, panel: [10, 20, 3],
+      small: [10, 3], large: [20, 3], repetitions: 1, jobs: [simulate], first_calls: [simulate] }
   monitoring: { variables: 20, trials: 5, effects: { rows: [100], simulations: 1 } }
   unlabelled: { variables: [6], rows: 200, seeds: 1, single_seeds: 1, hmm_steps: 300 }
   categorical:

@@ -11,6 +11,7 @@ PACKAGES = {
     "softening": "decoding",
     "speedup": "speedup",
     "real": "benchmarks.real",
+    **dict.fromkeys(["speed", "hidden", "parallelism"], "benchmarks.speed"),
 }
 
 log_to(snakemake.log[0])

@@ -17,6 +17,7 @@ from twoslice_experiments.benchmarks.violations import DISTORTIONS, VIOLATIONS
 from twoslice_experiments.decoding.trials import PAPER_MODELS
 from twoslice_experiments.plugins import check_case, load_function
 from twoslice_experiments.structure.bases import base_network, stored_networks
+from twoslice_experiments.structure.conditions import CONDITIONS
 from twoslice_experiments.structure.mixed import CATEGORICAL_SHARE
 
 BUILT_IN = ("pc-plain", "pef", "pef-literal", "pc-plain-max-p", "pef-max-p", "pc", "search")
@@ -173,6 +174,9 @@ class Distortions(_Section):
 class Robustness(_Section):
     variables: Annotated[Count, Field(ge=20)]
     seeds: Count
+    conditions: Grid[
+        Annotated[str, AfterValidator(partial(_check_known, "condition", known=CONDITIONS))]
+    ]
     violations: list[
         Annotated[str, AfterValidator(partial(_check_known, "violation", known=VIOLATIONS))]
     ]
@@ -215,10 +219,22 @@ class Shapes(_Section):
     repetitions: Count
 
 
-class Reading(_Section):
-    rows: Count
-    columns: Annotated[Count, Field(ge=2)]
+class WordTables(_Section):
+    networks: Grid[Stored]
+    variables: Count
+
+
+class Speeds(_Section):
+    networks: Grid[Stored]
+    words: WordTables
+    public: bool
+    panel: tuple[Count, Count, Count]
+    small: tuple[Count, Count]
+    large: tuple[Count, Count]
+    costly: tuple[Count, Count]
     repetitions: Count
+    jobs: Grid[str]
+    first_calls: Grid[str]
 
 
 class EffectBands(_Section):
@@ -363,12 +379,19 @@ class Benchmarks(_Section):
     base_learners: BaseLearners
     beam_speed: BeamSpeed
     shapes: Shapes
-    reading: Reading
+    speed: Speeds
     monitoring: Monitoring
     unlabelled: Unlabelled
     categorical: CategoricalTables
     curves: Curves
     real_data: RealData
+
+    @property
+    def public_cases(self) -> dict[str, list[str]]:
+        """The names in each set of public data. Lorenz-96 belongs to the target `curves`."""
+        return self.real_data.cases | (
+            {"lorenz96": self.curves.lorenz96} if self.curves.lorenz96 else {}
+        )
 
 
 def _not_reference(name: str) -> str:

@@ -20,7 +20,7 @@ from support.series import common_cause
 import twoslice
 from twoslice.compute.jobs import MOST_SECONDS_INTERPRETED
 from twoslice.compute.kernels import Kernel, inner_kernel
-from twoslice_experiments.benchmarks.beam import gaussian_hmm
+from twoslice_experiments.benchmarks.hmm import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
 from twoslice_experiments.structure.instances import generate
 

@@ -10,7 +10,7 @@ from support.helpers import frame_of, model_of, told
 
 import twoslice
 from twoslice import InputError
-from twoslice_experiments.benchmarks.beam import gaussian_hmm
+from twoslice_experiments.benchmarks.hmm import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
 
 SEASON = paper_model("season")

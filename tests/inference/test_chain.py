@@ -12,7 +12,7 @@ import twoslice
 from twoslice.inference.chain import MANY_CLASSES, may_screen, screen_changes
 from twoslice.inference.chain.passes import FEW, forward_backward, viterbi
 from twoslice.model.network import compile_model
-from twoslice_experiments.benchmarks.beam import gaussian_hmm
+from twoslice_experiments.benchmarks.hmm import gaussian_hmm
 
 
 @pytest.fixture

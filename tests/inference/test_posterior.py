@@ -12,7 +12,7 @@ from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.mixture.lattice import filter_sequence
 from twoslice.model.network import compile_model
 from twoslice.model.sampling import draw_sequences
-from twoslice_experiments.benchmarks.beam import gaussian_hmm
+from twoslice_experiments.benchmarks.hmm import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
 
 HMM, SEASON = gaussian_hmm(3, 2)[0], paper_model("season")

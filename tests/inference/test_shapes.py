@@ -14,7 +14,7 @@ from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.mixture.smoothing import PassOutput
 from twoslice.inference.posterior import new_expectations
 from twoslice.model.network import compile_model
-from twoslice_experiments.benchmarks.beam import gaussian_hmm
+from twoslice_experiments.benchmarks.hmm import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:time skips")

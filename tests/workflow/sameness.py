@@ -11,12 +11,12 @@ TIMINGS = {
     "decoding_speed_finances.csv",
     "parallelism_runs.csv",
     "parallelism_table.csv",
+    "speed_real.csv",  # its files are chosen by their times
+    "speed_runs.csv",
     "speedup_runs.csv",
     "structure_threads.csv",
-    "threads_runs.csv",
-    "threads_table.csv",
 }
-MEASURED = r"seconds|per_second|^ratio|^share$|peak_gib|^threads$"
+MEASURED = r"seconds|^ratio|^share$|peak_gib|^mib$|^threads$"
 
 
 def untimed(file):

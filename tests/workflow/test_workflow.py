@@ -210,7 +210,7 @@ def test_publishing_needs_a_commit_and_keeps_the_other_targets(tmp_path):
         return subprocess.check_output([*command, *arguments], cwd=tmp_path, text=True).strip()
 
     def refusal(name="paper"):
-        command = [*SMOKE, "--config", f"name={name}", "--", "publish_reading"]
+        command = [*SMOKE, "--config", f"name={name}", "--", "publish_wide"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode
         return done.stdout + done.stderr
@@ -228,11 +228,11 @@ def test_publishing_needs_a_commit_and_keeps_the_other_targets(tmp_path):
     assert not (tmp_path / "results/paper/trials").exists()
     extra.unlink()
     assert "are published, not smoke" in refusal("smoke")
-    snakemake(tmp_path, "--config", "name=paper", "--", "publish_reading")
-    assert {"real_skab.md", "reading_table.md"} < {file.name for file in tables.iterdir()}
-    record = yaml.safe_load((tables.parent / "provenance/reading.yaml").read_text())
+    snakemake(tmp_path, "--config", "name=paper", "--", "publish_wide")
+    assert {"real_skab.md", "wide_table.md"} < {file.name for file in tables.iterdir()}
+    record = yaml.safe_load((tables.parent / "provenance/wide.yaml").read_text())
     assert [run["commit"] for run in record["runs"]] == [git("rev-parse", "HEAD")]
-    assert record["config"]["benchmarks"]["reading"]["rows"] == 200
+    assert record["config"]["benchmarks"]["wide"]["transitions"] == 200
     git("commit", "--amend", "-m", "Rewritten")
     assert "is not in the history" in refusal()
 

@@ -3,13 +3,13 @@ targets:
   all: [structure, ordinary, bases, decoding, softening, speedup]
   peers: [peers]
   robustness: [robustness]
-  scaling: [scaling, threads, parallelism, fitting]
+  speed: [speed, hidden, parallelism]
+  beam_speed: [hidden]
+  shapes: [hidden]
+  scaling: [scaling, parallelism, fitting]
   wide: [wide]
-  beam_speed: [beam]
-  shapes: [shapes]
-  reading: [reading]
   monitoring: [monitoring, effects]
-  unlabelled: [regimes, em]
+  unlabelled: [regimes, em, hidden]
   categorical: [categorical]
   curves: [curves]
   real_data: [real]
@@ -24,6 +24,9 @@ sources:
   decoding_fig6: speedup
   decoding_fig6_finances: speedup
   decoding_softening: softening
+  speed_decoding: hidden
+  shapes_table: hidden
+  em_speed: hidden
 
 # Every table and figure, with its title in the report. A name begins with its topic.
 # A table's caption is computed with the table.
@@ -51,18 +54,22 @@ tables:
   robustness_conditions: Harder graphs and samples
   robustness_clean: The default on the paper's networks
   scaling_table: Scaling with size
-  threads_table: Scaling with threads
-  parallelism_table: A bound on the gain from many cores
   wide_table: Very wide tables
   fitting_table: A class, and empty cells
-  beam_table: The speed of beam
-  shapes_table: Decoding awkward shapes of input
-  reading_table: Reading a CSV file
+  speed_jobs: "Speed: every job"
+  speed_growth: "Speed: ten times the size"
+  speed_first_calls: "Speed: first calls"
+  speed_networks: "Speed: learn on the paper's networks"
+  speed_words: "Speed: learn from words and numbers"
+  speed_real: "Speed: learn from public data"
+  speed_decoding: "Speed: decode beside hmmlearn and IS"
+  em_speed: "Speed: fit beside hmmlearn"
+  shapes_table: "Speed: awkward shapes of input"
+  parallelism_table: "Speed: many cores"
   monitoring_table: Blame for a simulated fault
   effects_table: The bands of effects
   regimes_table: Finding simulated regimes
   em_table: "fit from poor starts"
-  em_speed: "fit beside hmmlearn"
   categorical_table: Categorical and mixed tables
   categorical_networks: Categorical and mixed tables, run by run
   curves_table: Links that bend

@@ -1,6 +1,5 @@
 # Experiments beyond the papers. A topic is a module of twoslice_experiments.benchmarks.
 
-from twoslice_experiments.structure.conditions import CONDITIONS
 from twoslice.structure.pef.base_learners import PACKAGES
 
 BENCHMARKS = SETTINGS.benchmarks
@@ -8,23 +7,17 @@ CURVES = BENCHMARKS.curves
 CASES = {
     "peers": BENCHMARKS.peers.learners,
     "robustness": [
-        *CONDITIONS,
+        *BENCHMARKS.robustness.conditions,
         *BENCHMARKS.robustness.distortions.kinds,
         *BENCHMARKS.robustness.violations,
         "clean",
     ],
     "scaling": sorted(BENCHMARKS.scaling.variables),
-    "threads": [name for name in NETWORKS if name not in STRUCTURE.network_files]
-    or [BENCHMARKS.scaling.network],
-    "parallelism": [max(BENCHMARKS.scaling.variables)],
     "wide": sorted(BENCHMARKS.wide.variables),
     "fitting": ["class", "empty"],
     "bases": list(PACKAGES),
     "monitoring": ["shift"],
     "effects": ["bands"],
-    "beam": ["season", "finances", "hmm", "length"],
-    "shapes": ["online", "gap", "short", "empty"],
-    "reading": ["rounded", "precise", "coarse", "whole", "dated", "commas"],
     "regimes": ["plant"],
     "em": ["all"],
     "categorical": BENCHMARKS.categorical.learners,
@@ -32,17 +25,14 @@ CASES = {
 }
 # The config's section, where it is not named after the topic.
 SECTIONS = {
-    "threads": "scaling",
-    "parallelism": "scaling",
     "fitting": "scaling",
     "bases": "base_learners",
     "effects": "monitoring",
-    "beam": "beam_speed",
     "regimes": "unlabelled",
     "em": "unlabelled",
 }
-# These time several threads, or small jobs, so no other job may run beside them.
-ALONE = ["threads", "parallelism", "wide", "beam", "shapes", "reading", "regimes", "em"]
+# These time several threads, so no other job may run beside them.
+ALONE = ["wide", "regimes"]
 
 
 rule run_benchmark:

@@ -64,6 +64,8 @@ def trials_of(topic):
         return list(real_trials())
     if topic == "curves":
         return list(curve_trials())
+    if topic in SPEED_CASES:
+        return expand(rules.time_speed.output, case=SPEED_CASES[topic])
     if topic in CASES:
         chosen = rules.run_benchmark_alone if topic in ALONE else rules.run_benchmark
         return expand(chosen.output, topic=topic, case=CASES[topic])
@@ -102,6 +104,8 @@ def target_settings(wildcards):
     if (target := target_of(wildcards)) == "all":
         papers = {"structure": True, "decoding": True, "benchmarks": {"base_learners"}}
         return SETTINGS.model_dump(include=papers)
+    if target == "speed":
+        return {"benchmarks": BENCHMARKS.model_dump(include=SPEED_SECTIONS, mode="json")}
     # Where the data lie is no setting, and names the user's own folders.
     return {"benchmarks": {target: getattr(BENCHMARKS, target).model_dump(exclude={"folder"})}}
 
@@ -117,14 +121,17 @@ def topic_of(name):
     return name.split("_")[0]
 
 
+def source_topic(name):
+    return SOURCES.get(name, topic_of(name))
+
+
 def source_runs(wildcards):
-    return f"{OUT}/{SOURCES.get(wildcards.name, topic_of(wildcards.name))}_runs.csv"
+    return f"{OUT}/{source_topic(wildcards.name)}_runs.csv"
 
 
 def benchmark_kernels(wildcards):
-    topics = dict.fromkeys(["beam", "shapes", "em", "monitoring"], "beam")
-    topics["reading"] = []
-    return expand(rules.compile_kernels.output, topic=topics.get(wildcards.topic, "search"))
+    topic = "beam" if wildcards.topic in ("em", "monitoring") else "search"
+    return expand(rules.compile_kernels.output, topic=topic)
 
 
 def benchmark_settings(wildcards):
@@ -137,7 +144,7 @@ def benchmark_code(wildcards):
 
 
 def benchmark_memory(wildcards):
-    each = {"scaling": 0.5, "parallelism": 0.5, "wide": 0.07}.get(wildcards.topic)  # variable
+    each = {"scaling": 0.5, "wide": 0.07}.get(wildcards.topic)  # variable
     return (3000 if wildcards.topic in ALONE else 2500) + (
         int(each * int(wildcards.case)) if each else 0
     )
@@ -145,6 +152,20 @@ def benchmark_memory(wildcards):
 
 def benchmark_minutes(wildcards):
     return 240 if wildcards.topic in ("wide", "categorical") else 45
+
+
+def speed_data(wildcards):
+    folders = TIMED_DATA.keys() & wildcards.case.split(".")[1:2]
+    return expand(rules.fetch_data.output, data=folders)
+
+
+def speed_memory(wildcards):
+    return 2500 + (max(BENCHMARKS.scaling.variables) // 2 if wildcards.case == "parallelism" else 0)
+
+
+def speed_code(wildcards):
+    name, _ = PARTS[wildcards.case.split(".")[0]].split(":")
+    return code_hash(f"twoslice_experiments.benchmarks.speed.{name}", NETWORK_FILES, MODEL_FILES)
 
 
 def real_files(wildcards):
@@ -214,7 +235,7 @@ def is_configured(table):
 def results_of(target):
     """Its runs, tables and figures, and its provenance."""
     topics = TARGETS[target]
-    tables = [name for name in filter(is_configured, TABLES) if topic_of(name) in topics]
+    tables = [name for name in filter(is_configured, TABLES) if source_topic(name) in topics]
     results = [
         *expand(rules.collect_runs.output, topic=topics),
         *expand(rules.tabulate.output, name=tables),

@@ -4,9 +4,7 @@ from twoslice_experiments.benchmarks.real.cases import files
 
 REAL = BENCHMARKS.real_data
 # Lorenz-96 belongs to the target `curves`, which does without it where no data can be had.
-PUBLIC_CASES = dict(REAL.cases)
-if CURVES.lorenz96 and (REAL.folder or REAL.address):
-    PUBLIC_CASES["lorenz96"] = CURVES.lorenz96
+PUBLIC_CASES = BENCHMARKS.public_cases if REAL.folder or REAL.address else REAL.cases
 # By table.
 OPTIONAL_DATA = {
     "real_tennessee_eastman": "tennessee-eastman",

@@ -1,5 +1,5 @@
 """Experiments beyond the papers.
 
-Each module but `tables`, `figures`, `real` and the helpers has `run(case, settings)`, which is
-one job.
+Each module but `tables`, `figures`, `real`, `speed` and the helpers has `run(case, settings)`,
+which is one job.
 """

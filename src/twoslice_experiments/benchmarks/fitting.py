@@ -1,7 +1,6 @@
-"""What a class, and empty cells, cost `learn --no-auto`."""
+"""What `learn --no-auto` finds with a class, and with empty cells."""
 
 import warnings
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from twoslice.errors import ResultWarning
 from twoslice_experiments.config import Scaling
 from twoslice_experiments.structure.instances import generate
 from twoslice_experiments.structure.learners import PAPER_SAMPLE, plain, run_learner
-from twoslice_experiments.timing import timed
 
 ROWS, DECODED, STAY = 5000, 1000, 0.95
 FLIPPED = 20  # one sensor in so many
@@ -25,7 +23,6 @@ EMPTY_SHARE = 0.1
 def run(case: str, settings: Scaling) -> pd.DataFrame:
     measure = {"class": _with_class, "empty": _with_empty_cells}[case]
     with warnings.catch_warnings(action="ignore", category=ResultWarning):
-        measure(40)  # loads the kernels
         return pd.DataFrame([{"case": case, **measure(settings.threads_at)}])
 
 
@@ -44,16 +41,11 @@ def flipping_sensors(sensors: int, rows: int) -> tuple[pd.DataFrame, set[str]]:
 
 def _with_class(sensors: int) -> dict[str, Any]:
     table, flipped = flipping_sensors(sensors, ROWS + DECODED)
-    learn_first_rows = partial(learn, table.head(ROWS), auto=False, threads=1)
-    _, without = timed(partial(learn_first_rows, ignore="state"))
-    learned, seconds = timed(partial(learn_first_rows, class_column="state"))
-    decoded, decoding = timed(partial(decode, learned.model, table.tail(DECODED), threads=1))
+    learned = learn(table.head(ROWS), class_column="state", auto=False, threads=1)
+    decoded = decode(learned.model, table.tail(DECODED), threads=1)
     found = set(learned.edges.query("graph == 'transition' and source == 'state'").target)
     return {
         "variables": sensors,
-        "seconds": seconds,
-        "plain_seconds": without,
-        "decode_seconds": decoding,
         "accuracy": decoded.accuracy,
         "flipped": len(flipped),
         "flipped_found": len(found & flipped),
@@ -68,8 +60,6 @@ def _with_empty_cells(variables: int) -> dict[str, Any]:
     holed = run_learner(plain, instance)
     return {
         "variables": variables,
-        "seconds": holed["seconds"],
-        "plain_seconds": full["seconds"],
         "f1_adjacent": holed["f1_adjacent"],
         "plain_f1_adjacent": full["f1_adjacent"],
     }

@@ -37,7 +37,7 @@ def recovery(runs: pd.DataFrame) -> ReportTable:
         "and weights up to a tenth smaller. A shortfall is the true model's log-likelihood less "
         "the other's, in nats a step. Shortfalls and decoding accuracies are on as many new steps, "
         "with the states' names as fit leaves them. Seconds are of one thread.",
-        runs[runs.case != "hmm"],
+        runs,
         case=("Model", 0),
         steps=("Steps", 0),
         seed=("Seed", 0),
@@ -50,22 +50,4 @@ def recovery(runs: pd.DataFrame) -> ReportTable:
     )
 
 
-def speed(runs: pd.DataFrame) -> ReportTable:
-    medians = runs[runs.case == "hmm"].groupby(["states", "sensors"]).median(numeric_only=True)
-    return plain_table(
-        "A whole fit of a Gaussian HMM beside hmmlearn, from one poor start on one thread: medians "
-        "of five turns. hmmlearn has the quicker of its two implementations, and stops as soon as "
-        "it is within 0.01 nats of the lower of the two final log-likelihoods. The lead is ours "
-        "less that of hmmlearn when run to convergence, both as hmmlearn computes them.",
-        medians.assign(ratio=medians.seconds / medians.other_seconds).reset_index(),
-        states=("States", 0),
-        sensors=("Sensors", 0),
-        steps=("Steps", 0),
-        seconds=("Seconds", 3),
-        other_seconds=("hmmlearn's", 3),
-        ratio=("Ratio", 2),
-        lead=("Lead (nats)", 3),
-    )
-
-
-UNLABELLED_TABLES = {"regimes_table": regimes, "em_table": recovery, "em_speed": speed}
+UNLABELLED_TABLES = {"regimes_table": regimes, "em_table": recovery}

@@ -11,7 +11,7 @@ import yaml
 
 from twoslice.compute import available_cores
 from twoslice.errors import InputError
-from twoslice_experiments.config import check_config
+from twoslice_experiments.config import Config, check_config
 from twoslice_experiments.provenance import current_commit, real_cores, stamped
 from twoslice_experiments.speedup.trials import time_decoding, time_structure
 
@@ -23,8 +23,8 @@ def thread_counts() -> list[int]:
 
 
 def measure_machine(file: Path, configs: Iterable[Path], commit: str | None = None) -> None:
-    """Later configs override earlier ones. The file is saved after each part."""
-    settings = check_config(_merged(*map(_read_config, configs)))
+    """The file is saved after each part."""
+    settings = read_configs(configs)
     if file.suffix != ".csv":
         raise InputError(f"{file} must be the name of a new file, and end in .csv")
     if file.exists():
@@ -46,6 +46,11 @@ def measure_machine(file: Path, configs: Iterable[Path], commit: str | None = No
         done.append(stamped(time_part(counts), commit))
         pd.concat(done).to_csv(file, index=False, float_format="%.6g")
     print(f"Wrote {file}", file=sys.stderr)
+
+
+def read_configs(files: Iterable[Path]) -> Config:
+    """Later ones override earlier ones."""
+    return check_config(_merged(*map(_read_config, files)))
 
 
 def _read_config(file: Path) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from twoslice.compute.draws import generator
 from twoslice.learning.em import runs
 from twoslice.learning.em import steps as em_steps
 from twoslice.learning.em.loop import Step, run_em
-from twoslice_experiments.benchmarks.beam import gaussian_hmm
 from twoslice_experiments.benchmarks.em import poor_start
+from twoslice_experiments.benchmarks.hmm import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
 
 HMM, _ = gaussian_hmm(3, 2)

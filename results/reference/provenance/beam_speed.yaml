@@ -1,9 +1,0 @@
-runs:
-- {commit: 1e77d11c2c1e2ee25e69c7371b07ac6d566ef56c, finished: '2027-01-01T12:07:38+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
-    snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
-    3.3.1, tigramite 5.2.10.1'}
-config:
-  benchmarks:
-    beam_speed: {samples: 100000, repetitions: 10, steps: 1000000}
