@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import pandas as pd
-from scipy import stats
+import scipy  # which loads `stats` on use: that takes a second, and most jobs import this file
 
 from twoslice_experiments.tables import markdown, number
 
@@ -85,13 +85,17 @@ def span(values: pd.Series, form: str) -> str:
 
 
 def paired(differences: pd.Series) -> Difference:
-    margin = differences.sem() * stats.t.ppf(0.975, len(differences) - 1)
+    margin = differences.sem() * scipy.stats.t.ppf(0.975, len(differences) - 1)
     return Difference(differences.mean(), margin)
 
 
 def signed_rank(differences: pd.Series) -> float:
     """The p-value of Wilcoxon's two-sided test."""
-    return stats.wilcoxon(differences).pvalue if len(differences) > 1 and differences.any() else 1.0
+    return (
+        scipy.stats.wilcoxon(differences).pvalue
+        if len(differences) > 1 and differences.any()
+        else 1.0
+    )
 
 
 def findings_page(

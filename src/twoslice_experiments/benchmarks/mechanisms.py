@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
+import scipy  # which loads `signal` on use
 from scipy.special import expit
 
 from twoslice.compute import Floats
@@ -84,7 +84,9 @@ def simulate(
             else:
                 effect = (np.multiply if term.shape == "product" else SHAPES[term.shape])(*inputs)
                 mean += rng.choice([-1, 1]) * rng.uniform(*WEIGHTS) * _standardised(effect)
-        values[node] = _standardised(lfilter([1], [1, -rng.uniform(*OWN_PAST)], mean + errors))
+        values[node] = _standardised(
+            scipy.signal.lfilter([1], [1, -rng.uniform(*OWN_PAST)], mean + errors)
+        )
     shapes = {(node, node, 1): "line" for node in range(variables)}
     shapes |= {(a, term.target, lag): term.shape for term in terms for a, lag in term.parents}
     return Simulated(values[:, BURN_IN:].T.copy(), shapes)
