@@ -146,7 +146,7 @@ def ett_training(folder: Path) -> Given:
 
 def ett_backtest(folder: Path) -> Given:
     task, model = read_task("ETTh1", folder), learn(*ett_training(folder).arguments).model
-    return Given(model, task.table.reset_index(), {"steps": task.steps, "backtest": 1000})
+    return Given(model, task.table.reset_index(), {"steps": task.steps, "backtest": 50})
 
 
 def office(folder: Path) -> Given:
