@@ -244,26 +244,41 @@ def _parent(variables: Collection[str], most_lag: int, key: str) -> Parent:
     raise InputError(f"{key!r} lies too far back; the limit of a lag is {MOST_LAG:,}")
 
 
-class _TextLoader(yaml.CBaseLoader):
-    """Leaves every scalar as typed, so that the labels `no` and `01` stay text."""
+def _plain(node: Any, done: dict[int, object]) -> object:
+    """Every scalar stays as typed, so that the labels `no` and `01` stay text.
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping = super().construct_mapping(node, deep)
-        seen = set()
-        for key, value in node.value:
-            line = f"line {key.start_mark.line + 1}"
-            # YAML reads {x: 0,5} as x: 0, and a key 5 with no value.
-            if node.flow_style and key.value[:1].isdigit() and value.value == "":
-                raise InputError(f"{line}: a number has a comma; write it as in 1234.5")
-            if key.value in seen:
-                raise InputError(f"{line}: {key.value!r} is given twice")
-            seen.add(key.value)
-        return _without_blanks(mapping)
+    PyYAML's constructor would double the time. `done` has the nodes that an alias may repeat.
+    """
+    if isinstance(node.value, str):
+        return node.value
+    if id(node) not in done:
+        is_list = isinstance(node, yaml.SequenceNode)
+        done[id(node)] = (
+            [_plain(each, done) for each in node.value] if is_list else _mapping(node, done)
+        )
+    return done[id(node)]
+
+
+def _mapping(node: yaml.MappingNode, done: dict[int, object]) -> dict[str, object]:
+    mapping: dict[str, object] = {}
+    for key, value in node.value:
+        if not isinstance(name := key.value, str):
+            raise yaml.MarkedYAMLError(problem="found unhashable key", problem_mark=key.start_mark)
+        # YAML reads {x: 0,5} as x: 0, and a key 5 with no value.
+        if value.value == "" and node.flow_style and name[:1].isdigit():
+            raise InputError(
+                f"line {key.start_mark.line + 1}: a number has a comma; write it as in 1234.5"
+            )
+        if name in mapping:
+            raise InputError(f"line {key.start_mark.line + 1}: {name!r} is given twice")
+        mapping[name] = _plain(value, done)
+    return _without_blanks(mapping)
 
 
 def _parse_yaml(text: str) -> object:
     try:
-        return yaml.load(text, _TextLoader)
+        root = yaml.compose(text, yaml.CBaseLoader)
+        return root and _plain(root, {})
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         hint = ""
