@@ -122,7 +122,7 @@ def _in_table_units(model: Model, responses: Floats, source: str, data: Evidence
 def _forecaster(model: Model, values: Floats, times: Floats) -> Callable[[Floats], Prediction]:
     budget = make_budget(compile_model(model))
     try:
-        (origin,) = origins_after(budget, values, choose_spans(budget, values, [len(values)]))
+        (origin,) = origins_after(budget, values, choose_spans(budget, values, [len(values)]), {})
     except UndecodableError as error:
         raise InputError(f"no response can start from there: {error}") from None
     predict = Predictor(model, budget, 0.5, ends=1, trials=0).predict

@@ -38,6 +38,9 @@ MOST_SAMPLED = 30  # steps up to the last reading, beyond the longest lag
 LEAST_CHANCE_MIDWAY = 1e-3  # of a state, at the first step of a span that starts midway
 PART = 24  # hidden variables; in a smaller part, the overhead of a step would outweigh its work
 
+# By which variables are hidden, as sequences share them: each part's variables and its budget.
+Parts = dict[bytes, list[tuple[Ints, BeamBudget]]]
+
 
 class FilteredSpan(NamedTuple):
     """The steps `start:stop` are filtered, and `stop:end` sampled."""
@@ -118,7 +121,7 @@ def square_root(covariance: Floats) -> Floats:
 
 
 def origins_after(
-    budget: BeamBudget, evidence: Floats, spans: Sequence[FilteredSpan]
+    budget: BeamBudget, evidence: Floats, spans: Sequence[FilteredSpan], known: Parts
 ) -> Iterator[Origin]:
     """Spans that follow each other and have one start share a pass of the filter."""
     for (start, is_empty), group in groupby(spans, lambda each: (each[0], each[0] == each[1])):
@@ -133,23 +136,28 @@ def origins_after(
             first = filter_sequence(budget._replace(network=network), evidence[start : start + 1])
             origins = _filter_to(budget, evidence[start:], stops, first.filtered)
         else:
-            origins = origins_at(budget, evidence, stops)
+            origins = origins_at(budget, evidence, stops, known)
         for (_, stop, end), origin in zip(sharing, origins, strict=True):
             yield origin._replace(unfiltered=evidence[stop:end])
 
 
-def origins_at(budget: BeamBudget, evidence: Floats, ends: Sequence[int]) -> Iterator[Origin]:
+def origins_at(
+    budget: BeamBudget, evidence: Floats, ends: Sequence[int], known: Parts
+) -> Iterator[Origin]:
     """The origin after each of these rising numbers of steps, from one pass of the filter."""
-    network = budget.network
-    parts = _independent_parts(network, np.isnan(evidence).sum(axis=0) > 0)
-    if len(parts) < 2:
+    network, hidden = budget.network, np.isnan(evidence).sum(axis=0) > 0
+    if (parts := known.get(key := hidden.tobytes())) is None:
+        parts = _independent_parts(network, hidden)
+        known.clear()  # the latest is enough, and sequences may all differ
+        known[key] = parts
+    if not parts:
         yield from _filter_to(budget, evidence, ends)
         return
     numbers, passes, (top_variances, cancellation) = [], [], budget.rounding_log
-    for variables, part in (subnetwork(network, members) for members in parts):
+    for variables, part in parts:
         # The parts share `cancellation`, so that the caller sees a loss of precision.
         rounding_log = RoundingLog(top_variances[variables], cancellation)
-        part_budget = make_budget(part)._replace(rounding_log=rounding_log)
+        part_budget = part._replace(rounding_log=rounding_log)
         numbers.append(variables)
         passes.append(_filter_to(part_budget, evidence.take(variables, axis=1), ends))
     for end, *origins in zip(ends, *passes, strict=True):
@@ -173,16 +181,19 @@ def _filter_to(
         yield Origin(evidence[max(end - depth, 0) : end], filtered, total, evidence[:0])
 
 
-def _independent_parts(network: Network, hidden: Bools) -> list[Bools]:
-    """Sets of variables, each of which holds its members' hidden parents."""
+def _independent_parts(network: Network, hidden: Bools) -> list[tuple[Ints, BeamBudget]]:
+    """Each holds its members' hidden parents. There are none if the network stays whole."""
     if network.states.any() or hidden.sum() <= PART:
-        return [np.ones_like(hidden)]
+        return []
     _, children, parents, *_ = edges_of(network)
     links = children[hidden[parents]], parents[hidden[parents]]
     _, labels = connected_components(coo_array((hidden[links[1]], links), [len(hidden)] * 2))
     sizes = np.bincount(labels, hidden)
     parts = (np.maximum(sizes.cumsum() - 1, 0) // PART)[labels]
-    return [parts == part for part in np.unique(parts)]
+    if not np.ptp(parts):
+        return []
+    subnetworks = (subnetwork(network, parts == part) for part in np.unique(parts))
+    return [(variables, make_budget(part)) for variables, part in subnetworks]
 
 
 def _joined(parts: Sequence[Mixture], numbers: Sequence[Ints], size: int) -> Mixture:

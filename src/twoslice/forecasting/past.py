@@ -1,9 +1,12 @@
 """What a learned model makes of a sequence's own past, before it forecasts from there."""
 
 from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from twoslice.compute import Floats, Ints
 from twoslice.errors import counted, warn
@@ -29,7 +32,7 @@ def without_glitches(evidence: Evidence) -> Evidence:
     """A jump far beyond any in training counts only once the next readings bear it out."""
     model, sequences, values = evidence.model, evidence.sequences, evidence.values
     usual, largest, _ = _training_moves(model)
-    jumps = abs(pd.DataFrame(values, copy=False).ffill().diff()).max().to_numpy()
+    jumps = np.fmax.reduce(_moves(carried_forward(values)), initial=0)
     if not len(wild := np.flatnonzero(jumps > GLITCH * largest)):
         return evidence
     owners = np.arange(len(evidence.spans)).repeat(np.diff(sequences.starts))
@@ -57,15 +60,39 @@ def own_spreads(model: Model, values: Floats, ends: Ints) -> Floats:
     if model.discrete or not model.doubt:
         return np.ones((len(ends), len(model.continuous)))
     usual, largest, least = _training_moves(model)
-    moves = abs(np.diff(values, axis=0, prepend=np.nan))
-    if (moves > largest).any():  # a few jumps are no spread
-        moves = moves.clip(
-            max=largest * np.fmax(pd.DataFrame(moves).median() / usual, 1).to_numpy()
-        )
-    sums = np.array([np.nancumsum(moves, axis=0), np.cumsum(~np.isnan(moves), axis=0)])
-    whole, starts = sums[:, ends - 1], sums[:, (ends - 1 - RECENT).clip(0)]
+    moves = _moves(values)
+    is_known = ~np.isnan(moves)
+    # A few jumps are no spread. The median takes long, and counts only where it passes the usual.
+    caps = np.where(np.isnan(largest), np.inf, largest)
+    wilder = 2 * (moves > usual).sum(axis=0) >= np.maximum(is_known.sum(axis=0), 1)
+    for column in np.flatnonzero(wilder):
+        caps[column] *= max(np.median(moves[is_known[:, column], column]) / usual[column], 1)
+    np.fmax(np.minimum(moves, caps, out=moves), 0, out=moves)
+    bounds = np.array([ends - 1, (ends - 1 - RECENT).clip(0)])
+    whole, starts = np.stack([_sums_before(part, bounds) for part in (moves, is_known)], axis=1)
     sizes = [relative_moves(totals, counts, usual) for totals, counts in (whole, whole - starts)]
     return np.fmax(np.fmax(*sizes), least)
+
+
+def carried_forward(values: Floats) -> Floats:
+    """Each empty cell takes the last value before it."""
+    is_empty = np.isnan(values)
+    if (is_empty == is_empty[0]).all():
+        return values
+    return pd.DataFrame(values).ffill().to_numpy()
+
+
+def _moves(values: Floats) -> Floats:
+    """The size of each step's move to the next."""
+    moves = np.diff(values, axis=0)
+    return np.abs(moves, out=moves)
+
+
+def _sums_before(rows: NDArray[Any], bounds: Ints) -> Floats:
+    """For each bound, the sum of so many rows."""
+    cuts = np.unique(bounds)
+    parts = [rows[start:stop].sum(axis=0) for start, stop in pairwise([0, *cuts])]
+    return np.cumsum(parts, axis=0)[cuts.searchsorted(bounds)]
 
 
 def _training_moves(model: Model) -> Floats:

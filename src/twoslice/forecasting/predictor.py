@@ -11,7 +11,7 @@ import numpy as np
 from twoslice.compute import Bools, Floats
 from twoslice.compute.draws import generator
 from twoslice.forecasting.mixtures import mixtures_ahead, until_largest
-from twoslice.forecasting.origins import Origin, no_past, origins_at
+from twoslice.forecasting.origins import Origin, Parts, no_past, origins_at
 from twoslice.forecasting.responses import (
     impulse_responses,
     last_change,
@@ -80,7 +80,9 @@ class Predictor:
     coverage: float
     ends: int
     trials: int  # from the earlier origins of a backtest
+    parts: Parts = field(default_factory=dict)
     _noise: dict[bytes, Floats | None] = field(default_factory=dict)
+    _stretches: dict[int, Floats] = field(default_factory=dict)  # by the number of steps
 
     @cached_property
     def _drawn(self) -> DrawnWeights:
@@ -93,15 +95,16 @@ class Predictor:
         if not (doubt := self.model.doubt):
             return found
         first, free = len(self.model.discrete), np.isnan(settings)
-        path = np.vstack(
-            [origin.recent, origin.unfiltered, np.pad(found.median, [(0, 0), (first, 0)])]
-        )
+        medians = np.hstack([np.zeros((len(settings), first)), found.median])
+        path = np.vstack([origin.recent, origin.unfiltered, medians])
         # Half the range of the middle draws: the outer ones may explode, which the data rule out.
         below, above = path_doubt(self._drawn, path, free, MIDDLE)[..., first:]
         shift = (above - below) / 2 * half_width(self.coverage) / half_width(MIDDLE)
         if self.model.curved:  # the draws follow the lines, which may explode where curves do not
             shift = np.fmin(shift, (found.upper - found.lower) / 2)
-        stretch = spreads * doubt.stretch(self.model.continuous, len(settings), self.coverage)
+        if (steps := len(settings)) not in self._stretches:
+            self._stretches[steps] = doubt.stretch(self.model.continuous, steps, self.coverage)
+        stretch = spreads * self._stretches[steps]
         lower, upper = (
             np.hypot(stretch * (end - found.median), shift) for end in (found.lower, found.upper)
         )
@@ -171,8 +174,8 @@ def mean_responses(network: Network, source: int, steps: int) -> tuple[Floats, i
     continuous, shock = network.states == 0, np.arange(len(network.states)) == source
     if has_fixed_weights(network):
         free = np.ones((steps, len(shock)), dtype=bool)
-        responses = np.hstack(list(impulse_responses(network, free, 1.0 * shock[:, None])))
-        return responses[continuous].T, 0
+        responses = np.vstack(list(impulse_responses(network, free, 1.0 * shock[:, None])))
+        return responses[:, continuous, 0], 0
 
     # Without intercepts and noise, all rests at 0 until the shock, whatever the discrete states.
     quiet = at_rest(network)
@@ -185,7 +188,7 @@ def mean_responses(network: Network, source: int, steps: int) -> tuple[Floats, i
         samples = Samples(quiet, no_past(len(shock)), count, generator(0, "effects"))
         drawn = islice(samples.through(np.vstack([rest, settings])), SETTLING, None)
         return np.array([samples.latest.mean(axis=1) for _ in drawn]), count
-    (origin,) = origins_at(budget, rest, [SETTLING])
+    (origin,) = origins_at(budget, rest, [SETTLING], {})
     return np.array([step.mean for step in mixtures_ahead(budget, origin, settings)]), 0
 
 

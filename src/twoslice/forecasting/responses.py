@@ -15,6 +15,7 @@ from twoslice.model.densities import cell_at
 from twoslice.model.network import Network, linear_transition
 
 SHOCKS_AT_ONCE = 64  # whose responses stay in the cache
+CELLS_AT_ONCE = 2**15  # likewise
 
 
 def moments_ahead(network: Network, origin: Origin, settings: Floats) -> tuple[Floats, Floats]:
@@ -25,13 +26,13 @@ def moments_ahead(network: Network, origin: Origin, settings: Floats) -> tuple[F
     values[: origin.recent.size, 0] = origin.recent.ravel()
     values[hidden, 0] = origin.filtered.means[0]
     intercepts = np.where(free, linear_transition(network).constants, settings)
-    means = np.hstack(list(_follow(network, free, values, past, intercepts[..., None]))).T
+    means = np.vstack(list(_follow(network, free, values, past, intercepts[..., None])))[..., 0]
 
     shocks, variances = _shocks(origin.filtered.covariances[0]), np.zeros(free.shape)
     for block in spans(0, shocks.shape[1], SHOCKS_AT_ONCE):
         values = _cells(network, past, len(free), block.stop - block.start)
         values[hidden] = shocks[:, block]
-        variances += _squares(_follow(network, free, values, past, ()))
+        variances += _squares(_follow(network, free, values, past, np.empty((0, 0, 0))))
     return means, variances
 
 
@@ -55,12 +56,17 @@ def noise_variances(network: Network, free: Bools) -> Floats:
 
 
 def impulse_responses(network: Network, free: Bools, shocks: Floats) -> Iterator[Floats]:
-    """Each step's responses, from that of the shocks on. Both have shape (variables, shocks)."""
-    return _follow(network, free, _cells(network, 1, len(free), shocks.shape[1]), 1, [shocks])
+    """From the step of the shocks on, as `_follow` gives them. `shocks` has a column for each."""
+    return _follow(network, free, _cells(network, 1, len(free), shocks.shape[1]), 1, shocks[None])
+
+
+def step_blocks(steps: int, cells: int) -> list[slice]:
+    """For a small model, a kernel's call for each step would take longer than its work."""
+    return spans(0, steps, 1 + CELLS_AT_ONCE // cells)
 
 
 def _squares(responses: Iterable[Floats]) -> Floats:
-    return np.array([np.einsum("ij,ij->i", step, step) for step in responses])
+    return np.vstack([np.einsum("sij,sij->si", block, block) for block in responses])
 
 
 def _shocks(covariance: Floats) -> Floats:
@@ -77,30 +83,41 @@ def _cells(network: Network, past: int, steps: int, columns: int) -> Floats:
 
 
 def _follow(
-    network: Network, free: Bools, values: Floats, past: int, additions: Iterable[Floats]
+    network: Network, free: Bools, values: Floats, past: int, additions: Floats
 ) -> Iterator[Floats]:
-    """Each step's values: any addition, and where a variable is free, its parents' weighted sum."""
-    size, additions = len(network.states), iter(additions)
+    """Blocks of shape (steps, variables, columns). The first steps may have `additions`."""
     order, counts, offsets, slopes, *_ = linear_transition(network)
-    for step, step_counts in enumerate(counts * free, past):
-        present = values[step * size % len(values) :][:size]
-        present[:] = next(additions, 0)
-        add_parents(order, step_counts, offsets, slopes, step * size, values)
-        yield present.copy()
+    shape, additions = (len(order), values.shape[1]), np.ascontiguousarray(additions)
+    for block in step_blocks(len(free), shape[0] * shape[1]):
+        found = np.empty((block.stop - block.start, *shape))
+        links = order, counts * free[block], offsets, slopes
+        _substitute(*links, past + block.start, additions[block], values, found)
+        yield found
 
 
 @kernel
-def add_parents(
-    order: Ints, counts: Ints, offsets: Ints, slopes: Floats, base: int, values: Floats
+def _substitute(
+    order: Ints,
+    counts: Ints,
+    offsets: Ints,
+    slopes: Floats,
+    first: int,
+    additions: Floats,
+    values: Floats,
+    found: Floats,
 ) -> None:
-    """Forward substitution, in the step that begins at the cell `base`.
-
-    It is called for every step, and numba takes arrays faster than a tuple of them.
-    """
-    for variable in order:
-        child = values[(base + variable) % len(values)]
-        for position in range(counts[variable]):
-            cell = cell_at(base, offsets[variable, position], len(order))
-            parent, weight = values[cell % len(values)], slopes[variable, position]
+    """From the step `first` on, each value is any addition plus its parents' weighted sum."""
+    for step in range(len(found)):
+        base = (first + step) * len(order)
+        for variable in order:
+            child = found[step, variable]
             for column in range(len(child)):
-                child[column] += weight * parent[column]
+                child[column] = additions[step, variable, column] if step < len(additions) else 0.0
+            for position in range(counts[step, variable]):
+                cell = cell_at(base, offsets[variable, position], len(order))
+                parent, weight = values[cell % len(values)], slopes[variable, position]
+                for column in range(len(child)):
+                    child[column] += weight * parent[column]
+            kept = values[(base + variable) % len(values)]
+            for column in range(len(child)):
+                kept[column] = child[column]

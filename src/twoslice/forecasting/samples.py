@@ -57,6 +57,8 @@ class Samples:
         self.numbers, self.flattened = np.arange(count), False
         self.values = np.zeros((_cells(network), count))
         self.step = len(origin.recent) - 1
+        self._weights = np.full(count, 1 / count)
+        self._deviations = np.broadcast_to(0.0, self.latest.T.shape)
         self._draw_origin()
 
     @property
@@ -68,9 +70,7 @@ class Samples:
 
     @property
     def components(self) -> Components:
-        points = self.latest.T
-        weights = np.full(len(points), 1 / len(points))
-        return Components(weights, points, np.broadcast_to(0.0, points.shape))
+        return Components(self._weights, self.latest.T, self._deviations)
 
     def through(self, settings: Floats) -> Iterator[Floats]:
         """Draw one step ahead after another, and yield its settings."""
@@ -88,8 +88,12 @@ class Samples:
         tail = int((1 - coverage) / 2 * count)
         lower, upper, median = shifts[:, [tail, -1 - tail, count // 2]].T
         shifts -= median[:, None]  # so that a constant comes out exactly
-        chances = _mean_rows(self.network, self.step, settings, self.values).clip(max=1)
-        return [median + shifts.mean(axis=1), shifts.std(axis=1), lower, upper, median, chances]
+        means = shifts.mean(axis=1)
+        variances = np.einsum("ij,ij->i", shifts, shifts) / count - means**2
+        chances = np.empty(0)
+        if self.network.states.any():
+            chances = _mean_rows(self.network, self.step, settings, self.values).clip(max=1)
+        return [median + means, np.sqrt(variances), lower, upper, median, chances]
 
     def _advance(self, network: Network, evidence: Floats) -> Floats:
         self.step += 1

@@ -15,7 +15,12 @@ from twoslice.errors import InputError, at, check_distinct, option, warn
 from twoslice.files import PathName
 from twoslice.forecasting.backtest import Misses, choose_origins, compare, corrected
 from twoslice.forecasting.origins import FilteredSpan, Origin, choose_spans, forgets, origins_after
-from twoslice.forecasting.past import own_spreads, with_unknown_past, without_glitches
+from twoslice.forecasting.past import (
+    carried_forward,
+    own_spreads,
+    with_unknown_past,
+    without_glitches,
+)
 from twoslice.forecasting.predictor import Prediction, Predictor
 from twoslice.forecasting.samples import affordable_threads
 from twoslice.forecasting.settings import check_triggers, read_settings
@@ -166,7 +171,7 @@ def _forecast_one(
     steps, continuous = len(settings), slice(len(model.discrete), None)
     recorded = evidence.by_step(index, evidence.readings)
     readings = recorded[:, continuous]
-    latest = pd.DataFrame(readings).ffill().to_numpy() if earlier else readings
+    latest = carried_forward(readings) if earlier else readings
     ends = [span.end for span in spans]
     spreads = dict(zip(ends, own_spreads(model, values, np.array(ends)), strict=True))
 
@@ -195,7 +200,7 @@ def _forecast_one(
             return misses
         return misses._replace(stretch=judge(predicted(end, origin, replayed)).stretch)
 
-    origins = origins_after(budget, values, spans)
+    origins = origins_after(budget, values, spans, predictor.parts)
     try:
         with at(evidence.source):
             misses = [misses_from(end, next(origins)) for end in earlier]

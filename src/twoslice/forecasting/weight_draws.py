@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from twoslice.compute import Bools, Floats, Ints, kernel
 from twoslice.compute.draws import generator
+from twoslice.forecasting.responses import step_blocks
 from twoslice.model.conditional import Parent
 from twoslice.model.doubt import WeightDoubt
 from twoslice.model.model import LAGGED, MOST_LAG, Model, parents_first
@@ -69,10 +70,11 @@ def path_doubt(
     cells = np.where(drawn.parents < 0, not is_response, np.nan_to_num(cells))
     moves = np.zeros((min(drawn.lags.max() + 1, len(free)), size, drawn.shifts.shape[1]))
     limits, tail = np.empty((2, *free.shape)), int((1 - coverage) / 2 * moves.shape[2])
-    for step in range(len(free)):
-        (present := moves[step % len(moves)])[:] = 0
-        _add_terms(*drawn[:4], drawn.shifts, cells[step], free[step], step, moves)
-        limits[:, step] = np.sort(present)[:, [tail, -1 - tail]].T
+    for block in step_blocks(len(free), moves[0].size):
+        found = np.zeros((block.stop - block.start, *moves[0].shape))
+        _add_terms(*drawn[:4], drawn.shifts, cells[block], free[block], block.start, moves, found)
+        found.sort()
+        limits[:, block] = found[..., tail], found[..., -1 - tail]
     return limits
 
 
@@ -85,17 +87,25 @@ def _add_terms(
     shifts: Floats,
     cells: Floats,
     free: Bools,
-    step: int,
+    first: int,
     moves: Floats,
+    found: Floats,
 ) -> None:
-    for term, child in enumerate(children):
-        if free[child]:
-            total, parent = (
-                moves[step % len(moves), child],
-                moves[(step - lags[term]) % len(moves), parents[term]],
-            )
-            is_moved = parents[term] >= 0 and lags[term] <= step
-            for draw, shift in enumerate(shifts[term]):
-                total[draw] += (
-                    shift * cells[term] + is_moved * (weights[term] + shift) * parent[draw]
-                )
+    """Fill `found` from the step `first` on. `moves` holds the steps within reach of the lags."""
+    for row, totals in enumerate(found):
+        step = first + row
+        for term, child in enumerate(children):
+            if free[row, child]:
+                total, cell, lag = totals[child], cells[row, term], lags[term]
+                if parents[term] < 0 or lag > step:
+                    for draw in range(len(total)):
+                        total[draw] += shifts[term, draw] * cell
+                    continue
+                source = moves[(step - lag) % len(moves)] if lag else totals
+                parent, weight = source[parents[term]], weights[term]
+                for draw in range(len(total)):
+                    shift = shifts[term, draw]
+                    total[draw] += shift * cell + (weight + shift) * parent[draw]
+        kept = moves[step % len(moves)].ravel()
+        for place, move in enumerate(totals.ravel()):
+            kept[place] = move
