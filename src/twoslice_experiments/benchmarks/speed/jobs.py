@@ -49,12 +49,19 @@ class SpeedJob(NamedTuple):
     powers: tuple[int, int] = LINEAR
 
 
-def decode_online(model: Model, table: pd.DataFrame) -> object:
-    return [*map(OnlineDecoder(model).step, table.to_dict("records"))]
+def decode_online(model: Model, table: pd.DataFrame) -> None:
+    _feed(OnlineDecoder(model).step, table)
 
 
-def monitor_online(model: Model, table: pd.DataFrame) -> object:
-    return [*map(OnlineMonitor(model).step, table.to_dict("records"))]
+def monitor_online(model: Model, table: pd.DataFrame) -> None:
+    _feed(OnlineMonitor(model).step, table)
+
+
+def _feed(step: Callable[[dict[str, Any]], object], table: pd.DataFrame) -> None:
+    """No row is kept, so the memory is the job's own."""
+    names = table.columns.tolist()
+    for row in table.itertuples(index=False, name=None):
+        step(dict(zip(names, row, strict=True)))
 
 
 def save(model: Model) -> None:

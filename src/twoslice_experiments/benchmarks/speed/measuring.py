@@ -18,6 +18,7 @@ from twoslice_experiments.timing import timed
 Work = Callable[[], Any]
 Rows = Iterator[dict[str, Any]]
 MOST_WAITED = 0.02  # the share of a timing that may go to loading kernels
+M_ARENA_MAX = -8  # glibc's number for that setting
 
 
 class Spent(NamedTuple):
@@ -36,6 +37,12 @@ def in_turns(turns: int, *works: Work) -> list[Spent]:
 
 def beside(ours: Spent, other: Spent) -> dict[str, Any]:
     return {"seconds": ours.seconds, "other_seconds": other.seconds}
+
+
+def share_one_heap() -> None:
+    """Call it before any job. A thread's own heap keeps freed memory, which would hide a peak."""
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _warm(work: Work) -> Spent:

@@ -15,7 +15,13 @@ from twoslice.data.formats import write_table
 from twoslice.errors import InputError, nearest
 from twoslice_experiments.benchmarks.speed.inputs import MODEL_FILE, TABLE_FILE, Given
 from twoslice_experiments.benchmarks.speed.jobs import JOBS, SpeedJob, read
-from twoslice_experiments.benchmarks.speed.measuring import Rows, beside, in_turns, process_seconds
+from twoslice_experiments.benchmarks.speed.measuring import (
+    Rows,
+    beside,
+    in_turns,
+    process_seconds,
+    share_one_heap,
+)
 from twoslice_experiments.config import Benchmarks, Speeds
 
 GROWTH = 10
@@ -28,6 +34,7 @@ COMPILER_SETTINGS = "TWOSLICE_COMPILE", "NUMBA_CACHE_LOCATOR_CLASSES"
 
 
 def job(name: str, settings: Benchmarks, data: Path) -> Rows:
+    share_one_heap()
     for size, growth, given in _inputs(name, settings.speed, data):
         with_command = not growth and JOBS[name].function.__name__ in COMMANDS
         with _among_files(given, with_table=with_command or JOBS[name].function is read):
