@@ -210,13 +210,14 @@ def test_publishing_needs_a_commit_and_keeps_the_other_targets(tmp_path):
         return subprocess.check_output([*command, *arguments], cwd=tmp_path, text=True).strip()
 
     def refusal(name="paper"):
-        command = [*SMOKE, "--config", f"name={name}", "--", "publish_wide"]
+        command = [*SMOKE, "peer.yaml", "--config", f"name={name}", "--", "publish_peers"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode
         return done.stdout + done.stderr
 
     (link_project(tmp_path) / "src").unlink()
     shutil.copytree(ROOT / "src", tmp_path / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "peer.yaml").write_text("benchmarks: {peers: {learners: [andrey-pc]}}")
     (tmp_path / ".gitignore").write_text("__pycache__")
     (tables := tmp_path / "results/reference/tables").mkdir(parents=True)
     (tables / "real_skab.md").write_text("kept")
@@ -228,11 +229,13 @@ def test_publishing_needs_a_commit_and_keeps_the_other_targets(tmp_path):
     assert not (tmp_path / "results/paper/trials").exists()
     extra.unlink()
     assert "are published, not smoke" in refusal("smoke")
-    snakemake(tmp_path, "--config", "name=paper", "--", "publish_wide")
-    assert {"real_skab.md", "wide_table.md"} < {file.name for file in tables.iterdir()}
-    record = yaml.safe_load((tables.parent / "provenance/wide.yaml").read_text())
+    (tmp_path / "results/paper/trials").mkdir(parents=True)
+    (tmp_path / "results/paper/trials/search.compiled").touch()  # a peer needs no kernel of ours
+    snakemake(tmp_path, "peer.yaml", "--config", "name=paper", "--", "publish_peers")
+    assert {"real_skab.md", "peers_table.md"} < {file.name for file in tables.iterdir()}
+    record = yaml.safe_load((tables.parent / "provenance/peers.yaml").read_text())
     assert [run["commit"] for run in record["runs"]] == [git("rev-parse", "HEAD")]
-    assert record["config"]["benchmarks"]["wide"]["transitions"] == 200
+    assert record["config"]["benchmarks"]["peers"]["variables"] == [30]
     git("commit", "--amend", "-m", "Rewritten")
     assert "is not in the history" in refusal()
 
