@@ -26,6 +26,7 @@ from twoslice.inference.methods import (
     path_log_joint,
 )
 from twoslice.inference.mixture.budget import BeamBudget, is_within_reach
+from twoslice.inference.mixture.fading import with_fading
 from twoslice.inference.options import check_length, check_reach, mean_field
 from twoslice.inference.outliers import FAR, Outliers, find_outliers, without_spikes
 from twoslice.inference.posterior import (
@@ -121,7 +122,8 @@ def log_joint_of(budget: BeamBudget, evidence: Evidence, labels: list[object]) -
     values, budget = evidence.by_step(0), budget.watching_precision()
     check_reach(budget, with_path(budget.network, values, path))
     evidence.warn_of_gaps()
-    log_joint = run_job(lambda: path_log_joint(budget, values, path))
+    shown = evidence.shown(0)
+    log_joint = run_job(lambda: path_log_joint(with_fading(budget, shown), values, path))
     if budget.lost_precision:
         warn(PRECISION_LOST)
     return log_joint + float(evidence.log_jacobians.sum())

@@ -18,6 +18,7 @@ from twoslice.inference.conflicts import first_impossible
 from twoslice.inference.exact import enumerate_alike, exact_beliefs, is_quick, log_joint, with_path
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.mixture.budget import BeamBudget, Screen, is_within_reach
+from twoslice.inference.mixture.fading import with_fading
 from twoslice.inference.mixture.lattice import filter_sequence, gap_boundaries, smooth
 from twoslice.inference.paper.grouped import (
     BeliefUpdate,
@@ -87,7 +88,7 @@ def decode_sequence(
     elif decoder.online:
         found = filter_sequence(budget, evidence)
     elif beam and not can_enumerate(network, evidence):
-        found = _smooth_screened(budget, evidence, shown)
+        found = _smooth_screened(budget := with_fading(budget, shown), evidence, shown)
     elif decoder.method == "iterative" and network.target != NO_CLASS:
         found = decode_iterative(network, evidence, update, shown)
     else:
@@ -128,7 +129,7 @@ def _smooth_screened(budget: BeamBudget, evidence: Floats, shown: Bools) -> Post
     network = budget.network
     is_worthwhile = class_count(network) ** 2 > budget.components and may_screen(network, evidence)
     # A screen differs from step to step, so a long gap would have no cycle to copy.
-    if is_worthwhile and not gap_boundaries(evidence, 0):
+    if is_worthwhile and not gap_boundaries(budget, evidence):
         # A reading that screening leaves out may be possible only on a path that it rules out.
         with suppress(UndecodableError):
             screen = Screen(True, *screen_changes(network, evidence, budget.light))

@@ -57,6 +57,7 @@ class BeamBudget(NamedTuple):
     light: float
     screen: Screen
     rounding_log: RoundingLog  # the one part that the filter changes
+    fading: Floats = np.empty(0)  # by step, from `with_fading`; if it is empty, all 1
 
     def watching_precision(self) -> "BeamBudget":
         """A copy for one run of the filter, after which `lost_precision` can be read."""

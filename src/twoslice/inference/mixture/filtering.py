@@ -95,7 +95,9 @@ def advance(budget: BeamBudget, evidence: Floats, step: int, prior: Mixture) -> 
         log_weights[:count], states[:count], means[:count], covariances[:count], cells
     )
     room = room_for(budget, choices, len(kalman.mean), len(kept))
-    return merge(Branches(unmerged, sources[:count], starts[: groups + 1], room), budget.tolerance)
+    fading = budget.fading[step] if len(budget.fading) else 1.0
+    branches = Branches(unmerged, sources[:count], starts[: groups + 1], room, fading)
+    return merge(branches, budget.tolerance)
 
 
 @kernel

@@ -76,7 +76,7 @@ def filter_while_possible(
     """From the step `first` on. Also gives the last possible step's mixture, and if it is exact."""
     out, last, exact = _new_output(budget, evidence), prior or before_first_step(), True
     length = segment_steps(budget, evidence) if len(evidence) > first + 1 else 1
-    boundaries = [*gap_boundaries(evidence, budget.network.depth), len(evidence)]
+    boundaries = [*gap_boundaries(budget, evidence), len(evidence)]
     for segment, reached, lossless in _segments(
         budget, evidence, first, boundaries, length, last, out
     ):
@@ -107,13 +107,15 @@ def accumulate_statistics(
     return total, exact and not bends_unseen(budget.network, evidence).any()
 
 
-def gap_boundaries(evidence: Floats, depth: int) -> list[int]:
-    """Where the long runs of steps that see no evidence, even by a lag, begin and end in turn."""
+def gap_boundaries(budget: BeamBudget, evidence: Floats) -> list[int]:
+    """Where the long runs of like steps with no evidence, even by a lag, begin and end in turn."""
     if len(evidence) < 2 * ROUND:
         return []
     blank = np.isnan(evidence).all(axis=1)
+    if len(budget.fading):
+        blank[1:] &= np.diff(budget.fading[: len(blank)]) == 0
     runs = np.flatnonzero(np.diff(blank, prepend=False, append=False)).reshape(-1, 2)
-    runs[:, 0] += depth
+    runs[:, 0] += budget.network.depth
     return runs[runs[:, 1] - runs[:, 0] >= 2 * ROUND].ravel().tolist()
 
 
@@ -125,8 +127,8 @@ def _both_passes(budget: BeamBudget, evidence: Floats, out: PassOutput) -> tuple
     """Fill in `out`. Returns the log-likelihood, and whether all is exact."""
     steps, length, start = len(evidence), segment_steps(budget, evidence), before_first_step()
     # The last segment begins at `end`. Nothing follows it, so it needs no forward pass.
-    boundaries = gap_boundaries(evidence[:-1], budget.network.depth)
-    boundaries.append(end := max([(steps - 1) // length * length, *boundaries]))
+    boundaries = gap_boundaries(budget, evidence[:-1])
+    boundaries.append(end := max([0, steps - length, *boundaries]))
     forward = _segments(budget.without_marginals(), evidence, 0, boundaries, length, start, out)
     segments, exact = [], True
     with progress_bar("Decoding", end + steps, "step", enabled=not out.for_em) as bar:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, squared, unsigned
 from twoslice.inference.posterior import Mixture, blend, empty_mixture
+from twoslice.model.densities import fill
 
 FAR = 16.0  # the cap on a distance: merging loses such a branch's shape, however far it is
 NEGLIGIBLE = 1e-11
@@ -21,6 +22,7 @@ class Branches(NamedTuple):
     sources: Ints  # the component that each extends
     starts: Ints  # group i is `starts[i]:starts[i + 1]`
     room: int  # how many components the budget allows
+    fading: float = 1.0  # the share of a distance that is left by the next reading
 
 
 class Layer(NamedTuple):
@@ -77,7 +79,9 @@ def _choose_centres(branches: Branches, tolerance: float) -> tuple[Ints, Ints, b
     centres, targets = np.empty(count, np.int64), np.empty(count, np.int64)
     # The square root gives more room to light branches, which later readings may favour.
     weights = np.exp(0.5 * (log_weights - log_weights.max()))
-    distances, precisions = np.full(count, math.inf), np.empty(branches.mixture.means.shape[1])
+    means = branches.mixture.means.T.copy()  # so that the loops over branches vectorise
+    scratch = np.empty(len(means)), np.empty(count)
+    distances = np.full(count, math.inf)
     worst, losses = np.empty(groups, np.int64), np.empty(groups)
 
     chosen = 0
@@ -88,12 +92,9 @@ def _choose_centres(branches: Branches, tolerance: float) -> tuple[Ints, Ints, b
             worst[group] = first + log_weights[first:end].argmax()
         elif losses[group] <= tolerance:
             break
-        centres[chosen], losses[group] = worst[group], 0
-        _assign(branches, centres[chosen], chosen, first, end, precisions, distances, targets)
-        for index in range(first, end):
-            loss = weights[index] * min(distances[index], FAR)
-            if loss > losses[group]:
-                worst[group], losses[group] = index, loss
+        centres[chosen], members = worst[group], slice(first, end)
+        _assign(branches, means, worst[group], chosen, members, scratch, distances, targets)
+        worst[group], losses[group] = _worst(weights, distances, branches.fading, members)
         chosen += 1
     return centres[:chosen], targets, not distances.any()
 
@@ -101,24 +102,26 @@ def _choose_centres(branches: Branches, tolerance: float) -> tuple[Ints, Ints, b
 @inner_kernel
 def _assign(
     branches: Branches,
+    means: Floats,
     centre: int,
     label: int,
-    first: int,
-    end: int,
-    precisions: Floats,
+    members: slice,
+    scratch: tuple[Floats, Floats],
     distances: Floats,
     targets: Ints,
 ) -> None:
     """Give a new centre the branches nearest to it, measured in its own standard deviations."""
-    means, covariances = branches.mixture.means, branches.mixture.covariances
+    covariances, precisions, by_means = branches.mixture.covariances, scratch[0], scratch[1][members]
     # With no room for a second centre in a group, it only matters whether a distance is 0.
     only_centre = branches.room < len(branches.starts)
+    fill(by_means, 0)
     for i in range(len(precisions)):
-        precisions[i] = 1 / max(covariances[centre, i, i], 1e-150)
-    for index in range(first, end):
-        distance = 0.0
-        for i in range(len(precisions)):
-            distance += squared(means[index, i] - means[centre, i]) * precisions[i]
+        precisions[i] = precision = 1 / max(covariances[centre, i, i], 1e-150)
+        others, middle = means[i][members], means[i, centre]
+        for member in range(len(others)):
+            by_means[member] += squared(others[member] - middle) * precision
+    for member in range(len(by_means)):
+        index, distance = unsigned(members.start + member), by_means[member]
         if distance >= distances[index] < math.inf:
             continue
         for i in range(0 if index == centre or (only_centre and distance) else len(precisions)):
@@ -127,3 +130,14 @@ def _assign(
                 distance += 0.5 * gap * precisions[i] * gap * precisions[j]
         if not distance >= distances[index] < math.inf:
             distances[index], targets[index] = distance, label
+
+
+@inner_kernel
+def _worst(weights: Floats, distances: Floats, fading: float, members: slice) -> tuple[int, float]:
+    """The branch that loses most by its merge, and how much."""
+    worst, most = members.start, 0.0
+    for index in range(unsigned(members.start), members.stop):
+        loss = weights[index] * min(fading * distances[index], FAR)
+        if loss > most:
+            worst, most = index, loss
+    return worst, most
