@@ -79,7 +79,7 @@ def pivot(table: Table, keys: Keys) -> Table:
 
 def sequence_labels(table: Table, columns: list[str]) -> pd.Series:
     if not columns:
-        return pd.Series(np.zeros(len(table.frame), dtype=np.int64))
+        return pd.Series(np.zeros(len(table.frame), dtype=np.int64), copy=False)
     labels, *inner = (table.frame[name] for name in columns)
     if inner:
         return as_text(labels).str.cat(list(map(as_text, inner)), sep=":")

@@ -120,7 +120,7 @@ def read_sequences(
     whole = _concatenate(parts, sources.values(), variables) if len(parts) > 1 else parts[0]
     first = data.index[0] if isinstance(data, pd.DataFrame) and len(whole.starts) == 2 else 0
     index = int(first) if isinstance(first, Integral) else 0
-    return replace(whole, skipped=_find_gaps(parts), columns=columns, index=index)
+    return replace(whole, skipped=_find_gaps(parts, whole.intervals), columns=columns, index=index)
 
 
 def lower_median(intervals: Floats) -> float:
@@ -137,10 +137,12 @@ def missing_steps(ratios: Floats) -> Ints:
 def _order_rows(table: Table, keys: Keys, variables: Collection[str]) -> Sequences:
     """One table's sequences. Gaps are found later, from all the tables together."""
     layout, rows, used = table.layout, np.arange(len(table.frame)), keys.sequence + keys.time
-    positions, unit, times, instants = read_clock(table, keys.time, layout.time_format)
     rest = table.without([*used, *layout.ignore, *set(table.unnamed_levels) - {*variables}])
     if not used:  # there is nothing to order by
-        return Sequences(rest, pd.Series(0 * rows), pd.Series(rows), np.diff(rows, prepend=np.nan))
+        labels, intervals = ordering.sequence_labels(table, []), np.ones(len(rows))
+        intervals[0] = np.nan
+        return Sequences(rest, labels, pd.Series(rows, copy=False), intervals)
+    positions, unit, times, instants = read_clock(table, keys.time, layout.time_format)
     labels = ordering.sequence_labels(table, keys.sequence)
     codes, even = pd.factorize(labels)[0], layout.even
     if keys.time and not (keys.sequence or layout.long):
@@ -201,9 +203,8 @@ def _join_tables(tables: list[Table], variables: Collection[str]) -> Table:
     return Table(frame, layout=tables[0].layout, sources=sources)
 
 
-def _find_gaps(parts: list[Sequences]) -> Ints:
+def _find_gaps(parts: list[Sequences], intervals: Floats) -> Ints:
     """A model has one length of step, so tables with the same unit of time estimate it together."""
-    intervals = np.concatenate([part.intervals for part in parts])
     lengths, skipped = [len(part.labels) for part in parts], np.zeros(len(intervals), np.int64)
     for unit in dict.fromkeys(part.unit for part in parts if part.unit):
         rows = np.repeat([part.unit == unit for part in parts], lengths) & ~np.isnan(intervals)

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_object_dtype
 
 from twoslice.compute import Floats, Ints
 from twoslice.data import formats
@@ -196,15 +195,17 @@ def _from_frame(given: pd.DataFrame) -> Table:
     """The levels of the index become the first columns, unless they only number the rows."""
     index, frame = given.index, given.reset_index(drop=True)
     is_rising = index.name is None and index.dtype.kind in "iu" and index.is_monotonic_increasing
-    only_counts = is_rising and index.is_unique and len(np.unique(np.diff(index))) < 2
+    only_counts = is_rising and index.is_unique
+    if only_counts and not isinstance(index, pd.RangeIndex):
+        only_counts = not np.diff(index, 2).any()
     levels = [
         pd.Series(index.get_level_values(level), name="" if name is None else name)
         for level, name in enumerate([] if only_counts else index.names)
         if name is None or name not in frame.columns
     ]
     frame = pd.concat([*levels, frame], axis=1) if levels else frame
-    frame.columns = [str(name).strip() for name in frame.columns]
-    for place in np.flatnonzero(frame.dtypes.map(is_object_dtype)):
+    frame.columns = [str(name).strip() for name in frame.columns.tolist()]
+    for place in np.flatnonzero([dtype == object for dtype in frame.dtypes.tolist()]):
         if isinstance(next(iter(frame.iloc[:FIRST_ROWS, place].dropna()), ""), OPAQUE):
             frame.isetitem(place, frame.iloc[:, place].map(repr, na_action="ignore"))
     regular = (each for each in getattr(index, "levels", [index]) if getattr(each, "freq", None))
@@ -227,7 +228,7 @@ def _name_columns(table: Table, depth: int = 0) -> Table:
         elif not is_date(str(frame.iloc[0, position]).strip()):
             raise InputError(f"column {position + 1} has values, but no name")
         (names[position],) = unused_names([f"column {position + 1}"], names)
-    kept = np.setdiff1d(np.arange(len(names)), np.setdiff1d(blank, filled))
+    kept = np.delete(np.arange(len(names)), [*{*blank} - {*filled}])
     frame = frame.set_axis(names, axis=1).iloc[:, kept] if blank else frame
     check_distinct("the header has", frame.columns.tolist())
     unnamed = tuple(names[position] for position in filled if position < depth)

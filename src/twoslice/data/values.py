@@ -32,7 +32,8 @@ MINUS_FIRST = "if it is negative, save the negative numbers with a minus sign in
 
 def numbers(table: Table, columns: Sequence[str], advice: str) -> Floats:
     """Shape (rows, columns). `advice` ends the message about a cell that is no number."""
-    frame, parts, sources = table.frame[list(columns)], [], table.sources or [table]
+    frame, parts, sources = table.frame, [], table.sources or [table]
+    frame = frame if frame.columns.tolist() == list(columns) else frame[list(columns)]
     for source, end in zip(sources, accumulate(len(each.frame) for each in sources), strict=True):
         part = frame.iloc[end - len(source.frame) : end].infer_objects() if table.sources else frame
         if (numeric := np.array([is_numeric(dtype) for dtype in part.dtypes], dtype=bool)).all():

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,8 @@ SHORT = 1000  # steps; a longer sequence gains nothing from sharing its preparat
 FEW_EFFECTIVE_SAMPLES = 30
 
 
-class _Rows(NamedTuple):
+@dataclass
+class _Rows:
     """The answers for all the table's rows. Each sequence fills in its own."""
 
     starts: Ints  # as in `Posterior`, for the variables that any row hides
@@ -53,7 +55,7 @@ class _Rows(NamedTuple):
 
 
 class _Outcome(NamedTuple):
-    """A sequence's cells of `Decoded.sequences`, and what to warn of."""
+    """A sequence's cells of `Decoded.sequences`, and in the last two, what to warn of."""
 
     log_joint: float = np.nan
     log_evidence: float = np.nan
@@ -76,11 +78,11 @@ def decode_table(
     evidence.warn_of_gaps()
 
     # One array holds all rows' marginals, and `starts` says where each variable's columns begin.
-    starts = marginal_starts(budget.network, hidden_variables(evidence.values))
+    starts = marginal_starts(budget.network, hidden_variables(evidence.empty))
     columns = name_columns(model, starts)
     floats = (count + max(evidence.lengths)) * (len(columns) + len(model.variables))
     check_memory(f"{count:,} rows and their posteriors", 8 * floats)
-    rows = _Rows(starts, np.empty(count, np.int64), np.zeros((count, len(columns))))
+    rows = _Rows(starts, np.empty(count, np.int64), np.empty((count, len(columns))))
 
     # Threads share the sequences if there are enough, and otherwise each one's samples.
     by_sequence = decoder.method == "beam" or len(evidence.spans) >= 2 * threads
@@ -101,13 +103,13 @@ def class_column(evidence: Evidence) -> Floats:
     """The state's number in each row, or NaN, where the table has labels that are not evidence."""
     model, table = evidence.model, evidence.sequences.table
     if not (name := model.class_variable) or name not in table.frame or evidence.known_labels:
-        return np.full(len(table.frame), np.nan)
+        return np.empty(0)
     with at(evidence.source):
         return state_numbers(table, name, model.discrete[name])
 
 
 def accuracy(path: Ints, labels: Floats) -> float | None:
-    scored = np.count_nonzero((path != UNDECODED) & ~np.isnan(labels))
+    scored = len(labels) and np.count_nonzero((path != UNDECODED) & ~np.isnan(labels))
     return float(np.count_nonzero(path == labels) / scored) if scored else None
 
 
@@ -168,7 +170,7 @@ def _checked_batches(decoder: Decoder, budget: BeamBudget, evidence: Evidence) -
     for index, span in enumerate(evidence.spans):
         key: object = index
         if span.stop - span.start <= SHORT:
-            holes = np.packbits(np.isnan(evidence.values[span]))
+            holes = np.packbits(evidence.empty[span])
             key = evidence.steps[span].tobytes(), holes.tobytes()
         groups.setdefault(key, []).append(index)
     batches = []
@@ -198,11 +200,11 @@ def _decode_alike(
     """Decode the sequences together where that is possible, and the rest one by one."""
     shown, stack = evidence.shown(batch[0]), [evidence.by_step(index) for index in batch]
     together = decode_batch(budget, np.array(stack)) if len(batch) > 1 else {}
-    outcomes = []
+    outcomes, hidden = [], hidden_variables(evidence.empty[evidence.spans[batch[0]]])
 
     def decode(index: int, values: Floats) -> Posterior:
         rng = generator(seed, f"decode {evidence.labels[index]}")
-        return decode_sequence(decoder, budget, values, rng, threads, shown)
+        return decode_sequence(decoder, budget, values, rng, threads, shown, hidden)
 
     for place, (index, values) in enumerate(zip(batch, stack, strict=True)):
         span = evidence.spans[index]
@@ -244,8 +246,12 @@ def _judged(
 def _copy_rows(found: Posterior, shown: Bools, rows: _Rows, span: slice) -> None:
     """From a sequence's steps to its rows of the table, in which more variables may be hidden."""
     steps = slice(None) if span.stop - span.start == len(shown) else shown
+    if found.marginals.shape == rows.marginals.shape and len(shown) == span.stop - span.start:
+        rows.path, rows.marginals = found.path, found.marginals  # the only sequence needs no copy
+        return
     entries: slice | Bools = slice(None)
     if found.starts[-1] != rows.starts[-1]:
+        rows.marginals[span] = 0
         entries = np.repeat(np.diff(found.starts) > 0, np.diff(rows.starts))
     rows.path[span], rows.marginals[span, entries] = found.path[steps], found.marginals[steps]
 
@@ -254,21 +260,24 @@ def _step_table(evidence: Evidence, rows: _Rows, columns: dict[str, int]) -> pd.
     keys = {"sequence": evidence.sequences.labels, "time": evidence.sequences.times}
     if name := evidence.model.class_variable:
         states = pd.array(evidence.model.discrete[name], dtype="str")
-        keys[name] = states.take(rows.path, allow_fill=True)
+        keys[name] = states.take(rows.path, allow_fill=rows.path.min() == UNDECODED)
     entries = list(columns.values())
     marginals = rows.marginals if entries == sorted(entries) else rows.marginals[:, entries]
-    numbers = pd.DataFrame(marginals, columns=list(columns), copy=False)
-    return pd.concat([pd.DataFrame(keys, copy=False), numbers], axis=1)
+    # Names come last, as joining tables by name would be much of a short sequence's time.
+    parts = [pd.Series(key, copy=False) for key in keys.values()]
+    table = pd.concat([*parts, pd.DataFrame(marginals, copy=False)], axis=1, ignore_index=True)
+    table.columns = [*keys, *columns]
+    return table
 
 
 def _sequence_table(evidence: Evidence, outcomes: Sequence[_Outcome]) -> pd.DataFrame:
-    first_rows, table = evidence.sequences.starts, pd.DataFrame(outcomes)
-    table.insert(0, "sequence", evidence.labels)
-    table.insert(1, "steps", np.diff(first_rows))
-    log_jacobians = np.add.reduceat(evidence.log_jacobians, first_rows[:-1])
-    for column in ("log_joint", "log_evidence"):
-        table[column] += log_jacobians
-    return table.drop(columns=["warnings", "outliers"])
+    first_rows = evidence.sequences.starts
+    table: dict[str, Any] = {"sequence": evidence.labels, "steps": np.diff(first_rows)}
+    table |= zip(_Outcome._fields[:-2], map(list, zip(*outcomes, strict=True)), strict=False)
+    if evidence.model.scales_of(evidence.model.variables):
+        log_jacobians = np.add.reduceat(evidence.log_jacobians, first_rows[:-1])
+        table |= {name: log_jacobians + table[name] for name in ("log_joint", "log_evidence")}
+    return pd.DataFrame(table, copy=False)
 
 
 def _warn_of_sequences(outcomes: Sequence[_Outcome]) -> None:

@@ -53,12 +53,16 @@ class Evidence:
     @cached_property
     def labels(self) -> list[object]:
         """Each sequence's label."""
-        return self.sequences.labels.iloc[self.sequences.starts[:-1]].tolist()
+        return self.sequences.labels.array.take(self.sequences.starts[:-1]).tolist()
 
     @cached_property
     def lengths(self) -> list[int]:
         """Each sequence's number of steps."""
         return (self.steps[self.sequences.starts[1:] - 1] + 1).tolist()
+
+    @cached_property
+    def empty(self) -> Bools:
+        return np.isnan(self.values)
 
     @property
     def log_jacobians(self) -> Floats:
@@ -131,7 +135,7 @@ class Evidence:
 
     def is_misfit(self, index: int, log_evidence: float) -> bool:
         """Whether a sequence's values are as unlikely as if every one were far out."""
-        count = np.count_nonzero(~np.isnan(self.values[self.spans[index]]))
+        count = np.count_nonzero(~self.empty[self.spans[index]])
         return bool(log_evidence < count * (self._lowest_log_peak - MISFIT) - 1)
 
     @cached_property
@@ -170,7 +174,7 @@ def as_evidence(
             starts = find_starts(model, np.split(readings, sequences.starts[1:-1]), index)
             times += np.repeat(starts, np.diff(sequences.starts))
         steps = _count_steps(sequences, len(model.variables))
-    times = times if model.timeline else steps.astype(float)
+    times = times if model.timeline else steps
     model, values = model.admitting(readings), model.encode(readings, times)
     for span in sequences.spans():
         model.unwrap(values[span], values[:0])
@@ -190,7 +194,8 @@ def read_variables(model: Model, table: Table, advice: str = "", lenient: bool =
             values[:, index] = np.where(found >= len(states), NEW_LABEL, found)
     given = {name: index for index, name in enumerate(model.continuous) if name in columns}
     advice = advice or f"correct or empty it, or leave the column out with {option('ignore')}"
-    values[:, len(model.discrete) :][:, list(given.values())] = numbers(table, list(given), advice)
+    places = slice(None) if len(given) == len(model.continuous) else list(given.values())
+    values[:, len(model.discrete) :][:, places] = numbers(table, list(given), advice)
     return values
 
 
@@ -235,8 +240,10 @@ def _check_columns(model: Model, columns: list[str], known_labels: bool) -> None
 
 def _count_steps(sequences: Sequences, variables: int) -> Ints:
     """Each row's step within its sequence. A sequence with too many is refused."""
-    steps, starts = np.cumsum(sequences.skipped + 1), sequences.starts
-    steps -= steps[starts[:-1]].repeat(np.diff(starts))
+    steps, starts = np.arange(len(sequences.skipped)), sequences.starts
+    if sequences.skipped.any() or len(starts) > 2:
+        steps += sequences.skipped.cumsum()
+        steps -= steps[starts[:-1]].repeat(np.diff(starts))
     for index in np.flatnonzero(steps[starts[1:] - 1] >= MAX_CELLS // variables):
         first, end = starts[index : index + 2]
         length, gaps = steps[end - 1] + 1, ""

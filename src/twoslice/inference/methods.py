@@ -66,11 +66,12 @@ def decode_sequence(
     rng: np.random.Generator,
     threads: int = 1,
     shown: Bools | None = None,
+    hidden: Bools | None = None,
 ) -> Posterior:
-    """Raises `UndecodableError` if the sequence has no answer."""
+    """Raises `UndecodableError` if the sequence has no answer. `hidden` is of the shown steps."""
     network, steps, beam = budget.network, len(evidence), decoder.method == "beam"
     shown = np.ones(steps, dtype=bool) if shown is None else shown
-    hidden = hidden_variables(evidence if shown.all() else evidence[shown])
+    hidden = hidden_variables(np.isnan(evidence)[shown]) if hidden is None else hidden
     starts = marginal_starts(network, np.zeros_like(hidden) if decoder.path_only else hidden)
     budget = budget.watching_precision()._replace(starts=starts)
     # Samplers and mean field would miss what is impossible.
@@ -83,8 +84,10 @@ def decode_sequence(
     }
     update = updates[decoder.belief]
 
-    if beam and shown.all() and is_chain(network, hidden):
-        found = decode_chain(network, budget.rounding_log, evidence, hidden, starts, decoder.online)
+    gaps = evidence[np.flatnonzero(~shown)]
+    if beam and np.isnan(gaps).all() and is_chain(network, hidden | bool(len(gaps))):
+        log = budget.rounding_log
+        found = decode_chain(network, log, evidence, shown, hidden, starts, decoder.online)
     elif decoder.online:
         found = filter_sequence(budget, evidence)
     elif beam and not can_enumerate(network, evidence):
@@ -164,7 +167,7 @@ def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
     if (
         decoder != Decoder("beam")
         or not can_enumerate(network, evidence)
-        or is_chain(network, hidden_variables(evidence))
+        or is_chain(network, hidden_variables(np.isnan(evidence)))
         # Whether such a variable is determined depends on all that the filter has seen.
         or is_noiseless(network).any()
         or bends_unseen(network, evidence).any()
@@ -178,7 +181,7 @@ def decode_batch(budget: BeamBudget, sequences: Floats) -> dict[int, Posterior]:
     """By place in the stack. Those that may need an error or a warning are left out."""
     budget, network, steps = budget.watching_precision(), budget.network, sequences.shape[1]
     enumerate_all = partial(enumerate_alike, network, budget.rounding_log)
-    starts = marginal_starts(network, hidden_variables(sequences[0]))
+    starts = marginal_starts(network, hidden_variables(np.isnan(sequences[0])))
     marginals, _, blocks, _, weights = enumerate_all(starts, sequences, np.array([0, steps]))
     with np.errstate(invalid="ignore"):
         best = (blocks[:, 0] / weights[:, TOTAL, None]).argmax(axis=1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, unsigned
 from twoslice.inference.posterior import MEAN, VARIANCE, Posterior
 from twoslice.model.densities import bend_of, cell_at, recent_sums, row_span, term_of
 from twoslice.model.model import Model
@@ -13,6 +13,7 @@ from twoslice.model.network import Network
 
 FAR = 7.0  # standard deviations; a Gaussian passes it once in 4e11 draws
 SPIKE = 5.0  # and this once in 2e6
+BLOCK = 256  # steps
 
 
 class Outliers(NamedTuple):
@@ -31,7 +32,8 @@ class _Decoded(NamedTuple):
 
 
 def find_outliers(network: Network, evidence: Floats, posterior: Posterior) -> Outliers | None:
-    distances = _distances(network, evidence, posterior, FAR)
+    if not (distances := _distances(network, evidence, posterior, FAR)).size:
+        return None
     step, variable = divmod(int(distances.argmax()), evidence.shape[1])
     total = int(np.sum(distances > 0))
     return Outliers(distances[step, variable], step, variable, total) if total else None
@@ -60,40 +62,67 @@ def without_spikes(model: Model, network: Network, cells: Floats, seen: Posterio
 def _distances(network: Network, values: Floats, posterior: Posterior | None, far: float) -> Floats:
     """Of each reading that is `far` from its prediction under every state of its discrete parents.
 
-    It is negative where such a parent has misled the reading, and 0 in all other cells.
+    It is negative where such a parent has misled the reading, and 0 in all other cells. If there is no
+    such reading, there are no steps.
     """
     unseen = np.empty((0, 0)), np.zeros(values.shape[1] + 1, np.int64)
     hidden = (posterior.marginals, posterior.starts) if posterior else unseen
-    distances = np.zeros(values.shape)
-    _scan(network, _Decoded(values.ravel(), *hidden), far, distances.ravel())
+    decoded = _Decoded(values.ravel(), *hidden)
+    if not _scan(network, decoded, far, np.empty(0)):
+        return values[:0]
+    _scan(network, decoded, far, (distances := np.zeros(values.shape)).ravel())
     return distances
 
 
 @kernel
-def _scan(network: Network, decoded: _Decoded, far: float, distances: Floats) -> None:
-    size, last_rows = len(network.states), network.first_row.copy()
-    for step in range(len(decoded.cells) // size):
-        slice_index, base = min(step, 1), step * size
-        for variable in network.order[slice_index]:
-            if network.states[variable] or math.isnan(decoded.cells[base + variable]):
-                continue
-            count = network.continuous_counts[slice_index, variable]
-            offsets = network.continuous_parents[slice_index, variable, :count]
-            # States persist, so the row that explained the last reading nearly always serves.
-            row = last_rows[slice_index, variable]
-            least = _distance(network, row, offsets, base, variable, decoded)
-            if least <= far:
-                continue
-            rows = row_span(network, slice_index, variable)
-            for row in range(rows.start, rows.stop):
-                other = _distance(network, row, offsets, base, variable, decoded)
-                if other < least:
-                    least, last_rows[slice_index, variable] = other, row
-            is_misled = False
-            for offset in offsets:
-                is_misled |= distances[cell_at(base, offset, size)] != 0
-            if least > far:
-                distances[base + variable] = -least if is_misled else least
+def _scan(network: Network, decoded: _Decoded, far: float, distances: Floats) -> bool:
+    """Returns whether any reading is far. With no `distances` to fill, it stops at the first."""
+    size, found = len(network.states), False
+    steps = len(decoded.cells) // size
+    for start in range(1 - BLOCK, steps, BLOCK):  # the first block is the first step alone
+        block = slice(max(start, 0), min(start + BLOCK, steps))
+        for variable in range(size):
+            if not network.states[variable]:
+                found |= _scan_block(network, decoded, variable, block, far, distances)
+        if found and not len(distances):
+            break
+    _mark_misled(network, distances)
+    return found
+
+
+@inner_kernel
+def _scan_block(
+    network: Network, decoded: _Decoded, variable: int, block: slice, far: float, distances: Floats
+) -> bool:
+    size, slice_index, found = len(network.states), min(block.start, 1), False
+    rows, count = row_span(network, slice_index, variable), network.continuous_counts[slice_index, variable]
+    offsets, nearest = network.continuous_parents[slice_index, variable, :count], unsigned(rows.start)
+    for step in range(block.start, block.stop):
+        base, variable = unsigned(step * size), unsigned(variable)
+        # States persist, so the row that explained the last reading nearly always serves.
+        if not count and not abs(decoded.cells[base + variable] - network.intercepts[nearest]) > far * network.deviations[nearest]:
+            continue
+        least = _distance(network, nearest, offsets, base, variable, decoded)
+        for row in range(rows.start, rows.stop if least > far else 0):
+            other = _distance(network, row, offsets, base, variable, decoded)
+            if other < least:
+                least, nearest = other, unsigned(row)
+        found |= least > far
+        if least > far and len(distances):
+            distances[base + variable] = least
+    return found
+
+
+@inner_kernel
+def _mark_misled(network: Network, distances: Floats) -> None:
+    size = len(network.states)
+    for cell in range(len(distances)):
+        if distances[cell]:
+            step, variable = divmod(cell, size)
+            for position in range(network.continuous_counts[min(step, 1), variable]):
+                offset = network.continuous_parents[min(step, 1), variable, position]
+                if distances[cell_at(step * size, offset, size)]:
+                    distances[cell] = -abs(distances[cell])
 
 
 @inner_kernel
@@ -109,7 +138,7 @@ def _distance(
     deviation = network.deviations[row]
     error = cells[base + variable] - network.intercepts[row]
     error -= bend_of(network, min(base, 1), base, variable, row, cells)
-    if math.isnan(error):  # a curve's parent is hidden
+    if math.isnan(error):  # it is hidden, or a curve's parent is
         return 0.0
     for position in range(len(offsets)):
         cell = cell_at(base, offsets[position], size)

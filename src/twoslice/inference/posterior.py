@@ -80,6 +80,7 @@ def new_expectations(network: Network, centres: Floats) -> Expectations:
 IMPOSSIBLE = "the evidence is impossible, or too far out to compute"
 LOG_UNIT, TOTAL, SQUARES = 0, 1, 2
 LOG_NEGLIGIBLE = math.log(1e-18)  # a weight this far behind is lost in rounding
+FOLD = 64  # steps
 HEADROOM = 100.0  # the log of how many units a weight may be before the unit is raised
 
 
@@ -106,9 +107,11 @@ class Posterior(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def hidden_variables(evidence: Floats) -> Bools:
-    """Those that are hidden at any step. A sum finds them far quicker than `any` does."""
-    return np.isnan(np.einsum("ij->j", evidence))
+def hidden_variables(empty: Bools) -> Bools:
+    """Those with an empty cell at any step. numpy is slow over short rows, so it gets long ones."""
+    size, folded = empty.shape[1], len(empty) // FOLD * FOLD
+    phases = empty[:folded].reshape(-1, FOLD * size).any(axis=0).reshape(FOLD, size)
+    return phases.any(axis=0) | empty[folded:].any(axis=0)
 
 
 def marginal_starts(network: Network, hidden: Bools) -> Ints:

@@ -48,7 +48,7 @@ def draw(
     rows = slice(first, first + min(length, MOST_STEPS))
     steps = steps.iloc[rows].reset_index(drop=True)
     readings = pd.DataFrame(all_readings[rows], columns=model.variables, copy=True)
-    given = pd.Series(all_labels[rows])
+    given = pd.Series(all_labels[rows]).reindex(steps.index)
     path, target = np.full(len(steps), -1), model.class_variable
     if target:
         path = pd.Index(model.discrete[target]).get_indexer(steps[target])

@@ -55,12 +55,35 @@ def decode_chain(
     network: Network,
     rounding_log: RoundingLog,
     evidence: Floats,
+    shown: Bools,
     hidden: Bools,
     starts: Ints,
     online: bool,
 ) -> Posterior:
-    """For one sequence that `is_chain`."""
-    ages, transitions, target = np.arange(len(evidence)), _transitions(network), network.target
+    """For one sequence that `is_chain`. The steps that are not `shown` must be empty."""
+    transitions = _transitions(network)
+    if shown.all():
+        return _decode_rows(network, rounding_log, evidence, transitions, None, hidden, starts, online)
+    # A gap is one change of class, by a power of the transitions.
+    lengths, places = np.unique(np.diff(np.flatnonzero(shown), prepend=-1), return_inverse=True)
+    powers = np.vstack([np.linalg.matrix_power(transitions, length) for length in lengths])
+    tables = places * len(transitions)
+    found = _decode_rows(network, rounding_log, evidence[shown], powers, tables, hidden, starts, online)
+    rows = shown.cumsum() - 1
+    return found._replace(marginals=found.marginals[rows], path=found.path[rows])
+
+
+def _decode_rows(
+    network: Network,
+    rounding_log: RoundingLog,
+    evidence: Floats,
+    transitions: Floats,
+    tables: Ints | None,
+    hidden: Bools,
+    starts: Ints,
+    online: bool,
+) -> Posterior:
+    ages, target = np.arange(len(evidence)), network.target
     holes = np.isnan(evidence.T[hidden & (np.arange(len(hidden)) != target)]).any(axis=0)
     holed = np.flatnonzero(holes)
     pieces = [holed[span] for span in spans(0, len(holed), SEGMENT)]
@@ -70,15 +93,16 @@ def decode_chain(
     for steps in pieces:
         weigh_holes(network, rounding_log, evidence, steps, weights, logs)
     log_scale = checked_sum(logs)
+    del logs  # the passes can then use its memory
     if online:  # the backward pass costs too little to be worth compiling a kernel without it
         likelihoods, weights = np.exp(weights, out=weights), np.empty(weights.shape)
-        totals, _ = forward_backward(likelihoods, transitions, ages, None, False, weights)
+        totals, _ = forward_backward(likelihoods, transitions, ages, tables, False, weights)
         weights /= totals[:, None]
         path, log_best = weights.argmax(axis=1), np.nan
     else:
-        path, log_best = viterbi(weights, np.log(transitions), ages, None)
-        totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, None, False)
-    logs += np.log(totals, out=totals)
+        path, log_best = viterbi(weights, np.log(transitions), ages, tables)
+        totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, tables, False)
+    log_evidence = log_scale + checked_sum(np.log(totals, out=totals))
 
     marginals = weights
     if starts[-1] > weights.shape[1]:
@@ -86,7 +110,7 @@ def decode_chain(
         for steps in pieces:
             fill_holes(network, rounding_log, evidence, steps, weights, starts, marginals)
         marginals[:, starts[target] : starts[target + 1]] = weights
-    return Posterior(marginals, starts, path, log_scale + log_best, checked_sum(logs), exact=True)
+    return Posterior(marginals, starts, path, log_scale + log_best, log_evidence, exact=True)
 
 
 def screen_changes(network: Network, evidence: Floats, light: float) -> tuple[Floats, ...]:

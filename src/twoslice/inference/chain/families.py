@@ -57,24 +57,11 @@ def weigh_classes(
     logs: Floats,
 ) -> None:
     """Fill in the readings' log-likelihood by class, less the greatest, which goes in `logs`."""
-    target, classes, family = network.target, weights.shape[1], _new_family(network)
-    sums = np.empty((classes + 1, BLOCK))  # the last is of the readings that no class changes
+    family = _new_family(network)
+    sums = np.empty((weights.shape[1] + 1, BLOCK))  # the last: of readings that no class changes
     for start in range(0, len(steps), BLOCK):
         block = _Block(evidence, ages, steps[start : start + BLOCK], min(ages[steps[start]], 1))
-        sums[:] = 0
-        for label in range(0 if block.slice_index else classes):
-            sums[label] = network.log_probabilities[network.first_row[0, target], label]
-        for variable in readings:
-            _weigh_family(network, block, variable, family, sums)
-        for index, step in enumerate(block.steps):
-            known, greatest = evidence[step, target], -math.inf
-            for label in range(classes):
-                if known >= 0 and known != label:
-                    sums[label, index] = -math.inf
-                greatest = max(greatest, sums[label, index])
-            for label in range(classes):
-                weights[unsigned(step), label] = sums[label, index] - greatest
-            logs[unsigned(step)] = greatest + sums[classes, index]
+        _weigh_block(network, block, readings, family, sums, weights, logs)
 
 
 @kernel
@@ -103,6 +90,36 @@ def add_families(
 def _new_family(network: Network) -> _Family:
     cells = np.ones((PARENTS + network.weights.shape[1], BLOCK))
     return _Family(cells, np.empty(BLOCK, np.int64), np.empty(2 * BLOCK))
+
+
+@inner_kernel
+def _weigh_block(
+    network: Network,
+    block: _Block,
+    readings: Ints,
+    family: _Family,
+    sums: Floats,
+    weights: Floats,
+    logs: Floats,
+) -> None:
+    classes, prior = weights.shape[1], network.log_probabilities[network.first_row[0, network.target]]
+    for label in range(classes + 1):
+        fill(sums[label], 0 if block.slice_index or label == classes else prior[label])
+    for variable in readings:
+        _weigh_family(network, block, variable, family, sums)
+    known, greatest = family.cells[CHILD], family.scratch[: len(block.steps)]
+    _read(block, network.target, known)
+    fill(greatest, -math.inf)
+    for label in range(classes):
+        for i in range(len(greatest)):
+            excluded = (known[i] >= 0) & (known[i] != label)
+            sums[label, i] = total = -math.inf if excluded else sums[label, i]
+            greatest[i] = max(greatest[i], total)
+    for label in range(classes):
+        for i in range(len(greatest)):
+            weights[unsigned(block.steps[i]), label] = sums[label, i] - greatest[i]
+    for i in range(len(greatest)):
+        logs[unsigned(block.steps[i])] = greatest[i] + sums[classes, i]
 
 
 @inner_kernel

@@ -19,9 +19,8 @@ def viterbi(
     weights: Floats, log_transitions: Floats, ages: Ints, tables: Ints | None
 ) -> tuple[Ints, float]:
     """The best path and its log weight, from log weights. A first step's include its prior."""
-    best, path = np.empty(weights.shape), np.empty(len(weights), np.int64)
-    _viterbi(weights, log_transitions, ages, tables, best, path)
-    return path, float(best[-1, path[-1]])
+    pointers, path = np.empty(weights.shape, np.int16), np.empty(len(weights), np.int64)
+    return path, float(_viterbi(weights, log_transitions, ages, tables, pointers, path))
 
 
 def forward_backward(
@@ -44,13 +43,13 @@ def forward_backward(
 
 @kernel
 def _viterbi(
-    weights: Floats, logs: Floats, ages: Ints, tables: Ints | None, best: Floats, path: Ints
-) -> None:
+    weights: Floats, logs: Floats, ages: Ints, tables: Ints | None, pointers: Ints, path: Ints
+) -> float:
     classes = weights.shape[1]
+    arrays = np.zeros((2, classes)), pointers, path
     if classes <= FEW:
-        _find_path(min(classes, FEW), weights, logs, ages, tables, best, path)
-    else:
-        _find_path(classes, weights, logs, ages, tables, best, path)
+        return _find_path(min(classes, FEW), weights, logs, ages, tables, arrays)
+    return _find_path(classes, weights, logs, ages, tables, arrays)
 
 
 @kernel
@@ -64,7 +63,7 @@ def _forward_backward(
     totals: Floats,
 ) -> Floats:
     classes, changes = weights.shape[1], np.zeros(transitions.shape)
-    arrays = forward, totals, np.ones(classes), np.empty(classes), changes
+    arrays = forward, totals, np.empty((2, classes)), changes
     if classes <= FEW:
         _smooth(min(classes, FEW), weights, transitions, ages, tables, counting, arrays)
     else:
@@ -79,30 +78,26 @@ def _find_path(
     log_transitions: Floats,
     ages: Ints,
     tables: Ints | None,
-    best: Floats,
-    path: Ints,
-) -> None:
-    steps = len(weights)
+    arrays: tuple[Floats, Ints, Ints],
+) -> float:
+    (best, pointers, path), steps = arrays, len(weights)  # `best` is of the last two steps
     for step in range(steps):
-        earlier, first, follows = unsigned(step - 1), _first_row(tables, step), ages[step] > 0
+        now, first, follows = step & 1, _first_row(tables, step), ages[step] > 0
         for label in range(classes):
-            top = -math.inf if step else 0.0
-            if step and follows:
-                for before in range(classes):
-                    top = max(top, best[earlier, before] + log_transitions[first + before, label])
-            elif step:
-                for before in range(classes):
-                    top = max(top, best[earlier, before])
-            best[step, label] = top + weights[step, label]
-    label, first, follows = 0, 0, False
+            top, choice = -math.inf, 0
+            for before in range(classes):
+                change = log_transitions[first + before, label] if follows else 0.0
+                score = best[now ^ 1, before] + change
+                choice, top = before if score > top else choice, max(top, score)
+            best[now, label], pointers[step, label] = top + weights[step, label], choice
+    last = best[(steps - 1) & 1]
+    label = 0
+    for other in range(classes):
+        label = other if last[other] > last[label] else label
     for turn in range(steps):
-        step, top, choice = unsigned(steps - turn - 1), -math.inf, 0
-        for before in range(classes):
-            change = log_transitions[first + before, label] if follows else 0.0
-            if best[step, before] + change > top:
-                top, choice = best[step, before] + change, before
-        path[step] = label = unsigned(choice)
-        first, follows = _first_row(tables, step), ages[step] > 0
+        step = unsigned(steps - turn - 1)
+        path[step], label = label, unsigned(pointers[step, label])
+    return last[path[-1]]
 
 
 @inner_kernel
@@ -113,9 +108,9 @@ def _smooth(
     ages: Ints,
     tables: Ints | None,
     counting: bool,
-    arrays: tuple[Floats, Floats, Floats, Floats, Floats],
+    arrays: tuple[Floats, Floats, Floats, Floats],
 ) -> None:
-    forward, totals, backward, ratios, changes = arrays
+    forward, totals, ratios, changes = arrays  # `ratios` is of the last two steps
     steps, scale = len(weights), 1.0
     for step in range(steps):
         earlier, first, follows = unsigned(step - 1), _first_row(tables, step), ages[step] > 0
@@ -130,26 +125,19 @@ def _smooth(
             forward[step, label] = joint = weights[step, label] * predicted
             total += joint
         totals[step], scale = total, 1 / total
+    first, follows = 0, False  # both are of the next step
     for turn in range(steps):
-        step, earlier = unsigned(steps - turn - 1), unsigned(steps - turn - 2)
+        step, now = unsigned(steps - turn - 1), turn & 1
+        scale = 1 / totals[step]
         for label in range(classes):
-            later = backward[label]
-            ratios[label] = weights[step, label] * scale * later
-            weights[step, label] = forward[step, label] * scale * later
-        scale = 1 / totals[step - 1]
-        if not ages[step]:
-            backward[:] = 1
-            continue
-        first = _first_row(tables, step)
-        for before in range(classes):
-            total = 0.0
-            for label in range(classes):
-                total += transitions[first + before, label] * ratios[label]
-            backward[before] = total
-        for before in range(classes if counting else 0):
-            filtered = forward[earlier, before] * scale
-            for label in range(classes):
-                changes[first + before, label] += filtered * ratios[label]
+            filtered, later = forward[step, label] * scale, 0.0 if follows else 1.0
+            for after in range(classes if follows else 0):
+                later += transitions[first + label, after] * ratios[now ^ 1, after]
+            for after in range(classes if follows and counting else 0):
+                changes[first + label, after] += filtered * ratios[now ^ 1, after]
+            ratios[now, label] = weights[step, label] * scale * later
+            weights[step, label] = filtered * later
+        first, follows = _first_row(tables, step), ages[step] > 0
 
 
 @inner_kernel
