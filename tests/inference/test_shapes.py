@@ -11,6 +11,7 @@ import twoslice
 from twoslice.inference import methods
 from twoslice.inference.mixture import lattice
 from twoslice.inference.mixture.budget import make_budget
+from twoslice.inference.mixture.fading import BREADTH, with_fading
 from twoslice.inference.mixture.smoothing import PassOutput
 from twoslice.inference.posterior import new_expectations
 from twoslice.model.network import compile_model
@@ -60,6 +61,7 @@ def beside_every_step(monkeypatch, work):
         filtered.append(cycle or span.stop - span.start)
         return result
 
+    monkeypatch.setattr(methods, "is_chain", lambda *_: False)
     monkeypatch.setattr(lattice, "_forward", counting)
     found, with_cycles = work(), sum(filtered)
     monkeypatch.setattr(lattice, "gap_boundaries", lambda *_: [])
@@ -97,6 +99,70 @@ def test_what_never_settles_is_followed(monkeypatch, model):
     table = twoslice.simulate(model, 3000).drop(range(5, 2995))[["time", "y"]]
     found, expected, _ = beside_every_step(monkeypatch, lambda: twoslice.decode(model, table))
     assert_alike(found, expected, check_exact=True)
+
+
+@pytest.mark.parametrize("online", [False, True])
+def test_a_chain_crosses_gaps_as_the_lattice_does(monkeypatch, online):
+    model = MODELS["hmm"]
+    table = twoslice.simulate(model, 400).drop([3, 9, 10, 11, 30, *range(50, 380)])
+    table.loc[[0, 12, 20], "x1"] = np.nan
+    with monkeypatch.context() as patch:
+        patch.setattr(lattice, "_new_output", lambda *_: pytest.fail("lattice"))
+        found = twoslice.decode(model, table, online=online)
+    monkeypatch.setattr(methods, "is_chain", lambda *_: False)
+    assert_alike(found, twoslice.decode(model, table, online=online), rtol=1e-9, atol=1e-9)
+
+
+def switching(transitions, *rows):
+    """A hidden level with an intercept, a weight and a variance for each class, from the first."""
+    reading = [{"intercept": 0.0, "weights": {"x": 1.0}, "variance": 0.1}]
+    chain = [
+        {"given": {"k[t-1]": label}, "probabilities": row}
+        for label, row in zip("ab", transitions, strict=True)
+    ]
+    level = [
+        {
+            "given": {"k": label},
+            "intercept": shift,
+            "weights": {"x[t-1]": weight},
+            "variance": noise,
+        }
+        for label, (shift, weight, noise) in zip("ab", rows, strict=True)
+    ]
+    first = {"k": [{"probabilities": [1, 0]}], "x": [{"intercept": 0, "variance": 1}]}
+    return model_of(
+        {"format": 2, "class": "k", "observed": ["y"], "discrete": {"k": ["a", "b"]}}
+        | {"continuous": ["x", "y"], "initial": first | {"y": reading}}
+        | {"transition": {"k": chain, "x": level, "y": reading}}
+    )
+
+
+RESETS = switching([[0.8, 0.2]] * 2, (1, 1, 1), (0, 0, 1))
+FLOODS = switching([[0.99, 0.01]] * 2, (0, 0.9, 1), (1000, 0.9, 1e4))
+STOPS_FORGETTING = switching([[0.9, 0.1], [0, 1]], (0, 0, 100), (0, 1, 0.001))
+
+
+@pytest.mark.parametrize(
+    ("model", "rate", "bound"),
+    [(RESETS, 0.8, 2), (FLOODS, 0.81, 2 * BREADTH), (STOPS_FORGETTING, 1, 1)],
+    ids=["resets", "floods", "stops forgetting"],
+)
+def test_a_gap_fades_at_the_rate_of_the_model(model, rate, bound):
+    shown = np.isin(range(103), [0, 1, 102])
+    fading = with_fading(make_budget(compile_model(model)), shown).fading
+    np.testing.assert_allclose(fading[2:-1], np.minimum(bound * rate ** np.arange(100), 1)[::-1])
+    assert (fading[shown] == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("model", [SEASON, RESETS, FLOODS], ids=["season", "resets", "floods"])
+def test_what_has_faded_is_merged_at_no_loss(monkeypatch, model, seed):
+    table = twoslice.simulate(model, 320, seed=seed).drop(range(10, 310))
+    found = twoslice.decode(model, table := table[["time", *model.observed]])
+    path = found.steps[model.class_variable]
+    assert twoslice.score_path(model, table, path) == pytest.approx(found.sequences.log_joint[0])
+    monkeypatch.setattr(methods, "with_fading", lambda budget, _: budget)
+    assert_alike(found, twoslice.decode(model, table), rtol=0, atol=0.01)
 
 
 def test_em_counts_every_step_of_a_cycle(monkeypatch):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_object_dtype
 
 from twoslice.compute import Floats, Ints
 from twoslice.data import formats
@@ -205,7 +206,7 @@ def _from_frame(given: pd.DataFrame) -> Table:
     ]
     frame = pd.concat([*levels, frame], axis=1) if levels else frame
     frame.columns = [str(name).strip() for name in frame.columns.tolist()]
-    for place in np.flatnonzero([dtype == object for dtype in frame.dtypes.tolist()]):
+    for place in np.flatnonzero(list(map(is_object_dtype, frame.dtypes.tolist()))):
         if isinstance(next(iter(frame.iloc[:FIRST_ROWS, place].dropna()), ""), OPAQUE):
             frame.isetitem(place, frame.iloc[:, place].map(repr, na_action="ignore"))
     regular = (each for each in getattr(index, "levels", [index]) if getattr(each, "freq", None))

@@ -95,7 +95,8 @@ def decode_table(
 
     _warn_of_sequences(outcomes)
     _warn_of_outliers(evidence, outcomes)
-    finish_marginals(model, starts, rows.marginals, evidence.readings, evidence.times)
+    readings = evidence.readings
+    finish_marginals(model, starts, rows.marginals, readings, evidence.empty, evidence.times)
     return _step_table(evidence, rows, columns), _sequence_table(evidence, outcomes), rows.path
 
 
@@ -145,13 +146,13 @@ def name_columns(model: Model, starts: Ints) -> dict[str, int]:
 
 
 def finish_marginals(
-    model: Model, starts: Ints, marginals: Floats, readings: Floats, times: Floats
+    model: Model, starts: Ints, marginals: Floats, readings: Floats, empty: Bools, times: Floats
 ) -> None:
     """In place: the table's units, deviations for variances, and readings without rounding."""
     stored, discrete = np.flatnonzero(np.diff(starts)), len(model.discrete)
     for variable in stored[stored < discrete].tolist():
         chances = marginals[:, starts[variable] : starts[variable + 1]]
-        seen = np.flatnonzero(~np.isnan(readings[:, variable]))
+        seen = np.flatnonzero(~empty[:, variable])
         seen = seen[~np.isnan(chances[seen, 0])]  # a sequence with no answer stays empty
         np.minimum(chances, 1, out=chances)
         chances[seen] = readings[seen, variable, None] == np.arange(chances.shape[1])

@@ -42,7 +42,7 @@ class Evidence:
     known_labels: bool  # whether the class column is evidence
     readings: Floats  # (rows, variables), in the table's units; NaN where hidden
     values: Floats  # the same in the network's units
-    times: Floats  # as `Model.restore` takes them
+    times: Floats  # as `Model.restore` takes them; with no timeline, the steps
     steps: Ints  # each row's step within its sequence
 
     @cached_property
@@ -135,7 +135,8 @@ class Evidence:
 
     def is_misfit(self, index: int, log_evidence: float) -> bool:
         """Whether a sequence's values are as unlikely as if every one were far out."""
-        count = np.count_nonzero(~self.empty[self.spans[index]])
+        empty = self.empty[self.spans[index]]
+        count = empty.size - np.count_nonzero(empty)
         return bool(log_evidence < count * (self._lowest_log_peak - MISFIT) - 1)
 
     @cached_property

@@ -62,8 +62,8 @@ def without_spikes(model: Model, network: Network, cells: Floats, seen: Posterio
 def _distances(network: Network, values: Floats, posterior: Posterior | None, far: float) -> Floats:
     """Of each reading that is `far` from its prediction under every state of its discrete parents.
 
-    It is negative where such a parent has misled the reading, and 0 in all other cells. If there is no
-    such reading, there are no steps.
+    It is negative where such a parent has misled the reading, and 0 in all other cells.
+    With no such reading, the result has no steps.
     """
     unseen = np.empty((0, 0)), np.zeros(values.shape[1] + 1, np.int64)
     hidden = (posterior.marginals, posterior.starts) if posterior else unseen
@@ -77,8 +77,7 @@ def _distances(network: Network, values: Floats, posterior: Posterior | None, fa
 @kernel
 def _scan(network: Network, decoded: _Decoded, far: float, distances: Floats) -> bool:
     """Returns whether any reading is far. With no `distances` to fill, it stops at the first."""
-    size, found = len(network.states), False
-    steps = len(decoded.cells) // size
+    size, steps, found = len(network.states), len(decoded.cells) // len(network.states), False
     for start in range(1 - BLOCK, steps, BLOCK):  # the first block is the first step alone
         block = slice(max(start, 0), min(start + BLOCK, steps))
         for variable in range(size):
@@ -95,12 +94,14 @@ def _scan_block(
     network: Network, decoded: _Decoded, variable: int, block: slice, far: float, distances: Floats
 ) -> bool:
     size, slice_index, found = len(network.states), min(block.start, 1), False
-    rows, count = row_span(network, slice_index, variable), network.continuous_counts[slice_index, variable]
-    offsets, nearest = network.continuous_parents[slice_index, variable, :count], unsigned(rows.start)
+    rows = row_span(network, slice_index, variable)
+    count, nearest = network.continuous_counts[slice_index, variable], unsigned(rows.start)
+    offsets = network.continuous_parents[slice_index, variable, :count]
     for step in range(block.start, block.stop):
-        base, variable = unsigned(step * size), unsigned(variable)
         # States persist, so the row that explained the last reading nearly always serves.
-        if not count and not abs(decoded.cells[base + variable] - network.intercepts[nearest]) > far * network.deviations[nearest]:
+        base, variable = unsigned(step * size), unsigned(variable)
+        error = decoded.cells[base + variable] - network.intercepts[nearest]
+        if math.isnan(error) or (not count and abs(error) <= far * network.deviations[nearest]):
             continue
         least = _distance(network, nearest, offsets, base, variable, decoded)
         for row in range(rows.start, rows.stop if least > far else 0):
@@ -138,7 +139,7 @@ def _distance(
     deviation = network.deviations[row]
     error = cells[base + variable] - network.intercepts[row]
     error -= bend_of(network, min(base, 1), base, variable, row, cells)
-    if math.isnan(error):  # it is hidden, or a curve's parent is
+    if math.isnan(error):  # a curve's parent is hidden
         return 0.0
     for position in range(len(offsets)):
         cell = cell_at(base, offsets[position], size)

@@ -198,7 +198,8 @@ class StreamDecoder(NamedTuple):
         run = run_brief_job if self.is_brief and not len(arrival.gap) else run_job
         if run is run_job:
             check_next_steps(budget, values)
-        hidden = self.hidden | np.isnan(values[-1])
+        empty = np.isnan(values[-1:])
+        hidden = self.hidden | empty[0]
         if (hidden != self.hidden).any():
             budget = budget._replace(starts=marginal_starts(budget.network, hidden))
             columns = name_columns(model, budget.starts)
@@ -212,7 +213,7 @@ class StreamDecoder(NamedTuple):
         if budget.lost_precision and not self.budget.lost_precision:
             warn(PRECISION_LOST)
         row, marginals = dict(arrival.keys), found.marginals[-1:]
-        finish_marginals(model, budget.starts, marginals, arrival.readings, arrival.times)
+        finish_marginals(model, budget.starts, marginals, arrival.readings, empty, arrival.times)
         if name := model.class_variable:
             row[name] = model.discrete[name][found.path[-1]]
         row |= {column: marginals.item(entry) for column, entry in columns.items()}

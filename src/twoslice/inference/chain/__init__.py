@@ -61,28 +61,11 @@ def decode_chain(
     online: bool,
 ) -> Posterior:
     """For one sequence that `is_chain`. The steps that are not `shown` must be empty."""
-    transitions = _transitions(network)
-    if shown.all():
-        return _decode_rows(network, rounding_log, evidence, transitions, None, hidden, starts, online)
-    # A gap is one change of class, by a power of the transitions.
-    lengths, places = np.unique(np.diff(np.flatnonzero(shown), prepend=-1), return_inverse=True)
-    powers = np.vstack([np.linalg.matrix_power(transitions, length) for length in lengths])
-    tables = places * len(transitions)
-    found = _decode_rows(network, rounding_log, evidence[shown], powers, tables, hidden, starts, online)
-    rows = shown.cumsum() - 1
-    return found._replace(marginals=found.marginals[rows], path=found.path[rows])
-
-
-def _decode_rows(
-    network: Network,
-    rounding_log: RoundingLog,
-    evidence: Floats,
-    transitions: Floats,
-    tables: Ints | None,
-    hidden: Bools,
-    starts: Ints,
-    online: bool,
-) -> Posterior:
+    transitions, tables = _transitions(network), None
+    if not shown.all():  # a gap is one change of class, by a power of the transitions
+        lengths, kinds = np.unique(np.diff(np.flatnonzero(shown), prepend=-1), return_inverse=True)
+        evidence, tables = evidence[shown], kinds * len(transitions)
+        transitions = np.vstack([np.linalg.matrix_power(transitions, each) for each in lengths])
     ages, target = np.arange(len(evidence)), network.target
     holes = np.isnan(evidence.T[hidden & (np.arange(len(hidden)) != target)]).any(axis=0)
     holed = np.flatnonzero(holes)
@@ -110,6 +93,8 @@ def _decode_rows(
         for steps in pieces:
             fill_holes(network, rounding_log, evidence, steps, weights, starts, marginals)
         marginals[:, starts[target] : starts[target + 1]] = weights
+    if tables is not None:
+        marginals, path = (by_row[shown.cumsum() - 1] for by_row in (marginals, path))
     return Posterior(marginals, starts, path, log_scale + log_best, log_evidence, exact=True)
 
 

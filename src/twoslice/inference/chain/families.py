@@ -102,7 +102,10 @@ def _weigh_block(
     weights: Floats,
     logs: Floats,
 ) -> None:
-    classes, prior = weights.shape[1], network.log_probabilities[network.first_row[0, network.target]]
+    classes, prior = (
+        weights.shape[1],
+        network.log_probabilities[network.first_row[0, network.target]],
+    )
     for label in range(classes + 1):
         fill(sums[label], 0 if block.slice_index or label == classes else prior[label])
     for variable in readings:
@@ -238,7 +241,11 @@ def _read(block: _Block, offset: int, out: Floats) -> None:
 
 @inner_kernel
 def _end_of_run(rows: Ints, start: int, count: int) -> int:
-    end = start + 1
+    end, changes = start + 1, start > 0
+    for i in range(0 if start else count):  # most blocks are one run, and this loop vectorises
+        changes |= rows[i] != rows[0]
+    if not changes:
+        return count
     while end < count and rows[unsigned(end)] == rows[unsigned(start)]:
         end += 1
     return end

@@ -96,7 +96,7 @@ def _find_path(
         label = other if last[other] > last[label] else label
     for turn in range(steps):
         step = unsigned(steps - turn - 1)
-        path[step], label = label, unsigned(pointers[step, label])
+        path[step], label = label, unsigned(int(pointers[step, label]))
     return last[path[-1]]
 
 

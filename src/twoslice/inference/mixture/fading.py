@@ -15,9 +15,9 @@ from twoslice.model.network import Network, at_rest, has_curves, lenient
 LONG_GAP = 32  # steps; a shorter one would not repay finding out
 # The fading is followed for so many steps, and for this share of the gap. It is then held level.
 LEAST_FOLLOWED, FOLLOWED_SHARE = 128, 1 / 8
-# A broad component shrinks along with the distances that are measured in its deviations. With this
-# power of the shrinking, it has time to narrow by a factor of some 10,000 before the next row.
-CAUTION = 0.25
+# A broad component shrinks along with the distances that are measured in its deviations. They fall
+# only once it is as narrow as the noise, whose variance is taken to be at most so many times less.
+BREADTH = 1e8
 
 
 def with_fading(budget: BeamBudget, shown: Bools) -> BeamBudget:
@@ -32,7 +32,7 @@ def with_fading(budget: BeamBudget, shown: Bools) -> BeamBudget:
     followed = min(longest, LEAST_FOLLOWED + int(FOLLOWED_SHARE * longest))
     # The past is forgotten at once, where a state has weights of 0, or else it shrinks.
     unbroken = _surviving(network._replace(weights=_links(network)), followed)
-    shrunk = _surviving(network, followed) ** CAUTION
+    shrunk = BREADTH * _surviving(network, followed)
     return budget._replace(fading=np.minimum(unbroken, shrunk).take(ahead, mode="clip"))
 
 

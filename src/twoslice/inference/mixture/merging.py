@@ -111,7 +111,8 @@ def _assign(
     targets: Ints,
 ) -> None:
     """Give a new centre the branches nearest to it, measured in its own standard deviations."""
-    covariances, precisions, by_means = branches.mixture.covariances, scratch[0], scratch[1][members]
+    covariances = branches.mixture.covariances
+    precisions, by_means = scratch[0], scratch[1][members]
     # With no room for a second centre in a group, it only matters whether a distance is 0.
     only_centre = branches.room < len(branches.starts)
     fill(by_means, 0)

@@ -49,8 +49,10 @@ def fit_parameters(
     rough, passes = make_budget(network, LOW_EFFORT), Passes(network, sequences, threads)
     steps = sum(map(len, sequences))
     tolerance = float(np.clip(TOLERANCE * steps, *TOLERANCE_BOUNDS))
-    known = steps - np.sum([np.isnan(each).sum(axis=0) for each in sequences], axis=0)
-    centres = sum(np.nansum(each, axis=0) for each in sequences) / np.maximum(known, 1)
+    # Over short rows, `einsum` is several times as quick as `sum`.
+    known = steps - sum(np.einsum("ij->j", np.isnan(each), dtype=int) for each in sequences)
+    totals = sum(np.einsum("ij->j", np.where(np.isnan(each), 0, each)) for each in sequences)
+    centres = totals / np.maximum(known, 1)
     if ((known == 0) & (network.states == 0)).any():
         centres, _ = _moments(network, passes.expect(rough, centres).sums)
     coordinates = Coordinates(network, given, free, centres)

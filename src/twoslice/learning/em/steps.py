@@ -15,7 +15,14 @@ from twoslice.compute import Floats, Ints, parallel_map
 from twoslice.inference.chain import expect_chain, is_plain_chain
 from twoslice.inference.mixture.budget import BeamBudget
 from twoslice.inference.mixture.lattice import accumulate_statistics
-from twoslice.inference.posterior import CHILD, ONE, PARENTS, Expectations, hidden_variables, new_expectations
+from twoslice.inference.posterior import (
+    CHILD,
+    ONE,
+    PARENTS,
+    Expectations,
+    hidden_variables,
+    new_expectations,
+)
 from twoslice.learning.em.fixing import LEAST_PROBABILITY, Coordinates
 from twoslice.model.conditional import Parameters
 from twoslice.model.network import Network, has_children, row_owners

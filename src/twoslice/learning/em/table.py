@@ -20,7 +20,7 @@ from twoslice.inference.methods import Decoder, decode_sequence
 from twoslice.inference.mixture.budget import BeamBudget, check_storage, make_budget
 from twoslice.inference.mixture.lattice import filter_sequence
 from twoslice.inference.outliers import FAR
-from twoslice.inference.posterior import UndecodableError
+from twoslice.inference.posterior import UndecodableError, hidden_variables
 from twoslice.learning.em.fixing import INITIAL, free_parameters
 from twoslice.learning.em.loop import EmRun
 from twoslice.learning.em.runs import FittedParameters, fit_parameters
@@ -61,9 +61,9 @@ def fit_table(
     best = run.best
     _warn_of_runs(run, max(each.fall for each in runs))
     _warn_of_variances(model, network, free, best.result)
-    hidden = np.any([np.isnan(values).any(axis=0) for values in sequences], axis=0)
+    hidden = np.any([hidden_variables(np.isnan(values)) for values in sequences], axis=0)
     _warn_of_states(model, network, free, best.result, hidden)
-    unread = {*np.compress(np.isnan(evidence.values).all(axis=0), model.variables).tolist()}
+    unread = {*compress(model.variables, evidence.empty.all(axis=0) if model.curved else ())}
     for name in model.curved:
         curves = model.conditional(name).curves
         if lacking := listing(sorted(unread & {a.name for c in curves for a in parents_of(c)})):
@@ -87,8 +87,8 @@ def fit_table(
 def _check_values(budget: BeamBudget, evidence: Evidence, longest: Floats) -> None:
     if np.isnan(evidence.readings).all():
         raise InputError("every cell of the model's variables is empty, so there is nothing to fit")
-    if (sizes := np.fmax.reduce(abs(evidence.readings), initial=0)).max() > EXTREME:
-        names = listing(compress(evidence.model.variables, sizes > EXTREME))
+    if (extreme := abs(evidence.readings) > EXTREME).any():
+        names = listing(compress(evidence.model.variables, extreme.any(axis=0)))
         raise InputError(f"the values of {names} are too large; rescale them")
     check_storage(budget, longest)
 
