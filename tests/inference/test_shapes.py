@@ -12,6 +12,7 @@ from twoslice.inference import methods
 from twoslice.inference.mixture import lattice
 from twoslice.inference.mixture.budget import make_budget
 from twoslice.inference.mixture.fading import BREADTH, with_fading
+from twoslice.inference.mixture.merging import stable_order
 from twoslice.inference.mixture.smoothing import PassOutput
 from twoslice.inference.posterior import new_expectations
 from twoslice.model.network import compile_model
@@ -163,6 +164,12 @@ def test_what_has_faded_is_merged_at_no_loss(monkeypatch, model, seed):
     assert twoslice.score_path(model, table, path) == pytest.approx(found.sequences.log_joint[0])
     monkeypatch.setattr(methods, "with_fading", lambda budget, _: budget)
     assert_alike(found, twoslice.decode(model, table), rtol=0, atol=0.01)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 7, 64, 100])
+def test_the_order_is_that_of_a_stable_sort(count):
+    keys = np.random.default_rng(count).integers(5, size=count).astype(float)
+    assert stable_order(keys).tolist() == np.argsort(keys, kind="stable").tolist()
 
 
 def test_em_counts_every_step_of_a_cycle(monkeypatch):

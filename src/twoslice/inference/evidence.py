@@ -42,7 +42,7 @@ class Evidence:
     known_labels: bool  # whether the class column is evidence
     readings: Floats  # (rows, variables), in the table's units; NaN where hidden
     values: Floats  # the same in the network's units
-    times: Floats  # as `Model.restore` takes them; with no timeline, the steps
+    times: Floats  # as `Model.restore` takes them
     steps: Ints  # each row's step within its sequence
 
     @cached_property
@@ -175,7 +175,7 @@ def as_evidence(
             starts = find_starts(model, np.split(readings, sequences.starts[1:-1]), index)
             times += np.repeat(starts, np.diff(sequences.starts))
         steps = _count_steps(sequences, len(model.variables))
-    times = times if model.timeline else steps
+    times = times if model.timeline else steps.astype(float)
     model, values = model.admitting(readings), model.encode(readings, times)
     for span in sequences.spans():
         model.unwrap(values[span], values[:0])

@@ -111,7 +111,7 @@ def hidden_variables(empty: Bools) -> Bools:
     """Those with an empty cell at any step. numpy is slow over short rows, so it gets long ones."""
     size, folded = empty.shape[1], len(empty) // FOLD * FOLD
     phases = empty[:folded].reshape(-1, FOLD * size).any(axis=0).reshape(FOLD, size)
-    return phases.any(axis=0) | empty[folded:].any(axis=0)
+    return np.logical_or(phases.any(axis=0), empty[folded:].any(axis=0))
 
 
 def marginal_starts(network: Network, hidden: Bools) -> Ints:

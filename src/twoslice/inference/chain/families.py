@@ -285,8 +285,9 @@ def weigh_holes(
             excluded = known >= 0 and known != label
             weight = -math.inf if excluded else _weigh_class(network, kalman, label)
             weights[step, label] = -math.inf if math.isnan(weight) else weight  # NaN is an overflow
-        logs[step] = weights[step].max()
-        weights[step] -= logs[step]
+        by_class = weights[step]
+        logs[step] = by_class.max()
+        by_class -= logs[step]
 
 
 @kernel

@@ -19,7 +19,7 @@ from twoslice.inference.kalman import (
     open_filter,
 )
 from twoslice.inference.mixture.budget import STORED, BeamBudget, Screen
-from twoslice.inference.mixture.merging import Branches, Layer, merge
+from twoslice.inference.mixture.merging import Branches, Layer, merge, stable_order
 from twoslice.inference.posterior import Mixture, empty_mixture
 from twoslice.model.densities import put
 from twoslice.model.network import Network
@@ -228,7 +228,7 @@ def _sort_by_older_values(states: Ints, prior: Mixture, carried: Ints) -> tuple[
         radix = states[prior.cells[column] % len(states)]
         for component in range(count):
             codes[component] = codes[component] * radix + prior.states[component, column]
-    order, begins = np.argsort(codes, kind="mergesort"), np.ones(count + 1)
+    order, begins = stable_order(codes), np.ones(count + 1)
     for turn in range(1, count):
         begins[turn] = codes[order[turn]] != codes[order[turn - 1]]
     return order, np.flatnonzero(begins)

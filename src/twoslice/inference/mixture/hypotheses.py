@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from twoslice.compute import Floats, Ints, inner_kernel, kernel
-from twoslice.inference.mixture.merging import Layer
+from twoslice.inference.mixture.merging import Layer, stable_order
 
 ROUNDING = 1e-12
 
@@ -39,7 +39,7 @@ def split_and_prune(
                 totals[extended] += scaled[origin, component]
 
     possible = np.flatnonzero(totals)
-    ranked = possible[np.argsort(-tops[possible] - np.log(totals[possible]), kind="mergesort")]
+    ranked = possible[stable_order(-tops[possible] - np.log(totals[possible]))]
     kept, exact = 0, True
     for extended in ranked:
         origin, label = divmod(extended, kinds)

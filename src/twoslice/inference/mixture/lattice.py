@@ -113,7 +113,7 @@ def gap_boundaries(budget: BeamBudget, evidence: Floats) -> list[int]:
         return []
     blank = np.isnan(evidence).all(axis=1)
     if len(budget.fading):
-        blank[1:] &= np.diff(budget.fading[: len(blank)]) == 0
+        blank &= np.diff(budget.fading[: len(evidence)], prepend=1) == 0
     runs = np.flatnonzero(np.diff(blank, prepend=False, append=False)).reshape(-1, 2)
     runs[:, 0] += budget.network.depth
     return runs[runs[:, 1] - runs[:, 0] >= 2 * ROUND].ravel().tolist()

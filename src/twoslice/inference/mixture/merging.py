@@ -38,6 +38,24 @@ class Layer(NamedTuple):
 
 
 @kernel
+def stable_order(keys: Floats) -> Ints:
+    """A stable `argsort`, by merging ever longer runs. numba's own takes seconds to compile."""
+    count, length = len(keys), 1
+    order, merged = np.arange(count), np.arange(count)
+    while length < count:
+        for start in range(0, count, 2 * length):
+            middle, end = min(start + length, count), min(start + 2 * length, count)
+            left, right = start, middle
+            for place in range(start, end):
+                if left < middle and not (right < end and keys[order[right]] < keys[order[left]]):
+                    merged[place], left = order[left], left + 1
+                else:
+                    merged[place], right = order[right], right + 1
+        order, merged, length = merged, order, 2 * length
+    return order
+
+
+@kernel
 def merge(branches: Branches, tolerance: float) -> Layer:
     log_weights, states, means, covariances, cells = branches.mixture
     if len(log_weights) < 2:  # as at every step of a plain Kalman filter

@@ -155,7 +155,8 @@ def step_back(
     pulls = np.empty((len(work.kalman.mean), len(work.kept)))
     scratch = np.empty(max(dimension, out.sums.products.shape[1]))
     _smooth_branches(budget, work, step, prior, layer, by_branch, (pulls, scratch), earlier, out)
-    earlier.masses[:] /= np.sum(earlier.masses)
+    masses = earlier.masses  # assigning to a slice takes seconds to compile
+    masses /= np.sum(masses)
     return earlier
 
 

@@ -50,7 +50,7 @@ def fit_parameters(
     steps = sum(map(len, sequences))
     tolerance = float(np.clip(TOLERANCE * steps, *TOLERANCE_BOUNDS))
     # Over short rows, `einsum` is several times as quick as `sum`.
-    known = steps - sum(np.einsum("ij->j", np.isnan(each), dtype=int) for each in sequences)
+    known = np.sum([np.einsum("ij->j", ~np.isnan(each), dtype=int) for each in sequences], axis=0)
     totals = sum(np.einsum("ij->j", np.where(np.isnan(each), 0, each)) for each in sequences)
     centres = totals / np.maximum(known, 1)
     if ((known == 0) & (network.states == 0)).any():

@@ -63,7 +63,7 @@ def fit_table(
     _warn_of_variances(model, network, free, best.result)
     hidden = np.any([hidden_variables(np.isnan(values)) for values in sequences], axis=0)
     _warn_of_states(model, network, free, best.result, hidden)
-    unread = {*compress(model.variables, evidence.empty.all(axis=0) if model.curved else ())}
+    unread = {*compress(model.variables, ~hidden_variables(~evidence.empty))}
     for name in model.curved:
         curves = model.conditional(name).curves
         if lacking := listing(sorted(unread & {a.name for c in curves for a in parents_of(c)})):
@@ -88,7 +88,7 @@ def _check_values(budget: BeamBudget, evidence: Evidence, longest: Floats) -> No
     if np.isnan(evidence.readings).all():
         raise InputError("every cell of the model's variables is empty, so there is nothing to fit")
     if (extreme := abs(evidence.readings) > EXTREME).any():
-        names = listing(compress(evidence.model.variables, extreme.any(axis=0)))
+        names = listing(compress(evidence.model.variables, np.sum(extreme, axis=0)))
         raise InputError(f"the values of {names} are too large; rescale them")
     check_storage(budget, longest)
 
