@@ -18,6 +18,7 @@ from twoslice.inference.conflicts import first_impossible
 from twoslice.inference.exact import enumerate_alike, exact_beliefs, is_quick, log_joint, with_path
 from twoslice.inference.kalman import PRECISION_LOST
 from twoslice.inference.mixture.budget import BeamBudget, Screen, is_within_reach
+from twoslice.inference.mixture.fading import with_fading
 from twoslice.inference.mixture.lattice import filter_sequence, gap_boundaries, smooth
 from twoslice.inference.paper.grouped import (
     BeliefUpdate,
@@ -65,11 +66,12 @@ def decode_sequence(
     rng: np.random.Generator,
     threads: int = 1,
     shown: Bools | None = None,
+    hidden: Bools | None = None,
 ) -> Posterior:
-    """Raises `UndecodableError` if the sequence has no answer."""
+    """Raises `UndecodableError` if the sequence has no answer. `hidden` is of the shown steps."""
     network, steps, beam = budget.network, len(evidence), decoder.method == "beam"
     shown = np.ones(steps, dtype=bool) if shown is None else shown
-    hidden = hidden_variables(evidence if shown.all() else evidence[shown])
+    hidden = hidden_variables(np.isnan(evidence)[shown]) if hidden is None else hidden
     starts = marginal_starts(network, np.zeros_like(hidden) if decoder.path_only else hidden)
     budget = budget.watching_precision()._replace(starts=starts)
     # Samplers and mean field would miss what is impossible.
@@ -82,12 +84,14 @@ def decode_sequence(
     }
     update = updates[decoder.belief]
 
-    if beam and shown.all() and is_chain(network, hidden):
-        found = decode_chain(network, budget.rounding_log, evidence, hidden, starts, decoder.online)
+    gaps = evidence[np.flatnonzero(~shown)]
+    if beam and np.isnan(gaps).all() and is_chain(network, hidden | bool(len(gaps))):
+        log = budget.rounding_log
+        found = decode_chain(network, log, evidence, shown, hidden, starts, decoder.online)
     elif decoder.online:
         found = filter_sequence(budget, evidence)
     elif beam and not can_enumerate(network, evidence):
-        found = _smooth_screened(budget, evidence, shown)
+        found = _smooth_screened(budget := with_fading(budget, shown), evidence, shown)
     elif decoder.method == "iterative" and network.target != NO_CLASS:
         found = decode_iterative(network, evidence, update, shown)
     else:
@@ -128,7 +132,7 @@ def _smooth_screened(budget: BeamBudget, evidence: Floats, shown: Bools) -> Post
     network = budget.network
     is_worthwhile = class_count(network) ** 2 > budget.components and may_screen(network, evidence)
     # A screen differs from step to step, so a long gap would have no cycle to copy.
-    if is_worthwhile and not gap_boundaries(evidence, 0):
+    if is_worthwhile and not gap_boundaries(budget, evidence):
         # A reading that screening leaves out may be possible only on a path that it rules out.
         with suppress(UndecodableError):
             screen = Screen(True, *screen_changes(network, evidence, budget.light))
@@ -163,7 +167,7 @@ def batch_size(decoder: Decoder, network: Network, evidence: Floats) -> int:
     if (
         decoder != Decoder("beam")
         or not can_enumerate(network, evidence)
-        or is_chain(network, hidden_variables(evidence))
+        or is_chain(network, hidden_variables(np.isnan(evidence)))
         # Whether such a variable is determined depends on all that the filter has seen.
         or is_noiseless(network).any()
         or bends_unseen(network, evidence).any()
@@ -177,7 +181,7 @@ def decode_batch(budget: BeamBudget, sequences: Floats) -> dict[int, Posterior]:
     """By place in the stack. Those that may need an error or a warning are left out."""
     budget, network, steps = budget.watching_precision(), budget.network, sequences.shape[1]
     enumerate_all = partial(enumerate_alike, network, budget.rounding_log)
-    starts = marginal_starts(network, hidden_variables(sequences[0]))
+    starts = marginal_starts(network, hidden_variables(np.isnan(sequences[0])))
     marginals, _, blocks, _, weights = enumerate_all(starts, sequences, np.array([0, steps]))
     with np.errstate(invalid="ignore"):
         best = (blocks[:, 0] / weights[:, TOTAL, None]).argmax(axis=1)

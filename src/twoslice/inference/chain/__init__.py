@@ -55,12 +55,18 @@ def decode_chain(
     network: Network,
     rounding_log: RoundingLog,
     evidence: Floats,
+    shown: Bools,
     hidden: Bools,
     starts: Ints,
     online: bool,
 ) -> Posterior:
-    """For one sequence that `is_chain`."""
-    ages, transitions, target = np.arange(len(evidence)), _transitions(network), network.target
+    """For one sequence that `is_chain`. The steps that are not `shown` must be empty."""
+    transitions, tables = _transitions(network), None
+    if not shown.all():  # a gap is one change of class, by a power of the transitions
+        lengths, kinds = np.unique(np.diff(np.flatnonzero(shown), prepend=-1), return_inverse=True)
+        evidence, tables = evidence[shown], kinds * len(transitions)
+        transitions = np.vstack([np.linalg.matrix_power(transitions, each) for each in lengths])
+    ages, target = np.arange(len(evidence)), network.target
     holes = np.isnan(evidence.T[hidden & (np.arange(len(hidden)) != target)]).any(axis=0)
     holed = np.flatnonzero(holes)
     pieces = [holed[span] for span in spans(0, len(holed), SEGMENT)]
@@ -70,15 +76,16 @@ def decode_chain(
     for steps in pieces:
         weigh_holes(network, rounding_log, evidence, steps, weights, logs)
     log_scale = checked_sum(logs)
+    del logs  # the passes can then use its memory
     if online:  # the backward pass costs too little to be worth compiling a kernel without it
         likelihoods, weights = np.exp(weights, out=weights), np.empty(weights.shape)
-        totals, _ = forward_backward(likelihoods, transitions, ages, None, False, weights)
+        totals, _ = forward_backward(likelihoods, transitions, ages, tables, False, weights)
         weights /= totals[:, None]
         path, log_best = weights.argmax(axis=1), np.nan
     else:
-        path, log_best = viterbi(weights, np.log(transitions), ages, None)
-        totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, None, False)
-    logs += np.log(totals, out=totals)
+        path, log_best = viterbi(weights, np.log(transitions), ages, tables)
+        totals, _ = forward_backward(np.exp(weights, out=weights), transitions, ages, tables, False)
+    log_evidence = log_scale + checked_sum(np.log(totals, out=totals))
 
     marginals = weights
     if starts[-1] > weights.shape[1]:
@@ -86,7 +93,9 @@ def decode_chain(
         for steps in pieces:
             fill_holes(network, rounding_log, evidence, steps, weights, starts, marginals)
         marginals[:, starts[target] : starts[target + 1]] = weights
-    return Posterior(marginals, starts, path, log_scale + log_best, checked_sum(logs), exact=True)
+    if tables is not None:
+        marginals, path = (by_row[shown.cumsum() - 1] for by_row in (marginals, path))
+    return Posterior(marginals, starts, path, log_scale + log_best, log_evidence, exact=True)
 
 
 def screen_changes(network: Network, evidence: Floats, light: float) -> tuple[Floats, ...]:
