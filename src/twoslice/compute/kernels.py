@@ -74,12 +74,21 @@ class Kernel:
 
     @cached_property
     def compiled(self) -> Any:
+        return self._dispatcher(self.options)
+
+    @cached_property
+    def linked(self) -> Any:
+        """For other kernels to call. Only the outermost is optimised, assembled and cached."""
+        linking = {"cache": False, "nogil": False, "no_cpython_wrapper": True}
+        return self._dispatcher(self.options | linking)
+
+    def _dispatcher(self, options: dict[str, object]) -> Any:
         from twoslice.compute.compiling import compile_on_call
 
-        function = self._bound(lambda callee: callee.compiled)
+        function = self._bound(lambda callee: callee.linked)
         # numba names the cache's files after the function, and by itself misses a changed callee.
         function.__qualname__ += f"_{fingerprint(self)}"
-        return compile_on_call(function, self.options)
+        return compile_on_call(function, options)
 
     @cached_property
     def interpreted(self) -> FunctionType:
