@@ -58,6 +58,10 @@ class Scorer(ABC):
     def with_most_parents(self, most: int) -> Self:
         return replace(self, score=self.score._replace(most_parents=most))
 
+    def rough(self) -> Self:
+        """One whose proposals may stop short of the best, if that saves time."""
+        return self
+
     def propose(self, graph: Families, nodes: Ints, rules: Rules, threads: int) -> Families:
         """The graph with parents for these nodes that are no worse than those they have.
 

@@ -87,7 +87,7 @@ def best_families(
     )
     nodes: Ints = np.arange(past, size)
     # Without edges, a node has no descendants, so it proposes its Markov blanket.
-    proposed, scanned = scorer.propose(graph, nodes, rules, threads), graph.adjacency()
+    proposed, scanned = scorer.rough().propose(graph, nodes, rules, threads), graph.adjacency()
     blankets = proposed.adjacency()
     blankets += blankets.T
     correlations = scorer.correlations(threads)
@@ -145,9 +145,18 @@ def add_parents(scorer: Scorer, past: int, rules: Rules, dag: Pdag, threads: int
     return graph.dag()
 
 
-def try_parents(scorer: Scorer, past: int, rules: Rules, dag: Pdag, offered: list[Edge]) -> Pdag:
+def try_parents(
+    scorer: Scorer,
+    past: int,
+    rules: Rules,
+    dag: Pdag,
+    offered: list[Edge],
+    only_offered: bool = False,
+) -> Pdag:
     """Each node reselects from its own and the offered parents together, and keeps any gain."""
     scorer, nodes = _with_room(scorer, rules), np.arange(past, dag.size)
+    if only_offered:
+        nodes = np.intersect1d(nodes, [target for _, target in offered])
     arcs = dict.fromkeys([*rules.required, *dag.arcs()])
     allowed = dict.fromkeys(arc for arc in offered if not rules.forbids(*arc[::-1]))
     most = scorer.score.most_parents + max(Counter(target for _, target in offered).values())

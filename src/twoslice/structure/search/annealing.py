@@ -64,8 +64,8 @@ def empty_move(contacts: int) -> Move:
     return Move(np.empty(contacts + 1), empty_choices(contacts + 1), empty_choices(contacts + 1))
 
 
-@kernel
-def begin(run: Run, cache: ChoiceCache, graph: Families, places: Floats, nodes: Ints) -> None:
+@inner_kernel
+def _begin(run: Run, cache: ChoiceCache, graph: Families, places: Floats, nodes: Ints) -> None:
     """These nodes choose their parents in the order of `places`, starting from `graph`'s."""
     lists = cache.lists
     for node in nodes:
@@ -82,6 +82,7 @@ def sweep(
     cache: ChoiceCache,
     move: Move,
     contacts: Contacts,
+    opening: tuple[Families, Floats, Ints],
     nodes: Ints,
     numbers: Ints,
     temperatures: Floats,
@@ -92,7 +93,9 @@ def sweep(
 
     A node's draws depend on its entry in `numbers`, and not on which others move in this call.
     It renumbers the places only between two of its sweeps, so a single sweep can share the run.
+    `opening` is for `_begin`, which as a kernel of its own would take as long again to compile.
     """
+    _begin(run, cache, opening[0], opening[1], opening[2])
     for number in range(first, end):
         if run.stop[0]:
             return

@@ -57,8 +57,8 @@ class ChoiceCache(NamedTuple):
     allowed: Bools  # (WIDTH,): scratch, as are the rest
     chosen: Ints
     work: Stepwise
-    sweeps: Sweeps
-    mixed: Selection | None  # for None, numba leaves out the branch that would use one
+    sweeps: Sweeps | None  # for None, numba leaves out the branch that would use one
+    mixed: Selection | None
 
 
 def empty_choices(count: int) -> ChoiceArrays:
@@ -71,7 +71,8 @@ def nothing_known(size: int) -> Known:
 
 def make_cache(known: Known, lists: Shortlists, scorer: Scorer) -> ChoiceCache:
     scratch = np.zeros(WIDTH, bool), np.empty(WIDTH, np.int32), empty_stepwise(WIDTH, WIDTH)
-    others, sweeps, mixed = np.arange(WIDTH) > 0, empty_sweeps(WIDTH), scorer.selection(WIDTH)
+    others, mixed = np.arange(WIDTH) > 0, scorer.selection(WIDTH)
+    sweeps = empty_sweeps(WIDTH) if mixed is None else None
     return ChoiceCache(known, lists, scorer.score, others, *scratch, sweeps, mixed)
 
 
@@ -149,7 +150,7 @@ def _improve(cache: ChoiceCache, node: int, available: int, start: int) -> Choic
         chosen[count] = index
         count += start >> index & 1
     count = min(count, max(cache.score.most_parents, cache.lists.required[node]))
-    count, improving, value = _select(cache, cache.mixed, node, count)
+    count, improving, value = _select(cache, cache.sweeps, cache.mixed, node, count)
     parents = 0
     for index in range(count):
         parents |= np.int64(1) << chosen[index]
@@ -158,20 +159,20 @@ def _improve(cache: ChoiceCache, node: int, available: int, start: int) -> Choic
 
 @inner_kernel
 def _select(
-    cache: ChoiceCache, mixed: Selection | None, node: int, count: int
+    cache: ChoiceCache, sweeps: Sweeps | None, mixed: Selection | None, node: int, count: int
 ) -> tuple[int, int, float]:
     """Improve on `cache.chosen[:count]`. Returns their new count, and the rest of a choice."""
     score, work, width, improving = cache.score, cache.work, cache.lists.counts[node], 0
     allowed, chosen, fixed = cache.allowed[:width], cache.chosen, cache.lists.required[node]
-    if mixed is None:
+    if sweeps is not None:
         start, itself, size = cache.lists.starts[node], width - width, width * score.terms
         block = cache.lists.blocks[start : start + size * size].reshape(size, size)
         if score.terms > 1:
             count, value = select_terms(
-                block, cache.sweeps.members[:0], allowed, chosen, count, fixed, score, cache.sweeps
+                block, sweeps.members[:0], allowed, chosen, count, fixed, score, sweeps
             )
             for index in range(1, width):
-                improving |= cache.sweeps.improves[index] << index
+                improving |= sweeps.improves[index] << index
             return count, improving, value
         count, value = select(block, itself, allowed, chosen, count, fixed, score, work)
         enough = work.variance[0] * -math.expm1(-score.penalty / score.rows)
@@ -179,7 +180,7 @@ def _select(
             variance = work.variance[index]
             helps = (squared(work.covariance[index]) > enough * variance) & (variance > score.floor)
             improving |= helps << index
-    else:
+    if mixed is not None:
         listed = cache.lists.columns[node, :width]
         count, value = select_mixed(
             int(np.int64(listed[0])), listed, cache.others, allowed, chosen, count, fixed, mixed

@@ -15,7 +15,6 @@ from twoslice.structure.search.annealing import (
     RENUMBER,
     Move,
     Run,
-    begin,
     empty_move,
     empty_run,
     store,
@@ -75,20 +74,19 @@ def anneal(
     def workspace(thread: int) -> tuple[ChoiceCache, Move]:
         return make_cache(known[keys[0]], lists, scorer), empty_move(most_contacts)
 
-    def prepare(run: Run, some: Ints) -> None:
-        begin(run, workspace(get_ident())[0]._replace(known=known[run.key]), graph, places, some)
-
-    def move(run: Run, some: Ints, first: int, end: int) -> None:
+    def move(run: Run, some: Ints, first: int, end: int, new: Ints = everyone[:0]) -> None:
         choices, work = workspace(get_ident())
-        choices = choices._replace(known=known[run.key])
-        sweep(run, choices, work, contacts, some, numbers, temperatures, first, end)
+        choices, opening = choices._replace(known=known[run.key]), (graph, places, new)
+        sweep(run, choices, work, contacts, opening, some, numbers, temperatures, first, end)
+
+    def prepare(run: Run, some: Ints) -> None:
+        move(run, some, 0, 0, some)
 
     def renumber(run: Run) -> None:
         run.places[run.places.argsort()] = run.ladder
 
     def whole(run: Run) -> None:
-        prepare(run, everyone)
-        move(run, moving, 0, len(temperatures))
+        move(run, moving, 0, len(temperatures), everyone)
 
     def finish(run: Run) -> Families:
         store(run.current, lists, found := graph.copy())
