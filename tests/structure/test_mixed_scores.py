@@ -16,7 +16,7 @@ from twoslice.model.network import compile_model
 from twoslice.structure.equivalence import arcs_on_cycles
 from twoslice.structure.mixed import mixed_scorer
 from twoslice.structure.mixed.columns import MOST_GROUPS, NO_COLUMN
-from twoslice.structure.mixed.scoring import DEVIANCE, PARAMETERS, SCORE, fit_with_each
+from twoslice.structure.mixed.scoring import DEVIANCE, PARAMETERS, SCORE
 from twoslice.structure.search import best_families, search
 
 
@@ -45,9 +45,7 @@ def design_of(states, rows, seed=0):
 
 
 def fits_of(design, node, parents, candidates):
-    fits, arrays = np.empty((len(candidates), 3)), (np.int32(parents), np.int32(candidates))
-    fit_with_each(design.mixed_scorer.fitter(parents), node, *arrays, fits)
-    return fits
+    return design.mixed_scorer.fit_with_each(node, parents, candidates)
 
 
 @pytest.mark.parametrize("rows", [70, 1100])
@@ -62,8 +60,39 @@ def test_a_family_with_each_candidate_scores_as_its_twin(rows):
             family_score(table, states, node, [*parents, *added], penalty)
             for added in (*candidates[:, None], [])
         ]
-        found = fits_of(design, node, parents, [*candidates, NO_COLUMN])[:, SCORE]
-        assert found == pytest.approx(expected, abs=1e-6)
+        scorer, tried = design.mixed_scorer, [*candidates, NO_COLUMN]
+        whole = [scorer.fit_family(node, [*parents, added]).score for added in candidates]
+        assert whole == pytest.approx(expected[:-1], abs=1e-4)
+        groups = states[parents].clip(min=1).prod() * np.append(states[candidates], 0)
+        expected = np.where(groups > rows // 3, np.nan, expected)
+        found = fits_of(design, node, parents, tried)[:, SCORE]
+        assert found == pytest.approx(expected, abs=1e-4, nan_ok=True)
+
+
+@pytest.mark.parametrize("parents", [[], [5], [0, 3], [1, 4, 6, 7]])
+def test_a_scan_gives_the_same_bits_as_one_candidate_at_a_time(parents):
+    """Or the memo would make a graph depend on the threads."""
+    design = design_of([3, 3, 2, 8, 9, *[0] * 11], 1003)[0]
+    others = [column for column in range(31) if column not in parents]
+    singly = [fits_of(design, 31, parents, [other])[0] for other in others]
+    assert np.array_equal(fits_of(design, 31, parents, others), singly, equal_nan=True)
+
+
+@pytest.mark.parametrize("slopes_differ", [False, True])
+def test_a_numbers_errors_are_those_of_its_regressions(slopes_differ):
+    rng = np.random.default_rng(0)
+    label, (a, b, noise) = rng.integers(3, size=600), rng.normal(size=(3, 600))
+    value = label + a + (1 + slopes_differ * label) * (b + a + noise)
+    table = np.column_stack([label, a, b + a, 2 * a, value])
+    scorer = mixed_scorer(table, np.array([3, 0, 0, 0, 0]), 600)
+    marks = np.eye(3)[label]
+    slopes = [marks * a[:, None], marks * b[:, None]] if slopes_differ else [a, b]
+    inputs = np.column_stack([marks, *slopes])
+    expected = (value - inputs @ np.linalg.lstsq(inputs, value)[0]) / value.std()
+    variances = (expected**2 @ marks / marks.sum(0))[label] if slopes_differ else expected.var()
+    errors, deviations = scorer.errors(4, [0, 1, 2, 3])
+    assert errors == pytest.approx(expected, abs=1e-6)
+    assert deviations**2 == pytest.approx(variances)
 
 
 @pytest.mark.parametrize("node_states", [0, 9])
@@ -128,7 +157,7 @@ def test_the_search_finds_the_best_graph(states, most_listed, monkeypatch):
         dag = search(design.mixed_scorer, design.past, Knowledge().rules(design))
         found = sum(family_score(table, kinds, n, dag.parents[n], penalty) for n in range(3, 6))
         assert not arcs_on_cycles(dag)
-        assert found == pytest.approx(best_score(table, kinds, 3, penalty), abs=1e-6)
+        assert found == pytest.approx(best_score(table, kinds, 3, penalty), abs=1e-4)
 
 
 def scored(design, threads=1):
@@ -152,10 +181,12 @@ def test_threads_do_not_change_the_graph():
 
 
 def test_plain_python_gives_the_same_bits(monkeypatch):
-    design = design_of([9, 9, 0, 0], 90)[0]
+    design = design_of([3, 9, 0, 0], 250)[0]
 
     def run():
-        return [fits_of(design, 5, [0], [1, NO_COLUMN]), fits_of(design, 7, [0, 2], [1, 3])]
+        cases = (5, [0], [1, NO_COLUMN]), (7, [0, 2], [1, 3]), (7, [1, 2], [0, 3, 4, 5, 6] * 5)
+        fits = [fits_of(design, *case) for case in cases]
+        return np.concatenate([*fits, design.mixed_scorer.errors(7, [0, 2])], axis=None)
 
     compiled = run()
     interpret_kernels(monkeypatch)

@@ -1,6 +1,6 @@
 """The graph of one slice, by the quickest route that the table's kinds of variable allow."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from dataclasses import replace
 
 import numpy as np
@@ -68,15 +68,25 @@ def _learn_with_labels(design: Design, learner: Learner) -> Graph:
         dag = search_mixed(design, learner)
         return Graph(orient(design, learner, dag), chosen_dag=dag)
     numbers = design.is_numeric | design.is_class
-    draft = _learn_among(design, learner.drafting(design.past_lags), numbers)
-    if labels_act_on_numbers(design, learner.knowledge.rules(design), draft.dag):
+    if any(_labels_seem_to_act(design, learner, numbers)):
         dag = search_mixed(design, learner)
-        if moved_by_labels(design, dag):  # or else the draft misled
+        if moved_by_labels(design, dag):  # or else the test misled
             return Graph(orient(design, learner, dag), chosen_dag=dag)
     parts = [_learn_among(design, learner, each) for each in (numbers, ~design.is_numeric)]
     dag = Pdag(design.size, [arc for part in parts for arc in part.dag.arcs()])
     oriented = [arc for part in parts for arc in part.pattern.arcs()]
     return Graph(Pdag(design.size, oriented, dag.skeleton()), chosen_dag=dag)
+
+
+def _labels_seem_to_act(design: Design, learner: Learner, numbers: Bools) -> Iterator[bool]:
+    """Beside each number's own past, which is quickly told, and then beside a draft's parents."""
+    rules, lagged = learner.knowledge.rules(design), design.columns_of(design.is_numeric)
+    lagged = lagged[lagged < design.past]
+    nodes = design.past + design.variables[lagged]
+    memories = Pdag(design.size, zip(lagged.tolist(), nodes.tolist(), strict=True))
+    yield labels_act_on_numbers(design, rules, memories)
+    draft = _learn_among(design, learner.drafting(design.past_lags), numbers)
+    yield labels_act_on_numbers(design, rules, draft.dag)
 
 
 def _learn_among(design: Design, learner: Learner, variables: Bools) -> Graph:

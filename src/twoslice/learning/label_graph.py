@@ -4,12 +4,12 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import chdtrc
 
-from twoslice.compute import Floats
+from twoslice.compute import Floats, Ints
 from twoslice.learning.design import Design
-from twoslice.learning.families import fit_dag, fit_families
 from twoslice.learning.learner import Learner
 from twoslice.learning.sums import group_numbers
-from twoslice.structure.pdag import Pdag
+from twoslice.structure.families import piece_of
+from twoslice.structure.pdag import Edge, Pdag, renumbered
 from twoslice.structure.rules import Rules
 from twoslice.structure.search import search, try_parents
 
@@ -17,12 +17,31 @@ GAUSSIAN_KURTOSIS = 3.5  # or less; a normal distribution has 3
 
 
 def search_mixed(design: Design, learner: Learner) -> Pdag:
+    """No label has a numeric parent, so the parents of either kind are searched for apart."""
     scorer, rules = design.mixed_scorer, learner.knowledge.rules(design)
-    dag = search(scorer, design.past, rules, learner.seed, learner.threads, learner.draft)
+    labels = design.columns_of(~design.is_numeric)
+    nodes = np.arange(design.past, design.size)
+    arcs = _search_among(design, learner, rules, labels, nodes[~design.is_numeric])
+    arcs += _search_among(design, learner, rules, np.arange(design.size), nodes[design.is_numeric])
+    dag = Pdag(design.size, arcs)
     slopes = _reversed_slopes(design, rules, dag)
     if offered := [(parent, node) for node, *parents in slopes for parent in parents]:
-        dag = try_parents(scorer, design.past, rules, dag, offered)
+        dag = try_parents(scorer, design.past, rules, dag, offered, only_offered=True)
     return _without_chance_variances(design, rules, dag)
+
+
+def _search_among(
+    design: Design, learner: Learner, rules: Rules, columns: Ints, nodes: Ints
+) -> list[Edge]:
+    """The arcs into these nodes. The rest of the columns count as the past."""
+    if not len(nodes):
+        return []
+    columns = np.append(np.setdiff1d(columns, nodes), nodes)
+    past, rules = len(columns) - len(nodes), rules.among(columns)
+    rules = rules._replace(required=tuple(arc for arc in rules.required if arc[1] >= past))
+    scorer = design.mixed_scorer.among(columns)
+    dag = search(scorer, past, rules, learner.seed, learner.threads, learner.draft)
+    return renumbered(dag.arcs(), columns)
 
 
 def labels_act_on_numbers(design: Design, rules: Rules, dag: Pdag) -> bool:
@@ -64,13 +83,13 @@ def _reversed_slopes(design: Design, rules: Rules, dag: Pdag) -> list[tuple[int,
         return []
     scorer, found = design.mixed_scorer, []
     numeric, labels = design.columns_of(design.is_numeric), design.columns_of(~design.is_numeric)
-    sizes = _sizes(scorer.numbers(numeric))
-    errors = _sizes(fit_dag(design, dag, variables=design.is_numeric).innovations()[design.rows].T)
-    for node in _numeric_nodes(design):
+    nodes, arcs = _numeric_nodes(design), dag.adjacency()
+    further = piece_of(arcs, arcs.tocsc(), rules.forbidden(design.size), np.array(nodes)).further()
+    errors = np.array([np.divide(*scorer.errors(node, dag.parents[node])) for node in nodes])
+    followings = _sizes(errors) @ _sizes(scorer.numbers(numeric)).T
+    for node, allowed, following in zip(nodes, further, followings, strict=True):
         parents = sorted(dag.parents[node])
-        allowed = ~rules.forbids(node, np.arange(design.size))
-        allowed[[*parents, node]] = False
-        following = (sizes @ errors[node - design.past] * allowed[numeric]).clip(min=0)
+        following *= allowed[numeric] & (following > 0)
         if len(design.rows) * following.max() ** 2 > scorer.score.penalty:
             number, tried = int(numeric[following.argmax()]), labels[allowed[labels]]
             gains = scorer.weigh_columns(node, [*parents, number], tried).score_gained
@@ -81,7 +100,7 @@ def _reversed_slopes(design: Design, rules: Rules, dag: Pdag) -> list[tuple[int,
 
 def _sizes(cells: Floats) -> Floats:
     """Each row's absolute values, at mean 0 and length 1."""
-    sizes = np.abs(cells, dtype=float)
+    sizes = np.abs(cells, dtype=np.float32)
     sizes -= sizes.mean(axis=1, keepdims=True)  # in place, as the cells may be the whole design
     sizes /= np.maximum(np.sqrt(np.vecdot(sizes, sizes)), 1e-9)[:, None]
     return sizes
@@ -117,29 +136,32 @@ def _robust_gain(design: Design, node: int, others: list[int], parent: int) -> f
     gained = fewer.score - more.score
     if design.is_numeric[design.variables[parent]]:
         return gained
-    values = design.values[design.rows, node - design.past]
-    (without,) = fit_families(design, {node: others}).batches
-    means, deviations = without.predict(design)
-    errors = (values - means) / deviations
+    errors, deviations = scorer.errors(node, others)
+    errors /= deviations
     before = errors**2
     if np.mean(before**2) <= GAUSSIAN_KURTOSIS * before.mean() ** 2:
         return gained
-    (whole,) = fit_families(design, {node: parents}).batches
-    after = ((values - whole.predict(design)[0]) / deviations) ** 2
-    by_means = -np.log(max(after.sum() / before.sum(), scorer.score.floor))
-    groups, excess = group_numbers(design, whole.summed.discrete_parents), before - before.mean()
+    is_numeric = design.is_numeric[design.variables]
+    labels, numbers = (np.array(others, int)[is_numeric[others] == kind] for kind in (False, True))
+    earlier_groups, states = group_numbers(design, labels), design.cells(np.array([parent]))[0]
+    groups = states.astype(np.int64) * (earlier_groups.max() + 1) + earlier_groups
+    excess = before - before.mean()
     between = np.bincount(groups, excess) ** 2 / np.maximum(np.bincount(groups), 1)
-    cells = design.cells(np.append(parent, whole.summed.continuous_parents[0]))
-    earlier_groups = group_numbers(design, without.summed.discrete_parents)
+    by_variances = between.sum() / (excess @ excess)
+    unproven = fewer.deviance - more.deviance - scorer.score.rows * by_variances
+    if unproven < gained:  # which settles that it stays, without the costlier test
+        return gained - max(unproven, 0)
+    after = (scorer.errors(node, parents)[0] / deviations) ** 2
+    by_means = -np.log(np.clip(after.sum() / before.sum(), scorer.score.floor, 1))
+    cells = scorer.numbers(numbers)
     tests = [
-        _robust_score_test(errors[rows], cells[1:, rows], cells[0, rows])
+        _robust_score_test(errors[rows], cells[:, rows], states[rows])
         for rows in (earlier_groups == each for each in np.unique(earlier_groups))
     ]
     statistic, freedom = np.sum(tests, axis=0)
     if not chdtrc(freedom, statistic) < chdtrc(1, scorer.score.penalty):  # the level of any edge
         by_means = min(by_means, statistic / len(errors))
-    robust = scorer.score.rows * (by_means + between.sum() / (excess @ excess))
-    return gained - max(fewer.deviance - more.deviance - robust, 0)
+    return gained - max(unproven - scorer.score.rows * by_means, 0)
 
 
 def _robust_score_test(errors: Floats, parents: Floats, labels: Floats) -> tuple[float, int]:

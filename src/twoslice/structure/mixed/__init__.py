@@ -1,25 +1,25 @@
 """Scoring the families of a table with categorical columns, from its cells.
 
 A categorical variable's family is fitted by `counts`, and a numeric one's by regressions
-`by_state`. `scoring` makes a score of either, and `selection` minimises it.
+`by_state`, from `moments`. `scoring` makes a score of either, and `selection` minimises it.
 """
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from twoslice.compute import Bools, Floats, Ints
-from twoslice.structure.correlations import Correlations, correlate
+from twoslice.structure.correlations import AnyCorrelations, Correlations, correlate
 from twoslice.structure.families import Families, Piece
 from twoslice.structure.independence import DETERMINED
-from twoslice.structure.mixed.by_state import empty_summing
+from twoslice.structure.mixed.by_state import empty_summing, fit_errors
 from twoslice.structure.mixed.columns import MOST_GROUPS, NO_COLUMN, Columns, make_columns
 from twoslice.structure.mixed.counts import empty_counting
-from twoslice.structure.mixed.scoring import Fitter, fit_with_each, score_sets, weigh_columns
+from twoslice.structure.mixed.scoring import SCORE, Fitter, compare_fits, fit_families
 from twoslice.structure.mixed.selection import (
     Memo,
     Selection,
@@ -28,6 +28,9 @@ from twoslice.structure.mixed.selection import (
     select_mixed,
 )
 from twoslice.structure.scores import MOST_MIXED_PARENTS, Ranking, Scorer, score_for
+
+TIE_ROWS = 1024  # about the most that `correlations` reads
+NOTHING = np.array([NO_COLUMN], np.int32)
 
 
 class FamilyFit(NamedTuple):
@@ -56,36 +59,68 @@ def mixed_scorer(cells: Floats, state_counts: Ints, rows: int) -> "MixedScorer":
 @dataclass(frozen=True, eq=False)
 class MixedScorer(Scorer):
     columns: Columns
+    is_rough: bool = False  # whether a number looks at all columns only once
+
+    def rough(self) -> Self:
+        rough = replace(self, is_rough=True)
+        vars(rough)["_memo"] = self._memo
+        return rough
 
     def numbers(self, columns: Ints) -> Floats:
         """The cells of these numeric columns, a row for each, with mean 0 and variance 1."""
-        return self.columns.numbers[self.columns.places[columns]]
+        return self.columns.numbers[self.columns.places[columns]] / self.columns.variance**0.5
+
+    def among(self, columns: Ints) -> "MixedScorer":
+        """For these columns in this order, with the same score."""
+        return MixedScorer(len(columns), self.score, self.columns.among(columns))
+
+    def errors(self, node: int, parents: Collection[int]) -> Floats:
+        """Two rows: a numeric node's errors and their deviations, at a variance of 1."""
+        given, work = np.array([*parents], np.int32), self.fitter(parents).summing
+        return fit_errors(self.columns, node, given, self.score, work)
 
     def fit_family(self, node: int, parents: Collection[int]) -> FamilyFit:
-        fits, given = np.empty((1, 3)), np.array([*parents], np.int32)
-        fit_with_each(self.fitter(parents), node, given, np.full(1, NO_COLUMN, np.int32), fits)
-        return FamilyFit(*fits[0])
+        return FamilyFit(*self.fit_with_each(node, parents, [NO_COLUMN])[0])
+
+    def fit_with_each(self, node: int, parents: Collection[int], others: Collection[int]) -> Floats:
+        """The fit with each of the others as one more parent, or NaN if it cannot be one."""
+        given, tried = np.array([[*parents]], np.int32), np.array(others, np.int32)
+        return fit_families(self.fitter(parents), node, given, len(parents), tried)[0]
 
     def weigh_columns(
         self, node: int, parents: Collection[int], others: Collection[int] = ()
     ) -> ColumnWeights:
         """Each of the parents, and then each of the others."""
-        given, tried = np.array(parents, np.int64), np.array(others, np.int64)
-        return ColumnWeights(*weigh_columns(self.fitter(parents), node, given, tried).T)
+        fits, count = self.fit_with_each(node, parents, [*others, NO_COLUMN]), len(parents)
+        rests = np.where(np.eye(count), NO_COLUMN, np.array([*parents])).astype(np.int32)
+        less = fit_families(self.fitter(parents), node, rests, count, NOTHING)[:, 0]
+        whole, weights = fits[-1:], np.zeros((3, count + len(others)))
+        withouts = np.vstack([less, whole.repeat(len(others), axis=0)])
+        withs = np.vstack([whole.repeat(count, axis=0), fits[:-1]])
+        compare_fits(withouts, withs, self.score.penalty, weights)
+        return ColumnWeights(*weights)
 
     def correlations(self, threads: int) -> Correlations:
         """With labels taken for numbers, which is good enough to break the search's ties."""
         columns, is_numeric = self.columns, self.columns.states[:-1] == 0
-        cells = np.empty((columns.labels.shape[1], self.size))
-        cells[:, is_numeric], cells[:, ~is_numeric] = columns.numbers.T, columns.labels[:-1].T
-        return Correlations(correlate(cells, threads).matrix, self.score.rows)
+        places, some = columns.places[:-1], slice(None, None, 1 + len(columns.n_log_n) // TIE_ROWS)
+        cells = np.empty((self.size, len(columns.labels[0, some])))
+        cells[is_numeric] = columns.numbers[places[is_numeric], some]
+        cells[~is_numeric] = columns.labels[places[~is_numeric], some]
+        return Correlations(correlate(cells.T.copy(), threads).matrix, self.score.rows)
+
+    def fill_blocks(
+        self, among: AnyCorrelations, columns: Ints, counts: Ints, blocks: Floats
+    ) -> None:
+        """Its selection reads none."""
 
     def score_sets(self, members: Bools, wanted: Bools, required: Bools) -> Floats:
         fitter, scores = self.fitter(), np.full(wanted.shape, np.inf)
         for node in np.flatnonzero(wanted.any(axis=0)).tolist():
-            sets = np.flatnonzero(wanted[:, node])
-            fixed = required[node] @ 2 ** np.arange(self.size)
-            scores[sets, node] = score_sets(fitter, node, sets, fixed)
+            sets, order = wanted[:, node], np.argsort(~required[node], kind="stable")
+            families = np.where(members[sets][:, order], order, NO_COLUMN).astype(np.int32, "C")
+            fits = fit_families(fitter, node, families, int(required[node].sum()), NOTHING)
+            scores[sets, node] = np.nan_to_num(fits[:, 0, SCORE], nan=np.inf)
         return scores
 
     @property
@@ -97,9 +132,11 @@ class MixedScorer(Scorer):
 
     def _reselect(self, graph: Families, required: Ints, piece: Piece) -> None:
         work, listed = self.selection(self.size), np.arange(self.size, dtype=np.int32)
+        hasty = work._replace(most_passes=1) if self.is_rough else work
         for node, allowed in zip(piece.nodes.tolist(), piece.allowed, strict=True):
+            its_work = work if self.columns.states[node] else hasty  # a label's passes are cheap
             start = graph.parents[node], graph.counts[node], required[node]
-            found = select_mixed(node, listed, allowed, allowed, *start, work)
+            found = select_mixed(node, listed, allowed, allowed, *start, its_work)
             graph.counts[node], graph.scores[node] = found
 
     def _rank(self, ranking: Ranking, piece: Piece) -> None:
@@ -124,9 +161,11 @@ class MixedScorer(Scorer):
 
         It holds these parents and one more, or else any family that the search may choose.
         """
-        columns, most_parents, groups = self.columns, self.score.most_parents, MOST_GROUPS
+        columns, most_parents = self.columns, self.score.most_parents
+        groups = split = MOST_GROUPS
         if parents is not None:  # they may pass the search's limits, as a class can join them later
             most_parents = len(parents) + 1
-            groups = max(groups, math.prod(columns.states[parent] or 1 for parent in parents))
-        summing = empty_summing(columns, most_parents, groups)
-        return Fitter(columns, self.score, empty_counting(columns, groups), summing)
+            groups = math.prod(int(columns.states[parent]) or 1 for parent in parents)
+            split = max(groups, min(groups * columns.marks.shape[1], MOST_GROUPS))
+        summing = empty_summing(columns, most_parents, groups, split)
+        return Fitter(columns, self.score, empty_counting(columns, split), summing)

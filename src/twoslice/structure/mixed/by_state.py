@@ -1,8 +1,7 @@
 """How well a numeric variable's parents predict it, by a regression in each group.
 
 The groups share their weights and variance, or each has its own: whichever the BIC prefers.
-A symmetric matrix is kept as its lower triangle, row after row. Its rows are for the constant 1,
-the variable, and its numeric parents.
+The matrices are laid out as in `moments`.
 """
 
 import math
@@ -10,39 +9,64 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, unsigned
-from twoslice.structure.mixed.columns import Columns, add_digits, count_groups
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, large_inner_kernel, unsigned
+from twoslice.structure.mixed.columns import Columns, count_groups
+from twoslice.structure.mixed.moments import (
+    Grouped,
+    empty_grouped,
+    look_up_sums,
+    scan_labels,
+    scan_numbers,
+    sum_family,
+    sum_number,
+    triangle,
+)
 from twoslice.structure.scores import Score
 
 # A few rows can be alike by chance, so it takes this many for a group's variance to fall by e.
 FEW_ROWS = 4
+# Costs, in those of one sum in one lane of a scan: to fetch a number, to sort by a label, for one
+# sum along the rows, and for a scan to start one across them.
+FETCH, SORT, ALONG, ACROSS = 8, 60, 2, 24
+MOST_SCANNED = 2**19  # sums
 
 
-class Summing(NamedTuple):
-    """The workspace. Each array is flat, so that a small family touches little memory."""
+class Solving(NamedTuple):
+    """All that it takes to go from sums to a fit."""
 
-    places: Ints  # of each row of a matrix but the first, in `numbers`
-    groups: Ints  # (rows,)
-    cells: Floats  # by row
-    products: Floats  # a matrix for each row
-    totals: Floats  # a matrix for each group
-    sums: Floats  # the same, with a candidate
+    rows: int
+    variance: float  # of each column
+    centred: Floats  # a matrix for each group
     within: Floats  # one matrix, as is the next
     scatter: Floats
 
 
-def empty_summing(columns: Columns, most_parents: int, groups: int) -> Summing:
+class Summing(NamedTuple):
+    """The workspace."""
+
+    places: Ints  # of the variable and its numeric parents, in `numbers`
+    parents: Ints  # with a candidate
+    family: Grouped
+    joined: Grouped  # the family with a candidate
+    products: Ints  # (entries of a matrix, rows)
+    with_numbers: Ints  # from a scan, as is the next
+    with_labels: Ints
+    solving: Solving
+
+
+def empty_summing(columns: Columns, most_parents: int, groups: int, split: int) -> Summing:
+    """The parents make at most so many `groups`, and so many are `split` by a candidate."""
     rows, width = columns.labels.shape[1], min(most_parents, len(columns.numbers)) + 3
     size = width * (width + 1) // 2
     return Summing(
         np.empty(width, np.int64),
-        np.empty(rows, np.int64),
-        np.empty(rows * width),
-        np.empty(rows * size),
-        np.empty(groups * size),
-        np.empty(groups * size),
-        np.empty(size),
-        np.empty(size),
+        np.empty(most_parents + 1, np.int32),
+        empty_grouped(rows, most_parents, width, groups),
+        empty_grouped(rows, most_parents + 1, width, split),
+        np.empty((size, rows), np.int64),
+        np.empty(min(groups * width * columns.by_row.shape[1], MOST_SCANNED), np.int64),
+        np.empty(min(groups * size * columns.indicators.shape[1], MOST_SCANNED), np.int64),
+        Solving(rows, columns.variance, np.empty(split * size), *np.empty((2, size))),
     )
 
 
@@ -57,138 +81,192 @@ def fit_by_state(
     fits: Floats,
 ) -> None:
     """For the parents with each candidate in turn: the deviance, and the free parameters."""
-    groups, width, is_summed = count_groups(columns, parents), 2, False
-    work.places[1] = columns.places[node]
-    for parent in parents:
-        work.places[width] = columns.places[parent]
-        width += not columns.states[parent]
+    groups, width = count_groups(columns, parents), _list_family(columns, node, parents, work)
+    family, joined, places = work.family, work.joined, work.places[: width - 1]
+    numbers = labels = 0
+    for candidate in candidates:
+        numbers += groups > 1 and not columns.states[candidate]
+        labels += _has_indicators(columns, candidate)
+    size = triangle(width)
+    scans_numbers = _pays(numbers, FETCH, columns.by_row, groups, width + 1, work.with_numbers)
+    scans_labels = _pays(labels, SORT, columns.indicators, groups, size, work.with_labels)
+    if groups > 1 or scans_labels:
+        sum_family(columns, parents, places, family)
+    if scans_numbers:
+        scan_numbers(columns, family, groups, width, work.with_numbers)
+    if scans_labels:
+        scan_labels(columns, family, groups, width, work.products, work.with_labels)
     for index, candidate in enumerate(candidates):
-        states, place, sums = columns.states[candidate], columns.places[candidate], work.sums
-        if groups == 1 and states <= 1:  # which needs no pass over the rows
-            work.places[width] = place
-            _look_up_sums(columns, width + (not states), work)
+        states, place, sums = columns.states[candidate], columns.places[candidate], joined.sums
+        if groups == 1 and states <= 1:
+            work.places[width - 1] = place
+            look_up_sums(columns, work.places[: width - states], sums)
+        elif states == 1:
+            sums = family.sums
+        elif not states:
+            _widen_sums(columns, groups, width, place, scans_numbers, work)
+        elif scans_labels and _has_indicators(columns, candidate):
+            _split_sums(columns, groups * size, candidate, work)
         else:
-            if not is_summed:
-                _sum_family(columns, parents, groups, width, work)
-            is_summed = True
-            if states > 1:
-                _split_sums(work, groups, _triangle(width), columns.labels[place], states)
-            elif states:
-                sums = work.totals
-            else:
-                _widen_sums(work, groups, width, columns.numbers[place])
-        fit = _best_fit(sums, groups * max(states, 1), width + (not states), score, work)
+            work.parents[len(parents)] = candidate
+            sum_family(columns, work.parents[: len(parents) + 1], places, joined)
+        fit = _best_fit(sums, groups * max(states, 1), width + (not states), score, work.solving)
         fits[index, 0], fits[index, 1] = fit
 
 
-@inner_kernel
-def _triangle(width: int) -> int:
-    return unsigned(width * (width + 1) // 2)
-
-
-@inner_kernel
-def _look_up_sums(columns: Columns, width: int, work: Summing) -> None:
-    work.sums[0] = len(work.groups)
-    for i in range(1, width):
-        work.sums[_triangle(i)] = 0
-        for j in range(1, i + 1):
-            work.sums[_triangle(i) + j] = columns.products[work.places[i], work.places[j]]
-
-
-@inner_kernel
-def _sum_family(columns: Columns, parents: Ints, groups: int, width: int, work: Summing) -> None:
-    """Fill the workspace from `groups` to `totals`."""
-    rows, size = len(work.groups), _triangle(width)
-    for row in range(rows):
-        work.groups[row], work.cells[unsigned(row * width)] = 0, 1
-    add_digits(columns, parents, 1, work.groups)
-    for i in range(1, width):
-        numbers = columns.numbers[work.places[i]]
-        for row in range(rows):
-            work.cells[unsigned(row * width + i)] = numbers[row]
-    for entry in range(groups * size):
-        work.totals[entry] = 0
-    for row in range(rows):
-        first, entry, total = row * width, row * size, work.groups[row] * size
-        for i in range(first, first + width):
-            for j in range(first, i + 1):
-                product = work.cells[unsigned(i)] * work.cells[unsigned(j)]
-                work.products[unsigned(entry)] = product
-                work.totals[unsigned(total)] += product
-                entry, total = entry + 1, total + 1
-
-
-@inner_kernel
-def _split_sums(work: Summing, groups: int, size: int, labels: Ints, states: int) -> None:
-    sums, products = work.sums, work.products
-    for entry in range(groups * states * size):
-        sums[entry] = 0
-    for row in range(len(labels)):
-        first = (np.int64(labels[row]) * groups + work.groups[row]) * size
-        for entry in range(size):
-            sums[unsigned(first + entry)] += products[unsigned(row * size + entry)]
-
-
-@inner_kernel
-def _widen_sums(work: Summing, groups: int, width: int, numbers: Floats) -> None:
-    sums, cells, size, wider = work.sums, work.cells, _triangle(width), _triangle(width + 1)
+@kernel
+def fit_errors(columns: Columns, node: int, parents: Ints, score: Score, work: Summing) -> Floats:
+    """In each row: the variable's error, and its deviation, in those of the variable."""
+    groups, width = count_groups(columns, parents), _list_family(columns, node, parents, work)
+    family, solving, size, scatter = (
+        work.family,
+        work.solving,
+        triangle(width),
+        work.solving.scatter,
+    )
+    sum_family(columns, parents, work.places[: width - 1], family)
+    is_separate = _best_fit(family.sums, groups, width, score, solving)[1] > groups + width - 3
+    rows, floor = len(family.order), score.floor * columns.variance
+    result, weights = np.empty((2, rows)), np.empty(width)
     for group in range(groups):
-        for entry in range(wider):
-            sums[group * wider + entry] = work.totals[group * size + entry] if entry < size else 0
-    for row in range(len(numbers)):
-        first, value = work.groups[row] * wider + size, numbers[row]
-        for entry in range(width):
-            sums[unsigned(first + entry)] += value * cells[unsigned(row * width + entry)]
-        sums[unsigned(first + width)] += value * value
+        start, end = family.starts[group], family.starts[group + 1]
+        if is_separate:
+            variance = _group_variance(solving, group, end - start, width, floor)
+        else:
+            variance = _shared_variance(solving, width, floor)
+        weights[0], weights[1] = 0, columns.variance**-0.5
+        for parent in range(2, width):  # back substitution
+            last, weights[parent] = triangle(parent), 0
+            for i in range(1, parent if scatter[last + parent] else 1):
+                weights[parent] -= weights[i] * scatter[last + i] / scatter[last + parent]
+        for i in range(1, width):
+            weights[0] -= weights[i] * family.sums[group * size + triangle(i)] / max(end - start, 1)
+        deviation = math.sqrt(variance / columns.variance)
+        for place in range(start, end):
+            error = 0.0
+            for i in range(width):
+                error += weights[i] * family.cells[i, unsigned(place)]
+            row = family.order[place]
+            result[0, row], result[1, row] = error, deviation
+    return result
 
 
 @inner_kernel
+def _list_family(columns: Columns, node: int, parents: Ints, work: Summing) -> int:
+    """Returns the width."""
+    work.places[0], count = columns.places[node], 1
+    for index, parent in enumerate(parents):
+        work.parents[index], work.places[count] = parent, columns.places[parent]
+        count += not columns.states[parent]
+    return count + 1
+
+
+@inner_kernel
+def _has_indicators(columns: Columns, column: int) -> bool:
+    return bool(columns.lanes[column] >= 0)
+
+
+@inner_kernel
+def _pays(candidates: int, setup: int, table: Ints, groups: int, sums: int, room: Ints) -> bool:
+    """Whether to scan the table, where each candidate needs so many `sums` in each group."""
+    lanes = table.shape[1]
+    is_quicker = sums * (lanes + ACROSS) < candidates * (setup + sums * ALONG)
+    return is_quicker and groups * sums * lanes <= len(room)
+
+
+@inner_kernel
+def _widen_sums(
+    columns: Columns, groups: int, width: int, place: int, is_scanned: bool, work: Summing
+) -> None:
+    sums, size, wider = work.joined.sums, triangle(width), triangle(width + 1)
+    for group in range(groups):
+        for entry in range(size):
+            sums[unsigned(group * wider + entry)] = work.family.sums[unsigned(group * size + entry)]
+        for i in range(width + 1 if is_scanned else 0):
+            scanned = (group * (width + 1) + i) * columns.by_row.shape[1] + place
+            sums[unsigned(group * wider + size + i)] = work.with_numbers[unsigned(scanned)]
+    if not is_scanned:
+        sum_number(work.family, groups, width, columns.numbers[place], sums[size:], wider)
+
+
+@inner_kernel
+def _split_sums(columns: Columns, entries: int, candidate: int, work: Summing) -> None:
+    """From a scan. The first state has what the others leave."""
+    sums, lanes = work.joined.sums, columns.indicators.shape[1]
+    for entry in range(entries):
+        left, first = work.family.sums[entry], entry * lanes + columns.lanes[candidate] - 1
+        for state in range(1, columns.states[candidate]):
+            part = work.with_labels[unsigned(first + state)]
+            sums[unsigned(state * entries + entry)], left = part, left - part
+        sums[entry] = left
+
+
+@large_inner_kernel
 def _best_fit(
-    sums: Floats, groups: int, width: int, score: Score, work: Summing
+    sums: Ints, groups: int, width: int, score: Score, work: Solving
 ) -> tuple[float, float]:
     """The parameters are those beyond one mean and one variance."""
-    rows, size, within, scatter = len(work.groups), _triangle(width), work.within, work.scatter
+    rows, size, floor = work.rows, triangle(width), score.floor * work.variance
     for entry in range(size):
-        within[entry] = 0
+        work.within[entry] = 0
     for group in range(groups):
-        _centre(sums[group * size :], width, scatter)
-        for entry in range(size):
-            within[entry] += scatter[entry]
-    for entry in range(size):
-        scatter[entry] = within[entry]
-    usual = max(_unexplained(scatter, width, score.floor * rows) / rows, score.floor)
-    shared, separate = rows * math.log(usual), 0.0
+        _centre(sums, unsigned(group * size), width, work)
+    usual = math.log(_shared_variance(work, width, floor) / work.variance)
+    shared, separate = rows * usual, 0.0
     if groups == 1:
         return shared, width - 2.0
     for group in range(groups):
-        count = sums[group * size]
-        padded = max(count, 2.0 * width)  # a small group borrows rows from the others
-        _centre(sums[group * size :], width, scatter)
-        for entry in range(size):
-            scatter[entry] += (padded - count) / rows * within[entry]
-        left = _unexplained(scatter, width, score.floor * padded) / padded
-        separate += count * math.log(max(left, usual * math.exp(-count / FEW_ROWS), score.floor))
+        count = sums[unsigned(group * size)]
+        if count:
+            its = math.log(_group_variance(work, group, count, width, floor) / work.variance)
+            separate += count * max(its, usual - count / FEW_ROWS)
     few, many = groups + width - 3.0, groups * width - 2.0
     is_worth = (shared - separate) * score.rows / rows > (many - few) * math.log(score.rows)
     return (separate, many) if is_worth else (shared, few)
 
 
 @inner_kernel
-def _centre(sums: Floats, width: int, scatter: Floats) -> None:
-    count = max(sums[0], 1.0)
-    for i in range(width):
-        mean = sums[_triangle(i)] / count
-        for j in range(i + 1):
-            scatter[_triangle(i) + j] = sums[_triangle(i) + j] - mean * sums[_triangle(j)]
+def _centre(sums: Ints, first: int, width: int, work: Solving) -> None:
+    """Fill a group's part of `centred`, and add that to `within`."""
+    for i in range(1, width):
+        mean = sums[unsigned(first + triangle(i))] / max(sums[first], 1)
+        for j in range(1, i + 1):
+            entry, total = unsigned(triangle(i) + j), sums[unsigned(first + triangle(j))]
+            centred = sums[unsigned(first + entry)] - mean * total
+            work.centred[unsigned(first + entry)] = centred
+            work.within[entry] += centred
 
 
 @inner_kernel
-def _unexplained(scatter: Floats, width: int, floor: float) -> float:
-    """The variable's residual sum of squares, by elimination. It overwrites `scatter`."""
+def _shared_variance(work: Solving, width: int, floor: float) -> float:
+    for entry in range(triangle(width)):
+        work.scatter[entry] = work.within[entry]
+    return _unexplained(work.scatter, width, work.rows, floor)
+
+
+@inner_kernel
+def _group_variance(work: Solving, group: int, count: int, width: int, floor: float) -> float:
+    """A small group borrows rows from the others."""
+    padded, first = max(count, 2 * width), group * triangle(width)
+    borrowed = (padded - count) / work.rows
+    for i in range(1, width):
+        for entry in range(triangle(i) + 1, triangle(i + 1)):
+            centred = work.centred[unsigned(first + entry)]
+            work.scatter[unsigned(entry)] = centred + borrowed * work.within[unsigned(entry)]
+    return _unexplained(work.scatter, width, padded, floor)
+
+
+@inner_kernel
+def _unexplained(scatter: Floats, width: int, rows: int, floor: float) -> float:
+    """The variable's residual variance, by elimination. A redundant parent's pivot is left 0."""
     for parent in range(width - 1, 1, -1):
-        last = _triangle(parent)
-        for i in range(1, parent if scatter[last + parent] > floor else 1):
-            slope = scatter[last + i] / scatter[last + parent]
+        last = triangle(parent)
+        pivot = scatter[unsigned(last + parent)]
+        if pivot <= floor * rows:
+            scatter[last + parent] = 0
+            continue
+        for i in range(1, parent):
+            slope = scatter[unsigned(last + i)] / pivot
             for j in range(1, i + 1):
-                scatter[_triangle(i) + j] -= slope * scatter[last + j]
-    return scatter[2]
+                scatter[unsigned(triangle(i) + j)] -= slope * scatter[unsigned(last + j)]
+    return max(float(scatter[2]) / rows, floor)

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twoslice.compute import Floats, Ints, inner_kernel, kernel
+from twoslice.compute import Floats, Ints, inner_kernel, kernel, large_inner_kernel
 from twoslice.structure.mixed.by_state import Summing, fit_by_state
 from twoslice.structure.mixed.columns import NO_COLUMN, Columns, count_groups, most_groups
 from twoslice.structure.mixed.counts import Counting, fit_counts
 from twoslice.structure.scores import Score
 
 DEVIANCE, PARAMETERS, SCORE = 0, 1, 2  # the entries of a *fit*
-EXPLAINED, SURPRISE, SCORE_GAINED = 0, 1, 2  # and those of `weigh_columns`
 
 
 class Fitter(NamedTuple):
@@ -27,7 +26,7 @@ class Fitter(NamedTuple):
     summing: Summing
 
 
-@kernel
+@large_inner_kernel
 def fit_with_each(fitter: Fitter, node: int, parents: Ints, candidates: Ints, fits: Floats) -> None:
     """Fill a row of `fits` for the parents with each candidate. All must pass `may_join`."""
     columns, score = fitter.columns, fitter.score
@@ -47,7 +46,7 @@ def may_join(columns: Columns, node: int, groups: int, candidate: int) -> bool:
     """Whether the node can have one more parent, beside those that make so many groups."""
     if not columns.states[candidate]:
         return not columns.states[node]
-    return groups * columns.states[candidate] <= most_groups(columns)
+    return candidate == NO_COLUMN or groups * columns.states[candidate] <= most_groups(columns)
 
 
 @inner_kernel
@@ -65,58 +64,43 @@ def surprise(without: Floats, added: Floats) -> float:
 
 
 @kernel
-def weigh_columns(fitter: Fitter, node: int, parents: Ints, others: Ints) -> Floats:
-    """A row for each parent, and then for each other column, given the node's other parents.
+def fit_families(fitter: Fitter, node: int, families: Ints, fixed: int, candidates: Ints) -> Floats:
+    """`fit_with_each` for each row of parents, in which NO_COLUMN is passed over.
 
-    It holds the deviance that it explains beyond chance, its `surprise`, and the score it gains.
-    All are 0 for a column that cannot join.
+    A fit is NaN if a column after the first `fixed` may not join. As each kernel that Python calls
+    is compiled with all that it calls, this one serves every need but selection.
     """
-    columns, count = fitter.columns, len(parents)
-    groups, places = count_groups(columns, parents), np.empty(len(others), np.int64)
-    pool, size = np.full(len(others) + 1, NO_COLUMN, np.int32), 0
-    for place, column in enumerate(others):
-        if may_join(columns, node, groups, column):
-            pool[size], places[size] = column, count + place
-            size += 1
-    fits, less = np.empty((size + 1, 3)), np.empty((1, 3))
-    weights, rest = np.zeros((count + len(others), 3)), np.empty(count, np.int32)
-    for place in range(count):
-        rest[place] = parents[place]
-    fit_with_each(fitter, node, rest, pool[: size + 1], fits)
-    for index in range(size):
-        _compare(fits[size], fits[index], fitter.score.penalty, weights[places[index]])
-    for place in range(count):
-        rest[0], rest[place] = rest[place], rest[0]
-        fit_with_each(fitter, node, rest[1:], pool[size : size + 1], less)
-        _compare(less[0], fits[size], fitter.score.penalty, weights[place])
-    return weights
-
-
-@inner_kernel
-def _compare(without: Floats, added: Floats, penalty: float, weights: Floats) -> None:
-    by_chance = max(added[PARAMETERS] - without[PARAMETERS] - 1, 0.0)
-    weights[SCORE_GAINED] = without[SCORE] - added[SCORE]
-    # A parent can also gain by saving parameters, as the groups then share their weights.
-    least = max(weights[SCORE_GAINED] + penalty, 0.0)
-    weights[EXPLAINED] = max(without[DEVIANCE] - added[DEVIANCE] - by_chance, least)
-    weights[SURPRISE] = max(surprise(without, added), least)
+    columns, size = fitter.columns, len(candidates)
+    fits, found = np.full((len(families), size, 3), math.nan), np.empty((size, 3))
+    parents, tried = np.empty(families.shape[1], np.int32), np.empty((2, size), np.int32)
+    for family in range(len(families)):
+        count, joining, is_possible = 0, 0, True
+        for place in range(len(parents)):
+            column, groups = families[family, place], count_groups(columns, parents[:count])
+            is_possible &= place < fixed or may_join(columns, node, groups, column)
+            parents[count] = column
+            count += column != NO_COLUMN
+        groups = count_groups(columns, parents[:count])
+        for place in range(size if is_possible else 0):
+            tried[0, joining], tried[1, joining] = candidates[place], place
+            joining += may_join(columns, node, groups, candidates[place])
+        fit_with_each(fitter, node, parents[:count], tried[0][:joining], found)
+        for index in range(joining):
+            for part in range(3):
+                fits[family, tried[1, index], part] = found[index, part]
+    return fits
 
 
 @kernel
-def score_sets(fitter: Fitter, node: int, sets: Ints, required: int) -> Floats:
-    """The node's score with each set of parents, given as bits; infinite if it is too large."""
-    columns, scores, fits = fitter.columns, np.full(len(sets), math.inf), np.empty((1, 3))
-    parents, nothing = np.empty(len(columns.states), np.int32), np.full(1, NO_COLUMN, np.int32)
-    for index, bits in enumerate(sets):
-        count, is_possible = 0, True
-        for part in (bits & required, bits & ~required):
-            for column in range(len(parents) - 1):
-                if is_possible and part >> column & 1:
-                    groups = count_groups(columns, parents[:count])
-                    is_possible = part == bits & required or may_join(columns, node, groups, column)
-                    parents[count] = column
-                    count += 1
-        if is_possible:
-            fit_with_each(fitter, node, parents[:count], nothing, fits)
-            scores[index] = fits[0, SCORE]
-    return scores
+def compare_fits(withouts: Floats, withs: Floats, penalty: float, weights: Floats) -> None:
+    """For pairs of fits: the deviance explained beyond chance, `surprise`, and the score gained."""
+    for index in range(len(withs)):
+        without, added = withouts[index], withs[index]
+        gained = without[SCORE] - added[SCORE]
+        if math.isnan(gained):
+            continue
+        by_chance = max(added[PARAMETERS] - without[PARAMETERS] - 1, 0.0)
+        # A parent can also gain by saving parameters, as the groups then share their weights.
+        least = max(gained + penalty, 0.0)
+        weights[0, index] = max(without[DEVIANCE] - added[DEVIANCE] - by_chance, least)
+        weights[1, index], weights[2, index] = max(surprise(without, added), least), gained

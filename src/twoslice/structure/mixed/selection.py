@@ -56,6 +56,7 @@ class Selection(NamedTuple):
     fits: Floats
     missed_fits: Floats
     stop: Bools
+    most_passes: int  # over all candidates
 
 
 def empty_memo(columns: int) -> Memo:
@@ -67,7 +68,7 @@ def empty_memo(columns: int) -> Memo:
 def empty_selection(fitter: Fitter, memo: Memo, candidates: int) -> Selection:
     improves = np.zeros(candidates, bool)
     lists, fits = np.empty((6, candidates + 1), np.int32), np.empty((2, candidates + 1, 3))
-    return Selection._make([fitter, memo, improves, *lists, *fits, stop_flag()])
+    return Selection._make([fitter, memo, improves, *lists, *fits, stop_flag(), MOST_CHANGES])
 
 
 @kernel
@@ -84,14 +85,15 @@ def select_mixed(
     """As `select`, with `chosen` as places in `listed`. It sets `improves` for those `watched`."""
     count = _within_limits(node, listed, chosen, count, fixed, work)
     size, is_whole = count - count, False  # for a literal 0, numba would compile its callees again
-    changes = 0
+    changes = passes = 0
     while True:
         size, value, added, dropped = _best_change(
             node, listed, allowed, chosen[:count], fixed, size, work
         )
         is_settled = added == NOBODY and dropped == NOBODY
         changes += not is_settled
-        if (is_settled and is_whole) or changes > MOST_CHANGES or work.stop[0]:
+        is_done = is_settled and (is_whole or passes == work.most_passes)
+        if is_done or changes > MOST_CHANGES or work.stop[0]:
             return count, value
         if dropped != NOBODY:
             count -= 1
@@ -101,7 +103,7 @@ def select_mixed(
             count += 1
         is_whole = is_settled
         if is_whole:
-            size = 0
+            size, passes = 0, passes + 1
             for candidate in range(len(listed)):
                 work.improves[candidate], work.pool[size] = False, candidate
                 size += watched[candidate]
