@@ -110,6 +110,15 @@ def test_a_family_with_more_groups_than_the_search_allows_scores_as_its_twin(nod
     assert scorer.weigh_columns(5, parents).score_gained[4] == pytest.approx(without - whole)
 
 
+def test_a_set_that_makes_too_many_groups_has_no_score():
+    states = np.array([9] * 7 + [0])
+    table = np.random.default_rng(0).integers(9, size=(300, 8)).astype(float)
+    members = np.tri(8, k=-1, dtype=bool)
+    wanted = np.tile(states == 0, (8, 1))
+    scores = mixed_scorer(table, states, 300).score_sets(members, wanted, np.zeros((8, 8), bool))
+    assert np.isfinite(scores[:, 7]).tolist() == [True] * 3 + [False] * 5
+
+
 def test_the_likelihood_and_the_bic_are_pgmpys():
     from pgmpy.structure_score import BIC, LogLikelihood
 

@@ -84,7 +84,8 @@ def fit_families(fitter: Fitter, node: int, families: Ints, fixed: int, candidat
         for place in range(size if is_possible else 0):
             tried[0, joining], tried[1, joining] = candidates[place], place
             joining += may_join(columns, node, groups, candidates[place])
-        fit_with_each(fitter, node, parents[:count], tried[0][:joining], found)
+        if joining:  # or else the parents may not fit in the workspace
+            fit_with_each(fitter, node, parents[:count], tried[0][:joining], found)
         for index in range(joining):
             for part in range(3):
                 fits[family, tried[1, index], part] = found[index, part]
