@@ -23,6 +23,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from twoslice.compute.memory import rare_collection
 from twoslice.errors import each_warning_once
 
 MOST_SECONDS_INTERPRETED = 5.0  # of processor time, in all of a process's jobs together
@@ -64,7 +65,7 @@ _seconds_interpreted = 0.0
 
 def run_job(work: Callable[[], Result], is_small: bool = True) -> Result:
     """Run `work` as a job. One that `is_small` may run twice, so it must not change its input."""
-    with each_warning_once():
+    with each_warning_once(), rare_collection():
         if is_small and not os.environ.get("TWOSLICE_COMPILE") and _is_worth_interpreting(0):
             with suppress(Stopped):
                 return _attempt(work, JobAttempt(may_interpret=True))

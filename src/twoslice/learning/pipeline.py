@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import one_blas_thread, run_job
-from twoslice.compute.memory import rare_collection
 from twoslice.data.sequences import read_sequences
 from twoslice.data.table import Data, Layout, source_name
 from twoslice.errors import at, listing, option, warn
@@ -112,7 +111,6 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
 
 
 @one_blas_thread()
-@rare_collection()
 def learn_network(
     raw: Design, request: Request, learner: Learner, taken: set[str], until: float
 ) -> Outcome:
