@@ -12,6 +12,8 @@ SPEED_CASES = {
     "hidden": ["decoding", "em", "shapes"],
     "parallelism": ["parallelism"],
 }
+# A job on a neighbouring core slows Python more than it slows a matrix product, and so moves a ratio.
+TIMED_ALONE = {"networks", "words", "parallelism", "first.forecasting.ETTh1.learn", *SPEED_CASES["hidden"]}
 SPEED_SECTIONS = {"speed", "scaling", "beam_speed", "shapes", "unlabelled"}
 
 
@@ -29,7 +31,7 @@ rule time_speed:
     resources:
         mem_mb=speed_memory,
         runtime=45,
-        real_cores=lambda wildcards: CORES if wildcards.case == "parallelism" else 1,
+        real_cores=lambda wildcards: CORES if wildcards.case in TIMED_ALONE else 1,
     params:
         data=f"{OUT}/data",
         settings=BENCHMARKS.model_dump(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+from scipy.linalg.lapack import dtbtrs
 from scipy.sparse import csr_array
 
 from twoslice.compute import Bools, Floats, by_columns
@@ -70,9 +70,9 @@ def blame_of(residuals: Floats, is_numeric: Bools) -> Floats:
     sizes = abs(residuals := np.vstack([np.nan * is_numeric, residuals]))
     tamed = np.minimum(sizes, OUTLIER * (1 + np.log(np.fmax(sizes / OUTLIER, 1))))
     moments = np.copysign(np.fmax(tamed, 0), residuals) * is_numeric, np.nan_to_num(tamed**2, nan=1)
-    means, squares = (
-        pd.DataFrame(m).ewm(alpha=SMOOTHING, adjust=False).mean().to_numpy() for m in moments
-    )
+    band = np.tile([[1], [SMOOTHING - 1]], len(residuals))  # an exponential average, as equations
+    weights = np.where(np.arange(len(residuals)), SMOOTHING, 1)[:, None]
+    means, squares = (dtbtrs(band, weights * each, "L", diag="U")[0] for each in moments)
     variances = np.maximum(squares - means**2, 1)
     blame = np.fmax(sizes, np.sqrt(WINDOW * (means**2 + (variances - 1 - np.log(variances)))))
     return np.array([blame, np.sqrt(WINDOW) * abs(means)])[:, 1:]

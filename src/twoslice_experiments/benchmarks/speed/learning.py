@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from twoslice.api.learn import learn
+from twoslice_experiments.benchmarks.categorical_ours import OURS
 from twoslice_experiments.benchmarks.categorical_peers import PEERS
 from twoslice_experiments.benchmarks.speed.measuring import Rows, beside, in_turns
 from twoslice_experiments.config import Benchmarks
@@ -34,14 +35,15 @@ def words(settings: Benchmarks) -> Rows:
             for kind in ("mixed", "categorical")
         ]
         calls = (partial(learn, instance.table(), threads=1) for instance in both)
-        searches = (PEERS[name](both[0]) for name in TABU_SEARCHES)
-        mixed, categorical = in_turns(settings.speed.repetitions, *calls)
-        peer = min(in_turns(1, *searches), key=lambda cost: cost.seconds)
-        yield beside(mixed, peer) | {
-            "job": network,
-            "variables": len(both[0].states),
-            "plain_seconds": categorical.seconds,
-            "f1_adjacent": score_edges(mixed.result.edges.query("lag < 2"), both[0].coded)[
-                "f1_adjacent"
-            ],
-        }
+        costs = in_turns(settings.speed.repetitions, *map(OURS["search"], both), *calls)
+        searches = in_turns(1, *(PEERS[name](both[0]) for name in TABU_SEARCHES))
+        peer = min(searches, key=lambda cost: cost.seconds)
+        scores = score_edges(costs[2].result.edges.query("lag < 2"), both[0].coded)
+        for method, (mixed, categorical) in {"search": costs[:2], "learn": costs[2:]}.items():
+            yield beside(mixed, peer) | {
+                "job": network,
+                "method": method,
+                "variables": len(both[0].states),
+                "plain_seconds": categorical.seconds,
+                "f1_adjacent": scores["f1_adjacent"] if method == "learn" else None,
+            }

@@ -96,12 +96,14 @@ def networks(runs: pd.DataFrame) -> ReportTable:
 
 def words(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
-        "The default of learn on a table that is half words and half numbers, on one thread. It "
-        "stands beside a table of words alone, and the quicker of pyAgrum's tabu searches with BIC "
-        "and BDeu. pyAgrum finds only the transition graph, and its loading is not timed.",
+        "A table that is half words and half numbers, on one thread. It stands beside a table of "
+        "words alone, and the quicker of pyAgrum's tabu searches with BIC and BDeu, whose loading "
+        "is not timed. search goes from the table to the transition graph, which is all that "
+        "pyAgrum finds. learn is the whole default, with its checks, initial graph and model.",
         _part(runs, "words"),
         job=("Network", 0),
         variables=("Variables", 0),
+        method=("Method", 0),
         **_against("pyAgrum (s)"),
         plain_seconds=("Words alone (s)", 3),
         ratio_plain=("× words alone", 2),
