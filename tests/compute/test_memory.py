@@ -70,6 +70,6 @@ def test_under_ulimit_the_command_gives_one_message(tmp_path, kibibytes, message
 
 @pytest.mark.parametrize("threshold", [0, 700])
 def test_learn_leaves_the_garbage_collector_as_it_was(threshold):
-    gc.set_threshold(threshold)
+    gc.set_threshold(threshold)  # a fixture restores it
     twoslice.learn(np.random.default_rng(0).standard_normal((100, 2)))
     assert (gc.isenabled(), gc.get_threshold()[0]) == (True, threshold)

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.series import learn, unrelated
+from support.series import learn, table, unrelated
+
+import twoslice
 
 HOURS = np.arange(6000)[:, None]
 
@@ -36,3 +38,15 @@ def test_a_day_whose_peak_wanders_has_a_whole_period():
 def test_other_periods_stay_as_they_are(true):
     season = sum(wave(period) * (2 if period < 100 else 1) for period in true)
     assert periods(season) == pytest.approx(true, rel=0.002)
+
+
+@pytest.mark.parametrize("options", [{}, {"auto": False, "period": 24}])
+def test_a_reading_that_is_taken_once_a_day_gets_no_season(options):
+    rng, hours = np.random.default_rng(1), np.arange(2400)
+    values = rng.normal([10, 0], 1, (2400, 2))
+    values[hours % 24 != 6, 0] = np.nan
+    values[:, 1] += 3 * np.sin(2 * np.pi * hours / 24)
+    learned, _ = learn(table(values), **options)
+    means = twoslice.forecast(learned.model, table(values), 24).steps.mean_x0
+    assert learned.options["period"] == [24]
+    assert abs(means - 10).max() < 1

@@ -13,7 +13,13 @@ SPEED_CASES = {
     "parallelism": ["parallelism"],
 }
 # A job on a neighbouring core slows Python more than it slows a matrix product, and so moves a ratio.
-TIMED_ALONE = {"networks", "words", "parallelism", "first.forecasting.ETTh1.learn", *SPEED_CASES["hidden"]}
+TIMED_ALONE = {
+    "networks",
+    "words",
+    "parallelism",
+    "first.forecasting.ETTh1.learn",
+    *SPEED_CASES["hidden"],
+}
 SPEED_SECTIONS = {"speed", "scaling", "beam_speed", "shapes", "unlabelled"}
 
 

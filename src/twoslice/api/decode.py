@@ -39,9 +39,7 @@ class Decoded:
     accuracy: float | None
     _model: Model = field(repr=False)
     _readings: Floats = field(repr=False)  # as in `Evidence`, row by row with `steps`
-    _labels: Floats = field(
-        repr=False
-    )  # the class column likewise; none if it is absent, or evidence
+    _labels: Floats = field(repr=False)  # likewise, as from `class_column`
     _follows_gap: Bools = field(repr=False)
 
     def plot(self, variables: Names = None, *, sequence: object = None) -> "Figure":

@@ -101,7 +101,7 @@ def decode_table(
 
 
 def class_column(evidence: Evidence) -> Floats:
-    """The state's number in each row, or NaN, where the table has labels that are not evidence."""
+    """Each row's state number, or NaN. It is empty if there are no labels, or they are evidence."""
     model, table = evidence.model, evidence.sequences.table
     if not (name := model.class_variable) or name not in table.frame or evidence.known_labels:
         return np.empty(0)
@@ -274,7 +274,8 @@ def _step_table(evidence: Evidence, rows: _Rows, columns: dict[str, int]) -> pd.
 def _sequence_table(evidence: Evidence, outcomes: Sequence[_Outcome]) -> pd.DataFrame:
     first_rows = evidence.sequences.starts
     table: dict[str, Any] = {"sequence": evidence.labels, "steps": np.diff(first_rows)}
-    table |= zip(_Outcome._fields[:-2], map(list, zip(*outcomes, strict=True)), strict=False)
+    table |= zip(_Outcome._fields, map(list, zip(*outcomes, strict=True)), strict=True)
+    del table["warnings"], table["outliers"]
     if evidence.model.scales_of(evidence.model.variables):
         log_jacobians = np.add.reduceat(evidence.log_jacobians, first_rows[:-1])
         table |= {name: log_jacobians + table[name] for name in ("log_joint", "log_evidence")}

@@ -41,7 +41,7 @@ def _pass_on(values: Floats, arcs: Ints, weights: Floats, preceding: Ints) -> No
         for arc in range(len(arcs)):
             source, target, lag = arcs[arc, 0], arcs[arc, 1], arcs[arc, 2]
             if lag <= preceding[step]:
-                effects = values[step, target]
+                effects = values[step, target]  # a loop over these would be slow in plain Python
                 effects += weights[arc] * values[step - lag, source]
 
 

@@ -13,9 +13,10 @@ from scipy.linalg.lapack import dtbtrs
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import eigsh
 
-from twoslice.compute import Floats, Ints, progress_bar
+from twoslice.compute import Floats, Ints, progress_bar, spans
 from twoslice.compute.draws import generator
 from twoslice.compute.jobs import check_stop
+from twoslice.compute.threads import BLOCK_COLUMNS
 from twoslice.learning.design import Design, factor_lags
 from twoslice.learning.learner import Learner
 from twoslice.learning.options import MOST_FACTORS
@@ -27,6 +28,7 @@ from twoslice.structure.search import search
 
 # For each of two starts: steps of EM at most, before each search and after the last. After a light
 # start, edges may keep what is a factor's. After a thorough one, a factor may keep an edge's.
+# The second goes on only while it is the better, which it is at once where the first is stuck.
 SCHEDULES = (2, 4, 6, 8, 10, 12, 12, 12), (14, 12, 12, 12, 12, 12, 12)
 DRAWN_ROWS, MOST_DRAWS = 8000, 50  # to estimate the posterior covariance
 LAGGED_LOADING = 2.0  # its cost, as in the AIC: most are 0, and should only not be rewarded
@@ -53,7 +55,7 @@ class Potential(NamedTuple):
 
 
 class FactorSample:
-    """A design's standardised numbers, as EM needs them: in products with a few series.
+    """A design's standardised columns, as EM needs them. `cells` has shape (columns, rows).
 
     Steps are numbered by their place in `design.present`.
     """
@@ -68,28 +70,27 @@ class FactorSample:
         self.targets = design.past + np.flatnonzero(design.responds)
         is_row = np.isin(design.present, design.rows)
         self.rows, self.others = np.flatnonzero(is_row), np.flatnonzero(~is_row)
-        self.first_values = (
-            design.values[design.present[~is_row]] - design.centres
-        ) / design.scales
-        self.cells = design.cells(np.arange(design.size)) - correlations.means[:, None]
-        self.cells /= np.where(correlations.deviations > 0, correlations.deviations, np.inf)[
-            :, None
-        ]
+        firsts = design.values[design.present[~is_row]]
+        self.first_values = (firsts - design.centres) / design.scales
         marks = _moving_labels(labelled, dag).T
         marks -= marks.mean(axis=1, keepdims=True)
         self._contrasts = shared_parts(marks, marks @ marks.T)  # orthonormal
-        self.label_parts = self._contrasts @ self.cells.T / np.sqrt(len(design.rows))
-        self.cells -= self.label_parts.T * np.sqrt(len(design.rows)) @ self._contrasts
+        deviations = np.where(correlations.deviations > 0, correlations.deviations, np.inf)
+        self.cells = np.empty((design.size, len(design.rows)))
+        self.label_parts = np.empty((len(self._contrasts), design.size))
+        for part in spans(0, design.size, BLOCK_COLUMNS):
+            cells = design.cells(np.r_[part]) - correlations.means[part, None]
+            cells /= deviations[part, None]
+            self.cells[part] = self.centred(cells)
+            self.label_parts[:, part] = self._contrasts @ cells.T / np.sqrt(len(design.rows))
         self._lagged_rows = self.rows - np.array(self.lags)[:, None]
 
     def centred(self, series: Floats) -> Floats:
         """Shape (series, rows), less what a constant and the labels explain, as `cells` are."""
         series = series - series.mean(axis=1, keepdims=True)
-        return (
-            series - series @ self._contrasts.T @ self._contrasts
-            if self._contrasts.size
-            else series
-        )
+        if len(self._contrasts):
+            series -= series @ self._contrasts.T @ self._contrasts
+        return series
 
     def lagged(self, series: Floats) -> Floats:
         """From shape (steps, factors, ...) to (factor lags × factors, all else × rows)."""

@@ -65,9 +65,9 @@ class Fit:
         """What the judge last found, by the rows held out. The best fit meets many rivals."""
         return {}
 
-    def refit(self, design: Design, dag: Pdag, threads: int = 1) -> SliceFit:
+    def refit(self, design: Design, dag: Pdag) -> SliceFit:
         """To some of its design's rows, curves and all."""
-        return fit_dag(self.bender.refitted(design, dag), dag, threads)
+        return fit_dag(self.bender.refitted(design, dag), dag)
 
 
 def fit_choices(

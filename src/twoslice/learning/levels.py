@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
-from scipy.sparse import csc_array
+from scipy.linalg import eigh, pinvh
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.compute.draws import generator
@@ -15,11 +14,13 @@ from twoslice.learning.design import Design
 from twoslice.learning.drivers import constant_drivers
 from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.learner import Learner
+from twoslice.learning.sums import group_sums
 from twoslice.model.conditional import ZERO, Conditional, Parent
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Pdag
 from twoslice.structure.search import select_parents
 
+ROUNDING = 1e-12  # the share of a sum that may be left when all its terms are taken out again
 LEAST_SEQUENCES = 5  # to show what a constant driver does
 LEAST_VARIANCE = 0.01  # of a level, as a share of the variance of its estimate
 LONG = 200  # steps, from which a sequence's level is known well enough
@@ -154,14 +155,9 @@ def slopes_on(design: Design, terms: Floats, levels: bool) -> Floats:
         sums = group_sums(lost, groups[holes])
         counts = np.bincount(groups, ~holes)[: len(sums), None].clip(1)
         left = gram - lost.T @ lost - sums.T @ (sums / counts)
-        slopes[:, variable] = np.linalg.pinv(left, 1e-10, hermitian=True) @ slopes[:, variable]
+        inverse = pinvh(left, atol=ROUNDING * gram.max(initial=0), rtol=1e-10)
+        slopes[:, variable] = inverse @ slopes[:, variable]
     return slopes
-
-
-def group_sums(values: Floats, groups: Ints, count: int = 0) -> Floats:
-    """Of the rows, for at least `count` groups. numpy's `reduceat` takes ten times as long."""
-    shape = max(count, groups.max(initial=0) + 1), len(groups)
-    return csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), shape) @ values
 
 
 def within(values: Floats, groups: Ints) -> Floats:

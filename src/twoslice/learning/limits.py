@@ -57,7 +57,7 @@ def memory_needed(
     matrices = MATRICES[method] + 2 * bool(choices.factors) + 2 * choices.curves
     band = 3 * choices.factors**2 * (min(max(choices.lags, default=1), FACTOR_REACH) + 1)
     copies = slices * (MIXED_COPIES if has_labels else 1) + 1 + changed
-    copies += slices * CURVED_COPIES * choices.curves
+    copies += slices * (CURVED_COPIES * choices.curves + bool(choices.factors))
     return matrices * matrix_bytes(columns) + by_class + 8 * rows * (copies * variables + band)
 
 

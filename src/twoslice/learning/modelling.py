@@ -41,7 +41,7 @@ class Modeller(NamedTuple):
             doubt = replace(doubt, weights=doubt.weights | weights)
 
         def plainly(whole: SliceFit, rows: Ints) -> SliceFit:
-            return fit.refit(replace(whole.design, rows=rows), whole.dag, learner.threads)
+            return fit.refit(replace(whole.design, rows=rows), whole.dag)
 
         def refit(rows: Ints) -> SliceFit:
             plain = plainly(graph[1], rows)

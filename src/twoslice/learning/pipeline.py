@@ -47,7 +47,8 @@ from twoslice.structure.rules import Graph
 from twoslice.structure.scores import MOST_MIXED_PARENTS
 
 LEAST_FIRST_ROWS_PER_CLASS = 20
-FEW_CELLS = 20_000  # in so few, faint lags can escape their check, and compiling may not pay
+FEW_CELLS = 20_000  # in so few, faint lags can escape their check
+INTERPRETED_CELLS = 20_000  # with more, plain Python would seldom finish before the compiler
 STRONG = 0.5  # a correlation that any useful amount of data should show
 
 
@@ -107,7 +108,7 @@ def learn_from(data: Data, layout: Layout, request: Request, learner: Learner) -
         work = partial(learn_network, raw, request, learner, taken, until)
         # BLAS is limited here and in the job: some limits hold for a thread, some for a process.
         with one_blas_thread():
-            return run_job(work, is_small=raw.values.size <= FEW_CELLS)
+            return run_job(work, is_small=raw.values.size <= INTERPRETED_CELLS)
 
 
 @one_blas_thread()

@@ -12,7 +12,6 @@ from twoslice.learning.families import fit_dag
 from twoslice.learning.graphs import orient
 from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
-from twoslice.learning.levels import group_sums
 from twoslice.learning.noise import (
     direct_by_noise,
     drop_fragile,
@@ -20,6 +19,7 @@ from twoslice.learning.noise import (
     innovation_shapes,
     looks_gaussian,
 )
+from twoslice.learning.sums import group_sums
 from twoslice.structure.correlations import Correlations
 from twoslice.structure.numeric import numeric_scorer
 from twoslice.structure.pdag import Edge, Pdag

@@ -11,7 +11,7 @@ from twoslice.learning.cleaning import SPIKE, Cleaned
 from twoslice.learning.design import Design
 from twoslice.learning.dynamics import respond
 from twoslice.learning.held_out_errors import HeldOutErrors
-from twoslice.learning.levels import group_sums
+from twoslice.learning.sums import group_sums
 from twoslice.model.doubt import COVERAGES, HORIZONS, half_width, relative_moves, rounded, shrunk
 from twoslice.model.scales import Scale
 

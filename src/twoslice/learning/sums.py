@@ -5,6 +5,7 @@ discrete columns, and groups are numbered as a conditional's rows are.
 """
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from twoslice.compute import Floats, Ints, kernel, parallel_map, spans, unsigned
 from twoslice.data.categories import UNLABELLED
@@ -23,6 +24,12 @@ def state_counts(design: Design, discrete: Ints) -> Ints:
 def group_numbers(design: Design, discrete: Ints) -> Ints:
     """Each row's group."""
     return _strides(design, discrete) @ design.cells(discrete).astype(np.int64)
+
+
+def group_sums(values: Floats, groups: Ints, count: int = 0) -> Floats:
+    """Of the rows, for at least `count` groups. numpy's `reduceat` takes ten times as long."""
+    shape = max(count, groups.max(initial=0) + 1), len(groups)
+    return csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), shape) @ values
 
 
 def count_states(design: Design, discrete_parents: Ints, node: int) -> Floats:

@@ -7,7 +7,7 @@ most with its residual. The order is annealed without products, which each scan 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +68,7 @@ def curved_scorer(
     def product(pair: Shape) -> Floats:
         return standardised(treat(readings[[*pair]].prod(axis=0, keepdims=True, dtype=float)))[0]
 
-    @cache
+    @lru_cache(KEPT_PRODUCTS * MOST_MIXED_PARENTS)
     def across(pair: Shape, column: int) -> Floats:
         return terms[column].astype(float) @ product(pair)
 

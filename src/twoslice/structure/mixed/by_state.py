@@ -28,6 +28,7 @@ FEW_ROWS = 4
 # Costs, in those of one sum in one lane of a scan: to fetch a number, to sort by a label, for one
 # sum along the rows, and for a scan to start one across them.
 FETCH, SORT, ALONG, ACROSS = 8, 60, 2, 24
+MOST_PRODUCTS = 36  # that a scan of labels keeps for each row: those of six numeric parents
 MOST_SCANNED = 2**19  # sums
 
 
@@ -63,7 +64,7 @@ def empty_summing(columns: Columns, most_parents: int, groups: int, split: int) 
         np.empty(most_parents + 1, np.int32),
         empty_grouped(rows, most_parents, width, groups),
         empty_grouped(rows, most_parents + 1, width, split),
-        np.empty((size, rows), np.int64),
+        np.empty((min(size, MOST_PRODUCTS), rows), np.int64),
         np.empty(min(groups * width * columns.by_row.shape[1], MOST_SCANNED), np.int64),
         np.empty(min(groups * size * columns.indicators.shape[1], MOST_SCANNED), np.int64),
         Solving(rows, columns.variance, np.empty(split * size), *np.empty((2, size))),
@@ -90,6 +91,7 @@ def fit_by_state(
     size = triangle(width)
     scans_numbers = _pays(numbers, FETCH, columns.by_row, groups, width + 1, work.with_numbers)
     scans_labels = _pays(labels, SORT, columns.indicators, groups, size, work.with_labels)
+    scans_labels &= size <= len(work.products)
     if groups > 1 or scans_labels:
         sum_family(columns, parents, places, family)
     if scans_numbers:

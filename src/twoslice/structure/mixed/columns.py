@@ -20,7 +20,7 @@ LANES = 8  # the tables that are read across are padded to a multiple of this
 
 
 class Columns(NamedTuple):
-    """The numbers are whole, with mean 0, so their sums are exact and do not depend on order."""
+    """The numbers are whole, with mean 0, so their sums by group do not depend on the order."""
 
     states: Ints  # (columns + 1,): 0 if numeric
     places: Ints  # (columns + 1,): each one's row in `numbers`, or in `labels` and `marks`

@@ -62,12 +62,14 @@ def em(settings: Benchmarks) -> Rows:
 def shapes(settings: Benchmarks) -> Rows:
     steps, gap = settings.shapes.steps, settings.shapes.gap
     season, whole = inputs.season(gap + 2 * AROUND_GAP, 0).arguments
+    brief = whole[: min(gap, AROUND_GAP) + 2 * AROUND_GAP]
     short = simulate(season, SHORT, steps // SHORT)[["sequence", *whole]]
     wide, readings = inputs.hmm(steps, 40, states=12).arguments
     many, full = inputs.hmm(steps, 20, states=100).arguments
     cases = {
         "online": (wide, readings, readings),
         "gap": (season, whole.drop(whole.index[AROUND_GAP:-AROUND_GAP]), whole),
+        "brief gap": (season, brief.drop(brief.index[AROUND_GAP:-AROUND_GAP]), brief),
         "short": (season, short, inputs.season(len(short), 0).table),
         "empty": (many, inputs.with_empty_cells(full), full),
     }

@@ -61,10 +61,11 @@ def _hmm_fitting(given: Given) -> Work:
     history = np.array(peer.fit(values).monitor_.history)
     iterations = max(int(np.argmax(history >= min(ours, history[-1]) - NEAR)), 1)
 
-    def work(kind: str) -> Any:
-        return as_hmmlearn(start, kind, iterations).fit(values)
+    def work(kind: str, layout: Floats) -> Any:
+        return as_hmmlearn(start, kind, iterations).fit(layout)
 
-    return _quickest([partial(work, kind) for kind in IMPLEMENTATIONS])
+    ways = product(IMPLEMENTATIONS, (values, np.asfortranarray(values)))
+    return _quickest([partial(work, *way) for way in ways])
 
 
 def _autoregression(given: Given) -> Work:

@@ -25,7 +25,9 @@ def jobs(runs: pd.DataFrame) -> ReportTable:
     commands = runs.reindex(columns=["command_seconds", "reading_seconds"])
     return plain_table(
         "Each job on one thread, beside a peer or a floor: medians over turns that alternate. A "
-        "ratio is our seconds over the other's. A command is a new process, which reads files and "
+        "ratio is our seconds over the other's. The VAR and T² only multiply by dense matrices of "
+        "the table's width: they fit and filter nothing, and among many variables they are no "
+        "floor for a sparse model. A command is timed once, as a new process that reads files and "
         "writes tables and a picture. Its floor is a process that reads the same table with "
         "pandas, and then the other's seconds.",
         runs.assign(
@@ -162,8 +164,8 @@ def em(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         "A whole fit of a Gaussian HMM, named by its states and sensors, from one poor start on "
         "one thread: medians over turns that alternate. hmmlearn has the quicker of its two "
-        "implementations, and stops as soon as it is within 0.01 nats of the lower of the two "
-        "final log-likelihoods. The lead is ours less the one at which it stops.",
+        "implementations and array layouts, and stops as soon as it is within 0.01 nats of the "
+        "lower of the two final log-likelihoods. The lead is ours less the one at which it stops.",
         _part(runs, "em"),
         job=("Model", 0),
         rows=("Steps", 0),
@@ -176,7 +178,7 @@ def shapes(runs: pd.DataFrame) -> ReportTable:
     return plain_table(
         "A whole decode by beam on one thread, beside a plain case of as many steps: medians over "
         "turns that alternate. online: 12 classes and 40 readings, beside offline decoding of the "
-        "same table. gap: the season model with all but the first and last 100 steps skipped, "
+        "same table. A gap: the season model with all but the first and last 100 steps skipped, "
         "beside the same with none skipped. short: the season model in sequences of 3 steps, "
         "beside one sequence. empty: 100 classes and 20 readings with 5% of cells empty, beside "
         "the same with none empty.",
