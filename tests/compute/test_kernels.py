@@ -19,7 +19,7 @@ from support.series import common_cause
 
 import twoslice
 from twoslice.compute.jobs import MOST_SECONDS_INTERPRETED
-from twoslice.compute.kernels import Kernel, inner_kernel
+from twoslice.compute.kernels import Kernel, inner_kernel, large_inner_kernel
 from twoslice_experiments.benchmarks.hmm import gaussian_hmm
 from twoslice_experiments.decoding.trials import paper_model
 from twoslice_experiments.structure.instances import generate
@@ -242,6 +242,16 @@ def doubled(value):
     return 2 * value
 
 
+@large_inner_kernel
+def tripled(value):
+    return 3 * value
+
+
+@inner_kernel
+def through_a_large_one(value):
+    return tripled(value)
+
+
 def test_an_inner_kernel_is_assembled_only_within_its_caller(monkeypatch):
     """This leans on numba's private methods. Were they renamed, compiling would be slower."""
     assembled, assemble = [], JITCodeLibrary._finalize_specific
@@ -255,3 +265,14 @@ def test_an_inner_kernel_is_assembled_only_within_its_caller(monkeypatch):
     assert Kernel(caller)(3) == 7
     assert any("caller" in name for name in assembled)
     assert not any("doubled" in name for name in assembled)
+
+
+def test_a_large_inner_kernel_is_not_inlined_with_its_caller():
+    def caller(value):
+        return through_a_large_one(value) + 1
+
+    assert Kernel(caller)(3) == 10
+    for callee, is_inlined in ((through_a_large_one, True), (tripled, False)):
+        (compiled,) = callee.linked.overloads.values()
+        function = compiled.library.get_function(compiled.fndesc.mangled_name)
+        assert (b"alwaysinline" in b" ".join(function.attributes)) == is_inlined

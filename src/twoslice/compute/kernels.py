@@ -80,7 +80,8 @@ class Kernel:
     def linked(self) -> Any:
         """For other kernels to call. Only the outermost is optimised, assembled and cached."""
         linking = {"cache": False, "nogil": False, "no_cpython_wrapper": True}
-        return self._dispatcher(self.options | linking)
+        # Unless it is told, numba inlines all that an inlined kernel calls, however large.
+        return self._dispatcher({"forceinline": False} | self.options | linking)
 
     def _dispatcher(self, options: dict[str, object]) -> Any:
         from twoslice.compute.compiling import compile_on_call

@@ -276,9 +276,8 @@ def _sequence_table(evidence: Evidence, outcomes: Sequence[_Outcome]) -> pd.Data
     table: dict[str, Any] = {"sequence": evidence.labels, "steps": np.diff(first_rows)}
     table |= zip(_Outcome._fields, map(list, zip(*outcomes, strict=True)), strict=True)
     del table["warnings"], table["outliers"]
-    if evidence.model.scales_of(evidence.model.variables):
-        log_jacobians = np.add.reduceat(evidence.log_jacobians, first_rows[:-1])
-        table |= {name: log_jacobians + table[name] for name in ("log_joint", "log_evidence")}
+    log_jacobians = np.add.reduceat(evidence.log_jacobians, first_rows[:-1])
+    table |= {name: log_jacobians + table[name] for name in ("log_joint", "log_evidence")}
     return pd.DataFrame(table, copy=False)
 
 
