@@ -32,10 +32,13 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
                 f"the labels of {name!r} go round in {length} steps, so what they do cannot be "
                 f"told from {option('period', length)}; leave out one of the two"
             )
-    periods = _harmonics(design, choices)
+    cells = (hash(each.tobytes()) for each in (design.values, design.present, design.times))
+    key = choices.trend, choices.period, choices.levels, *design.names, *cells
+    periods, slopes = design.baselines.get(key) or (_harmonics(design, choices), None)
     terms = _terms(design.times, choices.trend, periods)
-    slopes = _slopes(design, terms, choices)
-    slopes[:, design.is_steady | ~design.is_numeric | design.is_counter] = 0
+    slopes = _slopes(design, terms, choices) if slopes is None else slopes
+    design.baselines[key] = periods, slopes
+    slopes = np.where(design.is_steady | ~design.is_numeric | design.is_counter, 0, slopes)
     values = design.values - terms @ slopes
     before, after = (pd.DataFrame(each, copy=False) for each in (design.values, values))
     explained = (after.std() <= ROUNDING * before.std()).to_numpy()

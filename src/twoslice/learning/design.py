@@ -1,6 +1,6 @@
 """The design matrix that learning works on: a row for each step, and a column for each lag."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, pairwise
@@ -90,6 +90,8 @@ class Design:
     # The least difference between two values of a reading, where regimes are looked for.
     resolutions: Mapping[str, float] = field(default_factory=dict)
     bends: Mapping[str, Bent] = field(default_factory=dict)  # in the transition
+    # The periods and slopes that `remove_baseline` has found, which most trials can use again.
+    baselines: dict[Hashable, tuple[list[float], Floats]] = field(default_factory=dict)
     filters: tuple[tuple[int, float], ...] = ()  # the lags and rates that took drift from `values`
     efficiency: float = 1  # what a row is worth, once trends, seasons and levels are estimated
     past_lags: tuple[int, ...] = ()  # of the readings, in rising order

@@ -8,6 +8,8 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from twoslice.compute import Floats
 from twoslice.errors import InputError
@@ -85,11 +87,15 @@ class Baseline(NamedTuple):
 
 def waves_at(times: Floats, periods: Sequence[float]) -> Floats:
     """Shape (times, 2 × periods): a cosine and a sine for each."""
-    lengths, waves = np.array(periods, float), np.ones((len(times), len(periods)), complex)
+    lengths = np.array(periods, float)
+
+    def turns(part: Floats) -> NDArray[np.complex128]:
+        places, distinct = pd.factorize(part, use_na_sentinel=False)
+        return np.exp(2j * np.pi * (distinct[:, None] % lengths / lengths)).take(places, axis=0)
+
     # Both parts of a time take few values, and a product is quicker than a cosine.
-    for part in (within := times % 64, times - within):
-        distinct, places = np.unique(part, return_inverse=True)
-        waves *= np.exp(2j * np.pi * (distinct[:, None] % lengths / lengths))[places]
+    waves = turns(blocks := np.floor(times / 64) * 64)
+    waves *= turns(times - blocks)
     return waves.view(float)
 
 

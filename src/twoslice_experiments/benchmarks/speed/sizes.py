@@ -10,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from numba.core.config import reload_config
+
 from twoslice.cli.app import app
 from twoslice.data.formats import write_table
 from twoslice.errors import InputError, nearest
@@ -81,6 +83,9 @@ def _shape(given: Given) -> dict[str, int | None]:
 
 @contextmanager
 def _among_files(given: Given, with_table: bool) -> Iterator[None]:
+    if kernels := os.environ.get("NUMBA_CACHE_DIR"):  # it must not move with the working folder
+        os.environ["NUMBA_CACHE_DIR"] = str(Path(kernels).absolute())
+        reload_config()
     with TemporaryDirectory() as folder, chdir(folder):
         if given.model:
             given.model.save(MODEL_FILE)
