@@ -34,7 +34,13 @@ def readings(table: pd.DataFrame) -> Floats:
 
 
 def _quickest(works: list[Work]) -> Work:
-    return min(works, key=lambda work: in_turns(1, work)[0].seconds)
+    def seconds(work: Work) -> float:
+        try:
+            return in_turns(1, work)[0].seconds
+        except ValueError:  # among many sensors, hmmlearn's scaled densities underflow
+            return np.inf
+
+    return min(works, key=seconds)
 
 
 def _correlations(given: Given) -> Work:
