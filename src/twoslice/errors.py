@@ -1,6 +1,7 @@
 """What users are told about their input, and the checks that all options share."""
 
 import shlex
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -8,10 +9,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from numbers import Integral, Real
+from traceback import walk_stack
+from types import FrameType
 from typing import Any
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 _WARNED: ContextVar[set[str] | None] = ContextVar("warned", default=None)
+_CALLER: ContextVar[FrameType | None] = ContextVar("caller", default=None)
 _HELD: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
@@ -31,16 +35,35 @@ def warn(message: str) -> None:
         if message in warned:
             return
         warned.add(message)
-    warnings.warn(message, ResultWarning, stacklevel=3)
+    caller = _caller()
+    place = caller.f_code.co_filename, caller.f_lineno, caller.f_globals.get("__name__", "")
+    shown = caller.f_globals.setdefault("__warningregistry__", {})
+    warnings.warn_explicit(message, ResultWarning, *place, shown)
+
+
+def _caller() -> FrameType:
+    """The user's frame that called the library. A job's threads do not have it on their stacks."""
+    stack = [
+        (frame, frame.f_globals.get("__name__", "")) for frame, _ in walk_stack(sys._getframe())
+    ]
+    caller = stack[-1][0]
+    for frame, module in reversed(stack):
+        if module.startswith("twoslice."):
+            break
+        if module not in ("contextlib", "functools"):  # whose decorators wrap our functions
+            caller = frame
+    return _CALLER.get() or caller
 
 
 @contextmanager
 def each_warning_once() -> Iterator[None]:
-    token = _WARNED.set(set())
+    """Also on the threads that take a copy of this context, and at the user's line there too."""
+    warned, caller = _WARNED.set(set()), _CALLER.set(_caller())
     try:
         yield
     finally:
-        _WARNED.reset(token)
+        _WARNED.reset(warned)
+        _CALLER.reset(caller)
 
 
 @contextmanager
