@@ -22,6 +22,7 @@ from twoslice.report.style import (
     labels_of,
     styled,
 )
+from twoslice.report.ticks import mark_times
 
 USUAL_READINGS, USUAL_HIDDEN = 4, 3
 MOST_STEPS = 20_000
@@ -70,7 +71,7 @@ def draw(
     if target:
         panels.name_panel(stack[0], labels_of(model.variables)[target] + _verdict(path, given))
         _draw_path(stack[0], path, len(model.discrete[target]))
-    panels.mark_times(stack[-1], dict(enumerate(steps.time.astype("str"))))
+    mark_times(stack[-1], steps.time)
     stack[-1].set_xlim(-0.5, len(steps) - 0.5)
     title = panels.name_sequence(sequences.sequence, index)
     if length > MOST_STEPS:

@@ -16,6 +16,7 @@ from twoslice.model.model import Model
 from twoslice.model.scales import Scale
 from twoslice.report import panels
 from twoslice.report.style import BLUE, RED, Picture, chosen_variables, styled
+from twoslice.report.ticks import mark_times
 
 USUAL_PANELS = 6
 LEAST_PAST, MOST_PAST, PAST_PER_STEP = 30, 300, 3
@@ -55,7 +56,7 @@ def draw(
         else:
             _draw_fan(panel, past[name], ahead, dict(model.scales_of([name])).get(0, Scale()))
         panel.plot(settings[name], **SET)
-    panels.mark_times(stack[-1], times | ahead.time.astype("str").to_dict())
+    mark_times(stack[-1], pd.concat([times, ahead.time]), evidence.sequences.clock.pattern)
     stack[-1].set_xlim(past.index[0] - 0.5, horizon + 0.5)
     title = f"{panels.name_sequence(sequences, index)}, and its forecast"
     picture.suptitle(title + panels.count_shown(model, names))
@@ -63,13 +64,12 @@ def draw(
     return picture
 
 
-def _last_steps(evidence: Evidence, index: int, count: int) -> tuple[pd.DataFrame, dict[int, str]]:
+def _last_steps(evidence: Evidence, index: int, count: int) -> tuple[pd.DataFrame, pd.Series]:
     """A sequence's last readings, and the times of those that are rows. The last step is 0."""
     readings, length = evidence.by_step(index, evidence.readings)[-count:], evidence.lengths[index]
     rows = slice(evidence.row_at(index, length - count), evidence.spans[index].stop)
-    times = evidence.sequences.times.iloc[rows].astype("str")
     past = pd.DataFrame(readings, range(1 - len(readings), 1), evidence.model.variables)
-    return past, dict(zip((evidence.steps[rows] + 1 - length).tolist(), times, strict=True))
+    return past, evidence.sequences.times.iloc[rows].set_axis(evidence.steps[rows] + 1 - length)
 
 
 def _most_telling(model: Model, past: pd.DataFrame, settings: pd.DataFrame) -> list[str]:

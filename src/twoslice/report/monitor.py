@@ -16,6 +16,7 @@ from twoslice.data.table import Names
 from twoslice.errors import counted
 from twoslice.report import panels
 from twoslice.report.style import BLUE, INK, RED, SKY, Picture, chosen_variables, labels_of, styled
+from twoslice.report.ticks import mark_times
 
 USUAL_SUSPECTS, MOST_SUSPECTS = 8, 60
 MOST_COLUMNS = 1000  # about the pixels across; a longer sequence shows the highest of each bin
@@ -58,7 +59,7 @@ def draw(
     shown = f"Who is to blame: {len(names)} of {counted(blame.shape[1], 'reading')}"
     note = " (* the blame rests on the direction of a link within the step)" if doubtful else ""
     panels.name_panel(below, shown + note)
-    panels.mark_times(below, dict(enumerate(steps.time.astype("str"))))
+    mark_times(below, steps.time.reset_index(drop=True))
     title = f"{steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit"
     if width > 1:
         title += f". Each point is the highest of {width:,} rows."

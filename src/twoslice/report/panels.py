@@ -9,15 +9,13 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from twoslice.compute import Bools, Floats
 from twoslice.errors import InputError, nearest
 from twoslice.model.model import Model
-from twoslice.report.style import INK, Picture, labels_of, text_size
+from twoslice.report.style import INK, Picture, labels_of
 
 WIDTH, PANEL_HEIGHT, LANE_HEIGHT, TITLE_HEIGHT = 11, 1.05, 0.26, 0.3  # inches
-TIME_LABELS_WIDTH = 450  # points, for all of them together; the rest is the space between them
 READING: Any = {"color": INK, "lw": 0.9}
 GAP: Any = {"color": INK, "lw": 1, "ls": "-."}
 CHANCE: Any = {"facecolor": "0.7", "lw": 0, "label": "Probability, 0 to 1"}
@@ -86,20 +84,6 @@ def name_sequence(labels: pd.Series, index: int) -> str:
     if len(labels) > 1:
         return f"Sequence {label} ({index + 1:,} of {len(labels):,})"
     return "The sequence" if label == "0" else f"Sequence {label}"  # 0 if the table named none
-
-
-def mark_times(panel: Axes, times: Mapping[int, str]) -> None:
-    """Label the axis at some of these steps."""
-    first, last = min(times), max(times)
-    width = max(text_size(times[step], 9)[0] for step in (first, last))
-    count = int(np.clip(TIME_LABELS_WIDTH // max(width, 1), 2, 10))
-    ticks = MaxNLocator(count, steps=[1, 2, 4, 5, 10], integer=True, min_n_ticks=1).tick_values(
-        first, last + 0.5
-    )
-    steps = [step for step in map(int, ticks) if step in times] or [last]
-    labels = labels_of(times[step] for step in steps)
-    panel.set_xticks(steps, [labels[times[step]] for step in steps])
-    panel.set_xlabel("Time")
 
 
 def mark_gaps(stack: Sequence[Axes], follows_gap: Bools) -> list[Artist]:
