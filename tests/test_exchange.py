@@ -143,5 +143,5 @@ def test_graphs_show_lags_and_leave_out_hidden_variables():
     assert set(graph) == {*"abcd", "a[t-1]", "a[t-24]"}
     assert {"error", "agreement"} & set(graph.edges["a[t-24]", "b"]) == {"error"}
     texts = {text.get_text() for text in drawn.plot().axes[0].texts}
-    assert {text for text in texts if "lag" not in text and text[0] not in "+−"} == {*"abcd"}
-    assert any(text.endswith("lag 24") for text in texts)
+    assert {text for text in texts if "lag" not in text} == {*"abcd"}
+    assert any(text.startswith("lag 24: ") for text in texts)

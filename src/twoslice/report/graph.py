@@ -17,12 +17,14 @@ from twoslice.data.table import Names
 from twoslice.errors import counted, listing
 from twoslice.model.conditional import Parent
 from twoslice.model.model import Model, visible_variables
-from twoslice.report.diagram import COLOURS, POINTS_PER_INCH, Diagram, keys_of
+from twoslice.report.diagram import COLOURS, Diagram, keys_of
+from twoslice.report.layout import POINTS_PER_INCH
 from twoslice.report.style import Picture, chosen_variables, labels_of, styled, text_size
 
 MOST_BOXES, MOST_LINKS = 40, 50  # of a diagram that shows all; a link is a source and a target
 STRONGEST_LINKS, MOST_IN_MATRIX = 20, 60  # otherwise
-PAIR = ["source", "target"]
+ALONE, BESIDE_MATRIX = 1.3, 0.8  # the width over the height that a diagram aims for
+PAIR, BENT = ["source", "target"], ("curve", "product")
 MARGIN, HEADER, FOOTER, LEAST_WIDTH, TITLE_SIZE, CAPTION_SIZE = 18, 72, 52, 660, 12, 9  # points
 NAME_SIZE, LAG_SIZE, LEAST_CELL, AXIS_TITLE = 8, 7, 11.5, 24  # points
 PALEST, DARKEST = 0.15, 0.7  # on any darker cell, black digits would be hard to read
@@ -79,12 +81,9 @@ def draw(model: Model, edges: pd.DataFrame, factors: pd.DataFrame, variables: Na
         return {name: labels[name] for name in names}, described(model, graph, _among(names, edges))
 
     parts: dict[str, Diagram | Matrix] = {}
-    note = "Numbers are weights, in the table's units."
-    if scaled := [names[place] for place, scale in model.scales_of(names) if scale.bends]:
-        note = f"Numbers are weights, with {listing(scaled, 2)} on a modelled scale."
     if len(names) <= MOST_BOXES and len(links) <= MOST_LINKS:
         shown = part(names, edges)
-        parts[note] = Diagram(*shown, chosen)
+        parts[_units(model, names)] = Diagram(*shown, chosen, ALONE)
     else:
         touching = links[links[PAIR].isin(chosen).any(axis=1)] if chosen else links
         strongest = touching.head(STRONGEST_LINKS)[PAIR]
@@ -92,20 +91,33 @@ def draw(model: Model, edges: pd.DataFrame, factors: pd.DataFrame, variables: Na
         boxes = _first([*chosen, *strongest.to_numpy().ravel()]) or names[:STRONGEST_LINKS]
         shown = part(boxes, edges[is_kept | (edges.source == edges.target)])
         caption = f"The {len(strongest)} strongest of {counted(len(touching), 'link')}"
-        parts[f"{caption}.\n{note}"] = Diagram(*shown, chosen)
+        parts[f"{caption}.\n{_units(model, boxes)}"] = Diagram(*shown, chosen, BESIDE_MATRIX)
         rows = _first(names if chosen else chain(_around_hubs(links), names), MOST_IN_MATRIX)
         parts[_matrix_caption(len(rows), len(names), bool(chosen))] = Matrix(*part(rows, edges))
     title = _title(model, factors.factor.nunique(), labels, chosen, names)
     return _side_by_side(title, parts, keys_of(shown[1]))
 
 
+def _units(model: Model, names: list[str]) -> str:
+    scaled = [names[place] for place, scale in model.scales_of(names) if scale.bends]
+    units = f"with {listing(scaled, 2)} on a modelled scale" if scaled else "in the table's units"
+    return f"After each lag stands its weight, {units}."
+
+
 def described(model: Model, graph: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
-    """Some of the graph's edges, with a `text`, and a `sign` that is 0 for none or both."""
+    """Some of the graph's edges, with a `sign` that is 0 for none or both, and a `text`.
+
+    The `kind` is what the texts of several edges can have in common.
+    """
     parents = Counter(graph.target[graph.target.isin(edges.target) & graph.weight.notna()])
     spans = [_weights(model, edge, parents[edge.target]) for edge in edges.itertuples()]
     signs = [int(low > 0) - int(high < 0) for low, high in spans] * (edges["shape"] == "line")
     texts = [_text(*span, edge) for span, edge in zip(spans, edges.itertuples(), strict=True)]
-    return edges.assign(sign=np.array(signs, int), text=np.array(texts, object))
+    kinds = np.array(["both signs", "positive", "negative"])[np.array(signs, int)]
+    kinds = np.where(
+        edges["shape"].isin(BENT), edges["shape"], np.where(edges.weight.isna(), "", kinds)
+    )
+    return edges.assign(sign=np.array(signs, int), text=np.array(texts, object), kind=kinds)
 
 
 def _weights(model: Model, edge: Any, parents: int) -> tuple[float, float]:
@@ -123,9 +135,7 @@ def _weights(model: Model, edge: Any, parents: int) -> tuple[float, float]:
 
 def _text(low: float, high: float, edge: Any) -> str:
     weights = dict.fromkeys(_signed(weight) for weight in (low, high) if not np.isnan(weight))
-    size = " to ".join(weights) or f"strength {edge.strength:.2f}"
-    size = edge.shape if edge.shape in ("curve", "product") else size
-    return f"{size}, lag {edge.lag}" if edge.lag else size
+    return edge.shape if edge.shape in BENT else " to ".join(weights)
 
 
 def _signed(weight: float) -> str:
@@ -178,8 +188,13 @@ def _title(
     title = f"The transition graph of {counted(len(labels) - has_class, 'variable')}"
     if has_class:
         title += " and the class"
-    if factors:
-        title += f", given {counted(factors, 'hidden factor')}"
+    terms = {
+        counted(factors, "hidden factor"): factors,
+        "hidden levels": len(model.named) > len(labels) + factors,
+        "seasons" if model.season else "trends": model.timeline,
+    }
+    if given := [term for term in terms if terms[term]]:
+        title += f", given {' and '.join(given)}"
     if chosen:
         centre = labels[chosen[0]] if len(chosen) == 1 else f"the {len(chosen)} in yellow"
         title += f": {centre} and {counted(len(names) - len(chosen), 'neighbour')}"
