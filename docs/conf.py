@@ -29,11 +29,14 @@ html_show_copyright = html_copy_source = False
 
 
 def menu(readme: str) -> str:
-    """Each table of pages in the README becomes a part of the menu, under its heading."""
+    """Each column of the README's table of pages becomes a part of the menu, under its heading."""
+    lines = readme.partition("## Manual")[2].splitlines()
+    rows = [line.split("|")[1:-1] for line in lines if line.startswith("|")]
     parts = []
-    for caption, rows in re.findall(r"^### (.+)\n\n((?:\|.*\n)+)", readme, re.M):
-        pages = (f"{title} <{page}>" for title, page in re.findall(r"\| \[(.+?)\]\((.+?)\)", rows))
-        parts.append("\n".join(["```{toctree}", ":hidden:", f":caption: {caption}", *pages, "```"]))
+    for caption, *cells in zip(*rows, strict=True):
+        links = re.findall(r"\[(.+?)\]\((.+?)\)", "".join(cells))
+        pages = (f"{title} <{page}>" for title, page in links)
+        parts.append("\n".join(["```{toctree}", ":hidden:", f":caption:{caption}", *pages, "```"]))
     return "\n".join(parts)
 
 

@@ -60,7 +60,8 @@ def test_the_simulated_examples_come_from_their_script():
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.+?\]\((.+?)\)", PAGES[0].read_text("utf-8"), re.M)
+    manual = PAGES[0].read_text("utf-8").partition("## Manual")[2]
+    listed = re.findall(r"\| \[.+?\]\((.+?)\)", manual)
     assert sorted(ROOT / name for name in listed) == sorted(PAGES[1:])
 
 
