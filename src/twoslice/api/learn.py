@@ -176,7 +176,8 @@ def learn(
         fusion_alpha: The level of the tests in the fusion of "pef", by default 0.001.
         base_learner: What "pef" runs in each cluster: "pc" by default, "search", "causal-learn-pc",
             "causal-learn-ges" or "pgmpy-hill-climbing".
-        max_tests: The budget of each run of PC-Stable, by default 2e10.
+        max_tests: The budget of each run of PC-Stable, by default 2e10. A run that spends it keeps
+            its last finished level, with a warning.
         sequence: The column that tells sequences apart, by default one named `sequence`.
         time: The column of times, or a list of their parts; by default `time`, or the dates.
         time_format: A `strftime` format, for times that are ambiguous or unusual.

@@ -1,6 +1,7 @@
 """Control charts of each variable's residuals. Its blame is the highest, in standard deviations.
 
-docs/monitoring.md has the formulas, and the reasons for the constants.
+docs/methods.md has the formulas. A learned model's score is at least the *breadth*, the sum of
+log(1 + blame² / 4), scaled to match the highest blame at their normal median and 99th percentile.
 """
 
 import math

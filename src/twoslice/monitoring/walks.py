@@ -2,7 +2,9 @@
 
 For each reading with walks of its own, a scalar Kalman filter tells how far its residuals have
 moved them. A move that the walks would not make is *held*: added back to the residuals.
-docs/monitoring.md has the rule. Sizes are in deviations of the reading's noise.
+It is held once it is `UNUSUAL`, lasts and leads away from the walks' usual level, or has crept
+nearly as far. It ends when it is back near where it began, and the return is no second alarm.
+Sizes are in deviations of the reading's noise.
 """
 
 import math
