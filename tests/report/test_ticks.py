@@ -85,3 +85,11 @@ def test_every_picture_of_a_sequence_has_calendar_ticks():
     assert ticks(decoded)[19] == "2 Jan\n2024"
     ahead = quietly(twoslice.forecast, model, table, 10).plot().axes[-1]
     assert [*ticks(ahead).items()][-3:] == [(-4, "00:00\n6 Jan 2024"), (2, "06:00"), (8, "12:00")]
+
+
+def test_ticks_follow_the_users_time_format():
+    model = quietly(twoslice.learn, plant(2), class_column="state", auto=False).model
+    table = plant(2, 3).assign(time=["2024 059", "2024 060", "2024 061"])
+    for function, panel in (twoslice.decode, -1), (twoslice.monitor, 1):
+        figure = quietly(function, model, table, time_format="%Y %j").plot()
+        assert ticks(figure.axes[panel]) == {0: "28 Feb\n2024", 1: "29 Feb", 2: "1 Mar"}

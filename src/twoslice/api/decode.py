@@ -41,6 +41,7 @@ class Decoded:
     _readings: Floats = field(repr=False)  # as in `Evidence`, row by row with `steps`
     _labels: Floats = field(repr=False)  # likewise, as from `class_column`
     _follows_gap: Bools = field(repr=False)
+    _time_pattern: str = field(repr=False)
 
     def plot(self, variables: Names = None, *, sequence: object = None) -> "Figure":
         """Draw one sequence's decoded classes beside its labels, with readings and posteriors.
@@ -61,7 +62,7 @@ class Decoded:
         """
         from twoslice.report.decoded import draw  # matplotlib is slow to load
 
-        table = self._readings, self._labels, self._follows_gap
+        table = self._readings, self._labels, self._follows_gap, self._time_pattern
         return draw(self._model, self.steps, self.sequences, *table, variables, sequence)
 
     def _repr_html_(self) -> str:
@@ -132,7 +133,8 @@ def decode(
     evidence = read_evidence(model, data, layout, bool(known_labels))
     labels = class_column(evidence)
     steps, sequences, path = decode_table(decoder, budget, evidence, threads, seed)
-    table = evidence.readings, labels, evidence.sequences.skipped > 0
+    rows = evidence.sequences
+    table = evidence.readings, labels, rows.skipped > 0, rows.clock.pattern
     return Decoded(steps, sequences, accuracy(path, labels), model, *table)
 
 

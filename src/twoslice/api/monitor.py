@@ -79,7 +79,8 @@ class Monitored:
         from twoslice.report.monitor import draw  # matplotlib is slow to load
 
         tables = self.steps, self.residuals, self.alarms, self.blame.iloc[:, 2:]
-        return draw(*tables, self.limit, self._evidence.sequences.skipped > 0, variables, sequence)
+        rows = self._evidence.sequences
+        return draw(*tables, self.limit, rows.skipped > 0, rows.clock.pattern, variables, sequence)
 
     def __repr__(self) -> str:
         return f"<Monitored: {notebook.describe_alarms(self)}>"

@@ -39,6 +39,7 @@ def draw(
     all_readings: Floats,
     all_labels: Floats,
     follows_gap: Bools,
+    time_pattern: str,
     variables: Names,
     sequence: object,
 ) -> Picture:
@@ -71,7 +72,7 @@ def draw(
     if target:
         panels.name_panel(stack[0], labels_of(model.variables)[target] + _verdict(path, given))
         _draw_path(stack[0], path, len(model.discrete[target]))
-    mark_times(stack[-1], steps.time)
+    mark_times(stack[-1], steps.time, time_pattern)
     stack[-1].set_xlim(-0.5, len(steps) - 0.5)
     title = panels.name_sequence(sequences.sequence, index)
     if length > MOST_STEPS:

@@ -31,6 +31,7 @@ def draw(
     blame: pd.DataFrame,
     limit: float,
     follows_gap: Bools,
+    time_pattern: str,
     variables: Names,
     sequence: object,
 ) -> Picture:
@@ -59,7 +60,7 @@ def draw(
     shown = f"Who is to blame: {len(names)} of {counted(blame.shape[1], 'reading')}"
     note = " (* the blame rests on the direction of a link within the step)" if doubtful else ""
     panels.name_panel(below, shown + note)
-    mark_times(below, steps.time.reset_index(drop=True))
+    mark_times(below, steps.time.reset_index(drop=True), time_pattern)
     title = f"{steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit"
     if width > 1:
         title += f". Each point is the highest of {width:,} rows."
