@@ -12,7 +12,7 @@ PROMPT_EXIT := --max-jobs-per-timespan 100/1s
 # Hundreds of processes import the same few modules. They cache those, and pip compiles none.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quick paper smoke benchmarks reference slurm conda test test-lowest test-newest lint docs pictures
+.PHONY: quick paper smoke benchmarks reference slurm conda test test-lowest test-newest lint docs pages pictures
 
 paper: .venv/workflow.installed
 	$(SNAKEMAKE) --cores $(CORES) --configfile config/paper.yaml
@@ -29,6 +29,11 @@ benchmarks: .venv/peers.installed
 # Renews these targets in results/reference/, and leaves the others as they are.
 reference: .venv/peers.installed
 	$(SNAKEMAKE) $(TARGETS:%=publish_%) --cores $(CORES) $(FLAGS)
+	$(MAKE) pages
+
+# Fills docs/results.md and the README's table from results/reference/, by docs/templates/.
+pages: .venv/docs.installed
+	$(BIN)/python -m twoslice_experiments.quoting
 
 # Each repeats the smoke run elsewhere, and checks that all but the timings are the same.
 slurm: smoke .venv/slurm.installed

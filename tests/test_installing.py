@@ -101,7 +101,7 @@ def test_help_loads_no_numerical_library():
 
 def test_the_conda_environment_has_all_that_jobs_import():
     """Snakemake would otherwise lend a job the host's copy, without a word."""
-    no_job_imports = ("exchange.py", "sources.py")
+    no_job_imports = ("exchange.py", "quoting.py", "sources.py")
     files = [*ROOT.glob("scripts/*.py"), *ROOT.glob("src/**/*.py")]
     nodes = [
         node
