@@ -1,17 +1,20 @@
 """The shortcuts for long gaps, short sequences and online chains change no answer."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from naive.cycles import turn_of_cycle
 from naive.models import random_document
+from scipy.signal import lfilter
 from support.helpers import model_of, told
 
 import twoslice
 from twoslice.inference import methods
 from twoslice.inference.mixture import lattice
 from twoslice.inference.mixture.budget import make_budget
-from twoslice.inference.mixture.fading import BREADTH, with_fading
+from twoslice.inference.mixture.fading import BREADTH, FAINT, with_fading
 from twoslice.inference.mixture.merging import stable_order
 from twoslice.inference.mixture.smoothing import PassOutput
 from twoslice.inference.posterior import new_expectations
@@ -112,6 +115,27 @@ def test_a_chain_crosses_gaps_as_the_lattice_does(monkeypatch, online):
         found = twoslice.decode(model, table, online=online)
     monkeypatch.setattr(methods, "is_chain", lambda *_: False)
     assert_alike(found, twoslice.decode(model, table, online=online), rtol=1e-9, atol=1e-9)
+
+
+def test_a_gap_that_hides_many_cells_keeps_few_components_and_the_answer(monkeypatch):
+    rng = np.random.default_rng(0)
+    classes = (rng.random(1500) < 0.03).cumsum() % 2
+    noise = rng.standard_normal((1500, 2)) + classes[:, None]
+    table = pd.DataFrame(lfilter([1], np.r_[1, -0.4, [0] * 13, -0.3], noise, axis=0))
+    table = table.add_prefix("x").assign(time=range(1500), k=classes)
+    with warnings.catch_warnings(action="ignore"):
+        model = twoslice.learn(table, class_column="k", lags=[1, 15], auto=False).model
+    table, shown = table[:200].drop(range(40, 160)), ~np.isin(range(200), range(40, 160))
+    fading = with_fading(make_budget(compile_model(model)), shown).fading
+    assert (fading[shown] == 1).all()
+    assert (fading[40], fading[159]) == (0, FAINT)
+    found = twoslice.decode(model, table)
+    monkeypatch.setattr("twoslice.inference.mixture.fading.WIDE", 0)
+    expected = twoslice.decode(model, table)
+    np.testing.assert_allclose(found.steps.p_k_0, expected.steps.p_k_0, atol=0.05)
+    assert found.sequences.log_evidence[0] == pytest.approx(
+        expected.sequences.log_evidence[0], abs=0.5
+    )
 
 
 def switching(transitions, *rows):

@@ -217,7 +217,7 @@ def _decode_alike(
             if mended is not values:  # the scores stay those of the readings as they are
                 found = decode(index, mended)
                 path = np.where(shown, found.path, np.nan)
-                joint = path_log_joint(budget, values, path) if seen else np.nan
+                joint = path_log_joint(with_fading(budget, shown), values, path) if seen else np.nan
                 outcome = outcome._replace(log_joint=joint)
             outcomes.append(outcome)
             _copy_rows(found, shown, rows, span)

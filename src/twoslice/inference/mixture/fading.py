@@ -13,6 +13,10 @@ from twoslice.inference.posterior import VARIANCE, marginal_starts
 from twoslice.model.network import Network, at_rest, has_curves, lenient
 
 LONG_GAP = 32  # steps; a shorter one would not repay finding out
+# A step back costs the cube of the hidden cells, so that a day's gap would take minutes. Where a
+# step's budget is under so many covariances, a gap keeps one component for each discrete state,
+# and only that state's evidence is carried back through more than a LONG_GAP.
+WIDE, FAINT = 5000, 1e-100
 # The fading is followed for so many steps, and for this share of the gap. It is then held level.
 LEAST_FOLLOWED, FOLLOWED_SHARE = 128, 1 / 8
 # A broad component shrinks along with the distances that are measured in its deviations. They fall
@@ -23,11 +27,13 @@ BREADTH = 1e8
 def with_fading(budget: BeamBudget, shown: Bools) -> BeamBudget:
     """For a sequence in which the steps that are not `shown` are gaps."""
     network, may_merge = budget.network, budget.most_dimensions and budget.most_branches > 1
-    if shown.all() or not may_merge or has_curves(network):
+    if shown.all() or not may_merge:
         return budget
     rows, steps = np.append(np.flatnonzero(shown), len(shown)), np.arange(len(shown))
     ahead = (rows[rows.searchsorted(steps)] - steps - network.depth).clip(min=0)
-    if (longest := int(ahead.max())) < LONG_GAP:
+    if budget.most_dimensions**2 * WIDE > budget.operations:
+        return budget._replace(fading=np.where(shown, 1, FAINT * (ahead < LONG_GAP)))
+    if (longest := int(ahead.max())) < LONG_GAP or has_curves(network):
         return budget
     followed = min(longest, LEAST_FOLLOWED + int(FOLLOWED_SHARE * longest))
     # The past is forgotten at once, where a state has weights of 0, or else it shrinks.

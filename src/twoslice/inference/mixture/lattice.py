@@ -242,6 +242,9 @@ def _backward(
         layer, prior = layers[phase], layers[phase - 1].mixture if phase else start
         by_branch, log_shares = divide_future(layer, future)
         future = step_back(budget, evidence, step, prior, layer, by_branch, out)
+        if len(budget.fading) and not budget.fading[step]:  # zeros make the steps before it cheap
+            future.gradients.fill(0)
+            future.hessians.fill(0)
         if out.for_em:
             continue
         shown, classes = out.shown[step], np.zeros(len(layer.mixture.states), np.int64)
