@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from twoslice.compute import Floats, Ints
 from twoslice.learning.assembly import assemble
 from twoslice.learning.calibration import with_normal
@@ -51,6 +53,7 @@ class Modeller(NamedTuple):
         doubt = measure_errors(
             doubt, held_out, cleaned, bool(memory) or not is_plain, learner.threads
         )
+        doubt = replace(doubt, stretches=doubt.stretches | _stretches_of_functions(fit, doubt))
         counted = replace(fit, whole=replace(fit.whole, regimes=fit.design.regimes))
         model, unsearched = self._assemble(counted, (initial, fullest), doubt)
         if fit.whole.class_column is not None and (decoding[1] is not fullest or learner.lasting):
@@ -68,3 +71,15 @@ class Modeller(NamedTuple):
         shares = {name for name, scale in scales.items() if scale.kind == "share"}
         model, unsearched = assemble(fit, raw, *slices, self.learner, self.taken, shares)
         return replace(model.with_units(scales, codes), doubt=doubt), unsearched
+
+
+def _stretches_of_functions(fit: Fit, doubt: Doubt) -> dict[str, list[list[float]]]:
+    """A total has no errors of its own, so it widens as the part does that it follows most."""
+    whole, found = fit.whole, {}
+    for variable, sources in fit.redundant.items():
+        if len(sources):
+            cells = whole.values[whole.present[:, None], [variable, *sources]]
+            main = whole.names[sources[abs(np.corrcoef(cells.T)[1:, 0]).argmax()]]
+            if main in doubt.stretches:
+                found[whole.names[variable]] = doubt.stretches[main]
+    return found
