@@ -79,7 +79,7 @@ def _stretches_of_functions(fit: Fit, doubt: Doubt) -> dict[str, list[list[float
     for variable, sources in fit.redundant.items():
         if len(sources):
             cells = whole.values[whole.present[:, None], [variable, *sources]]
-            main = whole.names[sources[abs(np.corrcoef(cells.T)[1:, 0]).argmax()]]
+            main = whole.names[sources[np.abs(np.corrcoef(cells.T))[1:, 0].argmax()]]
             if main in doubt.stretches:
                 found[whole.names[variable]] = doubt.stretches[main]
     return found
