@@ -1,5 +1,5 @@
 runs:
-- {commit: d2b1c339087e90c153da904b67e9fcc702232be0, finished: '2027-01-02T12:23:20+00:00', processor: AMD
+- {commit: 8183f7c5c738c0e2821ed1e1a50be93e8b54878c, finished: '2027-01-02T15:38:22+00:00', processor: AMD
     EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
     0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy
