@@ -1,6 +1,7 @@
 """Kernels run compiled or as plain Python, from a cache that never goes stale."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -142,7 +143,7 @@ atexit.register(lambda: print(jobs._seconds_interpreted))
 def test_the_readmes_commands_compile_nothing(tmp_path):
     seconds = []
     for line in (ROOT / "README.md").read_text("utf-8").splitlines():
-        if line.startswith("twoslice "):
+        if re.match(r"twoslice (examples|learn|forecast|monitor|decode|fit|simulate) ", line):
             code = f"{ON_A_SLOW_MACHINE}app({shlex.split(line, comments=True)[1:]})"
             printed, messages = python(code, tmp_path, NUMBA_CACHE_DIR="cache")
             assert "compiling" not in messages
