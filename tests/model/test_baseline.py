@@ -53,7 +53,7 @@ def timeline_of(kind):
 
 
 def with_baseline(document, timeline):
-    unit, _, step = timeline
+    unit, _, step, _ = timeline
     wave = {"period": 7.5, "cosine": {"c0": 3}, "sine": {"c0": -1, "c1": 2}}
     entry = {"unit": unit, "origin": written_origin(timeline), "step": step}
     baseline = {"timeline": entry, "trend": {"c1": 0.5}, "waves": [wave]}
@@ -73,7 +73,7 @@ PLAIN, DAILY = load_model(DOCUMENT), with_baseline(DOCUMENT, timeline_of("days")
 def test_a_later_stretch_lands_on_its_steps(kind):
     (times, unit, step), timeline = TIMES[kind], timeline_of(kind)
     assert (timeline.unit, timeline.step) == (unit, step)
-    assert read_timeline(unit, str(written_origin(timeline)), step) == timeline
+    assert read_timeline(unit, str(written_origin(timeline)), step, timeline.zone) == timeline
     for rows in (slice(25), slice(28, None), slice(31, 32), slice(29, 31)):
         found = times_on(timeline, sequences_of(table_at(times[rows])))
         np.testing.assert_array_equal(found, STEPS[rows])

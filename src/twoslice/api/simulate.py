@@ -58,7 +58,7 @@ def simulate(model: Model, length: int, sequences: int = 1, *, seed: int = 0) ->
     drawn = dict(zip(model.variables, values.reshape(length * sequences, -1).T, strict=True))
     table: dict[str, object] = {
         "sequence": np.repeat(np.arange(sequences), length),
-        "time": np.tile(times, sequences),
+        "time": times[np.tile(np.arange(length), sequences)],
     }
     for name in filter(None, (model.class_variable, *model.observed)):
         states = model.discrete.get(name)

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import product
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
@@ -127,7 +128,9 @@ def _parse(cells: pd.Series, pattern: str) -> pd.Series:
         raise InputError(f"{option('time_format', pattern)} cannot be used: {error}") from error
     has_offset = pattern == ISO and re.search(r":\d\d.*(Z|[+-]\d\d(:?\d\d)?)$", cells.iloc[-1])
     zone = getattr(_parse_one(cells.iloc[-1], ISO), "tzinfo", "UTC") if has_offset else None
-    dates = dates.dt.tz_convert("UTC" if "%z" in pattern.lower() else zone)
+    if zone := "UTC" if "%z" in pattern.lower() else zone:
+        zone = _changing_zone(cells.iloc[dates.to_numpy("M8[us]").argsort()], pattern) or zone
+    dates = dates.dt.tz_convert(zone)
     # pandas 2 parses to nanoseconds, which reach only from 1677 to 2262.
     if len(failed := cells[dates.isna()]) and _parse_one(failed.iloc[0], pattern):
         parsed = [_parse_one(cell, pattern) for cell in cells]
@@ -141,6 +144,19 @@ def _parse(cells: pd.Series, pattern: str) -> pd.Series:
         if around <= breaks.min() and dates.notna().all():
             raise InputError("the two-digit years may be in either century; write all four digits")
     return dates
+
+
+def _changing_zone(cells: pd.Series, pattern: str) -> ZoneInfo | None:
+    """The zone of the shortest name whose clocks change as these dates' offsets do, if they do."""
+    offsets = cells.str.extract(r"(Z|[+-][\d:]+)$", expand=False).fillna("")
+    is_end = (offsets != offsets.shift()) | (offsets != offsets.shift(-1))
+    if offsets.nunique() < 2:
+        return None
+    ends = [end for cell in cells[is_end] if (end := _parse_one(cell, pattern))]
+    for zone in map(ZoneInfo, sorted(available_timezones(), key=lambda name: (len(name), name))):
+        if all(end.astimezone(zone).utcoffset() == end.utcoffset() for end in ends):
+            return zone
+    return None
 
 
 def _parse_one(cell: str, pattern: str) -> datetime | None:

@@ -57,7 +57,9 @@ def infer_timeline(sequences: Sequences, instants: Instants | None = None) -> Ti
     if unit == "seconds":
         unit = next((name for name, length in SECONDS.items() if not step % length), unit)
         step /= SECONDS[unit]
-    return Timeline(unit, origin, round(step) if unit in CALENDAR_UNITS else step)
+    name = getattr(zone, "key", None) or getattr(zone, "zone", "")  # from zoneinfo, or from pytz
+    has_hours = SECONDS.get(unit, DAY) < DAY and name != "UTC"
+    return Timeline(unit, origin, round(step) if unit in CALENDAR_UNITS else step, name * has_hours)
 
 
 def times_on(timeline: Timeline, sequences: Sequences, may_count_on: bool = False) -> Floats:
@@ -96,19 +98,20 @@ def with_gaps_of(times: Floats, sequences: Sequences) -> Sequences:
     return replace(sequences, skipped=skipped)
 
 
-def time_column(timeline: Timeline, length: int) -> NDArray[Any]:
+def time_column(timeline: Timeline, length: int) -> pd.Index:
     """The times of the first steps, as a table holds them."""
-    unit, origin, step = timeline
+    unit, origin, step, zone = timeline
     if unit not in DATE_UNITS:
         whole = not (origin % 1 or step % 1) and abs(origin) + step * length < 2**63
         kind = int if whole else float
-        return kind(origin) + kind(step) * np.arange(length)
+        return pd.Index(kind(origin) + kind(step) * np.arange(length))
     if origin + (length - 1) * step * LENGTHS[unit] > LAST_DATE:
         raise InputError(
             f"{_describe(timeline)}, so {length:,} steps would pass the year 9999; "
             f"lower {option('length')}"
         )
-    return _dates_after(unit, origin, step * np.arange(length, dtype=float))
+    dates = pd.DatetimeIndex(_dates_after(unit, origin, step * np.arange(length, dtype=float)))
+    return dates.tz_localize("UTC").tz_convert(zone) if zone else dates
 
 
 def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) -> pd.Series:
@@ -118,7 +121,7 @@ def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) ->
     if kind == "rows":
         return pd.Series((np.diff(sequences.starts)[:, None] - 1 + ahead).ravel())
     usual = infer_timeline(sequences, sequences.clock)
-    unit, _, step = timeline if timeline and timeline.unit != "rows" else usual
+    unit, _, step, _ = timeline if timeline and timeline.unit != "rows" else usual
     ends = labels.iloc[lasts].repeat(steps).reset_index(drop=True)
     counts = np.tile(ahead, len(lasts))
     if isinstance(labels.dtype, pd.PeriodDtype):
@@ -183,7 +186,7 @@ def _row_times(sequences: Sequences, may_count_on: bool) -> Floats:
 
 
 def _times(timeline: Timeline, instants: Instants, labels: pd.Series) -> Floats:
-    kind, values, *_ = instants
+    kind, values = instants.kind, instants.absolute(timeline.zone)
     if kind == "rows":
         raise InputError(
             f"{_describe(timeline)}, so every table needs such a time column; name it with "

@@ -136,7 +136,7 @@ def _timeline_ahead(model: Model, sequences: Sequences) -> Timeline | None:
     """The model's, if it has trends or seasons, or if too few dates show the table's calendar."""
     if model.timeline:
         return model.timeline
-    unit, _, step = infer_timeline(sequences, sequences.clock)
+    unit, _, step, _ = infer_timeline(sequences, sequences.clock)
     rows = np.diff(sequences.starts).max()
     if not (model.date_step and unit in LENGTHS and rows <= WEEKDAYS):
         return None

@@ -34,12 +34,24 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
             )
     cells = (hash(each.tobytes()) for each in (design.values, design.present, design.times))
     key = choices.trend, choices.period, choices.levels, *design.names, *cells
-    periods, slopes = design.baselines.get(key) or (_harmonics(design, choices), None)
-    terms = _terms(design.times, choices.trend, periods)
-    slopes = _slopes(design, terms, choices) if slopes is None else slopes
-    design.baselines[key] = periods, slopes
+    if key not in design.baselines:
+        design.baselines[key] = _fit(design, choices)
+    shapes, slopes = design.baselines[key]
     slopes = np.where(design.is_steady | ~design.is_numeric | design.is_counter, 0, slopes)
-    values = design.values - terms @ slopes
+
+    def named(row: Floats) -> dict[str, float]:
+        return {
+            name: slope for name, slope in zip(design.names, row.tolist(), strict=True) if slope
+        }
+
+    pairs = slopes[1:].reshape(-1, 2, len(design.names))
+    waves = tuple(
+        shape._replace(cosine=named(cosine), sine=named(sine))
+        for shape, (cosine, sine) in zip(shapes, pairs, strict=True)
+    )
+    rows = int(design.times.max()) + 1 if design.timeline.unit == "rows" else 0
+    baseline = Baseline(design.timeline, named(slopes[0]), waves, rows)
+    values = design.values - baseline.terms(design.times) @ slopes
     before, after = (pd.DataFrame(each, copy=False) for each in (design.values, values))
     explained = (after.std() <= ROUNDING * before.std()).to_numpy()
     explained = explained & (before.std() > 0).to_numpy()
@@ -50,30 +62,41 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
             f"from {option(keyword, choices.keywords()[keyword])}; leave out one of the two"
         )
     values[:, explained] = 0 * values[:, explained] + after.mean().to_numpy()[explained]
-
-    def named(row: Floats) -> dict[str, float]:
-        return {
-            name: slope for name, slope in zip(design.names, row.tolist(), strict=True) if slope
-        }
-
-    trend = named(slopes[0] / _span(design.times)) if choices.trend else {}
-    pairs = slopes[int(choices.trend) :].reshape(-1, 2, len(design.names))
-    waves = (Wave(period, *map(named, pair)) for period, pair in zip(periods, pairs, strict=True))
-    efficiency = design.efficiency * max(1 - len(slopes) / len(design.present), 0)
-    rows = int(design.times.max()) + 1 if design.timeline.unit == "rows" else 0
-    baseline = Baseline(design.timeline, trend, tuple(waves), rows)
+    terms = choices.trend + 2 * len({wave.period for wave in waves})  # of each variable
+    efficiency = design.efficiency * max(1 - terms / len(design.present), 0)
     return replace(design, values=values, efficiency=efficiency), baseline
-
-
-def baseline_terms(baseline: Baseline, times: Floats) -> Floats:
-    """Shape (times, terms), in the order of `Baseline.sizes_of`."""
-    waves = waves_at(times, [wave.period for wave in baseline.waves])
-    return np.column_stack([times * bool(baseline.trend), waves])
 
 
 def harmonics_of(period: float) -> list[float]:
     """The periods of the waves that make up a season."""
     return [period / number for number in range(1, min(int(period / 2), MOST_HARMONICS) + 1)]
+
+
+def _fit(design: Design, choices: Choices) -> tuple[list[Wave], Floats]:
+    """Waves with no sizes, and each variable's slopes on `Baseline.terms`.
+
+    People's habits follow the clocks as they change, and the sun does not. So each variable takes
+    the waves that fit it best.
+    """
+    clocks = design.clocks if choices.period else {False: design.times}
+    fits = [_fit_at(replace(design, times=times), choices) for times in clocks.values()]
+    best = np.zeros(len(design.names), int)
+    if fits[1:]:
+        lefts = (pd.DataFrame((design.values - a @ b)[design.present]) for _, a, b in fits)
+        best = np.argmin([left.diff().var().fillna(0) for left in lefts], axis=0)
+    waves, rises, sizes = list[Wave](), np.zeros(len(best)), list[Floats]()
+    for place in np.unique(best).tolist():
+        periods, _, slopes = fits[place]
+        waves += [Wave(period, {}, {}, [*clocks][place]) for period in periods]
+        rises += slopes[0] * (best == place) / _span(design.times) if choices.trend else 0
+        sizes += [slopes[int(choices.trend) :] * (best == place)]
+    return waves, np.vstack([rises, *sizes])
+
+
+def _fit_at(design: Design, choices: Choices) -> tuple[list[float], Floats, Floats]:
+    """The periods, their `_terms`, and the slopes on those."""
+    terms = _terms(design.times, choices.trend, periods := _harmonics(design, choices))
+    return periods, terms, _slopes(design, terms, choices)
 
 
 def _harmonics(design: Design, choices: Choices) -> list[float]:

@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 
 from twoslice.compute import Bools, Floats
-from twoslice.learning.baseline import baseline_terms
 from twoslice.learning.design import Bent, Design
 from twoslice.learning.drift import followed
 from twoslice.learning.levels import within
@@ -116,7 +115,7 @@ class Bender:
         """The baseline's, as (rows, terms); and what each row adds to the weight of each."""
         assert self.baseline
         design, rows = self.design, self.design.rows
-        terms = baseline_terms(self.baseline, design.times[rows])
+        terms = self.baseline.terms(design.times[rows])
         inputs = np.hstack([terms, design.indicators()[rows]])
         inputs = within(inputs, design.sequences[rows] * self.has_levels)
         inputs /= (sizes := np.linalg.norm(inputs, axis=0).clip(1e-6))

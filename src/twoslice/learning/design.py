@@ -11,7 +11,7 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.categories import UNLABELLED
-from twoslice.model.baseline import Timeline
+from twoslice.model.baseline import Timeline, Wave
 from twoslice.model.curves import Curve, Parent
 from twoslice.structure.correlations import (
     AnyCorrelations,
@@ -53,7 +53,7 @@ class Bent(NamedTuple):
     links: Mapping[Parent, Link]
     is_strong: bool  # whether its lines alone would mislead a test of directions, or a resample
     is_settled: bool  # whether the noise is even, so that a curve within the step has a direction
-    seasons: Floats  # the sum's baseline, as weights on `baseline_terms`
+    seasons: Floats  # the sum's baseline, as weights on `Baseline.terms`
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +90,24 @@ class Design:
     # The least difference between two values of a reading, where regimes are looked for.
     resolutions: Mapping[str, float] = field(default_factory=dict)
     bends: Mapping[str, Bent] = field(default_factory=dict)  # in the transition
-    # The periods and slopes that `remove_baseline` has found, which most trials can use again.
-    baselines: dict[Hashable, tuple[list[float], Floats]] = field(default_factory=dict)
+    # The waves and slopes that `remove_baseline` has found, which most trials can use again.
+    baselines: dict[Hashable, tuple[list[Wave], Floats]] = field(default_factory=dict)
     filters: tuple[tuple[int, float], ...] = ()  # the lags and rates that took drift from `values`
     efficiency: float = 1  # what a row is worth, once trends, seasons and levels are estimated
     past_lags: tuple[int, ...] = ()  # of the readings, in rising order
     rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     variables: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     lags: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @cached_property
+    def clocks(self) -> dict[bool, Floats]:
+        """The times that seasons may follow, by whether they are local.
+
+        Until a zone's clocks have changed nothing tells the two apart, and the local one is taken.
+        """
+        local = {True: self.timeline.local(self.times)} if self.timeline.zone else {}
+        is_alike = local and not np.ptp((local[True] - self.times).round(6))
+        return local if is_alike else local | {False: self.times}
 
     @property
     def size(self) -> int:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import combinations
+from itertools import combinations, groupby
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,15 @@ class Timeline(NamedTuple):
     unit: str = "rows"  # one of UNITS. For rows, see model/placing.py
     origin: float = 0  # a date is in Unix seconds
     step: float = 1  # in the unit
+    zone: str = ""  # such as Europe/Berlin, where the unit is one of SECONDS
+
+    def local(self, times: Floats) -> Floats:
+        """The same times by the zone's clocks, which gain or lose an hour as they change."""
+        length = self.step * SECONDS[self.unit]
+        seconds = np.floor(self.origin + np.append(0, times) * length)
+        dates = pd.to_datetime(seconds, unit="s", errors="coerce")
+        offsets = dates.tz_localize(UTC).tz_convert(self.zone).tz_localize(None) - dates
+        return times + np.nan_to_num((offsets[1:] - offsets[0]).total_seconds() / length)
 
 
 class Wave(NamedTuple):
@@ -39,6 +49,7 @@ class Wave(NamedTuple):
     period: float  # in steps
     cosine: Mapping[str, float]
     sine: Mapping[str, float]
+    local: bool = False  # whether t is by `Timeline.local`
 
 
 class Baseline(NamedTuple):
@@ -56,13 +67,20 @@ class Baseline(NamedTuple):
 
     def at(self, times: Floats, names: Sequence[str]) -> Floats:
         """Shape (times, names), from times in steps. It is 0 for a name that has no baseline."""
-        shapes = times, *waves_at(times, [wave.period for wave in self.waves]).T
         values = np.zeros((len(times), len(names)))
         # A matrix product would round a row alone differently from one among others.
-        for shape, sizes in zip(shapes, self._sizes(), strict=True):
+        for shape, sizes in zip(self.terms(times).T, self._sizes(), strict=True):
             if sizes:
                 values += shape[:, None] * [sizes.get(name, 0.0) for name in names]
         return values
+
+    def terms(self, times: Floats) -> Floats:
+        """Shape (times, terms), in the order of `sizes_of`."""
+        blocks = [
+            waves_at(self.timeline.local(times) if local else times, [w.period for w in waves])
+            for local, waves in groupby(self.waves, lambda wave: wave.local)
+        ]
+        return np.column_stack([times * bool(self.trend), *blocks])
 
     def with_input(self, name: str, sizes: Iterable[float]) -> "Baseline":
         """The sizes are as from `sizes_of`."""
@@ -70,7 +88,10 @@ class Baseline(NamedTuple):
             {**known, name: float(size)} if size else known
             for known, size in zip(self._sizes(), sizes, strict=True)
         )
-        waves = map(Wave, (wave.period for wave in self.waves), parts[::2], parts[1::2])
+        waves = (
+            wave._replace(cosine=cosine, sine=sine)
+            for wave, cosine, sine in zip(self.waves, parts[::2], parts[1::2], strict=True)
+        )
         return self._replace(trend=trend, waves=tuple(waves), inputs=(*self.inputs, name))
 
     def sizes_of(self, name: str) -> list[float]:
@@ -106,11 +127,13 @@ def baseline_entry(baseline: Baseline) -> dict[str, Any]:
     def plain(sizes: Mapping[str, float]) -> dict[str, float]:
         return {name: float(size) for name, size in sizes.items()}
 
-    unit, _, step = baseline.timeline
+    unit, _, step, zone = baseline.timeline
     rest = {"origin": written_origin(baseline.timeline), "step": _tidy(step)}
+    rest |= {"zone": zone} if zone else {}
     waves = [
         {"period": _tidy(period), "cosine": plain(cosine), "sine": plain(sine)}
-        for period, cosine, sine in baseline.waves
+        | ({"local": True} if local else {})
+        for period, cosine, sine, local in baseline.waves
     ]
     timeline = {"unit": unit} | ({} if unit == "rows" else rest)
     entry: dict[str, Any] = {"timeline": timeline, "trend": plain(baseline.trend), "waves": waves}
@@ -125,14 +148,19 @@ def written_origin(timeline: Timeline) -> str | float:
     return moment.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
 
 
-def read_timeline(unit: str, origin: str, step: float) -> Timeline:
+def read_timeline(unit: str, origin: str, step: float, zone: str) -> Timeline:
     check_known([unit], UNITS, "unit")
     if unit in CALENDAR_UNITS and step % 1:
         raise InputError(f"the step must be a whole number of {unit}, not {step}")
     timeline = Timeline(unit, _date(origin) if unit in DATE_UNITS else _number(origin), step)
     if unit == "rows" and timeline != Timeline():
         raise InputError("rows take no origin or step; give a unit, such as numbers or days")
-    return timeline
+    if zone and unit not in SECONDS:
+        raise InputError(f"a zone goes with a unit such as hours, not with {unit}")
+    try:
+        return timeline._replace(zone=zone and ZoneInfo(zone).key)
+    except (KeyError, ValueError, OSError):
+        raise InputError(f"the zone must be one such as Europe/Berlin, not {zone!r}") from None
 
 
 def _date(text: str) -> float:

@@ -35,6 +35,7 @@ class TimelineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
     unit: str = "rows"
     origin: str = "0"
     step: Annotated[float, Field(gt=0)] = 1
+    zone: str = ""
 
 
 class StepEntry(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -46,6 +47,7 @@ class WaveEntry(BaseModel, extra="forbid", allow_inf_nan=False):
     period: Annotated[float, Field(gt=0)]
     cosine: dict[str, float] = {}
     sine: dict[str, float] = {}
+    local: bool = False
 
 
 class BaselineEntry(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -186,8 +188,10 @@ def _baseline(document: Document) -> Baseline | None:
     names = [*entry.trend, *(name for wave in entry.waves for name in wave.cosine | wave.sine)]
     check_known(names + entry.inputs, dict.fromkeys(document.continuous), "continuous variable")
     with at("timeline"):
-        timeline = read_timeline(entry.timeline.unit, entry.timeline.origin, entry.timeline.step)
-    waves = tuple(Wave(wave.period, wave.cosine, wave.sine) for wave in entry.waves)
+        timeline = read_timeline(**dict(entry.timeline))
+    waves = tuple(Wave(**dict(wave)) for wave in entry.waves)
+    if not timeline.zone and any(wave.local for wave in waves):
+        raise InputError("a wave that is local needs a zone in the timeline")
     if entry.training_rows and timeline.unit != "rows":
         raise InputError(f"training_rows goes with a timeline of rows, not of {timeline.unit}")
     return Baseline(timeline, entry.trend, waves, entry.training_rows, (*entry.inputs,)) or None

@@ -131,6 +131,13 @@ def _chance_of_terms(
 
 
 def check_seasons(residuals: Residuals) -> Finding | None:
+    """By the wrong clock, a line splits in several. So the fewest broken periods are taken."""
+    clocks = [*residuals.design.clocks.values()]
+    findings = filter(None, (_seasons(residuals.at_times(times), clocks) for times in clocks))
+    return min(findings, key=lambda f: np.count_nonzero(np.mod(f.remedy.period, 1)), default=None)
+
+
+def _seasons(residuals: Residuals, clocks: list[Floats]) -> Finding | None:
     """Takes the season of the sharpest line in any spectrum, then the next, while they are real."""
     design, choices, span = residuals.design, residuals.fit.choices, residuals.span
     times, series = design.times[design.present], residuals.series
@@ -145,7 +152,8 @@ def check_seasons(residuals: Residuals) -> Finding | None:
             found += variables
             period = _common_period([*periods, period], span) or period
             periods = [each for each in periods if not _is_harmonic(each, period, span)] + [period]
-        waves = waves_at(times, harmonics_of(period)[: max(1, len(times) // 20)])
+        harmonics = harmonics_of(period)[: max(1, len(times) // 20)]
+        waves = np.hstack([waves_at(clock[design.present], harmonics) for clock in clocks])
         waves -= waves.mean(axis=0)
         series = series - waves @ np.linalg.lstsq(waves.T @ waves, waves.T @ series, 1e-10)[0]
     for period in (each / design.timeline.step for each in CALENDAR.get(design.timeline.unit, ())):

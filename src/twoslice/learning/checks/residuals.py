@@ -58,9 +58,12 @@ class Residuals:
             return None
         starts = np.zeros(design.sequences.max() + 1)
         starts[design.sequences[first]] = design.times[first]
-        aligned = copy(self)
-        aligned.design = replace(design, times=design.times - starts[design.sequences])
-        return aligned
+        return self.at_times(design.times - starts[design.sequences])
+
+    def at_times(self, times: Floats) -> Self:
+        moved = copy(self)
+        moved.design = replace(self.design, times=times)
+        return moved
 
     def sample(self, count: int, variables: Ints | None = None) -> Ints:
         """Of the numeric readings by default: the likeliest to show a fault."""

@@ -1,0 +1,88 @@
+"""People's habits follow the clocks as they change, and the sun does not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from support.series import learn, links, unrelated
+
+import twoslice
+
+TIMES = pd.date_range("2023-02-01", "2023-11-02", freq="h", tz="Europe/Berlin")
+HOUR, SOLAR_HOUR = TIMES.hour.to_numpy(), TIMES.tz_convert("UTC").hour.to_numpy()
+SEASONS = pd.DataFrame(
+    {
+        "traffic": 9.0 * np.isin(HOUR, [7, 8]),
+        "office": 9.0 * ((HOUR >= 8) & (HOUR < 17)),
+        "panels": 12 * np.sin(2 * np.pi * (SOLAR_HOUR - 5) / 24).clip(0),
+        "backup": 9.0 * (SOLAR_HOUR == 3),
+    }
+)
+TABLE = (SEASONS + unrelated(np.random.default_rng(0), 4, len(TIMES))).assign(time=TIMES)
+SPRING, AUTUMN = TABLE[: 100 * 24], TABLE[-12 * 24 : -6 * 24]  # the clocks go back on 29 October
+
+
+@pytest.fixture(scope="module")
+def learned():
+    return learn(SPRING)[0]
+
+
+def worst_error(model, past):
+    """Of the forecast's later steps, which are all season."""
+    ahead = twoslice.forecast(model, past, steps=96).steps[24:]
+    truth = SEASONS.loc[past.index[-1] + 1 :][24:96]
+    return max(abs(ahead[f"mean_{name}"].to_numpy() - truth[name]).max() for name in truth)
+
+
+def test_one_season_and_no_edges_are_found(learned):
+    assert learned.options["period"] == [24]
+    assert not learned.options["drift"]
+    assert not links(learned)
+
+
+def test_a_stored_model_forecasts_across_the_next_change(learned, tmp_path):
+    learned.model.save(tmp_path / "model.yaml")
+    assert worst_error(twoslice.load_model(tmp_path / "model.yaml"), AUTUMN) < 1
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_later_times_may_have_no_zone_or_another(learned, zone):
+    times = AUTUMN.time.dt.tz_convert(zone) if zone else AUTUMN.time.dt.tz_localize(None)
+    assert worst_error(learned.model, AUTUMN.assign(time=times)) < 1
+
+
+@pytest.mark.parametrize("pattern", [None, "%d.%m.%Y %H:%M %z"])
+def test_a_files_offsets_tell_the_zone(tmp_path, pattern):
+    SPRING[::-1].to_csv(tmp_path / "table.csv", index=False, date_format=pattern)
+    found, _ = learn(tmp_path / "table.csv", time_format=pattern)
+    assert worst_error(found.model, AUTUMN) < 1
+
+
+def test_before_any_change_seasons_follow_the_clocks():
+    table = TABLE[["time", "traffic", "office"]]
+    found, _ = learn(table[: 50 * 24])
+    ahead = twoslice.forecast(found.model, table[: 60 * 24], steps=24).steps
+    np.testing.assert_allclose(ahead.mean_traffic[6:], SEASONS.traffic[60 * 24 :][6:24], atol=1)
+
+
+def test_simulated_rows_have_the_zone(learned):
+    drawn = twoslice.simulate(learned.model, length=len(SPRING))
+    assert drawn.time.astype(str).tolist() == SPRING.time.astype(str).tolist()
+    assert (drawn.traffic - SEASONS.traffic[: len(drawn)]).std() < 1.5
+
+
+@pytest.mark.parametrize(
+    ("timeline", "message"),
+    [
+        ({"zone": "Europe/Nowhere"}, "such as Europe/Berlin"),
+        ({"zone": "../Berlin"}, "such as Europe/Berlin"),
+        ({"zone": ""}, "needs a zone"),
+        ({"unit": "months"}, "goes with a unit such as hours"),
+    ],
+)
+def test_a_wrong_zone_is_refused(learned, tmp_path, timeline, message):
+    learned.model.save(tmp_path / "model.yaml")
+    document = yaml.safe_load((tmp_path / "model.yaml").read_text())
+    document["baseline"]["timeline"] |= timeline
+    with pytest.raises(twoslice.InputError, match=message):
+        twoslice.load_model(document)
