@@ -117,3 +117,15 @@ def test_a_wide_design_gets_its_directions(rng, monkeypatch):
     monkeypatch.setattr("twoslice.learning.design.MOST_IN_MATRIX", 10)
     values, true = tree(rng, rng.uniform(size=(ROWS, SIZE)), 0)
     assert arrows(learn(values)) == true
+
+
+@pytest.mark.parametrize("is_misfit", [False, True])
+def test_a_faint_link_has_no_direction_in_a_model_that_fails_a_check(rng, is_misfit):
+    noise = rng.normal(size=(40, 20_000))  # with so many readings, it is seen to be Gaussian
+    frame = pd.DataFrame(noise[4:].T).add_prefix("x").assign(a=noise[0])
+    frame["b"] = lfilter([1], [1, -0.9], noise[1] + 0.08 * frame.a)
+    frame["c"] = lfilter([1], [1, -0.5], noise[2] + frame.a)
+    frame["d"] = lfilter([1], [1, 0, 0, -0.5 * is_misfit], noise[3] + 0.03 * frame.b)  # at lag 3
+    rule = pd.DataFrame([{"rule": "forbid", "source": "d", "target": "b", "lag": 0}])
+    found = arrows(learn(frame, knowledge=rule))
+    assert found == {("a", "c"), ("b", "d"), *[("a", "b")] * (not is_misfit)}

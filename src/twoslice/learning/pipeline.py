@@ -37,7 +37,7 @@ from twoslice.learning.modelling import Modeller
 from twoslice.learning.options import AUTO, Choices, Request
 from twoslice.learning.posterior import add_near_misses, posterior
 from twoslice.learning.reading import make_design
-from twoslice.learning.refinement import refine
+from twoslice.learning.refinement import refine, without_faint_directions
 from twoslice.learning.regimes import MOST_CHOSEN, with_hidden_class
 from twoslice.model.doubt import Doubt
 from twoslice.model.model import Model
@@ -181,7 +181,10 @@ def learn_network(
         (initial, transition), modelled, doubt, is_plain, remembers
     )
 
-    edges = edge_table((first_graph.pattern, initial), (graph.pattern, transition), unsearched)
+    pattern = graph.pattern
+    if learner.auto and diagnosis.faults:
+        pattern = without_faint_directions(pattern, transition, learner)
+    edges = edge_table((first_graph.pattern, initial), (pattern, transition), unsearched)
     edges = with_agreement(edges, design, pairs) if resamples else edges
     candidates = candidate_table(transition, pairs, unsearched)
     return Outcome(

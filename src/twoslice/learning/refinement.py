@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from twoslice.compute import Floats, by_columns
 from twoslice.learning.design import Design
-from twoslice.learning.families import fit_dag
+from twoslice.learning.families import SliceFit, fit_dag
 from twoslice.learning.graphs import orient
 from twoslice.learning.label_graph import moved_by_labels
 from twoslice.learning.learner import Learner
@@ -28,6 +28,7 @@ from twoslice.structure.scores import Scorer
 from twoslice.structure.search import try_parents
 
 PASSES = 3
+FAINT = 0.1  # a strength that explains 1% of the noise
 LEAST_GAIN = 1.5  # penalties, for a change to be tried. It will cost two
 
 
@@ -62,6 +63,17 @@ def refine(design: Design, graph: Graph, learner: Learner) -> Graph:
 def directed(design: Design, graph: Graph, learner: Learner) -> Graph:
     """As the noise directs it, with or without `auto`."""
     return refine(design, graph, learner._replace(auto=True, min_strength=0))
+
+
+def without_faint_directions(pattern: Pdag, fit: SliceFit, learner: Learner) -> Pdag:
+    """For a model that fails a check: its misfit can turn a faint link round in every resample."""
+    design, (sources, targets, _, _, strengths) = fit.design, fit.edges
+    is_faint = (strengths < FAINT) & (design.lags[sources] == 0)
+    faint = {
+        *zip(sources[is_faint].tolist(), (design.past + targets[is_faint]).tolist(), strict=True)
+    }
+    faint -= learner.knowledge.rules(design).directions(pattern)
+    return Pdag(pattern.size, {*pattern.arcs()} - faint, [*pattern.links(), *faint])
 
 
 def _heed_noise(

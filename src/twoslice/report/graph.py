@@ -100,7 +100,9 @@ def draw(model: Model, edges: pd.DataFrame, factors: pd.DataFrame, variables: Na
 
 def _units(model: Model, names: list[str]) -> str:
     scaled = [names[place] for place, scale in model.scales_of(names) if scale.bends]
-    units = f"with {listing(scaled, 2)} on a modelled scale" if scaled else "in the table's units"
+    units = (
+        f"after a change of scale for {listing(scaled, 2)}" if scaled else "in the table's units"
+    )
     return f"After each lag stands its weight, {units}."
 
 

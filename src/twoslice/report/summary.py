@@ -139,7 +139,7 @@ def _assumed(design: Design, edges: pd.DataFrame) -> Iterator[str]:
 def _checks(outcome: Outcome) -> Iterator[str]:
     design, diagnosis = outcome.transition.design, outcome.diagnosis
     if declined := ", ".join(outcome.declined):
-        yield f"Further choices that were tried, and did no better on held-out rows: {declined}."
+        yield f"Tried beyond what is chosen, with no gain on held-out rows: {declined}."
     if terms := outcome.candidates.reason.count():
         yield f"In the model, but no causes: {counted(terms, 'term')}. The candidates say why."
     readings = np.sum(design.responds & ~design.is_steady & ~design.is_class)
