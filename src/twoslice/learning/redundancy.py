@@ -139,7 +139,7 @@ def _combinations(
     np.fill_diagonal(padded, 1 + ridge)
     padded = cholesky(padded.T, lower=True, overwrite_a=True, check_finite=False)
     left = padded.diagonal() ** 2
-    suspects = np.arange(len(order))[:, None] == np.flatnonzero(left < SUSPECT)
+    suspects = 1.0 * (np.arange(len(order))[:, None] == np.flatnonzero(left < SUSPECT))
     weights = solve_triangular(padded, suspects, "T", lower=True, check_finite=False)
     tightness = least * np.vecdot(weights, weights)  # over 1 if it would be explained as the last
     del padded, weights
