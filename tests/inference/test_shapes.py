@@ -117,6 +117,39 @@ def test_a_chain_crosses_gaps_as_the_lattice_does(monkeypatch, online):
     assert_alike(found, twoslice.decode(model, table, online=online), rtol=1e-9, atol=1e-9)
 
 
+def fading_of(model, shown):
+    evidence = np.where(shown[:, None] & np.isin(model.variables, model.observed), 0, np.nan)
+    return with_fading(make_budget(compile_model(model)), evidence, shown).fading
+
+
+def test_a_hidden_level_is_learned_from_both_sides_of_a_wide_gap():
+    def rows(**weights):
+        return [
+            {"given": {"k": k}, "intercept": mean, "weights": {"level": 1} | weights, "variance": 1}
+            for k, mean in (("a", 0), ("b", 3))
+        ]
+
+    chain = [
+        {"given": {"k[t-1]": k}, "probabilities": [p, 1 - p]} for k, p in (("a", 0.97), ("b", 0.03))
+    ]
+    document = {"format": 3, "class": "k", "observed": ["y"], "discrete": {"k": ["a", "b"]}}
+    document["continuous"] = ["level", "y"]
+    document["initial"] = {"k": [{"probabilities": [0.5, 0.5]}], "y": rows()}
+    document["initial"]["level"] = [{"intercept": 0, "variance": 9}]
+    document["transition"] = {"k": chain, "y": rows(**{"y[t-28]": 0.01})}
+    document["transition"]["level"] = [
+        {"intercept": 0, "weights": {"level[t-1]": 1}, "variance": 0}
+    ]
+    # Before the gap, the readings fit a low level in one class as well as a high one in the other.
+    classes = np.r_[np.zeros(85), np.tile(np.repeat([0, 1], 12), 3)]
+    readings = 2.5 + 3 * classes + np.random.default_rng(0).normal(size=len(classes))
+    table = pd.DataFrame({"time": range(len(classes)), "y": readings}).drop(range(15, 85))
+    with told():
+        steps = twoslice.decode(twoslice.load_model(document), table).steps
+    assert steps.p_k_a[5] > 0.95
+    assert steps.mean_level[5] == pytest.approx(2.5, abs=0.3)
+
+
 def test_a_gap_that_hides_many_cells_keeps_few_components_and_the_answer(monkeypatch):
     rng = np.random.default_rng(0)
     classes = (rng.random(1500) < 0.03).cumsum() % 2
@@ -126,7 +159,7 @@ def test_a_gap_that_hides_many_cells_keeps_few_components_and_the_answer(monkeyp
     with warnings.catch_warnings(action="ignore"):
         model = twoslice.learn(table, class_column="k", lags=[1, 15], auto=False).model
     table, shown = table[:200].drop(range(40, 160)), ~np.isin(range(200), range(40, 160))
-    fading = with_fading(make_budget(compile_model(model)), shown).fading
+    fading = fading_of(model, shown)
     assert (fading[shown] == 1).all()
     assert (fading[40], fading[159]) == (0, FAINT)
     found = twoslice.decode(model, table)
@@ -174,7 +207,7 @@ STOPS_FORGETTING = switching([[0.9, 0.1], [0, 1]], (0, 0, 100), (0, 1, 0.001))
 )
 def test_a_gap_fades_at_the_rate_of_the_model(model, rate, bound):
     shown = np.isin(range(103), [0, 1, 102])
-    fading = with_fading(make_budget(compile_model(model)), shown).fading
+    fading = fading_of(model, shown)
     np.testing.assert_allclose(fading[2:-1], np.minimum(bound * rate ** np.arange(100), 1)[::-1])
     assert (fading[shown] == 1).all()
 

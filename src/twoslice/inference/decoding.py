@@ -126,7 +126,7 @@ def log_joint_of(budget: BeamBudget, evidence: Evidence, labels: list[object]) -
     check_reach(budget, with_path(budget.network, values, path))
     evidence.warn_of_gaps()
     shown = evidence.shown(0)
-    log_joint = run_job(lambda: path_log_joint(with_fading(budget, shown), values, path))
+    log_joint = run_job(lambda: path_log_joint(with_fading(budget, values, shown), values, path))
     if budget.lost_precision:
         warn(PRECISION_LOST)
     return log_joint + float(evidence.log_jacobians.sum())
@@ -217,7 +217,8 @@ def _decode_alike(
             if mended is not values:  # the scores stay those of the readings as they are
                 found = decode(index, mended)
                 path = np.where(shown, found.path, np.nan)
-                joint = path_log_joint(with_fading(budget, shown), values, path) if seen else np.nan
+                faded = with_fading(budget, values, shown)
+                joint = path_log_joint(faded, values, path) if seen else np.nan
                 outcome = outcome._replace(log_joint=joint)
             outcomes.append(outcome)
             _copy_rows(found, shown, rows, span)

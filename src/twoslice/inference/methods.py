@@ -91,7 +91,7 @@ def decode_sequence(
     elif decoder.online:
         found = filter_sequence(budget, evidence)
     elif beam and not can_enumerate(network, evidence):
-        found = _smooth_screened(budget := with_fading(budget, shown), evidence, shown)
+        found = _smooth_screened(budget := with_fading(budget, evidence, shown), evidence, shown)
     elif decoder.method == "iterative" and network.target != NO_CLASS:
         found = decode_iterative(network, evidence, update, shown)
     else:

@@ -15,7 +15,8 @@ from twoslice.model.network import Network, at_rest, has_curves, lenient
 LONG_GAP = 32  # steps; a shorter one would not repay finding out
 # A step back costs the cube of the hidden cells, so that a day's gap would take minutes. Where a
 # step's budget is under so many covariances, a gap keeps one component for each discrete state,
-# and only that state's evidence is carried back through more than a LONG_GAP.
+# and only that state's evidence is carried back through more than a LONG_GAP, unless a number that
+# is never read, such as a level, joins the gap's two sides.
 WIDE, FAINT = 5000, 1e-100
 # The fading is followed for so many steps, and for this share of the gap. It is then held level.
 LEAST_FOLLOWED, FOLLOWED_SHARE = 128, 1 / 8
@@ -24,7 +25,7 @@ LEAST_FOLLOWED, FOLLOWED_SHARE = 128, 1 / 8
 BREADTH = 1e8
 
 
-def with_fading(budget: BeamBudget, shown: Bools) -> BeamBudget:
+def with_fading(budget: BeamBudget, evidence: Floats, shown: Bools) -> BeamBudget:
     """For a sequence in which the steps that are not `shown` are gaps."""
     network, may_merge = budget.network, budget.most_dimensions and budget.most_branches > 1
     if shown.all() or not may_merge:
@@ -32,7 +33,9 @@ def with_fading(budget: BeamBudget, shown: Bools) -> BeamBudget:
     rows, steps = np.append(np.flatnonzero(shown), len(shown)), np.arange(len(shown))
     ahead = (rows[rows.searchsorted(steps)] - steps - network.depth).clip(min=0)
     if budget.most_dimensions**2 * WIDE > budget.operations:
-        return budget._replace(fading=np.where(shown, 1, FAINT * (ahead < LONG_GAP)))
+        remembered = (network.states == 0) & (budget.reach > 0)
+        is_joined = np.isnan(evidence[:, remembered]).all(axis=0).any()
+        return budget._replace(fading=np.where(shown, 1, FAINT * (is_joined | (ahead < LONG_GAP))))
     if (longest := int(ahead.max())) < LONG_GAP or has_curves(network):
         return budget
     followed = min(longest, LEAST_FOLLOWED + int(FOLLOWED_SHARE * longest))
