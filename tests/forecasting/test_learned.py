@@ -372,13 +372,14 @@ def test_a_shop_that_is_closed_on_sundays_stays_closed(rows, tmp_path):
     np.testing.assert_allclose(steps.mean_x0, usual[days.day_of_week[-9:]], atol=3)
 
 
-def test_a_totals_interval_widens_with_that_of_its_main_part():
+@pytest.mark.parametrize("wildness", [1, 4])
+def test_a_totals_interval_widens_with_that_of_its_main_part(wildness):
     rng = np.random.default_rng(0)
     parts = pd.DataFrame({"large": 5 * rng.standard_t(3, 4000), "small": rng.normal(size=4000)})
     table = parts.assign(total=parts.large + parts.small)
     with warnings.catch_warnings(action="ignore"):
         model = twoslice.learn(table, keep_outliers=True).model
-        ahead = twoslice.forecast(model, table, 1, coverage=0.99).steps.iloc[0]
+        ahead = twoslice.forecast(model, wildness * table, 1, coverage=0.99).steps.iloc[0]
     widths = {name: ahead[f"upper_{name}"] - ahead[f"lower_{name}"] for name in table}
     assert widths["large"] > 1.1 * 2 * 2.576 * parts.large.std()
     assert widths["total"] == pytest.approx(widths["large"], rel=0.05)

@@ -16,6 +16,7 @@ from twoslice.learning.held_out_errors import hold_out
 from twoslice.learning.learner import Learner
 from twoslice.learning.memory import with_memory
 from twoslice.learning.posterior import measure_errors, posterior
+from twoslice.learning.stretches import measure_moves
 from twoslice.model.doubt import Doubt
 from twoslice.model.model import Model
 
@@ -53,7 +54,7 @@ class Modeller(NamedTuple):
         doubt = measure_errors(
             doubt, held_out, cleaned, bool(memory) or not is_plain, learner.threads
         )
-        doubt = replace(doubt, stretches=doubt.stretches | _stretches_of_functions(fit, doubt))
+        doubt = _with_functions(doubt, fit, learner.threads) if fit.redundant else doubt
         counted = replace(fit, whole=replace(fit.whole, regimes=fit.design.regimes))
         model, unsearched = self._assemble(counted, (initial, fullest), doubt)
         if fit.whole.class_column is not None and (decoding[1] is not fullest or learner.lasting):
@@ -73,13 +74,15 @@ class Modeller(NamedTuple):
         return replace(model.with_units(scales, codes), doubt=doubt), unsearched
 
 
-def _stretches_of_functions(fit: Fit, doubt: Doubt) -> dict[str, list[list[float]]]:
+def _with_functions(doubt: Doubt, fit: Fit, threads: int) -> Doubt:
     """A total has no errors of its own, so it widens as the part does that it follows most."""
-    whole, found = fit.whole, {}
+    whole, stretches, moves = fit.whole, {**doubt.stretches}, {**doubt.moves}
+    measured, _ = measure_moves(whole, whole.values, whole.rows[:0], threads)
     for variable, sources in fit.redundant.items():
-        if len(sources):
+        if len(sources) and (name := whole.names[variable]) in measured:
+            moves[name] = measured[name]
             cells = whole.values[whole.present[:, None], [variable, *sources]]
             main = whole.names[sources[np.abs(np.corrcoef(cells.T))[1:, 0].argmax()]]
             if main in doubt.stretches:
-                found[whole.names[variable]] = doubt.stretches[main]
-    return found
+                stretches[name] = doubt.stretches[main]
+    return replace(doubt, stretches=stretches, moves=moves)
