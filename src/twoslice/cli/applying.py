@@ -93,7 +93,10 @@ def forecast(
     ] = None,
     backtest_from: Annotated[
         str | None,
-        Option(metavar="TIME", help="Where those start.  [default: after the training rows]"),
+        Option(
+            metavar="TIME",
+            help="Where those start.  [default: after the training rows, if enough follow]",
+        ),
     ] = None,
     known_labels: options.KnownLabels = False,
     plot: options.Plotted = None,
@@ -157,6 +160,8 @@ def monitor(
         monitored = twoslice.monitor(twoslice.load_model(model), data, **keywords)
     outputs.write(monitored, variables=plot, sequence=plot_sequence)
     print(f"{describe_alarms(monitored)}.")
+    if len(monitored.alarms) > MOST_ALARMS_SHOWN:
+        print(f"The {MOST_ALARMS_SHOWN} highest:")
     for alarm in monitored.alarms.nlargest(MOST_ALARMS_SHOWN, "peak").itertuples():
         caveat = ", which rests on a link's direction" if isinstance(alarm.rests_on, str) else ""
         print(

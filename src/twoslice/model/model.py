@@ -379,8 +379,8 @@ def warn_of_directions(links: dict[str, list[str]], claim: str, names: Iterable[
         doubtful = dict.fromkeys(link for name in touched for link in links[name])
         warn(
             f"{claim} {listing(touched, 3)} rests on the direction of {listing(doubtful, 3)} "
-            "within the step, which data seldom settle; it is safe if the model has it from "
-            f"{option('driver')}, {option('knowledge')} or yourself"
+            "within the step, which data seldom settle; ignore this if you set that direction, "
+            f"by {option('driver')}, by {option('knowledge')} or in the model's file"
         )
     return bool(touched)
 

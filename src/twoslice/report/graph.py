@@ -90,7 +90,7 @@ def draw(model: Model, edges: pd.DataFrame, factors: pd.DataFrame, variables: Na
         is_kept = pd.MultiIndex.from_frame(edges[PAIR]).isin(pd.MultiIndex.from_frame(strongest))
         boxes = _first([*chosen, *strongest.to_numpy().ravel()]) or names[:STRONGEST_LINKS]
         shown = part(boxes, edges[is_kept | (edges.source == edges.target)])
-        caption = f"The {len(strongest)} strongest of {counted(len(touching), 'link')}"
+        caption = f"The {len(strongest)} strongest of {counted(len(touching), 'linked pair')}"
         parts[f"{caption}.\n{_units(model, boxes)}"] = Diagram(*shown, chosen, BESIDE_MATRIX)
         rows = _first(names if chosen else chain(_around_hubs(links), names), MOST_IN_MATRIX)
         parts[_matrix_caption(len(rows), len(names), bool(chosen))] = Matrix(*part(rows, edges))

@@ -40,10 +40,10 @@ def draw(
     rows = np.flatnonzero(codes == index)
     steps, blame = steps.iloc[rows], blame.iloc[rows]
     names = chosen_variables(variables, blame.columns.tolist(), MOST_SUSPECTS)
-    names = names or _most_to_blame(blame, limit)
+    alarms = alarms[alarms.sequence == sequences[index]]
+    names = names or _most_to_blame(blame, alarms, limit)
     firsts = np.arange(0, len(steps), width := -(-len(steps) // MOST_COLUMNS))
     edges = np.append(firsts, len(steps)) - 0.5
-    alarms = alarms[alarms.sequence == sequences[index]]
     doubtful = set(alarms.suspect_1[alarms.rests_on.notna()]).intersection(names)
 
     picture, (above, below) = panels.stack_panels([2.2, panels.LANE_HEIGHT * max(len(names), 3)])
@@ -68,11 +68,13 @@ def draw(
     return picture
 
 
-def _most_to_blame(blame: pd.DataFrame, limit: float) -> list[str]:
-    """By their blame over the limit, and then by all of it."""
+def _most_to_blame(blame: pd.DataFrame, alarms: pd.DataFrame, limit: float) -> list[str]:
+    """The highest incident's suspects; then by their blame over the limit, and by all of it."""
+    highest = alarms.sort_values("peak").tail(1).filter(like="suspect_").to_numpy().ravel()
     values = blame.to_numpy().clip(max=HIGHEST * limit)
     order = np.lexsort(-np.square([values, (values - limit).clip(0)]).sum(axis=1))
-    return blame.columns[order[:USUAL_SUSPECTS]].tolist()
+    suspects = [name for name in highest if name in blame.columns]
+    return [*dict.fromkeys([*suspects, *blame.columns[order[:USUAL_SUSPECTS]]])][:USUAL_SUSPECTS]
 
 
 def _score(panel: Axes, edges: Floats, scores: Floats, limit: float) -> list[Artist]:

@@ -43,7 +43,7 @@ def describe_alarms(found: Any) -> str:
     """Of what `monitor` returns."""
     steps, adapted = found.steps, found.adapted
     text = f"{steps.alarm.sum():,} of {counted(len(steps), 'row')} over the limit of "
-    text += f"{found.limit:.3g}, in {counted(len(found.alarms), 'alarm')}"
+    text += f"{found.limit:.3g}, in {counted(len(found.alarms), 'incident')}"
     if unscored := (~steps.scored).sum():
         text += f"; {counted(unscored, 'row')} could not be scored"
     if len(adapted):

@@ -71,7 +71,7 @@ def add_legend(picture: Picture, is_used: Mapping[Artist, object]) -> None:
 
 def count_shown(model: Model, names: Sequence[str]) -> str:
     """For a title, unless every variable is shown."""
-    total = len(model.named)
+    total = len(model.observed if {*names} <= {*model.observed} else model.named)
     return f": {len(names)} of {total:,} variables" if len(names) < total else ""
 
 
