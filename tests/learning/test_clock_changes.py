@@ -1,12 +1,16 @@
 """People's habits follow the clocks as they change, and the sun does not."""
 
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from support.helpers import told
 from support.series import learn, links, unrelated
 
 import twoslice
+from twoslice.data.dates import parse_dates
 
 TIMES = pd.date_range("2023-02-01", "2023-11-02", freq="h", tz="Europe/Berlin")
 HOUR, SOLAR_HOUR = TIMES.hour.to_numpy(), TIMES.tz_convert("UTC").hour.to_numpy()
@@ -16,9 +20,10 @@ SEASONS = pd.DataFrame(
         "office": 9.0 * ((HOUR >= 8) & (HOUR < 17)),
         "panels": 12 * np.sin(2 * np.pi * (SOLAR_HOUR - 5) / 24).clip(0),
         "backup": 9.0 * (SOLAR_HOUR == 3),
+        "load": 9.0 * (HOUR >= 18) + 4 * np.cos(2 * np.pi * SOLAR_HOUR / 24),
     }
 )
-TABLE = (SEASONS + unrelated(np.random.default_rng(0), 4, len(TIMES))).assign(time=TIMES)
+TABLE = (SEASONS + unrelated(np.random.default_rng(0), 5, len(TIMES))).assign(time=TIMES)
 SPRING, AUTUMN = TABLE[: 100 * 24], TABLE[-12 * 24 : -6 * 24]  # the clocks go back on 29 October
 
 
@@ -56,6 +61,52 @@ def test_a_files_offsets_tell_the_zone(tmp_path, pattern):
     SPRING[::-1].to_csv(tmp_path / "table.csv", index=False, date_format=pattern)
     found, _ = learn(tmp_path / "table.csv", time_format=pattern)
     assert worst_error(found.model, AUTUMN) < 1
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M+02:00"])
+def test_the_times_ahead_change_with_the_clocks(learned, pattern):
+    past = AUTUMN.assign(time=AUTUMN.time.dt.strftime(pattern))
+    ahead = twoslice.forecast(learned.model, past, steps=96).steps
+    assert {*ahead.time[ahead.mean_traffic > 5].str[11:13]} == {"07", "08"}
+    last = ahead.time.iloc[-1]
+    planned = twoslice.forecast(
+        learned.model, past, steps=96, plan=pd.DataFrame({"time": [last], "office": [50.0]})
+    )
+    assert planned.steps.mean_office.iloc[-1] == pytest.approx(50)
+
+
+def test_any_of_several_files_may_tell_the_zone(tmp_path):
+    parts = {"1": TABLE[: 45 * 24], "2": TABLE[45 * 24 : 60 * 24], "3": TABLE[60 * 24 : 100 * 24]}
+    for name, part in parts.items():
+        part.to_csv(tmp_path / f"{name}.csv", index=False)
+    found, _ = learn(sorted(tmp_path.iterdir()))
+    assert worst_error(found.model, AUTUMN) < 1
+
+
+def test_a_model_of_one_offset_warns_of_another(tmp_path):
+    TABLE[: 50 * 24].to_csv(tmp_path / "winter.csv", index=False)
+    found, _ = learn(tmp_path / "winter.csv")
+    with told() as messages:
+        twoslice.forecast(found.model, TABLE[: 52 * 24], steps=1)
+    assert not messages
+    with told() as messages:
+        twoslice.forecast(found.model, AUTUMN, steps=1)
+    assert "offset +0200, and the model's +0100" in messages[0]
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "America/Halifax", "Australia/Sydney"])
+@pytest.mark.parametrize("step", ["6h", "D", "MS"])
+def test_offsets_as_text_are_the_same_instants(zone, step):
+    times = pd.Series(pd.date_range("2018-01-01", "2023-01-01", freq=step, tz=zone))
+    dates, _ = parse_dates(times.astype(str))
+    assert (dates == times).all()
+    assert step != "6h" or dates.astype(str).equals(times.astype(str))
+
+
+@pytest.mark.parametrize("last", ["2023-01-01T03:00Z", "9999-12-31T23:59:59+01:00"])
+def test_offsets_that_do_not_change_name_no_zone(last):
+    cells = pd.Series([f"2023-01-01T0{hour}:00+00:00" for hour in range(3)] + [last])
+    assert not isinstance(parse_dates(cells)[0].dt.tz, ZoneInfo)
 
 
 def test_before_any_change_seasons_follow_the_clocks():

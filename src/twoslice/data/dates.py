@@ -6,13 +6,13 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import product
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from twoslice.compute import Floats
+from twoslice.data.zones import at_changes, zone_of
 from twoslice.errors import InputError, option
 
 ISO, ISO_DATE = "ISO8601", r"\d{4}-\d\d(-\d\d([T ].+)?)?"  # pandas' name, and the shape
@@ -129,7 +129,8 @@ def _parse(cells: pd.Series, pattern: str) -> pd.Series:
     has_offset = pattern == ISO and re.search(r":\d\d.*(Z|[+-]\d\d(:?\d\d)?)$", cells.iloc[-1])
     zone = getattr(_parse_one(cells.iloc[-1], ISO), "tzinfo", "UTC") if has_offset else None
     if zone := "UTC" if "%z" in pattern.lower() else zone:
-        zone = _changing_zone(cells.iloc[dates.to_numpy("M8[us]").argsort()], pattern) or zone
+        written = filter(None, (_parse_one(cell, pattern) for cell in at_changes(cells, dates)))
+        zone = zone_of([*written]) or zone
     dates = dates.dt.tz_convert(zone)
     # pandas 2 parses to nanoseconds, which reach only from 1677 to 2262.
     if len(failed := cells[dates.isna()]) and _parse_one(failed.iloc[0], pattern):
@@ -144,19 +145,6 @@ def _parse(cells: pd.Series, pattern: str) -> pd.Series:
         if around <= breaks.min() and dates.notna().all():
             raise InputError("the two-digit years may be in either century; write all four digits")
     return dates
-
-
-def _changing_zone(cells: pd.Series, pattern: str) -> ZoneInfo | None:
-    """The zone of the shortest name whose clocks change as these dates' offsets do, if they do."""
-    offsets = cells.str.extract(r"(Z|[+-][\d:]+)$", expand=False).fillna("")
-    is_end = (offsets != offsets.shift()) | (offsets != offsets.shift(-1))
-    if offsets.nunique() < 2:
-        return None
-    ends = [end for cell in cells[is_end] if (end := _parse_one(cell, pattern))]
-    for zone in map(ZoneInfo, sorted(available_timezones(), key=lambda name: (len(name), name))):
-        if all(end.astimezone(zone).utcoffset() == end.utcoffset() for end in ends):
-            return zone
-    return None
 
 
 def _parse_one(cell: str, pattern: str) -> datetime | None:

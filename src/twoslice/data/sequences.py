@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from datetime import timezone
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -183,6 +185,10 @@ def _concatenate(
     if len(kinds) == 1 or not kinds & {"rows", "numbers"}:
         longest = max(parts, key=lambda part: len(part.labels)).clock
         instants = longest._replace(values=np.concatenate([part.clock.values for part in parts]))
+        # Only a file in which the clocks change tells their rules.
+        zones = (part.clock.zone for part in parts if isinstance(part.clock.zone, ZoneInfo))
+        if isinstance(longest.zone, timezone):
+            instants = instants._replace(zone=next(zones, longest.zone))
     table = _join_tables([part.table for part in parts], variables)
     intervals, keys = np.concatenate([part.intervals for part in parts]), parts[0].time_columns
     return Sequences(table, labels, times, intervals, clock=instants, time_columns=keys)

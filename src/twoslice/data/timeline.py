@@ -19,6 +19,7 @@ from twoslice.data.clock import BUSINESS, DAY, Instants, read_clock, unix_unit
 from twoslice.data.dates import ISO, QUARTER, formats_of, has_no_day
 from twoslice.data.sequences import GAP, Sequences, lower_median, missing_steps
 from twoslice.data.table import Table
+from twoslice.data.zones import offset_at, zone_name
 from twoslice.errors import InputError, option, warn
 from twoslice.model.baseline import (
     CALENDAR_UNITS,
@@ -57,9 +58,8 @@ def infer_timeline(sequences: Sequences, instants: Instants | None = None) -> Ti
     if unit == "seconds":
         unit = next((name for name, length in SECONDS.items() if not step % length), unit)
         step /= SECONDS[unit]
-    name = getattr(zone, "key", None) or getattr(zone, "zone", "")  # from zoneinfo, or from pytz
-    has_hours = SECONDS.get(unit, DAY) < DAY and name != "UTC"
-    return Timeline(unit, origin, round(step) if unit in CALENDAR_UNITS else step, name * has_hours)
+    name = zone_name(zone) if SECONDS.get(unit, DAY) < DAY else ""
+    return Timeline(unit, origin, round(step) if unit in CALENDAR_UNITS else step, name)
 
 
 def times_on(timeline: Timeline, sequences: Sequences, may_count_on: bool = False) -> Floats:
@@ -76,6 +76,17 @@ def times_on(timeline: Timeline, sequences: Sequences, may_count_on: bool = Fals
             differs += "; the steps between its rows are taken as unobserved"
         warn(differs)
     return times
+
+
+def warn_of_other_zone(timeline: Timeline, instants: Instants) -> None:
+    """A model that has seen only one offset cannot know what its seasons do at another."""
+    if timeline.zone and zone_name(instants.zone) and not _is_in_zone(timeline, instants):
+        last = instants.values.max()
+        warn(
+            f"the table's times have the offset {offset_at(last, instants.zone)}, and the model's "
+            f"{offset_at(last, timeline.zone)}; if the clocks have changed, the seasons that "
+            "follow them are out, so learn again with rows from both sides of the change"
+        )
 
 
 def time_on(timeline: Timeline, time: object, pattern: str | None) -> float:
@@ -134,6 +145,10 @@ def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) ->
             return ends.astype("int64") + counts * int(step)
         return (ends + counts * step).map(lambda time: float(f"{time:.15g}"))  # 0.2 + 0.1 is 0.3
 
+    # The model may know of changes of the clocks that a table with one offset, or none, cannot.
+    has_rules = zone and zone.utcoffset(None) is None
+    if timeline and timeline.zone and not has_rules and _is_in_zone(timeline, sequences.clock):
+        values, zone = sequences.clock.absolute(timeline.zone), timeline.zone
     length = step * LENGTHS[unit := unit.replace("numbers", "seconds")]
     if values[lasts].max() + steps * length > LAST_DATE:
         raise InputError(f"{steps:,} steps would pass the year 9999; lower {option('steps')}")
@@ -154,7 +169,13 @@ def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) ->
     if zone is not None:
         summer = np.ones(len(dates), dtype=bool)
         dates = dates.dt.tz_localize(local, summer, "shift_forward").dt.tz_convert(zone)
-    return _written(dates, ends, pattern)
+    return _written(dates if sequences.clock.zone else dates.dt.tz_localize(None), ends, pattern)
+
+
+def _is_in_zone(timeline: Timeline, instants: Instants) -> bool:
+    """At the table's end. Times with no zone are taken to be."""
+    last = instants.values.max()
+    return not instants.zone or offset_at(last, instants.zone) == offset_at(last, timeline.zone)
 
 
 def _written(dates: pd.Series, labels: pd.Series, pattern: str) -> pd.Series:

@@ -23,7 +23,7 @@ ROUNDING = 1e-9  # what is left of a column that the baseline explains wholly, b
 
 
 def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline | None]:
-    """Every variable has the same terms, so that none can stand in for another's."""
+    """Every variable has the same periods, so that none can stand in for another's."""
     if not (choices.trend or choices.period):
         return design, None
     for name, length in label_cycles(design).items():
@@ -75,28 +75,40 @@ def harmonics_of(period: float) -> list[float]:
 def _fit(design: Design, choices: Choices) -> tuple[list[Wave], Floats]:
     """Waves with no sizes, and each variable's slopes on `Baseline.terms`.
 
-    People's habits follow the clocks as they change, and the sun does not. So each variable takes
-    the waves that fit it best.
+    People's habits follow the clocks as they change, the sun does not, and a building's load
+    follows both. So each variable takes the waves of either clock or of both, by the AIC.
     """
     clocks = design.clocks if choices.period else {False: design.times}
-    fits = [_fit_at(replace(design, times=times), choices) for times in clocks.values()]
-    best = np.zeros(len(design.names), int)
-    if fits[1:]:
-        lefts = (pd.DataFrame((design.values - a @ b)[design.present]) for _, a, b in fits)
-        best = np.argmin([left.diff().var().fillna(0) for left in lefts], axis=0)
-    waves, rises, sizes = list[Wave](), np.zeros(len(best)), list[Floats]()
-    for place in np.unique(best).tolist():
-        periods, _, slopes = fits[place]
-        waves += [Wave(period, {}, {}, [*clocks][place]) for period in periods]
-        rises += slopes[0] * (best == place) / _span(design.times) if choices.trend else 0
-        sizes += [slopes[int(choices.trend) :] * (best == place)]
-    return waves, np.vstack([rises, *sizes])
+    waves = [
+        Wave(period, {}, {}, local)
+        for local, times in clocks.items()
+        for period in _harmonics(replace(design, times=times), choices)
+    ]
+    terms = Baseline(design.timeline, {}, (*waves,)).terms(design.times)
+    terms[:, 0] = design.times / (span := _span(design.times))
+    subsets = [{True}, {False}, {True, False}] if len(clocks) > 1 else [{*clocks}]
+    fits = np.zeros((len(subsets), terms.shape[1], len(design.names)))
+    for slopes, subset in zip(fits, subsets, strict=True):
+        used = np.append(choices.trend, np.repeat([w.local in subset for w in waves], 2)) > 0
+        slopes[used] = _slopes(design, terms[:, used], choices)
+    slopes = fits[0]
+    if len(fits) > 1:
+        best = np.argmin([_aic(design, terms, each) for each in fits], axis=0)
+        slopes = np.choose(best, fits)
+        is_used = slopes[1:].reshape(len(waves), -1).any(axis=1)
+        waves, slopes = [*compress(waves, is_used)], slopes[np.append(True, is_used.repeat(2))]
+    slopes[0] /= span
+    return waves, slopes
 
 
-def _fit_at(design: Design, choices: Choices) -> tuple[list[float], Floats, Floats]:
-    """The periods, their `_terms`, and the slopes on those."""
-    terms = _terms(design.times, choices.trend, periods := _harmonics(design, choices))
-    return periods, terms, _slopes(design, terms, choices)
+def _aic(design: Design, terms: Floats, slopes: Floats) -> Floats:
+    """For each variable, were what is left of it a first-order autoregression."""
+    left = pd.DataFrame((design.values - terms @ slopes)[design.present])
+    left -= left.mean()
+    before = left.ffill().shift()
+    errors = left - before * (left * before).sum() / (before**2).where(left.notna()).sum()
+    variances = np.fmax(errors.var().to_numpy(), np.finfo(float).tiny)
+    return errors.count().to_numpy() * np.log(variances) + 2 * np.count_nonzero(slopes, axis=0)
 
 
 def _harmonics(design: Design, choices: Choices) -> list[float]:

@@ -1,0 +1,49 @@
+"""Time zones: the one that a file's offsets imply, and the name that a model keeps."""
+
+from datetime import datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo, available_timezones
+
+import pandas as pd
+
+# Many zones share their rules, and these are the best known of theirs.
+USUAL = (
+    *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "Australia/Sydney"),
+    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"),
+)
+
+
+def at_changes(cells: pd.Series, dates: pd.Series) -> pd.Series:
+    """The cells at both ends of each stretch with one offset. Whole days need no zone: none."""
+    dates = dates.reset_index(drop=True).dropna().drop_duplicates().sort_values()
+    if not dates.diff().median() < timedelta(hours=22):
+        return cells[:0]
+    cells = cells.iloc[dates.index]
+    codes, tails = pd.factorize(cells.str[-len("+01:00") :])
+    offsets = pd.Series(pd.factorize(tails.str.extract(r"(Z|[+-][\d:]+)$")[0])[0][codes])
+    return cells[((offsets.diff() != 0) | (offsets.diff(-1) != 0)).to_numpy()]
+
+
+def zone_of(dates: list[datetime]) -> ZoneInfo | None:
+    """A zone whose clocks change as these dates' offsets do, if those change at all."""
+    dates = [date for date in dates if datetime.min.year < date.year < datetime.max.year]
+    if len({date.utcoffset() for date in dates}) < 2:
+        return None
+    places = sorted(name for name in available_timezones() if "/" in name)
+    for zone in map(ZoneInfo, [*USUAL, *places]):
+        if all(date.astimezone(zone).utcoffset() == date.utcoffset() for date in dates):
+            return zone
+    return None
+
+
+def zone_name(zone: tzinfo | None) -> str:
+    """As `ZoneInfo` knows it; "" for none, for UTC, and for one that has no such name."""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None) or ""  # the second is pytz's
+    if zone and not name and (offset := zone.utcoffset(None)):
+        hours, rest = divmod(offset, timedelta(hours=1))
+        return f"Etc/GMT{-hours:+d}" if not rest and -12 <= hours <= 14 else ""
+    return "" if name.endswith("UTC") else name
+
+
+def offset_at(seconds: float, zone: tzinfo | str) -> str:
+    """Such as +0100, at a Unix time."""
+    return pd.Timestamp(int(seconds), unit="s", tz=zone).strftime("%z")
