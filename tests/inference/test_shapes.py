@@ -219,7 +219,7 @@ def test_what_has_faded_is_merged_at_no_loss(monkeypatch, model, seed):
     found = twoslice.decode(model, table := table[["time", *model.observed]])
     path = found.steps[model.class_variable]
     assert twoslice.score_path(model, table, path) == pytest.approx(found.sequences.log_joint[0])
-    monkeypatch.setattr(methods, "with_fading", lambda budget, _: budget)
+    monkeypatch.setattr(methods, "with_fading", lambda budget, *_: budget)
     assert_alike(found, twoslice.decode(model, table), rtol=0, atol=0.01)
 
 
