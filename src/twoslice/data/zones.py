@@ -15,7 +15,7 @@ USUAL = (
 def at_changes(cells: pd.Series, dates: pd.Series) -> pd.Series:
     """The cells at both ends of each stretch with one offset. Whole days need no zone: none."""
     dates = dates.reset_index(drop=True).dropna().drop_duplicates().sort_values()
-    if not dates.diff().median() < timedelta(hours=22):
+    if 2 * (dates.diff() < timedelta(hours=22)).sum() < max(len(dates) - 1, 1):
         return cells[:0]
     cells = cells.iloc[dates.index]
     codes, tails = pd.factorize(cells.str[-len("+01:00") :])

@@ -46,7 +46,7 @@ def fit_walks(errors: Floats, design: Design, lags: list[int]) -> tuple[list[Par
     series, _ = _joined(errors, design, max(lags))
     shapes = _spectra(parts, np.pi * np.arange(1, len(series)) / len(series), len(series))
     # Frequencies at which all parts are alike are pooled, so that the rounds cost next to nothing.
-    bands = np.unique(np.round(2 * np.log(shapes)), axis=0, return_inverse=True)[1]
+    bands = np.unique(np.round(2 * np.log(shapes)), axis=0, return_inverse=True)[1].ravel()
     powers = dct(series, axis=0, norm="ortho")[1:] ** 2 * len(series) / len(errors)
     shapes, powers = (pd.DataFrame(a).groupby(bands).mean().to_numpy() for a in (shapes, powers))
     counts, powers = np.bincount(bands), powers + np.finfo(float).tiny ** 0.25
