@@ -1,9 +1,9 @@
 runs:
-- {commit: bf872226497ad5527173e8c8520f06b2db9a4ae0, finished: '2027-01-01T21:28:01+00:00', processor: AMD
+- {commit: e4a919b17753082614d3a83b01c41819f8e811e1, finished: '2027-01-02T18:19:19+00:00', processor: AMD
     EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
-    3.3.1, tigramite 5.2.10.1'}
+    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy
+    1.1.2, pyagrum 3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
 config:
   structure:
     networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
