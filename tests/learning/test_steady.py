@@ -85,7 +85,7 @@ def test_a_counter_raises_an_alarm_only_when_it_stops():
 
 
 def test_a_running_total_keeps_its_cause():
-    table = machines().eval("hours = (9 + load).cumsum()", engine="python")
+    table = machines().assign(hours=lambda table: (9 + table.load).cumsum())
     edges = twoslice.learn(table, threads=1).edges
     assert len(edges[(edges.source == "hours") != (edges.target == "hours")])
 

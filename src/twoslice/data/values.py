@@ -101,7 +101,7 @@ def _parse(table: Table, advice: str) -> Floats:
     cells = cells.str.lower().str.replace("−", "-")
     cells = cells.str.replace("true", "1").str.replace("false", "0")
     cells = cells.str.replace(f"[^0-9a-z{mark}-]", "", regex=True).str.replace(",", ".")
-    return np.reshape(pa.array(cells).cast(pa.float64()), shape)
+    return cells.to_numpy(object).astype(float).reshape(shape)  # pyarrow 23 fails on 1e999
 
 
 def state_numbers(table: Table, column: str, states: Sequence[str]) -> Floats:

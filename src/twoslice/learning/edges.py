@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Ints
-from twoslice.data.cells import TEXT
 from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit
 from twoslice.learning.ranking import support_of
@@ -21,7 +20,7 @@ def edge_table(
     """From each slice's pattern and fit, and the further fits of `assemble`."""
     later = [_edges(*transition), *(_edges(None, fit) for fit in further)]
     tables = [_edges(*initial).assign(graph="initial"), pd.concat(later).assign(graph="transition")]
-    table = pd.concat(tables).astype({"graph": TEXT}).assign(agreement=np.nan)
+    table = pd.concat(tables).astype({"graph": "str"}).assign(agreement=np.nan)
     table["shape"] = table.pop("shape").where(table.weight.notna().to_numpy())
     table.insert(0, "graph", table.pop("graph"))
     return _without_plain_chain(table.sort_values(["graph", *EDGE]), transition[1])
@@ -58,7 +57,8 @@ def candidate_table(
     pairs = pairs.sort_values(["target", "source"])
     tables = [_named(transition.design, pairs.source, pairs.target)]
     tables[0][["score", "stability"]] = pairs[["support", "stability"]].to_numpy(float)
-    tables[0]["reason"] = pd.array(pairs.reason, TEXT)
+    # pandas 2 spells a missing value as "nan", which would make every edge no cause.
+    tables[0]["reason"] = pairs.reason.astype("str").where(pairs.reason.notna()).array
     for fit in further:
         design, (sources, targets, _, _, strengths) = fit.design, fit.edges
         score = support_of(strengths, default_score(design.block()), design.lags[sources])
@@ -98,12 +98,12 @@ def _edges(pattern: Pdag | None, fit: SliceFit) -> pd.DataFrame:
         weights[edge] += link.slope
     table = table.assign(oriented=oriented, weight=weights, strength=strengths, error=errors)
     arcs = zip(sources.tolist(), nodes.tolist(), strict=True)
-    table["shape"] = pd.array([design.curved_arcs.get(arc, "line") for arc in arcs], TEXT)
+    table["shape"] = pd.array([design.curved_arcs.get(arc, "line") for arc in arcs], "str")
     return table[~design.is_factor[sources]]
 
 
 def _named(design: Design, sources: Ints, targets: Ints) -> pd.DataFrame:
-    names = pd.array(design.names, dtype=TEXT).take(design.variables)
+    names = pd.array(design.names, dtype="str").take(design.variables)
     return pd.DataFrame(
         {"source": names.take(sources), "target": names.take(targets), "lag": design.lags[sources]}
     )
