@@ -1,8 +1,9 @@
 runs:
-- {commit: unknown, finished: '2026-12-29T21:36:17+00:00', processor: AMD EPYC, cores: 2, memory_mb: 25273,
-  system: Linux x86_64, versions: 'python 3.11.7, snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1,
-    pandas 3.1.2, matplotlib 3.11.2, seaborn 0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch
-    0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum 3.3.1, tigramite 5.2.10.1'}
+- {commit: 35321d8506bd3de33af3c978ce0b9bf7fd8008b5, finished: '2027-01-02T18:53:20+00:00', processor: AMD
+    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
+    snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
+    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy
+    1.1.2, pyagrum 3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
 config:
   benchmarks:
     categorical:
@@ -11,30 +12,43 @@ config:
       - variables: 100
         learners: [search, true-order]
         networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
+        kinds: [categorical, mixed]
+        seconds: 60
       - variables: 1000
         learners: [search, true-order]
         networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, pigs, survey]
+        kinds: [categorical, mixed]
+        seconds: 60
       - variables: 100
         learners: [learn]
         networks: [alarm]
+        kinds: [categorical, mixed]
+        seconds: 60
       - variables: 1000
         learners: [learn]
         networks: [alarm]
         kinds: [categorical]
+        seconds: 60
       - variables: 100
         learners: [pyagrum-tabu-bic, pyagrum-tabu-bdeu]
         networks: [alarm, asia, cancer, child, earthquake, hailfinder, healthcare, mildew, survey]
+        kinds: [categorical, mixed]
+        seconds: 60
       - variables: 100
         learners: [pyagrum-tabu-bic]
         networks: [pigs]
+        kinds: [categorical, mixed]
+        seconds: 60
       - variables: 100
         learners: [pyagrum-miic]
         networks: [alarm, asia, child]
         kinds: [mixed]
+        seconds: 60
       - variables: 100
         learners: [pyagrum-miic, pgmpy-hill-climbing]
         networks: [alarm]
         kinds: [categorical]
+        seconds: 60
       - variables: 1000
         learners: [pyagrum-tabu-bic]
         networks: [alarm]
@@ -43,4 +57,5 @@ config:
       - variables: 20
         learners: [search, pgmpy-hill-climbing]
         networks: [child]
+        kinds: [categorical, mixed]
         seconds: 90

@@ -1,10 +1,5 @@
 runs:
-- {commit: 155adbe942d414d53a820880a95f060c1785d1b2, finished: '2027-01-02T10:49:14+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
-    snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy
-    1.1.2, pyagrum 3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
-- {commit: f79e6886ed56ee9cf40576a382b5bbf50028507e, finished: '2027-01-02T12:27:48+00:00', processor: AMD
+- {commit: 35321d8506bd3de33af3c978ce0b9bf7fd8008b5, finished: '2027-01-02T18:49:05+00:00', processor: AMD
     EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
     0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy

@@ -1,14 +1,9 @@
 runs:
-- {commit: 69d1cdbf0f31e454209117c76e0b7f774661f099, finished: '2027-01-02T08:50:33+00:00', processor: AMD
+- {commit: 35321d8506bd3de33af3c978ce0b9bf7fd8008b5, finished: '2027-01-02T18:40:36+00:00', processor: AMD
     EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
-    3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
-- {commit: 61eeac8e4d8528d82f3236d052ae7648fcce389a, finished: '2027-01-02T09:13:44+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
-    snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy 1.1.2, pyagrum
-    3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
+    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy
+    1.1.2, pyagrum 3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
 config:
   benchmarks:
     monitoring:
