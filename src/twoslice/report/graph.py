@@ -100,9 +100,7 @@ def draw(model: Model, edges: pd.DataFrame, factors: pd.DataFrame, variables: Na
 
 def _units(model: Model, names: list[str]) -> str:
     scaled = [names[place] for place, scale in model.scales_of(names) if scale.bends]
-    units = (
-        f"after a change of scale for {listing(scaled, 2)}" if scaled else "in the table's units"
-    )
+    units = f"with {listing(scaled, 2)} transformed" if scaled else "in the table's units"
     return f"After each lag stands its weight, {units}."
 
 
