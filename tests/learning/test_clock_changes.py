@@ -50,7 +50,7 @@ def test_a_stored_model_forecasts_across_the_next_change(learned, tmp_path):
     assert worst_error(twoslice.load_model(tmp_path / "model.yaml"), AUTUMN) < 1
 
 
-@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize("zone", [None, "UTC", "Asia/Tokyo"])
 def test_later_times_may_have_no_zone_or_another(learned, zone):
     times = AUTUMN.time.dt.tz_convert(zone) if zone else AUTUMN.time.dt.tz_localize(None)
     assert worst_error(learned.model, AUTUMN.assign(time=times)) < 1
@@ -83,15 +83,14 @@ def test_any_of_several_files_may_tell_the_zone(tmp_path):
     assert worst_error(found.model, AUTUMN) < 1
 
 
-def test_a_model_of_one_offset_warns_of_another(tmp_path):
+def test_a_model_of_one_offset_refuses_another(tmp_path):
     TABLE[: 50 * 24].to_csv(tmp_path / "winter.csv", index=False)
     found, _ = learn(tmp_path / "winter.csv")
     with told() as messages:
         twoslice.forecast(found.model, TABLE[: 52 * 24], steps=1)
     assert not messages
-    with told() as messages:
+    with pytest.raises(twoslice.InputError, match=r"offset \+0200, and the model's \+0100"):
         twoslice.forecast(found.model, AUTUMN, steps=1)
-    assert "offset +0200, and the model's +0100" in messages[0]
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "America/Halifax", "Australia/Sydney"])

@@ -78,14 +78,15 @@ def times_on(timeline: Timeline, sequences: Sequences, may_count_on: bool = Fals
     return times
 
 
-def warn_of_other_zone(timeline: Timeline, instants: Instants) -> None:
+def refuse_other_offset(timeline: Timeline, instants: Instants) -> None:
     """A model that has seen only one offset cannot know what its seasons do at another."""
-    if timeline.zone and zone_name(instants.zone) and not _is_in_zone(timeline, instants):
+    is_fixed = timeline.zone.startswith("Etc/")
+    if is_fixed and zone_name(instants.zone) and not _is_in_zone(timeline, instants):
         last = instants.values.max()
-        warn(
+        raise InputError(
             f"the table's times have the offset {offset_at(last, instants.zone)}, and the model's "
-            f"{offset_at(last, timeline.zone)}; if the clocks have changed, the seasons that "
-            "follow them are out, so learn again with rows from both sides of the change"
+            f"{offset_at(last, timeline.zone)}; if the clocks have changed, learn again with rows "
+            "from both sides of the change; if no season follows them, give the times in UTC"
         )
 
 

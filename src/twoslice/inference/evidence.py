@@ -14,7 +14,7 @@ from twoslice.compute import Bools, Floats, Ints
 from twoslice.data.cells import MISSING, meaning, unescaped
 from twoslice.data.sequences import Sequences, read_sequences
 from twoslice.data.table import Data, Layout, Table, source_name
-from twoslice.data.timeline import is_row_number, times_on, warn_of_other_zone, with_gaps_of
+from twoslice.data.timeline import is_row_number, refuse_other_offset, times_on, with_gaps_of
 from twoslice.data.values import numbers, state_numbers
 from twoslice.errors import InputError, at, listing, nearest, option, warn
 from twoslice.inference.conflicts import first_conflict
@@ -171,7 +171,7 @@ def as_evidence(
             times = times_on(model.timeline, sequences, may_count_on=is_placed(model))
             sequences = with_gaps_of(times, sequences)
             if model.season:
-                warn_of_other_zone(model.timeline, sequences.instants)
+                refuse_other_offset(model.timeline, sequences.instants)
         if is_placed(model) and sequences.instants.kind == "rows":
             index = sequences.index if is_row_number(sequences.index) else 0
             starts = find_starts(model, np.split(readings, sequences.starts[1:-1]), index)
