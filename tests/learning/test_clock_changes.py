@@ -83,14 +83,43 @@ def test_any_of_several_files_may_tell_the_zone(tmp_path):
     assert worst_error(found.model, AUTUMN) < 1
 
 
-def test_a_model_of_one_offset_refuses_another(tmp_path):
-    TABLE[: 50 * 24].to_csv(tmp_path / "winter.csv", index=False)
-    found, _ = learn(tmp_path / "winter.csv")
+@pytest.fixture(scope="module")
+def of_winter(tmp_path_factory):
+    file = tmp_path_factory.mktemp("clocks") / "winter.csv"
+    TABLE[: 50 * 24].to_csv(file, index=False)
+    return learn(file)[0].model
+
+
+def refused_offset():
+    return pytest.raises(twoslice.InputError, match=r"offset \+0200, and the model's \+0100")
+
+
+def test_a_model_of_one_offset_takes_that_or_utc(of_winter):
+    local = TABLE[: 52 * 24]
     with told() as messages:
-        twoslice.forecast(found.model, TABLE[: 52 * 24], steps=1)
+        first, second = (
+            twoslice.forecast(of_winter, past, steps=24).steps.mean_traffic
+            for past in (local, local.assign(time=local.time.dt.tz_convert("UTC")))
+        )
     assert not messages
-    with pytest.raises(twoslice.InputError, match=r"offset \+0200, and the model's \+0100"):
-        twoslice.forecast(found.model, AUTUMN, steps=1)
+    np.testing.assert_allclose(first, second)
+
+
+@pytest.mark.parametrize("past", [AUTUMN, TABLE], ids=["at the end", "in the middle"])
+def test_a_model_of_one_offset_refuses_another(of_winter, past):
+    with refused_offset():
+        twoslice.forecast(of_winter, past, steps=1)
+
+
+@pytest.mark.parametrize("online", [twoslice.OnlineDecoder, twoslice.OnlineMonitor])
+@pytest.mark.parametrize("written", [str, pd.Timestamp])
+def test_a_stream_is_refused_once_its_offset_changes(of_winter, online, written):
+    rows = TABLE[TABLE.time >= "2023-03-26 01:00+01:00"][:2].to_dict("records")
+    before, after = (row | {"time": written(row["time"])} for row in rows)
+    stream = online(of_winter)
+    stream.step(before)
+    with refused_offset():
+        stream.step(after)
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "America/Halifax", "Australia/Sydney"])

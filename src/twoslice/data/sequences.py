@@ -2,14 +2,12 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from datetime import timezone
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -22,6 +20,7 @@ from twoslice.data.clock import Instants, read_clock
 from twoslice.data.dates import ISO
 from twoslice.data.keys import Keys, find_keys
 from twoslice.data.table import PLAIN, Data, Layout, Table, read_table, source_name, sources_of
+from twoslice.data.zones import has_rules
 from twoslice.errors import InputError, at, check_columns, counted, listing, option, warn
 from twoslice.model.model import Model
 
@@ -186,8 +185,8 @@ def _concatenate(
         longest = max(parts, key=lambda part: len(part.labels)).clock
         instants = longest._replace(values=np.concatenate([part.clock.values for part in parts]))
         # Only a file in which the clocks change tells their rules.
-        zones = (part.clock.zone for part in parts if isinstance(part.clock.zone, ZoneInfo))
-        if isinstance(longest.zone, timezone):
+        zones = filter(has_rules, (part.clock.zone for part in parts))
+        if longest.zone and not has_rules(longest.zone):
             instants = instants._replace(zone=next(zones, longest.zone))
     table = _join_tables([part.table for part in parts], variables)
     intervals, keys = np.concatenate([part.intervals for part in parts]), parts[0].time_columns

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import compress
 from numbers import Real
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from twoslice.data.clock import BUSINESS, DAY, Instants, read_clock, unix_unit
 from twoslice.data.dates import ISO, QUARTER, formats_of, has_no_day
 from twoslice.data.sequences import GAP, Sequences, lower_median, missing_steps
 from twoslice.data.table import Table
-from twoslice.data.zones import offset_at, zone_name
+from twoslice.data.zones import has_rules, offset_at, offsets_differ, zone_name
 from twoslice.errors import InputError, option, warn
 from twoslice.model.baseline import (
     CALENDAR_UNITS,
@@ -80,20 +81,26 @@ def times_on(timeline: Timeline, sequences: Sequences, may_count_on: bool = Fals
 
 def refuse_other_offset(timeline: Timeline, instants: Instants) -> None:
     """A model that has seen only one offset cannot know what its seasons do at another."""
-    is_fixed = timeline.zone.startswith("Etc/")
-    if is_fixed and zone_name(instants.zone) and not _is_in_zone(timeline, instants):
-        last = instants.values.max()
+    if not (timeline.zone and zone_name(instants.zone)) or has_rules(ZoneInfo(timeline.zone)):
+        return
+    if len(
+        others := instants.values[offsets_differ(instants.values, instants.zone, timeline.zone)]
+    ):
+        given, known = (offset_at(others[0], zone) for zone in (instants.zone, timeline.zone))
         raise InputError(
-            f"the table's times have the offset {offset_at(last, instants.zone)}, and the model's "
-            f"{offset_at(last, timeline.zone)}; if the clocks have changed, learn again with rows "
-            "from both sides of the change; if no season follows them, give the times in UTC"
+            f"some times have the offset {given}, and the model's {known}; if the clocks have "
+            "changed, learn again with rows from both sides of the change; if no season follows "
+            "them, give the times in UTC"
         )
 
 
-def time_on(timeline: Timeline, time: object, pattern: str | None) -> float:
-    """The same for a single time, as a table's cell would hold it."""
+def time_on(timeline: Timeline, time: object, pattern: str | None, has_season: bool) -> float:
+    """As `times_on`, for a single time as a table's cell would hold it."""
     clock = read_clock(Table(pd.DataFrame({"time": [time]})), ["time"], pattern)
-    return float(_times(timeline, clock.instants, clock.labels)[0])
+    steps = float(_times(timeline, clock.instants, clock.labels)[0])
+    if has_season:
+        refuse_other_offset(timeline, clock.instants)
+    return steps
 
 
 def is_row_number(time: Any) -> bool:
@@ -147,8 +154,7 @@ def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) ->
         return (ends + counts * step).map(lambda time: float(f"{time:.15g}"))  # 0.2 + 0.1 is 0.3
 
     # The model may know of changes of the clocks that a table with one offset, or none, cannot.
-    has_rules = zone and zone.utcoffset(None) is None
-    if timeline and timeline.zone and not has_rules and _is_in_zone(timeline, sequences.clock):
+    if timeline and timeline.zone and not has_rules(zone) and _ends_in(timeline, sequences.clock):
         values, zone = sequences.clock.absolute(timeline.zone), timeline.zone
     length = step * LENGTHS[unit := unit.replace("numbers", "seconds")]
     if values[lasts].max() + steps * length > LAST_DATE:
@@ -173,10 +179,10 @@ def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) ->
     return _written(dates if sequences.clock.zone else dates.dt.tz_localize(None), ends, pattern)
 
 
-def _is_in_zone(timeline: Timeline, instants: Instants) -> bool:
-    """At the table's end. Times with no zone are taken to be."""
-    last = instants.values.max()
-    return not instants.zone or offset_at(last, instants.zone) == offset_at(last, timeline.zone)
+def _ends_in(timeline: Timeline, instants: Instants) -> bool:
+    """Whether the last time has the offset of the timeline's zone. One with no zone is taken to."""
+    last = instants.values.max(keepdims=True)
+    return not (instants.zone and offsets_differ(last, instants.zone, timeline.zone).any())
 
 
 def _written(dates: pd.Series, labels: pd.Series, pattern: str) -> pd.Series:

@@ -3,7 +3,11 @@
 from datetime import datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+from twoslice.compute import Floats
 
 # Many zones share their rules, and these are the best known of theirs.
 USUAL = (
@@ -42,6 +46,18 @@ def zone_name(zone: tzinfo | None) -> str:
         hours, rest = divmod(offset, timedelta(hours=1))
         return f"Etc/GMT{-hours:+d}" if not rest and -12 <= hours <= 14 else ""
     return "" if name.endswith("UTC") else name
+
+
+def has_rules(zone: tzinfo | None) -> bool:
+    """Whether its clocks may change, as those of a fixed offset do not."""
+    return zone is not None and zone.utcoffset(None) is None
+
+
+def offsets_differ(seconds: Floats, *zones: tzinfo | str) -> NDArray[np.bool_]:
+    """Between two zones, at each Unix time."""
+    dates = pd.DatetimeIndex(seconds.astype(np.int64).astype("M8[s]"), tz="UTC")
+    first, second = (dates.tz_convert(zone).tz_localize(None) for zone in zones)
+    return first != second
 
 
 def offset_at(seconds: float, zone: tzinfo | str) -> str:

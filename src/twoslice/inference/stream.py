@@ -126,7 +126,7 @@ class Stream:
             return self.time + 1, 0
         if absent:
             raise InputError("the model's trends and seasons need the first step's 'time'")
-        time = time_on(timeline, given, self.layout.time_format)
+        time = time_on(timeline, given, self.layout.time_format, bool(self.model.season))
         if not self.steps:
             return time, 0
         if time <= self.time:
