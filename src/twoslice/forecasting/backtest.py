@@ -60,15 +60,41 @@ def choose_origins(
     return [ends[part] for ends, part in zip(possible, parts, strict=True)]
 
 
+def in_training(evidence: Evidence, origins: list[Ints]) -> int:
+    """How many of the origins come before the last row that the model was learned from."""
+    until = evidence.model.doubt.until if evidence.model.doubt else -np.inf
+    positions = evidence.sequences.positions
+    # Numbers start afresh in every table, so only one that has the last of them may be the same.
+    if evidence.sequences.clock.kind in ("rows", "numbers") and until not in positions:
+        return 0
+    lasts = (evidence.by_step(index, positions)[ends - 1] for index, ends in enumerate(origins))
+    return sum(int((each < until).sum()) for each in lasts)
+
+
 def corrected(
-    predictions: list[Prediction], trials: list[Misses], names: Sequence[str], coverage: float
+    predictions: list[Prediction],
+    trials: list[Misses],
+    names: Sequence[str],
+    coverage: float,
+    seen: int,
 ) -> tuple[list[Prediction], pd.DataFrame]:
-    """The predictions with their intervals stretched by the trials, and the table of errors."""
+    """The predictions with their intervals stretched by the trials, and the table of errors.
+
+    `seen` trials predict training rows, whose errors are too small to narrow an interval by.
+    """
     shape = (len(trials), len(Misses._fields), *predictions[0].mean.shape)
     misses = Misses(*np.reshape(trials, shape).swapaxes(0, 1))
     errors = _error_table(misses, names)
     _warn_of_persistence(errors)
     factors = _stretch_factors(misses.stretch, coverage, names)
+    if seen and len(errors):
+        factors = factors.clip(min=1)
+        warn(
+            f"the training rows cover the times of {seen:,} of the backtest's "
+            f"{counted(len(trials), 'origin')}, so its errors may be too small, and the intervals "
+            "were only widened; for a fair test, learn from earlier rows, or give "
+            f"{option('backtest_from')} if the model has not seen these"
+        )
     return [_stretched(each, factors) for each in predictions], errors
 
 

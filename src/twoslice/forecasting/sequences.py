@@ -13,7 +13,7 @@ from twoslice.data.sequences import Sequences
 from twoslice.data.timeline import LENGTHS, future_times, infer_timeline
 from twoslice.errors import InputError, at, check_distinct, option, warn
 from twoslice.files import PathName
-from twoslice.forecasting.backtest import Misses, choose_origins, compare, corrected
+from twoslice.forecasting.backtest import Misses, choose_origins, compare, corrected, in_training
 from twoslice.forecasting.origins import FilteredSpan, Origin, choose_spans, forgets, origins_after
 from twoslice.forecasting.past import (
     carried_forward,
@@ -90,7 +90,8 @@ def forecast_table(
         warn_of_directions(links_within_step(model), "the response to", changed)
     predictions = [each.prediction for each in found]
     trials = [misses for each in found for misses in each.misses]
-    predictions, errors = corrected(predictions, trials, model.continuous, coverage)
+    seen = in_training(evidence, origins) if backtest and backtest_from is None else 0
+    predictions, errors = corrected(predictions, trials, model.continuous, coverage, seen)
     predictions = [
         _finished(
             model,
