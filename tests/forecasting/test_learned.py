@@ -251,10 +251,10 @@ def test_a_backtest_begins_after_the_training_rows_or_where_it_is_told():
         twoslice.forecast(model, data, 1, backtest=5, backtest_from="soon")
 
 
-@pytest.mark.parametrize("dated", [False, True])
-def test_only_rows_that_the_model_has_not_seen_can_narrow_its_intervals(dated):
-    data = table(unrelated(np.random.default_rng(0), 6, 400))
-    data = data.assign(day=pd.date_range("2024-01-01", periods=400)) if dated else data
+@pytest.mark.parametrize("times", [None, range(1600, 2000), pd.date_range("2024", periods=400)])
+def test_only_rows_that_the_model_has_not_seen_can_narrow_its_intervals(times):
+    data, dated = table(unrelated(np.random.default_rng(0), 6, 400)), times is not None
+    data = data.assign(time=times) if dated else data
     model = model_of(data[:200])
 
     def stretches(past, **options):
@@ -264,18 +264,20 @@ def test_only_rows_that_the_model_has_not_seen_can_narrow_its_intervals(dated):
                 for each in ({}, {"backtest": 150, **options})
             )
         before, after = (part(steps, "upper") - part(steps, "lower") for steps in (own, found))
-        return after / before, [text for text in messages if "the training rows cover" in text]
+        return after / before, [text for text in messages if "last training row" in text]
 
     for rows, seen in ((200, 150), (300, 51)):
         ratios, (message,) = stretches(data[:rows])
         assert ratios.min() == pytest.approx(1)
         assert ratios.max() > 1.01
         assert f" {seen} of the backtest's 150 origins" in message
-    first = data.day[10] if dated else 10
+    first = data.time[10] if dated else 10
     for ratios, messages in (stretches(data), stretches(data[:200], backtest_from=first)):
         assert ratios.min() < 0.99
         assert not messages
-    assert bool(stretches(data[:190])[1]) == dated  # with no dates, it may be any other table
+    assert bool(stretches(data[:190])[1]) == dated  # with no times, it may be any other table
+    model = twoslice.fit(model, data).model
+    assert stretches(data)[0].min() == pytest.approx(1)
 
 
 def test_each_sequence_has_its_own_spread():

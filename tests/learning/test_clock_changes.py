@@ -83,6 +83,56 @@ def test_any_of_several_files_may_tell_the_zone(tmp_path):
     assert worst_error(found.model, AUTUMN) < 1
 
 
+@pytest.fixture
+def winter_and_summer(tmp_path):
+    """Two files, each with one offset."""
+    TABLE[: 50 * 24].to_csv(tmp_path / "1.csv", index=False)
+    TABLE[60 * 24 : 100 * 24].to_csv(tmp_path / "2.csv", index=False)
+    return sorted(tmp_path.iterdir())
+
+
+def test_the_clocks_may_change_between_two_files(winter_and_summer, of_winter):
+    assert worst_error(learn(winter_and_summer)[0].model, AUTUMN) < 1
+    with refused_offset():
+        twoslice.forecast(of_winter, winter_and_summer, steps=1)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Australia/Adelaide", "America/St_Johns"])
+@pytest.mark.parametrize("pattern", [None, "%d.%m.%Y %H:%M %z"])
+def test_any_offset_is_stored_and_another_refused(tmp_path, zone, pattern):
+    table = TABLE.assign(time=TIMES.tz_convert(zone))
+    before, after = tmp_path / "before.csv", tmp_path / "after.csv"
+    table[: 30 * 24].to_csv(before, index=False, date_format=pattern)
+    table[100 * 24 : 110 * 24].to_csv(after, index=False, date_format=pattern)
+    learn(before, time_format=pattern, period=24, auto=False)[0].model.save(tmp_path / "model.yaml")
+    model = twoslice.load_model(tmp_path / "model.yaml")
+    (time,) = twoslice.forecast(model, before, steps=1, time_format=pattern).steps.time
+    assert pd.to_datetime(time, format=pattern).isoformat() == table.time[30 * 24].isoformat()
+    with pytest.raises(twoslice.InputError, match="if the clocks have changed"):
+        twoslice.forecast(model, after, steps=1, time_format=pattern)
+
+
+def test_rows_after_a_change_that_tell_nothing_leave_seasons_with_the_clocks():
+    offices = SEASONS.office.to_numpy()[:, None] + unrelated(
+        np.random.default_rng(1), 8, len(TIMES)
+    )
+    table = pd.DataFrame(offices, TIMES).add_prefix("office")
+    found, _ = learn(table[:"2023-03-26 05:00"])
+    ahead = twoslice.forecast(found.model, table[:"2023-05-10 00:00"], steps=24).steps
+    assert ((ahead.filter(like="mean_office") > 5).idxmax() == 7).all()
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", None])
+def test_business_hours_keep_their_times(zone):
+    hours = pd.date_range("2023-01-02", "2023-03-01", freq="bh", tz="Europe/Berlin")
+    table = pd.DataFrame({"x": 5.0 * (hours.hour == 11)}, hours)
+    table += unrelated(np.random.default_rng(0), 1, len(hours))
+    model = learn(table, period=24, auto=False)[0].model
+    assert twoslice.simulate(model, length=1).time[0] == hours[0]
+    later = table.set_axis(pd.date_range("2023-01-02", "2023-03-01", freq="bh", tz=zone))
+    assert twoslice.forecast(model, later[:-3], steps=1).steps.time[0] == later.index[-3]
+
+
 @pytest.fixture(scope="module")
 def of_winter(tmp_path_factory):
     file = tmp_path_factory.mktemp("clocks") / "winter.csv"

@@ -98,7 +98,8 @@ def forecast(
             its variable, whatever its parents say, so that only its descendants respond.
         coverage: The probability between `lower_` and `upper_`.
         backtest: From how many earlier origins to forecast too. Their errors correct the intervals.
-        backtest_from: The first time that they predict; by default, that after the training rows.
+        backtest_from: The first time that they predict, from which on the model has seen no row;
+            by default, that after the training rows.
         known_labels: Whether the class column is evidence. Otherwise it is not used.
         sequence: The column that tells sequences apart; by default `sequence`, if there is one.
         time: The column of times, or a list of their parts; by default `time`, or the dates.

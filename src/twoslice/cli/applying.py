@@ -95,7 +95,8 @@ def forecast(
         str | None,
         Option(
             metavar="TIME",
-            help="Where those start.  [default: after the training rows, if enough follow]",
+            help="Where those start; the model must have seen no later row.  "
+            "[default: after the training rows, if enough follow]",
         ),
     ] = None,
     known_labels: options.KnownLabels = False,

@@ -127,10 +127,11 @@ def _parse(cells: pd.Series, pattern: str) -> pd.Series:
     except (ValueError, TypeError, re.error) as error:
         raise InputError(f"{option('time_format', pattern)} cannot be used: {error}") from error
     has_offset = pattern == ISO and re.search(r":\d\d.*(Z|[+-]\d\d(:?\d\d)?)$", cells.iloc[-1])
-    zone = getattr(_parse_one(cells.iloc[-1], ISO), "tzinfo", "UTC") if has_offset else None
-    if zone := "UTC" if "%z" in pattern.lower() else zone:
+    zone = None
+    if has_offset or "%z" in pattern.lower():
         written = filter(None, (_parse_one(cell, pattern) for cell in at_changes(cells, dates)))
-        zone = zone_of([*written]) or zone
+        last = getattr(_parse_one(cells.iloc[-1], pattern), "tzinfo", None)
+        zone = zone_of([*written]) or last or "UTC"
     dates = dates.dt.tz_convert(zone)
     # pandas 2 parses to nanoseconds, which reach only from 1677 to 2262.
     if len(failed := cells[dates.isna()]) and _parse_one(failed.iloc[0], pattern):

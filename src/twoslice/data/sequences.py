@@ -20,7 +20,7 @@ from twoslice.data.clock import Instants, read_clock
 from twoslice.data.dates import ISO
 from twoslice.data.keys import Keys, find_keys
 from twoslice.data.table import PLAIN, Data, Layout, Table, read_table, source_name, sources_of
-from twoslice.data.zones import has_rules
+from twoslice.data.zones import shared_zone
 from twoslice.errors import InputError, at, check_columns, counted, listing, option, warn
 from twoslice.model.model import Model
 
@@ -182,12 +182,11 @@ def _concatenate(
     # Tables with no kind of time in common count their rows. Among dates, the longest decides.
     kinds, instants = {part.clock.kind for part in parts}, Instants()
     if len(kinds) == 1 or not kinds & {"rows", "numbers"}:
-        longest = max(parts, key=lambda part: len(part.labels)).clock
-        instants = longest._replace(values=np.concatenate([part.clock.values for part in parts]))
-        # Only a file in which the clocks change tells their rules.
-        zones = filter(has_rules, (part.clock.zone for part in parts))
-        if longest.zone and not has_rules(longest.zone):
-            instants = instants._replace(zone=next(zones, longest.zone))
+        clocks = [part.clock for part in sorted(parts, key=lambda part: -len(part.labels))]
+        instants = clocks[0]._replace(values=np.concatenate([part.clock.values for part in parts]))
+        if instants.zone:
+            zoned = [(clock.zone, clock.values) for clock in clocks if clock.zone]
+            instants = instants._replace(zone=shared_zone(zoned))
     table = _join_tables([part.table for part in parts], variables)
     intervals, keys = np.concatenate([part.intervals for part in parts]), parts[0].time_columns
     return Sequences(table, labels, times, intervals, clock=instants, time_columns=keys)

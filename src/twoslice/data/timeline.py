@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import compress
 from numbers import Real
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -43,15 +42,12 @@ LAST_DATE = 253_402_300_799  # the end of the year 9999, in Unix seconds
 
 def infer_timeline(sequences: Sequences, instants: Instants | None = None) -> Timeline:
     """The timeline that starts at the table's first time, and has the table's usual step."""
-    unit, values, _, zone, calendar = instants or sequences.instants
+    unit, values, _, zone, calendar = instants = instants or sequences.instants
     if unit == "seconds" and isinstance(calendar, CustomBusinessDay) and not zone:
         unit = " ".join(compress(WEEKDAYS, calendar.weekmask))
     if unit == "rows":
         return Timeline()
-    first = values.min()
-    origin = float(first) if first % 1 else int(first)
-    origin = round(origin, 6) if unit in DATE_UNITS else origin  # a file holds microseconds
-    elapsed = _units_since(unit, origin, values)
+    elapsed = _units_since(unit, origin := _origin(unit, values), values)
     if unit in CALENDAR_UNITS and (np.isnan(elapsed).any() or 0 in _intervals(elapsed, sequences)):
         unit = "seconds"  # as for business hours, or a week that works on Sundays
         elapsed = _units_since(unit, origin, values)
@@ -59,7 +55,8 @@ def infer_timeline(sequences: Sequences, instants: Instants | None = None) -> Ti
     if unit == "seconds":
         unit = next((name for name, length in SECONDS.items() if not step % length), unit)
         step /= SECONDS[unit]
-    name = zone_name(zone) if SECONDS.get(unit, DAY) < DAY else ""
+    if name := zone_name(zone) if SECONDS.get(unit, DAY) < DAY else "":
+        origin = _origin(unit, instants.absolute(name))  # business hours are in local time
     return Timeline(unit, origin, round(step) if unit in CALENDAR_UNITS else step, name)
 
 
@@ -81,7 +78,7 @@ def times_on(timeline: Timeline, sequences: Sequences, may_count_on: bool = Fals
 
 def refuse_other_offset(timeline: Timeline, instants: Instants) -> None:
     """A model that has seen only one offset cannot know what its seasons do at another."""
-    if not (timeline.zone and zone_name(instants.zone)) or has_rules(ZoneInfo(timeline.zone)):
+    if not (timeline.zone and zone_name(instants.zone)) or has_rules(timeline.zone):
         return
     if len(
         others := instants.values[offsets_differ(instants.values, instants.zone, timeline.zone)]
@@ -155,7 +152,8 @@ def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) ->
 
     # The model may know of changes of the clocks that a table with one offset, or none, cannot.
     if timeline and timeline.zone and not has_rules(zone) and _ends_in(timeline, sequences.clock):
-        values, zone = sequences.clock.absolute(timeline.zone), timeline.zone
+        zone = timeline.zone
+        values = values if kind == "business days" else sequences.clock.absolute(zone)
     length = step * LENGTHS[unit := unit.replace("numbers", "seconds")]
     if values[lasts].max() + steps * length > LAST_DATE:
         raise InputError(f"{steps:,} steps would pass the year 9999; lower {option('steps')}")
@@ -177,6 +175,12 @@ def future_times(sequences: Sequences, steps: int, timeline: Timeline | None) ->
         summer = np.ones(len(dates), dtype=bool)
         dates = dates.dt.tz_localize(local, summer, "shift_forward").dt.tz_convert(zone)
     return _written(dates if sequences.clock.zone else dates.dt.tz_localize(None), ends, pattern)
+
+
+def _origin(unit: str, values: Floats) -> float:
+    first = values.min()
+    origin = float(first) if first % 1 else int(first)
+    return round(origin, 6) if unit in DATE_UNITS else origin  # a file holds microseconds
 
 
 def _ends_in(timeline: Timeline, instants: Instants) -> bool:

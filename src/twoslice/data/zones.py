@@ -1,6 +1,6 @@
 """Time zones: the one that a file's offsets imply, and the name that a model keeps."""
 
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from twoslice.compute import Floats
+from twoslice.model.baseline import EPOCH
 
 # Many zones share their rules, and these are the best known of theirs.
 USUAL = (
@@ -39,18 +40,32 @@ def zone_of(dates: list[datetime]) -> ZoneInfo | None:
     return None
 
 
+def shared_zone(tables: list[tuple[tzinfo, Floats]]) -> tzinfo:
+    """From each table's zone and Unix times. The clocks may change within one, or between two."""
+    zones = [zone for zone, _ in tables]
+    if named := next(filter(has_rules, zones), None):
+        return named
+    if len({zone.utcoffset(None) for zone in zones}) == 1:
+        return zones[0]
+    ends = (
+        (EPOCH + timedelta(seconds=int(time))).astimezone(zone)
+        for zone, times in tables
+        for time in (times.min(), times.max())
+    )
+    return zone_of([*ends]) or UTC
+
+
 def zone_name(zone: tzinfo | None) -> str:
-    """As `ZoneInfo` knows it; "" for none, for UTC, and for one that has no such name."""
-    name = getattr(zone, "key", None) or getattr(zone, "zone", None) or ""  # the second is pytz's
-    if zone and not name and (offset := zone.utcoffset(None)):
-        hours, rest = divmod(offset, timedelta(hours=1))
-        return f"Etc/GMT{-hours:+d}" if not rest and -12 <= hours <= 14 else ""
-    return "" if name.endswith("UTC") else name
+    """Such as Europe/Berlin or UTC+05:30; "" for none, for UTC, and for one that has no name."""
+    if has_rules(zone):
+        return getattr(zone, "key", None) or getattr(zone, "zone", None) or ""  # as pytz has it
+    offset = zone.utcoffset(None) if zone else None
+    return str(timezone(offset)) if offset and not offset.seconds % 60 else ""
 
 
-def has_rules(zone: tzinfo | None) -> bool:
+def has_rules(zone: tzinfo | str | None) -> bool:
     """Whether its clocks may change, as those of a fixed offset do not."""
-    return zone is not None and zone.utcoffset(None) is None
+    return bool(zone) and pd.Timestamp(0, tz=zone).tz.utcoffset(None) is None
 
 
 def offsets_differ(seconds: Floats, *zones: tzinfo | str) -> NDArray[np.bool_]:

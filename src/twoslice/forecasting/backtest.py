@@ -64,8 +64,8 @@ def in_training(evidence: Evidence, origins: list[Ints]) -> int:
     """How many of the origins come before the last row that the model was learned from."""
     until = evidence.model.doubt.until if evidence.model.doubt else -np.inf
     positions = evidence.sequences.positions
-    # Numbers start afresh in every table, so only one that has the last of them may be the same.
-    if evidence.sequences.clock.kind in ("rows", "numbers") and until not in positions:
+    # Every table counts its rows afresh, so one that ends sooner is taken for other data.
+    if positions.min() in (0, 1) and positions.max() < until:
         return 0
     lasts = (evidence.by_step(index, positions)[ends - 1] for index, ends in enumerate(origins))
     return sum(int((each < until).sum()) for each in lasts)
@@ -90,7 +90,7 @@ def corrected(
     if seen and len(errors):
         factors = factors.clip(min=1)
         warn(
-            f"the training rows cover the times of {seen:,} of the backtest's "
+            f"the model's last training row comes after {seen:,} of the backtest's "
             f"{counted(len(trials), 'origin')}, so its errors may be too small, and the intervals "
             "were only widened; for a fair test, learn from earlier rows, or give "
             f"{option('backtest_from')} if the model has not seen these"

@@ -19,6 +19,7 @@ MOST_HARMONICS = 100  # of one period
 ROWS_PER_HARMONIC = 100  # with so many, a season may have any shape
 HARMONIC_CHANCE = 0.05  # the risk of keeping a harmonic that no variable has
 WANDERING = 0.1  # the variance of a change, over that of the level: a memory of 0.95
+CLEAR_GAIN = 10  # of AIC, to leave the local clock: a few rows after a change may tell nothing
 ROUNDING = 1e-9  # what is left of a column that the baseline explains wholly, by its deviation
 
 
@@ -93,7 +94,9 @@ def _fit(design: Design, choices: Choices) -> tuple[list[Wave], Floats]:
         slopes[used] = _slopes(design, terms[:, used], choices)
     slopes = fits[0]
     if len(fits) > 1:
-        best = np.argmin([_aic(design, terms, each) for each in fits], axis=0)
+        aics = np.array([_aic(design, terms, each) for each in fits])
+        aics[0] -= CLEAR_GAIN
+        best = aics.argmin(axis=0)
         slopes = np.choose(best, fits)
         is_used = slopes[1:].reshape(len(waves), -1).any(axis=1)
         waves, slopes = [*compress(waves, is_used)], slopes[np.append(True, is_used.repeat(2))]

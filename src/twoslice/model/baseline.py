@@ -1,6 +1,7 @@
 """Trends and seasons: functions of time that add to continuous variables, and their file entry."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -32,7 +33,7 @@ class Timeline(NamedTuple):
     unit: str = "rows"  # one of UNITS. For rows, see model/placing.py
     origin: float = 0  # a date is in Unix seconds
     step: float = 1  # in the unit
-    zone: str = ""  # such as Europe/Berlin, where the unit is one of SECONDS
+    zone: str = ""  # such as Europe/Berlin or UTC+05:30, where the unit is one of SECONDS
 
     def local(self, times: Floats) -> Floats:
         """The same times by the zone's clocks, which gain or lose an hour as they change."""
@@ -158,9 +159,12 @@ def read_timeline(unit: str, origin: str, step: float, zone: str) -> Timeline:
     if zone and unit not in SECONDS:
         raise InputError(f"a zone goes with a unit such as hours, not with {unit}")
     try:
-        return timeline._replace(zone=zone and ZoneInfo(zone).key)
+        is_offset = re.fullmatch(r"UTC[+-]([01]\d|2[0-3]):[0-5]\d", zone)
+        return timeline._replace(zone=zone if is_offset or not zone else ZoneInfo(zone).key)
     except (KeyError, ValueError, OSError):
-        raise InputError(f"the zone must be one such as Europe/Berlin, not {zone!r}") from None
+        raise InputError(
+            f"the zone must be one such as Europe/Berlin or UTC+05:30, not {zone!r}"
+        ) from None
 
 
 def _date(text: str) -> float:

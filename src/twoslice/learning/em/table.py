@@ -4,6 +4,7 @@ EM converges just as readily on a useless optimum, so most of this is the last o
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations, compress
 from typing import Any
@@ -81,6 +82,9 @@ def fit_table(
     history = pd.DataFrame(rows, columns=["restart", "iteration", "log_evidence"])
     codes = evidence.sequences.table.layout.missing
     fitted = model.with_parameters(best.result.parameters).for_tables(codes)
+    if doubt := fitted.doubt:  # so that a backtest knows these rows for training rows
+        until = max(doubt.until, float(evidence.sequences.positions.max()))
+        fitted = replace(fitted, doubt=replace(doubt, until=until))
     return fitted, best.score + log_jacobian, run.converged, history
 
 
