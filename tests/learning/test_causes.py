@@ -138,3 +138,21 @@ def test_finance(public_data, name, lags):
     case = read_case("finance", name, public_data / "finance")
     found = trial(case, **FIXED | {"lags": lags, "factors": 3})
     assert (found["value"] >= 0.97, found["f1"] >= 0.8) == (True, True)
+
+
+def test_walks_that_match_by_chance_have_no_edge_of_no_weight():
+    reasons = []
+    for seed in range(6):
+        found, _ = learn(pd.DataFrame(noise(12, 500, seed).cumsum(axis=1).T).add_prefix("x"))
+        assert (found.edges.weight.abs() > found.edges.error / 5).all()
+        reasons += found.candidates.reason.dropna().tolist()
+    assert "two random walks that match by chance" in reasons
+
+
+def test_a_walk_that_another_follows_keeps_its_edge():
+    steps, own = noise(2)
+    follower = remembering(0.1 * delayed(steps.cumsum()) + own, 0.9)
+    found, _ = learn(pd.DataFrame({"x": steps.cumsum(), "y": follower}))
+    assert found.edges.query("source == 'x' and target == 'y'").weight.sum() == pytest.approx(
+        0.1, abs=0.03
+    )

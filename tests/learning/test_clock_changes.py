@@ -117,7 +117,9 @@ def test_rows_after_a_change_that_tell_nothing_leave_seasons_with_the_clocks():
         np.random.default_rng(1), 8, len(TIMES)
     )
     table = pd.DataFrame(offices, TIMES).add_prefix("office")
-    found, _ = learn(table[:"2023-03-26 05:00"])
+    found, messages = learn(table[:"2023-03-26 05:00"])
+    assert "the clocks has only 3 rows" in messages
+    assert "clocks" not in learn(table[:"2023-03-28 05:00"])[1]
     ahead = twoslice.forecast(found.model, table[:"2023-05-10 00:00"], steps=24).steps
     assert ((ahead.filter(like="mean_office") > 5).idxmax() == 7).all()
 
@@ -141,7 +143,7 @@ def of_winter(tmp_path_factory):
 
 
 def refused_offset():
-    return pytest.raises(twoslice.InputError, match=r"offset \+0200, and the model's \+0100")
+    return pytest.raises(twoslice.InputError, match=r"offset \+02:00, and the model's \+01:00")
 
 
 def test_a_model_of_one_offset_takes_that_or_utc(of_winter):

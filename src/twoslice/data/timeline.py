@@ -86,8 +86,8 @@ def refuse_other_offset(timeline: Timeline, instants: Instants) -> None:
         given, known = (offset_at(others[0], zone) for zone in (instants.zone, timeline.zone))
         raise InputError(
             f"some times have the offset {given}, and the model's {known}; if the clocks have "
-            "changed, learn again with rows from both sides of the change; if no season follows "
-            "them, give the times in UTC"
+            "changed, learn again with some days on each side of the change; until then, give the "
+            "times in UTC if no season follows the clocks, or with no offset if all do"
         )
 
 

@@ -76,5 +76,5 @@ def offsets_differ(seconds: Floats, *zones: tzinfo | str) -> NDArray[np.bool_]:
 
 
 def offset_at(seconds: float, zone: tzinfo | str) -> str:
-    """Such as +0100, at a Unix time."""
-    return pd.Timestamp(int(seconds), unit="s", tz=zone).strftime("%z")
+    """Such as +01:00, at a Unix time."""
+    return pd.Timestamp(int(seconds), unit="s", tz=zone).isoformat()[-len("+01:00") :]

@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from twoslice.compute import Floats
-from twoslice.errors import InputError, option
+from twoslice.errors import InputError, counted, option, warn
 from twoslice.learning.design import Design
 from twoslice.learning.drivers import label_cycles
 from twoslice.learning.levels import slopes_on, within
 from twoslice.learning.options import Choices
-from twoslice.model.baseline import Baseline, Wave, waves_at
+from twoslice.model.baseline import SECONDS, Baseline, Wave, waves_at
 
 MOST_HARMONICS = 100  # of one period
 ROWS_PER_HARMONIC = 100  # with so many, a season may have any shape
 HARMONIC_CHANCE = 0.05  # the risk of keeping a harmonic that no variable has
 WANDERING = 0.1  # the variance of a change, over that of the level: a memory of 0.95
 CLEAR_GAIN = 10  # of AIC, to leave the local clock: a few rows after a change may tell nothing
+TELLING_DAYS = 2
 ROUNDING = 1e-9  # what is left of a column that the baseline explains wholly, by its deviation
 
 
@@ -66,6 +67,20 @@ def remove_baseline(design: Design, choices: Choices) -> tuple[Design, Baseline 
     terms = choices.trend + 2 * len({wave.period for wave in waves})  # of each variable
     efficiency = design.efficiency * max(1 - terms / len(design.present), 0)
     return replace(design, values=values, efficiency=efficiency), baseline
+
+
+def warn_of_clock_change(design: Design) -> None:
+    """For a model with seasons, if too few rows can tell the two clocks apart."""
+    if len(design.clocks) < 2:
+        return
+    shifts = pd.Series((design.clocks[True] - design.times).round(6)[design.present])
+    rows, (unit, _, step, _) = len(shifts) - shifts.value_counts().max(), design.timeline
+    if rows * step * SECONDS[unit] < TELLING_DAYS * SECONDS["days"]:
+        warn(
+            f"one side of the change of the clocks has only {counted(rows, 'row')}, which cannot "
+            "tell whose season follows them, so some seasons may be an hour out; learn again "
+            f"with at least {TELLING_DAYS} days on each side"
+        )
 
 
 def harmonics_of(period: float) -> list[float]:

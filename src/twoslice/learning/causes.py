@@ -9,6 +9,7 @@ import pandas as pd
 
 from twoslice.compute import Bools, Floats, Ints
 from twoslice.learning.design import Design
+from twoslice.learning.dynamics import is_integrated
 from twoslice.learning.families import FittedEdges, SliceFit
 from twoslice.learning.noise import FamilyCells
 
@@ -16,12 +17,23 @@ MOST_LEFT = 0.25  # of its weight, as the effect of a term that undoes paths
 LEAST_UNDONE = 1 / 3  # of what all paths carry, for the table to show that this is its way
 OWN_LAGS, ROWS_PER_LAG = 64, 20  # at most, and at least, in a test against a reading's own past
 SMOOTH = 0.85  # a reading's weight on its own last value
+VANISHED = 0.1  # of a term's strength, once the fit allows for random walks
 REASONS = [
     "undoes a path",
     "uncorrelated with the target",
     "no stronger than the shared noise",
     "stands in for the target's own past",
 ]
+
+
+def chance_matches(plain: SliceFit, corrected: SliceFit) -> pd.Series:
+    """As `bookkeeping`, for terms that `toward_unit_root` all but removes."""
+    design, (sources, targets, *_, strengths) = plain.design, plain.edges
+    walks = is_integrated(corrected)
+    is_void = corrected.edges.strengths < VANISHED * strengths
+    is_void &= walks[design.variables[sources]] & walks[targets]
+    keys = sources * design.size + design.past + targets
+    return pd.Series("two random walks that match by chance", keys[is_void], object)
 
 
 def bookkeeping(transition: SliceFit, penalty: float) -> pd.Series:

@@ -13,6 +13,7 @@ from twoslice.data.table import Data, Layout, source_name
 from twoslice.errors import at, listing, option, warn
 from twoslice.learning import limits, ranking
 from twoslice.learning.auto import fit_best
+from twoslice.learning.baseline import warn_of_clock_change
 from twoslice.learning.checks import Diagnosis, diagnose
 from twoslice.learning.checks.regimes import warn_of_regimes
 from twoslice.learning.classifier import Classifier, choose_classifier
@@ -145,7 +146,10 @@ def learn_network(
         pairs, transition, graph, fit.bender, limits.within_memory(learner, design), resamples
     )
 
-    transition, doubts = posterior(transition, fit.choices, learner.auto)
+    corrected, doubts = posterior(transition, fit.choices, learner.auto)
+    if learner.auto:
+        pairs = ranking.with_reasons(pairs, transition, corrected, learner)
+    transition = corrected
 
     # The initial graph. With a class, the model keeps the edges that decode best.
     first_learner = learner.with_class_children(design, transition.class_children)
@@ -163,6 +167,8 @@ def learn_network(
     if classifier:
         classifier.held_out.warn_if_overconfident()
     _warn_of_limits(modelled[1], learner, complete)
+    if fit.choices.period:
+        warn_of_clock_change(raw)
     if fit.choices.levels:
         _warn_of_levels(design)
     diagnosis = Diagnosis()

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from twoslice.compute import Floats, Ints, parallel_map
 from twoslice.compute.draws import generator
 from twoslice.learning.bends import Bender
-from twoslice.learning.causes import bookkeeping
+from twoslice.learning.causes import bookkeeping, chance_matches
 from twoslice.learning.curves import with_curves
 from twoslice.learning.design import Design
 from twoslice.learning.families import SliceFit
@@ -78,14 +78,12 @@ def rank(
     learner: Learner,
     resamples: int,
 ) -> pd.DataFrame:
-    """Revise the pairs of `weigh_pairs`, by any resamples and by which terms are causes."""
-    if resamples:
-        design, most_parents = transition.design, 2 + max(map(len, graph.dag.parents))  # with room
-        resampler = learner.drafting(design.past_lags, most_parents) if learner.auto else learner
-        pairs = _weigh_by_stability(pairs, design, bender, resampler, resamples)
-    else:
-        pairs = _discount_reversed(pairs, graph.pattern)
-    return _with_reasons(pairs, transition, learner) if learner.auto else pairs
+    """Revise the pairs of `weigh_pairs`, by any resamples, or else by the graph's directions."""
+    if not resamples:
+        return _discount_reversed(pairs, graph.pattern)
+    design, most_parents = transition.design, 2 + max(map(len, graph.dag.parents))  # with room
+    resampler = learner.drafting(design.past_lags, most_parents) if learner.auto else learner
+    return _weigh_by_stability(pairs, design, bender, resampler, resamples)
 
 
 def support_of(strengths: Floats, score: Score, lags: Ints) -> Floats:
@@ -147,13 +145,17 @@ def _weigh_by_stability(
     return pairs.assign(support=support, stability=stability, agreement=agreement)
 
 
-def _with_reasons(pairs: pd.DataFrame, transition: SliceFit, learner: Learner) -> pd.DataFrame:
+def with_reasons(
+    pairs: pd.DataFrame, transition: SliceFit, corrected: SliceFit, learner: Learner
+) -> pd.DataFrame:
     """A term of the model that is no cause gets a `reason`, and less support than any edge."""
     design, edges, support = transition.design, transition.edges, pairs.support
     required = [a * design.size + b for a, b in learner.knowledge.rules(design).required]
     reasons = bookkeeping(transition, default_penalty(len(design.rows), design.size))
     keys = pairs.source * design.size + pairs.target
-    reason = keys.map(reasons).mask(keys.isin(required))
+    reason = keys.map(chance_matches(transition, corrected).combine_first(reasons)).mask(
+        keys.isin(required)
+    )
     is_edge = keys.isin(edges.sources * design.size + design.past + edges.targets) & reason.isna()
     lowered = support[is_edge].to_numpy().min(initial=1) * support / (1 + support)
     return pairs.assign(support=support.mask(reason.notna(), lowered), reason=reason)
