@@ -64,6 +64,24 @@ def test_few_origins_never_narrow_an_interval():
     assert forecast(model, table, 4, backtest=19).steps.upper_x.between(1.3, 3.5).all()
 
 
+def test_origins_that_share_their_errors_narrow_only_the_first_steps():
+    """The 40 origins are consecutive, so only 19 or more lie 2 steps apart."""
+    table, model = simulate(autoregression(1, 1), 50), autoregression(1, 100)
+    own, found = (forecast(model, table, 10, backtest=count).steps for count in (0, 40))
+    ratios = (found.upper_x - found.lower_x) / (own.upper_x - own.lower_x)
+    assert ratios[:2].max() < 0.2
+    np.testing.assert_allclose(ratios[2:], 1)
+
+
+def test_a_tie_with_persistence_is_no_defeat():
+    table = simulate(autoregression(1, 1), 500)
+    for drift, warns in ((-0.1, False), (1, True)):
+        with told() as messages:
+            errors = forecast(autoregression(1, 1, drift), table, 1, backtest=400).backtest
+        assert errors.error[0] > errors.persistence_error[0]
+        assert bool(messages) == warns
+
+
 def test_a_counter_is_always_right():
     table = pd.DataFrame({"x": 0.1 * np.arange(60)})
     found = forecast(autoregression(1, 0, 0.1), table, 3, backtest=30)

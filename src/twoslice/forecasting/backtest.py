@@ -14,6 +14,7 @@ from twoslice.inference.evidence import Evidence
 from twoslice.model.model import Model
 
 LEAST_MISSES = 3  # horizons are pooled until an interval should miss this many of their readings
+TIE = 0.02  # the share by which a model's error may exceed that of persistence without a warning
 ROUNDING = 1e-12  # of a reading's size
 
 
@@ -74,6 +75,7 @@ def in_training(evidence: Evidence, origins: list[Ints]) -> int:
 def corrected(
     predictions: list[Prediction],
     trials: list[Misses],
+    origins: list[Ints],
     names: Sequence[str],
     coverage: float,
     seen: int,
@@ -86,7 +88,8 @@ def corrected(
     misses = Misses(*np.reshape(trials, shape).swapaxes(0, 1))
     errors = _error_table(misses, names)
     _warn_of_persistence(errors)
-    factors = _stretch_factors(misses.stretch, coverage, names)
+    overlaps = _overlaps(origins, len(predictions[0].mean))
+    factors = _stretch_factors(misses.stretch, overlaps, coverage, names)
     if seen and len(errors):
         factors = factors.clip(min=1)
         warn(
@@ -143,14 +146,23 @@ def _error_table(misses: Misses, names: Sequence[str]) -> pd.DataFrame:
 
 def _warn_of_persistence(table: pd.DataFrame) -> None:
     totals = table.groupby("variable", sort=False)[["error", "persistence_error"]].sum()
-    if len(worse := totals.index[totals.error > (1 + ROUNDING) * totals.persistence_error]):
+    if len(worse := totals.index[totals.error > (1 + TIE) * totals.persistence_error]):
         warn(
             f"in the backtest, persistence (repeating the last reading) does better than the "
             f"model for {len(worse):,} of {counted(len(totals), 'variable')}: {listing(worse)}"
         )
 
 
-def _stretch_factors(stretches: Floats, coverage: float, names: Sequence[str]) -> Floats:
+def _overlaps(origins: list[Ints], steps: int) -> Floats:
+    """For each step ahead: how many origins share much the same steps, and so the same error."""
+    ahead, used = np.arange(1, steps + 1), [ends for ends in origins if len(ends)]
+    apart = np.sum([np.minimum(len(ends), 1 + np.ptp(ends) / ahead) for ends in used], axis=0)
+    return sum(map(len, used)) / apart if used else np.ones(steps)
+
+
+def _stretch_factors(
+    stretches: Floats, overlaps: Floats, coverage: float, names: Sequence[str]
+) -> Floats:
     """Shape (steps, variables): conformal quantiles over the origins, and 1 with no readings."""
     counts = np.count_nonzero(~np.isnan(stretches), axis=0)
     factors, steps, horizons = np.ones(counts.shape), len(counts), np.arange(len(counts))
@@ -164,8 +176,11 @@ def _stretch_factors(stretches: Floats, coverage: float, names: Sequence[str]) -
             radius = np.searchsorted(totals[ends] - totals[firsts], min(wanted, totals[-1]))
             pool = stretches[:, firsts[radius] : ends[radius], variable]
             pool = np.sort(pool[~np.isnan(pool)])
-            rank = min(math.ceil(coverage * (len(pool) + 1)), len(pool))
-            factors[step, variable] = pool[rank - 1]
+            # An interval narrows only as far as the errors that are independent show it may.
+            alike = overlaps[step] * len(pool) / counts[:, variable].max()
+            rank, wary = (math.ceil(coverage * (len(pool) + n) - ROUNDING) for n in (1, alike))
+            floor = min(pool[wary - 1], 1) if wary <= len(pool) else 1
+            factors[step, variable] = max(pool[min(rank, len(pool)) - 1], floor)
     if few.any():
         warn(
             f"correcting {100 * coverage:g}% intervals takes at least {least:,} origins with "

@@ -91,7 +91,7 @@ def forecast_table(
     predictions = [each.prediction for each in found]
     trials = [misses for each in found for misses in each.misses]
     seen = in_training(evidence, origins) if backtest and backtest_from is None else 0
-    predictions, errors = corrected(predictions, trials, model.continuous, coverage, seen)
+    predictions, errors = corrected(predictions, trials, origins, model.continuous, coverage, seen)
     predictions = [
         _finished(
             model,
