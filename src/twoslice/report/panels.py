@@ -17,7 +17,7 @@ from twoslice.report.style import INK, Picture, labels_of
 
 WIDTH, PANEL_HEIGHT, LANE_HEIGHT, TITLE_HEIGHT = 11, 1.05, 0.26, 0.3  # inches
 READING: Any = {"color": INK, "lw": 0.9}
-GAP: Any = {"color": INK, "lw": 1, "ls": "-."}
+GAP: Any = {"color": "0.55", "lw": 0.7, "ls": ":"}  # faint, as a logger may skip many steps
 CHANCE: Any = {"facecolor": "0.7", "lw": 0, "label": "Probability, 0 to 1"}
 # A lane reaches from -0.5 at its top to 0.5. These are the top and the height of what it holds.
 DECODED, GIVEN = (0.1, 0.18), (0.32, 0.14)
