@@ -91,6 +91,22 @@ def winter_and_summer(tmp_path):
     return sorted(tmp_path.iterdir())
 
 
+def test_daily_files_with_offsets_keep_their_midnights(tmp_path):
+    days = pd.date_range("2023-01-01", "2023-12-31", tz="Europe/Berlin")
+    table = pd.DataFrame({"time": days, "x": np.random.default_rng(0).normal(size=len(days))})
+    table[:212].to_csv(tmp_path / "1.csv", index=False)
+    table[212:].to_csv(tmp_path / "2.csv", index=False)
+    files = sorted(tmp_path.iterdir())
+    ahead = twoslice.forecast(learn(files)[0].model, files, steps=1).steps
+    assert ahead.time.tolist() == ["2023-08-01 00:00:00+02:00", "2024-01-01 00:00:00+01:00"]
+
+
+def test_a_file_in_utc_beside_a_local_one_tells_of_no_change(winter_and_summer):
+    winter = TABLE[: 20 * 24]
+    winter.assign(time=winter.time.dt.tz_convert("UTC")).to_csv(winter_and_summer[0], index=False)
+    assert learn(winter_and_summer, period=24, auto=False)[0].model.timeline.zone == "UTC+02:00"
+
+
 def test_the_clocks_may_change_between_two_files(winter_and_summer, of_winter):
     assert worst_error(learn(winter_and_summer)[0].model, AUTUMN) < 1
     with refused_offset():

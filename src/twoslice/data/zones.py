@@ -1,6 +1,6 @@
 """Time zones: the one that a file's offsets imply, and the name that a model keeps."""
 
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -45,14 +45,13 @@ def shared_zone(tables: list[tuple[tzinfo, Floats]]) -> tzinfo:
     zones = [zone for zone, _ in tables]
     if named := next(filter(has_rules, zones), None):
         return named
-    if len({zone.utcoffset(None) for zone in zones}) == 1:
-        return zones[0]
-    ends = (
-        (EPOCH + timedelta(seconds=int(time))).astimezone(zone)
-        for zone, times in tables
-        for time in (times.min(), times.max())
-    )
-    return zone_of([*ends]) or UTC
+    # A table of whole days keeps only the offset of its last row.
+    ends = [
+        (EPOCH + timedelta(seconds=int(times.max()))).astimezone(zone) for zone, times in tables
+    ]
+    found = zone_of(ends)
+    # A table in UTC beside a local one would fit some rare zone by chance.
+    return found if found and (found.key in USUAL or all(map(zone_name, zones))) else zones[0]
 
 
 def zone_name(zone: tzinfo | None) -> str:

@@ -187,7 +187,7 @@ def _stretch_factors(
             f"readings, and {listing(np.array(names)[few])} had fewer, so theirs were only widened "
             f"and may still be too narrow; raise {option('backtest')}"
         )
-    return np.where(few, factors.clip(min=1), factors)
+    return factors
 
 
 def _stretched(prediction: Prediction, factors: Floats) -> Prediction:

@@ -75,11 +75,11 @@ def warn_of_clock_change(design: Design) -> None:
         return
     shifts = pd.Series((design.clocks[True] - design.times).round(6)[design.present])
     rows, (unit, _, step, _) = len(shifts) - shifts.value_counts().max(), design.timeline
-    if rows * step * SECONDS[unit] < TELLING_DAYS * SECONDS["days"]:
+    if rows < (least := math.ceil(TELLING_DAYS * SECONDS["days"] / (step * SECONDS[unit]))):
         warn(
             f"one side of the change of the clocks has only {counted(rows, 'row')}, which cannot "
             "tell whose season follows them, so some seasons may be an hour out; learn again "
-            f"with at least {TELLING_DAYS} days on each side"
+            f"with at least {least:,} rows on each side"
         )
 
 
