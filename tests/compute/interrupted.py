@@ -123,7 +123,7 @@ def main():
             while True:
                 call()
         except KeyboardInterrupt:
-            print(time.monotonic(), flush=True)
+            print(time.monotonic(), time.process_time(), flush=True)
         workers = [each for each in threading.enumerate() if each.name == "twoslice"]
         for worker in workers:
             worker.join(20)

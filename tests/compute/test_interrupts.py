@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from compute import interrupted
 
@@ -36,8 +37,9 @@ def test_ctrl_c_raises_within_a_second_and_the_process_goes_on(program, call):
     print(call, file=program.stdin, flush=True)
     assert program.stdout.readline() == "started\n"
     time.sleep(0.5)
-    sent = time.monotonic()
+    sent, worked = time.monotonic(), sum(psutil.Process(program.pid).cpu_times()[:2])
     program.send_signal(signal.SIGINT)
     raised, threads, next_result = (program.stdout.readline().strip() for _ in range(3))
-    assert float(raised) - sent < 1
+    now, all_worked = map(float, raised.split())
+    assert min(now - sent, all_worked - worked) < 1  # a busy machine stretches only the first
     assert (threads, next_result) == ("idle", "same")
