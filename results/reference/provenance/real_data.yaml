@@ -1,6 +1,6 @@
 runs:
-- {commit: 8183f7c5c738c0e2821ed1e1a50be93e8b54878c, finished: '2027-01-02T15:38:22+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
+- {commit: bdf4bf297513b1fcf4435c2adeb59f8e298ac213, finished: '2027-01-04T12:58:10+00:00', processor: AMD
+    EPYC, cores: 2, logical_processors: 2, memory_mb: 25276, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
     0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy
     1.1.2, pyagrum 3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
