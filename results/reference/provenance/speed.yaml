@@ -1,16 +1,6 @@
 runs:
-- {commit: bd30eedfd8d8717c6b898eb87d5c25121494c461, finished: '2027-01-02T14:47:44+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
-    snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy
-    1.1.2, pyagrum 3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
-- {commit: c5457b5478d337072c64872d01f4995573bed9d6, finished: '2027-01-02T15:20:13+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
-    snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
-    0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy
-    1.1.2, pyagrum 3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
-- {commit: 26d749597174aa75b968296b2d6c604bdd0394ee, finished: '2027-01-02T15:25:26+00:00', processor: AMD
-    EPYC, cores: 2, logical_processors: 2, memory_mb: 25273, system: Linux x86_64, versions: 'python 3.11.7,
+- {commit: bdf4bf297513b1fcf4435c2adeb59f8e298ac213, finished: '2027-01-04T13:24:53+00:00', processor: AMD
+    EPYC, cores: 2, logical_processors: 2, memory_mb: 25276, system: Linux x86_64, versions: 'python 3.11.7,
     snakemake 9.27.2, numba 0.68.1, numpy 2.4.6, scipy 1.17.1, pandas 3.1.2, matplotlib 3.11.2, seaborn
     0.13.2, andrey-core 0.10.0, causal-learn 0.1.4.8, dcor 0.7, flopsearch 0.3.0, hmmlearn 0.3.3, pgmpy
     1.1.2, pyagrum 3.3.1, statsmodels 0.15.0, tigramite 5.2.10.1'}
