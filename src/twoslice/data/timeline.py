@@ -80,9 +80,8 @@ def refuse_other_offset(timeline: Timeline, instants: Instants) -> None:
     """A model that has seen only one offset cannot know what its seasons do at another."""
     if not (timeline.zone and zone_name(instants.zone)) or has_rules(timeline.zone):
         return
-    if len(
-        others := instants.values[offsets_differ(instants.values, instants.zone, timeline.zone)]
-    ):
+    others = instants.values[offsets_differ(instants.values, instants.zone, timeline.zone)]
+    if len(others):
         given, known = (offset_at(others[0], zone) for zone in (instants.zone, timeline.zone))
         raise InputError(
             f"some times have the offset {given}, and the model's {known}; if the clocks have "

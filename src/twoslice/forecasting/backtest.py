@@ -170,14 +170,14 @@ def _stretch_factors(
     # Errors from one origin go together, so pooling them cannot stand in for more origins.
     few = counts.any(axis=0) & (counts.max(axis=0) < least)
     for variable in np.flatnonzero(counts.any(axis=0)):
-        totals = np.append(0, counts[:, variable].cumsum())
+        totals, origins = np.append(0, counts[:, variable].cumsum()), counts[:, variable].max()
         for step in horizons:
             firsts, ends = (step - horizons).clip(min=0), (step + horizons + 1).clip(max=steps)
             radius = np.searchsorted(totals[ends] - totals[firsts], min(wanted, totals[-1]))
             pool = stretches[:, firsts[radius] : ends[radius], variable]
             pool = np.sort(pool[~np.isnan(pool)])
             # An interval narrows only as far as the errors that are independent show it may.
-            alike = overlaps[step] * len(pool) / counts[:, variable].max()
+            alike = overlaps[step] * len(pool) / origins
             rank, wary = (math.ceil(coverage * (len(pool) + n) - ROUNDING) for n in (1, alike))
             floor = min(pool[wary - 1], 1) if wary <= len(pool) else 1
             factors[step, variable] = max(pool[min(rank, len(pool)) - 1], floor)

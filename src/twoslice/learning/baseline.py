@@ -20,7 +20,7 @@ ROWS_PER_HARMONIC = 100  # with so many, a season may have any shape
 HARMONIC_CHANCE = 0.05  # the risk of keeping a harmonic that no variable has
 WANDERING = 0.1  # the variance of a change, over that of the level: a memory of 0.95
 CLEAR_GAIN = 10  # of AIC, to leave the local clock: a few rows after a change may tell nothing
-TELLING_DAYS = 2
+TELLING_DAYS = 2  # on each side of a change of the clocks, to tell which one a season follows
 ROUNDING = 1e-9  # what is left of a column that the baseline explains wholly, by its deviation
 
 

@@ -153,9 +153,8 @@ def with_reasons(
     required = [a * design.size + b for a, b in learner.knowledge.rules(design).required]
     reasons = bookkeeping(transition, default_penalty(len(design.rows), design.size))
     keys = pairs.source * design.size + pairs.target
-    reason = keys.map(chance_matches(transition, corrected).combine_first(reasons)).mask(
-        keys.isin(required)
-    )
+    reasons = chance_matches(transition, corrected).combine_first(reasons)
+    reason = keys.map(reasons).mask(keys.isin(required))
     is_edge = keys.isin(edges.sources * design.size + design.past + edges.targets) & reason.isna()
     lowered = support[is_edge].to_numpy().min(initial=1) * support / (1 + support)
     return pairs.assign(support=support.mask(reason.notna(), lowered), reason=reason)
